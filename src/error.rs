@@ -1,0 +1,110 @@
+//! The one error type that callers see.
+
+use std::fmt;
+
+/// What went wrong, in terms that a caller can act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A value is malformed or out of range. Nothing was changed.
+    InvalidInput,
+    /// The request holds more than a limit allows. Nothing was changed.
+    TooLarge,
+    /// There is no such distribution, bin, catalog or item.
+    NotFound,
+    /// The idempotency key was already used for other increments.
+    IdempotencyConflict,
+    /// Trending was asked of a distribution that keeps no baseline.
+    NoBaseline,
+    /// The distribution's law of decay does not allow the operation.
+    WrongLaw,
+    /// One of our keys holds a value that something else wrote. It was left alone.
+    ForeignValue,
+    /// One of our keys was written by a later release. It was left alone.
+    NewerFormat,
+    /// Redis is away, full or overloaded. Nothing was changed, so it is safe to try again.
+    Unavailable,
+    /// Some or all of the write may have been stored.
+    OutcomeUnknown,
+}
+
+impl ErrorKind {
+    /// The stable name under which the HTTP interface reports this kind.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::InvalidInput => "invalid_input",
+            Self::TooLarge => "too_large",
+            Self::NotFound => "not_found",
+            Self::IdempotencyConflict => "idempotency_conflict",
+            Self::NoBaseline => "no_baseline",
+            Self::WrongLaw => "wrong_law",
+            Self::ForeignValue => "foreign_value",
+            Self::NewerFormat => "newer_format",
+            Self::Unavailable => "unavailable",
+            Self::OutcomeUnknown => "outcome_unknown",
+        }
+    }
+}
+
+/// A failure: a [kind](Error::kind) for programs and a message for people.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The result of most operations in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { kind, message }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn too_large(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::TooLarge, message)
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub(crate) fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unavailable, message)
+    }
+
+    /// Puts the place where the error arose in front of its message.
+    pub(crate) fn at(self, place: impl fmt::Display) -> Self {
+        Self::new(self.kind, format!("{place}: {}", self.message))
+    }
+
+    /// The same failure, met after part of the request had been stored.
+    pub(crate) fn after_partial_write(self) -> Self {
+        match self.kind {
+            ErrorKind::OutcomeUnknown | ErrorKind::IdempotencyConflict => self,
+            _ => Self::new(
+                ErrorKind::OutcomeUnknown,
+                format!("only part of the request was stored: {}", self.message),
+            ),
+        }
+    }
+}
+
+/// Quotes a user's text for a message, cut short so that a huge input is not echoed back.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(80) {
+        Some((cut, _)) => format!("{:?}…", &text[..cut]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,83 @@
+//! The limits of the interface, and the checks for those that several requests share.
+
+use std::ops::RangeInclusive;
+
+use crate::error::{Error, Result, quoted};
+
+pub(crate) const MIB: usize = 1 << 20;
+pub(crate) const NAME_BYTES: usize = 512;
+pub(crate) const BIN_BYTES: usize = 2_048;
+pub(crate) const BY: RangeInclusive<f64> = 0.001..=1e15;
+pub(crate) const CLOCK_SKEW_SECONDS: f64 = 300.0;
+pub(crate) const REQUEST_EVENTS: usize = 100_000;
+pub(crate) const REQUEST_BYTES: usize = 32 * MIB;
+pub(crate) const CATALOG_ITEMS: usize = 1_000_000;
+pub(crate) const CATALOG_BYTES: usize = 256 * MIB;
+pub(crate) const IMPORT_BYTES: usize = 512 * MIB;
+pub(crate) const MAX_BINS: u32 = 1_000_000;
+pub(crate) const K: usize = 10_000;
+pub(crate) const EXCLUDED_IDS: usize = 10_000;
+pub(crate) const NAMED_BINS: usize = 1_000;
+pub(crate) const SNAPSHOT_NAMES: usize = 100;
+pub(crate) const BLENDED_DISTRIBUTIONS: usize = 16;
+pub(crate) const PAGE_NAMES: usize = 10_000;
+/// Seeds stay below this so that JavaScript can hold them.
+pub(crate) const SEED_END: u64 = 1 << 53;
+
+/// Checks a name, id or category. `what` is how the message calls it.
+pub(crate) fn check_name(what: &str, text: &str) -> Result<()> {
+    check_length(what, text, NAME_BYTES)
+}
+
+pub(crate) fn check_bin(text: &str) -> Result<()> {
+    check_length("bin", text, BIN_BYTES)
+}
+
+fn check_length(what: &str, text: &str, most: usize) -> Result<()> {
+    match text.len() {
+        0 => Err(Error::invalid(format!("{what} is empty"))),
+        bytes if bytes > most => Err(Error::invalid(format!(
+            "{what} {} is {bytes} bytes long; the limit is {most}",
+            quoted(text)
+        ))),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn check_by(by: f64) -> Result<()> {
+    if BY.contains(&by) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "by is {by:?}; it must be from 0.001 to 1e15"
+    )))
+}
+
+/// Checks that a count such as `k` is from 1 to `most`.
+pub(crate) fn check_count(what: &str, count: usize, most: usize) -> Result<()> {
+    if (1..=most).contains(&count) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "{what} is {count}; it must be from 1 to {most}"
+    )))
+}
+
+/// Checks that a repeatable parameter was given at most `most` times.
+pub(crate) fn check_repeats(what: &str, count: usize, most: usize) -> Result<()> {
+    if count <= most {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "{what} has {count} values; the limit is {most}"
+    )))
+}
+
+pub(crate) fn check_seed(seed: u64) -> Result<()> {
+    if seed < SEED_END {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "seed is {seed}; it must be below 2^53"
+    )))
+}
