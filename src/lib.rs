@@ -4,6 +4,7 @@
 pub mod cli;
 pub mod decay;
 mod error;
+mod input;
 mod limits;
 pub mod sampling;
 mod time;

@@ -1,14 +1,14 @@
 //! How the client commands reach the server.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use ureq::http::{Method, Request};
+use ureq::http::{Method, Request, Uri};
 
-use super::error::CliError;
+use super::error::{CONNECTION_REFUSED, CliError};
 
 /// The flags that every client command takes.
 #[derive(clap::Args)]
@@ -52,19 +52,27 @@ pub(crate) fn encode(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
+/// A proxy named in the environment would take such an address for its own.
+fn is_this_machine(url: &str) -> bool {
+    let uri = url.parse::<Uri>().unwrap_or_default();
+    matches!(uri.host(), Some("127.0.0.1" | "localhost" | "[::1]"))
+}
+
 impl Client {
     pub(crate) fn new(args: &ServerArgs) -> Self {
+        let url = args.url.trim_end_matches('/');
+        let scheme = if url.contains("://") { "" } else { "http://" };
+        let url = format!("{scheme}{url}");
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_connect(Some(Duration::from_secs(5)))
             .timeout_recv_response(Some(Duration::from_secs(120)))
+            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_this_machine(&url)))
             .build();
-        let url = args.url.trim_end_matches('/');
-        let scheme = if url.contains("://") { "" } else { "http://" };
         Self {
             agent: config.into(),
-            url: format!("{scheme}{url}"),
+            url,
             token: args.token.clone(),
         }
     }
@@ -106,7 +114,13 @@ impl Client {
             CliError::Usage(format!("--url or --token cannot be used: {error}"))
         })?;
         let response = self.agent.run(request);
-        let response = response.map_err(|error| self.unreachable(error))?;
+        let response = response.map_err(|error| match error {
+            ureq::Error::Io(error) if error.kind() == ErrorKind::ConnectionRefused => {
+                self.unreachable(CONNECTION_REFUSED)
+            }
+            ureq::Error::Io(error) => self.unreachable(error),
+            error => self.unreachable(error),
+        })?;
         let status = response.status();
         let body = response.into_body().into_reader();
         if status.is_success() {

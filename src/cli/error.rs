@@ -1,6 +1,12 @@
 //! Why a command failed.
 
 use std::io;
+use std::process::ExitCode;
+
+/// What a shell reports after Ctrl-C.
+pub(super) const INTERRUPTED_EXIT_CODE: u8 = 130;
+/// The cause of an [`CliError::Unreachable`] when the request certainly never left.
+pub(super) const CONNECTION_REFUSED: &str = "connection refused";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CliError {
@@ -22,6 +28,13 @@ pub(crate) enum CliError {
         code: String,
         message: String,
     },
+    #[error(transparent)]
+    Input(#[from] crate::input::InputError),
+    #[error("interrupted")]
+    Interrupted,
+    /// A long write stopped, perhaps part of the way.
+    #[error("{cause}\n{progress}")]
+    Unfinished { cause: Box<Self>, progress: String },
 }
 
 impl CliError {
@@ -29,5 +42,17 @@ impl CliError {
     pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
         let action = action.into();
         |source| Self::Io { action, source }
+    }
+
+    pub(super) fn is_connection_refused(&self) -> bool {
+        matches!(self, Self::Unreachable { cause, .. } if cause == CONNECTION_REFUSED)
+    }
+
+    pub(super) fn exit_code(&self) -> ExitCode {
+        match self {
+            Self::Interrupted => ExitCode::from(INTERRUPTED_EXIT_CODE),
+            Self::Unfinished { cause, .. } => cause.exit_code(),
+            _ => ExitCode::FAILURE,
+        }
     }
 }

@@ -1,7 +1,16 @@
 //! The command line. It is public only so that the binary can reach it.
 
+mod catalog;
 mod client;
+mod distribution;
 mod error;
+mod feed;
+mod ingest;
+mod names;
+mod policy;
+mod print;
+mod reading;
+mod sample;
 
 use std::process::ExitCode;
 
@@ -19,6 +28,27 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Count one observation
+    Incr(distribution::IncrArgs),
+    /// Show a distribution as it stands now
+    Show(distribution::ShowArgs),
+    /// Show which bins are rising
+    Trending(distribution::TrendingArgs),
+    /// List the distributions
+    List(names::ListArgs),
+    /// Delete a distribution, or one of its bins
+    Delete(distribution::DeleteArgs),
+    /// Show how a distribution forgets or, with any flag, change it
+    Policy(policy::PolicyArgs),
+    /// Count the rows of files
+    Ingest(ingest::IngestArgs),
+    /// Load, list, show and delete the catalogs that feeds are drawn from
+    #[command(subcommand)]
+    Catalog(catalog::CatalogCommand),
+    /// Draw a feed from a catalog
+    Feed(feed::FeedArgs),
+    /// Draw a weighted sample of the rows of files or a SQLite query, as JSON Lines
+    Sample(sample::SampleArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -32,14 +62,24 @@ pub fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
+            print::remark(&format!("error: {error}"));
+            error.exit_code()
         }
     }
 }
 
 fn run(command: Command) -> Result<(), CliError> {
     match command {
+        Command::Incr(args) => distribution::incr(&args),
+        Command::Show(args) => distribution::show(&args),
+        Command::Trending(args) => distribution::trending(&args),
+        Command::List(args) => names::list(names::DISTRIBUTIONS, &args),
+        Command::Delete(args) => distribution::delete(&args),
+        Command::Policy(args) => policy::run(&args),
+        Command::Ingest(args) => ingest::run(&args),
+        Command::Catalog(command) => catalog::run(&command),
+        Command::Feed(args) => feed::run(&args),
+        Command::Sample(args) => sample::run(&args),
         Command::Completions { shell } => print_completions(shell),
     }
 }

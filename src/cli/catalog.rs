@@ -1,0 +1,198 @@
+//! `catalog load`, `list`, `show` and `delete`.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use ureq::http::Method;
+
+use super::client::{Client, ServerArgs};
+use super::error::CliError;
+use super::names::{self, CATALOGS, ListArgs, non_empty, positional};
+use super::print::{self, Align};
+use super::reading::{Reading, Skip, SourceArgs, weight};
+use crate::input::{Column, Columns, ReadOptions, Record};
+use crate::limits::{CATALOG_BYTES, check_name};
+
+#[derive(clap::Subcommand)]
+pub(super) enum CatalogCommand {
+    /// Replace a catalog, all at once, with the rows of files or of a SQLite query
+    Load(Box<LoadArgs>),
+    /// List the catalogs
+    List(ListArgs),
+    /// Show a catalog's categories
+    Show(Named),
+    /// Delete a catalog, or one of its items
+    Delete {
+        /// Delete only this item
+        #[arg(long, value_name = "ID", allow_hyphen_values = true, value_parser = non_empty)]
+        item: Option<String>,
+        #[command(flatten)]
+        catalog: Named,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct Named {
+    /// The catalog
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct LoadArgs {
+    /// The catalog; it is created if need be
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    /// The column of item ids. Of rows with one id, the highest score is kept
+    #[arg(long, value_name = "COLUMN")]
+    id_column: String,
+    /// The column of categories
+    #[arg(long, value_name = "COLUMN")]
+    category_column: Option<String>,
+    /// The column of scores [default: 1 for every item]
+    #[arg(long, value_name = "COLUMN")]
+    score_column: Option<String>,
+    #[command(flatten)]
+    source: SourceArgs,
+    #[command(flatten)]
+    options: ReadOptions,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(Deserialize)]
+struct Loaded {
+    items: u64,
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    items: u64,
+    categories: Vec<Category>,
+}
+
+#[derive(Deserialize)]
+struct Category {
+    category: Option<String>,
+    items: u64,
+    /// Null if the sum overflows.
+    score: Option<f64>,
+}
+
+pub(super) fn run(command: &CatalogCommand) -> Result<(), CliError> {
+    match command {
+        CatalogCommand::Load(args) => load(args),
+        CatalogCommand::List(args) => names::list(CATALOGS, args),
+        CatalogCommand::Show(args) => show(args),
+        CatalogCommand::Delete { catalog, item } => {
+            let item = item.as_deref().map(|id| ("items", id));
+            names::delete(&catalog.server, CATALOGS, &catalog.name, item)
+        }
+    }
+}
+
+fn load(args: &LoadArgs) -> Result<(), CliError> {
+    check_name("the catalog's name", &args.name)?;
+    let mut columns = Columns::default();
+    let id = columns.text(&args.id_column);
+    let category = args
+        .category_column
+        .as_deref()
+        .map(|name| columns.text(name));
+    if let Some(name) = &args.score_column {
+        columns.number(name);
+    }
+    let reading = args.source.reading(columns, &args.options)?;
+
+    let mut body = String::new();
+    let rows = reading.run(|_, record| {
+        body += &item_line(&reading, record, id, category)?;
+        if body.len() > CATALOG_BYTES {
+            let problem =
+                "the catalog is over the limit of 256 MiB; leave out some rows or columns";
+            return Err(CliError::Usage(problem.to_owned()).into());
+        }
+        Ok(())
+    })?;
+    let path = names::path(CATALOGS, &args.name);
+    let answer = reading.while_waiting("storing the catalog", || {
+        Client::new(&args.server).send::<Box<RawValue>>(Method::PUT, &path, &[], body.as_bytes())
+    })?;
+    reading.finish();
+    print::answer(&answer, args.server.json, |Loaded { items }| {
+        let text = format!(
+            "loaded {} into {}",
+            print::counted(items, "item"),
+            print::label(&args.name)
+        );
+        match rows.saturating_sub(items) {
+            0 => text,
+            repeats => format!("{text} ({} repeated an id)", print::counted(repeats, "row")),
+        }
+    })
+}
+
+fn item_line(
+    reading: &Reading,
+    record: Record,
+    id: Column,
+    category: Option<Column>,
+) -> Result<String, Skip> {
+    let id = reading.required(&record.row, id)?;
+    check_name("the id", id)?;
+    let mut line = format!("{{\"id\":{}", Value::from(id));
+    if let Some(column) = category
+        && let Some(category) = record.row.text(column)?
+    {
+        check_name("the category", category)?;
+        line += &format!(",\"category\":{}", Value::from(category));
+    }
+    if let Some(score) = record.number? {
+        line += &format!(",\"score\":{}", json!(weight(score)?));
+    }
+    if let Some(data) = record.row.others_to_json() {
+        line += &format!(",\"data\":{data}");
+    }
+    Ok(line + "}\n")
+}
+
+fn show(args: &Named) -> Result<(), CliError> {
+    let answer: Box<RawValue> =
+        Client::new(&args.server).get(&names::path(CATALOGS, &args.name))?;
+    print::answer(&answer, args.server.json, |mut summary: Summary| {
+        summary
+            .categories
+            .sort_by_key(|category| std::cmp::Reverse(category.items));
+        let largest = summary
+            .categories
+            .first()
+            .map_or(0, |category| category.items);
+        let row = |category: &Category| {
+            [
+                category
+                    .category
+                    .as_deref()
+                    .map_or("(none)".to_owned(), print::label),
+                print::number(category.score.unwrap_or(f64::INFINITY)),
+                category.items.to_string(),
+                print::bar(category.items as f64, largest as f64),
+            ]
+        };
+        let rows: Vec<_> = summary.categories.iter().map(row).collect();
+        let columns = [
+            ("category", Align::Left),
+            ("total score", Align::Right),
+            ("items", Align::Right),
+            ("", Align::Left),
+        ];
+        let (name, items) = (
+            print::label(&args.name),
+            print::counted(summary.items, "item"),
+        );
+        format!("{name}: {items}\n{}", print::table(columns, &rows))
+            .trim_end()
+            .to_owned()
+    })
+}

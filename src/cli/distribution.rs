@@ -1,0 +1,271 @@
+//! `incr`, `show`, `delete` and `trending`.
+
+use std::io::IsTerminal;
+
+use serde::Deserialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+use ureq::http::Method;
+
+use super::client::{Client, ServerArgs, encode};
+use super::error::CliError;
+use super::names::{self, DISTRIBUTIONS, non_empty, positional};
+use super::print::{self, Align};
+use crate::limits::check_by;
+
+const BINS_ON_A_SCREEN: usize = 20;
+
+#[derive(clap::Args)]
+pub(super) struct IncrArgs {
+    /// The distribution; it is created if need be
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    /// What was observed
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    bin: String,
+    /// How much to add
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 1.0,
+        allow_negative_numbers = true
+    )]
+    by: f64,
+    /// When it was observed, in RFC 3339 or Unix seconds [default: now]
+    #[arg(long, value_name = "TIME", value_parser = crate::time::parse_time)]
+    at: Option<f64>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct ShowArgs {
+    /// The distribution
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    /// Only the N largest bins [default: 20 on a terminal, else all]
+    #[arg(long, value_name = "N", conflicts_with = "bin")]
+    top: Option<usize>,
+    /// Only this bin; may be repeated
+    #[arg(long, allow_hyphen_values = true, value_parser = non_empty)]
+    bin: Vec<String>,
+    /// Show expected counts, which draws and stores nothing
+    #[arg(long)]
+    expected: bool,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct DeleteArgs {
+    /// The distribution
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    /// Delete only this bin
+    #[arg(long, allow_hyphen_values = true, value_parser = non_empty)]
+    bin: Option<String>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct TrendingArgs {
+    /// The distribution; it needs a baseline (`policy NAME --baseline-half-life 7d`) or --to
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    /// Compare with this distribution instead of the baseline
+    #[arg(long, value_name = "OTHER", allow_hyphen_values = true, value_parser = non_empty)]
+    to: Option<String>,
+    /// Only the N most surprising rises [default: 20 on a terminal, else all]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Leave out bins whose count, and the count expected of them, are below this [default: 5]
+    #[arg(long, value_name = "N")]
+    min_count: Option<f64>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Distribution {
+    as_of: String,
+    z: f64,
+    bin_count: u64,
+    pub bins: Vec<Bin>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Bin {
+    pub bin: String,
+    pub count: f64,
+    p: f64,
+}
+
+#[derive(Deserialize)]
+struct Comparison {
+    divergence: f64,
+    rate: Option<f64>,
+    baseline_rate: Option<f64>,
+    bins: Vec<ComparedBin>,
+}
+
+#[derive(Deserialize)]
+struct ComparedBin {
+    bin: String,
+    count: f64,
+    p: f64,
+    baseline_p: f64,
+    lift: Option<f64>,
+    surprise: f64,
+}
+
+pub(super) fn incr(args: &IncrArgs) -> Result<(), CliError> {
+    check_by(args.by)?;
+    let mut event = json!({ "bin": args.bin, "by": args.by });
+    if let Some(at) = args.at {
+        // JSON would turn an infinite time into null, which means now.
+        event["at"] = json!(at.to_string());
+    }
+    let path = names::path(DISTRIBUTIONS, &args.name) + "/increments";
+    let body = event.to_string();
+    let answer: Box<RawValue> =
+        Client::new(&args.server).send(Method::POST, &path, &[], body.as_bytes())?;
+    if args.server.json {
+        return print::json(answer.get());
+    }
+    let (bin, name) = (print::label(&args.bin), print::label(&args.name));
+    print::line(&format!("added {} to {bin} in {name}", args.by))
+}
+
+/// `top` as the user gave it, or else what suits a person's screen.
+fn top_parameter(top: Option<usize>, server: &ServerArgs) -> Option<String> {
+    let on_screen = !server.json && std::io::stdout().is_terminal();
+    let top = top.or(on_screen.then_some(BINS_ON_A_SCREEN))?;
+    Some(format!("top={top}"))
+}
+
+fn get(server: &ServerArgs, path: &str, query: &[String]) -> Result<Box<RawValue>, CliError> {
+    let separator = if query.is_empty() { "" } else { "?" };
+    Client::new(server).get(&format!("{path}{separator}{}", query.join("&")))
+}
+
+pub(super) fn show(args: &ShowArgs) -> Result<(), CliError> {
+    let mut query: Vec<String> = args
+        .bin
+        .iter()
+        .map(|bin| format!("bin={}", encode(bin)))
+        .collect();
+    query.extend(top_parameter(args.top, &args.server).filter(|_| args.bin.is_empty()));
+    query.extend(args.expected.then(|| "decay=expected".to_owned()));
+    let answer = get(
+        &args.server,
+        &names::path(DISTRIBUTIONS, &args.name),
+        &query,
+    )?;
+    print::answer(&answer, args.server.json, |read: Distribution| {
+        let largest = read.bins.iter().map(|bin| bin.count).fold(0.0, f64::max);
+        let whole = read.bins.iter().all(|bin| bin.count.fract() == 0.0);
+        let count = |count: f64| match count {
+            0.1..1e15 if !whole => format!("{count:.2}"),
+            _ => print::number(count),
+        };
+        let row = |bin: &Bin| {
+            [
+                print::label(&bin.bin),
+                count(bin.count),
+                print::percent(bin.p),
+                print::bar(bin.count, largest),
+            ]
+        };
+        let rows: Vec<_> = read.bins.iter().map(row).collect();
+        let columns = [
+            ("bin", Align::Left),
+            ("count", Align::Right),
+            ("share", Align::Right),
+            ("", Align::Left),
+        ];
+        let mut text = format!(
+            "{}: {} in {}, as of {}\n{}",
+            print::label(&args.name),
+            print::number(read.z),
+            print::counted(read.bin_count, "bin"),
+            print::harmless(&read.as_of),
+            print::table(columns, &rows)
+        );
+        let hidden = read.bin_count.saturating_sub(rows.len() as u64);
+        if hidden > 0 && args.bin.is_empty() {
+            text += &format!("\n… and {hidden} more (--top {} shows all)", read.bin_count);
+        }
+        text.trim_end().to_owned()
+    })
+}
+
+pub(super) fn delete(args: &DeleteArgs) -> Result<(), CliError> {
+    let bin = args.bin.as_deref().map(|bin| ("bins", bin));
+    names::delete(&args.server, DISTRIBUTIONS, &args.name, bin)
+}
+
+pub(super) fn trending(args: &TrendingArgs) -> Result<(), CliError> {
+    let route = if args.to.is_some() {
+        "/compare"
+    } else {
+        "/trending"
+    };
+    let mut query: Vec<String> = args
+        .to
+        .iter()
+        .map(|other| format!("to={}", encode(other)))
+        .collect();
+    query.extend(top_parameter(args.top, &args.server));
+    query.extend(args.min_count.map(|count| format!("min_count={count}")));
+    let answer = get(
+        &args.server,
+        &(names::path(DISTRIBUTIONS, &args.name) + route),
+        &query,
+    )?;
+    print::answer(&answer, args.server.json, |comparison: Comparison| {
+        let mut text = format!(
+            "{} departs from {} by {:.3} bits",
+            print::label(&args.name),
+            args.to
+                .as_deref()
+                .map_or("its baseline".to_owned(), print::label),
+            comparison.divergence
+        );
+        if let (Some(rate), Some(baseline)) = (comparison.rate, comparison.baseline_rate) {
+            text += &format!("; {}", describe_rates(rate, baseline));
+        }
+        if comparison.bins.is_empty() {
+            return text + "\nno bin has a large enough count; try a lower --min-count";
+        }
+        let row = |bin: &ComparedBin| {
+            [
+                print::label(&bin.bin),
+                format!("{:.1}", bin.count),
+                print::percent(bin.p),
+                print::percent(bin.baseline_p),
+                bin.lift
+                    .map_or("new".to_owned(), |lift| format!("{lift:.2}×")),
+                format!("{:+.1}", bin.surprise),
+            ]
+        };
+        let rows: Vec<_> = comparison.bins.iter().map(row).collect();
+        let mut columns = ["bin", "count", "share", "baseline", "lift", "surprise"]
+            .map(|heading| (heading, Align::Right));
+        columns[0].1 = Align::Left;
+        format!("{text}\n{}", print::table(columns, &rows))
+    })
+}
+
+/// Gives two rates, in events a second, in the shortest period that holds an event or more.
+fn describe_rates(rate: f64, baseline: f64) -> String {
+    let (seconds, period) = [(1.0, "a second"), (60.0, "a minute"), (3_600.0, "an hour")]
+        .into_iter()
+        .find(|(seconds, _)| rate.max(baseline) * seconds >= 1.0)
+        .unwrap_or((86_400.0, "a day"));
+    format!(
+        "{:.1} events {period} against {:.1}",
+        rate * seconds,
+        baseline * seconds
+    )
+}

@@ -1,0 +1,152 @@
+//! Turns rows into increments that the server will accept.
+
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+
+use serde_json::Value;
+
+use super::spool::Spool;
+use super::template::Template;
+use crate::cli::client::Client;
+use crate::cli::error::CliError;
+use crate::cli::reading::{Reading, Skip};
+use crate::input::{Column, Place, Record};
+use crate::limits::{CLOCK_SKEW_SECONDS, check_bin, check_by};
+use crate::time::{format_time, parse_time, system_now};
+
+pub(super) struct Event {
+    pub place: Place,
+    pub at: Option<f64>,
+    /// The other members of its JSON object, without the braces.
+    pub members: String,
+}
+
+pub(super) enum Message {
+    Event(Event),
+    End(Result<(), CliError>),
+}
+
+/// Counts decay by Redis's clock, so that is the "now" that times are checked and shifted by.
+pub(super) struct ServerClock {
+    ahead_seconds: f64,
+}
+
+impl ServerClock {
+    /// Also the first contact: a wrong --url fails here, at once.
+    pub(super) fn ask(client: &Client) -> Result<Self, CliError> {
+        let as_of = match client.get::<Value>("/v1/snapshot?name=forgettable%3Aclock&top=1") {
+            Ok(snapshot) => snapshot["distributions"][0]["as_of"]
+                .as_str()
+                .and_then(|time| parse_time(time).ok()),
+            // The first batch will wait for Redis.
+            Err(CliError::Refused { status: 503, .. }) => None,
+            Err(error) => return Err(error),
+        };
+        Ok(Self {
+            ahead_seconds: as_of.map_or(0.0, |as_of| as_of - system_now()),
+        })
+    }
+
+    fn now(&self) -> f64 {
+        system_now() + self.ahead_seconds
+    }
+}
+
+pub(super) struct Events {
+    pub reading: Arc<Reading>,
+    pub template: Template,
+    pub bin: Column,
+    pub clock: ServerClock,
+    pub strict: bool,
+    pub shift_to_now: bool,
+}
+
+impl Events {
+    pub(super) fn produce(&self, queue: &SyncSender<Message>) {
+        let emit = |event| {
+            queue
+                .send(Message::Event(event))
+                .map_err(|_| CliError::Interrupted)
+        };
+        let outcome = if self.strict || self.shift_to_now {
+            self.read_all_first(emit)
+        } else {
+            self.reading
+                .run(|place, record| Ok(emit(self.event(place, record)?)?))
+                .map(drop)
+        };
+        // If the sender has gone, it has its own error to tell.
+        let _ = queue.send(Message::End(outcome));
+    }
+
+    fn event(&self, place: Place, record: Record) -> Result<Event, Skip> {
+        let bin = self.reading.required(&record.row, self.bin)?;
+        let name = self.template.fill(&self.reading, &record.row)?;
+        check_bin(bin)?;
+        let mut members = format!(
+            "\"distribution\":{},\"bin\":{}",
+            Value::from(name),
+            Value::from(bin)
+        );
+        if let Some(by) = record.number? {
+            check_by(by)?;
+            members += &format!(",\"by\":{by}");
+        }
+        let at = record.time?;
+        match at {
+            // Times that will be shifted may be counted from zero.
+            Some(at) if at < 0.0 || (at == 0.0 && !self.shift_to_now) => {
+                Err("its time is not after 1970".to_owned().into())
+            }
+            Some(at) if !self.shift_to_now && at > self.clock.now() + CLOCK_SKEW_SECONDS => {
+                Err(in_the_future(at).into())
+            }
+            _ => Ok(Event { place, at, members }),
+        }
+    }
+
+    /// Keeps the events in a temporary file until the whole input is known.
+    fn read_all_first(&self, emit: impl Fn(Event) -> Result<(), CliError>) -> Result<(), CliError> {
+        let mut spool = Spool::new()?;
+        let mut latest_usable = self.clock.now() + CLOCK_SKEW_SECONDS;
+        let (mut newest_past, mut newest, mut first_future) = (None::<f64>, 0.0_f64, None);
+        let total = self.reading.run(|place, record| {
+            let event = self.event(place, record)?;
+            if let Some(at) = event.at.filter(|_| self.shift_to_now) {
+                newest = newest.max(at);
+                if at <= latest_usable {
+                    newest_past = Some(at.max(newest_past.unwrap_or(at)));
+                } else {
+                    first_future.get_or_insert((place, at));
+                }
+            }
+            Ok(spool.push(&event)?)
+        })?;
+
+        // One mistyped year must not push all else into the distant past. But an input that lies
+        // wholly in the future is moved back as a whole.
+        match (newest_past, first_future) {
+            (Some(_), Some((place, at))) if self.strict => {
+                self.reading.reject(place, &in_the_future(at))?
+            }
+            (Some(past), _) => newest = past,
+            (None, _) => latest_usable = f64::INFINITY,
+        }
+        let now = self.clock.now();
+        self.reading.count_events(total);
+        spool.replay(|mut event| {
+            self.reading.progress.inc(1);
+            if let Some(at) = event.at.filter(|_| self.shift_to_now) {
+                if at > latest_usable {
+                    return self.reading.reject(event.place, &in_the_future(at));
+                }
+                event.at = Some((now - (newest - at)).max(1.0));
+            }
+            emit(event)
+        })
+    }
+}
+
+fn in_the_future(at: f64) -> String {
+    format!("its time, {}, is in the future", format_time(at))
+}

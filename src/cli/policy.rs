@@ -1,0 +1,111 @@
+//! `policy`: shows or changes how a distribution forgets.
+
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use ureq::http::Method;
+
+use super::client::{Client, ServerArgs};
+use super::error::CliError;
+use super::names::{self, DISTRIBUTIONS, positional};
+use super::print;
+
+const FIELDS: [&str; 7] = [
+    "half_life",
+    "decay",
+    "prune",
+    "expire_after",
+    "max_bins",
+    "baseline_half_life",
+    "linear",
+];
+
+#[derive(clap::Args)]
+pub(super) struct PolicyArgs {
+    /// The distribution; setting its policy creates it if need be
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    /// How long a count takes to halve, like 90s, 1h or 7d; or `never`
+    #[arg(long, value_name = "DURATION")]
+    half_life: Option<String>,
+    /// Whole counts that fall by random draws (poisson), or real counts without noise (expected)
+    #[arg(long, value_name = "LAW", value_parser = ["poisson", "expected"])]
+    decay: Option<String>,
+    /// Drop bins that have decayed away
+    #[arg(long, overrides_with = "no_prune")]
+    prune: bool,
+    /// Keep every bin, at a count of at least 1
+    #[arg(long)]
+    no_prune: bool,
+    /// Delete the distribution after this long without a write; or `none`
+    #[arg(long, value_name = "DURATION")]
+    expire_after: Option<String>,
+    /// Past this many bins, drop the smallest
+    #[arg(long, value_name = "N")]
+    max_bins: Option<u64>,
+    /// Keep a slower copy for `trending`, with this half-life; or `none`
+    #[arg(long, value_name = "DURATION")]
+    baseline_half_life: Option<String>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+impl PolicyArgs {
+    fn changes(&self) -> Map<String, Value> {
+        let optional = |text: &Option<String>, off: &[&str]| {
+            text.as_deref().map(|text| {
+                if off.contains(&text) {
+                    Value::Null
+                } else {
+                    json!(text)
+                }
+            })
+        };
+        [
+            ("half_life", self.half_life.clone().map(Value::from)),
+            ("decay", self.decay.clone().map(Value::from)),
+            (
+                "prune",
+                (self.prune || self.no_prune).then_some(json!(self.prune)),
+            ),
+            (
+                "expire_after",
+                optional(&self.expire_after, &["none", "never"]),
+            ),
+            ("max_bins", self.max_bins.map(Value::from)),
+            (
+                "baseline_half_life",
+                optional(&self.baseline_half_life, &["none"]),
+            ),
+        ]
+        .into_iter()
+        .filter_map(|(field, value)| Some((field.to_owned(), value?)))
+        .collect()
+    }
+}
+
+pub(super) fn run(args: &PolicyArgs) -> Result<(), CliError> {
+    let client = Client::new(&args.server);
+    let path = names::path(DISTRIBUTIONS, &args.name) + "/policy";
+    let changes = args.changes();
+    let answer: Box<RawValue> = if changes.is_empty() {
+        client.get(&path)?
+    } else {
+        client.send(
+            Method::PUT,
+            &path,
+            &[],
+            Value::Object(changes).to_string().as_bytes(),
+        )?
+    };
+    print::answer(&answer, args.server.json, |policy: Map<String, Value>| {
+        let lines = FIELDS.iter().filter_map(|field| {
+            let value = match policy.get(*field)? {
+                Value::Null => "none".to_owned(),
+                Value::String(text) => print::label(text),
+                other => print::label(&other.to_string()),
+            };
+            Some(format!("{:<20}{value}", field.replace('_', "-")))
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    })
+}

@@ -1,0 +1,248 @@
+//! What the commands that read files share: their sources, the progress bar and skipped rows.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::error::CliError;
+use super::print;
+use crate::error::quoted;
+use crate::input::{
+    Column, Columns, Found, Input, Place, ReadOptions, Record, Row, Source, TimeOptions,
+};
+
+/// A person needs only a few examples. A log gets them all.
+const MALFORMED_ROWS_ON_A_SCREEN: u64 = 20;
+
+#[derive(clap::Args)]
+pub(super) struct SourceArgs {
+    /// CSV, TSV, JSON Lines or a JSON array, gzipped or not; `-` is standard input
+    #[arg(value_name = "FILE", required_unless_present = "sqlite")]
+    files: Vec<PathBuf>,
+    /// Read this SQLite database instead of files. It is opened read-only
+    #[arg(long, value_name = "DB", requires = "query", conflicts_with = "files")]
+    sqlite: Option<PathBuf>,
+    /// The SELECT that gives the rows
+    #[arg(
+        long,
+        value_name = "SQL",
+        requires = "sqlite",
+        conflicts_with = "files"
+    )]
+    query: Option<String>,
+    /// Fail at a malformed row, instead of skipping it
+    #[arg(long)]
+    strict: bool,
+}
+
+impl SourceArgs {
+    pub(super) fn reading(
+        &self,
+        columns: Columns,
+        options: &ReadOptions,
+    ) -> Result<Reading, CliError> {
+        let sources = match (self.sqlite.clone(), self.query.clone()) {
+            (Some(database), Some(query)) => vec![Source::Sqlite { database, query }],
+            _ => self
+                .files
+                .iter()
+                .map(|path| Source::from_path(path))
+                .collect(),
+        };
+        let input = Input {
+            sources,
+            columns,
+            options: options.clone(),
+            times: TimeOptions::default(),
+        };
+        Reading::new(input, self.strict)
+    }
+}
+
+/// Why a command does not use a row.
+pub(super) enum Skip {
+    /// It has no value in this column, as with a heartbeat. That is not a fault.
+    Empty(String),
+    Malformed(String),
+    /// The command cannot go on.
+    Failed(CliError),
+}
+
+impl From<String> for Skip {
+    fn from(problem: String) -> Self {
+        Self::Malformed(problem)
+    }
+}
+
+impl From<crate::Error> for Skip {
+    fn from(error: crate::Error) -> Self {
+        Self::Malformed(error.to_string())
+    }
+}
+
+impl From<CliError> for Skip {
+    fn from(error: CliError) -> Self {
+        Self::Failed(error)
+    }
+}
+
+pub(super) fn weight(score: f64) -> Result<f64, Skip> {
+    if score < 0.0 {
+        return Err(format!("the score is {score:?}; it must not be negative").into());
+    }
+    Ok(score)
+}
+
+/// One pass over a command's input.
+pub(super) struct Reading {
+    pub input: Input,
+    pub progress: ProgressBar,
+    strict: bool,
+    malformed: AtomicU64,
+    /// How many rows had no value, by column.
+    empty: Mutex<BTreeMap<String, u64>>,
+}
+
+impl Reading {
+    pub(super) fn new(input: Input, strict: bool) -> Result<Self, CliError> {
+        input.check()?;
+        let (progress, template) = match (input.size(), input.sources.first()) {
+            (Some(size), _) => (
+                ProgressBar::new(size),
+                "{wide_bar} {bytes}/{total_bytes}, {eta} left",
+            ),
+            (None, Some(Source::Sqlite { .. })) => {
+                (ProgressBar::no_length(), "{spinner} {human_pos} rows")
+            }
+            // A bar would write over what is being typed.
+            (None, Some(Source::Stdin)) if io::stdin().is_terminal() => (ProgressBar::hidden(), ""),
+            (None, _) => (ProgressBar::no_length(), "{spinner} {bytes}"),
+        };
+        Ok(Self {
+            input,
+            progress: progress
+                .with_style(style(template))
+                .with_finish(ProgressFinish::AndClear),
+            strict,
+            malformed: AtomicU64::new(0),
+            empty: Mutex::default(),
+        })
+    }
+
+    /// Offers each record to `take`, and gives the number that it used, which is never 0.
+    pub(super) fn run(
+        &self,
+        mut take: impl FnMut(Place, Record) -> Result<(), Skip>,
+    ) -> Result<u64, CliError> {
+        let mut used = 0;
+        self.input.read(&self.progress, |found| match found {
+            Found::Note(note) => {
+                self.remark(&format!("note: {note}"));
+                Ok(())
+            }
+            Found::Malformed(place, problem) => self.reject(place, &problem),
+            Found::Record(place, record) => {
+                match take(place, record) {
+                    Ok(()) => used += 1,
+                    Err(Skip::Empty(column)) => *self.empty().entry(column).or_default() += 1,
+                    Err(Skip::Malformed(problem)) => self.reject(place, &problem)?,
+                    Err(Skip::Failed(error)) => return Err(error),
+                }
+                Ok(())
+            }
+        })?;
+        if used > 0 {
+            return Ok(used);
+        }
+        let cause = self
+            .skipped()
+            .unwrap_or_else(|| "the input has no rows".to_owned());
+        Err(CliError::Usage(format!("no usable row: {cause}")))
+    }
+
+    /// A value without which the row is skipped and counted.
+    pub(super) fn required<'a>(&self, row: &'a Row, column: Column) -> Result<&'a str, Skip> {
+        row.text(column)?
+            .ok_or_else(|| Skip::Empty(self.input.columns.name(column).to_owned()))
+    }
+
+    /// Reports a malformed row, which fails a strict run.
+    pub(super) fn reject(&self, place: Place, problem: &str) -> Result<(), CliError> {
+        let message = format!("{}: {problem}", self.input.describe(place));
+        if self.strict {
+            return Err(CliError::Usage(message));
+        }
+        let earlier = self.malformed.fetch_add(1, Relaxed);
+        if earlier < MALFORMED_ROWS_ON_A_SCREEN || self.progress.is_hidden() {
+            self.remark(&format!("skipped {message}"));
+        } else if earlier == MALFORMED_ROWS_ON_A_SCREEN {
+            self.remark("more rows are malformed; to see them all, send stderr to a file");
+        }
+        Ok(())
+    }
+
+    pub(super) fn remark(&self, text: &str) {
+        self.progress.suspend(|| print::remark(text));
+    }
+
+    /// Shows a spinner in place of the bar while `work` runs.
+    pub(super) fn while_waiting<T>(&self, doing: &'static str, work: impl FnOnce() -> T) -> T {
+        self.progress.set_style(style("{spinner} {msg}"));
+        self.progress.set_message(doing);
+        self.progress.enable_steady_tick(Duration::from_millis(100));
+        work()
+    }
+
+    /// Starts the bar again, for a pass over `total` events.
+    pub(super) fn count_events(&self, total: u64) {
+        self.progress.reset();
+        self.progress.set_length(total);
+        self.progress.set_style(style(
+            "{wide_bar} {human_pos}/{human_len} events, {eta} left",
+        ));
+    }
+
+    /// Clears the bar and says how many rows were skipped.
+    pub(super) fn finish(&self) {
+        self.progress.finish_and_clear();
+        if let Some(skipped) = self.skipped() {
+            print::remark(&skipped);
+        }
+    }
+
+    pub(super) fn empty_rows(&self) -> u64 {
+        self.empty().values().sum()
+    }
+
+    pub(super) fn malformed_rows(&self) -> u64 {
+        self.malformed.load(Relaxed)
+    }
+
+    fn empty(&self) -> std::sync::MutexGuard<'_, BTreeMap<String, u64>> {
+        self.empty.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn skipped(&self) -> Option<String> {
+        let describe = |(column, rows): (&String, &u64)| {
+            format!(
+                "{} with no {}",
+                print::counted(*rows, "row"),
+                quoted(column)
+            )
+        };
+        let mut parts: Vec<String> = self.empty().iter().map(describe).collect();
+        if self.malformed_rows() > 0 {
+            parts.push(print::counted(self.malformed_rows(), "malformed row"));
+        }
+        (!parts.is_empty()).then(|| format!("skipped {}", parts.join(" and ")))
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
+}

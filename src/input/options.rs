@@ -1,0 +1,62 @@
+//! The flags that settle what a file leaves open.
+
+use encoding_rs::Encoding;
+use jiff::tz::TimeZone;
+
+use super::number::Decimal;
+use super::time::{DateOrder, TimeUnit, parse_offset};
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Reading (needed only where a file is ambiguous)")]
+pub(crate) struct ReadOptions {
+    /// The character between fields, or `tab`
+    #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
+    pub(super) delimiter: Option<u8>,
+    /// The encoding of files without a byte-order mark, such as shift_jis or windows-1251
+    #[arg(long, value_name = "NAME", value_parser = parse_encoding)]
+    pub(super) encoding: Option<&'static Encoding>,
+    /// The decimal mark: is 1,234 over a thousand (point) or just over one (comma)?
+    #[arg(long, value_name = "MARK")]
+    pub(super) decimal: Option<Decimal>,
+}
+
+#[derive(clap::Args, Clone, Default)]
+pub(crate) struct TimeOptions {
+    /// The order of day, month and year in a date like 03/04/2021
+    #[arg(long, value_name = "ORDER", requires = "time_column")]
+    pub(super) date_order: Option<DateOrder>,
+    /// The zone of times that give no offset: Europe/Berlin, +05:30 or `local` [default: UTC]
+    #[arg(long, value_name = "ZONE", value_parser = parse_zone)]
+    #[arg(allow_hyphen_values = true, requires = "time_column")]
+    pub(super) time_zone: Option<TimeZone>,
+    /// What a time that is a bare number counts [default: Unix time, in the unit its size shows]
+    #[arg(long, value_name = "UNIT", requires = "time_column")]
+    pub(super) time_unit: Option<TimeUnit>,
+}
+
+pub(super) fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("give one punctuation mark, such as ';', or `tab`"),
+    }
+}
+
+fn parse_encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("give a name such as utf-8, utf-16le, windows-1252, shift_jis or gbk")
+}
+
+fn parse_zone(name: &str) -> Result<TimeZone, String> {
+    if name.eq_ignore_ascii_case("utc") {
+        Ok(TimeZone::UTC)
+    } else if name == "local" {
+        TimeZone::try_system().map_err(|error| error.to_string())
+    } else if let Some((offset, "")) = parse_offset(name) {
+        Ok(TimeZone::fixed(offset))
+    } else {
+        TimeZone::get(name).map_err(|_| {
+            "this machine knows no such zone; give one like Europe/Berlin, or +05:30".to_owned()
+        })
+    }
+}

@@ -1,0 +1,218 @@
+use super::*;
+
+/// 2021-07-13T20:32:00Z
+const EVENING: f64 = 1_626_208_320.0;
+const DAY: f64 = 86_400.0;
+
+fn column(values: &[&str], delimiter: char, flags: &str) -> Outcome {
+    let rows: String = values
+        .iter()
+        .map(|value| format!("a{delimiter}\"{value}\"\n"))
+        .collect();
+    read(format!("id{delimiter}v\n{rows}"), flags)
+}
+
+fn numbers(values: &[&str], delimiter: char, flags: &str) -> Outcome {
+    column(values, delimiter, &format!("--number-column v {flags}"))
+}
+
+fn times(values: &[&str], flags: &str) -> Outcome {
+    column(values, ',', &format!("--time-column v {flags}"))
+}
+
+pub(super) const SPELLINGS_OF_THE_EVENING: [&str; 25] = [
+    "2021-07-13T20:32:00Z",
+    "2021-07-13 20:32:00.000+00:00",
+    "2021-07-14T02:02:00+0530",
+    "2021-07-13 15:32:00-05",
+    "2021-07-13 20:32",
+    "2021-07-13 20:32:00 UTC",
+    "2021-07-13 22:32:00 +0200 CEST",
+    "2021/07/13 20:32:00",
+    "20210713T203200Z",
+    "20210713203200",
+    "13/07/2021 20:32",
+    "13.07.2021, 20:32:00",
+    "7/13/2021 8:32:00 PM",
+    "7/13/21 8:32\u{202f}pm",
+    "13 Jul 2021 20:32",
+    "13-Jul-21 20:32",
+    "July 13th, 2021 at 8:32 PM",
+    "Tue, 13 Jul 2021 20:32:00 GMT",
+    "Tue Jul 13 20:32:00 +0000 2021",
+    "Tue Jul 13 2021 22:32:00 GMT+0200 (Central European Summer Time)",
+    "13/Jul/2021:13:32:00 -0700",
+    "1626208320",
+    "1626208320000",
+    "1626208320000000",
+    "1.62620832e18",
+];
+
+#[test]
+fn a_later_value_settles_the_decimal_mark() {
+    assert_eq!(
+        numbers(&["1,234", "7", "12,5"], ';', "").numbers,
+        [1.234, 7.0, 12.5]
+    );
+    assert_eq!(
+        numbers(&["1,234", "1,234,567"], ',', "").numbers,
+        [1234.0, 1_234_567.0]
+    );
+    assert_eq!(numbers(&["1.234", "0,5"], ',', "").numbers, [1234.0, 0.5]);
+    assert_eq!(numbers(&["1.234", "0.5"], ';', "").numbers, [1.234, 0.5]);
+}
+
+#[test]
+fn a_number_that_nothing_settles_stops_with_the_flag() {
+    for (values, delimiter) in [
+        (&["5", "1,234"][..], ','),
+        (&["5", "1.234"], ';'),
+        (&["5", "1.234"], '\t'),
+        (&["0.5", "0,5", "1.234"], ','),
+    ] {
+        let line = format!("line {}", values.len() + 1);
+        numbers(values, delimiter, "").assert_stopped(&[&line, "1234", "--decimal"]);
+    }
+    assert_eq!(
+        numbers(&["1,234"], ',', "--decimal point").numbers,
+        [1234.0]
+    );
+    assert_eq!(numbers(&["1,234"], ',', "--decimal comma").numbers, [1.234]);
+    numbers(&["1.5"], ';', "--decimal comma").assert_malformed(&[(2, "--decimal")]);
+}
+
+#[test]
+fn a_point_is_a_decimal_point_between_commas_and_in_json() {
+    assert_eq!(numbers(&["1.234"], ',', "").numbers, [1.234]);
+    assert_eq!(
+        read(
+            "{\"id\":1,\"v\":1.234}",
+            "--number-column v --decimal comma"
+        )
+        .numbers,
+        [1.234]
+    );
+}
+
+#[test]
+fn an_assumption_that_proves_wrong_beyond_the_look_ahead_stops_the_run() {
+    let text = format!("id,v\na,1.234\n{}a,\"0,5\"\n", "a,1\n".repeat(100_000));
+    read(text, "--number-column v").assert_stopped(&["line 100003", "from line 2", "--decimal"]);
+}
+
+#[test]
+fn a_totals_row_is_known_by_its_label_and_its_sum() {
+    read("id,v\na,1\nb,2\nTotal,3\n", "--number-column v").assert_malformed(&[(4, "total")]);
+    assert_eq!(
+        read("id,v\na,1\nb,2\nc,3\nTotal,4\n", "--number-column v")
+            .ids
+            .len(),
+        4
+    );
+}
+
+#[test]
+fn the_usual_spellings_of_a_time_agree() {
+    for text in SPELLINGS_OF_THE_EVENING {
+        assert_eq!(times(&[text], "").times, [EVENING], "{text}");
+    }
+    let midnight = EVENING - 73_920.0;
+    for text in [
+        "2021-07-13",
+        "20210713",
+        "Jul 13, 2021",
+        "7/13/2021 12:00 AM",
+    ] {
+        assert_eq!(times(&[text], "").times, [midnight], "{text}");
+    }
+    assert_eq!(
+        times(&["13 Jul 2021 20:32:00.25"], "").times,
+        [EVENING + 0.25]
+    );
+}
+
+#[test]
+fn what_is_not_a_time_is_reported() {
+    for text in [
+        "soon",
+        "20:32",
+        "2021-07",
+        "2021-02-30",
+        "13/13/2021",
+        "13 Jul 2021 25:00",
+        "13 Jul 2021 13:00 PM",
+        "Jul 13 20:32:00",
+        "1 2 3 4",
+        "NaN",
+    ] {
+        times(&[text], "").assert_malformed(&[(2, "not a time")]);
+    }
+}
+
+#[test]
+fn the_order_of_a_date_comes_from_the_file_or_the_flag() {
+    let (third, thirteenth) = ("03/07/2021 20:32", "13/07/2021 20:32");
+    assert_eq!(
+        times(&[third, thirteenth], "").times,
+        [EVENING - 10.0 * DAY, EVENING]
+    );
+    assert_eq!(
+        times(&["7/3/2021 20:32", "7/13/2021 20:32"], "").times[0],
+        EVENING - 10.0 * DAY
+    );
+    assert_eq!(
+        times(&["03.07.2021 20:32"], "").times,
+        [EVENING - 10.0 * DAY]
+    );
+    assert_eq!(
+        times(&["07/07/2021 20:32"], "").times,
+        [EVENING - 6.0 * DAY]
+    );
+    times(&[third], "").assert_stopped(&["line 2", third, "--date-order"]);
+    times(&["21/07/13"], "").assert_stopped(&["--date-order"]);
+    assert_eq!(
+        times(&[third], "--date-order dmy").times,
+        [EVENING - 10.0 * DAY]
+    );
+    assert_eq!(
+        times(&["21/07/13 20:32"], "--date-order ymd").times,
+        [EVENING]
+    );
+    times(&[thirteenth], "--date-order mdy").assert_malformed(&[(2, "--date-order")]);
+}
+
+#[test]
+fn a_time_without_an_offset_takes_the_stated_zone_or_a_note() {
+    assert!(times(&["2021-07-13 20:32"], "").notes[0].contains("--time-zone"));
+    let outcome = times(
+        &["2021-07-13 15:32", "2021-07-13T20:32Z"],
+        "--time-zone -05:00",
+    );
+    assert_eq!((outcome.times, outcome.notes.len()), (vec![EVENING; 2], 0));
+    times(&["2021-07-13 15:32 CDT"], "").assert_stopped(&["--time-zone"]);
+}
+
+#[test]
+fn the_hour_that_comes_twice_is_told_apart_by_its_abbreviation() {
+    let mut input = input("--time-column v");
+    input.times.time_zone = Some(jiff::tz::TimeZone::posix("CST6CDT,M3.2.0,M11.1.0").unwrap());
+    let text = "id,v\na,2021-11-07 01:30 CDT\na,2021-11-07 01:30 CST\na,2021-11-07 01:30\na,2021-11-07 01:30 EST\n";
+    let outcome = read_stream(text.as_bytes(), &input);
+    assert_eq!(
+        outcome.times,
+        [1_636_266_600.0, 1_636_270_200.0, 1_636_266_600.0]
+    );
+    assert!(outcome.notes[0].contains("line 4"));
+    outcome.assert_malformed(&[(5, "abbreviation")]);
+}
+
+#[test]
+fn a_small_number_needs_its_unit() {
+    times(&["44390.5"], "").assert_stopped(&["line 2", "--time-unit"]);
+    assert_eq!(
+        times(&["44390.855555556"], "--time-unit excel").times,
+        [EVENING]
+    );
+    assert_eq!(times(&["1500"], "--time-unit ms").times, [1.5]);
+    times(&["0", "1626208320"], "").assert_malformed(&[(2, "too small")]);
+}
