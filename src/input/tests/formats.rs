@@ -123,7 +123,7 @@ fn a_file_that_is_cut_short_says_so() {
 
 #[test]
 fn a_huge_row_is_passed_over_without_being_held() {
-    let long = 3 * ROW_BYTES as u64;
+    let long = ROW_BYTES as u64 * 5 / 4;
     for (before, filler, after, words) in [
         ("id\n", b'x', "\nb\n", "1 MiB"),
         ("id,n\n", b',', "\nb,1\n", "1 MiB"),
