@@ -10,7 +10,7 @@ use super::error::Stop;
 
 pub(super) type Stream = Box<dyn Read>;
 
-const HEAD_BYTES: u64 = 16;
+const HEAD_BYTES: usize = 16;
 const GZIP: &[u8] = b"\x1f\x8b";
 const NOT_TEXT: [(&[u8], &str); 9] = [
     (
@@ -77,9 +77,14 @@ pub(super) fn open(
     })
 }
 
+/// Stops early after a line of plain text, since a pipe may be slow to send another.
 fn read_head(stream: &mut Stream) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    stream.take(HEAD_BYTES).read_to_end(&mut head)?;
+    while head.len() < HEAD_BYTES && stream.take(1).read_to_end(&mut head)? > 0 {
+        if head.ends_with(b"\n") && head.is_ascii() && !head.contains(&0) {
+            break;
+        }
+    }
     Ok(head)
 }
 

@@ -63,12 +63,11 @@ pub(super) fn open(
             Some(mut header) if header.found == columns.len() => {
                 let line = window.line();
                 header.fields.consume(&mut window)?;
-                // A title may be the very name of the one wanted column.
-                if header.named() == 1
-                    && next_line(&mut window)?.is_some()
+                // A title may hold the very name of a wanted column.
+                if next_line(&mut window)?.is_some()
                     && let Some(below) = read_header(&mut window, delimiter, columns)?
                     && below.found == columns.len()
-                    && below.named() > 1
+                    && below.named() > header.named()
                 {
                     below.fields.consume(&mut window)?;
                     passed.push(line);

@@ -99,7 +99,9 @@ impl Source {
     fn size(&self) -> Option<u64> {
         let Self::File(path) = self else { return None };
         let metadata = path.metadata().ok()?;
-        metadata.is_file().then_some(metadata.len())
+        // On macOS, to open /dev/stdin again is to go on from where it was left.
+        (metadata.is_file() && !path.starts_with("/dev/fd") && path != "/dev/stdin")
+            .then_some(metadata.len())
     }
 }
 

@@ -51,7 +51,7 @@ impl<'a> Cursor<'a> {
         columns: &Columns,
         progress: &'a ProgressBar,
     ) -> Result<Self, Stop> {
-        let names = statement.column_names().into_iter().map(str::to_owned);
+        let names = statement.column_names().map(str::to_owned);
         let layout = Rc::new(Layout::of_header(names.collect(), columns)?);
         Ok(Self {
             rows: statement.query([])?,

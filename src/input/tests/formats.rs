@@ -184,6 +184,7 @@ fn a_row_becomes_one_line_of_json_with_nothing_lost() {
 fn columns_are_matched_exactly_before_loosely() {
     assert_eq!(read("ID,id\na,b\n", "").ids, ["b"]);
     assert_eq!(read("{\"ID\":1,\"id\":2}\n{\"ID\":3}\n", "").ids, ["2", ""]);
+    assert_eq!(read("id,n\nid,1\n", "").ids, ["id"]);
     read("ID,Id\na,b\n", "").assert_stopped(&["columns 1 and 2"]);
 }
 
@@ -198,9 +199,11 @@ fn an_unknown_column_is_named_with_those_that_there_are() {
 
 #[test]
 fn a_title_may_be_the_name_of_the_column() {
-    let outcome = read("ID\n\nid,n\na,1\n", "");
-    assert_eq!(outcome.ids, ["a"]);
-    assert!(outcome.notes[0].contains("1 line above the header"));
+    for title in ["ID", "Views by day, ID"] {
+        let outcome = read(format!("{title}\n\nid,day,n\na,1,1\n"), "");
+        assert_eq!(outcome.ids, ["a"]);
+        assert!(outcome.notes[0].contains("1 line above the header"));
+    }
 }
 
 #[test]
