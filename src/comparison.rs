@@ -1,0 +1,242 @@
+//! How far one distribution departs from another, bin by bin.
+//!
+//! `docs/trending.md` derives the variance behind `surprise`.
+
+use foldhash::HashMap;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::counts::Tally;
+use crate::wire;
+
+/// The variance allowed, in counts, for their being whole numbers. Without it the loss of a
+/// single count looks surprising while two copies are still nearly the same.
+const GRAIN: f64 = 0.25;
+/// A bin that the baseline lacks is taken to have this much, so that its lift is finite.
+const UNSEEN_COUNT: f64 = 0.5;
+
+/// A distribution held against another, or against its own baseline.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The name of the distribution that was examined.
+    pub name: String,
+    /// The instant that the counts hold for: Unix seconds in Rust, RFC 3339 in JSON.
+    #[serde(serialize_with = "wire::time")]
+    #[schema(value_type = String, format = DateTime)]
+    pub as_of: f64,
+    /// The Jensen–Shannon divergence in bits: 0 for equal shares, 1 for no bin in common.
+    pub divergence: f64,
+    /// Trending only: recent events a second, over all bins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<f64>,
+    /// Trending only: usual events a second, over all bins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_rate: Option<f64>,
+    /// The most surprising rise first, the most surprising fall last.
+    pub bins: Vec<Departure>,
+}
+
+/// How one bin departs from its baseline.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[non_exhaustive]
+pub struct Departure {
+    /// Its name.
+    pub bin: String,
+    /// Its expected count, with no floor.
+    pub count: f64,
+    /// Its share now.
+    pub p: f64,
+    /// Its share in the baseline.
+    pub baseline_p: f64,
+    /// `p / baseline_p`. A bin that the baseline lacks is taken to have half a count there.
+    pub lift: f64,
+    /// The difference of the shares in standard deviations; negative for a fall.
+    pub surprise: f64,
+    /// Trending only: its recent events a second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<f64>,
+    /// Trending only: its usual events a second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_rate: Option<f64>,
+}
+
+/// Which bins of a [`Comparison`] to keep.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct CompareOptions {
+    top: Option<usize>,
+    bottom: Option<usize>,
+    min_count: f64,
+}
+
+impl Default for CompareOptions {
+    fn default() -> Self {
+        Self {
+            top: None,
+            bottom: None,
+            min_count: 5.0,
+        }
+    }
+}
+
+impl CompareOptions {
+    /// Every bin that has, or was expected to have, a count of 5.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Keeps only the first `count` bins, and any that [`CompareOptions::bottom`] keeps.
+    pub fn top(mut self, count: usize) -> Self {
+        self.top = Some(count);
+        self
+    }
+
+    /// Keeps only the last `count` bins, and any that [`CompareOptions::top`] keeps.
+    pub fn bottom(mut self, count: usize) -> Self {
+        self.bottom = Some(count);
+        self
+    }
+
+    /// Keeps a bin only if its count, or the count expected of it, is at least this.
+    pub fn min_count(mut self, count: f64) -> Self {
+        self.min_count = count;
+        self
+    }
+}
+
+/// How the two sides of a comparison are related.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Relation {
+    /// They count different events.
+    Independent,
+    /// The second is a slower copy of the first, so their noise partly cancels.
+    Baseline,
+}
+
+/// A comparison of all bins, which several readers may share.
+pub(crate) struct FullComparison {
+    summary: Comparison,
+    z: f64,
+    bins: Vec<Departure>,
+}
+
+impl FullComparison {
+    pub(crate) fn new(name: &str, recent: &Tally, usual: &Tally, relation: Relation) -> Self {
+        let mut counts: HashMap<&str, (f64, f64)> = (recent.expected_counts())
+            .map(|(bin, count)| (bin, (count, 0.0)))
+            .collect();
+        for (bin, count) in usual.expected_counts() {
+            counts.entry(bin).or_default().1 = count;
+        }
+        let total = |tally: &Tally| tally.expected_counts().fold(0.0, |z, bin| z + bin.1);
+        let (z, usual_z) = (total(recent), total(usual));
+        let comparable = z > 0.0 && usual_z > 0.0;
+        let variance = share_variance((recent, z), (usual, usual_z), relation);
+        let exposures = (relation == Relation::Baseline).then(|| exposures(recent, usual));
+
+        let mut divergence = 0.0;
+        let mut bins: Vec<Departure> = Vec::with_capacity(counts.len());
+        for (bin, (count, usual_count)) in counts {
+            let (p, baseline_p) = (share(count, z), share(usual_count, usual_z));
+            let (mut lift, mut surprise) = (1.0, 0.0);
+            if comparable && p != baseline_p {
+                divergence += jensen_shannon_term(p, baseline_p);
+                lift = match p / baseline_p {
+                    lift if lift.is_finite() => lift,
+                    _ => (p * usual_z / UNSEEN_COUNT).max(1.0),
+                };
+                surprise = standard_score(p, baseline_p, variance, z);
+            }
+            bins.push(Departure {
+                bin: bin.to_owned(),
+                count,
+                p,
+                baseline_p,
+                lift,
+                surprise,
+                rate: exposures.map(|(seconds, _)| count / seconds),
+                baseline_rate: exposures.map(|(_, seconds)| usual_count / seconds),
+            });
+        }
+        bins.sort_unstable_by(|a, b| {
+            (b.surprise.total_cmp(&a.surprise)).then_with(|| a.bin.cmp(&b.bin))
+        });
+        let summary = Comparison {
+            name: name.to_owned(),
+            as_of: recent.now,
+            divergence: f64::clamp(divergence, 0.0, 1.0),
+            rate: exposures.map(|(seconds, _)| z / seconds),
+            baseline_rate: exposures.map(|(_, seconds)| usual_z / seconds),
+            bins: Vec::new(),
+        };
+        Self { summary, z, bins }
+    }
+
+    pub(crate) fn select(&self, options: &CompareOptions) -> Comparison {
+        let solid = |bin: &&Departure| bin.count.max(bin.baseline_p * self.z) >= options.min_count;
+        let solid: Vec<&Departure> = self.bins.iter().filter(solid).collect();
+        let (top, bottom) = match (options.top, options.bottom) {
+            (None, None) => (solid.len(), 0),
+            (top, bottom) => (top.unwrap_or(0).min(solid.len()), bottom.unwrap_or(0)),
+        };
+        let last = &solid[solid.len().saturating_sub(bottom).max(top)..];
+        let kept = solid[..top].iter().chain(last);
+        Comparison {
+            bins: kept.map(|&bin| bin.clone()).collect(),
+            ..self.summary.clone()
+        }
+    }
+}
+
+fn share(count: f64, z: f64) -> f64 {
+    if z > 0.0 { (count / z).min(1.0) } else { 0.0 }
+}
+
+fn jensen_shannon_term(p: f64, q: f64) -> f64 {
+    let half = |own: f64| match own {
+        0.0 => 0.0,
+        _ => own * (2.0 * own / (p + q)).log2() / 2.0,
+    };
+    half(p) + half(q)
+}
+
+/// The variance of the difference of a bin's two shares, over `p(1 − p)`, if nothing changed.
+fn share_variance(
+    (recent, z): (&Tally, f64),
+    (usual, usual_z): (&Tally, f64),
+    relation: Relation,
+) -> f64 {
+    // Variances fade at twice the rate of counts, so their ratio to counts fades at the rate.
+    let fade = |law: &Tally, since: &Tally| {
+        (-law.header.policy.half_life.rate() * since.header.idle(since.now)).exp()
+    };
+    let own = |tally: &Tally, z: f64| tally.header.state.spread * fade(tally, tally) / z;
+    let shared = match relation {
+        Relation::Independent => 0.0,
+        Relation::Baseline => usual.header.state.overlap * fade(recent, usual) / z,
+    };
+    (own(recent, z) + own(usual, usual_z) - 2.0 * shared).max(0.0)
+}
+
+/// The arcsine transform gives small and large shares the same variance, and is finite at 0.
+fn standard_score(p: f64, baseline_p: f64, variance: f64, z: f64) -> f64 {
+    let angle = |share: f64| 2.0 * share.sqrt().asin();
+    let middle = (p + baseline_p) / 2.0;
+    let grain = GRAIN / (z * z * middle * (1.0 - middle));
+    let score = (angle(p) - angle(baseline_p)) / (variance + grain).sqrt();
+    if score.is_finite() { score } else { 0.0 }
+}
+
+/// What one event a second would have added up to in each copy. A young baseline has not filled
+/// up yet, and dividing by its full exposure would make every rate look like a rise.
+fn exposures(recent: &Tally, usual: &Tally) -> (f64, f64) {
+    let started = usual.header.state.started;
+    let exposure = |tally: &Tally, started: f64| {
+        let age = (tally.now - started).max(1.0);
+        tally.header.policy.half_life.exposure(age)
+    };
+    // A pruned distribution can die and start again while its baseline lives on.
+    let recent_started = recent.header.state.started.min(started);
+    (exposure(recent, recent_started), exposure(usual, started))
+}

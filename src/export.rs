@@ -1,0 +1,337 @@
+//! The export format: JSON Lines with a versioned first line, one line for each distribution or
+//! catalog, and a last line that counts them, so that a file cut short is known.
+
+use std::borrow::Cow;
+
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Item, NewItem};
+use crate::counts::{Header, State, Tally};
+use crate::error::{Error, Result, quoted};
+use crate::limits;
+use crate::policy::{Policy, PolicyChange};
+use crate::time::check_event_time;
+use crate::wire::{parse_object, to_json};
+
+const FORMAT: &str = "forgettable-export";
+const VERSION: u64 = 1;
+/// Far above any total that increments can reach, and far from overflowing when scaled.
+const LARGEST_COUNT: f64 = 1e30;
+
+pub(crate) enum Record {
+    Distribution {
+        name: String,
+        counts: Box<Tally>,
+        baseline: Option<Box<Tally>>,
+    },
+    Catalog {
+        name: String,
+        items: Vec<Item>,
+    },
+}
+
+/// A set's counts at its latest event. Times are Unix seconds.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Counts<'a> {
+    as_of: f64,
+    started: f64,
+    written: f64,
+    spread: f64,
+    overlap: f64,
+    bins: Vec<(Cow<'a, str>, f64)>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum LineOut<'a> {
+    First {
+        format: &'a str,
+        version: u64,
+    },
+    Distribution {
+        distribution: &'a str,
+        policy: &'a Policy,
+        pinned: bool,
+        counts: Counts<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        baseline: Option<Counts<'a>>,
+    },
+    Catalog {
+        catalog: &'a str,
+        items: &'a [Item],
+    },
+    Last {
+        end: usize,
+    },
+    Failure {
+        failed: String,
+    },
+}
+
+#[derive(Deserialize)]
+struct FirstLine {
+    format: String,
+    version: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LineIn<'a> {
+    distribution: Option<String>,
+    policy: Option<PolicyChange>,
+    #[serde(default)]
+    pinned: bool,
+    counts: Option<Counts<'a>>,
+    baseline: Option<Counts<'a>>,
+    catalog: Option<String>,
+    #[serde(borrow)]
+    items: Option<Vec<NewItem<'a>>>,
+    end: Option<usize>,
+    failed: Option<String>,
+}
+
+impl LineOut<'_> {
+    fn encode(&self) -> Vec<u8> {
+        let mut line = to_json(self);
+        // Only an item's `data` can hold a line break, and only as space between its tokens.
+        line.retain(|byte| !b"\r\n".contains(byte));
+        line.push(b'\n');
+        line
+    }
+}
+
+pub(crate) fn first_line() -> Vec<u8> {
+    let (format, version) = (FORMAT, VERSION);
+    LineOut::First { format, version }.encode()
+}
+
+pub(crate) fn last_line(records: usize) -> Vec<u8> {
+    LineOut::Last { end: records }.encode()
+}
+
+/// What stands in place of the last line when an export cannot be finished.
+pub(crate) fn failure_line(error: &Error) -> Vec<u8> {
+    let failed = error.to_string();
+    LineOut::Failure { failed }.encode()
+}
+
+impl Record {
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Distribution { counts, .. } => counts.scores.len(),
+            Self::Catalog { items, .. } => items.len(),
+        }
+    }
+
+    pub(crate) fn line(&self) -> Vec<u8> {
+        let line = match self {
+            Self::Distribution {
+                name,
+                counts,
+                baseline,
+            } => LineOut::Distribution {
+                distribution: name,
+                policy: &counts.header.policy,
+                pinned: counts.header.pinned,
+                counts: Counts::of(counts),
+                baseline: baseline.as_deref().map(Counts::of),
+            },
+            Self::Catalog { name, items } => LineOut::Catalog {
+                catalog: name,
+                items,
+            },
+        };
+        line.encode()
+    }
+}
+
+impl<'a> Counts<'a> {
+    fn of(tally: &'a Tally) -> Self {
+        let state = tally.header.state;
+        let count_of = tally.header.counts_at(state.latest);
+        let bins = tally.scores.iter();
+        Self {
+            as_of: state.latest,
+            started: state.started,
+            written: state.written,
+            spread: state.spread,
+            overlap: state.overlap,
+            bins: bins
+                .map(|(bin, score)| (bin.into(), count_of(*score)))
+                .collect(),
+        }
+    }
+
+    fn into_tally(self, policy: Policy, pinned: bool, now: f64) -> Result<Box<Tally>> {
+        check_event_time(self.as_of, now).map_err(|error| error.at("as_of"))?;
+        check_event_time(self.written, now).map_err(|error| error.at("written"))?;
+        if ![self.spread, self.overlap]
+            .iter()
+            .all(|ratio| (0.0..=1e3).contains(ratio))
+        {
+            return Err(Error::invalid("spread and overlap must be from 0 to 1000"));
+        }
+        limits::check_repeats("bins", self.bins.len(), limits::MAX_BINS as usize)?;
+        let mut seen = HashSet::default();
+        for (bin, count) in &self.bins {
+            // The old dialects allow a bin with no name.
+            if !bin.is_empty() {
+                limits::check_bin(bin)?;
+            }
+            let problem = match count {
+                _ if !seen.insert(bin) => "comes twice",
+                0.0..=LARGEST_COUNT => continue,
+                _ => "has a count that is not from 0 to 1e30",
+            };
+            return Err(Error::invalid(format!("bin {} {problem}", quoted(bin))));
+        }
+        let summed = self.bins.iter().filter(|_| policy.linear.is_none());
+        let state = State {
+            z: summed.fold(0.0, |z, (_, count)| z + count),
+            origin: self.as_of,
+            latest: self.as_of,
+            started: self.started,
+            written: self.written,
+            spread: self.spread,
+            overlap: self.overlap,
+        };
+        drop(seen);
+        let scores = self.bins.into_iter();
+        Ok(Box::new(Tally {
+            header: Header {
+                policy,
+                pinned,
+                state,
+            },
+            now: self.as_of,
+            scores: scores
+                .map(|(bin, count)| (bin.into_owned(), count))
+                .collect(),
+        }))
+    }
+}
+
+/// Reads an export line by line, and checks that it is whole.
+pub(crate) struct Reader {
+    now: f64,
+    lines: usize,
+    /// `None` until the first line.
+    records: Option<usize>,
+    ended: bool,
+}
+
+impl Reader {
+    pub(crate) fn new(now: f64) -> Self {
+        Self {
+            now,
+            lines: 0,
+            records: None,
+            ended: false,
+        }
+    }
+
+    pub(crate) fn read(&mut self, line: &[u8]) -> Result<Option<Record>> {
+        self.lines += 1;
+        let record = self.read_text(line);
+        record.map_err(|error| error.at(format_args!("line {} of the export", self.lines)))
+    }
+
+    /// Gives the number of records.
+    pub(crate) fn finish(self) -> Result<usize> {
+        match self.records {
+            Some(records) if self.ended => Ok(records),
+            Some(_) => Err(Error::invalid(format!(
+                "the export is cut short: it stops at line {} with no closing line",
+                self.lines
+            ))),
+            None => Err(Error::invalid("the export is empty")),
+        }
+    }
+
+    fn read_text(&mut self, line: &[u8]) -> Result<Option<Record>> {
+        let line = str::from_utf8(line).map_err(|_| Error::invalid("it is not UTF-8"))?;
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if line.is_empty() {
+            return Ok(None);
+        }
+        if self.ended {
+            return Err(Error::invalid(
+                "it follows the closing line; import one export at a time",
+            ));
+        }
+        let Some(records) = &mut self.records else {
+            check_first_line(line)?;
+            self.records = Some(0);
+            return Ok(None);
+        };
+        let line: LineIn = parse_object(line).map_err(|error| match line.ends_with('}') {
+            true => error,
+            false => Error::invalid("the export is cut short in the middle of this line"),
+        })?;
+        if let Some(cause) = line.failed {
+            return Err(Error::invalid(format!(
+                "the export broke off here: {cause}"
+            )));
+        }
+        match line.end {
+            Some(end) if end == *records => self.ended = true,
+            Some(end) => {
+                let message = format!("it counts {end} records, but {records} came before it");
+                return Err(Error::invalid(message));
+            }
+            None => {
+                *records += 1;
+                return line.into_record(self.now).map(Some);
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn check_first_line(line: &str) -> Result<()> {
+    match parse_object::<FirstLine>(line) {
+        Ok(first) if first.format == FORMAT && first.version == VERSION => Ok(()),
+        Ok(first) if first.format == FORMAT => Err(Error::invalid(format!(
+            "it has version {}, and this release reads version {VERSION}; upgrade",
+            first.version
+        ))),
+        _ => Err(Error::invalid(
+            "this was not written by `forgettable export`",
+        )),
+    }
+}
+
+impl LineIn<'_> {
+    fn into_record(self, now: f64) -> Result<Record> {
+        if let (Some(name), Some(items)) = (self.catalog, self.items) {
+            limits::check_name("catalog", &name)?;
+            limits::check_repeats("items", items.len(), limits::CATALOG_ITEMS)?;
+            let items = items.into_iter().map(NewItem::into_item);
+            let items = items.collect::<Result<_>>()?;
+            return Ok(Record::Catalog { name, items });
+        }
+        let (Some(name), Some(policy), Some(counts)) =
+            (self.distribution, self.policy, self.counts)
+        else {
+            return Err(Error::invalid(
+                "it is neither a whole distribution nor a catalog",
+            ));
+        };
+        limits::check_name("distribution", &name)?;
+        let policy = policy.into_policy()?;
+        let baseline = match (self.baseline, policy.of_baseline()) {
+            (Some(counts), Some(slow)) => Some(counts.into_tally(slow, false, now)?),
+            (Some(_), None) => {
+                return Err(Error::invalid("its baseline has no baseline_half_life"));
+            }
+            (None, _) => None,
+        };
+        Ok(Record::Distribution {
+            counts: counts.into_tally(policy, self.pinned, now)?,
+            baseline,
+            name,
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! Changing and inspecting catalogs.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::BYTES_PER_ELEMENT;
+use super::distributions::list_options;
+use crate::catalog::NewItem;
+use crate::error::{Error, quoted};
+use crate::http::json_list;
+use crate::http::request::Request;
+use crate::http::response::{Answer, Deleted, Refusal, deletion, json};
+use crate::limits;
+use crate::sync::compute;
+use crate::wire::{OneOrMany, parse_object};
+use crate::{CatalogSummary, Item, NamePage};
+
+#[derive(Serialize, ToSchema)]
+struct Stored {
+    /// The distinct ids in the request.
+    items: usize,
+}
+
+async fn items(request: &mut Request) -> Result<Vec<Item>, Refusal> {
+    limits::check_name("catalog", request.name())?;
+    let body = request.body(limits::CATALOG_BYTES).await?;
+    let parsing = compute(body.len() / BYTES_PER_ELEMENT, move || {
+        let mut items = Vec::new();
+        let walked = json_list::walk(&body, |index, json| {
+            if index == limits::CATALOG_ITEMS {
+                return Err(Error::too_large("a catalog takes 1,000,000 items"));
+            }
+            let item = json.and_then(parse_object).and_then(NewItem::into_item);
+            items.push(item.map_err(|error| error.at(format_args!("item {index}")))?);
+            Ok(())
+        });
+        walked.map(|()| items)
+    });
+    Ok(parsing.await??)
+}
+
+/// Replace a catalog, atomically
+///
+/// The body is a list of items, or JSON Lines. Of those with one id, the highest score is kept.
+#[utoipa::path(put, path = "/v1/catalogs/{name}", tag = "catalogs",
+    params(
+        ("name" = String, Path, example = "videos"),
+        ("allow_empty" = Option<bool>, Query, description = "Needed to leave it with no items"),
+    ),
+    request_body = OneOrMany<NewItem>,
+    responses((status = 200, description = "It is in place", body = Stored)))]
+pub(in crate::http) async fn replace_catalog(mut request: Request) -> Answer {
+    let query = request.query(&["allow_empty"])?;
+    let allow_empty = query.choice("allow_empty", [("false", false), ("true", true)])?;
+    let items = items(&mut request).await?;
+    if items.is_empty() && !allow_empty {
+        let message = "there are no items; add ?allow_empty=true if the catalog is to be emptied";
+        return Err(Error::invalid(message).into());
+    }
+    let items = request
+        .service()
+        .replace_catalog(request.name(), items)
+        .await?;
+    Ok(json(&Stored { items }))
+}
+
+/// Add or update items, creating the catalog if need be
+#[utoipa::path(post, path = "/v1/catalogs/{name}/items", tag = "catalogs",
+    params(("name" = String, Path, example = "videos")),
+    request_body = OneOrMany<NewItem>,
+    responses((status = 200, description = "They are in place", body = Stored)))]
+pub(in crate::http) async fn update_items(mut request: Request) -> Answer {
+    request.query(&[])?;
+    let items = items(&mut request).await?;
+    let items = request
+        .service()
+        .update_items(request.name(), items)
+        .await?;
+    Ok(json(&Stored { items }))
+}
+
+/// Take an item down
+#[utoipa::path(delete, path = "/v1/catalogs/{name}/items/{id}", tag = "catalogs",
+    params(("name" = String, Path), ("id" = String, Path)),
+    responses((status = 200, description = "It is gone", body = Deleted)))]
+pub(in crate::http) async fn delete_item(request: Request) -> Answer {
+    request.query(&[])?;
+    let (name, id) = (request.name(), request.member());
+    let deleted = request.service().delete_item(name, id).await?;
+    deletion(deleted, || {
+        format!("item {} in {}", quoted(id), quoted(name))
+    })
+}
+
+/// Delete a catalog
+#[utoipa::path(delete, path = "/v1/catalogs/{name}", tag = "catalogs",
+    params(("name" = String, Path)),
+    responses((status = 200, description = "It is gone", body = Deleted)))]
+pub(in crate::http) async fn delete_catalog(request: Request) -> Answer {
+    request.query(&[])?;
+    let deleted = request.service().delete_catalog(request.name()).await?;
+    deletion(deleted, || format!("catalog {}", quoted(request.name())))
+}
+
+/// What a catalog holds
+#[utoipa::path(get, path = "/v1/catalogs/{name}", tag = "catalogs",
+    params(("name" = String, Path, example = "videos")),
+    responses((status = 200, description = "Its size and categories", body = CatalogSummary)))]
+pub(in crate::http) async fn summarize_catalog(request: Request) -> Answer {
+    request.query(&[])?;
+    Ok(json(
+        &request.service().catalog_summary(request.name()).await?,
+    ))
+}
+
+/// List catalogs
+#[utoipa::path(get, path = "/v1/catalogs", tag = "catalogs",
+    params(
+        ("prefix" = Option<String>, Query),
+        ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "1,000 if left out"),
+        ("cursor" = Option<String>, Query, example = "", description = "From the page before"),
+    ),
+    responses((status = 200, description = "A page of names", body = NamePage)))]
+pub(in crate::http) async fn list_catalogs(request: Request) -> Answer {
+    let options = list_options(&request)?;
+    Ok(json(&request.service().list_catalogs(&options).await?))
+}

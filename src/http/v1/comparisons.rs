@@ -1,0 +1,65 @@
+//! Comparing and trending.
+
+use super::maybe;
+use crate::error::Result;
+use crate::http::query::Query;
+use crate::http::request::Request;
+use crate::http::response::{Answer, json};
+use crate::sync::compute;
+use crate::{CompareOptions, Comparison};
+
+fn options(query: &Query) -> Result<CompareOptions> {
+    let options = maybe(
+        CompareOptions::new(),
+        query.whole("top")?,
+        CompareOptions::top,
+    );
+    let options = maybe(options, query.whole("bottom")?, CompareOptions::bottom);
+    Ok(maybe(
+        options,
+        query.amount("min_count")?,
+        CompareOptions::min_count,
+    ))
+}
+
+async fn encode(comparison: Comparison) -> Answer {
+    Ok(compute(comparison.bins.len(), move || json(&comparison)).await?)
+}
+
+/// How far a distribution departs from another
+#[utoipa::path(get, path = "/v1/distributions/{name}/compare", tag = "distributions",
+    params(
+        ("name" = String, Path, example = "country"),
+        ("to" = String, Query, example = "country", description = "The one that counts as normal"),
+        ("top" = Option<u32>, Query, description = "Only this many of the greatest rises"),
+        ("bottom" = Option<u32>, Query, description = "Only, or also, this many of the greatest falls"),
+        ("min_count" = Option<f64>, Query, minimum = 0,
+            description = "The count that a bin must have, or be expected to have; 5 if left out"),
+    ),
+    responses((status = 200, description = "The most surprising rise first", body = Comparison)))]
+pub(in crate::http) async fn compare(request: Request) -> Answer {
+    let query = request.query(&["to", "top", "bottom", "min_count"])?;
+    let (to, options) = (query.required("to")?, options(&query)?);
+    encode(
+        request
+            .service()
+            .compare(request.name(), to, &options)
+            .await?,
+    )
+    .await
+}
+
+/// How far a distribution departs from its own slower baseline
+#[utoipa::path(get, path = "/v1/distributions/{name}/trending", tag = "distributions",
+    params(
+        ("name" = String, Path, example = "country"),
+        ("top" = Option<u32>, Query, description = "Only this many of the greatest rises"),
+        ("bottom" = Option<u32>, Query, description = "Only, or also, this many of the greatest falls"),
+        ("min_count" = Option<f64>, Query, minimum = 0,
+            description = "The count that a bin must have, or be expected to have; 5 if left out"),
+    ),
+    responses((status = 200, description = "The most surprising rise first", body = Comparison)))]
+pub(in crate::http) async fn trending(request: Request) -> Answer {
+    let options = options(&request.query(&["top", "bottom", "min_count"])?)?;
+    encode(request.service().trending(request.name(), &options).await?).await
+}

@@ -1,0 +1,79 @@
+//! Listing, policies and deletion.
+
+use super::maybe;
+use crate::error::{Result, quoted};
+use crate::http::json_list;
+use crate::http::request::Request;
+use crate::http::response::{Answer, Deleted, deletion, json};
+use crate::limits::MIB;
+use crate::wire::parse_object;
+use crate::{ListOptions, NamePage, Policy, PolicyChange};
+
+pub(super) fn list_options(request: &Request) -> Result<ListOptions> {
+    let query = request.query(&["prefix", "limit", "cursor"])?;
+    let options = ListOptions::new().prefix(query.text("prefix")?.unwrap_or_default());
+    let options = maybe(options, query.whole("limit")?, ListOptions::limit);
+    let cursor = query.text("cursor")?.filter(|cursor| !cursor.is_empty());
+    Ok(maybe(options, cursor, ListOptions::cursor))
+}
+
+/// List distributions
+#[utoipa::path(get, path = "/v1/distributions", tag = "distributions",
+    params(
+        ("prefix" = Option<String>, Query),
+        ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "1,000 if left out"),
+        ("cursor" = Option<String>, Query, example = "", description = "From the page before"),
+    ),
+    responses((status = 200, description = "A page of names", body = NamePage)))]
+pub(in crate::http) async fn list_distributions(request: Request) -> Answer {
+    let options = list_options(&request)?;
+    Ok(json(&request.service().list(&options).await?))
+}
+
+/// Read a distribution's policy
+#[utoipa::path(get, path = "/v1/distributions/{name}/policy", tag = "distributions",
+    params(("name" = String, Path, example = "country")),
+    responses((status = 200, description = "Its policy", body = Policy)))]
+pub(in crate::http) async fn get_policy(request: Request) -> Answer {
+    request.query(&[])?;
+    Ok(json(&request.service().policy(request.name()).await?))
+}
+
+/// Change a distribution's policy, creating the distribution if need be
+#[utoipa::path(put, path = "/v1/distributions/{name}/policy", tag = "distributions",
+    params(("name" = String, Path, example = "country")),
+    request_body = PolicyChange,
+    responses((status = 200, description = "Its whole policy", body = Policy)))]
+pub(in crate::http) async fn put_policy(mut request: Request) -> Answer {
+    request.query(&[])?;
+    let body = request.body(MIB).await?;
+    let change: PolicyChange = parse_object(json_list::text(&body)?)?;
+    Ok(json(
+        &request.service().set_policy(request.name(), change).await?,
+    ))
+}
+
+/// Delete a distribution and its baseline
+#[utoipa::path(delete, path = "/v1/distributions/{name}", tag = "distributions",
+    params(("name" = String, Path)),
+    responses((status = 200, description = "It is gone", body = Deleted)))]
+pub(in crate::http) async fn delete_distribution(request: Request) -> Answer {
+    request.query(&[])?;
+    let deleted = request.service().delete(request.name()).await?;
+    deletion(deleted, || {
+        format!("distribution {}", quoted(request.name()))
+    })
+}
+
+/// Delete a bin from a distribution and its baseline
+#[utoipa::path(delete, path = "/v1/distributions/{name}/bins/{bin}", tag = "distributions",
+    params(("name" = String, Path), ("bin" = String, Path)),
+    responses((status = 200, description = "It is gone", body = Deleted)))]
+pub(in crate::http) async fn delete_bin(request: Request) -> Answer {
+    request.query(&[])?;
+    let (name, bin) = (request.name(), request.member());
+    let deleted = request.service().delete_bin(name, bin).await?;
+    deletion(deleted, || {
+        format!("bin {} in {}", quoted(bin), quoted(name))
+    })
+}

@@ -1,0 +1,158 @@
+//! Counting events.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::BYTES_PER_ELEMENT;
+use crate::Batch;
+use crate::error::{Error, Result};
+use crate::http::json_list;
+use crate::http::request::Request;
+use crate::http::response::{Answer, json};
+use crate::limits;
+use crate::sync::compute;
+use crate::wire::{OneOrMany, Text, Time, parse_object};
+
+/// One observation, or several at once.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Event<'a> {
+    #[serde(borrow)]
+    bin: Text<'a>,
+    /// How many observations; 1 if left out.
+    #[schema(minimum = 0.001, maximum = 1e15)]
+    by: Option<f64>,
+    /// When it happened; now if left out, or up to five minutes ahead.
+    at: Option<Time>,
+}
+
+/// An event that names its distribution.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct AddressedEvent<'a> {
+    #[serde(borrow)]
+    distribution: Text<'a>,
+    #[serde(borrow)]
+    bin: Text<'a>,
+    #[schema(minimum = 0.001, maximum = 1e15)]
+    by: Option<f64>,
+    at: Option<Time>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Accepted {
+    /// The events that are now in Redis, once each.
+    accepted: usize,
+    /// How many of those an earlier request with the same `Idempotency-Key` had counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repeated: Option<usize>,
+    /// With `on_invalid=skip`: the events that were left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skipped: Option<Vec<Skipped>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Skipped {
+    /// The event's place in the body, from 0.
+    index: usize,
+    message: String,
+}
+
+/// Count events in one distribution
+///
+/// The body is one event, a list of up to 100,000, or JSON Lines.
+#[utoipa::path(post, path = "/v1/distributions/{name}/increments", tag = "distributions",
+    params(
+        ("name" = String, Path, example = "country"),
+        ("on_invalid" = Option<String>, Query, pattern = "^(reject|skip)$",
+            description = "`skip` leaves bad events out and lists them"),
+        ("Idempotency-Key" = Option<String>, Header, nullable = false,
+            description = "Makes a retry within ten minutes count only what was not yet counted"),
+    ),
+    request_body = OneOrMany<Event>,
+    responses((status = 200, description = "Redis has them", body = Accepted)))]
+pub(in crate::http) async fn add_to_one(request: Request) -> Answer {
+    limits::check_name("distribution", request.name())?;
+    let name = request.name().to_owned();
+    count(request, move |batch, json| {
+        let Event { bin, by, at } = parse_object(json)?;
+        batch.push(&name, &bin.0, by.unwrap_or(1.0), at.map(|at| at.0))
+    })
+    .await
+}
+
+/// Count events in any number of distributions
+///
+/// The body is one event, a list of up to 100,000, or JSON Lines.
+#[utoipa::path(post, path = "/v1/increments", tag = "distributions",
+    params(
+        ("on_invalid" = Option<String>, Query, pattern = "^(reject|skip)$",
+            description = "`skip` leaves bad events out and lists them"),
+        ("Idempotency-Key" = Option<String>, Header, nullable = false,
+            description = "Makes a retry within ten minutes count only what was not yet counted"),
+    ),
+    request_body = OneOrMany<AddressedEvent>,
+    responses((status = 200, description = "Redis has them", body = Accepted)))]
+pub(in crate::http) async fn add_to_any(request: Request) -> Answer {
+    count(request, |batch, json| {
+        let AddressedEvent {
+            distribution,
+            bin,
+            by,
+            at,
+        } = parse_object(json)?;
+        batch.push(
+            &distribution.0,
+            &bin.0,
+            by.unwrap_or(1.0),
+            at.map(|at| at.0),
+        )
+    })
+    .await
+}
+
+async fn count(
+    mut request: Request,
+    add: impl Fn(&mut Batch, &str) -> Result<()> + Send + 'static,
+) -> Answer {
+    let query = request.query(&["on_invalid"])?;
+    let skips = query.choice("on_invalid", [("reject", false), ("skip", true)])?;
+    let body = request.body(limits::REQUEST_BYTES).await?;
+    if body.trim_ascii().is_empty() {
+        let message = r#"the body is empty; send an event such as {"bin": "US"}"#;
+        return Err(Error::invalid(message).into());
+    }
+    let mut batch = request.service().batch();
+    if let Some(key) = request.head.headers.get("idempotency-key") {
+        // Escaped, so that keys that are not UTF-8 stay distinct.
+        batch.idempotency_key(&key.as_bytes().escape_ascii().to_string())?;
+    }
+
+    let parsing = compute(body.len() / BYTES_PER_ELEMENT, move || {
+        let mut skipped = Vec::new();
+        let walked = json_list::walk(&body, |index, event| {
+            if index == limits::REQUEST_EVENTS {
+                return Err(Error::too_large(
+                    "a request takes 100,000 events; send them in parts",
+                ));
+            }
+            match event.and_then(|json| add(&mut batch, json)) {
+                Ok(()) => {}
+                Err(error) if skips => skipped.push(Skipped {
+                    index,
+                    message: error.to_string(),
+                }),
+                Err(error) => return Err(error.at(format_args!("event {index}"))),
+            }
+            Ok(())
+        });
+        walked.map(|()| (batch, skipped))
+    });
+    let (batch, skipped) = parsing.await??;
+    let receipt = request.service().submit(batch).await?;
+    Ok(json(&Accepted {
+        accepted: receipt.accepted,
+        repeated: (receipt.repeated > 0).then_some(receipt.repeated),
+        skipped: skips.then_some(skipped),
+    }))
+}

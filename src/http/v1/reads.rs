@@ -1,0 +1,185 @@
+//! Reading and sampling distributions.
+
+use std::fmt::Write;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::maybe;
+use crate::error::{Error, ErrorKind, Result};
+use crate::http::query::Query;
+use crate::http::request::Request;
+use crate::http::response::{Answer, JSON, content, json};
+use crate::limits;
+use crate::sync::compute;
+use crate::wire::to_json;
+use crate::{Bin, Distribution, ReadOptions, Service};
+
+const PROMETHEUS: &str = "text/plain; version=0.0.4; charset=utf-8";
+const SNAPSHOT_READS_AT_ONCE: usize = 16;
+const SNAPSHOT_BINS: usize = 1_000_000;
+
+#[derive(Serialize, ToSchema)]
+struct Sample {
+    /// Distinct bins, in draw order.
+    bins: Vec<Bin>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Snapshot {
+    /// In the order asked for. One that does not exist is empty.
+    distributions: Vec<Distribution>,
+}
+
+fn read_options(query: &Query) -> Result<ReadOptions> {
+    let options = query.all("bin").fold(ReadOptions::new(), ReadOptions::bin);
+    let options = maybe(options, query.whole("top")?, ReadOptions::top);
+    let options = maybe(options, query.duration("max_age")?, ReadOptions::max_age);
+    let expected = query.choice("decay", [("poisson", false), ("expected", true)])?;
+    Ok(if expected {
+        options.expected()
+    } else {
+        options
+    })
+}
+
+/// Read a distribution as it is now
+#[utoipa::path(get, path = "/v1/distributions/{name}", tag = "distributions",
+    params(
+        ("name" = String, Path, example = "country"),
+        ("top" = Option<u32>, Query, description = "Only this many of the largest bins"),
+        ("bin" = Option<Vec<String>>, Query, description = "These bins; an unknown one has count 0"),
+        ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$",
+            description = "`expected` draws and stores nothing; otherwise the policy's law applies"),
+        ("max_age" = Option<String>, Query, example = "0",
+            description = "A cached answer this old will do"),
+    ),
+    responses((status = 200, description = "Its bins, largest first", body = Distribution)))]
+pub(in crate::http) async fn read(request: Request) -> Answer {
+    let options = read_options(&request.query(&["top", "bin", "decay", "max_age"])?)?;
+    Ok(content(
+        JSON,
+        request
+            .service()
+            .read_json(request.name(), &options)
+            .await?,
+    ))
+}
+
+/// Draw distinct bins, each in proportion to its count
+#[utoipa::path(get, path = "/v1/distributions/{name}/sample", tag = "distributions",
+    params(
+        ("name" = String, Path, example = "country"),
+        ("k" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "24 if left out"),
+        ("seed" = Option<u64>, Query, maximum = 9_007_199_254_740_991u64,
+            description = "Makes the draw repeatable, from expected counts"),
+    ),
+    responses((status = 200, description = "The bins drawn", body = Sample)))]
+pub(in crate::http) async fn sample(request: Request) -> Answer {
+    let query = request.query(&["k", "seed"])?;
+    let (k, seed) = (query.whole("k")?.unwrap_or(24), query.whole("seed")?);
+    let bins = request.service().sample(request.name(), k, seed).await?;
+    Ok(json(&Sample { bins }))
+}
+
+/// Read up to 100 distributions in one call
+#[utoipa::path(get, path = "/v1/snapshot", tag = "distributions",
+    params(
+        ("name" = Vec<String>, Query, example = json!(["country"])),
+        ("top" = Option<u32>, Query),
+        ("bin" = Option<Vec<String>>, Query),
+        ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$"),
+        ("max_age" = Option<String>, Query, example = "0"),
+        ("format" = Option<String>, Query, pattern = "^(json|prometheus)$",
+            description = "`prometheus` gives gauges to scrape"),
+    ),
+    responses((status = 200, description = "The distributions",
+        content((Snapshot = "application/json"), (String = "text/plain")))))]
+pub(in crate::http) async fn snapshot(request: Request) -> Answer {
+    let query = request.query(&["name", "top", "bin", "decay", "max_age", "format"])?;
+    let as_gauges = query.choice("format", [("json", false), ("prometheus", true)])?;
+    let options = read_options(&query)?;
+    let names: Vec<String> = query.all("name").map(str::to_owned).collect();
+    limits::check_count(
+        "the number of name parameters",
+        names.len(),
+        limits::SNAPSHOT_NAMES,
+    )?;
+
+    let service = request.service();
+    let reads = names
+        .into_iter()
+        .map(|name| read_or_empty(service, name, &options));
+    let mut reads = stream::iter(reads).buffered(SNAPSHOT_READS_AT_ONCE);
+    let (mut distributions, mut bins) = (Vec::new(), 0);
+    while let Some(distribution) = reads.try_next().await? {
+        bins += distribution.bins.len();
+        if bins > SNAPSHOT_BINS {
+            return Err(Error::too_large("the snapshot has over 1,000,000 bins; give top").into());
+        }
+        distributions.push(distribution);
+    }
+    let encoding = compute(bins, move || match as_gauges {
+        true => content(PROMETHEUS, gauges(distributions)),
+        false => content(JSON, to_json(&Snapshot { distributions })),
+    });
+    Ok(encoding.await?)
+}
+
+async fn read_or_empty(
+    service: &Service,
+    name: String,
+    options: &ReadOptions,
+) -> Result<Distribution> {
+    match service.read(&name, options).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Distribution {
+            name,
+            as_of: service.now(),
+            z: 0.0,
+            bin_count: 0,
+            bins: Vec::new(),
+        }),
+        read => read,
+    }
+}
+
+fn gauges(mut distributions: Vec<Distribution>) -> String {
+    // Prometheus refuses a scrape that has a series twice.
+    distributions.sort_by(|a, b| a.name.cmp(&b.name));
+    distributions.dedup_by(|a, b| a.name == b.name);
+    let label = |text: &str| {
+        text.replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('\n', r"\n")
+    };
+    let family = |name: &str, help: &str| {
+        format!("# HELP forgettable_{name} {help}\n# TYPE forgettable_{name} gauge\n")
+    };
+    let mut totals = family("distribution_z", "The decayed total of a distribution.");
+    let mut sizes = family("distribution_bins", "The number of bins of a distribution.");
+    let mut counts = family("bin_decayed", "The decayed count of a bin.");
+    let mut shares = family("bin_p", "The share of a bin in its distribution.");
+    // Writing to a string cannot fail.
+    for Distribution {
+        name,
+        z,
+        bin_count,
+        bins,
+        ..
+    } in &distributions
+    {
+        let labels = format!("distribution=\"{}\"", label(name));
+        let _ = writeln!(totals, "forgettable_distribution_z{{{labels}}} {z}");
+        let _ = writeln!(
+            sizes,
+            "forgettable_distribution_bins{{{labels}}} {bin_count}"
+        );
+        for Bin { bin, count, p } in bins {
+            let labels = format!("{labels},bin=\"{}\"", label(bin));
+            let _ = writeln!(counts, "forgettable_bin_decayed{{{labels}}} {count}");
+            let _ = writeln!(shares, "forgettable_bin_p{{{labels}}} {p}");
+        }
+    }
+    [totals, sizes, counts, shares].concat()
+}

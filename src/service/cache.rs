@@ -1,0 +1,106 @@
+//! A size-bounded cache of what was fetched, by name.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+use xxhash_rust::xxh3::xxh3_64;
+
+const EPOCHS: usize = 256;
+const BYTES_PER_ENTRY: usize = 256;
+
+pub(super) struct Cache<V> {
+    entries: quick_cache::sync::Cache<String, Entry<V>, BySize>,
+    /// Raised by a change to any name that hashes there. Removing the entry would not do: a
+    /// fetch that began before the change could put it back.
+    epochs: [AtomicU64; EPOCHS],
+}
+
+/// When a fetch began.
+#[derive(Clone, Copy)]
+pub(super) struct Stamp {
+    epoch: u64,
+    ticks: f64,
+}
+
+#[derive(Clone)]
+struct Entry<V> {
+    value: V,
+    stamp: Stamp,
+    bytes: usize,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl<V> Weighter<String, Entry<V>> for BySize {
+    fn weight(&self, name: &String, entry: &Entry<V>) -> u64 {
+        (BYTES_PER_ENTRY + name.len() + entry.bytes) as u64
+    }
+}
+
+impl<V: Clone> Cache<V> {
+    pub(super) fn new(most_bytes: usize) -> Self {
+        // One shard, since an entry must fit within its own.
+        let options = OptionsBuilder::new()
+            .shards(1)
+            .estimated_items_capacity(10_000)
+            .weight_capacity(most_bytes as u64)
+            .build();
+        let entries = match options {
+            Ok(options) => quick_cache::sync::Cache::with_options(
+                options,
+                BySize,
+                DefaultHashBuilder::default(),
+                Default::default(),
+            ),
+            Err(_) => quick_cache::sync::Cache::with_weighter(1, most_bytes as u64, BySize),
+        };
+        let epochs = [const { AtomicU64::new(0) }; EPOCHS];
+        Self { entries, epochs }
+    }
+
+    fn epoch(&self, name: &str) -> &AtomicU64 {
+        &self.epochs[xxh3_64(name.as_bytes()) as usize % EPOCHS]
+    }
+
+    /// To be taken before fetching what will be inserted.
+    pub(super) fn stamp(&self, name: &str, ticks: f64) -> Stamp {
+        let epoch = self.epoch(name).load(Ordering::SeqCst);
+        Stamp { epoch, ticks }
+    }
+
+    pub(super) fn insert(&self, name: &str, value: V, bytes: usize, stamp: Stamp) {
+        let entry = Entry {
+            value,
+            stamp,
+            bytes,
+        };
+        self.entries.insert(name.to_owned(), entry);
+    }
+
+    /// The value, if it is at most `max_age` seconds old and has not been outdated.
+    pub(super) fn fresh(&self, name: &str, ticks: f64, max_age: f64) -> Option<V> {
+        let Entry { value, stamp, .. } = self.entries.get(name)?;
+        let current = stamp.epoch == self.epoch(name).load(Ordering::SeqCst);
+        (current && (0.0..=max_age).contains(&(ticks - stamp.ticks))).then_some(value)
+    }
+
+    /// The value however old, with its size.
+    pub(super) fn any(&self, name: &str) -> Option<(V, usize)> {
+        let entry = self.entries.get(name)?;
+        Some((entry.value, entry.bytes))
+    }
+
+    pub(super) fn outdate(&self, name: &str) {
+        self.epoch(name).fetch_add(1, Ordering::SeqCst);
+        self.entries.remove(name);
+    }
+
+    pub(super) fn remove(&self, name: &str) {
+        self.entries.remove(name);
+    }
+
+    pub(super) fn bytes(&self) -> u64 {
+        self.entries.weight()
+    }
+}

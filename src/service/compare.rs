@@ -1,0 +1,119 @@
+//! Comparing a distribution with another, or with its own baseline.
+
+use std::sync::Arc;
+
+use super::Service;
+use super::reads::no_distribution;
+use super::rounds::Rounds;
+use crate::comparison::{CompareOptions, Comparison, FullComparison, Relation};
+use crate::counts::Tally;
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::limits::check_name;
+use crate::store::Kind;
+use crate::sync::compute;
+
+/// A name, and the name of the other distribution unless it is the baseline.
+type Pair = (String, Option<String>);
+
+pub(super) type Comparisons = Rounds<Pair, (), Arc<FullComparison>>;
+
+impl Service {
+    /// How far the distribution `name` departs from the distribution `to`, by expected counts.
+    ///
+    /// # Errors
+    /// If either does not exist.
+    pub async fn compare(
+        &self,
+        name: &str,
+        to: &str,
+        options: &CompareOptions,
+    ) -> Result<Comparison> {
+        check_name("to", to)?;
+        self.comparison(name, Some(to), options).await
+    }
+
+    /// How far a distribution departs from its own slower baseline, by expected counts.
+    ///
+    /// # Errors
+    /// If it does not exist, or its policy has no `baseline_half_life`.
+    pub async fn trending(&self, name: &str, options: &CompareOptions) -> Result<Comparison> {
+        self.comparison(name, None, options).await
+    }
+
+    async fn comparison(
+        &self,
+        name: &str,
+        to: Option<&str>,
+        options: &CompareOptions,
+    ) -> Result<Comparison> {
+        check_name("distribution", name)?;
+        let (service, pair) = (self.clone(), (name.to_owned(), to.map(str::to_owned)));
+        let round = move |pair, _| service.clone().compare_fully(pair);
+        Ok(self
+            .0
+            .comparisons
+            .join(pair, (), round)
+            .await?
+            .select(options))
+    }
+
+    async fn compare_fully(self, (name, to): Pair) -> Result<Arc<FullComparison>> {
+        let store = &self.0.store;
+        let (recent, usual, relation) = match &to {
+            Some(to) => {
+                let (own, other) = tokio::try_join!(
+                    store.tallies(&name, [Kind::Distribution]),
+                    store.tallies(to, [Kind::Distribution]),
+                )?;
+                let ([own], [other]) = (own, other);
+                (
+                    existing(own, &name)?,
+                    existing(other, to)?,
+                    Relation::Independent,
+                )
+            }
+            None => {
+                let [own, slow] = store
+                    .tallies(&name, [Kind::Distribution, Kind::Baseline])
+                    .await?;
+                let own = existing(own, &name)?;
+                let slow = baseline_of(&own, slow, &name)?;
+                (own, slow, Relation::Baseline)
+            }
+        };
+        compute(recent.scores.len() + usual.scores.len(), move || {
+            Arc::new(FullComparison::new(&name, &recent, &usual, relation))
+        })
+        .await
+    }
+}
+
+fn existing(tally: Option<Tally>, name: &str) -> Result<Tally> {
+    let alive = |tally: &Tally| {
+        !tally
+            .header
+            .is_gone(tally.expected_counts().take(1).count())
+    };
+    tally.filter(alive).ok_or_else(|| no_distribution(name))
+}
+
+/// The stored baseline, or an empty one if it has had no events yet.
+fn baseline_of(own: &Tally, stored: Option<Tally>, name: &str) -> Result<Tally> {
+    let Some(policy) = own.header.policy.of_baseline() else {
+        return Err(Error::new(
+            ErrorKind::NoBaseline,
+            format!(
+                "{} keeps no baseline to compare with; set baseline_half_life in its policy",
+                quoted(name)
+            ),
+        ));
+    };
+    Ok(stored.unwrap_or(Tally {
+        header: crate::counts::Header {
+            policy,
+            ..own.header
+        },
+        now: own.now,
+        scores: Vec::new(),
+    }))
+}

@@ -1,0 +1,170 @@
+//! How a service is set up.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use wildmatch::WildMatch;
+
+use crate::error::{Result, quoted};
+use crate::limits::MIB;
+use crate::policy::{Policy, PolicyChange};
+use crate::store::RedisSettings;
+use crate::time::ManualClock;
+
+/// Where a [`Service`](super::Service) keeps its data, and what new distributions are like.
+///
+/// ```
+/// use forgettable::{Config, PolicyChange};
+///
+/// let config = Config::new("redis://127.0.0.1:6379")
+///     .default_policy(PolicyChange::new().half_life("1d".parse()?))
+///     .policy_for("user:*", PolicyChange::new().prune(true));
+/// # Ok::<(), forgettable::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Config {
+    pub(crate) redis: RedisSettings,
+    pub(super) key_prefix: String,
+    default_policy: PolicyChange,
+    rules: Vec<(String, PolicyChange)>,
+    pub(super) catalog_cache_bytes: usize,
+    pub(super) clock: Option<ManualClock>,
+    pub(super) seed: Option<u64>,
+}
+
+impl Config {
+    /// A service on the Redis at a `redis://`, `rediss://` or `unix://` URL. If that is a node of
+    /// a cluster, the whole cluster is used.
+    pub fn new(redis_url: impl Into<String>) -> Self {
+        Self {
+            redis: RedisSettings {
+                urls: vec![redis_url.into()],
+                sentinel_master: None,
+                username: None,
+                password: None,
+                ca_file: None,
+                wait_replicas: 0,
+                timeout: Duration::from_secs(3),
+            },
+            key_prefix: "ft:".to_owned(),
+            default_policy: PolicyChange::new(),
+            rules: Vec::new(),
+            catalog_cache_bytes: 512 * MIB,
+            clock: None,
+            seed: None,
+        }
+    }
+
+    /// Adds another seed node of the cluster, or another sentinel.
+    pub fn another_url(mut self, redis_url: impl Into<String>) -> Self {
+        self.redis.urls.push(redis_url.into());
+        self
+    }
+
+    /// Takes the URLs for sentinels, and uses the primary that they know by this name.
+    pub fn sentinel_master(mut self, name: impl Into<String>) -> Self {
+        self.redis.sentinel_master = Some(name.into());
+        self
+    }
+
+    /// The user for the servers that hold data, in place of any in the URL.
+    pub fn redis_username(mut self, username: impl Into<String>) -> Self {
+        self.redis.username = Some(username.into());
+        self
+    }
+
+    /// The password for the servers that hold data, in place of any in the URL.
+    pub fn redis_password(mut self, password: impl Into<String>) -> Self {
+        self.redis.password = Some(password.into());
+        self
+    }
+
+    /// Trusts the authorities in this PEM file for `rediss://`, in place of the system's.
+    pub fn redis_ca_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.redis.ca_file = Some(path.into());
+        self
+    }
+
+    /// How long Redis has to answer; 3 s unless set, and from 10 ms to an hour.
+    pub fn redis_timeout(mut self, timeout: Duration) -> Self {
+        self.redis.timeout = timeout.clamp(Duration::from_millis(10), Duration::from_secs(3_600));
+        self
+    }
+
+    /// Acknowledges a write only once this many replicas have it.
+    pub fn wait_replicas(mut self, replicas: usize) -> Self {
+        self.redis.wait_replicas = replicas;
+        self
+    }
+
+    /// What every key begins with; `ft:` unless set.
+    pub fn key_prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.key_prefix = prefix.into();
+        self
+    }
+
+    /// How the policy of a new distribution differs from [`Policy::default`].
+    pub fn default_policy(mut self, change: PolicyChange) -> Self {
+        self.default_policy = change;
+        self
+    }
+
+    /// How it differs further for names that match a glob (`*`, `?`). The first match counts.
+    pub fn policy_for(mut self, glob: impl Into<String>, change: PolicyChange) -> Self {
+        self.rules.push((glob.into(), change));
+        self
+    }
+
+    /// The memory that cached catalogs may take; 512 MiB unless set.
+    pub fn catalog_cache_bytes(mut self, bytes: usize) -> Self {
+        self.catalog_cache_bytes = bytes;
+        self
+    }
+
+    /// Takes the time from this clock instead of Redis's, for tests and simulations.
+    pub fn clock(mut self, clock: ManualClock) -> Self {
+        self.clock = Some(clock);
+        self
+    }
+
+    /// Makes the service's random draws repeatable, for tests and simulations.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
+    pub(crate) fn policies(&self) -> Result<Policies> {
+        let default = Policy::default().with(&self.default_policy)?;
+        let rules = self.rules.iter().map(|(glob, change)| {
+            let policy = default.with(change);
+            let policy = policy.map_err(|e| e.at(format_args!("the policy for {}", quoted(glob))));
+            Ok((WildMatch::new(glob), policy?))
+        });
+        let rules = rules.collect::<Result<_>>()?;
+        Ok(Policies { default, rules })
+    }
+}
+
+impl fmt::Debug for Config {
+    /// Leaves out the URLs, which may hold passwords.
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = out.debug_struct("Config");
+        out.field("key_prefix", &self.key_prefix)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The policies that new distributions get.
+pub(crate) struct Policies {
+    default: Policy,
+    rules: Vec<(WildMatch, Policy)>,
+}
+
+impl Policies {
+    pub(super) fn for_new(&self, name: &str) -> Policy {
+        let rule = self.rules.iter().find(|(glob, _)| glob.matches(name));
+        rule.map_or(self.default, |(_, policy)| *policy)
+    }
+}

@@ -1,0 +1,116 @@
+//! The names of our keys: the prefix, a letter for the kind, and the user's name as a hash tag.
+//!
+//! The tag puts a distribution, its baseline, its marks and its uploads in one cluster slot.
+
+use crate::error::{Error, Result, quoted};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Distribution,
+    Baseline,
+    Catalog,
+    Viewer,
+    /// The record of an idempotency key.
+    Mark,
+    /// An upload that is not yet in place.
+    Staging,
+}
+
+impl Kind {
+    fn letter(self) -> u8 {
+        match self {
+            Self::Distribution => b'd',
+            Self::Baseline => b'b',
+            Self::Catalog => b'c',
+            Self::Viewer => b'v',
+            Self::Mark => b'i',
+            Self::Staging => b's',
+        }
+    }
+}
+
+pub(super) struct Keys {
+    prefix: String,
+}
+
+impl Keys {
+    pub(super) fn new(prefix: &str) -> Result<Self> {
+        if prefix.contains(['{', '}']) {
+            return Err(Error::invalid(format!(
+                "the key prefix {} has a brace, which would put every key in one cluster slot",
+                quoted(prefix)
+            )));
+        }
+        let prefix = prefix.to_owned();
+        Ok(Self { prefix })
+    }
+
+    pub(super) fn of(&self, kind: Kind, name: &str) -> Vec<u8> {
+        let mut key = self.open(kind, name);
+        key.push(b'}');
+        key
+    }
+
+    /// One of several keys of a kind that go with a name.
+    pub(super) fn numbered(&self, kind: Kind, name: &str, number: u128) -> Vec<u8> {
+        let mut key = self.of(kind, name);
+        key.extend(format!(":{number:032x}").bytes());
+        key
+    }
+
+    /// The SCAN pattern for the names of a kind that begin with `start`.
+    pub(super) fn pattern(&self, kind: Kind, start: &str) -> Vec<u8> {
+        let mut pattern = Vec::new();
+        for byte in self.open(kind, start) {
+            if b"*?[]\\".contains(&byte) {
+                pattern.push(b'\\');
+            }
+            pattern.push(byte);
+        }
+        pattern.extend(b"*}");
+        pattern
+    }
+
+    /// The name in a key that matched a pattern; `None` if we could not have written it.
+    pub(super) fn name_in(&self, kind: Kind, key: &[u8]) -> Option<String> {
+        let tag = key
+            .strip_prefix(&*self.open(kind, ""))?
+            .strip_suffix(b"}")?;
+        let name = percent_encoding::percent_decode(tag).decode_utf8().ok()?;
+        (!name.is_empty() && self.of(kind, &name) == key).then(|| name.into_owned())
+    }
+
+    /// Braces are escaped because one in a name would end the tag early, or leave it empty.
+    fn open(&self, kind: Kind, name: &str) -> Vec<u8> {
+        let mut key = Vec::with_capacity(self.prefix.len() + name.len() + 4);
+        key.extend(self.prefix.as_bytes());
+        key.extend([kind.letter(), b':', b'{']);
+        for byte in name.bytes() {
+            match byte {
+                b'%' => key.extend(b"%25"),
+                b'{' => key.extend(b"%7B"),
+                b'}' => key.extend(b"%7D"),
+                _ => key.push(byte),
+            }
+        }
+        key
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::redis::slot_of;
+
+    #[test]
+    fn awkward_names_come_back_and_keep_their_keys_in_one_slot() {
+        let keys = Keys::new("ft:").unwrap();
+        for name in ["}", "}a", "{a}", "%7D", "a%", "日本 *?[x]\\", "\0\n"] {
+            let key = keys.of(Kind::Distribution, name);
+            assert_eq!(keys.name_in(Kind::Distribution, &key).unwrap(), name);
+            assert_eq!(slot_of(&key), slot_of(&keys.of(Kind::Baseline, name)));
+            assert_eq!(slot_of(&key), slot_of(&keys.numbered(Kind::Mark, name, 7)));
+        }
+        assert!(Keys::new("{app}:").is_err());
+    }
+}

@@ -1,0 +1,129 @@
+//! Listing names by SCAN, over every primary. There is no index, so a write pays nothing for it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::reply::{self, Fields};
+use super::{Kind, Store};
+use crate::error::{Error, Result, quoted};
+
+const KEYS_PER_SCAN: usize = 1_000;
+/// A page ends after this many scans, however few names they found.
+const SCANS_PER_PAGE: usize = 1_000;
+
+/// Some names, and how to get the next ones.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[non_exhaustive]
+pub struct NamePage {
+    /// Sorted within the page. A page may be short or empty and still not be the last.
+    pub names: Vec<String>,
+    /// Where the next page starts; none after the last.
+    pub cursor: Option<String>,
+}
+
+/// A place in the walk over all primaries.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    primary: usize,
+    scan: u64,
+    /// Names already given from the smallest step that SCAN can take here.
+    skip: usize,
+}
+
+impl Cursor {
+    fn parse(text: &str) -> Option<Self> {
+        let mut numbers = text.split('-');
+        let cursor = Self {
+            primary: numbers.next()?.parse::<u16>().ok()?.into(),
+            scan: numbers.next()?.parse().ok()?,
+            skip: numbers.next()?.parse::<u32>().ok()? as usize,
+        };
+        numbers.next().is_none().then_some(cursor)
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}-{}-{}", self.primary, self.scan, self.skip)
+    }
+}
+
+impl Store {
+    /// Up to `limit` names. Every name that exists throughout a walk is given at least once.
+    pub(crate) async fn list(
+        &self,
+        kind: Kind,
+        prefix: &str,
+        limit: usize,
+        cursor: Option<&str>,
+    ) -> Result<NamePage> {
+        let mut at = cursor.map_or(Ok(Cursor::default()), |text| {
+            Cursor::parse(text).ok_or_else(|| {
+                let text = quoted(text);
+                Error::invalid(format!("cursor {text} is not one that a page gave"))
+            })
+        })?;
+        let mut names = BTreeSet::new();
+        let mut step = if at.skip > 0 { 1 } else { KEYS_PER_SCAN };
+        let mut finished = false;
+        for _ in 0..SCANS_PER_PAGE {
+            let Some((next, found)) = self.scan_names(kind, prefix, at, step).await? else {
+                finished = true;
+                break;
+            };
+            let found = found.get(at.skip..).unwrap_or_default();
+            let room = limit - names.len();
+            if found.len() <= room {
+                names.extend(found.iter().cloned());
+                if found.is_empty() {
+                    step = KEYS_PER_SCAN.min(step * 2);
+                }
+                at = Cursor {
+                    primary: at.primary + usize::from(next == 0),
+                    scan: next,
+                    skip: 0,
+                };
+            } else if room == 0 {
+                break;
+            } else if step > 1 {
+                // SCAN cannot stop within a step, so it is taken again, smaller.
+                step = (step * room / found.len()).min(step / 2).max(1);
+            } else {
+                names.extend(found[..room].iter().cloned());
+                at.skip += room;
+                break;
+            }
+        }
+        Ok(NamePage {
+            names: names.into_iter().collect(),
+            cursor: (!finished).then(|| at.to_string()),
+        })
+    }
+
+    /// One step of SCAN: the next cursor and the sorted names. `None` past the last primary.
+    async fn scan_names(
+        &self,
+        kind: Kind,
+        prefix: &str,
+        at: Cursor,
+        step: usize,
+    ) -> Result<Option<(u64, Vec<String>)>> {
+        let mut scan = redis::pipe();
+        scan.cmd("SCAN").arg(at.scan).arg("COUNT").arg(step);
+        scan.arg("MATCH").arg(self.keys.pattern(kind, prefix));
+        let Some(reply) = self.redis.ask_primary(at.primary, &scan).await? else {
+            return Ok(None);
+        };
+        let mut fields = Fields::of(reply)?;
+        let next = String::from_utf8_lossy(&fields.bytes()?).parse();
+        let (mut keys, mut names) = (fields.list()?, Vec::new());
+        while keys.remaining() > 0 {
+            names.extend(self.keys.name_in(kind, &keys.bytes()?));
+        }
+        names.sort_unstable();
+        Ok(Some((next.map_err(|_| reply::malformed())?, names)))
+    }
+}

@@ -1,0 +1,3 @@
+-- Removes staging keys after an upload failed.
+call('UNLINK', unpack(KEYS))
+return 'ok'

@@ -1,0 +1,69 @@
+-- A distribution's set: its policy at rank 0, its state at rank 1, and its bins from FIRST_BIN.
+-- docs/format.md has the layout, and header.rs reads and writes the same one.
+local FORMAT, FIRST_BIN, DEAD_BELOW, CENTURY = 1, 2, 0.001, 3155760000
+local PRUNE, EXPECTED, PINNED, EXPIRES, BASELINE = 1, 2, 4, 8, 16
+local STATE = '<c2ddddddd'
+
+local policies = {}
+
+-- Gives the policy in a member, or nil and why not.
+local function parse_policy(member)
+  local policy = policies[member]
+  if policy then return policy end
+  if #member < 2 or member:byte(1) ~= 255 then return nil, 'foreign' end
+  if member:byte(2) > FORMAT then return nil, 'newer' end
+  if #member < 16 or member:byte(2) ~= FORMAT then return nil, 'foreign' end
+  local law, flags, half_life, max_bins, at = struct.unpack('<c1BdI4', member, 3)
+  local function has(flag) return bit.band(flags, flag) ~= 0 end
+  if law ~= 'E' and law ~= 'L' or flags >= 2 * BASELINE then return nil, 'newer' end
+  local options = (has(EXPIRES) and 1 or 0) + (has(BASELINE) and 1 or 0) + (law == 'L' and 2 or 0)
+  if #member ~= 16 + 8 * options then return nil, 'foreign' end
+
+  policy = {
+    member = member, rate = math.log(2) / half_life, max_bins = max_bins,
+    prune = has(PRUNE), pinned = has(PINNED),
+  }
+  if has(EXPIRES) then policy.expire_after, at = struct.unpack('<d', member, at) end
+  if has(BASELINE) then
+    local slow = struct.unpack('<d', member, at)
+    local slow_flags = bit.band(flags, PRUNE + EXPIRES) + EXPECTED
+    policy.baseline = member:sub(1, 3) .. struct.pack('<BdI4', slow_flags, slow, max_bins)
+      .. member:sub(17, at - 1)
+  end
+  if law == 'L' then policy.drain, policy.sigma = struct.unpack('<dd', member, at) end
+  policies[member] = policy
+  return policy
+end
+
+-- Gives the set at a key, or nil and why not: missing, expired, foreign or newer.
+local function load(key, now)
+  local head = try('ZRANGE', key, '0', '1')
+  if not head then return nil, 'foreign' end
+  if not head[1] then return nil, 'missing' end
+  local policy, problem = parse_policy(head[1])
+  if not policy then return nil, problem end
+  if not head[2] or #head[2] ~= 58 then return nil, 'foreign' end
+  local tag, z, origin, latest, started, written, spread, overlap = struct.unpack(STATE, head[2])
+  if tag ~= '\255\0' then return nil, 'foreign' end
+  if policy.expire_after and written + policy.expire_after <= now then return nil, 'expired' end
+  return {
+    key = key, policy = policy, stored = head[2], z = z, origin = origin, latest = latest,
+    started = started, written = written, spread = spread, overlap = overlap,
+  }
+end
+
+local function is_not_ours(problem)
+  return problem == 'foreign' or problem == 'newer'
+end
+
+local function score_at(set, rank)
+  return tonumber(call('ZRANGE', set.key, rank, rank, 'WITHSCORES')[2])
+end
+
+-- The score that stands for `count` at the time `now`.
+local function score_of(set, count, now)
+  local elapsed = math.max(now, set.latest) - set.origin
+  if set.policy.drain then return count + set.policy.drain * elapsed end
+  return count * math.exp(set.policy.rate * elapsed)
+end
+

@@ -1,0 +1,119 @@
+//! One call of a Lua script: the unit that is routed, retried and reported on.
+
+use redis::Cmd;
+
+/// What a script does to Redis, which decides when it is refused and whether it may be resent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// Runs even when Redis is full or read-only. May be resent.
+    Reads,
+    /// Writes, repeatably, to a key that nothing reads yet. May be resent.
+    Stages,
+    /// Refused whole when Redis is full. Never resent once it may have run.
+    Writes,
+    /// A write that runs even when Redis is full, since it frees memory.
+    Deletes,
+}
+
+impl Effect {
+    pub(super) fn is_visible(self) -> bool {
+        matches!(self, Self::Writes | Self::Deletes)
+    }
+}
+
+pub(crate) struct Script {
+    pub(super) effect: Effect,
+    source: String,
+    sha: String,
+}
+
+impl Script {
+    /// The shebang makes Redis decide up front whether the script may run. Without one it could
+    /// be stopped at its first write, or be let past the memory limit.
+    pub(crate) fn new(effect: Effect, parts: &[&str]) -> Self {
+        let flags = match effect {
+            Effect::Reads => " flags=no-writes",
+            Effect::Stages | Effect::Writes => "",
+            Effect::Deletes => " flags=allow-oom",
+        };
+        let source = format!("#!lua{flags}\n{}", parts.concat());
+        let sha = sha1_smol::Sha1::from(&source).digest().to_string();
+        Self {
+            effect,
+            source,
+            sha,
+        }
+    }
+}
+
+pub(crate) struct Call {
+    pub(super) script: &'static Script,
+    pub(super) keys: Vec<Vec<u8>>,
+    arguments: Vec<Vec<u8>>,
+}
+
+impl Call {
+    pub(crate) fn new(script: &'static Script) -> Self {
+        Self {
+            script,
+            keys: Vec::new(),
+            arguments: Vec::new(),
+        }
+    }
+
+    /// In a cluster, all keys of a call must share a slot.
+    pub(crate) fn key(mut self, key: impl Into<Vec<u8>>) -> Self {
+        self.keys.push(key.into());
+        self
+    }
+
+    pub(crate) fn arg(mut self, argument: impl Into<Vec<u8>>) -> Self {
+        self.arguments.push(argument.into());
+        self
+    }
+
+    pub(crate) fn args<A: Into<Vec<u8>>>(mut self, more: impl IntoIterator<Item = A>) -> Self {
+        self.arguments.extend(more.into_iter().map(Into::into));
+        self
+    }
+
+    pub(super) fn first_key(&self) -> &[u8] {
+        self.keys.first().map_or(&[], Vec::as_slice)
+    }
+
+    /// With `by_source`, the command also teaches the script to a server that lacks it.
+    pub(super) fn command(&self, by_source: bool) -> Cmd {
+        let operands = || self.keys.iter().chain(&self.arguments);
+        let bytes = operands().map(Vec::len).sum::<usize>();
+        let mut command = Cmd::with_capacity(operands().count() + 3, bytes + 64);
+        match by_source {
+            true => command.arg("EVAL").arg(&self.script.source),
+            false => command.arg("EVALSHA").arg(&self.script.sha),
+        };
+        command.arg(self.keys.len());
+        for operand in operands() {
+            command.arg(operand.as_slice());
+        }
+        command
+    }
+}
+
+/// The cluster slot of a key: that of its hash tag if it has one.
+pub(crate) fn slot_of(key: &[u8]) -> u16 {
+    let after_brace = key.splitn(2, |&byte| byte == b'{').nth(1);
+    let tag = after_brace.and_then(|rest| Some(&rest[..rest.iter().position(|&b| b == b'}')?]));
+    let hashed = tag.filter(|tag| !tag.is_empty()).unwrap_or(key);
+    crc16::State::<crc16::XMODEM>::calculate(hashed) % 16_384
+}
+
+#[cfg(test)]
+mod tests {
+    use super::slot_of;
+
+    #[test]
+    fn slots_follow_the_cluster_specification() {
+        assert_eq!(slot_of(b"123456789"), 0x31C3);
+        assert_eq!(slot_of(b"ft:d:{123456789}:x}"), 0x31C3);
+        assert_ne!(slot_of(b"{}123456789"), 0x31C3);
+    }
+}

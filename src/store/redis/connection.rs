@@ -1,0 +1,191 @@
+//! One connection, which never reconnects and never resends.
+
+use std::io;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncConnectionConfig, Pipeline, RedisConnectionInfo, RedisError, ServerError, Value};
+use rustls::pki_types::ServerName;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpStream, UnixStream};
+
+use super::endpoint::{Address, Endpoint};
+
+const OLDEST_MAJOR_VERSION: u32 = 7;
+
+/// Why a server could not be talked to.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("{0}")]
+    Protocol(#[from] RedisError),
+    #[error("the connection closed")]
+    Closed,
+    #[error("no answer in {0:?}")]
+    Timeout(Duration),
+    #[error("all connections to it are busy")]
+    Busy,
+    #[error("{}", describe(.0))]
+    Refused(ServerError),
+    /// It answered, and will never do as configured.
+    #[error("{0}")]
+    Unsuitable(String),
+}
+
+/// A server's error in its own words.
+pub(super) fn describe(error: &ServerError) -> String {
+    format!("{} {}", error.code(), error.details().unwrap_or_default())
+}
+
+pub(super) struct Connection {
+    client: MultiplexedConnection,
+    /// Moves the bytes. The borrower polls it, which saves a task switch each way and shows
+    /// that an idle connection has closed before anything is sent on it.
+    driver: futures_util::future::Fuse<BoxFuture<'static, ()>>,
+    pub is_cluster_node: bool,
+}
+
+impl Connection {
+    pub(super) async fn open(endpoint: &Endpoint, timeout: Duration) -> Result<Self, Fault> {
+        let opening = async {
+            let mut connection = Self::dial(endpoint).await?;
+            connection.greet(endpoint, timeout).await?;
+            Ok(connection)
+        };
+        let opened = tokio::time::timeout(timeout, opening).await;
+        opened.unwrap_or(Err(Fault::Timeout(timeout)))
+    }
+
+    async fn dial(endpoint: &Endpoint) -> Result<Self, Fault> {
+        let (host, port) = match &endpoint.address {
+            Address::Unix(path) => return Self::over(UnixStream::connect(path).await?).await,
+            Address::Tcp(host, port) => (host.as_str(), *port),
+        };
+        let stream = TcpStream::connect((host, port)).await?;
+        stream.set_nodelay(true)?;
+        let Some(tls) = &endpoint.tls else {
+            return Self::over(stream).await;
+        };
+        let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
+        match tls.connect(name, stream).await {
+            Ok(stream) => Self::over(stream).await,
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(Fault::Unsuitable(
+                format!("TLS failed ({error}); a private authority needs --redis-ca-file"),
+            )),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn over(
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    ) -> Result<Self, Fault> {
+        let info = RedisConnectionInfo::default().set_skip_set_lib_name();
+        let config = AsyncConnectionConfig::new().set_response_timeout(None);
+        let (client, driver) =
+            MultiplexedConnection::new_with_config(&info, stream, config).await?;
+        Ok(Self {
+            client,
+            driver: driver.boxed().fuse(),
+            is_cluster_node: false,
+        })
+    }
+
+    /// Signs in, and finds out before any write is sent whether the server is fit for one.
+    async fn greet(&mut self, endpoint: &Endpoint, timeout: Duration) -> Result<(), Fault> {
+        if let Some(password) = &endpoint.password {
+            let mut auth = redis::pipe();
+            auth.cmd("AUTH").arg(&endpoint.username).arg(password);
+            // One URL serves for sentinels and their primary, which may differ in wanting one.
+            if let [Value::ServerError(error)] = &self.exchange(&auth, timeout).await?[..]
+                && !endpoint.is_sentinel
+                && !describe(error).contains("without any password configured")
+            {
+                let reason = format!("it refused the user name or password ({})", error.code());
+                return Err(Fault::Unsuitable(reason));
+            }
+        }
+        let mut greeting = redis::pipe();
+        greeting.cmd("HELLO").arg(2).cmd("PING");
+        if endpoint.database != 0 && !endpoint.is_sentinel {
+            greeting.cmd("SELECT").arg(endpoint.database);
+        }
+        let replies = self.exchange(&greeting, timeout).await?;
+        for reply in replies.iter().skip(1) {
+            match reply {
+                Value::ServerError(error)
+                    if matches!(error.code(), "NOAUTH" | "ERR")
+                        && !describe(error).contains("max number of clients") =>
+                {
+                    return Err(Fault::Unsuitable(describe(error)));
+                }
+                Value::ServerError(error) => return Err(Fault::Refused(error.clone())),
+                _ => {}
+            }
+        }
+        let fact = |name: &str| hello_field(replies.first()?, name);
+        let mode = fact("mode").unwrap_or_default();
+        self.is_cluster_node = mode == "cluster";
+        if endpoint.is_sentinel {
+            return Ok(());
+        }
+        if mode == "sentinel" {
+            let reason = "it is a sentinel; name the primary with --sentinel-master";
+            return Err(Fault::Unsuitable(reason.to_owned()));
+        }
+        let version = fact("version").unwrap_or_default();
+        match version
+            .split('.')
+            .next()
+            .and_then(|major| major.parse::<u32>().ok())
+        {
+            Some(major) if major < OLDEST_MAJOR_VERSION => Err(Fault::Unsuitable(format!(
+                "it is version {version}; 7.0 or later is needed"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_open(&mut self) -> bool {
+        use futures_util::future::FusedFuture;
+        (&mut self.driver).now_or_never();
+        !self.driver.is_terminated()
+    }
+
+    /// Sends the commands and gives one reply for each; a server's error is a reply too.
+    /// After a fault nobody knows which of them ran, and the connection must be dropped.
+    pub(super) async fn exchange(
+        &mut self,
+        commands: &Pipeline,
+        timeout: Duration,
+    ) -> Result<Vec<Value>, Fault> {
+        if !self.is_open() {
+            return Err(Fault::Closed);
+        }
+        let replies = self
+            .client
+            .send_packed_commands(commands, 0, commands.len());
+        let mut replies = std::pin::pin!(replies);
+        tokio::select! {
+            biased;
+            replies = &mut replies => Ok(replies?),
+            // The last reply can arrive together with the end of the stream.
+            () = &mut self.driver => Ok(replies.now_or_never().ok_or(Fault::Closed)??),
+            () = tokio::time::sleep(timeout) => match replies.now_or_never() {
+                Some(replies) => Ok(replies?),
+                None => Err(Fault::Timeout(timeout)),
+            },
+        }
+    }
+}
+
+fn hello_field(hello: &Value, name: &str) -> Option<String> {
+    hello.as_sequence()?.chunks(2).find_map(|pair| match pair {
+        [Value::BulkString(key), Value::BulkString(value)] if key == name.as_bytes() => {
+            Some(String::from_utf8_lossy(value).into_owned())
+        }
+        _ => None,
+    })
+}

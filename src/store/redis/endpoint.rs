@@ -1,0 +1,145 @@
+//! Where a Redis server is, and how to sign in to it.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use redis::{ConnectionAddr, IntoConnectionInfo};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use tokio_rustls::TlsConnector;
+
+use crate::error::{Error, Result};
+
+/// How to reach Redis. It holds passwords, so it has no `Debug`.
+#[derive(Clone)]
+pub(crate) struct RedisSettings {
+    pub urls: Vec<String>,
+    pub sentinel_master: Option<String>,
+    /// For the servers that hold data, in place of those in the URLs.
+    pub username: Option<String>,
+    pub password: Option<String>,
+    pub ca_file: Option<PathBuf>,
+    pub wait_replicas: usize,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Address {
+    Tcp(String, u16),
+    Unix(PathBuf),
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp(host, port) if host.contains(':') => write!(out, "[{host}]:{port}"),
+            Self::Tcp(host, port) => write!(out, "{host}:{port}"),
+            Self::Unix(path) => path.display().fmt(out),
+        }
+    }
+}
+
+impl Address {
+    /// An address that this server announced. It gives no host when it means its own.
+    pub(super) fn announced(&self, host: &str, port: u16) -> Self {
+        match (host, self) {
+            ("" | "?", Self::Tcp(own, _)) => Self::Tcp(own.clone(), port),
+            _ => Self::Tcp(host.trim_matches(['[', ']']).to_owned(), port),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    pub address: Address,
+    pub tls: Option<TlsConnector>,
+    pub username: Option<String>,
+    pub password: Option<String>,
+    pub database: i64,
+    pub is_sentinel: bool,
+}
+
+impl RedisSettings {
+    /// The servers that the URLs name.
+    pub(super) fn seeds(&self) -> Result<Vec<Endpoint>> {
+        if self.urls.is_empty() {
+            return Err(Error::invalid("no Redis URL was given"));
+        }
+        let seeds = self.urls.iter().map(|url| self.endpoint(url));
+        seeds.collect()
+    }
+
+    /// A server that holds data, reached in the same way as `seed`.
+    pub(super) fn data_endpoint(&self, seed: &Endpoint, address: Address) -> Endpoint {
+        Endpoint {
+            address,
+            username: self.username.clone().or_else(|| seed.username.clone()),
+            password: self.password.clone().or_else(|| seed.password.clone()),
+            is_sentinel: false,
+            ..seed.clone()
+        }
+    }
+
+    fn endpoint(&self, url: &str) -> Result<Endpoint> {
+        // The URL is never quoted, since it may hold a password.
+        let malformed = || {
+            Error::invalid(
+                "a Redis URL is malformed; write redis://[user:password@]host[:port][/db], \
+                 rediss:// for TLS or unix:///path, with any of @:/?#% in the password \
+                 percent-encoded",
+            )
+        };
+        let secure = url.strip_prefix("rediss://");
+        let plain = secure.map_or_else(|| url.to_owned(), |rest| format!("redis://{rest}"));
+        let info = plain.into_connection_info().map_err(|_| malformed())?;
+        let address = match info.addr() {
+            ConnectionAddr::Tcp(host, port) => Address::Tcp(host.clone(), *port),
+            ConnectionAddr::Unix(path) => Address::Unix(path.clone()),
+            _ => return Err(malformed()),
+        };
+        let login = info.redis_settings();
+        let seed = Endpoint {
+            address,
+            tls: secure.map(|_| self.tls_connector()).transpose()?,
+            username: login.username().map(str::to_owned),
+            password: login.password().map(str::to_owned),
+            database: login.db(),
+            is_sentinel: true,
+        };
+        Ok(match self.sentinel_master {
+            Some(_) => seed,
+            None => self.data_endpoint(&seed, seed.address.clone()),
+        })
+    }
+
+    fn tls_connector(&self) -> Result<TlsConnector> {
+        let trusted = match &self.ca_file {
+            None => rustls_native_certs::load_native_certs().certs,
+            Some(path) => CertificateDer::pem_file_iter(path)
+                .and_then(Iterator::collect)
+                .map_err(|error| {
+                    Error::invalid(format!("cannot read {}: {error}", path.display()))
+                })?,
+        };
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add_parsable_certificates(trusted);
+        if roots.is_empty() {
+            return Err(Error::invalid(
+                "no certificate authority to trust; give a PEM file with --redis-ca-file",
+            ));
+        }
+        #[allow(
+            deprecated,
+            reason = "the other provider takes longer to build than all else"
+        )]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let config = rustls::ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .map_err(|error| Error::invalid(format!("cannot set up TLS: {error}")))?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        Ok(TlsConnector::from(Arc::new(config)))
+    }
+}

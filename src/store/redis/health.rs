@@ -1,0 +1,41 @@
+//! Whether Redis can be used, logged once at each end of an outage.
+
+use std::sync::Mutex;
+use std::time::Instant;
+
+use prometheus_client::metrics::gauge::Gauge;
+
+use crate::error::Error;
+use crate::sync::lock;
+
+pub(super) struct Health {
+    down_since: Mutex<Option<Instant>>,
+    up: Gauge,
+}
+
+impl Health {
+    pub(super) fn new(up: Gauge) -> Self {
+        let down_since = Mutex::default();
+        Self { down_since, up }
+    }
+
+    pub(super) fn failed(&self, cause: &Error) {
+        let mut down_since = lock(&self.down_since);
+        if down_since.is_none() {
+            *down_since = Some(Instant::now());
+            self.up.set(0);
+            tracing::error!(%cause, "Redis is unavailable");
+        }
+    }
+
+    /// Only a probe ends an outage: a full Redis still answers reads, and they would make the
+    /// log flap. One that began before the outage says nothing about it.
+    pub(super) fn probe_passed(&self, begun: Instant) {
+        let mut down_since = lock(&self.down_since);
+        if let Some(since) = down_since.take_if(|since| *since < begun) {
+            let seconds = format!("{:.1}", since.elapsed().as_secs_f64());
+            tracing::info!(%seconds, "Redis is available again");
+        }
+        self.up.set(i64::from(down_since.is_none()));
+    }
+}

@@ -1,0 +1,17 @@
+//! Reaching Redis: one server, a cluster, or a primary found through Sentinel.
+//!
+//! The `redis` crate's own cluster and reconnecting clients resend after a timeout, which counts
+//! an increment twice, and reconnect under a WATCH, which commits unguarded. So this layer uses
+//! its plain connection, one borrower at a time, and resends only what Redis says it did not run.
+
+mod call;
+mod connection;
+mod endpoint;
+mod health;
+mod node;
+mod router;
+mod topology;
+
+pub(crate) use call::{Call, Effect, Script, slot_of};
+pub(crate) use endpoint::RedisSettings;
+pub(crate) use router::{Redis, Watch, WriteBack};

@@ -1,0 +1,238 @@
+//! Which server holds which keys, found out from the cluster or the sentinels.
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use prometheus_client::metrics::histogram::Histogram;
+use redis::{Value, from_redis_value_ref};
+
+use super::call::slot_of;
+use super::connection::Fault;
+use super::endpoint::{Address, RedisSettings};
+use super::node::Node;
+use crate::error::{Error, Result};
+use crate::sync::lock;
+
+const SLOT_COUNT: usize = 16_384;
+
+/// The primaries at one moment.
+pub(super) struct Layout {
+    /// In order of address, so that every instance numbers them alike.
+    pub primaries: Vec<Arc<Node>>,
+    /// In a cluster: sorted ranges of slots, each with its place in `primaries`.
+    slots: Option<Vec<(RangeInclusive<u16>, usize)>>,
+}
+
+impl Layout {
+    fn single(node: Arc<Node>) -> Self {
+        Self {
+            primaries: vec![node],
+            slots: None,
+        }
+    }
+
+    pub(super) fn is_cluster(&self) -> bool {
+        self.slots.is_some()
+    }
+
+    /// The place in `primaries` of a key's owner. For a slot that nobody owns, any node will
+    /// give the right refusal.
+    pub(super) fn owner(&self, key: &[u8]) -> usize {
+        let Some(ranges) = &self.slots else { return 0 };
+        let slot = slot_of(key);
+        let range = ranges.partition_point(|(range, _)| *range.end() < slot);
+        ranges.get(range).map_or(0, |(_, owner)| *owner)
+    }
+
+    pub(super) fn covers_every_slot(&self) -> bool {
+        let slots = self.slots.as_ref();
+        slots.is_none_or(|ranges| ranges.iter().map(|r| r.0.len()).sum::<usize>() == SLOT_COUNT)
+    }
+}
+
+pub(super) struct Topology {
+    settings: RedisSettings,
+    latency: Histogram,
+    seeds: Vec<Arc<Node>>,
+    nodes: Mutex<HashMap<Address, Arc<Node>>>,
+    layout: Mutex<Option<Arc<Layout>>>,
+    /// Held during a search, so that a crowd of failed calls leads to one.
+    search: tokio::sync::Mutex<Search>,
+}
+
+#[derive(Default)]
+struct Search {
+    /// Which of the known servers to ask first.
+    turn: usize,
+    last: Option<(Instant, Result<Arc<Layout>>)>,
+}
+
+/// Why the layout is being looked up.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    Routine,
+    /// The layout led to a failure, so whoever gave it may be out of touch.
+    Failure,
+}
+
+impl Topology {
+    pub(super) fn new(settings: RedisSettings, latency: Histogram) -> Result<Self> {
+        let seeds = (settings.seeds()?.into_iter())
+            .map(|seed| Node::new(seed, settings.timeout, latency.clone()))
+            .collect();
+        Ok(Self {
+            settings,
+            latency,
+            seeds,
+            nodes: Mutex::default(),
+            layout: Mutex::default(),
+            search: tokio::sync::Mutex::default(),
+        })
+    }
+
+    pub(super) fn known(&self) -> Option<Arc<Layout>> {
+        lock(&self.layout).clone()
+    }
+
+    pub(super) async fn layout(&self) -> Result<Arc<Layout>> {
+        match self.known() {
+            Some(layout) => Ok(layout),
+            None => Box::pin(self.refresh(Occasion::Routine)).await,
+        }
+    }
+
+    /// Whether another server could take over from one that fails.
+    pub(super) fn can_fail_over(&self, layout: &Layout) -> bool {
+        layout.is_cluster() || self.settings.sentinel_master.is_some()
+    }
+
+    /// The server at an address, which is signed in to like the first seed.
+    pub(super) fn node(&self, address: Address) -> Arc<Node> {
+        let mut nodes = lock(&self.nodes);
+        let node = nodes.entry(address).or_insert_with_key(|address| {
+            let seed = self.seeds[0].endpoint();
+            let endpoint = self.settings.data_endpoint(seed, address.clone());
+            Node::new(endpoint, self.settings.timeout, self.latency.clone())
+        });
+        node.clone()
+    }
+
+    /// Looks the layout up anew. The error is `InvalidInput` if the settings can never work.
+    pub(super) async fn refresh(&self, occasion: Occasion) -> Result<Arc<Layout>> {
+        let asked = Instant::now();
+        let mut search = self.search.lock().await;
+        if let Some((finished, outcome)) = &search.last
+            && *finished > asked
+        {
+            return outcome.clone();
+        }
+        search.turn += usize::from(occasion == Occasion::Failure);
+        let outcome = self.search(&mut search.turn).await.map(Arc::new);
+        if let Ok(layout) = &outcome {
+            let in_use = |node: &Arc<Node>| layout.primaries.iter().any(|p| Arc::ptr_eq(p, node));
+            lock(&self.nodes).retain(|_, node| in_use(node));
+            *lock(&self.layout) = Some(layout.clone());
+        }
+        search.last = Some((Instant::now(), outcome.clone()));
+        outcome
+    }
+
+    async fn search(&self, turn: &mut usize) -> Result<Layout> {
+        let mut informants = self.seeds.clone();
+        if let Some(layout) = self.known().filter(|layout| layout.is_cluster()) {
+            informants.extend(layout.primaries.iter().cloned());
+        }
+        // Several share the time, so that one that hangs leaves some for the next.
+        let patience = self.settings.timeout / informants.len().min(3) as u32;
+        let started = Instant::now();
+        loop {
+            let informant = &informants[*turn % informants.len()];
+            let answer = tokio::time::timeout(patience, self.ask(informant)).await;
+            let fault = match answer.unwrap_or(Err(Fault::Timeout(patience))) {
+                Ok(layout) => return Ok(layout),
+                Err(fault) => fault,
+            };
+            let error = report(informant.address(), &fault);
+            let failed = informants.remove(*turn % informants.len());
+            if informants.is_empty() || started.elapsed() >= self.settings.timeout {
+                *turn += 1;
+                return Err(error);
+            }
+            tracing::debug!(server = %failed.address(), %fault, "asking another server");
+        }
+    }
+
+    async fn ask(&self, informant: &Arc<Node>) -> Result<Layout, Fault> {
+        let mut lease = informant.lease(true).await?;
+        let mut question = redis::pipe();
+        match &self.settings.sentinel_master {
+            Some(name) => question
+                .cmd("SENTINEL")
+                .arg("GET-MASTER-ADDR-BY-NAME")
+                .arg(name),
+            None if lease.is_cluster_node() => question.cmd("CLUSTER").arg("SLOTS"),
+            None if self.seeds.len() == 1 => return Ok(Layout::single(informant.clone())),
+            None => {
+                return Err(Fault::Unsuitable(
+                    "it is not a cluster node, and several URLs must be a cluster's seeds or, \
+                     with --sentinel-master, sentinels"
+                        .to_owned(),
+                ));
+            }
+        };
+        let answer = lease.exchange(&question).await?.pop().unwrap_or_default();
+        match (answer, &self.settings.sentinel_master) {
+            (Value::ServerError(error), _) => Err(Fault::Refused(error)),
+            (answer, Some(name)) => {
+                let (host, port): (String, u16) = from_redis_value_ref(&answer).map_err(|_| {
+                    Fault::Unsuitable(format!("it watches no primary named {name:?}"))
+                })?;
+                let address = informant.address().announced(&host, port);
+                Ok(Layout::single(self.node(address)))
+            }
+            (answer, None) => self
+                .cluster_layout(informant.address(), &answer)
+                .ok_or_else(|| {
+                    Fault::Io(std::io::Error::other("its cluster has no slots assigned"))
+                }),
+        }
+    }
+
+    fn cluster_layout(&self, informant: &Address, slots: &Value) -> Option<Layout> {
+        let mut ranges = Vec::new();
+        for range in slots.as_sequence()? {
+            let [first, last, primary, ..] = range.as_sequence()? else {
+                return None;
+            };
+            let [host, port, ..] = primary.as_sequence()? else {
+                return None;
+            };
+            let host: Option<String> = from_redis_value_ref(host).ok()?;
+            let number = |value| from_redis_value_ref::<u16>(value).ok();
+            let address = informant.announced(&host.unwrap_or_default(), number(port)?);
+            ranges.push((number(first)?..=number(last)?, address));
+        }
+        ranges.sort_by_key(|(slots, _)| *slots.start());
+        let mut addresses: Vec<Address> = ranges.iter().map(|range| range.1.clone()).collect();
+        addresses.sort();
+        addresses.dedup();
+        let slots = (ranges.into_iter())
+            .map(|(slots, owner)| (slots, addresses.partition_point(|other| *other < owner)))
+            .collect();
+        (!addresses.is_empty()).then(|| Layout {
+            primaries: addresses.into_iter().map(|at| self.node(at)).collect(),
+            slots: Some(slots),
+        })
+    }
+}
+
+/// The error for a fault that left nothing sent: `InvalidInput` if it can never pass.
+pub(super) fn report(address: &Address, fault: &Fault) -> Error {
+    let message = format!("cannot use Redis at {address}: {fault}");
+    match fault {
+        Fault::Unsuitable(_) => Error::invalid(message),
+        _ => Error::unavailable(message),
+    }
+}

@@ -1,0 +1,109 @@
+//! Reading what the scripts answer.
+
+use redis::Value;
+
+use crate::error::{Error, ErrorKind, Result, quoted};
+
+/// The fields of a script's reply, taken in order.
+pub(super) struct Fields(std::vec::IntoIter<Value>);
+
+pub(super) fn malformed() -> Error {
+    Error::unavailable("Redis gave a reply that cannot be understood")
+}
+
+/// The error for a status that no script's caller expects. `name` is whose key it was.
+pub(super) fn refusal(status: &[u8], name: &str) -> Error {
+    let name = quoted(name);
+    match status {
+        b"foreign" => Error::new(
+            ErrorKind::ForeignValue,
+            format!(
+                "the Redis key for {name} holds a value that forgettable did not write; it was \
+                 left alone. Remove it, or choose another --key-prefix"
+            ),
+        ),
+        b"newer" => Error::new(
+            ErrorKind::NewerFormat,
+            format!(
+                "{name} was stored by a later release and was left alone; upgrade this instance"
+            ),
+        ),
+        b"conflict" => Error::new(
+            ErrorKind::IdempotencyConflict,
+            format!("this Idempotency-Key was used for other increments to {name}; use a new key"),
+        ),
+        b"linear" => Error::new(
+            ErrorKind::WrongLaw,
+            format!("{name} follows goforget's linear rule, which takes no `at`; leave it out"),
+        ),
+        b"not_linear" => Error::new(
+            ErrorKind::WrongLaw,
+            format!("{name} has a half-life, so it takes no decrements"),
+        ),
+        b"incomplete" => Error::unavailable(format!(
+            "Redis lost part of the upload of {name}, which is unchanged; send it again"
+        )),
+        _ => malformed(),
+    }
+}
+
+/// Reads the reply of a script that does its work, or gives a status that says there is nothing
+/// to work on (`None`) or why it must not.
+pub(super) fn found(reply: Value, name: &str) -> Result<Option<Fields>> {
+    match reply {
+        Value::Array(fields) => Ok(Some(Fields(fields.into_iter()))),
+        Value::BulkString(status) => match status.as_slice() {
+            b"ok" => Ok(Some(Fields(Vec::new().into_iter()))),
+            b"missing" | b"expired" | b"changed" => Ok(None),
+            status => Err(refusal(status, name)),
+        },
+        _ => Err(malformed()),
+    }
+}
+
+pub(super) fn float(value: &Value) -> Result<f64> {
+    let Value::BulkString(text) = value else {
+        return Err(malformed());
+    };
+    let number = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
+    number.ok_or_else(malformed)
+}
+
+impl Fields {
+    pub(super) fn of(reply: Value) -> Result<Self> {
+        match reply {
+            Value::Array(fields) => Ok(Self(fields.into_iter())),
+            _ => Err(malformed()),
+        }
+    }
+
+    pub(super) fn remaining(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn value(&mut self) -> Result<Value> {
+        self.0.next().ok_or_else(malformed)
+    }
+
+    pub(super) fn bytes(&mut self) -> Result<Vec<u8>> {
+        match self.value()? {
+            Value::BulkString(bytes) => Ok(bytes),
+            _ => Err(malformed()),
+        }
+    }
+
+    pub(super) fn float(&mut self) -> Result<f64> {
+        float(&self.value()?)
+    }
+
+    pub(super) fn count(&mut self) -> Result<usize> {
+        match self.value()? {
+            Value::Int(count) => usize::try_from(count).map_err(|_| malformed()),
+            _ => Err(malformed()),
+        }
+    }
+
+    pub(super) fn list(&mut self) -> Result<Self> {
+        Self::of(self.value()?)
+    }
+}

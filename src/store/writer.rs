@@ -1,0 +1,330 @@
+//! Group commit. Requests that arrive while a call is in flight go together in the next one.
+//!
+//! There is no timer: a lone request leaves at once, and the busier the service, the larger the
+//! groups. Each primary has its own queue, so one that hangs holds up only its own keys.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+use futures_util::future::join_all;
+use redis::Value;
+use tokio::sync::oneshot;
+
+use super::part::{Events, PART_COST, Part, pack_by_cost};
+use super::redis::{Call, slot_of};
+use super::reply::{self, Fields};
+use super::{Kind, Store, scripts};
+use crate::error::{Error, ErrorKind, Result};
+use crate::sync::{lock, stopping, uninterrupted};
+
+/// The work that one call may ask of Redis.
+const CALL_COST: usize = 2 * PART_COST;
+/// The work that may wait for one primary: a second or two of its time.
+const QUEUE_COST: usize = 400 * PART_COST;
+
+/// For each primary that has a call in flight, the jobs that wait for it.
+#[derive(Default)]
+pub(super) struct Queues(Mutex<HashMap<usize, Queue>>);
+
+#[derive(Default)]
+struct Queue {
+    jobs: VecDeque<Job>,
+    cost: usize,
+}
+
+/// Parts of one request that travel together.
+struct Job {
+    parts: Vec<Part>,
+    cost: usize,
+    answer: oneshot::Sender<Outcome>,
+}
+
+#[derive(Default)]
+struct Outcome {
+    counted_some: bool,
+    /// Events that an earlier request with the same idempotency key had counted.
+    repeated: usize,
+    error: Option<Error>,
+}
+
+/// A part, with the plain parts of other jobs that were summed into it.
+struct Entry<'a> {
+    part: &'a Part,
+    job: usize,
+    others: Vec<&'a Part>,
+    other_jobs: Vec<usize>,
+}
+
+impl Outcome {
+    fn failed(error: Error) -> Self {
+        let error = Some(error);
+        Self {
+            error,
+            ..Self::default()
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.counted_some |= other.counted_some;
+        self.repeated += other.repeated;
+        // Doubt must win over any error that promises that nothing was counted.
+        let doubtful = |error: &Error| error.kind() == ErrorKind::OutcomeUnknown;
+        if self.error.is_none() || other.error.as_ref().is_some_and(doubtful) {
+            self.error = other.error;
+        }
+    }
+
+    fn into_result(self) -> Result<usize> {
+        match self.error {
+            Some(error) if self.counted_some => Err(error.after_partial_write()),
+            Some(error) => Err(error),
+            None => Ok(self.repeated),
+        }
+    }
+}
+
+impl Store {
+    /// Counts one request's events, and gives how many of them had been counted before.
+    /// The work goes on to its end even if the caller stops waiting.
+    pub(crate) async fn increment(
+        self: &Arc<Self>,
+        request: Vec<Events>,
+        idempotency_id: Option<u128>,
+    ) -> Result<usize> {
+        let several_names = request.len() > 1;
+        let (mut checks, mut parts) = (Vec::new(), Vec::new());
+        for events in request {
+            let own = events.into_parts(idempotency_id);
+            checks.extend(own.first().filter(|_| several_names).map(Part::check));
+            parts.extend(own);
+        }
+        if let [only] = &parts[..] {
+            return self.submit(self.owner_of(only), parts).await.into_result();
+        }
+        let store = self.clone();
+        uninterrupted(async move {
+            // Asked first, so that one distribution's refusal leaves the others unchanged.
+            if let Some(error) = store.submit_all(checks).await.error {
+                return Err(match error.kind() {
+                    ErrorKind::OutcomeUnknown => Error::unavailable(error.to_string()),
+                    _ => error,
+                });
+            }
+            store.submit_all(parts).await.into_result()
+        })
+        .await
+    }
+
+    fn owner_of(&self, part: &Part) -> usize {
+        let key = || self.keys.of(Kind::Distribution, &part.target.name);
+        self.redis.owner(key)
+    }
+
+    /// Queues one job at a time for each primary, so that small requests get in between.
+    async fn submit_all(self: &Arc<Self>, parts: Vec<Part>) -> Outcome {
+        let mut by_owner: BTreeMap<usize, Vec<Part>> = BTreeMap::new();
+        for part in parts {
+            by_owner.entry(self.owner_of(&part)).or_default().push(part);
+        }
+        let runs = by_owner.into_iter().map(|(owner, parts)| async move {
+            let mut outcome = Outcome::default();
+            for job in pack_by_cost(parts, Part::cost) {
+                outcome.absorb(self.submit(owner, job).await);
+                if outcome.error.is_some() {
+                    break;
+                }
+            }
+            outcome
+        });
+        let mut total = Outcome::default();
+        for outcome in join_all(runs).await {
+            total.absorb(outcome);
+        }
+        total
+    }
+
+    async fn submit(self: &Arc<Self>, owner: usize, parts: Vec<Part>) -> Outcome {
+        let (answer, answered) = oneshot::channel();
+        let cost = parts.iter().map(Part::cost).sum();
+        {
+            let mut queues = lock(&self.queues.0);
+            let queue = queues.entry(owner).or_insert_with(|| {
+                tokio::spawn(self.clone().drain(owner));
+                Queue::default()
+            });
+            if queue.cost + cost > QUEUE_COST {
+                let overloaded = "more increments are waiting than Redis can take; slow down";
+                return Outcome::failed(Error::unavailable(overloaded));
+            }
+            queue.cost += cost;
+            queue.jobs.push_back(Job {
+                parts,
+                cost,
+                answer,
+            });
+        }
+        let outcome = answered.await;
+        outcome.unwrap_or_else(|_| Outcome::failed(stopping(ErrorKind::OutcomeUnknown)))
+    }
+
+    async fn drain(self: Arc<Self>, owner: usize) {
+        while let Some(jobs) = self.take_jobs(owner, CALL_COST) {
+            let (outcomes, outage) = self.commit(&jobs).await;
+            for (job, outcome) in jobs.into_iter().zip(outcomes) {
+                let _ = job.answer.send(outcome);
+            }
+            // Those that waited behind a failed call would only wait as long again.
+            if let Some(cause) = outage {
+                let Some(waiting) = self.take_jobs(owner, usize::MAX) else {
+                    return;
+                };
+                let unsent = Error::unavailable(format!("not sent, after this failure: {cause}"));
+                for job in waiting {
+                    let _ = job.answer.send(Outcome::failed(unsent.clone()));
+                }
+            }
+        }
+    }
+
+    /// The next jobs, at least one. With none left, the queue is closed.
+    fn take_jobs(&self, owner: usize, most_cost: usize) -> Option<Vec<Job>> {
+        let mut queues = lock(&self.queues.0);
+        let queue = queues.get_mut(&owner)?;
+        let mut cost = 0;
+        let fitting = queue.jobs.iter().take_while(|job| {
+            let fits = cost == 0 || cost + job.cost <= most_cost;
+            cost += if fits { job.cost } else { 0 };
+            fits
+        });
+        let count = fitting.count();
+        if count == 0 {
+            queues.remove(&owner);
+            return None;
+        }
+        queue.cost -= cost;
+        Some(queue.jobs.drain(..count).collect())
+    }
+
+    /// Sends the jobs. Gives each one's outcome, and the cause if no call got through.
+    async fn commit(&self, jobs: &[Job]) -> (Vec<Outcome>, Option<Error>) {
+        let groups = match self.redis.is_cluster().await {
+            Ok(true) => self.by_slot(merge(jobs)),
+            Ok(false) => vec![merge(jobs)],
+            Err(error) => {
+                let outcomes = jobs.iter().map(|_| Outcome::failed(error.clone()));
+                return (outcomes.collect(), Some(error));
+            }
+        };
+        let calls: Vec<Call> = groups.iter().map(|group| self.call_for(group)).collect();
+        let replies = self.redis.run_all(&calls).await;
+        let all_failed = replies.iter().all(Result::is_err);
+        let outage = (replies.first().filter(|_| all_failed)).and_then(|reply| reply.clone().err());
+
+        let mut outcomes: Vec<Outcome> = jobs.iter().map(|_| Outcome::default()).collect();
+        let mut events = 0;
+        for (group, reply) in groups.iter().zip(replies) {
+            let statuses = reply.and_then(|reply| {
+                let statuses = self.statuses(reply, group.len());
+                statuses.map_err(Error::after_partial_write)
+            });
+            for (place, entry) in group.iter().enumerate() {
+                let status = statuses.as_ref().map(|all| all[place].as_deref());
+                let others = entry.others.iter().zip(&entry.other_jobs);
+                for (part, &job) in others.chain([(&entry.part, &entry.job)]) {
+                    let outcome = outcome_of(part, status);
+                    events += if outcome.counted_some {
+                        part.events()
+                    } else {
+                        0
+                    };
+                    self.metrics.repeated_events.inc_by(outcome.repeated as u64);
+                    outcomes[job].absorb(outcome);
+                }
+            }
+        }
+        self.metrics.events.inc_by(events as u64);
+        self.metrics.batch_events.observe(events as f64);
+        self.metrics.batch_requests.observe(jobs.len() as f64);
+        (outcomes, outage)
+    }
+
+    fn by_slot<'a>(&self, entries: Vec<Entry<'a>>) -> Vec<Vec<Entry<'a>>> {
+        let mut groups: BTreeMap<u16, Vec<Entry>> = BTreeMap::new();
+        for entry in entries {
+            let key = self.keys.of(Kind::Distribution, &entry.part.target.name);
+            groups.entry(slot_of(&key)).or_default().push(entry);
+        }
+        groups.into_values().collect()
+    }
+
+    fn call_for(&self, entries: &[Entry]) -> Call {
+        let mut call = self.call(&scripts::INCREMENT);
+        for Entry { part, others, .. } in entries {
+            let name = &part.target.name;
+            call = self.with_both_copies(call, name).arg(part.pack(others));
+            if let Some(mark) = &part.target.mark {
+                call = call.key(self.keys.numbered(Kind::Mark, name, mark.id));
+            }
+        }
+        call
+    }
+
+    /// For each entry of a call, why it was not counted.
+    fn statuses(&self, reply: Value, entries: usize) -> Result<Vec<Option<Vec<u8>>>> {
+        let mut fields = Fields::of(reply)?;
+        self.note_upkeep(&mut fields)?;
+        let mut statuses = vec![None; entries];
+        while fields.remaining() > 0 {
+            let slot = statuses.get_mut(fields.count()?);
+            *slot.ok_or_else(reply::malformed)? = Some(fields.bytes()?);
+        }
+        Ok(statuses)
+    }
+
+    /// Takes from a reply how many bins were evicted and how many sets rescaled.
+    pub(super) fn note_upkeep(&self, fields: &mut Fields) -> Result<()> {
+        self.metrics.evicted_bins.inc_by(fields.count()? as u64);
+        self.metrics.rescales.inc_by(fields.count()? as u64);
+        Ok(())
+    }
+}
+
+fn outcome_of(part: &Part, status: Result<Option<&[u8]>, &Error>) -> Outcome {
+    match status {
+        Ok(None) => Outcome {
+            counted_some: true,
+            ..Outcome::default()
+        },
+        Ok(Some(b"repeat")) => Outcome {
+            repeated: part.events(),
+            ..Outcome::default()
+        },
+        Ok(Some(status)) => Outcome::failed(reply::refusal(status, &part.target.name)),
+        Err(error) => Outcome::failed(error.clone()),
+    }
+}
+
+fn merge(jobs: &[Job]) -> Vec<Entry<'_>> {
+    let mut entries: Vec<Entry> = Vec::with_capacity(jobs.len());
+    let mut plain: HashMap<&str, usize> = HashMap::default();
+    for (job, Job { parts, .. }) in jobs.iter().enumerate() {
+        for part in parts {
+            if part.is_plain() {
+                let place = *plain.entry(&part.target.name).or_insert(entries.len());
+                if let Some(entry) = entries.get_mut(place).filter(|e| e.part.creates_like(part)) {
+                    entry.others.push(part);
+                    entry.other_jobs.push(job);
+                    continue;
+                }
+            }
+            entries.push(Entry {
+                part,
+                job,
+                others: Vec::new(),
+                other_jobs: Vec::new(),
+            });
+        }
+    }
+    entries
+}

@@ -1,0 +1,234 @@
+//! How durations, times, names and counts are spelled in JSON and TOML.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::time::Duration;
+
+use serde::de::{self, Deserializer, Visitor};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
+use utoipa::openapi::RefOr;
+use utoipa::openapi::schema::{ObjectBuilder, Schema, SchemaType, Type};
+use utoipa::{PartialSchema, ToSchema};
+
+use crate::decay::{EXACT_COUNTS_END, HalfLife};
+use crate::error::{Error, Result, quoted};
+use crate::time::{format_duration, format_time, parse_duration, parse_time};
+
+/// A duration: text such as `90s`, or a number of seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Span(pub Duration);
+
+/// A time: RFC 3339, or Unix seconds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Time(pub f64);
+
+/// A name, bin, id or category: a string, or a number taken as it was written.
+#[derive(Clone, Debug)]
+pub(crate) struct Text<'a>(pub Cow<'a, str>);
+
+/// Reads a string with `from_text` and a number with `from_number`.
+struct TextOrNumber<T> {
+    expected: &'static str,
+    from_text: fn(&str) -> Result<T>,
+    from_number: fn(f64) -> Result<T>,
+}
+
+impl<T> Visitor<'_> for TextOrNumber<T> {
+    type Value = T;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.expected)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        (self.from_text)(text).map_err(E::custom)
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+        (self.from_number)(number).map_err(E::custom)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+        self.visit_f64(number as f64)
+    }
+}
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let visitor = TextOrNumber {
+            expected: "a duration such as \"90s\", or a number of seconds",
+            from_text: parse_duration,
+            from_number: |seconds| parse_duration(&format!("{seconds:?}")),
+        };
+        input.deserialize_any(visitor).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for HalfLife {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(TextOrNumber {
+            expected: "a half-life such as \"1h\", a number of seconds, or \"never\"",
+            from_text: str::parse,
+            from_number: |seconds| format!("{seconds:?}").parse(),
+        })
+    }
+}
+
+impl Serialize for HalfLife {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let visitor = TextOrNumber {
+            expected: "an RFC 3339 time or Unix seconds",
+            from_text: parse_time,
+            from_number: Ok,
+        };
+        input.deserialize_any(visitor).map(Self)
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let raw = <&RawValue>::deserialize(input)?.get();
+        let found = match raw.as_bytes().first() {
+            Some(b'"') if raw.contains('\\') => {
+                let text = serde_json::from_str(raw).map_err(|_| {
+                    de::Error::custom("the text has a \\u escape that is half of a character")
+                })?;
+                return Ok(Self(Cow::Owned(text)));
+            }
+            Some(b'"') => return Ok(Self(Cow::Borrowed(&raw[1..raw.len() - 1]))),
+            Some(b'-' | b'0'..=b'9') => return Ok(Self(Cow::Borrowed(raw))),
+            Some(b'{') => "an object",
+            Some(b'[') => "a list",
+            _ => raw,
+        };
+        let found = de::Unexpected::Other(found);
+        Err(de::Error::invalid_type(found, &"text or a number"))
+    }
+}
+
+fn text_or_number(description: &str, example: &str) -> RefOr<Schema> {
+    ObjectBuilder::new()
+        .schema_type(SchemaType::from_iter([Type::String, Type::Number]))
+        .description(Some(description))
+        .examples([example])
+        .into()
+}
+
+impl PartialSchema for Span {
+    fn schema() -> RefOr<Schema> {
+        text_or_number("A duration such as 90s, 1h or 7d, or seconds", "7d")
+    }
+}
+
+impl PartialSchema for Time {
+    fn schema() -> RefOr<Schema> {
+        text_or_number("RFC 3339, or Unix seconds", "2026-01-05T10:00:00Z")
+    }
+}
+
+impl PartialSchema for Text<'_> {
+    fn schema() -> RefOr<Schema> {
+        text_or_number("Text that is not empty; a number is taken as text", "US")
+    }
+}
+
+impl ToSchema for Span {}
+impl ToSchema for Time {}
+impl ToSchema for Text<'_> {}
+
+/// Tells a field that is there, even as null, from one that is left out.
+pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
+}
+
+pub(crate) fn optional_duration<S: Serializer>(
+    duration: &Option<Duration>,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    duration.map(format_duration).serialize(out)
+}
+
+pub(crate) fn time<S: Serializer>(unix_seconds: &f64, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(&format_time(*unix_seconds))
+}
+
+/// Writes a whole count as `30`, not `30.0`, so that typed clients can read it as an integer.
+pub(crate) fn count<S: Serializer>(count: &f64, out: S) -> Result<S::Ok, S::Error> {
+    if count.fract() == 0.0 && (0.0..=EXACT_COUNTS_END).contains(count) {
+        out.serialize_u64(*count as u64)
+    } else {
+        out.serialize_f64(*count)
+    }
+}
+
+/// Our own types always serialize, so there is no error to hand on.
+pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).unwrap_or_default()
+}
+
+/// Parses one JSON object. Left to itself, serde would also fill a struct from a list.
+pub(crate) fn parse_object<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
+    if !json.trim_ascii_start().starts_with('{') {
+        let found = quoted(json);
+        return Err(Error::invalid(format!(
+            "expected a JSON object, found {found}"
+        )));
+    }
+    serde_json::from_str(json).map_err(|error| {
+        // Keeping track of the field is slow, so it is done only on a second, failing pass.
+        let mut again = serde_json::Deserializer::from_str(json);
+        let field = serde_path_to_error::deserialize::<_, T>(&mut again).err();
+        let field = field.map(|error| error.path().to_string());
+        let text = error.to_string();
+        let place = format!(" at line {} column {}", error.line(), error.column());
+        let message = match (text.strip_suffix(&place), field) {
+            (Some(problem), _) if problem.contains(" field `") => problem.to_owned(),
+            (Some(problem), Some(field)) if error.is_data() => format!("{field}: {problem}"),
+            _ => format!("malformed JSON: {text}"),
+        };
+        // Serde quotes the offending value whole.
+        Error::invalid(message.chars().take(300).collect::<String>())
+    })
+}
+
+/// One value or a list of them.
+#[derive(ToSchema)]
+#[serde(untagged)]
+pub(crate) enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
+    /// By hand, since an untagged enum cannot see how a number was written.
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let json = <&RawValue>::deserialize(input)?.get();
+        let parsed = match json.starts_with('[') {
+            true => serde_json::from_str(json).map(Self::Many),
+            false => serde_json::from_str(json).map(Self::One),
+        };
+        parsed.map_err(de::Error::custom)
+    }
+}
+
+impl<T> OneOrMany<T> {
+    pub(crate) fn into_vec(self) -> Vec<T> {
+        match self {
+            Self::One(value) => vec![value],
+            Self::Many(values) => values,
+        }
+    }
+}
