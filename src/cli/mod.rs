@@ -11,6 +11,8 @@ mod policy;
 mod print;
 mod reading;
 mod sample;
+mod serve;
+mod transfer;
 
 use std::process::ExitCode;
 
@@ -28,6 +30,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the service
+    Serve(Box<serve::Settings>),
     /// Count one observation
     Incr(distribution::IncrArgs),
     /// Show a distribution as it stands now
@@ -49,6 +53,10 @@ enum Command {
     Feed(feed::FeedArgs),
     /// Draw a weighted sample of the rows of files or a SQLite query, as JSON Lines
     Sample(sample::SampleArgs),
+    /// Write all distributions and catalogs to standard output
+    Export(transfer::ExportArgs),
+    /// Replace distributions and catalogs with those of an export, or of an older program
+    Import(transfer::ImportArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -70,6 +78,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<(), CliError> {
     match command {
+        Command::Serve(settings) => serve::run(*settings),
         Command::Incr(args) => distribution::incr(&args),
         Command::Show(args) => distribution::show(&args),
         Command::Trending(args) => distribution::trending(&args),
@@ -80,6 +89,8 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::Catalog(command) => catalog::run(&command),
         Command::Feed(args) => feed::run(&args),
         Command::Sample(args) => sample::run(&args),
+        Command::Export(args) => transfer::export(&args),
+        Command::Import(args) => transfer::import(&args),
         Command::Completions { shell } => print_completions(shell),
     }
 }

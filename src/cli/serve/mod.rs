@@ -1,0 +1,104 @@
+//! Running the server: from settings to a listening service, and down again at a signal.
+
+mod embedded;
+mod settings;
+
+use std::io::{self, IsTerminal};
+
+use embedded::Embedded;
+pub(super) use settings::Settings;
+use settings::{LogFormat, LogLevel};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+
+use super::error::CliError;
+use crate::{ErrorKind, Service, http};
+
+pub(super) fn run(settings: Settings) -> Result<(), CliError> {
+    let settings = settings.complete()?;
+    start_logging(&settings);
+    // The usual soft limit of 1,024 open files is below the cap on connections.
+    if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let runtime = tokio::runtime::Runtime::new().map_err(CliError::io("start the runtime"))?;
+    let outcome = runtime.block_on(serve(&settings));
+    // Requests have had their time to finish; nothing else is worth waiting for.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(settings: &Settings) -> Result<(), CliError> {
+    if let Some(url) = settings.redis_url.first() {
+        return serve_on(url.clone(), settings).await;
+    }
+    let embedded = Embedded::start(settings.data_dir.as_deref(), settings.appendfsync).await?;
+    let outcome = serve_on(embedded.url(), settings).await;
+    embedded.stop().await;
+    outcome
+}
+
+async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError> {
+    let service = Service::open(settings.config(redis_url))?;
+    // A Redis that is only away may come back, and /readyz says so meanwhile.
+    if let Err(error) = service.ready().await
+        && error.kind() == ErrorKind::InvalidInput
+    {
+        return Err(error.into());
+    }
+    let shutdown = stop_signal().map_err(CliError::io("listen for signals"))?;
+    let listener = listen(settings).await?;
+    http::serve(listener, service, settings.http_options(), shutdown).await;
+    Ok(())
+}
+
+async fn listen(settings: &Settings) -> Result<TcpListener, CliError> {
+    let address = settings.listen.as_deref().unwrap_or("127.0.0.1:8080");
+    let failed = |error| {
+        let advice = "--listen takes a free HOST:PORT, such as 127.0.0.1:8081";
+        CliError::Usage(format!("cannot listen on {address}: {error}; {advice}"))
+    };
+    let listener = TcpListener::bind(address).await.map_err(failed)?;
+    let address = listener.local_addr().map_err(failed)?;
+    if !address.ip().to_canonical().is_loopback() && settings.write_token.is_none() {
+        tracing::warn!(
+            "anyone who can reach {address} can write and delete; set --write-token, and \
+             --read-token to guard reads too"
+        );
+    }
+    tracing::info!("listening on http://{address}");
+    Ok(listener)
+}
+
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+    })
+}
+
+fn start_logging(settings: &Settings) {
+    let level = match settings.log_level.unwrap_or(LogLevel::Info) {
+        LogLevel::Error => Level::ERROR,
+        LogLevel::Warn => Level::WARN,
+        LogLevel::Info => Level::INFO,
+        LogLevel::Debug => Level::DEBUG,
+    };
+    let logger = tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(level)
+        .with_target(false)
+        .log_internal_errors(false)
+        .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none());
+    // It fails only if a logger is already set.
+    let _ = match settings.log_format {
+        Some(LogFormat::Json) => logger.json().flatten_event(true).try_init(),
+        _ => logger.try_init(),
+    };
+}

@@ -1,0 +1,456 @@
+//! The settings of a server. A flag beats a variable, which beats the file.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::builder::BoolishValueParser;
+use serde::{Deserialize, Deserializer};
+
+use crate::cli::error::CliError;
+use crate::decay::HalfLife;
+use crate::limits::MIB;
+use crate::time::parse_duration;
+use crate::wire::Span;
+use crate::{Config, Decay, PolicyChange, http};
+
+#[derive(Default, clap::Args, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(in crate::cli) struct Settings {
+    /// The address to listen on [default: 127.0.0.1:8080]
+    #[arg(long, env = "FORGETTABLE_LISTEN", value_name = "ADDR")]
+    pub listen: Option<String>,
+    /// A TOML file with any of these settings, and policies by name
+    #[arg(long, env = "FORGETTABLE_CONFIG", value_name = "FILE")]
+    #[serde(skip)]
+    config: Option<PathBuf>,
+    /// How to write the log [default: text]
+    #[arg(long, env = "FORGETTABLE_LOG_FORMAT", value_name = "FORMAT")]
+    pub log_format: Option<LogFormat>,
+    /// The least that is logged; debug has a line for each request [default: info]
+    #[arg(long, env = "FORGETTABLE_LOG_LEVEL", value_name = "LEVEL")]
+    pub log_level: Option<LogLevel>,
+
+    /// Use this Redis instead of a private one. Several are a cluster's seeds, or sentinels
+    #[arg(
+        long,
+        env = "FORGETTABLE_REDIS_URL",
+        value_name = "URL",
+        help_heading = "Redis"
+    )]
+    #[arg(value_delimiter = ',', hide_env_values = true)]
+    #[serde(deserialize_with = "texts")]
+    pub redis_url: Vec<String>,
+    /// Take the URLs for sentinels, and use the primary of this name
+    #[arg(
+        long,
+        env = "FORGETTABLE_SENTINEL_MASTER",
+        value_name = "NAME",
+        help_heading = "Redis"
+    )]
+    sentinel_master: Option<String>,
+    /// The user for the servers that hold data, in place of any in the URL
+    #[arg(
+        long,
+        env = "FORGETTABLE_REDIS_USERNAME",
+        value_name = "USER",
+        help_heading = "Redis"
+    )]
+    redis_username: Option<String>,
+    /// The password for the servers that hold data, in place of any in the URL
+    #[arg(
+        long,
+        env = "FORGETTABLE_REDIS_PASSWORD",
+        value_name = "PASSWORD",
+        help_heading = "Redis"
+    )]
+    #[arg(hide_env_values = true, allow_hyphen_values = true)]
+    #[serde(deserialize_with = "secret")]
+    redis_password: Option<String>,
+    /// The certificate authority for rediss://, as a PEM file
+    #[arg(
+        long,
+        env = "FORGETTABLE_REDIS_CA_FILE",
+        value_name = "FILE",
+        help_heading = "Redis"
+    )]
+    redis_ca_file: Option<PathBuf>,
+    /// How long Redis has to answer [default: 3s]
+    #[arg(
+        long,
+        env = "FORGETTABLE_REDIS_TIMEOUT",
+        value_name = "DURATION",
+        help_heading = "Redis"
+    )]
+    #[arg(value_parser = span)]
+    redis_timeout: Option<Span>,
+    /// Acknowledge a write only once this many replicas have it [default: 0]
+    #[arg(
+        long,
+        env = "FORGETTABLE_WAIT_REPLICAS",
+        value_name = "N",
+        help_heading = "Redis"
+    )]
+    wait_replicas: Option<u16>,
+    /// What every key begins with [default: ft:]
+    #[arg(
+        long,
+        env = "FORGETTABLE_KEY_PREFIX",
+        value_name = "PREFIX",
+        help_heading = "Redis"
+    )]
+    pub key_prefix: Option<String>,
+    /// Where the private Redis keeps its data [default: ~/.local/share/forgettable]
+    #[arg(
+        long,
+        env = "FORGETTABLE_DATA_DIR",
+        value_name = "DIR",
+        help_heading = "Redis"
+    )]
+    pub data_dir: Option<PathBuf>,
+    /// When the private Redis flushes to disk [default: everysec]
+    #[arg(
+        long,
+        env = "FORGETTABLE_APPENDFSYNC",
+        value_name = "WHEN",
+        help_heading = "Redis"
+    )]
+    pub appendfsync: Option<Fsync>,
+
+    /// 1s or more, or never [default: 1h]
+    #[arg(long, env = "FORGETTABLE_HALF_LIFE", value_name = "DURATION", help_heading = NEW)]
+    half_life: Option<HalfLife>,
+    /// poisson for whole counts, or expected for no noise [default: poisson]
+    #[arg(long, env = "FORGETTABLE_DECAY", value_name = "LAW", help_heading = NEW)]
+    decay: Option<Decay>,
+    /// Let dead bins go, instead of showing none below 1
+    #[arg(long, env = "FORGETTABLE_PRUNE", value_name = "BOOL", help_heading = NEW)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    prune: Option<bool>,
+    /// Delete a distribution after this long without a write
+    #[arg(long, env = "FORGETTABLE_EXPIRE_AFTER", value_name = "DURATION", help_heading = NEW)]
+    #[arg(value_parser = span)]
+    expire_after: Option<Span>,
+    /// Past this many bins, drop the smallest [default: 100000]
+    #[arg(long, env = "FORGETTABLE_MAX_BINS", value_name = "N", help_heading = NEW)]
+    max_bins: Option<u32>,
+    /// Keep a slower copy with this half-life, for trending
+    #[arg(long, env = "FORGETTABLE_BASELINE_HALF_LIFE", value_name = "DURATION", help_heading = NEW)]
+    baseline_half_life: Option<HalfLife>,
+
+    /// Make writes need this Bearer token
+    #[arg(
+        long,
+        env = "FORGETTABLE_WRITE_TOKEN",
+        value_name = "TOKEN",
+        help_heading = "Access"
+    )]
+    #[arg(hide_env_values = true, allow_hyphen_values = true)]
+    #[serde(deserialize_with = "secret")]
+    pub write_token: Option<String>,
+    /// Make reads need this token or the write token
+    #[arg(
+        long,
+        env = "FORGETTABLE_READ_TOKEN",
+        value_name = "TOKEN",
+        help_heading = "Access"
+    )]
+    #[arg(hide_env_values = true, allow_hyphen_values = true)]
+    #[serde(deserialize_with = "secret")]
+    read_token: Option<String>,
+    /// Let pages from this origin call the service; * for any
+    #[arg(
+        long,
+        env = "FORGETTABLE_CORS_ORIGIN",
+        value_name = "ORIGIN",
+        help_heading = "Access"
+    )]
+    #[arg(value_delimiter = ',')]
+    #[serde(deserialize_with = "texts")]
+    cors_origin: Vec<String>,
+
+    /// Further connections get a 503 [default: 4096]
+    #[arg(
+        long,
+        env = "FORGETTABLE_MAX_CONNECTIONS",
+        value_name = "N",
+        help_heading = "Limits"
+    )]
+    max_connections: Option<usize>,
+    /// How long a client may idle, take over a header, or stall in a body [default: 20s]
+    #[arg(
+        long,
+        env = "FORGETTABLE_REQUEST_TIMEOUT",
+        value_name = "DURATION",
+        help_heading = "Limits"
+    )]
+    #[arg(value_parser = span)]
+    request_timeout: Option<Span>,
+    /// How long requests get to finish after SIGTERM [default: 8s]
+    #[arg(
+        long,
+        env = "FORGETTABLE_DRAIN_TIMEOUT",
+        value_name = "DURATION",
+        help_heading = "Limits"
+    )]
+    #[arg(value_parser = span)]
+    drain_timeout: Option<Span>,
+    /// Memory for the bodies of requests under way [default: 640]
+    #[arg(
+        long,
+        env = "FORGETTABLE_BODY_MEMORY_MIB",
+        value_name = "MIB",
+        help_heading = "Limits"
+    )]
+    body_memory_mib: Option<u32>,
+    /// Memory for cached catalogs [default: 512]
+    #[arg(
+        long,
+        env = "FORGETTABLE_CATALOG_CACHE_MIB",
+        value_name = "MIB",
+        help_heading = "Limits"
+    )]
+    catalog_cache_mib: Option<u32>,
+
+    #[arg(skip)]
+    policy: Vec<Rule>,
+}
+
+const NEW: &str = "The policy of new distributions";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::cli) enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::cli) enum LogLevel {
+    Error,
+    Warn,
+    Info,
+    Debug,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(in crate::cli) enum Fsync {
+    Everysec,
+    Always,
+}
+
+/// A `[[policy]]` table.
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Table")]
+struct Rule(String, PolicyChange);
+
+impl TryFrom<toml::Table> for Rule {
+    type Error = String;
+
+    fn try_from(mut table: toml::Table) -> Result<Self, String> {
+        let Some(toml::Value::String(glob)) = table.remove("match") else {
+            return Err("a [[policy]] needs a glob, such as match = \"link:*\"".to_owned());
+        };
+        let change = table.try_into().map_err(|error: toml::de::Error| {
+            format!("in the [[policy]] for {glob:?}: {}", error.message())
+        });
+        Ok(Self(glob, change?))
+    }
+}
+
+fn span(text: &str) -> crate::Result<Span> {
+    parse_duration(text).map(Span)
+}
+
+/// Reads text without quoting it in the error.
+fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let text = Option::deserialize(input);
+    text.map_err(|_| serde::de::Error::custom("expected text in quotes"))
+}
+
+fn texts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected text, or a list of texts")]
+    enum Texts {
+        One(String),
+        Many(Vec<String>),
+    }
+    Ok(match Texts::deserialize(input)? {
+        Texts::One(text) => vec![text],
+        Texts::Many(texts) => texts,
+    })
+}
+
+/// Calls a builder's method for each setting that was given.
+macro_rules! apply {
+    ($builder:ident: $($method:ident($value:expr)),+ $(,)?) => {
+        $(for value in IntoIterator::into_iter($value) {
+            $builder = $builder.$method(value);
+        })+
+    };
+}
+
+impl Settings {
+    /// Fills in from the config file what flags and variables left open, and checks the whole.
+    pub(super) fn complete(mut self) -> Result<Self, CliError> {
+        if let Some(path) = &self.config {
+            let file = Self::read(path)?;
+            macro_rules! fill {
+                ($($field:ident),+) => {$(self.$field = self.$field.or(file.$field);)+};
+            }
+            fill!(
+                listen,
+                log_format,
+                log_level,
+                sentinel_master,
+                redis_username,
+                redis_password,
+                redis_ca_file,
+                redis_timeout,
+                wait_replicas,
+                key_prefix,
+                data_dir,
+                appendfsync,
+                half_life,
+                decay,
+                prune,
+                expire_after,
+                max_bins,
+                baseline_half_life,
+                write_token,
+                read_token,
+                max_connections,
+                request_timeout,
+                drain_timeout,
+                body_memory_mib,
+                catalog_cache_mib
+            );
+            if self.redis_url.is_empty() {
+                self.redis_url = file.redis_url;
+            }
+            if self.cors_origin.is_empty() {
+                self.cors_origin = file.cors_origin;
+            }
+            self.policy = file.policy;
+        }
+        // A variable that is set to nothing, as container tools do, means no URL or origin.
+        self.redis_url.retain(|url| !url.is_empty());
+        self.cors_origin.retain(|origin| !origin.is_empty());
+        self.config(String::new()).policies()?;
+        self.problem()
+            .map_or(Ok(self), |problem| Err(CliError::Usage(problem.to_owned())))
+    }
+
+    fn read(path: &Path) -> Result<Self, CliError> {
+        let shown = path.display();
+        let text = fs::read_to_string(path).map_err(CliError::io(format!("read {shown}")))?;
+        let text = text.trim_start_matches('\u{feff}');
+        // The parser's own report would show the line, which may hold a password.
+        let mut file: Self = toml::from_str(text).map_err(|error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start));
+            let line = before.unwrap_or_default().split('\n').count();
+            CliError::Usage(format!("{shown}, line {line}: {}", error.message()))
+        })?;
+        let beside_file = |own: PathBuf| path.with_file_name("").join(own);
+        file.data_dir = file.data_dir.map(beside_file);
+        file.redis_ca_file = file.redis_ca_file.map(beside_file);
+        Ok(file)
+    }
+
+    fn problem(&self) -> Option<&'static str> {
+        let unusable =
+            |token: &String| token.is_empty() || !token.bytes().all(|b| b.is_ascii_graphic());
+        let is_origin = |origin: &String| {
+            let host = origin
+                .trim_end_matches('/')
+                .split_once("://")
+                .map(|split| split.1);
+            origin == "*" || host.is_some_and(|host| !host.is_empty() && !host.contains(['/', '*']))
+        };
+        let is_zero = |span: Option<Span>| span.is_some_and(|span| span.0.is_zero());
+        let private = self.redis_url.is_empty();
+        let problems = [
+            (
+                self.write_token
+                    .iter()
+                    .chain(&self.read_token)
+                    .any(unusable),
+                "a token must be printable ASCII with no spaces, and not empty",
+            ),
+            (
+                self.read_token.is_some() && self.write_token.is_none(),
+                "--read-token needs --write-token too",
+            ),
+            (
+                !self.cors_origin.iter().all(is_origin),
+                "--cors-origin takes * or an origin with no path, such as https://example.com",
+            ),
+            (
+                private && self.sentinel_master.is_some(),
+                "--sentinel-master needs the sentinels, each as a --redis-url",
+            ),
+            (
+                private && self.wait_replicas.is_some_and(|replicas| replicas > 0),
+                "--wait-replicas needs a --redis-url; the private Redis has no replicas",
+            ),
+            (
+                !private && self.appendfsync.is_some(),
+                "--appendfsync is for the private Redis; set it in your own Redis instead",
+            ),
+            (
+                is_zero(self.redis_timeout) || is_zero(self.request_timeout),
+                "--redis-timeout and --request-timeout must be above 0",
+            ),
+        ];
+        problems
+            .into_iter()
+            .find(|problem| problem.0)
+            .map(|problem| problem.1)
+    }
+
+    pub(super) fn config(&self, first_url: String) -> Config {
+        let mut policy = PolicyChange::new();
+        apply!(policy:
+            half_life(self.half_life),
+            decay(self.decay),
+            prune(self.prune),
+            expire_after(self.expire_after.map(|span| Some(span.0))),
+            max_bins(self.max_bins),
+            baseline_half_life(self.baseline_half_life.map(Some)),
+        );
+        let mut config = Config::new(first_url).default_policy(policy);
+        apply!(config:
+            another_url(self.redis_url.iter().skip(1)),
+            sentinel_master(&self.sentinel_master),
+            redis_username(&self.redis_username),
+            redis_password(&self.redis_password),
+            redis_ca_file(&self.redis_ca_file),
+            redis_timeout(self.redis_timeout.map(|span| span.0)),
+            wait_replicas(self.wait_replicas.map(usize::from)),
+            key_prefix(&self.key_prefix),
+            catalog_cache_bytes(self.catalog_cache_mib.map(bytes)),
+        );
+        (self.policy.iter()).fold(config, |config, Rule(glob, change)| {
+            config.policy_for(glob, *change)
+        })
+    }
+
+    pub(super) fn http_options(&self) -> http::Options {
+        let mut options = http::Options::new();
+        apply!(options:
+            write_token(&self.write_token),
+            read_token(&self.read_token),
+            cors_origin(&self.cors_origin),
+            max_connections(self.max_connections),
+            request_timeout(self.request_timeout.map(|span| span.0)),
+            drain_timeout(self.drain_timeout.map(|span| span.0)),
+            body_memory_bytes(self.body_memory_mib.map(bytes)),
+        );
+        options
+    }
+}
+
+fn bytes(mebibytes: u32) -> usize {
+    (mebibytes as usize).saturating_mul(MIB)
+}
