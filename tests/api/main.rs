@@ -1,0 +1,6 @@
+//! The routes, against real Redis, with an injected clock.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod distributions;
