@@ -25,6 +25,8 @@
 //! [`http`] serves it over HTTP. [`decay`] and [`sampling`] are the mathematics alone: they need
 //! no Redis and no runtime, and take the random generator as an argument.
 
+#![warn(missing_docs)]
+
 // Dependencies point one way: cli, http, service, store, and last the modules that do no I/O.
 mod catalog;
 #[doc(hidden)]
