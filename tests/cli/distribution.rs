@@ -1,0 +1,190 @@
+use serde_json::json;
+
+use crate::command::{Shell, counts_of};
+use crate::{NOW, serve};
+
+#[test]
+fn show_draws_bars_that_line_up() {
+    let (_server, shell) = serve();
+    assert_eq!(
+        shell.run("incr city 東京 --by 30").ok(),
+        "added 30 to 東京 in city\n"
+    );
+    shell.run("incr city Paris --by 10").ok();
+    let shown = shell.run("show city");
+    let lines: Vec<&str> = shown.ok().lines().collect();
+    assert!(
+        lines[0].starts_with("city: 40 in 2 bins, as of "),
+        "{shown:?}"
+    );
+    assert_eq!(
+        lines[1..],
+        [
+            "bin    count  share",
+            "東京      30  75.0%  ████████████████████████",
+            "Paris     10  25.0%  ████████"
+        ]
+    );
+    assert!(
+        shell
+            .run("show city --top 1")
+            .ok()
+            .ends_with("… and 1 more (--top 2 shows all)\n")
+    );
+    assert_eq!(
+        shell.json("show city --bin Paris --expected")["bins"][0]["p"],
+        0.25
+    );
+}
+
+#[test]
+fn no_control_character_reaches_the_terminal() {
+    let (_server, shell) = serve();
+    let text = "\x1b[2J\u{9b}\r\x07\x7f";
+    shell.write(
+        "a.csv",
+        format!("id,w,note\n\"{text}\",1,\"{text}\"\nb,\"{text}\",\n"),
+    );
+    for line in [
+        "incr T T",
+        "show T",
+        "show T --json",
+        "show xT",
+        "list",
+        "trending T --to T --min-count 0",
+        "sample a.csv --score-column w",
+        "catalog load T a.csv --id-column id --category-column id",
+        "catalog show T",
+        "feed T",
+        "delete T",
+    ] {
+        let ran = shell.run(&line.replace('T', text));
+        let printed = ran.stdout + &ran.stderr;
+        assert!(
+            printed.contains("[2J") && !printed.contains(|c: char| c.is_control() && c != '\n'),
+            "{line}: {printed:?}"
+        );
+    }
+}
+
+#[test]
+fn any_text_can_be_a_name_or_a_bin() {
+    let (_server, shell) = serve();
+    for text in ["-x", "-5", "a/b?c#d", "..", "100%", "a+b &c=d", "{é}"] {
+        shell.run(&format!("incr '{text}' '{text}' --by 2")).ok();
+        shell.run(&format!("incr '{text}' other")).ok();
+        assert_eq!(
+            shell.json(&format!("show '{text}' --bin '{text}'"))["bins"][0]["count"].as_f64(),
+            Some(2.0)
+        );
+        assert_eq!(
+            shell.json(&format!("list --prefix '{text}'")),
+            json!({"names": [text]})
+        );
+        shell.run(&format!("delete '{text}' --bin '{text}'")).ok();
+        assert_eq!(shell.counts(text), counts_of([("other", 1)]));
+        shell.run(&format!("delete '{text}'")).ok();
+        shell.run(&format!("delete '{text}'")).says(1, &[]);
+    }
+}
+
+#[test]
+fn a_mistyped_flag_is_not_taken_for_a_bin() {
+    let (_server, shell) = serve();
+    shell.run("incr flags --jsno").says(2, &["no such flag"]);
+    shell.run("incr flags -- --json").ok();
+    assert_eq!(shell.counts("flags"), counts_of([("--json", 1)]));
+}
+
+#[test]
+fn bad_increments_change_nothing() {
+    let (_server, shell) = serve();
+    for (flags, words) in [
+        ("--by -1", "0.001"),
+        ("--by NaN", "0.001"),
+        ("--at 1700000000000", "milliseconds"),
+        ("--at inf", "at"),
+    ] {
+        shell.run(&format!("incr d a {flags}")).says(1, &[words]);
+    }
+    assert_eq!(shell.run("list").ok(), "");
+}
+
+#[test]
+fn list_follows_every_page_and_sorts() {
+    let (_server, shell) = serve();
+    let names: String = (0..12_000).map(|n| format!("{n:05}\n")).collect();
+    shell
+        .pipe(
+            &format!("n\n{names}"),
+            "ingest - --distribution {n} --bin-column n",
+        )
+        .ok();
+    assert!(shell.run("list").ok() == names);
+    assert_eq!(shell.run("list --prefix 001").ok().lines().count(), 100);
+}
+
+#[test]
+fn policy_sets_unsets_and_keeps_what_is_not_named() {
+    let (_server, shell) = serve();
+    shell.run("policy d").says(1, &[]);
+    let set = "--half-life 10m --decay expected --prune --expire-after 7d --max-bins 50 --baseline-half-life 1d";
+    let mut policy = json!({
+        "half_life": "10m", "decay": "expected", "prune": true,
+        "expire_after": "7d", "max_bins": 50, "baseline_half_life": "1d",
+    });
+    assert_eq!(shell.json(&format!("policy d {set}")), policy);
+    shell.run("policy d --half-life soon").says(1, &["soon"]);
+    assert_eq!(shell.json("policy d"), policy);
+
+    (
+        policy["prune"],
+        policy["expire_after"],
+        policy["baseline_half_life"],
+    ) = (json!(false), json!(null), json!(null));
+    assert_eq!(
+        shell.json("policy d --no-prune --expire-after none --baseline-half-life none"),
+        policy
+    );
+    assert!(
+        shell
+            .run("policy d")
+            .ok()
+            .contains("\nexpire-after        none\n")
+    );
+}
+
+#[test]
+fn trending_puts_the_riser_first() {
+    let (_server, shell) = serve();
+    shell.run("incr plain a").ok();
+    shell.run("trending plain").says(1, &["baseline"]);
+    shell
+        .run("policy d --half-life 1h --baseline-half-life 1d")
+        .ok();
+    shell
+        .run(&format!("incr d steady --by 5000 --at {}", NOW - 36_000.0))
+        .ok();
+    shell.run("incr d steady --by 200").ok();
+    shell.run("incr d riser --by 100").ok();
+    let shown = shell.run("trending d");
+    let lines: Vec<&str> = shown.ok().lines().collect();
+    assert!(
+        lines[0].contains("events a") && lines[2].starts_with("riser") && lines.len() == 4,
+        "{shown:?}"
+    );
+}
+
+#[test]
+fn a_server_that_is_not_there_is_named() {
+    // Bound but not listening, so the port is ours and refuses.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let address = socket.local_addr().unwrap().to_string();
+    let shell = Shell::at(&address);
+    shell
+        .run("show d")
+        .says(1, &[&address, "forgettable serve"]);
+    let ran = shell.pipe("c\na\n", "ingest - --distribution d --bin-column c");
+    assert!(!ran.says(1, &[&address]).stderr.contains("trying again"));
+}
