@@ -33,7 +33,7 @@ pub(crate) enum CliError {
     #[error("interrupted")]
     Interrupted,
     /// A long write stopped, perhaps part of the way.
-    #[error("{cause}\n{progress}")]
+    #[error("{cause}; {progress}")]
     Unfinished { cause: Box<Self>, progress: String },
 }
 

@@ -208,8 +208,14 @@ impl Json {
             .and_then(|encoding| {
                 let (text, _) =
                     encoding.decode_without_bom_handling(&self.window.unread()[..length]);
-                let Members(members) =
-                    serde_json::from_str(&text).map_err(|error| explain(&error, line))?;
+                let repaired;
+                let Members(members) = match serde_json::from_str(&text) {
+                    Ok(members) => members,
+                    Err(error) => {
+                        repaired = null_for_non_finite(&text);
+                        serde_json::from_str(&repaired).map_err(|_| explain(&error, line))?
+                    }
+                };
                 if !members.iter().map(|(key, _)| &key.0).eq(&self.layout.names) {
                     let names = members.iter().map(|(key, _)| key.0.to_string()).collect();
                     self.layout = Rc::new(lay_out(names, &mut self.wanted)?);
@@ -272,6 +278,21 @@ fn cell(json: &str) -> (Cow<'_, str>, Kind) {
         }
         _ => (json.into(), Kind::Literal),
     }
+}
+
+/// Python writes a missing number as a bare NaN, which should not cost the whole row.
+fn null_for_non_finite(json: &str) -> String {
+    let (mut strings, mut repaired, mut rest) = (Strings::default(), String::new(), json);
+    while let Some(next) = rest.chars().next() {
+        let in_string = strings.holds(u8::try_from(next).unwrap_or(b'?'));
+        let word = ["NaN", "Infinity", "-Infinity"]
+            .into_iter()
+            .find(|word| !in_string && rest.starts_with(word));
+        let (piece, after) = rest.split_at(word.map_or(next.len_utf8(), str::len));
+        repaired += if word.is_some() { "null" } else { piece };
+        rest = after;
+    }
+    repaired
 }
 
 fn explain(error: &serde_json::Error, first_line: u64) -> String {

@@ -18,8 +18,19 @@ pub(super) fn readings(text: &str) -> Readings {
     if text.bytes().all(|byte| byte.is_ascii_digit()) {
         return Readings::plain(finite(text));
     }
+    if text.contains(|c| ('０'..='９').contains(&c)) {
+        return readings(&text.chars().map(narrow).collect::<String>());
+    }
     let with_comma = parse(text, ',', '.');
     Readings([parse(text, '.', ','), with_comma, None])
+}
+
+/// The ASCII for a full-width character, as East Asian keyboards type digits and their marks.
+fn narrow(c: char) -> char {
+    match c {
+        '！'..='～' => char::from((u32::from(c) - u32::from('！')) as u8 + b'!'),
+        _ => c,
+    }
 }
 
 pub(super) fn finite(text: &str) -> Option<f64> {
@@ -84,6 +95,7 @@ mod tests {
             ("1,234", (Some(1234.0), Some(1.234))),
             ("1.234", (Some(1.234), Some(1234.0))),
             ("0.234", (Some(0.234), None)),
+            ("４．５", (Some(4.5), None)),
             (".5", (Some(0.5), None)),
             ("1.234E+05", (Some(123_400.0), None)),
             ("1,234.5", (Some(1234.5), None)),

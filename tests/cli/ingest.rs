@@ -121,6 +121,13 @@ fn a_shift_brings_the_newest_usable_event_to_now() {
 }
 
 #[test]
+fn an_old_file_is_told_of_the_shift() {
+    let (_server, shell) = serve();
+    let ran = shell.pipe(&clicks(1), &format!("{INGEST} --time-column t"));
+    ran.says(0, &["2023-11-14", "--shift-to-now"]);
+}
+
+#[test]
 fn a_batch_is_retried_byte_for_byte_and_counts_once() {
     let (server, shell) = serve();
     let faults = &[

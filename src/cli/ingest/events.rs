@@ -1,5 +1,6 @@
 //! Turns rows into increments that the server will accept.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 
@@ -13,6 +14,8 @@ use crate::cli::reading::{Reading, Skip};
 use crate::input::{Column, Place, Record};
 use crate::limits::{CLOCK_SKEW_SECONDS, check_bin, check_by};
 use crate::time::{format_time, parse_time, system_now};
+
+const DAY_SECONDS: f64 = 86_400.0;
 
 pub(super) struct Event {
     pub place: Place,
@@ -59,6 +62,8 @@ pub(super) struct Events {
     pub clock: ServerClock,
     pub strict: bool,
     pub shift_to_now: bool,
+    /// The latest time of an event so far.
+    pub newest: Cell<Option<f64>>,
 }
 
 impl Events {
@@ -75,6 +80,15 @@ impl Events {
                 .run(|place, record| Ok(emit(self.event(place, record)?)?))
                 .map(drop)
         };
+        if let Some(newest) = self.newest.get()
+            && !self.shift_to_now
+            && newest < self.clock.now() - DAY_SECONDS
+        {
+            self.reading.remark(&format!(
+                "note: the newest event is from {} and has decayed since; --shift-to-now counts it as now",
+                format_time(newest)
+            ));
+        }
         // If the sender has gone, it has its own error to tell.
         let _ = queue.send(Message::End(outcome));
     }
@@ -101,7 +115,11 @@ impl Events {
             Some(at) if !self.shift_to_now && at > self.clock.now() + CLOCK_SKEW_SECONDS => {
                 Err(in_the_future(at).into())
             }
-            _ => Ok(Event { place, at, members }),
+            _ => {
+                self.newest
+                    .set(at.into_iter().chain(self.newest.get()).reduce(f64::max));
+                Ok(Event { place, at, members })
+            }
         }
     }
 
@@ -109,11 +127,10 @@ impl Events {
     fn read_all_first(&self, emit: impl Fn(Event) -> Result<(), CliError>) -> Result<(), CliError> {
         let mut spool = Spool::new()?;
         let mut latest_usable = self.clock.now() + CLOCK_SKEW_SECONDS;
-        let (mut newest_past, mut newest, mut first_future) = (None::<f64>, 0.0_f64, None);
+        let (mut newest_past, mut first_future) = (None::<f64>, None);
         let total = self.reading.run(|place, record| {
             let event = self.event(place, record)?;
             if let Some(at) = event.at.filter(|_| self.shift_to_now) {
-                newest = newest.max(at);
                 if at <= latest_usable {
                     newest_past = Some(at.max(newest_past.unwrap_or(at)));
                 } else {
@@ -123,6 +140,7 @@ impl Events {
             Ok(spool.push(&event)?)
         })?;
 
+        let mut newest = self.newest.get().unwrap_or_default();
         // One mistyped year must not push all else into the distant past. But an input that lies
         // wholly in the future is moved back as a whole.
         match (newest_past, first_future) {

@@ -102,6 +102,7 @@ pub(super) fn run(args: &IngestArgs) -> Result<(), CliError> {
         clock: ServerClock::ask(&client)?,
         strict: args.strict,
         shift_to_now: args.shift_to_now,
+        newest: None.into(),
     };
 
     let sender = Sender::new(client, Arc::clone(&reading), args)?;

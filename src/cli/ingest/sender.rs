@@ -133,7 +133,7 @@ impl Sender {
             move || {
                 reading.progress.finish_and_clear();
                 print::remark(&format!(
-                    "error: interrupted\n{}",
+                    "error: interrupted; {}",
                     lock(&progress).describe(&reading)
                 ));
             }

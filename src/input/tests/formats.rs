@@ -181,6 +181,12 @@ fn a_row_becomes_one_line_of_json_with_nothing_lost() {
 }
 
 #[test]
+fn pythons_nan_is_null() {
+    let outcome = read(r#"{"id": "é NaN", "a": NaN, "b": [-Infinity]}"#, "");
+    assert_eq!(outcome.json, [r#"{"id":"é NaN","a":null,"b":[null]}"#]);
+}
+
+#[test]
 fn columns_are_matched_exactly_before_loosely() {
     assert_eq!(read("ID,id\na,b\n", "").ids, ["b"]);
     assert_eq!(read("{\"ID\":1,\"id\":2}\n{\"ID\":3}\n", "").ids, ["2", ""]);
