@@ -234,7 +234,7 @@ impl Reader {
 
     pub(crate) fn read(&mut self, line: &[u8]) -> Result<Option<Record>> {
         self.lines += 1;
-        let record = self.read_text(line);
+        let record = self.read_line(line);
         record.map_err(|error| error.at(format_args!("line {} of the export", self.lines)))
     }
 
@@ -250,7 +250,8 @@ impl Reader {
         }
     }
 
-    fn read_text(&mut self, line: &[u8]) -> Result<Option<Record>> {
+    /// As [`Reader::read`], with no place in the error.
+    pub(crate) fn read_line(&mut self, line: &[u8]) -> Result<Option<Record>> {
         let line = str::from_utf8(line).map_err(|_| Error::invalid("it is not UTF-8"))?;
         let line = line.trim_start_matches('\u{feff}').trim();
         if line.is_empty() {

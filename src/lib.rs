@@ -38,6 +38,7 @@ mod error;
 mod export;
 pub mod http;
 mod input;
+mod legacy;
 mod limits;
 mod metrics;
 mod policy;

@@ -13,6 +13,9 @@ pub(crate) enum CliError {
     /// The flags, the settings or the input ask for something that cannot be done.
     #[error("{0}")]
     Usage(String),
+    /// The flags of an old command cannot be parsed.
+    #[error("{0}")]
+    Flags(String),
     #[error(transparent)]
     Service(#[from] crate::Error),
     #[error("cannot {action}: {source}")]
@@ -50,6 +53,7 @@ impl CliError {
 
     pub(super) fn exit_code(&self) -> ExitCode {
         match self {
+            Self::Flags(_) => ExitCode::from(2),
             Self::Interrupted => ExitCode::from(INTERRUPTED_EXIT_CODE),
             Self::Unfinished { cause, .. } => cause.exit_code(),
             _ => ExitCode::FAILURE,

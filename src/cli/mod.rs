@@ -6,6 +6,7 @@ mod distribution;
 mod error;
 mod feed;
 mod ingest;
+mod legacy;
 mod names;
 mod policy;
 mod print;
@@ -57,6 +58,10 @@ enum Command {
     Export(transfer::ExportArgs),
     /// Replace distributions and catalogs with those of an export, or of an older program
     Import(transfer::ImportArgs),
+    /// Stand in for bitly's goforget, with its flags and routes
+    Goforget(legacy::Words),
+    /// Stand in for bitly's pyforget, with its flags and routes
+    Pyforget(legacy::Words),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -91,6 +96,8 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::Sample(args) => sample::run(&args),
         Command::Export(args) => transfer::export(&args),
         Command::Import(args) => transfer::import(&args),
+        Command::Goforget(words) => legacy::goforget::run(&words),
+        Command::Pyforget(words) => legacy::pyforget::run(&words),
         Command::Completions { shell } => print_completions(shell),
     }
 }

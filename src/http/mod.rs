@@ -15,6 +15,7 @@
 mod body;
 mod guard;
 mod json_list;
+mod legacy;
 mod openapi;
 mod operations;
 mod options;
@@ -26,6 +27,7 @@ mod server;
 mod traffic;
 mod v1;
 
+pub(crate) use legacy::Dialect;
 pub use options::Options;
 pub use server::serve;
 

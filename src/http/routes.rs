@@ -86,7 +86,10 @@ impl Routes {
         self
     }
 
-    fn finish(self) -> Router {
+    fn finish(mut self) -> Router {
+        if let Some(dialect) = self.app.options.dialect.clone() {
+            self = dialect.add_routes(self);
+        }
         let (app, same_app) = (self.app.clone(), self.app);
         let label = ("ANY", "unmatched");
         self.router
@@ -131,6 +134,10 @@ async fn answer<Handling: Future<Output = Answer>>(
 }
 
 async fn no_route(request: Request) -> Answer {
+    let dialect = request.app.options.dialect.as_ref();
+    if let Some(response) = dialect.and_then(|dialect| dialect.no_route(&request)) {
+        return Ok(response);
+    }
     let path = quoted(request.head.uri.path());
     let message = format!(
         "there is no route {path}; /openapi.json lists them, and a / in a name is written %2F"

@@ -24,6 +24,7 @@ pub use reads::ReadOptions;
 pub(crate) use transfer::Imported;
 
 use crate::error::Result;
+use crate::legacy::Program;
 use crate::store::Store;
 use crate::sync::lock;
 
@@ -81,6 +82,11 @@ impl Service {
     /// The time by Redis's clock, in Unix seconds.
     pub fn now(&self) -> f64 {
         self.0.store.clock.now()
+    }
+
+    /// Whether our database seems to hold the keys of one of the old programs too.
+    pub(crate) async fn holds_keys_of(&self, program: Program) -> Result<bool> {
+        self.0.store.holds_keys_of(program).await
     }
 
     pub(crate) fn metrics(&self) -> String {

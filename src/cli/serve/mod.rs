@@ -4,15 +4,19 @@ mod embedded;
 mod settings;
 
 use std::io::{self, IsTerminal};
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 
 use embedded::Embedded;
 pub(super) use settings::Settings;
 use settings::{LogFormat, LogLevel};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
 use tracing::Level;
 
 use super::error::CliError;
+use super::legacy::StandIn;
 use crate::{ErrorKind, Service, http};
 
 pub(super) fn run(settings: Settings) -> Result<(), CliError> {
@@ -40,15 +44,22 @@ async fn serve(settings: &Settings) -> Result<(), CliError> {
 }
 
 async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError> {
-    let service = Service::open(settings.config(redis_url))?;
+    let service = Service::open(settings.config(redis_url.clone()))?;
+    let stand_in = settings.stand_in.as_ref();
     // A Redis that is only away may come back, and /readyz says so meanwhile.
     if let Err(error) = service.ready().await
-        && error.kind() == ErrorKind::InvalidInput
+        && (error.kind() == ErrorKind::InvalidInput
+            || stand_in.is_some_and(StandIn::needs_redis_at_start))
     {
         return Err(error.into());
     }
-    let shutdown = stop_signal().map_err(CliError::io("listen for signals"))?;
+    let exit = stand_in.and_then(|old| old.dialect.exit.clone());
+    let shutdown =
+        stop_signal(exit.unwrap_or_default()).map_err(CliError::io("listen for signals"))?;
     let listener = listen(settings).await?;
+    if let (Some(old), Ok(address)) = (stand_in, listener.local_addr()) {
+        old.point_to_import(&service, &redis_url, address).await;
+    }
     http::serve(listener, service, settings.http_options(), shutdown).await;
     Ok(())
 }
@@ -59,7 +70,15 @@ async fn listen(settings: &Settings) -> Result<TcpListener, CliError> {
         let advice = "--listen takes a free HOST:PORT, such as 127.0.0.1:8081";
         CliError::Usage(format!("cannot listen on {address}: {error}; {advice}"))
     };
-    let listener = TcpListener::bind(address).await.map_err(failed)?;
+    // A port alone means every interface, over IPv6 too where there is any.
+    let listener = match address.strip_prefix(':').and_then(|port| port.parse().ok()) {
+        Some(port) => {
+            let every = [IpAddr::from([0; 16]), IpAddr::from([0; 4])];
+            TcpListener::bind(&every.map(|ip| SocketAddr::new(ip, port))[..]).await
+        }
+        None => TcpListener::bind(address).await,
+    };
+    let listener = listener.map_err(failed)?;
     let address = listener.local_addr().map_err(failed)?;
     if !address.ip().to_canonical().is_loopback() && settings.write_token.is_none() {
         tracing::warn!(
@@ -71,13 +90,15 @@ async fn listen(settings: &Settings) -> Result<TcpListener, CliError> {
     Ok(listener)
 }
 
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+/// Completes at SIGTERM, at Ctrl-C, or when `exit` is notified.
+fn stop_signal(exit: Arc<Notify>) -> io::Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
+            () = exit.notified() => {}
         }
         tracing::info!("stopping");
     })

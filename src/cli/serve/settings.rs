@@ -7,6 +7,7 @@ use clap::builder::BoolishValueParser;
 use serde::{Deserialize, Deserializer};
 
 use crate::cli::error::CliError;
+use crate::cli::legacy::StandIn;
 use crate::decay::HalfLife;
 use crate::limits::MIB;
 use crate::time::parse_duration;
@@ -213,6 +214,9 @@ pub(in crate::cli) struct Settings {
 
     #[arg(skip)]
     policy: Vec<Rule>,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub stand_in: Option<StandIn>,
 }
 
 const NEW: &str = "The policy of new distributions";
@@ -337,6 +341,12 @@ impl Settings {
         // A variable that is set to nothing, as container tools do, means no URL or origin.
         self.redis_url.retain(|url| !url.is_empty());
         self.cors_origin.retain(|origin| !origin.is_empty());
+        if let Some(old) = &self.stand_in {
+            self.listen.get_or_insert(old.default_listen.to_owned());
+            if self.redis_url.is_empty() {
+                self.redis_url.push(old.default_redis_url.to_owned());
+            }
+        }
         self.config(String::new()).policies()?;
         self.problem()
             .map_or(Ok(self), |problem| Err(CliError::Usage(problem.to_owned())))
@@ -438,6 +448,7 @@ impl Settings {
 
     pub(super) fn http_options(&self) -> http::Options {
         let mut options = http::Options::new();
+        options.dialect = self.stand_in.as_ref().map(|old| old.dialect.clone());
         apply!(options:
             write_token(&self.write_token),
             read_token(&self.read_token),

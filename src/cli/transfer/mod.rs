@@ -1,5 +1,6 @@
 //! `export` and `import`.
 
+mod migrate;
 mod upload;
 
 use std::fs::File;
@@ -34,7 +35,10 @@ pub(super) struct ExportArgs {
 #[derive(clap::Args)]
 pub(super) struct ImportArgs {
     /// A file that `export` wrote, gzipped or not; `-` is standard input
-    file: PathBuf,
+    #[arg(required_unless_present = "from", conflicts_with = "from")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    migration: migrate::MigrationArgs,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -56,8 +60,12 @@ pub(super) fn export(args: &ExportArgs) -> Result<(), CliError> {
 }
 
 pub(super) fn import(args: &ImportArgs) -> Result<(), CliError> {
-    let reading = || CliError::io(format!("read {}", args.file.display()));
-    let mut file = rereadable(&args.file).map_err(reading())?;
+    if let Some(program) = args.migration.from {
+        return migrate::run(program, &args.migration, &args.server);
+    }
+    let path = args.file.clone().unwrap_or_default();
+    let reading = || CliError::io(format!("read {}", path.display()));
+    let mut file = rereadable(&path).map_err(reading())?;
     let records = each_record(from_start(&mut file).map_err(reading())?, |_, _| Ok(()))?;
 
     let mut upload = Upload::new(&args.server, Some(records));
