@@ -13,6 +13,7 @@
 //! ```
 
 mod body;
+mod dashboard;
 mod guard;
 mod json_list;
 mod legacy;

@@ -62,7 +62,7 @@ pub(super) fn router(app: &Arc<App>) -> Router {
         .add(GET,    "/readyz",                             Open,  operations::readiness)
         .add(GET,    "/metrics",                            Read,  operations::metrics)
         .add(GET,    "/openapi.json",                       Open,  operations::openapi);
-    routes.finish()
+    super::dashboard::add_routes(routes).finish()
 }
 
 impl Routes {

@@ -1,0 +1,188 @@
+// The service's HTTP interface. Every call is a read that draws and stores nothing.
+
+/** @typedef {{bin: string, count: number, p: number}} Bin */
+/** @typedef {{name: string, as_of: string, z: number, bin_count: number, bins: Bin[]}} Distribution */
+/** @typedef {Bin & {baseline_p: number, lift: number, surprise: number}} Departure */
+/** @typedef {{divergence: number, rate?: number, baseline_rate?: number, bins: Departure[]}} Comparison */
+/** @typedef {{id: string, category?: string, score: number, data?: unknown}} Item */
+/** @typedef {{category: string | null, items: number, score: number}} Category */
+/** @typedef {{items: number, categories: Category[]}} Catalog */
+/** @typedef {'distributions' | 'catalogs'} Kind */
+/**
+ * @typedef {object} Policy
+ * @property {string} half_life
+ * @property {string} decay
+ * @property {boolean} prune
+ * @property {string | null} expire_after
+ * @property {number} max_bins
+ * @property {string | null} baseline_half_life
+ */
+
+const TOKEN_KEY = `forgettable-token:${location.pathname}`;
+const TIMEOUT_MS = 30_000;
+
+/** A request that failed, with the service's error code or one of our own. */
+export class Problem extends Error {
+  /**
+   * @param {string} code
+   * @param {string} message
+   */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/**
+ * @param {unknown} error
+ * @param {string} code
+ */
+export function hasCode(error, code) {
+  return error instanceof Problem && error.code === code;
+}
+
+/** The token lasts as long as the tab, or the page where storage is blocked. */
+export const session = new (class extends EventTarget {
+  #token = '';
+
+  get token() {
+    try {
+      return sessionStorage.getItem(TOKEN_KEY) ?? this.#token;
+    } catch {
+      return this.#token;
+    }
+  }
+
+  set token(token) {
+    this.#token = token;
+    try {
+      sessionStorage.setItem(TOKEN_KEY, token);
+    } catch {
+      // The copy in memory serves.
+    }
+    this.dispatchEvent(new Event('change'));
+  }
+})();
+
+/**
+ * @param {string[]} path
+ * @param {Record<string, string> | string[][]} query
+ * @param {AbortSignal} signal
+ * @returns {Promise<any>}
+ */
+async function get(path, query, signal) {
+  if (path.some((part) => part === '.' || part === '..')) {
+    const message = 'a browser cannot put the name . or .. in a path; use the command line';
+    throw new Problem('invalid_input', message);
+  }
+  const url = `v1/${path.map(encodeURIComponent).join('/')}?${new URLSearchParams(query)}`;
+  const response = await fetch(url, {
+    headers: session.token ? { authorization: `Bearer ${session.token}` } : {},
+    signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
+    cache: 'no-store',
+  }).catch(() => undefined);
+  const body = await response?.json().catch(() => undefined);
+  signal.throwIfAborted();
+  if (response?.ok && body) return body;
+  if (response?.status === 401) session.dispatchEvent(new Event('refused'));
+  if (body?.error?.code) throw new Problem(body.error.code, body.error.message);
+  const cause = response ? `status ${response.status}, but no answer of the service's` : 'no answer';
+  throw new Problem('unreachable', `the request got ${cause}`);
+}
+
+/**
+ * Follows the cursor, past short and empty pages, until there are enough names.
+ * @param {Kind} kind
+ * @param {{prefix: string, enough: number, cursor?: string | null}} which
+ * @param {AbortSignal} signal
+ */
+export async function list(kind, { prefix, enough, cursor = null }, signal) {
+  /** @type {Set<string>} */
+  const names = new Set();
+  do {
+    const query = { prefix, limit: String(enough - names.size), cursor: cursor ?? '' };
+    const page = await get([kind], query, signal);
+    for (const name of page.names) names.add(name);
+    cursor = page.cursor;
+  } while (cursor && names.size < enough);
+  return { names: [...names].sort(), cursor };
+}
+
+/**
+ * @param {string} name
+ * @param {number} top
+ * @param {AbortSignal} signal
+ * @returns {Promise<Distribution>}
+ */
+export function read(name, top, signal) {
+  return get(['distributions', name], { top: String(top), decay: 'expected' }, signal);
+}
+
+/**
+ * A cheap look at the leaders of several distributions.
+ * @param {string[]} names
+ * @param {AbortSignal} signal
+ * @returns {Promise<Distribution[]>}
+ */
+export async function glance(names, signal) {
+  if (names.length === 0) return [];
+  const options = Object.entries({ top: '4', decay: 'expected', max_age: '2s' });
+  const query = [...names.map((name) => ['name', name]), ...options];
+  return (await get(['snapshot'], query, signal)).distributions;
+}
+
+/**
+ * Some bins by name. A distribution that does not exist is empty.
+ * @param {string} name
+ * @param {string[]} bins
+ * @param {AbortSignal} signal
+ * @returns {Promise<Distribution>}
+ */
+export async function readBins(name, bins, signal) {
+  const options = Object.entries({ name, top: '0', decay: 'expected' });
+  const query = [...options, ...bins.map((bin) => ['bin', bin])];
+  return (await get(['snapshot'], query, signal)).distributions[0];
+}
+
+/**
+ * @param {string} name
+ * @param {AbortSignal} signal
+ * @returns {Promise<Policy>}
+ */
+export function policy(name, signal) {
+  return get(['distributions', name, 'policy'], {}, signal);
+}
+
+/**
+ * @param {string} name
+ * @param {string} to Another distribution, or nothing for its own baseline.
+ * @param {number} each How many risers, and how many fallers.
+ * @param {AbortSignal} signal
+ * @returns {Promise<Comparison>}
+ */
+export function compare(name, to, each, signal) {
+  const query = { top: String(each), bottom: String(each), ...(to && { to }) };
+  return get(['distributions', name, to ? 'compare' : 'trending'], query, signal);
+}
+
+/**
+ * @param {string} name
+ * @param {AbortSignal} signal
+ * @returns {Promise<Catalog>}
+ */
+export function catalog(name, signal) {
+  return get(['catalogs', name], {}, signal);
+}
+
+/**
+ * @param {string} name
+ * @param {string} distribution Nothing to draw by score alone.
+ * @param {AbortSignal} signal
+ * @returns {Promise<{items: Item[], remaining: number}>}
+ */
+export function feed(name, distribution, signal) {
+  // A seeded draw uses expected counts, which are the weights that the page shows.
+  const seed = String(Math.floor(Math.random() * 2 ** 52));
+  const query = { k: '24', seed, max_age: '0', ...(distribution && { distribution }) };
+  return get(['catalogs', name, 'feed'], query, signal);
+}

@@ -1,0 +1,62 @@
+// Shows the view that the address names, or asks for a token.
+
+import { session } from './api.js';
+import { showDistribution } from './distribution.js';
+import { fill, heading } from './dom.js';
+import { showFeed } from './feed.js';
+import { address, currentRoute } from './routes.js';
+import { showSearch } from './search.js';
+import { empty, tokenPrompt } from './states.js';
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const root = byId('view');
+let leaving = new AbortController();
+
+function leave() {
+  leaving.abort();
+  leaving = new AbortController();
+  return leaving.signal;
+}
+
+function show() {
+  const { view, query } = currentRoute();
+  const page = { root, query, signal: leave() };
+  const inFeeds = view.startsWith('feed');
+  byId('to-feeds').setAttribute('aria-current', String(inFeeds));
+  byId('to-distributions').setAttribute('aria-current', String(!inFeeds));
+  byId('forget-token').hidden = !session.token;
+
+  const name = query.get('name');
+  if (view === '') showSearch(page, 'distributions');
+  else if (view === 'feeds') showSearch(page, 'catalogs');
+  else if (view === 'distribution' && name) showDistribution(page, name);
+  else if (view === 'feed' && name) showFeed(page, name);
+  else fill(root, heading('No such page'), empty('This address names no view', 'Choose Distributions or Feeds above.'));
+
+  root.querySelector('h1')?.focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+/** @param {KeyboardEvent} event */
+function jumpToSearch(event) {
+  const typing = event.target instanceof HTMLInputElement;
+  if (event.key !== '/' || typing || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (!document.getElementById('search')) {
+    history.pushState(null, '', address(''));
+    show();
+  }
+  byId('search').focus();
+}
+
+session.addEventListener('refused', () => {
+  leave();
+  fill(root, tokenPrompt());
+  root.querySelector('input')?.focus();
+});
+session.addEventListener('change', show);
+byId('forget-token').addEventListener('click', () => (session.token = ''));
+addEventListener('hashchange', show);
+addEventListener('keydown', jumpToSearch);
+show();

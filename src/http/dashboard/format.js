@@ -1,0 +1,44 @@
+// Numbers, for people.
+
+const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const small = new Intl.NumberFormat('en', { maximumSignificantDigits: 2 });
+
+/** @param {number} value */
+export function amount(value) {
+  if (value >= 1e15) return value.toExponential(1);
+  if (value >= 1e7) return compact.format(value);
+  if (value > 0 && value < 0.001) return '<0.001';
+  return (value >= 10 ? whole : small).format(value);
+}
+
+/** @param {number} share */
+export function percent(share) {
+  if (share > 0 && share < 0.00005) return '<0.01%';
+  return `${(100 * share).toFixed(share > 0 && share < 0.001 ? 2 : 1)}%`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} one
+ * @param {string} [many]
+ */
+export function plural(count, one, many = `${one}s`) {
+  return `${whole.format(count)} ${count === 1 ? one : many}`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
+  return `${Math.round(seconds / 3600)} h`;
+}
+
+/**
+ * A rate, in the shortest unit of time that has an event in it.
+ * @param {number} perSecond
+ */
+export function rate(perSecond) {
+  if (perSecond >= 1) return `${amount(perSecond)}/s`;
+  return perSecond >= 1 / 60 ? `${amount(60 * perSecond)}/min` : `${amount(3600 * perSecond)}/h`;
+}

@@ -1,0 +1,70 @@
+//! The dashboard: static files, built into the binary. They hold no data, so they need no token.
+
+use axum::http::HeaderValue;
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
+};
+
+use super::guard::Access::Open;
+use super::request::Request;
+use super::response::{Answer, Response, content};
+use super::routes::{GET, Routes};
+use crate::error::{Error, quoted};
+
+/// Trusted Types make the browser refuse to parse any string as markup, so that users' text
+/// would stay text even after a slip in the scripts.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
+
+macro_rules! files {
+    ($($content_type:literal: [$($name:literal),+ $(,)?]),+ $(,)?) => {
+        &[$($(($name, $content_type, include_str!($name))),+),+]
+    };
+}
+
+/// The name, type and text of each file.
+const FILES: &[(&str, &str, &str)] = files! {
+    "image/svg+xml": ["icon.svg"],
+    "text/css; charset=utf-8": ["base.css", "views.css"],
+    "text/javascript; charset=utf-8": [
+        "api.js", "app.js", "bars.js", "chart.js", "distribution.js", "dom.js", "feed.js",
+        "format.js", "movers.js", "picker.js", "poll.js", "routes.js", "search.js", "states.js",
+        "weights.js",
+    ],
+};
+
+pub(super) fn add_routes(routes: Routes) -> Routes {
+    routes
+        .add(GET, "/", Open, page)
+        .add(GET, "/dashboard/{file}", Open, file)
+}
+
+async fn page(_: Request) -> Answer {
+    Ok(guarded(
+        "text/html; charset=utf-8",
+        include_str!("index.html"),
+    ))
+}
+
+async fn file(request: Request) -> Answer {
+    let name = request.name();
+    let Some((_, content_type, text)) = FILES.iter().find(|file| file.0 == name) else {
+        return Err(Error::not_found(format!("the dashboard has no file {}", quoted(name))).into());
+    };
+    Ok(guarded(content_type, text))
+}
+
+fn guarded(content_type: &'static str, text: &'static str) -> Response {
+    let mut response = content(content_type, text);
+    let headers = [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "no-referrer"),
+        // Or a browser could mix the modules of two releases.
+        (CACHE_CONTROL, "no-cache"),
+    ];
+    let headers = headers.map(|(name, value)| (name, HeaderValue::from_static(value)));
+    response.headers_mut().extend(headers);
+    response
+}

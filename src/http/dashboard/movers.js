@@ -1,0 +1,93 @@
+// Risers and fallers, against a distribution's own baseline or another distribution.
+
+import * as api from './api.js';
+import { fill, html, label, panel, refill } from './dom.js';
+import { amount, percent, rate } from './format.js';
+import { picker } from './picker.js';
+import { latestOnly, poll } from './poll.js';
+import { remember } from './routes.js';
+import { empty, loading, problem, shellWord } from './states.js';
+
+const EACH = 5;
+/** Steady traffic passes this in about one bin in twenty. */
+const NOTABLE_SURPRISE = 2;
+
+/**
+ * @param {import('./routes.js').Page} page
+ * @param {string} name
+ * @param {() => number} binCount
+ */
+export function moversPanel({ query, signal }, name, binCount) {
+  const body = html('div');
+  const nextSignal = latestOnly(signal);
+  // A comparison reads and sorts every bin of both sides.
+  const everyMs = () => Math.min(2000 + binCount() / 4, 60_000);
+
+  /** @param {string} to */
+  function watch(to) {
+    const current = nextSignal();
+    fill(body, loading());
+    const step = async () => refill(body, ...movers(await api.compare(name, to, EACH, current)));
+    /** @param {unknown} error */
+    const failed = (error) =>
+      refill(body, api.hasCode(error, 'no_baseline') ? noBaseline(name) : problem(error));
+    poll({ step, failed, everyMs, signal: current });
+  }
+
+  const value = query.get('to') ?? '';
+  /** @param {string} to */
+  const chosen = (to) => {
+    remember('distribution', { name, ...(to && { to }) });
+    watch(to);
+  };
+  const against = picker({ caption: 'Compare with', placeholder: 'its own baseline', value, chosen, signal });
+  watch(value);
+  return panel('Risers and fallers', against.element, body);
+}
+
+/** @param {string} name */
+function noBaseline(name) {
+  return empty(
+    'No baseline to compare with',
+    'Name another distribution above, or keep a slower copy of this one, with a longer half-life:',
+    `forgettable policy ${shellWord(name)} --baseline-half-life 7d`,
+  );
+}
+
+/** @param {api.Comparison} comparison */
+function movers({ bins, divergence, rate: now, baseline_rate: usual }) {
+  const risers = bins.filter(({ surprise }) => surprise >= NOTABLE_SURPRISE).slice(0, EACH);
+  const fallers = bins.filter(({ surprise }) => surprise <= -NOTABLE_SURPRISE).reverse().slice(0, EACH);
+  const pace = now !== undefined && usual !== undefined && `Events: ${rate(now)}, usually ${rate(usual)}. `;
+  const summary = `Divergence: ${divergence.toFixed(3)} bits. Surprise is in standard deviations; under 2 is left out as noise.`;
+  return [
+    html('div', { class: 'movers' }, table('Rising', risers), table('Falling', fallers)),
+    html('p', { class: 'note' }, pace, summary),
+  ];
+}
+
+/**
+ * @param {'Rising' | 'Falling'} title
+ * @param {api.Departure[]} departures
+ */
+function table(title, departures) {
+  const columns = [title, 'Usual', 'Now', 'Lift', 'Surprise'];
+  const rows = departures.map(({ bin, p, baseline_p, lift, surprise }) =>
+    html(
+      'tr',
+      {},
+      html('th', { scope: 'row' }, label(bin)),
+      html('td', { class: 'note' }, percent(baseline_p)),
+      html('td', {}, percent(p)),
+      html('td', {}, baseline_p > 0 ? `×${amount(lift)}` : 'new'),
+      html('td', {}, html('b', {}, `${surprise > 0 ? '+' : '−'}${amount(Math.abs(surprise))}`)),
+    ),
+  );
+  const calm = html('td', { colspan: 5, class: 'note calm' }, `Nothing is ${title.toLowerCase()} beyond chance.`);
+  return html(
+    'table',
+    { class: title.toLowerCase(), 'aria-label': title },
+    html('thead', {}, html('tr', {}, ...columns.map((text) => html('th', { scope: 'col' }, text)))),
+    html('tbody', {}, ...rows, rows.length === 0 && html('tr', {}, calm)),
+  );
+}
