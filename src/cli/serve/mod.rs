@@ -1,5 +1,6 @@
 //! Running the server: from settings to a listening service, and down again at a signal.
 
+mod demo;
 mod embedded;
 mod settings;
 
@@ -20,7 +21,8 @@ use super::legacy::StandIn;
 use crate::{ErrorKind, Service, http};
 
 pub(super) fn run(settings: Settings) -> Result<(), CliError> {
-    let settings = settings.complete()?;
+    let mut settings = settings.complete()?;
+    let _demo_dir = demo::set_apart(&mut settings)?;
     start_logging(&settings);
     // The usual soft limit of 1,024 open files is below the cap on connections.
     if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
@@ -56,11 +58,15 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
     let exit = stand_in.and_then(|old| old.dialect.exit.clone());
     let shutdown =
         stop_signal(exit.unwrap_or_default()).map_err(CliError::io("listen for signals"))?;
+    let demo = demo::start(&service, settings).await?;
     let listener = listen(settings).await?;
     if let (Some(old), Ok(address)) = (stand_in, listener.local_addr()) {
         old.point_to_import(&service, &redis_url, address).await;
     }
     http::serve(listener, service, settings.http_options(), shutdown).await;
+    if let Some(demo) = demo {
+        demo.stop().await;
+    }
     Ok(())
 }
 

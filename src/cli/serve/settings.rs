@@ -30,6 +30,10 @@ pub(in crate::cli) struct Settings {
     /// The least that is logged; debug has a line for each request [default: info]
     #[arg(long, env = "FORGETTABLE_LOG_LEVEL", value_name = "LEVEL")]
     pub log_level: Option<LogLevel>,
+    /// Serve synthetic clicks and a synthetic catalog, apart from any real data
+    #[arg(long, env = "FORGETTABLE_DEMO", value_name = "BOOL")]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    pub demo: Option<bool>,
 
     /// Use this Redis instead of a private one. Several are a cluster's seeds, or sentinels
     #[arg(
@@ -307,6 +311,7 @@ impl Settings {
                 listen,
                 log_format,
                 log_level,
+                demo,
                 sentinel_master,
                 redis_username,
                 redis_password,
