@@ -3,4 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod dashboard;
+mod demo;
 mod distributions;
+mod monitoring;

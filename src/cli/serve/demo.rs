@@ -6,19 +6,20 @@ use std::time::Duration;
 use rand::Rng;
 use rand_distr::{Distribution, Poisson};
 use tempfile::TempDir;
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::Settings;
 use crate::cli::error::CliError;
 use crate::decay::HalfLife;
-use crate::{Decay, Item, PolicyChange, Result, Service};
+use crate::{Decay, ErrorKind, Item, PolicyChange, Result, Service};
 
 // The dashboard labels whatever has a name that begins with `synthetic:`.
 const CATALOG: &str = "synthetic:videos";
 const BY_CATEGORY: &str = "synthetic:clicks-by-category";
 const BY_COUNTRY: &str = "synthetic:clicks-by-country";
 const BY_LINK: &str = "synthetic:clicks-by-link";
-const BURST: &str = "synthetic:fading-burst";
+const BURST: &str = "synthetic:fading-bursts";
 const DISTRIBUTIONS: [&str; 4] = [BY_CATEGORY, BY_COUNTRY, BY_LINK, BURST];
 
 const HALF_LIFE: Duration = Duration::from_secs(10);
@@ -33,7 +34,10 @@ const CLICKS_A_SECOND: f64 = 150.0;
 const SPIKE_PERIOD: f64 = 40.0;
 const SPIKE_SECONDS: f64 = 24.0;
 const FIRST_SPIKE_HEAD_START: f64 = 9.0;
-const BURST_PERIOD: f64 = 90.0;
+/// Each of these bins gets one burst a period, and no clicks between.
+const BURSTING: [&str; 3] = ["launch", "premiere", "finale"];
+const BURST_PERIOD: f64 = 60.0;
+const BURST_CLICKS: f64 = 4_500.0;
 const LINK_PERIOD: f64 = 6.0;
 const LIVE_LINKS: i64 = 12;
 
@@ -83,6 +87,7 @@ pub(super) fn set_apart(settings: &mut Settings) -> Result<Option<TempDir>, CliE
 
 pub(super) struct Demo {
     service: Service,
+    stop: oneshot::Sender<()>,
     clicking: JoinHandle<()>,
 }
 
@@ -93,31 +98,24 @@ pub(super) async fn start(service: &Service, settings: &Settings) -> Result<Opti
     }
     clear(service).await?;
     service.replace_catalog(CATALOG, videos()).await?;
-    for name in DISTRIBUTIONS {
-        let baseline = HalfLife::new(BASELINE_HALF_LIFE)?;
-        let policy = PolicyChange::new()
-            .half_life(HalfLife::new(HALF_LIFE)?)
-            .decay(Decay::Poisson)
-            .prune(name == BY_LINK)
-            .expire_after(Some(EXPIRE_AFTER))
-            .baseline_half_life((name != BURST).then_some(baseline));
-        service.set_policy(name, policy).await?;
-    }
     let origin = service.now();
     let history = (1..=HISTORY_SECONDS).map(|ago| (-f64::from(ago), 1.0));
     click(service, origin, history).await?;
     tracing::info!(
         "this is a demo: its data is synthetic, kept apart from real data, and removed at exit"
     );
+    let (stop, stopping) = oneshot::channel();
     Ok(Some(Demo {
+        stop,
         service: service.clone(),
-        clicking: tokio::spawn(click_on(service.clone(), origin)),
+        clicking: tokio::spawn(click_on(service.clone(), origin, stopping)),
     }))
 }
 
 impl Demo {
     pub(super) async fn stop(self) {
-        self.clicking.abort();
+        // Not an abort: clicks under way would land after the clearing.
+        let _ = self.stop.send(());
         let _ = self.clicking.await;
         if let Err(error) = clear(&self.service).await {
             tracing::warn!(%error, "cannot remove the demo's synthetic data");
@@ -133,10 +131,28 @@ async fn clear(service: &Service) -> Result<()> {
     Ok(())
 }
 
-async fn click_on(service: Service, origin: f64) {
+/// At the start, and again if one was deleted or has expired during a suspend.
+async fn create_missing(service: &Service) -> Result<()> {
+    for name in DISTRIBUTIONS {
+        match service.policy(name).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let policy = PolicyChange::new()
+                    .half_life(HalfLife::new(HALF_LIFE)?)
+                    .decay(Decay::Poisson)
+                    .prune(name == BY_LINK)
+                    .expire_after(Some(EXPIRE_AFTER))
+                    .baseline_half_life(Some(HalfLife::new(BASELINE_HALF_LIFE)?));
+                service.set_policy(name, policy).await?
+            }
+            found => found?,
+        };
+    }
+    Ok(())
+}
+
+async fn click_on(service: Service, origin: f64, mut stopping: oneshot::Receiver<()>) {
     let mut from = 0.0;
-    loop {
-        tokio::time::sleep(TICK).await;
+    while tokio::time::timeout(TICK, &mut stopping).await.is_err() {
         let to = service.now() - origin;
         // The clock may step back, or leap ahead after a suspend.
         let seconds = (to - from).clamp(0.0, HALF_LIFE.as_secs_f64());
@@ -153,6 +169,7 @@ async fn click(
     origin: f64,
     spans: impl IntoIterator<Item = (f64, f64)>,
 ) -> Result<()> {
+    create_missing(service).await?;
     let mut batch = service.batch();
     for (start, seconds) in spans {
         for (name, bin, mean) in mean_clicks(start, seconds) {
@@ -186,11 +203,12 @@ fn mean_clicks(start: f64, seconds: f64) -> Vec<(&'static str, String, f64)> {
         let rate = CLICKS_A_SECOND * appeal * life * (1.0 - life).powi(6);
         means.push((BY_LINK, format!("link-{}", link + 1_000), rate * seconds));
     }
-    // The first burst falls just before the start, so that it is fading when the page opens.
-    let bursts_by = |time: f64| ((time + 0.5) / BURST_PERIOD).floor();
-    let bursts = bursts_by(start + seconds) - bursts_by(start);
-    for (bin, size) in [("large", 6_000.0), ("medium", 1_500.0), ("small", 200.0)] {
-        means.push((BURST, bin.to_owned(), bursts * size));
+    for (turn, bin) in BURSTING.into_iter().enumerate() {
+        // The first falls just before the start, so that it is fading when the page opens.
+        let offset = turn as f64 / BURSTING.len() as f64;
+        let bursts_by = |time: f64| ((time + 0.5) / BURST_PERIOD - offset).floor();
+        let bursts = bursts_by(start + seconds) - bursts_by(start);
+        means.push((BURST, bin.to_owned(), bursts * BURST_CLICKS));
     }
     means
 }
@@ -256,7 +274,7 @@ mod tests {
             let means = mean_clicks(*start, 1.0);
             means.iter().any(|mean| mean.0 == BURST && mean.2 > 0.0)
         };
-        let bursts: Vec<f64> = seconds(-60, 200).filter(has_burst).collect();
-        assert_eq!(bursts, [-1.0, 89.0, 179.0]);
+        let bursts: Vec<f64> = seconds(-10, 70).filter(has_burst).collect();
+        assert_eq!(bursts, [-1.0, 19.0, 39.0, 59.0]);
     }
 }

@@ -58,11 +58,11 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
     let exit = stand_in.and_then(|old| old.dialect.exit.clone());
     let shutdown =
         stop_signal(exit.unwrap_or_default()).map_err(CliError::io("listen for signals"))?;
-    let demo = demo::start(&service, settings).await?;
     let listener = listen(settings).await?;
     if let (Some(old), Ok(address)) = (stand_in, listener.local_addr()) {
         old.point_to_import(&service, &redis_url, address).await;
     }
+    let demo = demo::start(&service, settings).await?;
     http::serve(listener, service, settings.http_options(), shutdown).await;
     if let Some(demo) = demo {
         demo.stop().await;

@@ -86,7 +86,9 @@ async function get(path, query, signal) {
   if (response?.ok && body) return body;
   if (response?.status === 401) session.dispatchEvent(new Event('refused'));
   if (body?.error?.code) throw new Problem(body.error.code, body.error.message);
-  const cause = response ? `status ${response.status}, but no answer of the service's` : 'no answer';
+  const cause = response
+    ? `status ${response.status}, but no answer of the service's`
+    : 'no answer';
   throw new Problem('unreachable', `the request got ${cause}`);
 }
 

@@ -32,7 +32,12 @@ function show() {
   else if (view === 'feeds') showSearch(page, 'catalogs');
   else if (view === 'distribution' && name) showDistribution(page, name);
   else if (view === 'feed' && name) showFeed(page, name);
-  else fill(root, heading('No such page'), empty('This address names no view', 'Choose Distributions or Feeds above.'));
+  else
+    fill(
+      root,
+      heading('No such page'),
+      empty('This address names no view', 'Choose Distributions or Feeds above.'),
+    );
 
   root.querySelector('h1')?.focus({ preventScroll: true });
   scrollTo(0, 0);

@@ -29,7 +29,10 @@ export class Palette {
     for (const name of this.hues.keys()) if (!leaders.includes(name)) this.hues.delete(name);
     for (const name of leaders.filter((leader) => !this.hues.has(leader))) {
       const taken = new Set(this.hues.values());
-      this.hues.set(name, leaders.findIndex((_, hue) => !taken.has(hue)));
+      this.hues.set(
+        name,
+        leaders.findIndex((_, hue) => !taken.has(hue)),
+      );
     }
   }
 }

@@ -1,22 +1,27 @@
-// A line chart of the leading shares since the view was opened.
+// A line chart of the leading bins since the view was opened.
 
 import { hueClass } from './bars.js';
 import { fill, html, svg } from './dom.js';
-import { duration, percent } from './format.js';
+import { amount, brief, duration, percent } from './format.js';
 
-/** @typedef {{seconds: number, shares: Map<string, number>}} Sample */
+/** @typedef {{seconds: number, bins: Map<string, import('./api.js').Bin>}} Sample */
 
 const MOST_SAMPLES = 600;
 const SHORTEST_SPAN_SECONDS = 20;
 const MARGIN = { top: 10, bottom: 24, left: 44 };
 const LABEL_HEIGHT = 16;
-const GRID_STEPS = [1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1].flatMap((unit) => [unit, 2 * unit, 5 * unit]);
+const MEASURES = {
+  p: { exact: percent, round: (/** @type {number} */ share) => `${brief(100 * share)}%` },
+  count: { exact: amount, round: brief },
+};
 
 export class Chart {
-  #drawing = svg('svg', { role: 'img', 'aria-label': 'The shares of the leading bins over time' });
+  #drawing = svg('svg', { role: 'img', 'aria-label': 'The leading bins over time' });
   element = html('div', { class: 'chart' }, this.#drawing);
   /** @type {Sample[]} */
   #samples = [];
+  /** @type {keyof typeof MEASURES} */
+  #measure = 'p';
   #hues;
 
   /**
@@ -30,49 +35,62 @@ export class Chart {
     signal.addEventListener('abort', () => observer.disconnect());
   }
 
+  /** @param {keyof typeof MEASURES} measure */
+  plot(measure) {
+    this.#measure = measure;
+    this.#draw();
+  }
+
   /** @param {import('./api.js').Bin[]} bins */
   add(bins) {
-    if (this.#samples.length === MOST_SAMPLES) this.#samples = thinned(this.#samples);
-    const shares = new Map(bins.map(({ bin, p }) => [bin, p]));
-    this.#samples.push({ seconds: Date.now() / 1000, shares });
+    if (this.#samples.length >= MOST_SAMPLES) this.#samples = thinned(this.#samples);
+    const byName = new Map(bins.map((bin) => [bin.bin, bin]));
+    this.#samples.push({ seconds: Date.now() / 1000, bins: byName });
     this.#draw();
   }
 
   /** Breaks the lines here, since nothing is known of the time until the next sample. */
   interrupt() {
-    if (this.#samples.at(-1)?.shares.size) this.add([]);
+    if (this.#samples.at(-1)?.bins.size) this.add([]);
   }
 
   #draw() {
     const samples = this.#samples;
-    const [first, last] = [samples[0], samples.findLast(({ shares }) => shares.size > 0)];
+    const [first, last] = [samples[0], samples.findLast(({ bins }) => bins.size > 0)];
     const { clientWidth: width, clientHeight: height } = this.element;
     if (!first || !last || width === 0) return;
     const names = [...this.#hues.keys()];
-    const highest = Math.max(...samples.flatMap(({ shares }) => names.map((n) => shares.get(n) ?? 0)));
-    const step = GRID_STEPS.find((size) => 5 * size >= highest) ?? 0.2;
+    const { exact, round } = MEASURES[this.#measure];
+    /** @param {string} name */
+    const series = (name) => samples.map(({ bins }) => bins.get(name)?.[this.#measure]);
+    const highest = Math.max(...names.flatMap(series).map((value) => value ?? 0));
+    const step = gridStep(highest || 1);
     const steps = Math.max(1, Math.ceil(highest / step));
     const span = Math.max(SHORTEST_SPAN_SECONDS, last.seconds - first.seconds);
     const [right, bottom] = [width - (width < 480 ? 76 : 100), height - MARGIN.bottom];
-    /** @param {number} seconds */
-    const x = (seconds) => right - ((last.seconds - seconds) / span) * (right - MARGIN.left);
-    /** @param {number} share */
-    const y = (share) => bottom - (share / (steps * step)) * (bottom - MARGIN.top);
+    const xs = samples.map(
+      ({ seconds }) => right - ((last.seconds - seconds) / span) * (right - MARGIN.left),
+    );
+    /** @param {number} value */
+    const y = (value) => bottom - (value / (steps * step)) * (bottom - MARGIN.top);
 
-    const grid = Array.from({ length: steps + 1 }, (_, line) => line * step).flatMap((share) => [
-      svg('line', { x1: MARGIN.left, x2: right, y1: y(share), y2: y(share) }),
-      axisText(MARGIN.left - 8, y(share) + 4, 'end', `${Number((100 * share).toPrecision(3))}%`),
+    const grid = Array.from({ length: steps + 1 }, (_, line) => line * step).flatMap((value) => [
+      svg('line', { x1: MARGIN.left, x2: right, y1: y(value), y2: y(value) }),
+      axisText(MARGIN.left - 8, y(value) + 4, 'end', round(value)),
     ]);
-    const ends = names.map((name) => ({ name, share: last.shares.get(name) ?? 0 }));
-    ends.sort((a, b) => b.share - a.share);
-    const labelHeights = spreadOut(ends.map(({ share }) => y(share)), bottom);
-    const lines = ends.map(({ name, share }, place) =>
+    const ends = names.map((name) => ({ name, value: last.bins.get(name)?.[this.#measure] ?? 0 }));
+    ends.sort((a, b) => b.value - a.value);
+    const labelHeights = spreadOut(
+      ends.map(({ value }) => y(value)),
+      bottom,
+    );
+    const lines = ends.map(({ name, value }, place) =>
       svg(
         'g',
         { class: hueClass(this.#hues.get(name)) },
-        svg('title', {}, `${name}: ${percent(share)}`),
-        svg('path', { d: trace(samples, name, x, y) }),
-        svg('circle', { cx: right, cy: y(share), r: 3 }),
+        svg('title', {}, `${name}: ${exact(value)}`),
+        svg('path', { d: trace(xs, series(name), y) }),
+        svg('circle', { cx: right, cy: y(value), r: 3 }),
         svg('text', { x: right + 10, y: (labelHeights[place] ?? 0) + 4 }, shortened(name, width)),
       ),
     );
@@ -88,18 +106,25 @@ export class Chart {
 const axisText = (x, y, anchor, text) => svg('text', { x, y, 'text-anchor': anchor }, text);
 
 /**
- * A bin's line, with gaps where its share is not known.
- * @param {Sample[]} samples
- * @param {string} name
- * @param {(seconds: number) => number} x
- * @param {(share: number) => number} y
+ * The round step that reaches `highest` in at most five.
+ * @param {number} highest
  */
-function trace(samples, name, x, y) {
-  const segments = samples.map(({ seconds, shares }, place) => {
-    const share = shares.get(name);
-    if (share === undefined) return '';
-    const pen = samples[place - 1]?.shares.has(name) ? 'L' : 'M';
-    return `${pen}${x(seconds).toFixed(1)} ${y(share).toFixed(1)}`;
+function gridStep(highest) {
+  const unit = 10 ** Math.floor(Math.log10(highest / 5));
+  return unit * ([1, 2, 5].find((times) => 5 * times * unit >= highest) ?? 10);
+}
+
+/**
+ * A bin's line, with gaps where its value is not known.
+ * @param {number[]} xs
+ * @param {(number | undefined)[]} values
+ * @param {(value: number) => number} y
+ */
+function trace(xs, values, y) {
+  const segments = values.map((value, place) => {
+    if (value === undefined) return '';
+    const pen = values[place - 1] === undefined ? 'M' : 'L';
+    return `${pen}${xs[place]?.toFixed(1)} ${y(value).toFixed(1)}`;
   });
   return segments.join('');
 }
@@ -113,7 +138,7 @@ function thinned(samples) {
   const slotSeconds = ((samples.at(-1)?.seconds ?? 0) - start) / (MOST_SAMPLES / 2);
   /** @param {Sample | undefined} sample */
   const slot = (sample) => sample && Math.floor((sample.seconds - start) / slotSeconds);
-  return samples.filter((now, place) => !now.shares.size || slot(now) !== slot(samples[place - 1]));
+  return samples.filter((now, place) => !now.bins.size || slot(now) !== slot(samples[place - 1]));
 }
 
 /**

@@ -7,6 +7,7 @@ import { fill, heading, html, panel, refill } from './dom.js';
 import { amount, percent, plural } from './format.js';
 import { moversPanel } from './movers.js';
 import { poll } from './poll.js';
+import { remember } from './routes.js';
 import { empty, loading, problem, shellWord, syntheticTag } from './states.js';
 
 const FEW_BARS = 12;
@@ -26,8 +27,13 @@ export function showDistribution(page, name) {
   const palette = new Palette();
   const chart = new Chart(palette.hues, signal);
   const leaders = leadersPanel(name, palette);
-  const history = panel('Leading shares', html('span', { class: 'note' }, 'since you opened this'), chart.element);
-  const content = html('div', { class: 'content', hidden: '' }, facts, html('div', { class: 'pair' }, leaders.element, history));
+  const history = panel('Since you opened this', measureSwitch(chart, page.query), chart.element);
+  const content = html(
+    'div',
+    { class: 'content', hidden: '' },
+    facts,
+    html('div', { class: 'pair' }, leaders.element, history),
+  );
   fill(root, heading(name, syntheticTag(name), status), trouble, content);
 
   let binCount = 0;
@@ -42,7 +48,10 @@ export function showDistribution(page, name) {
   }
 
   async function step() {
-    const [reading, policy] = await Promise.all([api.read(name, MANY_BARS, signal), api.policy(name, signal)]);
+    const [reading, policy] = await Promise.all([
+      api.read(name, MANY_BARS, signal),
+      api.policy(name, signal),
+    ]);
     binCount = reading.bin_count;
     movers ??= content.appendChild(moversPanel(page, name, () => binCount));
     content.hidden = false;
@@ -57,8 +66,12 @@ export function showDistribution(page, name) {
   /** @param {unknown} error */
   function failed(error) {
     const missing = api.hasCode(error, 'not_found');
-    const advice = 'It may have expired, or had no events yet. It shows here as soon as it has one:';
-    refill(trouble, missing ? empty('No such distribution', advice, firstEvent(name)) : problem(error));
+    const advice =
+      'It may have expired, or had no events yet. It shows here as soon as it has one:';
+    refill(
+      trouble,
+      missing ? empty('No such distribution', advice, firstEvent(name)) : problem(error),
+    );
     if (missing) content.hidden = true;
     setLive(false);
     chart.interrupt();
@@ -66,6 +79,26 @@ export function showDistribution(page, name) {
 
   document.addEventListener('visibilitychange', () => chart.interrupt(), { signal });
   poll({ step, failed, everyMs: () => Math.min(1000 + binCount / 50, 10_000), signal });
+}
+
+/**
+ * @param {Chart} chart
+ * @param {URLSearchParams} query
+ */
+function measureSwitch(chart, query) {
+  const shares = html('button', { type: 'button' }, 'Shares');
+  const counts = html('button', { type: 'button' }, 'Counts');
+  /** @param {boolean} counting */
+  const choose = (counting) => {
+    shares.setAttribute('aria-pressed', String(!counting));
+    counts.setAttribute('aria-pressed', String(counting));
+    remember('chart', counting ? 'counts' : null);
+    chart.plot(counting ? 'count' : 'p');
+  };
+  shares.addEventListener('click', () => choose(false));
+  counts.addEventListener('click', () => choose(true));
+  choose(query.get('chart') === 'counts');
+  return html('div', { class: 'switch', role: 'group', 'aria-label': 'Chart' }, shares, counts);
 }
 
 /** @param {string} name */
@@ -113,13 +146,24 @@ function leadersPanel(name, palette) {
     // Against the largest count yet seen, so that bars shrink as they are forgotten.
     largest = Math.max(largest, bins[0]?.count ?? 0);
     const rows = bins.map(({ bin, count, p }) => {
-      return { name: bin, size: count, figure: amount(count), aside: percent(p), hue: palette.hues.get(bin) };
+      return {
+        name: bin,
+        size: count,
+        figure: amount(count),
+        aside: percent(p),
+        hue: palette.hues.get(bin),
+      };
     });
     bars.show(rows, largest);
     toggle.hidden = reading.bins.length <= FEW_BARS;
     refill(toggle, expanded ? 'Show fewer' : 'Show more');
     const others = reading.bin_count - bins.length;
-    const share = percent(Math.max(0, bins.reduce((left, { p }) => left - p, 1)));
+    const share = percent(
+      Math.max(
+        0,
+        bins.reduce((left, { p }) => left - p, 1),
+      ),
+    );
     if (bins.length === 0) refill(rest, empty('No bins', 'Count an event:', firstEvent(name)));
     else refill(rest, others > 0 && `${share} is in ${plural(others, 'other bin')}.`);
   }

@@ -25,7 +25,7 @@ export function showFeed({ root, query, signal }, name) {
   /** @param {string} choice */
   const choose = (choice) => {
     distribution = source.input.value = choice;
-    remember('feed', { name, distribution });
+    remember('distribution', choice);
     return choice;
   };
   const source = picker({
@@ -41,7 +41,13 @@ export function showFeed({ root, query, signal }, name) {
   const refresh = html('button', { type: 'button', class: 'primary' }, 'Refresh');
   const repeat = html('input', { type: 'checkbox' });
   repeat.checked = isSynthetic(name);
-  const toolbar = html('div', { class: 'toolbar' }, source.element, html('label', {}, repeat, 'Every 5 s'), refresh);
+  const toolbar = html(
+    'div',
+    { class: 'toolbar' },
+    source.element,
+    html('label', {}, repeat, 'Redraw every 5 s'),
+    refresh,
+  );
   const [size, explanation] = [html('span', { class: 'note' }), html('p', { class: 'note' })];
   const [palette, bars] = [new Palette(), new Bars()];
   const cards = html('ol', { class: 'cards', 'aria-label': 'Feed' });
@@ -62,17 +68,29 @@ export function showFeed({ root, query, signal }, name) {
       const { weights, unseen } = await categoryWeights(catalog, items, from, current);
       const rows = weights.filter(({ drawn }, place) => drawn > 0 || place < UNDRAWN_ROWS);
       palette.assign(rows.slice(0, COLOURS).map(({ category }) => category ?? NO_CATEGORY));
-      bars.show(rows.map((row) => weightBar(row, palette)), rows[0]?.weight ?? 0);
+      bars.show(
+        rows.map((row) => weightBar(row, palette)),
+        rows[0]?.weight ?? 0,
+      );
       fill(cards, ...items.map((item) => card(item, palette)));
       fill(explanation, explain(from, unseen));
-      fill(size, `${plural(catalog.items, 'item')} in ${plural(catalog.categories.length, 'category', 'categories')}`);
-      fill(trouble, items.length === 0 && noItems(name, 'Nothing to draw', 'No item has a score above 0.'));
+      fill(
+        size,
+        `${plural(catalog.items, 'item')} in ${plural(catalog.categories.length, 'category', 'categories')}`,
+      );
+      fill(
+        trouble,
+        items.length === 0 && noItems(name, 'Nothing to draw', 'No item has a score above 0.'),
+      );
       content.hidden = items.length === 0;
       content.classList.remove('stale');
     } catch (error) {
       if (current.aborted) return;
       const missing = api.hasCode(error, 'not_found');
-      fill(trouble, missing ? noItems(name, 'No such catalog', 'Check the name.') : problem(error, draw));
+      fill(
+        trouble,
+        missing ? noItems(name, 'No such catalog', 'Check the name.') : problem(error, draw),
+      );
       content.classList.add('stale');
     }
     cards.setAttribute('aria-busy', 'false');
@@ -86,14 +104,19 @@ export function showFeed({ root, query, signal }, name) {
 
 /** @type {(name: string, title: string, cause: string) => HTMLElement} */
 const noItems = (name, title, cause) =>
-  empty(title, `${cause} To load items, run this and refresh:`, `forgettable catalog load ${shellWord(name)} FILE --id-column id`);
+  empty(
+    title,
+    `${cause} To load items, run this and refresh:`,
+    `forgettable catalog load ${shellWord(name)} FILE --id-column id`,
+  );
 
 /**
  * @param {string} distribution
  * @param {boolean} unseen
  */
 function explain(distribution, unseen) {
-  if (!distribution) return 'Each weight is the sum of a category’s scores. Name a distribution above to follow its counts.';
+  if (!distribution)
+    return 'Each weight is the sum of a category’s scores. Name a distribution above to follow its counts.';
   if (unseen) return 'That distribution has no counts, so every category weighs 1. Check its name.';
   return 'Each weight is a category’s decayed count, and at least 1. Within a category, higher scores tend to come first.';
 }
@@ -104,7 +127,13 @@ function explain(distribution, unseen) {
  */
 function weightBar({ category, weight, drawn }, palette) {
   const name = category ?? NO_CATEGORY;
-  return { name, size: weight, figure: amount(weight), aside: String(drawn), hue: palette.hues.get(name) };
+  return {
+    name,
+    size: weight,
+    figure: amount(weight),
+    aside: String(drawn),
+    hue: palette.hues.get(name),
+  };
 }
 
 /**
@@ -121,6 +150,11 @@ function card({ id, category = NO_CATEGORY, score, data }, palette) {
     { class: hueClass(palette.hues.get(category)) },
     html('div', { class: 'category' }, label(category)),
     html('h3', { dir: 'auto', title: tooltip }, String(title ?? id).slice(0, LONGEST_TEXT)),
-    html('div', { class: 'note' }, label(id), html('span', { title: 'Score' }, `★ ${amount(score)}`)),
+    html(
+      'div',
+      { class: 'note' },
+      label(id),
+      html('span', { title: 'Score' }, `★ ${amount(score)}`),
+    ),
   );
 }

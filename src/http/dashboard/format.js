@@ -12,6 +12,14 @@ export function amount(value) {
   return (value >= 10 ? whole : small).format(value);
 }
 
+/**
+ * A round number, in little room.
+ * @param {number} value
+ */
+export function brief(value) {
+  return value >= 1e15 ? value.toExponential(1) : compact.format(value);
+}
+
 /** @param {number} share */
 export function percent(share) {
   if (share > 0 && share < 0.00005) return '<0.01%';

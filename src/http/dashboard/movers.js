@@ -37,10 +37,16 @@ export function moversPanel({ query, signal }, name, binCount) {
   const value = query.get('to') ?? '';
   /** @param {string} to */
   const chosen = (to) => {
-    remember('distribution', { name, ...(to && { to }) });
+    remember('to', to || null);
     watch(to);
   };
-  const against = picker({ caption: 'Compare with', placeholder: 'its own baseline', value, chosen, signal });
+  const against = picker({
+    caption: 'Compare with',
+    placeholder: 'its own baseline',
+    value,
+    chosen,
+    signal,
+  });
   watch(value);
   return panel('Risers and fallers', against.element, body);
 }
@@ -57,8 +63,12 @@ function noBaseline(name) {
 /** @param {api.Comparison} comparison */
 function movers({ bins, divergence, rate: now, baseline_rate: usual }) {
   const risers = bins.filter(({ surprise }) => surprise >= NOTABLE_SURPRISE).slice(0, EACH);
-  const fallers = bins.filter(({ surprise }) => surprise <= -NOTABLE_SURPRISE).reverse().slice(0, EACH);
-  const pace = now !== undefined && usual !== undefined && `Events: ${rate(now)}, usually ${rate(usual)}. `;
+  const fallers = bins
+    .filter(({ surprise }) => surprise <= -NOTABLE_SURPRISE)
+    .reverse()
+    .slice(0, EACH);
+  const pace =
+    now !== undefined && usual !== undefined && `Events: ${rate(now)}, usually ${rate(usual)}. `;
   const summary = `Divergence: ${divergence.toFixed(3)} bits. Surprise is in standard deviations; under 2 is left out as noise.`;
   return [
     html('div', { class: 'movers' }, table('Rising', risers), table('Falling', fallers)),
@@ -79,11 +89,15 @@ function table(title, departures) {
       html('th', { scope: 'row' }, label(bin)),
       html('td', { class: 'note' }, percent(baseline_p)),
       html('td', {}, percent(p)),
-      html('td', {}, baseline_p > 0 ? `×${amount(lift)}` : 'new'),
+      html('td', {}, baseline_p > 0 ? `×${lift < 1 ? lift.toFixed(2) : amount(lift)}` : 'new'),
       html('td', {}, html('b', {}, `${surprise > 0 ? '+' : '−'}${amount(Math.abs(surprise))}`)),
     ),
   );
-  const calm = html('td', { colspan: 5, class: 'note calm' }, `Nothing is ${title.toLowerCase()} beyond chance.`);
+  const calm = html(
+    'td',
+    { colspan: 5, class: 'note calm' },
+    `Nothing is ${title.toLowerCase()} beyond chance.`,
+  );
   return html(
     'table',
     { class: title.toLowerCase(), 'aria-label': title },

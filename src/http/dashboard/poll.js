@@ -44,7 +44,7 @@ export function latestOnly(outer) {
 }
 
 /**
- * Calls `act` once typing pauses.
+ * Calls `act` once typing pauses. Gives a function that calls off a pending call.
  * @param {HTMLInputElement} input
  * @param {() => void} act
  * @param {AbortSignal} signal
@@ -55,4 +55,5 @@ export function whenTyped(input, act, signal) {
     clearTimeout(timer);
     timer = setTimeout(() => signal.aborted || act(), 200);
   });
+  return () => clearTimeout(timer);
 }

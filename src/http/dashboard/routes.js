@@ -8,7 +8,7 @@
  */
 
 /**
- * @param {'' | 'distribution' | 'feeds' | 'feed'} view
+ * @param {string} view
  * @param {Record<string, string>} [query]
  */
 export function address(view, query = {}) {
@@ -23,8 +23,12 @@ export function currentRoute() {
 
 /**
  * Records a change within a view in its address, without starting the view again.
- * @param {Parameters<typeof address>} route
+ * @param {string} key
+ * @param {string | null} value Null to leave the key out.
  */
-export function remember(...route) {
-  history.replaceState(null, '', address(...route));
+export function remember(key, value) {
+  const { view, query } = currentRoute();
+  if (value === null) query.delete(key);
+  else query.set(key, value);
+  history.replaceState(null, '', address(view, Object.fromEntries(query)));
 }

@@ -5,24 +5,28 @@ import { fill, heading, html, label } from './dom.js';
 import { amount, percent, plural } from './format.js';
 import { latestOnly, poll, whenTyped } from './poll.js';
 import { address, remember } from './routes.js';
-import { empty, isSynthetic, loading, problem } from './states.js';
+import { empty, loading, problem } from './states.js';
 
 const PAGE_NAMES = 60;
 /** A preview reads a whole distribution, so only the first few get one. */
 const PREVIEWS = 8;
 const DEMO = 'forgettable serve --demo';
 
+const TOUR = {
+  bursts: 'synthetic:fading-bursts',
+  clicks: 'synthetic:clicks-by-category',
+  videos: 'synthetic:videos',
+};
+
 const KINDS = /** @type {const} */ ({
   distributions: {
     title: 'Distributions',
-    listView: '',
     view: 'distribution',
     advice: 'Count an event and it shows here. Or start a demo, with synthetic clicks.',
     command: 'forgettable incr country US',
   },
   catalogs: {
     title: 'Feeds',
-    listView: 'feeds',
     view: 'feed',
     advice: 'A feed is drawn from a catalog. Load one, or start a demo with a synthetic one.',
     command: 'forgettable catalog load videos videos.csv --id-column id',
@@ -34,12 +38,12 @@ const KINDS = /** @type {const} */ ({
  * @param {api.Kind} kind
  */
 export function showSearch({ root, query, signal }, kind) {
-  const { title, listView, view, advice, command } = KINDS[kind];
+  const { title, view, advice, command } = KINDS[kind];
   const input = html('input', {
     id: 'search',
     type: 'search',
     'aria-label': `Search ${kind}`,
-    placeholder: `Search ${kind} by the start of the name`,
+    placeholder: 'Search by the start of a name',
     autocomplete: 'off',
     autocapitalize: 'off',
     spellcheck: 'false',
@@ -59,7 +63,7 @@ export function showSearch({ root, query, signal }, kind) {
   /** @param {string | null} [from] The cursor, to add to what is shown. */
   async function search(from) {
     const [prefix, current] = [input.value, nextSignal()];
-    remember(listView, prefix ? { q: prefix } : {});
+    remember('q', prefix || null);
     try {
       const found = await api.list(kind, { prefix, enough: PAGE_NAMES, cursor: from }, current);
       const before = from ? names : [];
@@ -74,7 +78,11 @@ export function showSearch({ root, query, signal }, kind) {
       if (kind === 'distributions') addPreviews(names, links, current).catch(() => {});
     } catch (error) {
       awaitingData = false;
-      if (!current.aborted) fill(results, problem(error, () => search(from)));
+      if (!current.aborted)
+        fill(
+          results,
+          problem(error, () => search(from)),
+        );
     }
   }
 
@@ -87,15 +95,18 @@ export function showSearch({ root, query, signal }, kind) {
     const more = html('button', { type: 'button' }, 'Show more');
     more.addEventListener('click', () => search(cursor));
     const list = html('ul', { class: 'names' }, ...links.map((link) => html('li', {}, link)));
-    if (names.length > 0) fill(results, names.some(isSynthetic) && tour(), list, cursor && more);
+    if (names.length > 0) fill(results, names.some(isOnTour) && tour(), list, cursor && more);
     else if (!prefix) fill(results, empty(`No ${kind} yet`, advice, command, DEMO));
     else fill(results, empty('No name begins with that', 'Try fewer letters. Capitals matter.'));
     return links;
   }
 
-  whenTyped(input, () => (searched = search()), signal);
+  const cancelTyped = whenTyped(input, () => (searched = search()), signal);
   form.addEventListener('submit', async (event) => {
     event.preventDefault();
+    cancelTyped();
+    // So that a search that fails opens nothing.
+    names = [];
     await (searched = search());
     const name = names.includes(input.value) ? input.value : names[0];
     if (name && !signal.aborted) location.hash = address(view, { name });
@@ -127,19 +138,24 @@ async function addPreviews(names, links, signal) {
   }
 }
 
+/** @param {string} name */
+function isOnTour(name) {
+  return Object.values(TOUR).includes(name);
+}
+
 function tour() {
-  /** @type {(view: 'distribution' | 'feed', name: string, text: string) => Node} */
-  const link = (view, name, text) => html('a', { href: address(view, { name }) }, text);
+  /** @type {(view: string, query: Record<string, string>, text: string) => Node} */
+  const link = (view, query, text) => html('a', { href: address(view, query) }, text);
   return html(
     'p',
     { class: 'tour' },
     html('strong', {}, 'This is a demo, and its data is synthetic. '),
     'Watch ',
-    link('distribution', 'synthetic:fading-burst', 'a burst being forgotten'),
+    link('distribution', { name: TOUR.bursts, chart: 'counts' }, 'bursts being forgotten'),
     ', ',
-    link('distribution', 'synthetic:clicks-by-category', 'a category on the rise'),
+    link('distribution', { name: TOUR.clicks }, 'a category on the rise'),
     ', and ',
-    link('feed', 'synthetic:videos', 'a feed that follows the clicks'),
+    link('feed', { name: TOUR.videos }, 'a feed that follows the clicks'),
     '.',
   );
 }

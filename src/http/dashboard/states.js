@@ -21,7 +21,13 @@ export function loading() {
  */
 export function empty(title, advice, ...commands) {
   const lines = commands.map((command) => html('code', {}, command));
-  return html('div', { class: 'empty' }, html('strong', {}, title), html('p', {}, advice), ...lines);
+  return html(
+    'div',
+    { class: 'empty' },
+    html('strong', {}, title),
+    html('p', {}, advice),
+    ...lines,
+  );
 }
 
 /**
@@ -29,12 +35,21 @@ export function empty(title, advice, ...commands) {
  * @param {() => void} [retry] Left out where the page tries again by itself.
  */
 export function problem(error, retry) {
-  const [title, advice] = PROBLEMS[error instanceof Problem ? error.code : ''] ?? ['That failed', ''];
+  const [title, advice] = PROBLEMS[error instanceof Problem ? error.code : ''] ?? [
+    'That failed',
+    '',
+  ];
   const cause = error instanceof Error ? error.message : String(error);
   const text = `${cause.charAt(0).toUpperCase()}${cause.slice(1)}. ${advice}`;
   const button = retry && html('button', { type: 'button' }, 'Try again');
   button?.addEventListener('click', () => retry?.());
-  const words = html('p', {}, html('strong', {}, title), text, !retry && ' This page keeps trying.');
+  const words = html(
+    'p',
+    {},
+    html('strong', {}, title),
+    text,
+    !retry && ' This page keeps trying.',
+  );
   return html('div', { class: 'problem', role: 'alert' }, words, button);
 }
 

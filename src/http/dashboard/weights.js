@@ -23,7 +23,9 @@ export async function categoryWeights(catalog, items, distribution, signal) {
     ({ category }, place) => place < MOST_CATEGORIES || drawn(category) > 0,
   );
   const names = distribution ? categories.flatMap(({ category }) => category ?? []) : [];
-  const reads = await Promise.all(batches(names).map((bins) => api.readBins(distribution, bins, signal)));
+  const reads = await Promise.all(
+    batches(names).map((bins) => api.readBins(distribution, bins, signal)),
+  );
   /** @type {Map<string | null, number>} */
   const counts = new Map(reads.flatMap(({ bins }) => bins.map(({ bin, count }) => [bin, count])));
   const weights = categories.map(({ category, score }) => {
