@@ -96,7 +96,8 @@ impl Store {
                 .catalog_call(&scripts::CATALOG_PUBLISH, name)
                 .key(&*keys[0]);
             let facts = [new_generation(), staged.to_string(), bytes.to_string()];
-            self.run(call.args(facts), name).await
+            self.run(self.only_at_rest(call.args(facts), name), name)
+                .await
         };
         self.discarding_on_failure(&keys, replacing).await
     }

@@ -62,7 +62,7 @@ impl Store {
                 let staged = self.stage(key, Shape::SortedSet, members).await?;
                 call = call.key(key.clone()).arg(staged.to_string());
             }
-            self.run(call, name).await
+            self.run(self.only_at_rest(call, name), name).await
         };
         self.discarding_on_failure(&keys, restoring).await
     }

@@ -1,5 +1,6 @@
 //! Uploading something large in small calls, to a key that is then renamed into place.
 
+use super::redis::Call;
 use super::{Kind, Store, scripts};
 use crate::error::Result;
 
@@ -32,6 +33,12 @@ pub(super) fn chunks(
 impl Store {
     pub(super) fn staging_key(&self, name: &str) -> Vec<u8> {
         self.keys.numbered(Kind::Staging, name, rand::random())
+    }
+
+    /// Adds a key that never exists, so that a cluster holds the call back while its slot is on the
+    /// move. It would otherwise stop the script between deleting the old key and renaming the new.
+    pub(super) fn only_at_rest(&self, call: Call, name: &str) -> Call {
+        call.key(self.staging_key(name))
     }
 
     /// Gives how many entries were staged.
