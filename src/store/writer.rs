@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use foldhash::HashMap;
 use futures_util::future::join_all;
@@ -38,6 +39,10 @@ struct Job {
     parts: Vec<Part>,
     cost: usize,
     answer: oneshot::Sender<Outcome>,
+    /// What became of the parts that it no longer holds.
+    so_far: Outcome,
+    /// When it first met a cluster slot that was on the move.
+    held_since: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -46,6 +51,8 @@ struct Outcome {
     /// Events that an earlier request with the same idempotency key had counted.
     repeated: usize,
     error: Option<Error>,
+    /// The places in its job of the parts that did not run, since their slots are on the move.
+    held: Vec<usize>,
 }
 
 /// A part, with the plain parts of other jobs that were summed into it.
@@ -54,6 +61,25 @@ struct Entry<'a> {
     job: usize,
     others: Vec<&'a Part>,
     other_jobs: Vec<usize>,
+}
+
+impl<'a> Entry<'a> {
+    /// Each of its parts, with the number of its job.
+    fn parts(&self) -> impl Iterator<Item = (&'a Part, usize)> {
+        let others = self
+            .others
+            .iter()
+            .copied()
+            .zip(self.other_jobs.iter().copied());
+        others.chain([(self.part, self.job)])
+    }
+}
+
+impl Job {
+    fn finish(mut self, outcome: Outcome) {
+        self.so_far.absorb(outcome);
+        let _ = self.answer.send(self.so_far);
+    }
 }
 
 impl Outcome {
@@ -146,33 +172,62 @@ impl Store {
 
     async fn submit(self: &Arc<Self>, owner: usize, parts: Vec<Part>) -> Outcome {
         let (answer, answered) = oneshot::channel();
-        let cost = parts.iter().map(Part::cost).sum();
-        {
-            let mut queues = lock(&self.queues.0);
-            let queue = queues.entry(owner).or_insert_with(|| {
-                tokio::spawn(self.clone().drain(owner));
-                Queue::default()
-            });
-            if queue.cost + cost > QUEUE_COST {
-                let overloaded = "more increments are waiting than Redis can take; slow down";
-                return Outcome::failed(Error::unavailable(overloaded));
-            }
-            queue.cost += cost;
-            queue.jobs.push_back(Job {
-                parts,
-                cost,
-                answer,
-            });
-        }
+        let job = Job {
+            cost: parts.iter().map(Part::cost).sum(),
+            parts,
+            answer,
+            so_far: Outcome::default(),
+            held_since: None,
+        };
+        self.enqueue(owner, job);
         let outcome = answered.await;
         outcome.unwrap_or_else(|_| Outcome::failed(stopping(ErrorKind::OutcomeUnknown)))
+    }
+
+    fn enqueue(self: &Arc<Self>, owner: usize, job: Job) {
+        let mut queues = lock(&self.queues.0);
+        let queue = queues.entry(owner).or_insert_with(|| {
+            tokio::spawn(self.clone().drain(owner));
+            Queue::default()
+        });
+        if queue.cost + job.cost > QUEUE_COST {
+            let overloaded = "more increments are waiting than Redis can take; slow down";
+            return job.finish(Outcome::failed(Error::unavailable(overloaded)));
+        }
+        queue.cost += job.cost;
+        queue.jobs.push_back(job);
+    }
+
+    /// Queues the held parts again after a pause. Waiting here, and not in the queue, keeps a
+    /// slot that is on the move from holding up the primary's other slots.
+    fn hold(self: &Arc<Self>, owner: usize, mut job: Job, mut outcome: Outcome) {
+        let held = std::mem::take(&mut outcome.held);
+        let parts = job.parts.into_iter().enumerate();
+        job.parts = parts
+            .filter_map(|(place, part)| held.contains(&place).then_some(part))
+            .collect();
+        job.cost = job.parts.iter().map(Part::cost).sum();
+        job.so_far.absorb(outcome);
+        let (store, since) = (
+            self.clone(),
+            *job.held_since.get_or_insert_with(Instant::now),
+        );
+        tokio::spawn(async move {
+            match store.redis.pause_for_move(since).await {
+                Ok(()) => store.enqueue(owner, job),
+                Err(error) => job.finish(Outcome::failed(error)),
+            }
+        });
     }
 
     async fn drain(self: Arc<Self>, owner: usize) {
         while let Some(jobs) = self.take_jobs(owner, CALL_COST) {
             let (outcomes, outage) = self.commit(&jobs).await;
             for (job, outcome) in jobs.into_iter().zip(outcomes) {
-                let _ = job.answer.send(outcome);
+                match outcome.held.is_empty() {
+                    true => job.finish(outcome),
+                    false => self.hold(owner, job, outcome),
+                }
             }
             // Those that waited behind a failed call would only wait as long again.
             if let Some(cause) = outage {
@@ -181,7 +236,7 @@ impl Store {
                 };
                 let unsent = Error::unavailable(format!("not sent, after this failure: {cause}"));
                 for job in waiting {
-                    let _ = job.answer.send(Outcome::failed(unsent.clone()));
+                    job.finish(Outcome::failed(unsent.clone()));
                 }
             }
         }
@@ -218,20 +273,30 @@ impl Store {
         };
         let calls: Vec<Call> = groups.iter().map(|group| self.call_for(group)).collect();
         let replies = self.redis.run_all(&calls).await;
-        let all_failed = replies.iter().all(Result::is_err);
-        let outage = (replies.first().filter(|_| all_failed)).and_then(|reply| reply.clone().err());
+        let all_failed = replies.iter().all(|reply| matches!(reply, Some(Err(_))));
+        let outage =
+            (replies.first().filter(|_| all_failed)).and_then(|reply| reply.clone()?.err());
 
         let mut outcomes: Vec<Outcome> = jobs.iter().map(|_| Outcome::default()).collect();
         let mut events = 0;
         for (group, reply) in groups.iter().zip(replies) {
+            let Some(reply) = reply else {
+                for (part, job) in group.iter().flat_map(Entry::parts) {
+                    let place = jobs[job]
+                        .parts
+                        .iter()
+                        .position(|own| std::ptr::eq(own, part));
+                    outcomes[job].held.extend(place);
+                }
+                continue;
+            };
             let statuses = reply.and_then(|reply| {
                 let statuses = self.statuses(reply, group.len());
                 statuses.map_err(Error::after_partial_write)
             });
             for (place, entry) in group.iter().enumerate() {
                 let status = statuses.as_ref().map(|all| all[place].as_deref());
-                let others = entry.others.iter().zip(&entry.other_jobs);
-                for (part, &job) in others.chain([(&entry.part, &entry.job)]) {
+                for (part, job) in entry.parts() {
                     let outcome = outcome_of(part, status);
                     events += if outcome.counted_some {
                         part.events()

@@ -1,7 +1,7 @@
 //! One connection, which never reconnects and never resends.
 
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -46,6 +46,7 @@ pub(super) struct Connection {
     /// that an idle connection has closed before anything is sent on it.
     driver: futures_util::future::Fuse<BoxFuture<'static, ()>>,
     pub is_cluster_node: bool,
+    pub opened: Instant,
 }
 
 impl Connection {
@@ -90,6 +91,7 @@ impl Connection {
             client,
             driver: driver.boxed().fuse(),
             is_cluster_node: false,
+            opened: Instant::now(),
         })
     }
 
@@ -121,6 +123,8 @@ impl Connection {
                 {
                     return Err(Fault::Unsuitable(describe(error)));
                 }
+                // It cannot save, so it refuses writes and PING, but it still serves reads.
+                Value::ServerError(error) if error.code() == "MISCONF" => {}
                 Value::ServerError(error) => return Err(Fault::Refused(error.clone())),
                 _ => {}
             }

@@ -87,7 +87,7 @@ impl RedisSettings {
         let malformed = || {
             Error::invalid(
                 "a Redis URL is malformed; write redis://[user:password@]host[:port][/db], \
-                 rediss:// for TLS or unix:///path, with any of @:/?#% in the password \
+                 rediss:// for TLS or unix:///path, with any of @:/?#%, in the password \
                  percent-encoded",
             )
         };

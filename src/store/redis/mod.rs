@@ -4,6 +4,7 @@
 //! an increment twice, and reconnect under a WATCH, which commits unguarded. So this layer uses
 //! its plain connection, one borrower at a time, and resends only what Redis says it did not run.
 
+mod attempt;
 mod call;
 mod connection;
 mod endpoint;
@@ -11,7 +12,9 @@ mod health;
 mod node;
 mod router;
 mod topology;
+mod watch;
 
 pub(crate) use call::{Call, Effect, Script, slot_of};
 pub(crate) use endpoint::RedisSettings;
-pub(crate) use router::{Redis, Watch, WriteBack};
+pub(crate) use router::Redis;
+pub(crate) use watch::{Watch, WriteBack};

@@ -13,6 +13,8 @@ use crate::sync::lock;
 
 const READ_CONNECTIONS: usize = 48;
 const WRITE_CONNECTIONS: usize = 16;
+/// How long a connection is kept to a server that says it is a replica.
+const REDIAL_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) struct Node {
     endpoint: Endpoint,
@@ -94,13 +96,23 @@ impl Lease {
         let started = Instant::now();
         let replies = connection.exchange(commands, self.node.timeout).await;
         self.node.latency.observe(started.elapsed().as_secs_f64());
-        match replies {
+        match &replies {
+            // A hosted service fails over by giving the old primary's name to the new one, which
+            // only a new connection can find.
+            Ok(replies) if is_read_only(replies) && connection.opened.elapsed() > REDIAL_AFTER => {
+                lock(&self.node.idle).clear();
+            }
             Ok(_) => self.connection = Some(connection),
             // Its idle siblings most likely lead nowhere too, and each would cost a timeout.
             Err(_) => lock(&self.node.idle).clear(),
         }
         replies
     }
+}
+
+fn is_read_only(replies: &[Value]) -> bool {
+    let refused = |reply: &Value| matches!(reply, Value::ServerError(e) if e.code() == "READONLY");
+    replies.iter().any(refused)
 }
 
 impl Drop for Lease {

@@ -1,0 +1,178 @@
+//! One round trip to one server, and the verdict on each call in it: whether it may have run.
+
+use std::sync::Arc;
+
+use redis::{Pipeline, ServerError, Value};
+
+use super::call::Call;
+use super::connection::{Fault, describe};
+use super::node::Node;
+use super::router::Redis;
+use super::topology::report;
+use crate::error::{Error, ErrorKind, Result};
+
+/// A call on its way.
+pub(super) struct Attempt<'a> {
+    pub call: &'a Call,
+    pub place: usize,
+    pub by_source: bool,
+    /// Where a cluster node sent it, and whether for this once only.
+    pub redirect: Option<(Arc<Node>, bool)>,
+}
+
+/// What came of one attempt.
+pub(super) enum Verdict {
+    Done(Result<Value>),
+    /// It did not run, and cannot until its slot has finished moving to another node.
+    Moving,
+    /// It did not run, or only read. `moved` says that the layout may be out of date.
+    Again {
+        cause: Error,
+        moved: bool,
+    },
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn new((place, call): (usize, &'a Call)) -> Self {
+        Self {
+            call,
+            place,
+            by_source: false,
+            redirect: None,
+        }
+    }
+
+    fn writes(&self) -> bool {
+        self.call.script.effect.is_visible()
+    }
+
+    fn asks(&self) -> bool {
+        matches!(self.redirect, Some((_, true)))
+    }
+}
+
+impl Redis {
+    fn unknown_outcome(&self, node: &Node, cause: impl std::fmt::Display) -> Error {
+        let message = format!(
+            "Redis at {} did not confirm a write: {cause}",
+            node.address()
+        );
+        let error = Error::new(ErrorKind::OutcomeUnknown, message);
+        self.health.failed(&error);
+        error
+    }
+
+    /// One round trip to one server.
+    pub(super) async fn send<'a>(
+        &self,
+        node: Arc<Node>,
+        attempts: Vec<Attempt<'a>>,
+    ) -> Vec<(Attempt<'a>, Verdict)> {
+        let writes = attempts.iter().any(Attempt::writes);
+        let waits = writes && self.wait_replicas > 0;
+        let mut commands = Pipeline::with_capacity(attempts.len() + 1);
+        for attempt in &attempts {
+            if attempt.asks() {
+                commands.cmd("ASKING");
+            }
+            commands.add_command(attempt.call.command(attempt.by_source));
+        }
+        if waits {
+            let patience_ms = (self.timeout / 2).as_millis().max(1) as u64;
+            commands
+                .cmd("WAIT")
+                .arg(self.wait_replicas)
+                .arg(patience_ms);
+        }
+
+        let replies = match node.lease(writes).await {
+            Ok(mut lease) => lease.exchange(&commands).await.map_err(|f| (f, true)),
+            Err(fault) => Err((fault, false)),
+        };
+        let mut replies = match replies {
+            Ok(replies) => replies.into_iter(),
+            Err((fault, sent)) => {
+                let judged = attempts.into_iter().map(|mut attempt| {
+                    let verdict = self.judge_fault(&node, &mut attempt, &fault, sent);
+                    (attempt, verdict)
+                });
+                return judged.collect();
+            }
+        };
+        let shortfall = waits.then(|| self.shortfall(replies.next_back())).flatten();
+        let judged = attempts.into_iter().map(|mut attempt| {
+            let reply = replies.nth(usize::from(attempt.asks())).unwrap_or_default();
+            let verdict = match (reply, &shortfall) {
+                (Value::ServerError(error), _) => self.judge_refusal(&node, &mut attempt, &error),
+                (_, Some(cause)) => Verdict::Done(Err(self.unknown_outcome(&node, cause))),
+                (reply, None) => Verdict::Done(Ok(reply)),
+            };
+            (attempt, verdict)
+        });
+        judged.collect()
+    }
+
+    /// What is wrong with the reply to WAIT, if anything.
+    fn shortfall(&self, reply: Option<Value>) -> Option<String> {
+        let wanted = self.wait_replicas;
+        match reply {
+            Some(Value::Int(count)) if count >= wanted as i64 => None,
+            Some(Value::Int(count)) => Some(format!("{count} of {wanted} replicas answered")),
+            Some(Value::ServerError(error)) => Some(describe(&error)),
+            _ => Some("no replica answered".to_owned()),
+        }
+    }
+
+    fn judge_fault(
+        &self,
+        node: &Node,
+        attempt: &mut Attempt,
+        fault: &Fault,
+        sent: bool,
+    ) -> Verdict {
+        attempt.redirect = None;
+        let cause = report(node.address(), fault);
+        match fault {
+            _ if sent && attempt.writes() => Verdict::Done(Err(self.unknown_outcome(node, fault))),
+            Fault::Busy => Verdict::Done(Err(cause)),
+            _ => Verdict::Again { cause, moved: true },
+        }
+    }
+
+    fn judge_refusal(&self, node: &Node, attempt: &mut Attempt, error: &ServerError) -> Verdict {
+        let cause = report(node.address(), &Fault::Refused(error.clone()));
+        let again = |moved| Verdict::Again {
+            cause: cause.clone(),
+            moved,
+        };
+        // Redis names the script in an error that arose while it ran; earlier writes stay.
+        let ran = error.code() == "ERR" || describe(error).contains("user_script");
+        match error.code() {
+            _ if ran && attempt.writes() => {
+                Verdict::Done(Err(self.unknown_outcome(node, describe(error))))
+            }
+            "NOSCRIPT" => {
+                attempt.by_source = true;
+                again(false)
+            }
+            code @ ("MOVED" | "ASK") => {
+                attempt.redirect = self.target(node, error).map(|node| (node, code == "ASK"));
+                again(code == "MOVED")
+            }
+            "TRYAGAIN" => Verdict::Moving,
+            "CLUSTERDOWN" | "READONLY" | "MASTERDOWN" | "LOADING" => {
+                attempt.redirect = None;
+                again(true)
+            }
+            _ => Verdict::Done(Err(self.outage(cause))),
+        }
+    }
+
+    /// The node in a redirect such as `3999 127.0.0.1:6381`.
+    fn target(&self, from: &Node, redirect: &ServerError) -> Option<Arc<Node>> {
+        let (_slot, address) = redirect.details()?.split_once(' ')?;
+        let (host, port) = address.rsplit_once(':')?;
+        let address = from.address().announced(host, port.parse().ok()?);
+        Some(self.topology.node(address))
+    }
+}

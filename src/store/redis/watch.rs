@@ -1,0 +1,77 @@
+//! Reading under WATCH, and the transaction that may follow.
+
+use redis::{Pipeline, Value};
+
+use super::call::Call;
+use super::connection::Fault;
+use super::node::Lease;
+use super::router::Redis;
+use super::topology::report;
+use crate::error::Result;
+
+/// A connection on which a key is watched. Dropping it closes the connection, and so the watch.
+pub(crate) struct Watch(Lease);
+
+pub(crate) enum WriteBack {
+    Committed,
+    /// The key changed meanwhile.
+    Aborted,
+    /// Redis is full, read-only or away.
+    Refused,
+}
+
+impl Redis {
+    /// Runs a reading call with its first key watched. While the key is on the move or its
+    /// server is in trouble, the call may be answered with no watch.
+    pub(crate) async fn run_watching(&self, call: &Call) -> Result<(Value, Option<Watch>)> {
+        let layout = self.layout().await?;
+        let node = &layout.primaries[layout.owner(call.first_key())];
+        let watched = async {
+            let mut lease = node.lease(false).await?;
+            lease.watching = true;
+            for by_source in [false, true] {
+                let mut commands = Pipeline::with_capacity(2);
+                commands.cmd("WATCH").arg(call.first_key());
+                commands.add_command(call.command(by_source));
+                match <[Value; 2]>::try_from(lease.exchange(&commands).await?) {
+                    Ok([_, Value::ServerError(error)]) if error.code() == "NOSCRIPT" => {}
+                    Ok([_, Value::ServerError(_)]) => break,
+                    Ok([Value::Okay, reply]) => return Ok(Some((reply, Some(Watch(lease))))),
+                    _ => break,
+                }
+            }
+            Ok(None)
+        };
+        match watched.await {
+            Ok(Some(answer)) => Ok(answer),
+            Err(fault @ Fault::Busy) => Err(report(node.address(), &fault)),
+            Err(fault @ Fault::Timeout(_)) => Err(self.outage(report(node.address(), &fault))),
+            Ok(None) | Err(_) => Ok((Box::pin(self.run(call)).await?, None)),
+        }
+    }
+}
+
+impl Watch {
+    /// Runs the commands as one transaction, unless the watched key has changed.
+    pub(crate) async fn commit(mut self, write: impl FnOnce(&mut Pipeline)) -> WriteBack {
+        let mut commands = redis::pipe();
+        write(commands.cmd("MULTI"));
+        let replies = self.0.exchange(commands.cmd("EXEC")).await;
+        let outcome = match replies.as_deref() {
+            Ok([.., Value::Array(_)]) => WriteBack::Committed,
+            Ok([.., Value::Nil]) => WriteBack::Aborted,
+            // EXEC ends the watch even when it discards the transaction.
+            Ok([.., Value::ServerError(error)]) if error.code() == "EXECABORT" => {
+                WriteBack::Refused
+            }
+            _ => return WriteBack::Refused,
+        };
+        self.0.watching = false;
+        outcome
+    }
+
+    pub(crate) async fn release(mut self) {
+        let replies = self.0.exchange(redis::pipe().cmd("UNWATCH")).await;
+        self.0.watching = !matches!(replies.as_deref(), Ok([Value::Okay]));
+    }
+}
