@@ -21,11 +21,15 @@ const SLOWEST_BYTES_A_SECOND: f64 = 16_384.0;
 const LINGER: Duration = Duration::from_secs(5);
 
 /// The memory that all bodies together may take.
-pub(super) struct Memory(Arc<Semaphore>);
+pub(super) struct Memory {
+    blocks: Arc<Semaphore>,
+    bytes: usize,
+}
 
 impl Memory {
     pub(super) fn new(bytes: usize) -> Self {
-        Self(Arc::new(Semaphore::new(bytes / BLOCK_BYTES)))
+        let blocks = Arc::new(Semaphore::new(bytes / BLOCK_BYTES));
+        Self { blocks, bytes }
     }
 }
 
@@ -53,6 +57,8 @@ impl Incoming {
         memory: &Memory,
         patience: Duration,
     ) -> Result<Bytes, Refusal> {
+        // A body that would not fit even alone must not be told to try again.
+        let most_bytes = most_bytes.min(memory.bytes.max(BLOCK_BYTES - 1));
         let too_large = || {
             let most = most_bytes / MIB;
             Error::too_large(format!(
@@ -112,7 +118,7 @@ impl Incoming {
             return Ok(());
         }
         let more = memory
-            .0
+            .blocks
             .clone()
             .try_acquire_many_owned(needed as u32)
             .map_err(|_| {

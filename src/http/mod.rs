@@ -25,6 +25,7 @@ mod request;
 mod response;
 mod routes;
 mod server;
+mod stall;
 mod traffic;
 mod v1;
 

@@ -14,6 +14,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, watch};
 use tower_service::Service as _;
 
+use super::stall::Impatient;
 use super::{App, Options, body, routes, traffic};
 use crate::Service;
 
@@ -88,6 +89,7 @@ async fn converse(
 ) {
     // Without it a small answer can wait for the peer's delayed acknowledgement.
     let _ = stream.set_nodelay(true);
+    let stream = Impatient::new(stream, app.options.request_timeout);
     let answer = service_fn(move |mut request| {
         request.extensions_mut().insert(peer);
         router.clone().call(request)
