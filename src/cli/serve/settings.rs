@@ -302,6 +302,9 @@ macro_rules! apply {
 impl Settings {
     /// Fills in from the config file what flags and variables left open, and checks the whole.
     pub(super) fn complete(mut self) -> Result<Self, CliError> {
+        // A variable that is set to nothing, as container tools do, means no URL or origin.
+        self.redis_url.retain(|url| !url.is_empty());
+        self.cors_origin.retain(|origin| !origin.is_empty());
         if let Some(path) = &self.config {
             let file = Self::read(path)?;
             macro_rules! fill {
@@ -343,9 +346,6 @@ impl Settings {
             }
             self.policy = file.policy;
         }
-        // A variable that is set to nothing, as container tools do, means no URL or origin.
-        self.redis_url.retain(|url| !url.is_empty());
-        self.cors_origin.retain(|origin| !origin.is_empty());
         if let Some(old) = &self.stand_in {
             self.listen.get_or_insert(old.default_listen.to_owned());
             if self.redis_url.is_empty() {
