@@ -1,7 +1,10 @@
 //! What the tests share: real Redis servers, servers of ours, a client and statistics.
 
+pub mod cluster;
 pub mod http;
+pub mod proxy;
 pub mod redis;
+pub mod sentinel;
 pub mod server;
 pub mod stats;
 pub mod world;

@@ -86,7 +86,7 @@ async fn listen(settings: &Settings) -> Result<TcpListener, CliError> {
     };
     let listener = listener.map_err(failed)?;
     let address = listener.local_addr().map_err(failed)?;
-    if !address.ip().to_canonical().is_loopback() && settings.write_token.is_none() {
+    if is_exposed(address.ip(), settings) {
         tracing::warn!(
             "anyone who can reach {address} can write and delete; set --write-token, and \
              --read-token to guard reads too"
@@ -94,6 +94,10 @@ async fn listen(settings: &Settings) -> Result<TcpListener, CliError> {
     }
     tracing::info!("listening on http://{address}");
     Ok(listener)
+}
+
+fn is_exposed(ip: IpAddr, settings: &Settings) -> bool {
+    !ip.to_canonical().is_loopback() && settings.write_token.is_none()
 }
 
 /// Completes at SIGTERM, at Ctrl-C, or when `exit` is notified.
@@ -128,4 +132,23 @@ fn start_logging(settings: &Settings) {
         Some(LogFormat::Json) => logger.json().flatten_event(true).try_init(),
         _ => logger.try_init(),
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_address_beyond_loopback_with_no_token_is_warned_of() {
+        let mut settings = Settings::default();
+        let exposed = |ip: &str, settings: &Settings| is_exposed(ip.parse().unwrap(), settings);
+        for ip in ["127.0.0.1", "127.8.0.1", "::1", "::ffff:127.0.0.1"] {
+            assert!(!exposed(ip, &settings), "{ip}");
+        }
+        for ip in ["0.0.0.0", "::", "192.0.2.1", "::ffff:192.0.2.1"] {
+            assert!(exposed(ip, &settings), "{ip}");
+        }
+        settings.write_token = Some("token".to_owned());
+        assert!(!exposed("0.0.0.0", &settings));
+    }
 }

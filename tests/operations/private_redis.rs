@@ -1,0 +1,143 @@
+//! The Redis that `serve` runs for itself.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use crate::common::*;
+use crate::support::{Server, signal, wait_until};
+
+fn command(dir: &Path) -> Command {
+    let mut command = serve_command(&[AGES, PATIENT, "--appendfsync=always", "--data-dir"]);
+    command.arg(dir);
+    command
+}
+
+/// Redis begins each line of its log with its process id.
+fn redis_pid(dir: &Path) -> u32 {
+    let log = String::from_utf8_lossy(&fs::read(dir.join("redis.log")).unwrap()).into_owned();
+    let last = log
+        .lines()
+        .rev()
+        .find_map(|line| line.split_once(":M ")?.0.parse().ok());
+    last.unwrap()
+}
+
+/// Redis holds a lock on its log for as long as it lives.
+fn redis_has_ended(dir: &Path) -> bool {
+    File::open(dir.join("redis.log"))
+        .unwrap()
+        .try_lock()
+        .is_ok()
+}
+
+#[test]
+fn data_and_policies_survive_a_restart() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut server = Server::run(&mut command(dir.path()));
+    let policy = server.put(&format!("{D}/policy"), r#"{"max_bins":5}"#).ok();
+    server.post(ADD, ONE).ok();
+    server.put("/v1/catalogs/c", items(3)).ok();
+    assert!(!redis_has_ended(dir.path()));
+    assert!(server.terminate().success());
+    assert!(redis_has_ended(dir.path()));
+
+    let server = Server::serve(&[
+        "--data-dir",
+        dir.path().to_str().unwrap(),
+        PATIENT,
+        "--half-life=1s",
+    ]);
+    assert_eq!(server.get(&format!("{D}/policy")).ok(), policy);
+    assert_eq!(total(&server, "d"), 1.0);
+    assert_eq!(server.get("/v1/catalogs/c").ok()["items"], 3);
+}
+
+#[test]
+fn it_ends_when_the_server_is_killed_and_the_next_one_takes_over() {
+    let dir = tempfile::tempdir().unwrap();
+    for round in 1..=3 {
+        let mut server = Server::run(&mut command(dir.path()));
+        server.post(ADD, ONE).ok();
+        assert_eq!(total(&server, "d"), f64::from(round));
+        server.kill();
+    }
+    wait_until("Redis ends", || redis_has_ended(dir.path()));
+}
+
+#[test]
+fn a_second_server_on_the_same_data_is_refused() {
+    let dir = tempfile::tempdir().unwrap();
+    let server = Server::run(&mut command(dir.path()));
+    let said = refusal(&mut command(dir.path()));
+    assert!(
+        said.contains("in use by another") && said.contains("--data-dir"),
+        "{said}"
+    );
+    server.post(ADD, ONE).ok();
+}
+
+#[test]
+fn it_is_started_again_if_it_dies() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut server = Server::run(&mut command(dir.path()));
+    for (round, name) in [(1.0, "KILL"), (2.0, "TERM")] {
+        server.post(ADD, ONE).ok();
+        let old = redis_pid(dir.path());
+        signal(old, name);
+        wait_until("another runs", || redis_pid(dir.path()) != old);
+        wait_until_ready(&server);
+        assert_eq!(total(&server, "d"), round);
+    }
+    server.kill();
+    wait_until("the new one ends too", || redis_has_ended(dir.path()));
+}
+
+#[test]
+fn any_directory_will_do() {
+    let base = tempfile::tempdir().unwrap();
+    let long = "long/".repeat(60);
+    let names = [
+        long.as_bytes(),
+        b"a b \"c\" 'd' $e %41 #?\\",
+        "-日本\n".as_bytes(),
+        b"\xff",
+    ];
+    for name in names.map(OsStr::from_bytes) {
+        let dir = base.path().join(name);
+        // Some file systems take only UTF-8.
+        if name.to_str().is_none() && !cfg!(target_os = "linux") {
+            continue;
+        }
+        let relative = Path::new(".").join(name);
+        let mut server = Server::run(command(&relative).current_dir(&base));
+        server.post(ADD, ONE).ok();
+        assert!(server.terminate().success());
+        assert!(dir.join("appendonlydir").is_dir());
+        assert_eq!(fs::metadata(dir).unwrap().permissions().mode() & 0o077, 0);
+    }
+}
+
+#[test]
+fn a_failure_to_start_says_why() {
+    let dir = tempfile::tempdir().unwrap();
+    let said = refusal(command(dir.path()).env("PATH", dir.path()));
+    assert!(
+        said.contains("no redis-server") && said.contains("--redis-url"),
+        "{said}"
+    );
+
+    let file = dir.path().join("appendonlydir/appendonly.aof.manifest");
+    fs::create_dir(file.parent().unwrap()).unwrap();
+    fs::write(&file, "damaged\n").unwrap();
+    assert!(refusal(&mut command(&file)).contains("data directory"));
+    let said = refusal(&mut command(dir.path()));
+    assert!(
+        said.contains("did not start") && said.contains("manifest"),
+        "{said}"
+    );
+    assert_eq!(fs::read_to_string(file).unwrap(), "damaged\n");
+}

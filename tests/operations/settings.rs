@@ -1,0 +1,148 @@
+//! Flags, variables, the config file and the log.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::common::*;
+use crate::support::{Http, Redis, Server, forgettable, wait_until};
+
+fn policy_of_new(http: &Http, name: &str) -> Value {
+    http.post(&format!("/v1/distributions/{name}/increments"), ONE)
+        .ok();
+    http.get(&format!("/v1/distributions/{name}/policy")).ok()
+}
+
+#[test]
+fn flags_beat_variables_which_beat_the_file_and_rules_come_on_top() {
+    let (redis, dir) = (Redis::start(), tempfile::tempdir().unwrap());
+    let file = dir.path().join("config.toml");
+    let config = format!(
+        r#"
+        redis_url = "{}"
+        redis_timeout = 60
+        key_prefix = "file:"
+        half_life = "3h"
+        max_bins = 30
+        prune = true
+        decay = "expected"
+
+        [[policy]]
+        match = "link:*:geo"
+        max_bins = 7
+
+        [[policy]]
+        match = "link:?:*"
+        max_bins = 8
+        decay = "poisson"
+        "#,
+        redis.url()
+    );
+    fs::write(&file, config).unwrap();
+    let mut command = serve_command(&["--half-life=1m"]);
+    command
+        .env("FORGETTABLE_CONFIG", &file)
+        .env("FORGETTABLE_HALF_LIFE", "2h");
+    command
+        .env("FORGETTABLE_MAX_BINS", "20")
+        .env("FORGETTABLE_PRUNE", "false");
+    // As container tools set a variable that was left open.
+    let server = Server::run(command.env("FORGETTABLE_REDIS_URL", ""));
+    for (name, max_bins, decay) in [
+        ("other", 20, "expected"),
+        ("link:1:geo", 7, "expected"),
+        ("link:1:device", 8, "poisson"),
+        ("link:12:device", 20, "expected"),
+    ] {
+        let policy = policy_of_new(&server, name);
+        let fields = ["half_life", "prune", "max_bins", "decay"].map(|field| &policy[field]);
+        assert_eq!(
+            json!(fields),
+            json!(["1m", false, max_bins, decay]),
+            "{name}"
+        );
+    }
+    assert!(redis.keys().contains(&"file:d:{other}".to_owned()));
+}
+
+#[test]
+fn settings_that_cannot_work_are_named() {
+    let dir = tempfile::tempdir().unwrap();
+    let complaint = |flags: &[&str]| refusal(serve_command(flags).env("XDG_DATA_HOME", dir.path()));
+    for (flag, mentions) in [
+        ("--half-life=10ms", "half-life"),
+        ("--max-bins=1000001", "max_bins"),
+        ("--key-prefix={a}", "brace"),
+        ("--sentinel-master=main", "--redis-url"),
+        ("--wait-replicas=1", "no replicas"),
+        ("--cors-origin=example.com", "--cors-origin"),
+        ("--config=missing.toml", "missing.toml"),
+    ] {
+        let said = complaint(&[flag]);
+        assert!(said.contains(mentions), "{said}");
+    }
+    let file = dir.path().join("config.toml");
+    for (config, mentions) in [
+        ("halflife = \"1h\"", "halflife"),
+        ("[[policy]]\nprune = true", "match"),
+        ("[[policy]]\nmatch = \"a*\"\nprun = true", "prun"),
+        ("[[policy]]\nmatch = \"a*\"\nmax_bins = 0", "\"a*\""),
+    ] {
+        fs::write(&file, config).unwrap();
+        let said = complaint(&["--config", file.to_str().unwrap()]);
+        assert!(said.contains(mentions), "{said}");
+    }
+}
+
+#[test]
+fn the_manual_has_every_flag() {
+    let help = forgettable()
+        .args(["serve", "--help"])
+        .output()
+        .unwrap()
+        .stdout;
+    let (help, manual) = (
+        String::from_utf8(help).unwrap(),
+        include_str!("../../docs/configuration.md"),
+    );
+    let first_words = help
+        .lines()
+        .filter_map(|line| line.split_whitespace().next());
+    let flags: Vec<&str> = first_words.filter(|word| word.starts_with("--")).collect();
+    assert!(flags.len() > 20);
+    for flag in flags {
+        assert!(manual.contains(&format!("`{flag}")), "{flag}");
+    }
+}
+
+#[test]
+fn a_json_log_has_one_object_a_line() {
+    let mut redis = Redis::start();
+    let mut server = serve(&redis.url(), &["--log-format=json", "--log-level=debug"]);
+    server.get(D);
+    redis.kill();
+    wait_until("the outage is logged", || {
+        server.log().contains("Redis is unavailable")
+    });
+    assert!(server.terminate().success());
+    let log = server.log();
+    let entries: Vec<Value> = log
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert!(
+        entries
+            .iter()
+            .all(|entry| entry["timestamp"].is_string() && entry["message"].is_string())
+    );
+    assert!(
+        entries
+            .iter()
+            .any(|entry| entry["route"] == "/v1/distributions/{name}" && entry["status"] == 404)
+    );
+    assert!(
+        entries
+            .iter()
+            .any(|entry| entry["level"] == "ERROR" && entry["cause"].is_string())
+    );
+}

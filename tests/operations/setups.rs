@@ -1,0 +1,213 @@
+//! Cluster, Sentinel, TLS and ACL users.
+
+use std::path::Path;
+use std::process::Command;
+use std::thread;
+
+use crate::common::*;
+use crate::support::cluster::Cluster;
+use crate::support::redis::free_port;
+use crate::support::sentinel::Sentinels;
+use crate::support::{Redis, Server, wait_until};
+use crate::tour::tour;
+
+#[test]
+fn everything_works_on_a_cluster_found_from_a_replica() {
+    let cluster = Cluster::start();
+    tour(&serve(&cluster.nodes[4].url(), &[PATIENT]));
+    for node in &cluster.nodes[..3] {
+        assert!(node.keys().len() > 10);
+    }
+    for node in &cluster.nodes {
+        assert_eq!(total(&serve(&node.url(), &[PATIENT]), "n1"), 30.0);
+    }
+
+    // The documented rule serves for a cluster too, and a seed that is down is passed over.
+    cluster.nodes.iter().for_each(add_documented_user);
+    let mut gone = Redis::on_port(&[]);
+    gone.kill();
+    let seed = format!("--redis-url={}", cluster.nodes[0].url());
+    let login = ["--redis-username=forgettable", "--redis-password=PASSWORD"];
+    let server = serve(&gone.url(), &[&[PATIENT, &seed], &login[..]].concat());
+    assert_eq!(total(&server, "n1"), 30.0);
+}
+
+#[test]
+fn a_slot_on_the_move_is_read_throughout_and_never_half_written() {
+    let cluster = Cluster::start();
+    let server = serve(&cluster.nodes[0].url(), &[]);
+    let (slot, from) = (cluster.slot("d"), cluster.owner("d"));
+    let to = (from + 1) % 3;
+    server.post(ADD, ONE).ok();
+    server.put("/v1/catalogs/d", items(3)).ok();
+
+    // The move begins between the first chunk of an upload and its publication.
+    let upload = thread::scope(|scope| {
+        let upload = scope.spawn(|| server.put("/v1/catalogs/d", items(60_000)));
+        wait_until("the upload is being staged", || {
+            let keys = cluster.nodes[from].keys();
+            upload.is_finished() || keys.iter().any(|key| key.starts_with("ft:s:"))
+        });
+        cluster.begin_move(slot, from, to);
+        upload.join().unwrap()
+    });
+    let expected = if upload.status == 200 { 60_000 } else { 3 };
+    assert_eq!(
+        server.get("/v1/catalogs/d").ok()["items"],
+        expected,
+        "{upload:?}"
+    );
+
+    assert_eq!(total(&server, "d"), 1.0);
+    cluster.move_keys(slot, from, to);
+    assert_eq!(total(&server, "d"), 1.0);
+    assert_503(&server.post(ADD, ONE), "unavailable", "is moving");
+
+    // A write waits for the move to end, and those to the primary's other slots go past it.
+    let server = serve(&cluster.nodes[0].url(), &[PATIENT]);
+    let mut names = (0..).map(|n| format!("n{n}"));
+    let neighbour = names.find(|name| cluster.owner(name) == from).unwrap();
+    thread::scope(|scope| {
+        let before = cluster.nodes[to].info("errorstat_TRYAGAIN");
+        let waiting = scope.spawn(|| server.post(ADD, ONE));
+        wait_until("the write is held", || {
+            cluster.nodes[to].info("errorstat_TRYAGAIN") != before
+        });
+        server
+            .post(&format!("/v1/distributions/{neighbour}/increments"), ONE)
+            .ok();
+        assert!(!waiting.is_finished());
+        cluster.end_move(slot, from, to);
+        waiting.join().unwrap().ok();
+    });
+    assert_eq!(total(&server, "d"), 2.0);
+}
+
+#[test]
+fn everything_works_through_sentinels_with_passwords_of_their_own() {
+    let mut setup = Sentinels::start();
+    let said = refusal(&mut serve_command(&[
+        "--redis-url",
+        &setup.sentinels[0].url(),
+    ]));
+    assert!(said.contains("--sentinel-master"), "{said}");
+    let unknown = [
+        "--redis-url",
+        &setup.sentinels[0].url(),
+        "--sentinel-master=other",
+    ];
+    assert!(refusal(&mut serve_command(&unknown)).contains("no primary named \"other\""));
+
+    setup.servers.iter().for_each(add_documented_user);
+    let mut flags = setup.flags();
+    for sentinel in &setup.sentinels {
+        sentinel
+            .run("ACL SETUSER asker on >watchword +hello +ping +sentinel|get-master-addr-by-name");
+    }
+    for flag in &mut flags {
+        *flag = flag.replace("redis://", "redis://asker:watchword@");
+    }
+    let mut flags: Vec<&str> = flags.iter().map(String::as_str).collect();
+    flags.extend([AGES, PATIENT, "--wait-replicas=1"]);
+    flags.extend(["--redis-username=forgettable", "--redis-password=PASSWORD"]);
+    // The first one that it will ask is gone.
+    setup.sentinels[0].kill();
+    let server = Server::serve(&flags);
+    tour(&server);
+    let clients = |redis: &Redis| redis.command::<String>(&["CLIENT", "LIST"]);
+    assert!(clients(&setup.sentinels[1]).contains("user=asker"));
+    assert!(clients(&setup.servers[0]).contains("user=forgettable"));
+
+    setup.sentinels.iter_mut().for_each(Redis::kill);
+    server.get("/readyz").ok();
+    server.post(ADD, ONE).ok();
+}
+
+/// Takes the rule from the manual, so that the two cannot part.
+fn add_documented_user(redis: &Redis) {
+    let manual = include_str!("../../docs/operations.md");
+    let rule = &manual[manual.find("ACL SETUSER forgettable").unwrap()..];
+    let words: Vec<&str> = rule[..rule.find("```").unwrap()]
+        .split_whitespace()
+        .collect();
+    redis.command::<()>(&words);
+}
+
+#[test]
+fn the_documented_acl_rule_is_enough() {
+    let redis = Redis::on_port(&[]);
+    add_documented_user(&redis);
+    let url = redis.url().replace("//", "//forgettable:PASSWORD@") + "/3";
+    tour(&serve(&url, &[PATIENT]));
+    assert!(
+        redis
+            .command::<Vec<redis::Value>>(&["ACL", "LOG"])
+            .is_empty()
+    );
+    assert!(redis.keys().is_empty() && !redis.info("db3").is_empty());
+
+    let outside = serve(&url, &[PATIENT, "--key-prefix=other:"]);
+    assert_503(&outside.post(ADD, ONE), "unavailable", "NOPERM");
+}
+
+#[test]
+fn a_wrong_or_missing_password_stops_the_start() {
+    let redis = Redis::on_port(&["--requirepass", "p@ss/w,rd"]);
+    assert!(refusal(&mut serve_command(&["--redis-url", &redis.url()])).contains("NOAUTH"));
+    let wrong = ["--redis-url", &redis.url(), "--redis-password=sesame"];
+    let said = refusal(&mut serve_command(&wrong));
+    assert!(said.contains("refused the user name or password") && !said.contains("sesame"));
+    let url = redis.url().replace("//", "//:p%40ss%2Fw%2Crd@");
+    serve(&url, &[PATIENT]).post(ADD, ONE).ok();
+}
+
+fn openssl(dir: &Path, line: &str) {
+    let made = Command::new("openssl")
+        .args(line.split(' '))
+        .current_dir(dir)
+        .output();
+    let made = made.expect("this test needs the openssl command");
+    assert!(made.status.success(), "{made:?}");
+}
+
+#[test]
+fn tls_trusts_the_given_authority_and_no_other() {
+    let dir = tempfile::tempdir().unwrap();
+    let new = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1";
+    for ca in ["ca", "other"] {
+        openssl(
+            dir.path(),
+            &format!("{new} -subj /CN={ca} -keyout {ca}.key -out {ca}.pem"),
+        );
+    }
+    let signed = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    openssl(
+        dir.path(),
+        &format!("{new} -subj /CN=redis -keyout redis.key -out redis.pem {signed}"),
+    );
+    let file = |name: &str| dir.path().join(name).display().to_string();
+    let port = free_port();
+    let config = format!(
+        "tls-port {port}\ntls-auth-clients no\ntls-cert-file {}\ntls-key-file {}\n",
+        file("redis.pem"),
+        file("redis.key")
+    );
+    let _redis = Redis::configured(&config, &[]);
+
+    let url = format!("rediss://127.0.0.1:{port}");
+    tour(&serve(&url, &[PATIENT, "--redis-ca-file", &file("ca.pem")]));
+    let by_other_name = format!("rediss://localhost:{port}");
+    for flags in [
+        &["--redis-url", &url][..],
+        &["--redis-url", &url, "--redis-ca-file", &file("other.pem")],
+        &[
+            "--redis-url",
+            &by_other_name,
+            "--redis-ca-file",
+            &file("ca.pem"),
+        ],
+    ] {
+        let said = refusal(serve_command(flags).arg(PATIENT));
+        assert!(said.contains("--redis-ca-file"), "{said}");
+    }
+}

@@ -1,0 +1,101 @@
+//! A real Redis Cluster on loopback: three primaries, each with a replica.
+
+use super::redis::free_port;
+use super::{Redis, eventually, wait_until};
+
+const SLOTS: [(u16, u16); 3] = [(0, 5_460), (5_461, 10_922), (10_923, 16_383)];
+
+/// At the start, nodes 0 to 2 are the primaries, and node `n + 3` follows node `n`.
+pub struct Cluster {
+    pub nodes: Vec<Redis>,
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        let buses: Vec<String> = (0..6).map(|_| free_port().to_string()).collect();
+        let node =
+            |bus: &String| Redis::on_port(&["--cluster-enabled", "yes", "--cluster-port", bus]);
+        let nodes: Vec<Redis> = buses.iter().map(node).collect();
+        for (place, node) in nodes.iter().enumerate() {
+            node.run(&format!("CLUSTER SET-CONFIG-EPOCH {}", place + 1));
+        }
+        for (node, (first, last)) in nodes.iter().zip(SLOTS) {
+            node.run(&format!("CLUSTER ADDSLOTSRANGE {first} {last}"));
+        }
+        for (place, node) in nodes.iter().enumerate() {
+            for (other, bus) in nodes.iter().zip(&buses).take(place) {
+                node.run(&format!("CLUSTER MEET 127.0.0.1 {} {bus}", other.port()));
+            }
+        }
+        let cluster = Self { nodes };
+        for primary in 0..3 {
+            let (replica, id) = (&cluster.nodes[primary + 3], cluster.id(primary));
+            eventually("the replica knows its primary", || {
+                replica
+                    .try_command::<()>(&["CLUSTER", "REPLICATE", &id])
+                    .ok()
+            });
+        }
+        cluster.wait_until_whole();
+        cluster
+    }
+
+    /// Until every node knows three primaries and three replicas, and those are in step.
+    pub fn wait_until_whole(&self) {
+        for node in &self.nodes {
+            wait_until("the cluster is whole", || {
+                let peers: String = node.command(&["CLUSTER", "NODES"]);
+                let state: String = node.command(&["CLUSTER", "INFO"]);
+                state.contains("cluster_state:ok")
+                    && peers.matches("slave").count() == 3
+                    && !peers.contains("fail")
+                    && node.info("master_link_status") != "down"
+            });
+        }
+    }
+
+    pub fn id(&self, node: usize) -> String {
+        self.nodes[node].command(&["CLUSTER", "MYID"])
+    }
+
+    pub fn slot(&self, key: &str) -> u16 {
+        self.nodes[0].command(&["CLUSTER", "KEYSLOT", key])
+    }
+
+    /// The primary that serves a key whose slot is not on the move.
+    pub fn owner(&self, key: &str) -> usize {
+        let serves = |node: &Redis| node.try_command::<u8>(&["EXISTS", key]).is_ok();
+        eventually("the key has an owner", || {
+            self.nodes.iter().position(serves)
+        })
+    }
+
+    pub fn begin_move(&self, slot: u16, from: usize, to: usize) {
+        self.nodes[to].run(&format!(
+            "CLUSTER SETSLOT {slot} IMPORTING {}",
+            self.id(from)
+        ));
+        self.nodes[from].run(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", self.id(to)));
+    }
+
+    pub fn move_keys(&self, slot: u16, from: usize, to: usize) {
+        let (slot, port) = (slot.to_string(), self.nodes[to].port().to_string());
+        loop {
+            let keys: Vec<String> =
+                self.nodes[from].command(&["CLUSTER", "GETKEYSINSLOT", &slot, "20"]);
+            if keys.is_empty() {
+                return;
+            }
+            let mut words = vec!["MIGRATE", "127.0.0.1", &port, "", "0", "60000", "KEYS"];
+            words.extend(keys.iter().map(String::as_str));
+            self.nodes[from].command::<()>(&words);
+        }
+    }
+
+    pub fn end_move(&self, slot: u16, from: usize, to: usize) {
+        let assign = format!("CLUSTER SETSLOT {slot} NODE {}", self.id(to));
+        for node in [to, from, 3 - to - from] {
+            self.nodes[node].run(&assign);
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! A loopback proxy in front of a test's Redis, which can lose or hold back what passes.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicUsize};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use super::{Redis, wait_until};
+
+pub struct Proxy {
+    port: u16,
+    shared: Arc<Shared>,
+}
+
+/// What happens to a command that has a certain text in it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mishap {
+    /// Redis runs it, and the connection breaks in place of the reply.
+    LoseReply,
+    /// The connection breaks before Redis sees the text.
+    LoseCommand,
+    /// It waits until the proxy is mended.
+    Hold,
+}
+
+#[derive(Default)]
+struct Shared {
+    upstream: AtomicU16,
+    /// The mishap, the text that brings it on, and how many more times.
+    plan: Mutex<Option<(Mishap, String, usize)>>,
+    struck: AtomicUsize,
+    closed: AtomicBool,
+}
+
+impl Proxy {
+    pub fn to(redis: &Redis) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let proxy = Self {
+            port: listener.local_addr().unwrap().port(),
+            shared: Arc::default(),
+        };
+        proxy.point_at(redis);
+        let shared = proxy.shared.clone();
+        thread::spawn(move || {
+            let clients = listener.incoming().flatten();
+            for client in clients.take_while(|_| !shared.closed.load(SeqCst)) {
+                let shared = shared.clone();
+                thread::spawn(move || shared.relay(&client));
+            }
+        });
+        proxy
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.port)
+    }
+
+    /// For new connections only, as when a DNS name changes.
+    pub fn point_at(&self, redis: &Redis) {
+        self.shared.upstream.store(redis.port(), SeqCst);
+    }
+
+    pub fn plan(&self, mishap: Mishap, text: &str, times: usize) {
+        *self.shared.plan.lock().unwrap() = Some((mishap, text.to_owned(), times));
+    }
+
+    pub fn mend(&self) {
+        *self.shared.plan.lock().unwrap() = None;
+    }
+
+    /// How many mishaps there have been.
+    pub fn struck(&self) -> usize {
+        self.shared.struck.load(SeqCst)
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.mend();
+        self.shared.closed.store(true, SeqCst);
+        let _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}
+
+impl Shared {
+    fn relay(&self, client: &TcpStream) {
+        let Ok(server) = TcpStream::connect(("127.0.0.1", self.upstream.load(SeqCst))) else {
+            return;
+        };
+        let loses_reply = AtomicBool::new(false);
+        thread::scope(|scope| {
+            scope.spawn(|| copy(&server, client, |_| !loses_reply.load(SeqCst)));
+            copy(client, &server, |bytes| {
+                let mishap = self.mishap_for(bytes);
+                loses_reply.fetch_or(mishap == Some(Mishap::LoseReply), SeqCst);
+                if mishap == Some(Mishap::Hold) {
+                    wait_until("the proxy is mended", || {
+                        self.plan.lock().unwrap().is_none()
+                    });
+                }
+                mishap != Some(Mishap::LoseCommand)
+            });
+        });
+    }
+
+    fn mishap_for(&self, bytes: &[u8]) -> Option<Mishap> {
+        let mut plan = self.plan.lock().unwrap();
+        let (mishap, text, times) = plan.as_mut()?;
+        memchr::memmem::find(bytes, text.as_bytes())?;
+        *times = times.checked_sub(1)?;
+        self.struck.fetch_add(1, SeqCst);
+        Some(*mishap)
+    }
+}
+
+fn copy(mut from: &TcpStream, mut to: &TcpStream, passes: impl Fn(&[u8]) -> bool) {
+    let _ = to.set_nodelay(true);
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        if !passes(&buffer[..length]) || to.write_all(&buffer[..length]).is_err() {
+            break;
+        }
+    }
+    let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));
+}
