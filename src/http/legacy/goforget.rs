@@ -254,21 +254,24 @@ fn is_loopback(peer: &SocketAddr) -> bool {
     peer.ip().to_canonical().is_loopback()
 }
 
-/// Go's router sends a path with doubled slashes to the same one without them.
+/// Go's router sends a path such as `//dist` or `/./dist` to its tidy form.
 pub(super) fn no_route(request: &Request) -> Response {
-    let (mut path, query) = (request.head.uri.path().to_owned(), request.raw_query());
+    let (path, query) = (request.head.uri.path(), request.raw_query());
+    let mut segments = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => drop(segments.pop()),
+            _ => segments.push(segment),
+        }
+    }
+    segments.extend((path.ends_with('/') && !segments.is_empty()).then_some(""));
+    let tidy = format!("/{}", segments.join("/"));
     // A browser would read a backslash in the new address as a slash, and leave for another host.
-    if !path.contains("//") || path.contains('\\') {
+    if tidy == path || path.contains('\\') {
         return plain(StatusCode::NOT_FOUND, "404 page not found\n");
     }
-    while path.contains("//") {
-        path = path.replace("//", "/");
-    }
-    let target = if query.is_empty() {
-        path
-    } else {
-        format!("{path}?{query}")
-    };
+    let target = [tidy.as_str(), query].join(if query.is_empty() { "" } else { "?" });
     let mut response = plain(StatusCode::MOVED_PERMANENTLY, "");
     let location = HeaderValue::try_from(target).ok();
     response
