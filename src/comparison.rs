@@ -221,7 +221,8 @@ fn share_variance(
 
 /// The arcsine transform gives small and large shares the same variance, and is finite at 0.
 fn standard_score(p: f64, baseline_p: f64, variance: f64, z: f64) -> f64 {
-    let angle = |share: f64| 2.0 * share.sqrt().asin();
+    // It is steepest at 0, where an empty bin would look more surprising than it is.
+    let angle = |share: f64| 2.0 * ((share * z + GRAIN) / (z + 2.0 * GRAIN)).sqrt().asin();
     let middle = (p + baseline_p) / 2.0;
     let grain = GRAIN / (z * z * middle * (1.0 - middle));
     let score = (angle(p) - angle(baseline_p)) / (variance + grain).sqrt();

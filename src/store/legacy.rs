@@ -16,6 +16,9 @@ const SCAN_STEP: usize = 1_000;
 const GLANCE_STEPS: usize = 200;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+type TypedKey = (Vec<u8>, String);
+type Members = Vec<(Vec<u8>, f64)>;
+
 /// What a key of the old program's database turned out to be.
 pub(crate) enum Found {
     /// A distribution; in forgetsy's case perhaps with the slower half of its Delta.
@@ -67,7 +70,7 @@ impl OldDatabase {
     }
 
     /// The next keys with their types, or `None` after the last. A key may come twice.
-    pub(crate) fn next_keys(&mut self) -> Result<Option<Vec<(Vec<u8>, String)>>> {
+    pub(crate) fn next_keys(&mut self) -> Result<Option<Vec<TypedKey>>> {
         let Some(cursor) = self.cursor else {
             return Ok(None);
         };
@@ -122,8 +125,7 @@ impl OldDatabase {
         let time_key = [key, suffixes(self.program)[0]].concat();
         let mut both = redis::pipe();
         both.atomic().get(time_key).zrange_withscores(key, 0, -1);
-        let (time, members): (Option<Vec<u8>>, Vec<(Vec<u8>, f64)>) =
-            both.query(&mut self.connection)?;
+        let (time, members): (Option<Vec<u8>>, Members) = both.query(&mut self.connection)?;
         let Some(decayed_at) = time.and_then(|time| str::from_utf8(&time).ok()?.parse().ok())
         else {
             return Ok(Found::Other("it has no time of last decay"));
@@ -184,7 +186,7 @@ impl OldDatabase {
     }
 }
 
-fn named(members: Vec<(Vec<u8>, f64)>) -> Vec<(String, f64)> {
+fn named(members: Members) -> Vec<(String, f64)> {
     members
         .into_iter()
         .map(|(member, score)| (text_of(&member), score))

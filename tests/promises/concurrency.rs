@@ -1,0 +1,125 @@
+//! An acknowledged increment is in Redis once, and every later read sees it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use crate::support::world::half_life;
+use crate::support::{Api, World};
+use crate::{read, stored_totals};
+
+fn script_calls(world: &World) -> u64 {
+    let stats = world.redis.info("cmdstat_evalsha");
+    stats
+        .split(['=', ','])
+        .nth(1)
+        .map_or(0, |calls| calls.parse().unwrap())
+}
+
+#[test]
+fn two_instances_with_eight_writers_and_four_readers_lose_nothing() {
+    let api = Api::start();
+    let instances = [
+        (*api).clone(),
+        api.instance(|config| config.seed(2), Default::default()),
+    ];
+    // The clock creeps, so that every read has a draw to store; the chance that any of the 8,000
+    // truly decays is under one in a million.
+    api.put("/v1/distributions/d/policy", r#"{"half_life": "36500d"}"#)
+        .ok();
+    let (acknowledged, writing) = (AtomicU32::new(0), AtomicBool::new(true));
+    std::thread::scope(|scope| {
+        let (api, acknowledged, writing) = (&api, &acknowledged, &writing);
+        let writers = instances.iter().cycle().take(8).map(|instance| {
+            scope.spawn(move || {
+                for number in 0..1_000 {
+                    instance
+                        .post("/v1/distributions/d/increments", json!({"bin": number % 7}))
+                        .ok();
+                    acknowledged.fetch_add(1, SeqCst);
+                }
+            })
+        });
+        let writers: Vec<_> = writers.collect();
+        for instance in instances.iter().cycle().take(4) {
+            scope.spawn(move || {
+                while writing.load(SeqCst) {
+                    api.clock.advance(1e-6);
+                    let before = acknowledged.load(SeqCst);
+                    let z = instance.get("/v1/distributions/d").ok()["z"]
+                        .as_u64()
+                        .unwrap();
+                    assert!(z >= u64::from(before), "a read saw {z} of {before}");
+                }
+            });
+        }
+        let written: Vec<_> = writers.into_iter().map(|writer| writer.join()).collect();
+        writing.store(false, SeqCst);
+        assert!(written.iter().all(Result::is_ok));
+    });
+    api.clock.advance(1e-6);
+    assert_eq!(api.get("/v1/distributions/d").ok()["z"], 8_000);
+    assert_eq!(stored_totals(&api.redis, "ft:d:{d}"), (8_000.0, 8_000.0));
+    assert!(
+        api.metric("write_back_commits_total") > 0.0 && api.metric("write_back_aborts_total") > 0.0
+    );
+}
+
+#[tokio::test]
+async fn concurrent_increments_share_calls_and_concurrent_reads_share_fetches() {
+    let world = World::new(half_life("1h")).await;
+    world.increment("d", "a", 1.0).await.unwrap();
+    read(&world, "d").await;
+
+    let before = script_calls(&world);
+    for written in join_all((0..200).map(|_| world.increment("d", "a", 1.0))).await {
+        written.unwrap();
+    }
+    assert!(script_calls(&world) - before <= 2);
+
+    world.clock.advance(600.0);
+    let before = script_calls(&world);
+    let reads = join_all((0..200).map(|_| read(&world, "d"))).await;
+    assert!(script_calls(&world) - before <= 2);
+    assert!(reads.iter().all(|one| *one == reads[0]) && reads[0].z < 201.0);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn a_reader_never_joins_a_fetch_that_began_before_its_write() {
+    let world = Arc::new(World::new(half_life("never")).await);
+    world.fill("d", 500, |_| 1.0).await;
+    let tasks = (0..8).map(|task| {
+        let (world, bin) = (world.clone(), format!("own{task}"));
+        tokio::spawn(async move {
+            for count in 1..=40 {
+                world.increment("d", &bin, 1.0).await.unwrap();
+                assert_eq!(read(&world, "d").await.count(&bin), f64::from(count));
+            }
+        })
+    });
+    join_all(tasks).await.into_iter().for_each(Result::unwrap);
+}
+
+#[tokio::test]
+async fn a_large_batch_is_split_and_counted_whole() {
+    let world = World::new(half_life("never")).await;
+    let mut batch = world.batch();
+    for number in 0..100_000 {
+        match number % 4 {
+            0 => batch.add("wide", &number.to_string(), 1.0),
+            1 => batch.add(&format!("many{}", number % 2_001), "a", 1.0),
+            _ => batch.add_at("timed", "a", 1.0, f64::from(number)),
+        }
+        .unwrap();
+    }
+    assert_eq!(world.submit(batch).await.unwrap().accepted, 100_000);
+    assert!(script_calls(&world) > 30);
+    assert_eq!(
+        stored_totals(&world.redis, "ft:d:{wide}"),
+        (25_000.0, 25_000.0)
+    );
+    assert_eq!(read(&world, "timed").await.z, 50_000.0);
+    assert_eq!(world.redis.keys().len(), 2 + 2_001);
+}
