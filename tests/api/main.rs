@@ -3,7 +3,11 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod catalogs;
 mod dashboard;
 mod demo;
 mod distributions;
+mod feeds;
 mod monitoring;
+mod openapi;
+mod transfer;

@@ -1,0 +1,48 @@
+//! The OpenAPI document describes the routes that exist. `scripts/test-openapi` checks the rest.
+
+use std::collections::BTreeSet;
+
+use crate::support::Api;
+
+#[test]
+fn each_path_takes_the_documented_methods_and_no_others() {
+    let api = Api::start();
+    let document = api.get("/openapi.json").ok();
+    let paths = document["paths"].as_object().unwrap();
+    for (path, item) in paths {
+        let documented: BTreeSet<String> = item
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(|m| m.to_uppercase())
+            .collect();
+        let refusal = api.send("PATCH", &path.replace(['{', '}'], ""), "");
+        let allowed = refusal
+            .header("allow")
+            .unwrap()
+            .split(',')
+            .filter(|method| *method != "HEAD");
+        assert_eq!(
+            allowed.map(str::to_owned).collect::<BTreeSet<_>>(),
+            documented,
+            "{path}"
+        );
+    }
+    let table = include_str!("../../src/http/routes.rs");
+    for route in table.split('"').filter(|text| text.starts_with("/v1/")) {
+        assert!(paths.contains_key(route), "{route} is not documented");
+    }
+}
+
+#[test]
+fn every_reference_resolves() {
+    let reply = Api::start().get("/openapi.json");
+    let (document, references) = (reply.ok(), reply.text.split("\"$ref\":\"#").skip(1));
+    let targets: BTreeSet<&str> = references
+        .map(|rest| rest.split('"').next().unwrap())
+        .collect();
+    assert!(targets.len() > 10);
+    for target in targets {
+        assert!(document.pointer(target).is_some(), "{target}");
+    }
+}
