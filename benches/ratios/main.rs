@@ -1,0 +1,75 @@
+//! The service's speed as ratios to bare Redis in the same run. `docs/performance.md` has the method.
+
+#[path = "../../tests/support/mod.rs"]
+pub mod support;
+
+mod data;
+mod fairness;
+mod growth;
+mod load;
+mod sampler;
+mod throughput;
+
+use clap::Parser;
+use support::{Redis, Server};
+
+#[derive(Parser)]
+struct Plan {
+    /// The parts to run; all of them if none is named
+    parts: Vec<Part>,
+    /// The URL of a goforget to run beside
+    #[arg(long, value_name = "URL")]
+    goforget: Option<String>,
+    /// Of throughput, only the rows whose name has this in it
+    #[arg(long, default_value = "")]
+    rows: String,
+    /// How often each figure is measured; the median is reported
+    #[arg(long, default_value_t = 3)]
+    runs: usize,
+    /// The length of each run
+    #[arg(long, default_value_t = 4)]
+    seconds: u32,
+    /// Added by cargo
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Part {
+    Sampler,
+    Throughput,
+    Growth,
+    Fairness,
+}
+
+/// A Redis on loopback that keeps nothing on disk, and one instance on it.
+fn start() -> (Redis, Server) {
+    let redis = Redis::on_port(&[]);
+    let server = Server::on(&redis, &["--redis-timeout", "30s"]);
+    (redis, server)
+}
+
+fn table(headings: &[&str]) {
+    println!(
+        "\n| {} |\n|{}",
+        headings.join(" | "),
+        "---|".repeat(headings.len())
+    );
+}
+
+fn main() {
+    let plan = Plan::parse();
+    let all = <Part as clap::ValueEnum>::value_variants();
+    for part in if plan.parts.is_empty() {
+        all
+    } else {
+        &plan.parts
+    } {
+        match part {
+            Part::Sampler => sampler::run(&plan),
+            Part::Throughput => throughput::run(&plan),
+            Part::Growth => growth::run(&plan),
+            Part::Fairness => fairness::run(&plan),
+        }
+    }
+}
