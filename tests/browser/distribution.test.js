@@ -53,7 +53,7 @@ test('with no baseline it says how to get one, and compares with another', async
   await shows(page, '.rising tbody th', ['a']);
   await page.reload();
   await shows(page, '.falling tbody th', ['b']);
-  await page.getByRole('cell', { name: '×9', exact: true }).waitFor();
+  await page.getByRole('cell', { name: '×9.00', exact: true }).waitFor();
 });
 
 test('a missing distribution shows once it exists, and goes when deleted', async (t) => {
@@ -66,6 +66,14 @@ test('a missing distribution shows once it exists, and goes when deleted', async
   await server.send('DELETE', 'distributions/later');
   await page.getByText('No such distribution').waitFor();
   assert.ok(await page.locator('.bars').isHidden());
+});
+
+test('long names that do not fit keep their ends', async (t) => {
+  await server.count('urls', { [`https://example.com/${'path/'.repeat(40)}page-12345`]: 1 });
+  const page = await open(t, view('urls'));
+  const end = await page.locator('.bars').getByText('page-12345', { exact: true }).boundingBox();
+  const track = await page.locator('.track').boundingBox();
+  assert.ok(end.width > 50 && end.x + end.width <= track.x);
 });
 
 test('a suggested command never holds a name that a shell would act on', async (t) => {

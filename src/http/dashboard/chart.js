@@ -2,7 +2,7 @@
 
 import { hueClass } from './bars.js';
 import { fill, html, svg } from './dom.js';
-import { amount, brief, duration, percent } from './format.js';
+import { amount, brief, duration, letters, percent } from './format.js';
 
 /** @typedef {{seconds: number, bins: Map<string, import('./api.js').Bin>}} Sample */
 
@@ -159,6 +159,6 @@ function spreadOut(heights, bottom) {
  * @param {number} width
  */
 function shortened(name, width) {
-  const [letters, most] = [[...name], width < 480 ? 9 : 12];
-  return letters.length > most ? `${letters.slice(0, most - 1).join('')}…` : name;
+  const [all, most] = [letters(name), width < 480 ? 9 : 12];
+  return all.length > most ? [...all.slice(0, 4), '…', ...all.slice(5 - most)].join('') : name;
 }

@@ -40,9 +40,10 @@ export function showDistribution(page, name) {
   /** @type {HTMLElement | undefined} */
   let movers;
 
-  /** @param {boolean} live */
-  function setLive(live) {
-    refill(status, live ? 'Live' : 'Not updating');
+  /** @param {'Live' | 'Waiting' | 'Not updating'} state */
+  function setState(state) {
+    const live = state === 'Live';
+    refill(status, state);
     status.classList.toggle('live', live);
     content.classList.toggle('stale', !live);
   }
@@ -55,7 +56,7 @@ export function showDistribution(page, name) {
     binCount = reading.bin_count;
     movers ??= content.appendChild(moversPanel(page, name, () => binCount));
     content.hidden = false;
-    setLive(true);
+    setState('Live');
     fill(trouble);
     refill(facts, ...describe(reading, policy));
     palette.assign(reading.bins.slice(0, LINES).map(({ bin }) => bin));
@@ -73,7 +74,7 @@ export function showDistribution(page, name) {
       missing ? empty('No such distribution', advice, firstEvent(name)) : problem(error),
     );
     if (missing) content.hidden = true;
-    setLive(false);
+    setState(missing ? 'Waiting' : 'Not updating');
     chart.interrupt();
   }
 

@@ -1,7 +1,11 @@
 // Building elements. A string always becomes a text node, never markup.
 
+import { letters } from './format.js';
+
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number>} Attributes */
+
+const TAIL_LETTERS = 10;
 
 /**
  * @template {Element} E
@@ -56,11 +60,17 @@ export function refill(element, ...children) {
 }
 
 /**
- * Users' text, isolated so that its direction cannot reorder its neighbours.
+ * Users' text, isolated so that its direction cannot reorder its neighbours. Long text that does
+ * not fit loses its middle, since URLs and paths differ at the end.
  * @param {string} text
  */
 export function label(text) {
-  return html('bdi', { class: 'label', title: text }, text || '(empty)');
+  const all = letters(text);
+  if (all.length <= 2 * TAIL_LETTERS)
+    return html('bdi', { class: 'label', title: text }, text || '(empty)');
+  const parts = [all.slice(0, -TAIL_LETTERS), all.slice(-TAIL_LETTERS)];
+  const spans = parts.map((part) => html('span', {}, part.join('')));
+  return html('bdi', { class: 'label long', title: text }, ...spans);
 }
 
 /**

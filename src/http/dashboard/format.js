@@ -1,8 +1,17 @@
-// Numbers, for people.
+// Numbers and names, for people.
 
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const small = new Intl.NumberFormat('en', { maximumSignificantDigits: 2 });
+const segmenter = new Intl.Segmenter();
+
+/**
+ * What a reader takes for single characters, so that a cut never splits one.
+ * @param {string} text
+ */
+export function letters(text) {
+  return Array.from(segmenter.segment(text), ({ segment }) => segment);
+}
 
 /** @param {number} value */
 export function amount(value) {

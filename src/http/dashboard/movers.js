@@ -89,7 +89,7 @@ function table(title, departures) {
       html('th', { scope: 'row' }, label(bin)),
       html('td', { class: 'note' }, percent(baseline_p)),
       html('td', {}, percent(p)),
-      html('td', {}, baseline_p > 0 ? `×${lift < 1 ? lift.toFixed(2) : amount(lift)}` : 'new'),
+      html('td', {}, baseline_p > 0 ? `×${lift < 10 ? lift.toFixed(2) : amount(lift)}` : 'new'),
       html('td', {}, html('b', {}, `${surprise > 0 ? '+' : '−'}${amount(Math.abs(surprise))}`)),
     ),
   );
