@@ -24,6 +24,10 @@ struct Stored {
 async fn items(request: &mut Request) -> Result<Vec<Item>, Refusal> {
     limits::check_name("catalog", request.name())?;
     let body = request.body(limits::CATALOG_BYTES).await?;
+    if body.trim_ascii().is_empty() {
+        let message = r#"the body is empty; send items such as {"id": "v1"}, or [] for none"#;
+        return Err(Error::invalid(message).into());
+    }
     let parsing = compute(body.len() / BYTES_PER_ELEMENT, move || {
         let mut items = Vec::new();
         let walked = json_list::walk(&body, |index, json| {

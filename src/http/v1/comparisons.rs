@@ -31,8 +31,8 @@ async fn encode(comparison: Comparison) -> Answer {
     params(
         ("name" = String, Path, example = "country"),
         ("to" = String, Query, example = "country", description = "The one that counts as normal"),
-        ("top" = Option<u32>, Query, description = "Only this many of the greatest rises"),
-        ("bottom" = Option<u32>, Query, description = "Only, or also, this many of the greatest falls"),
+        ("top" = Option<usize>, Query, description = "Only this many of the greatest rises"),
+        ("bottom" = Option<usize>, Query, description = "Only, or also, this many of the greatest falls"),
         ("min_count" = Option<f64>, Query, minimum = 0,
             description = "The count that a bin must have, or be expected to have; 5 if left out"),
     ),
@@ -53,8 +53,8 @@ pub(in crate::http) async fn compare(request: Request) -> Answer {
 #[utoipa::path(get, path = "/v1/distributions/{name}/trending", tag = "distributions",
     params(
         ("name" = String, Path, example = "country"),
-        ("top" = Option<u32>, Query, description = "Only this many of the greatest rises"),
-        ("bottom" = Option<u32>, Query, description = "Only, or also, this many of the greatest falls"),
+        ("top" = Option<usize>, Query, description = "Only this many of the greatest rises"),
+        ("bottom" = Option<usize>, Query, description = "Only, or also, this many of the greatest falls"),
         ("min_count" = Option<f64>, Query, minimum = 0,
             description = "The count that a bin must have, or be expected to have; 5 if left out"),
     ),

@@ -151,7 +151,7 @@ pub(in crate::http) async fn get_feed(request: Request) -> Answer {
 /// This counts as a read.
 #[utoipa::path(post, path = "/v1/catalogs/{name}/feed", tag = "feeds",
     params(("name" = String, Path, example = "videos")),
-    request_body = FeedRequest,
+    request_body = Option<FeedRequest>,
     responses((status = 200, description = "The items drawn", body = Feed)))]
 pub(in crate::http) async fn post_feed(mut request: Request) -> Answer {
     request.query(&[])?;

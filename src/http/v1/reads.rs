@@ -48,7 +48,7 @@ fn read_options(query: &Query) -> Result<ReadOptions> {
 #[utoipa::path(get, path = "/v1/distributions/{name}", tag = "distributions",
     params(
         ("name" = String, Path, example = "country"),
-        ("top" = Option<u32>, Query, description = "Only this many of the largest bins"),
+        ("top" = Option<usize>, Query, description = "Only this many of the largest bins"),
         ("bin" = Option<Vec<String>>, Query, description = "These bins; an unknown one has count 0"),
         ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$",
             description = "`expected` draws and stores nothing; otherwise the policy's law applies"),
@@ -87,7 +87,7 @@ pub(in crate::http) async fn sample(request: Request) -> Answer {
 #[utoipa::path(get, path = "/v1/snapshot", tag = "distributions",
     params(
         ("name" = Vec<String>, Query, example = json!(["country"])),
-        ("top" = Option<u32>, Query),
+        ("top" = Option<usize>, Query),
         ("bin" = Option<Vec<String>>, Query),
         ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$"),
         ("max_age" = Option<String>, Query, example = "0"),
