@@ -1,0 +1,34 @@
+services:
+  forgettable:
+    build: .
+    restart: unless-stopped
+    read_only: true
+    cap_drop: [ALL]
+    ports:
+      - "127.0.0.1:8080:8080"
+    environment:
+      FORGETTABLE_REDIS_URL: redis://redis:6379
+      # Passed on if they are set where compose runs.
+      FORGETTABLE_HALF_LIFE:
+      FORGETTABLE_WRITE_TOKEN:
+      FORGETTABLE_READ_TOKEN:
+    depends_on:
+      redis:
+        condition: service_healthy
+
+  redis:
+    image: redis:7.4-bookworm
+    restart: unless-stopped
+    user: redis
+    command: [redis-server, --appendonly, "yes", --save, "", --maxmemory-policy, noeviction]
+    volumes:
+      - data:/data
+    healthcheck:
+      # While it loads its data, Redis answers with an error and redis-cli still exits with 0.
+      test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
+      interval: 5s
+      timeout: 3s
+      start_period: 5m
+
+volumes:
+  data:
