@@ -152,6 +152,13 @@ fn a_cluster_fails_over() {
         let name = ledger.busy_name();
         let old = cluster.owner(&name);
         let heir = (old + 3) % 6;
+        // The replica is cut off first, so that the old primary holds writes that it never gets.
+        let (doubts, sent) = (ledger.doubts(), ledger.sent());
+        cluster.nodes[heir].run("CONFIG SET masterauth wrong");
+        cluster.nodes[heir].run("CLIENT KILL TYPE master");
+        wait_until("writes go unreplicated", || {
+            ledger.doubts() > doubts || ledger.sent() > sent + 100
+        });
         round += 1;
         let kills = round % 2 == 1;
         if kills {
@@ -172,8 +179,9 @@ fn a_cluster_fails_over() {
         wait_until("the old primary follows", || {
             cluster.nodes[old].info("role") == "slave"
         });
+        cluster.nodes[heir].command::<()>(&["CONFIG", "SET", "masterauth", ""]);
         cluster.wait_until_whole();
-        cluster.owner(&name) == heir
+        cluster.owner(&name) == heir && ledger.doubts() > doubts
     });
 }
 
