@@ -71,11 +71,8 @@ impl Cluster {
     }
 
     pub fn begin_move(&self, slot: u16, from: usize, to: usize) {
-        self.nodes[to].run(&format!(
-            "CLUSTER SETSLOT {slot} IMPORTING {}",
-            self.id(from)
-        ));
-        self.nodes[from].run(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", self.id(to)));
+        self.set_slot(to, slot, "IMPORTING", from);
+        self.set_slot(from, slot, "MIGRATING", to);
     }
 
     pub fn move_keys(&self, slot: u16, from: usize, to: usize) {
@@ -93,9 +90,25 @@ impl Cluster {
     }
 
     pub fn end_move(&self, slot: u16, from: usize, to: usize) {
-        let assign = format!("CLUSTER SETSLOT {slot} NODE {}", self.id(to));
         for node in [to, from, 3 - to - from] {
-            self.nodes[node].run(&assign);
+            self.set_slot(node, slot, "NODE", to);
         }
+    }
+
+    /// Valkey first passes the command to its replicas, and refuses it if they are slow.
+    fn set_slot(&self, node: usize, slot: u16, state: &str, other: usize) {
+        let words = [
+            "CLUSTER",
+            "SETSLOT",
+            &slot.to_string(),
+            state,
+            &self.id(other),
+        ];
+        wait_until("the slot is set", || {
+            match self.nodes[node].try_command::<()>(&words) {
+                Err(error) if error.code() == Some("NOREPLICAS") => false,
+                outcome => outcome.map(|()| true).unwrap(),
+            }
+        });
     }
 }

@@ -14,13 +14,14 @@ impl Sentinels {
     pub fn start() -> Self {
         let servers = [Redis::on_port(&[]), Redis::on_port(&[])];
         follow(&servers[1], &servers[0]);
-        let config = format!(
-            "sentinel monitor {MASTER} 127.0.0.1 {} 2\n\
-             sentinel down-after-milliseconds {MASTER} 1500\n\
-             sentinel failover-timeout {MASTER} 3000\n",
-            servers[0].port()
-        );
-        let sentinels = [(); 3].map(|()| {
+        // Only the first can reach its quorum and stand for leader, so votes are never split.
+        let sentinels = [2, 4, 4].map(|quorum| {
+            let config = format!(
+                "sentinel monitor {MASTER} 127.0.0.1 {} {quorum}\n\
+                 sentinel down-after-milliseconds {MASTER} 2000\n\
+                 sentinel failover-timeout {MASTER} 15000\n",
+                servers[0].port()
+            );
             let sentinel = Redis::configured(&config, &["--sentinel"]);
             sentinel.run("SENTINEL DEBUG info-period 300 publish-period 300 tilt-period 1000");
             sentinel
