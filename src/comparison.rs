@@ -12,6 +12,9 @@ use crate::wire;
 /// The variance allowed, in counts, for their being whole numbers. Without it the loss of a
 /// single count looks surprising while two copies are still nearly the same.
 const GRAIN: f64 = 0.25;
+/// Noise is never taken to cancel to less than this part. In a baseline's first moments, the
+/// mere order in which bins arrived would otherwise count as a rise.
+const LEAST_UNCANCELLED: f64 = 0.001;
 /// A bin that the baseline lacks is taken to have this much, so that its lift is finite.
 const UNSEEN_COUNT: f64 = 0.5;
 
@@ -216,7 +219,8 @@ fn share_variance(
         Relation::Independent => 0.0,
         Relation::Baseline => usual.header.state.overlap * fade(recent, usual) / z,
     };
-    (own(recent, z) + own(usual, usual_z) - 2.0 * shared).max(0.0)
+    let (recent, usual) = (own(recent, z), own(usual, usual_z));
+    (recent + usual - 2.0 * shared).max(LEAST_UNCANCELLED * recent)
 }
 
 /// The arcsine transform gives small and large shares the same variance, and is finite at 0.

@@ -77,7 +77,9 @@ impl Service {
                     .tallies(&name, [Kind::Distribution, Kind::Baseline])
                     .await?;
                 let own = existing(own, &name)?;
-                let slow = baseline_of(&own, slow, &name)?;
+                let mut slow = baseline_of(&own, slow, &name)?;
+                // Large copies are scanned one after the other, but must be seen at one time.
+                slow.now = own.now;
                 (own, slow, Relation::Baseline)
             }
         };
