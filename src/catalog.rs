@@ -46,6 +46,7 @@ pub(crate) struct NewItem<'a> {
     #[schema(minimum = 0)]
     score: Option<f64>,
     /// Any JSON, handed back untouched.
+    #[serde(default, deserialize_with = "crate::wire::present")]
     #[schema(value_type = Value, required = false)]
     data: Option<Box<RawValue>>,
 }

@@ -15,7 +15,7 @@ const GRAIN: f64 = 0.25;
 /// Noise is never taken to cancel to less than this part. In a baseline's first moments, the
 /// mere order in which bins arrived would otherwise count as a rise.
 const LEAST_UNCANCELLED: f64 = 0.001;
-/// A bin that the baseline lacks is taken to have this much, so that its lift is finite.
+/// A riser is taken to have at least this count in the baseline, so that its lift is sane.
 const UNSEEN_COUNT: f64 = 0.5;
 
 /// A distribution held against another, or against its own baseline.
@@ -52,7 +52,7 @@ pub struct Departure {
     pub p: f64,
     /// Its share in the baseline.
     pub baseline_p: f64,
-    /// `p / baseline_p`. A bin that the baseline lacks is taken to have half a count there.
+    /// `p / baseline_p`. A riser is taken to have at least half a count in the baseline.
     pub lift: f64,
     /// The difference of the shares in standard deviations; negative for a fall.
     pub surprise: f64,
@@ -136,7 +136,8 @@ impl FullComparison {
         let (z, usual_z) = (total(recent), total(usual));
         let comparable = z > 0.0 && usual_z > 0.0;
         let variance = share_variance((recent, z), (usual, usual_z), relation);
-        let exposures = (relation == Relation::Baseline).then(|| exposures(recent, usual));
+        let seconds = |tally: &Tally| tally.header.exposure(tally.now).max(1.0);
+        let exposures = (relation == Relation::Baseline).then(|| (seconds(recent), seconds(usual)));
 
         let mut divergence = 0.0;
         let mut bins: Vec<Departure> = Vec::with_capacity(counts.len());
@@ -145,9 +146,9 @@ impl FullComparison {
             let (mut lift, mut surprise) = (1.0, 0.0);
             if comparable && p != baseline_p {
                 divergence += jensen_shannon_term(p, baseline_p);
-                lift = match p / baseline_p {
-                    lift if lift.is_finite() => lift,
-                    _ => (p * usual_z / UNSEEN_COUNT).max(1.0),
+                lift = match p > baseline_p && usual_count < UNSEEN_COUNT {
+                    true => (p * usual_z / UNSEEN_COUNT).max(1.0),
+                    false => p / baseline_p,
                 };
                 surprise = standard_score(p, baseline_p, variance, z);
             }
@@ -231,17 +232,4 @@ fn standard_score(p: f64, baseline_p: f64, variance: f64, z: f64) -> f64 {
     let grain = GRAIN / (z * z * middle * (1.0 - middle));
     let score = (angle(p) - angle(baseline_p)) / (variance + grain).sqrt();
     if score.is_finite() { score } else { 0.0 }
-}
-
-/// What one event a second would have added up to in each copy. A young baseline has not filled
-/// up yet, and dividing by its full exposure would make every rate look like a rise.
-fn exposures(recent: &Tally, usual: &Tally) -> (f64, f64) {
-    let started = usual.header.state.started;
-    let exposure = |tally: &Tally, started: f64| {
-        let age = (tally.now - started).max(1.0);
-        tally.header.policy.half_life.exposure(age)
-    };
-    // A pruned distribution can die and start again while its baseline lives on.
-    let recent_started = recent.header.state.started.min(started);
-    (exposure(recent, recent_started), exposure(usual, started))
 }

@@ -36,7 +36,7 @@ pub(crate) enum Record {
 #[serde(deny_unknown_fields)]
 struct Counts<'a> {
     as_of: f64,
-    started: f64,
+    exposure: f64,
     written: f64,
     spread: f64,
     overlap: f64,
@@ -154,7 +154,7 @@ impl<'a> Counts<'a> {
         let bins = tally.scores.iter();
         Self {
             as_of: state.latest,
-            started: state.started,
+            exposure: state.exposure,
             written: state.written,
             spread: state.spread,
             overlap: state.overlap,
@@ -172,6 +172,9 @@ impl<'a> Counts<'a> {
             .all(|ratio| (0.0..=1e3).contains(ratio))
         {
             return Err(Error::invalid("spread and overlap must be from 0 to 1000"));
+        }
+        if !(0.0..=1e12).contains(&self.exposure) {
+            return Err(Error::invalid("exposure must be from 0 to 1e12"));
         }
         limits::check_repeats("bins", self.bins.len(), limits::MAX_BINS as usize)?;
         let mut seen = HashSet::default();
@@ -192,7 +195,7 @@ impl<'a> Counts<'a> {
             z: summed.fold(0.0, |z, (_, count)| z + count),
             origin: self.as_of,
             latest: self.as_of,
-            started: self.started,
+            exposure: self.exposure,
             written: self.written,
             spread: self.spread,
             overlap: self.overlap,

@@ -26,8 +26,9 @@ pub(crate) struct State {
     pub origin: f64,
     /// The latest event or decay. Randomness is owed only for the time since.
     pub latest: f64,
-    /// The earliest event, which says how long rates have been observed.
-    pub started: f64,
+    /// What one event a second since the first event would count for at `latest`, in seconds.
+    /// A count over this is a rate.
+    pub exposure: f64,
     /// The last write, for `expire_after`.
     pub written: f64,
     /// The variance of a bin's count, over its mean, at `latest`.
@@ -66,7 +67,17 @@ impl Header {
         (now - self.state.latest).max(0.0)
     }
 
-    /// How long the key has to live after a decay at `origin`. `header.lua` does the same for
+    /// The exposure, brought to `now`. `upkeep.lua` does the same for writes.
+    pub(crate) fn exposure(&self, now: f64) -> f64 {
+        let (State { exposure, z, .. }, half_life) = (self.state, self.policy.half_life);
+        if exposure == 0.0 && z == 0.0 {
+            return 0.0;
+        }
+        let idle = self.idle(now);
+        exposure * (-half_life.rate() * idle).exp() + half_life.exposure(idle)
+    }
+
+    /// How long the key has to live after a decay at `origin`. `upkeep.lua` does the same for
     /// writes.
     pub(crate) fn lifetime(&self, largest_count: f64) -> Option<f64> {
         let Self { policy, state, .. } = self;
@@ -95,6 +106,30 @@ impl Header {
 }
 
 impl Tally {
+    /// For a baseline that has outlived its pruned distribution: that distribution, empty, with
+    /// the policy that it would start again with. `None` if that keeps no baseline.
+    pub(crate) fn dead_original(&self, policy: Policy) -> Option<Self> {
+        policy.baseline_half_life?;
+        let state = State {
+            z: 0.0,
+            exposure: self
+                .header
+                .state
+                .exposure
+                .min(1.0 / policy.half_life.rate()),
+            ..self.header.state
+        };
+        Some(Self {
+            header: Header {
+                policy,
+                pinned: false,
+                state,
+            },
+            now: self.now,
+            scores: Vec::new(),
+        })
+    }
+
     /// Each bin that is not dead, with its expected count, before any floor.
     pub(crate) fn expected_counts(&self) -> impl Iterator<Item = (&str, f64)> {
         let count_of = self.header.counts_at(self.now);

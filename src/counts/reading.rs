@@ -114,8 +114,13 @@ impl Excerpt {
     pub(crate) fn into_reading(self, rounded: bool) -> Reading {
         let policy = self.header.policy;
         let count_of = counter(&self.header, self.now, rounded);
+        // Live bins at the top may all round to 0 while others make up the total. A whole read
+        // would then begin with counts of 1, and so does this one.
+        let (expected, mut room) = (self.header.counts_at(self.now), self.z.round());
         let largest = self.largest.into_iter().map(|(bin, score)| {
-            let count = count_of(&bin, score);
+            let stands_in = rounded && room >= 1.0 && expected(score) >= DEAD_BELOW;
+            let count = count_of(&bin, score).max(f64::from(stands_in));
+            room -= count;
             (bin, count)
         });
         let (counts, faded) = shown(&policy, largest);
@@ -152,7 +157,7 @@ impl Excerpt {
 /// time, and a long tail of bins at 0.4 keeps its total, where plain rounding would erase it.
 fn counter(header: &Header, now: f64, rounded: bool) -> impl Fn(&str, f64) -> f64 + use<> {
     let count_of = header.counts_at(now);
-    let seed = header.state.started.to_bits();
+    let seed = header.state.origin.to_bits();
     move |bin, score| {
         let count = count_of(score);
         if !rounded {

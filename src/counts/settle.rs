@@ -75,6 +75,7 @@ impl Tally {
             },
             origin: now,
             latest: now,
+            exposure: before.exposure(now),
             spread: spread * survival + (1.0 - survival),
             ..before.state
         };

@@ -102,7 +102,7 @@ impl OldSet {
             z: 0.0,
             origin: at,
             latest: at,
-            started: if rate > 0.0 { at - 20.0 / rate } else { at },
+            exposure: if rate > 0.0 { 1.0 / rate } else { 0.0 },
             written: at,
             spread: if policy.decay == Decay::Expected {
                 0.5

@@ -10,7 +10,7 @@ use super::Service;
 use super::cache::Cache;
 use super::rounds::Rounds;
 use crate::counts::{Bin, Distribution, Reading, Selection};
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits::{self, MIB};
 use crate::policy::Decay;
 use crate::sampling::DistinctReservoir;
@@ -28,6 +28,8 @@ const BODIES_KEPT: usize = 2;
 pub struct ReadOptions {
     pub(crate) selection: Selection,
     expected: bool,
+    /// Whether whole counts were asked for by name, and no others will do.
+    pub(crate) needs_poisson: bool,
     max_age: Duration,
 }
 
@@ -195,7 +197,8 @@ impl Service {
         .await
     }
 
-    /// Draws what a linear distribution would hold at another rate. Nothing is stored.
+    /// Draws what a linear distribution would hold at another rate; one with a half-life keeps
+    /// to that. Nothing is stored.
     pub(crate) async fn read_at_rate(&self, name: &str, rate: f64) -> Result<Option<Arc<Shared>>> {
         limits::check_name("distribution", name)?;
         let [Some(tally)] = self.0.store.tallies(name, [Kind::Distribution]).await? else {
@@ -203,7 +206,8 @@ impl Service {
         };
         let mut rng = self.rng(None);
         let reading = compute(tally.scores.len(), move || {
-            tally.settle_at_rate(Some(rate), &mut rng).into_reading()
+            let rate = tally.header.policy.linear.map(|_| rate);
+            tally.settle_at_rate(rate, &mut rng).into_reading()
         });
         Ok(Some(Shared::new(reading.await?)))
     }
@@ -212,7 +216,14 @@ impl Service {
         options.check()?;
         let shared = self.reading(name, &options.selection, options.expected, options.max_age);
         let shared = shared.await?.filter(|shared| !shared.reading.is_gone);
-        shared.ok_or_else(|| no_distribution(name))
+        let shared = shared.ok_or_else(|| no_distribution(name))?;
+        if options.needs_poisson && shared.reading.policy.decay == Decay::Expected {
+            let name = quoted(name);
+            let message =
+                format!("{name} keeps expected counts; leave decay out, or change its policy");
+            return Err(Error::new(ErrorKind::WrongLaw, message));
+        }
+        Ok(shared)
     }
 
     /// A reading that covers `selection`. It may be of a distribution that has just faded away.

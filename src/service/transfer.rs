@@ -1,5 +1,6 @@
 //! Export and import.
 
+use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
@@ -37,7 +38,7 @@ impl Service {
         let mut records = 0;
         // The first line waits for the first page, so that a dead Redis is a plain error.
         let mut opening = Some(first_line());
-        for kind in [Kind::Distribution, Kind::Catalog] {
+        for kind in [Kind::Distribution, Kind::Baseline, Kind::Catalog] {
             let mut next = Some(ListOptions::new().prefix(prefix));
             while let Some(options) = next {
                 let page = self.list_kind(kind, &options).await?;
@@ -64,28 +65,51 @@ impl Service {
 
     /// `None` if the name has gone since it was listed.
     async fn record_line(self, kind: Kind, name: String) -> Result<Option<Vec<u8>>> {
-        let store = &self.0.store;
-        let record = if kind == Kind::Catalog {
-            let Some(stored) = store.load_catalog(&name).await? else {
-                return Ok(None);
-            };
-            let items = compute(stored.items.len(), || distinct(stored.items)).await?;
-            Record::Catalog { name, items }
-        } else {
-            let copies = store
-                .tallies(&name, [Kind::Distribution, Kind::Baseline])
-                .await?;
-            let [Some(counts), baseline] = copies else {
-                return Ok(None);
-            };
-            let kept = counts.header.policy.baseline_half_life.is_some();
-            Record::Distribution {
-                name,
-                counts: Box::new(counts),
-                baseline: baseline.filter(|_| kept).map(Box::new),
-            }
+        let record = match kind {
+            Kind::Catalog => self.catalog_record(name).await?,
+            // It has gone out with its distribution.
+            Kind::Baseline if self.0.store.header(&name).await?.is_some() => None,
+            _ => self.distribution_record(name).await?,
+        };
+        let Some(record) = record else {
+            return Ok(None);
         };
         compute(record.size(), move || Some(record.line())).await
+    }
+
+    async fn catalog_record(&self, name: String) -> Result<Option<Record>> {
+        let Some(stored) = self.0.store.load_catalog(&name).await? else {
+            return Ok(None);
+        };
+        let items = compute(stored.items.len(), || distinct(stored.items)).await?;
+        Ok(Some(Record::Catalog { name, items }))
+    }
+
+    async fn distribution_record(&self, name: String) -> Result<Option<Record>> {
+        let copies = [Kind::Distribution, Kind::Baseline];
+        let [counts, baseline] = self.0.store.tallies(&name, copies).await?;
+        let dead = || {
+            baseline
+                .as_ref()?
+                .dead_original(self.0.policies.for_new(&name))
+        };
+        let Some(counts) = counts.or_else(dead) else {
+            return Ok(None);
+        };
+        let kept = counts.header.policy.baseline_half_life.is_some();
+        Ok(Some(Record::Distribution {
+            name,
+            counts: Box::new(counts),
+            baseline: baseline.filter(|_| kept).map(Box::new),
+        }))
+    }
+
+    /// Fails if a record's key holds something that must be left alone.
+    async fn check_replaceable(&self, record: &Record) -> Result<()> {
+        match record {
+            Record::Catalog { name, .. } => self.0.store.catalog_version(name).await.map(drop),
+            Record::Distribution { name, .. } => self.0.store.header(name).await.map(drop),
+        }
     }
 
     /// Checks a whole export, then replaces each name that it holds.
@@ -101,6 +125,9 @@ impl Service {
             reader.finish().map(|_| records)
         });
         let (records, service) = (records.await??, self.clone());
+        for some in records.chunks(4 * AT_ONCE) {
+            try_join_all(some.iter().map(|record| self.check_replaceable(record))).await?;
+        }
         uninterrupted(async move {
             let several = records.len() > 1;
             let is_catalog = |record: &&Record| matches!(record, Record::Catalog { .. });
@@ -121,7 +148,7 @@ impl Service {
         .await
     }
 
-    pub(crate) async fn restore(self, record: Record) -> Result<()> {
+    async fn restore(self, record: Record) -> Result<()> {
         match record {
             Record::Catalog { name, items } => self.replace_catalog(&name, items).await.map(drop),
             Record::Distribution {

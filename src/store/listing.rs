@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 use utoipa::ToSchema;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::reply::{self, Fields};
 use super::{Kind, Store};
@@ -29,8 +30,10 @@ pub struct NamePage {
 struct Cursor {
     primary: usize,
     scan: u64,
-    /// Names already given from the smallest step that SCAN can take here.
-    skip: usize,
+    /// Set when a page was too small for even the smallest step of SCAN: how many of the step's
+    /// names were given, and a hash of all of them. If they have changed, all are given again.
+    given: usize,
+    digest: u64,
 }
 
 impl Cursor {
@@ -39,7 +42,8 @@ impl Cursor {
         let cursor = Self {
             primary: numbers.next()?.parse::<u16>().ok()?.into(),
             scan: numbers.next()?.parse().ok()?,
-            skip: numbers.next()?.parse::<u32>().ok()? as usize,
+            given: numbers.next()?.parse::<u16>().ok()?.into(),
+            digest: numbers.next()?.parse().ok()?,
         };
         numbers.next().is_none().then_some(cursor)
     }
@@ -47,7 +51,11 @@ impl Cursor {
 
 impl fmt::Display for Cursor {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}-{}-{}", self.primary, self.scan, self.skip)
+        write!(
+            out,
+            "{}-{}-{}-{}",
+            self.primary, self.scan, self.given, self.digest
+        )
     }
 }
 
@@ -67,14 +75,18 @@ impl Store {
             })
         })?;
         let mut names = BTreeSet::new();
-        let mut step = if at.skip > 0 { 1 } else { KEYS_PER_SCAN };
+        let mut step = if at.given > 0 { 1 } else { KEYS_PER_SCAN };
         let mut finished = false;
         for _ in 0..SCANS_PER_PAGE {
             let Some((next, found)) = self.scan_names(kind, prefix, at, step).await? else {
                 finished = true;
                 break;
             };
-            let found = found.get(at.skip..).unwrap_or_default();
+            let digest = || xxh3_64(found.join("\0").as_bytes());
+            if at.given > 0 && at.digest != digest() {
+                at.given = 0;
+            }
+            let found = found.get(at.given..).unwrap_or_default();
             let room = limit - names.len();
             if found.len() <= room {
                 names.extend(found.iter().cloned());
@@ -84,16 +96,16 @@ impl Store {
                 at = Cursor {
                     primary: at.primary + usize::from(next == 0),
                     scan: next,
-                    skip: 0,
+                    ..Cursor::default()
                 };
-            } else if room == 0 {
+            } else if room == 0 || (step == 1 && !names.is_empty()) {
                 break;
             } else if step > 1 {
                 // SCAN cannot stop within a step, so it is taken again, smaller.
                 step = (step * room / found.len()).min(step / 2).max(1);
             } else {
                 names.extend(found[..room].iter().cloned());
-                at.skip += room;
+                (at.given, at.digest) = (at.given + room, digest());
                 break;
             }
         }

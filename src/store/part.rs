@@ -58,8 +58,7 @@ pub(crate) struct Events {
 pub(super) struct Target {
     pub name: String,
     policy: Policy,
-    /// The span of the events that have a time; 0 as the newest if none has.
-    oldest: f64,
+    /// The latest of the events that have a time; 0 if none has.
     newest: f64,
     decrements: bool,
     pub mark: Option<Mark>,
@@ -88,10 +87,9 @@ impl Events {
             Mark { id, digest }
         });
         let deltas = || self.bins.iter().map(|(_, delta)| delta);
-        let times = || deltas().flat_map(|delta| &delta.timed).map(|event| event.1);
+        let times = deltas().flat_map(|delta| &delta.timed).map(|event| event.1);
         let target = Arc::new(Target {
-            oldest: times().fold(f64::MAX, f64::min),
-            newest: times().fold(0.0, f64::max),
+            newest: times.fold(0.0, f64::max),
             decrements: deltas().any(|delta| delta.untimed_events > 0 && delta.untimed <= 0.0),
             name: self.name,
             policy: self.policy,
@@ -213,7 +211,6 @@ impl Part {
         packed.push(flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum());
         packed.push(policy.len() as u8);
         packed.extend(policy);
-        packed.extend(target.oldest.to_le_bytes());
         packed.extend(target.newest.to_le_bytes());
         if let Some(mark) = &target.mark {
             packed.extend(mark.digest.to_le_bytes());

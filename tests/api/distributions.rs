@@ -336,3 +336,34 @@ fn a_seeded_sample_repeats_and_stores_nothing() {
     assert_ne!(names("k=10"), names("k=10"));
     assert_eq!(names("k=99").len(), 50);
 }
+
+#[test]
+fn deleting_each_page_while_listing_misses_no_name() {
+    let api = Api::start();
+    for limit in [1, 20] {
+        let events = (0..500).map(|name| json!({"distribution": name, "bin": "a"}));
+        api.post("/v1/increments", events.collect::<Value>()).ok();
+        let mut cursor = Some(String::new());
+        while let Some(at) = cursor {
+            let page = api
+                .get(&format!("/v1/distributions?limit={limit}&cursor={at}"))
+                .ok();
+            for name in page["names"].as_array().unwrap() {
+                api.delete(&format!("/v1/distributions/{}", name.as_str().unwrap()))
+                    .ok();
+            }
+            cursor = page["cursor"].as_str().map(str::to_owned);
+        }
+        assert_eq!(api.redis.keys(), [""; 0], "with limit {limit}");
+    }
+}
+
+#[test]
+fn whole_counts_cannot_be_had_from_a_distribution_that_keeps_expected_ones() {
+    let api = Api::start();
+    api.post(ADD, r#"{"bin":"a"}"#).ok();
+    api.get(&format!("{D}?decay=poisson")).ok();
+    api.put(POLICY, r#"{"decay":"expected"}"#).ok();
+    api.get(&format!("{D}?decay=poisson"))
+        .refused(409, "wrong_law", "expected");
+}

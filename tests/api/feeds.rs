@@ -307,6 +307,10 @@ fn a_viewer_is_remembered_by_catalog_for_a_while_and_can_be_forgotten() {
     load(&api, 10);
     api.put("/v1/catalogs/other", r#"[{"id":0}]"#).ok();
     let served = |path: &str, query: &str| ids(&api.get(&format!("{path}?{query}")).ok()).len();
+    assert_eq!(
+        api.send("HEAD", &format!("{FEED}?viewer=ann"), "").status,
+        200
+    );
     assert_eq!(served(FEED, "viewer=ann&k=4&seen_for=1d"), 4);
     api.clock.advance(7_200.0);
     assert_eq!(served(FEED, "viewer=ann&seen_for=1d"), 6);

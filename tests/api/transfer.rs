@@ -6,6 +6,7 @@ use std::process::{Output, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::support::world::half_life;
 use crate::support::{Api, Redis, START, assert_close, forgettable};
 
 const EXPORT_V1: &str = include_str!("../fixtures/v1/export.jsonl");
@@ -39,7 +40,7 @@ fn write_everything(api: &Api) {
     let linear = json!({
         "distribution": "linear",
         "policy": {"decay": "linear", "linear": {"rate": 0.5, "expire_sigma": 2}},
-        "counts": {"as_of": START, "started": START, "written": START, "spread": 1, "overlap": 0, "bins": [["a", 1_000]]},
+        "counts": {"as_of": START, "exposure": 0, "written": START, "spread": 1, "overlap": 0, "bins": [["a", 1_000]]},
     });
     api.post(
         "/v1/import",
@@ -234,4 +235,44 @@ fn an_export_that_cannot_be_finished_fails_and_says_why() {
         "{output:?}"
     );
     assert!(!String::from_utf8_lossy(&output.stdout).contains("\"end\""));
+}
+
+#[test]
+fn a_baseline_that_outlived_its_distribution_is_exported() {
+    let policy = half_life("1h")
+        .prune(true)
+        .baseline_half_life(Some("30d".parse().unwrap()));
+    let start = || {
+        Api::start_with(
+            Redis::start(),
+            |config| config.default_policy(policy),
+            Default::default(),
+        )
+    };
+    let (from, to) = (start(), start());
+    from.post(
+        "/v1/distributions/d/increments",
+        json!({"bin": "old", "by": 600, "at": START - 30.0 * 86_400.0}),
+    )
+    .ok();
+    assert_eq!(from.get("/v1/distributions/d").status, 404);
+    assert_eq!(from.redis.keys(), ["ft:b:{d}"]);
+
+    to.post("/v1/import", from.get("/v1/export").text).ok();
+    to.post(
+        "/v1/distributions/d/increments",
+        r#"{"bin":"new","by":100}"#,
+    )
+    .ok();
+    let riser = to.get("/v1/distributions/d/trending").ok()["bins"][0].take();
+    assert_close(riser["baseline_p"].as_f64().unwrap(), 0.25, 1e-9);
+}
+
+#[test]
+fn a_name_that_cannot_be_replaced_stops_an_import_before_it_begins() {
+    let api = ten_minutes_on(Redis::start());
+    api.redis.run("SET ft:c:{videos} theirs");
+    api.post("/v1/import", EXPORT_V1)
+        .refused(409, "foreign_value", "videos");
+    assert_eq!(api.redis.keys(), ["ft:c:{videos}"]);
 }

@@ -401,3 +401,13 @@ fn no_update_is_lost_while_readers_write_back() {
         server.metric("write_back_commits_total") + server.metric("write_back_aborts_total") > 0.0
     );
 }
+
+#[test]
+fn a_distribution_with_a_half_life_ignores_rate_and_takes_no_decrement() {
+    let (_redis, server) = start();
+    let event = json!({"bin": "a", "by": 1_000, "at": wall_clock() - 2e5});
+    server.post("/v1/distributions/d/increments", event).ok();
+    let read = server.get("/dist?distribution=d&rate=0.000001").ok()["data"].take();
+    assert_eq!((&read["Z"], &read["rate"]), (&json!(1), &json!(0)));
+    assert_eq!(server.get("/incr?distribution=d&field=a&N=-1").text, "FAIL");
+}

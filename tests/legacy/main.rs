@@ -28,7 +28,7 @@ fn plant(server: &Http, name: &str, rate: f64, prune: bool, as_of: f64, bins: Va
     let record = json!({
         "distribution": name,
         "policy": {"decay": "linear", "prune": prune, "linear": {"rate": rate, "expire_sigma": 2}},
-        "counts": {"as_of": as_of, "started": as_of, "written": as_of, "spread": 1, "overlap": 0, "bins": bins},
+        "counts": {"as_of": as_of, "exposure": 0, "written": as_of, "spread": 1, "overlap": 0, "bins": bins},
     });
     let export =
         format!("{{\"format\":\"forgettable-export\",\"version\":1}}\n{record}\n{{\"end\":1}}");

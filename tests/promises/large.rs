@@ -107,3 +107,12 @@ async fn whole_counts_of_a_large_distribution_keep_the_mean_and_store_nothing() 
     assert_eq!(many, whole);
     assert_eq!(stored(), before);
 }
+
+#[tokio::test]
+async fn the_top_of_a_faint_large_distribution_is_not_empty() {
+    let world = World::new(half_life("1h").prune(true)).await;
+    world.fill("d", BINS, |_| 1.0).await;
+    world.clock.advance(8.0 * 3_600.0);
+    let top = world.read("d", &ReadOptions::new().top(10)).await.unwrap();
+    assert_eq!((counts(&top, 10), top.z), (vec![1.0; 10], 47.0));
+}

@@ -239,3 +239,52 @@ async fn a_long_tail_of_tiny_bins_raises_no_more_alarms() {
         }
     }
 }
+
+#[tokio::test]
+async fn rates_are_true_from_the_first_event_through_strays_and_new_half_lives() {
+    let world = World::new(PolicyChange::new()).await;
+    let slow = Some("7d".parse().unwrap());
+    world
+        .set_policy("d", half_life("1h").baseline_half_life(slow))
+        .await
+        .unwrap();
+    world.clock.advance(5_000.0);
+    let assert_one_a_second = async || {
+        let now = trending(&world, "d").await;
+        assert_close(now.rate.unwrap(), 1.0, 0.03);
+        assert_close(now.baseline_rate.unwrap(), 1.0, 0.03);
+    };
+    for next in ["10h", "10m", "1h"] {
+        for _ in 0..200 {
+            world.clock.advance(10.0);
+            world.increment("d", "a", 10.0).await.unwrap();
+        }
+        assert_one_a_second().await;
+        let mut strays = world.batch();
+        for days in [3.0, 365.0] {
+            strays
+                .add_at("d", "a", 1.0, world.clock.now() - days * 86_400.0)
+                .unwrap();
+        }
+        world.submit(strays).await.unwrap();
+        world.set_policy("d", half_life(next)).await.unwrap();
+        assert_one_a_second().await;
+    }
+}
+
+#[tokio::test]
+async fn a_bin_that_has_faded_from_the_other_side_lifts_like_one_never_seen() {
+    let world = World::new(half_life("1h")).await;
+    world.increment("usual", "faded", 1.0).await.unwrap();
+    world.clock.advance(7.0 * 86_400.0);
+    for (name, bin) in [("usual", "a"), ("d", "faded"), ("d", "unseen")] {
+        world.increment(name, bin, 50.0).await.unwrap();
+    }
+    let bins = world
+        .compare("d", "usual", &CompareOptions::new())
+        .await
+        .unwrap()
+        .bins;
+    assert_close(bins[0].lift, 50.0, 1e-9);
+    assert_close(bins[1].lift, 50.0, 1e-9);
+}

@@ -181,7 +181,7 @@ async fn read_data(request: Request, route: Route, default: Policy) -> Result<St
     let encoding = compute(size, move || {
         let reading = shared.as_ref().map(|shared| &shared.reading);
         let policy = reading.map_or(default, |reading| reading.policy);
-        let rate = rate.or(policy.linear.map(|rule| rule.rate)).unwrap_or(0.0);
+        let rate = policy.linear.map_or(0.0, |rule| rate.unwrap_or(rule.rate));
         let (z, time, rate) = match reading {
             Some(reading) => (reading.z, reading.as_of, rate),
             None if route == Route::Dist => (0.0, 0.0, 0.0),

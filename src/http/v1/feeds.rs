@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use axum::http::HeaderValue;
 use axum::http::header::CACHE_CONTROL;
+use axum::http::{HeaderValue, Method};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -142,7 +142,13 @@ fn list<T>(given: Option<OneOrMany<T>>) -> Vec<T> {
     ),
     responses((status = 200, description = "The items drawn", body = Feed)))]
 pub(in crate::http) async fn get_feed(request: Request) -> Answer {
-    let options = FeedRequest::from_query(&request.query(&PARAMETERS)?)?.into_options()?;
+    let query = request.query(&PARAMETERS)?;
+    let mut wanted = FeedRequest::from_query(&query)?;
+    // A HEAD shows the viewer nothing, so it must not use up a page.
+    wanted
+        .viewer
+        .take_if(|_| request.head.method == Method::HEAD);
+    let options = wanted.into_options()?;
     draw(request, options).await
 }
 

@@ -35,7 +35,8 @@ struct Snapshot {
 fn read_options(query: &Query) -> Result<ReadOptions> {
     let options = query.all("bin").fold(ReadOptions::new(), ReadOptions::bin);
     let options = maybe(options, query.whole("top")?, ReadOptions::top);
-    let options = maybe(options, query.duration("max_age")?, ReadOptions::max_age);
+    let mut options = maybe(options, query.duration("max_age")?, ReadOptions::max_age);
+    options.needs_poisson = query.text("decay")? == Some("poisson");
     let expected = query.choice("decay", [("poisson", false), ("expected", true)])?;
     Ok(if expected {
         options.expected()
@@ -51,7 +52,7 @@ fn read_options(query: &Query) -> Result<ReadOptions> {
         ("top" = Option<usize>, Query, description = "Only this many of the largest bins"),
         ("bin" = Option<Vec<String>>, Query, description = "These bins; an unknown one has count 0"),
         ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$",
-            description = "`expected` draws and stores nothing; otherwise the policy's law applies"),
+            description = "`expected` draws and stores nothing. If left out, the policy's law applies"),
         ("max_age" = Option<String>, Query, example = "0",
             description = "A cached answer this old will do"),
     ),

@@ -43,12 +43,12 @@ local function load(key, now)
   local policy, problem = parse_policy(head[1])
   if not policy then return nil, problem end
   if not head[2] or #head[2] ~= 58 then return nil, 'foreign' end
-  local tag, z, origin, latest, started, written, spread, overlap = struct.unpack(STATE, head[2])
+  local tag, z, origin, latest, exposure, written, spread, overlap = struct.unpack(STATE, head[2])
   if tag ~= '\255\0' then return nil, 'foreign' end
   if policy.expire_after and written + policy.expire_after <= now then return nil, 'expired' end
   return {
     key = key, policy = policy, stored = head[2], z = z, origin = origin, latest = latest,
-    started = started, written = written, spread = spread, overlap = overlap,
+    exposure = exposure, written = written, spread = spread, overlap = overlap,
   }
 end
 

@@ -5,6 +5,7 @@
 local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT = 1, 2, 4, 8
 -- Leaves room under the largest float, about e^709, for any total that can be reached.
 local LARGEST_EXPONENT, LARGEST_DRAIN = 600, 1e12
+local LIFETIMES_THAT_MATTER = 7
 local MARK_LIFE_MS = '600000'
 local exp, min, max, unpack_from = math.exp, math.min, math.max, struct.unpack
 
@@ -13,6 +14,7 @@ local function add_exponential(set, part, now, fast_rate)
   local key, rate, packed = set.key, set.policy.rate, part.packed
   now = max(now, set.latest)
   local newest = part.untimed and now or min(part.newest, now)
+  local exposure = exposure_at(set, newest)
   if set.z == 0 then set.origin, set.latest = newest, newest end
   local latest = max(set.latest, newest)
   if rate * (latest - set.origin) > LARGEST_EXPONENT then rescale(set, latest) end
@@ -22,7 +24,7 @@ local function add_exponential(set, part, now, fast_rate)
   local z = set.z
   local spread = z * set.spread * exp(-rate * aged)
   local overlap = fast_rate and z * set.overlap * exp(-fast_rate * aged) or 0
-  local new_bins, at = 0, part.bins_at
+  local new_bins, at, oldest = 0, part.bins_at, latest
   while at <= #packed do
     local bin, by, timed
     bin, by, timed, at = unpack_from('<I2c0dI4', packed, at)
@@ -32,6 +34,7 @@ local function add_exponential(set, part, now, fast_rate)
       local time
       by, time, at = unpack_from('<dd', packed, at)
       if time > now then time = now end
+      if time < oldest and rate * (latest - time) < LIFETIMES_THAT_MATTER then oldest = time end
       local one = by * exp(rate * (time - origin))
       weight = weight + one
       spread = spread + one * exp(rate * (time - latest))
@@ -42,8 +45,11 @@ local function add_exponential(set, part, now, fast_rate)
     z = z + weight
   end
 
-  set.z, set.latest = z, latest
-  set.started = min(set.started, part.oldest)
+  -- Old events lengthen the time observed, but only as far as their weight bears out, so that
+  -- one stray cannot make a young baseline's rates look low.
+  local reach = observed(rate, latest - oldest)
+  if set.z > 0 then reach = min(reach, max(exposure, 1) * (z / set.z) ^ 2) end
+  set.z, set.latest, set.exposure = z, latest, max(exposure, reach)
   if z > 0 then
     set.spread = min(spread / z, max(set.spread, 1))
     set.overlap = fast_rate and min(overlap / z, max(set.overlap, 1)) or 0
@@ -111,7 +117,12 @@ local function count_part(part, key, baseline_key, mark_key, now)
     call('PEXPIRE', mark_key, MARK_LIFE_MS)
     if mark[2] then return 'repeat' end
   end
-  add(set or create(key, policy, now, problem), part, now)
+  if not set then
+    set = create(key, policy, now, problem)
+    -- A pruned distribution can die and start again while its baseline watches on.
+    if baseline then set.exposure = min(exposure_at(baseline, now), 1 / policy.rate) end
+  end
+  add(set, part, now)
   if policy.baseline then
     local slow = parse_policy(policy.baseline)
     baseline = baseline or create(baseline_key, slow, now, baseline_problem)
@@ -123,9 +134,9 @@ end
 local now, next_key, outcome = clock(), 1, { 0, 0 }
 for i = 2, #ARGV do
   local packed = ARGV[i]
-  local flags, new_policy, oldest, newest, bins_at = unpack_from('<BBc0dd', packed)
+  local flags, new_policy, newest, bins_at = unpack_from('<BBc0d', packed)
   local part = {
-    packed = packed, new_policy = new_policy, oldest = oldest, newest = newest, bins_at = bins_at,
+    packed = packed, new_policy = new_policy, newest = newest, bins_at = bins_at,
     check_only = bit.band(flags, CHECK_ONLY) ~= 0,
     untimed = bit.band(flags, HAS_UNTIMED) ~= 0,
     decrements = bit.band(flags, HAS_DECREMENT) ~= 0,

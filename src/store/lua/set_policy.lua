@@ -11,21 +11,9 @@ if (set and set.policy.member or '') ~= ARGV[2] then return 'changed' end
 local policy = parse_policy(ARGV[3])
 local old = set and set.policy or policy
 
--- Rates are counts over the time observed. Under another half-life the same counts stand for
--- another length of time, so the start moves to keep the rates as they are.
-local function keep_rates(copy, old_rate)
-  local rate, observed = copy.policy.rate, math.max(0, now - copy.started)
-  if rate == old_rate then return end
-  if old_rate > 0 then observed = (1 - math.exp(-old_rate * observed)) / old_rate end
-  if rate > 0 then observed = -math.log(math.max(1e-9, 1 - rate * observed)) / rate end
-  copy.started = now - observed
-end
-
 local function settle(copy, new_policy)
   if not copy.stored then save(copy) end
-  local old_rate = copy.policy.rate
   retune(copy, new_policy, now, old.rate)
-  keep_rates(copy, old_rate)
   trim(copy, now, 0)
   copy.written = now
   save(copy)

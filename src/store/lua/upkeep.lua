@@ -7,8 +7,20 @@ local function create(key, policy, now, problem)
   call('ZADD', key, '-2', policy.member)
   return {
     key = key, policy = policy, z = 0, origin = now, latest = now,
-    started = now, written = now, spread = 1, overlap = 0,
+    exposure = 0, written = now, spread = 1, overlap = 0,
   }
+end
+
+-- What one event a second adds up to in so many seconds.
+local function observed(rate, seconds)
+  return rate > 0 and (1 - math.exp(-rate * seconds)) / rate or seconds
+end
+
+-- A set's exposure, brought forward. It starts to run at the first event.
+local function exposure_at(set, time)
+  if set.exposure == 0 and set.z == 0 then return 0 end
+  local rate, idle = set.policy.rate, math.max(0, time - set.latest)
+  return set.exposure * math.exp(-rate * idle) + observed(rate, idle)
 end
 
 local function sum_scores(set, first, last)
@@ -55,7 +67,7 @@ local function trim(set, now, most_dead)
 end
 
 local function save(set)
-  local state = struct.pack(STATE, '\255\0', set.z, set.origin, set.latest, set.started,
+  local state = struct.pack(STATE, '\255\0', set.z, set.origin, set.latest, set.exposure,
     set.written, set.spread, set.overlap)
   if state == set.stored then return end
   if set.stored then call('ZREM', set.key, set.stored) end
@@ -86,6 +98,7 @@ local function retune(set, policy, now, fast_rate)
   local old = set.policy
   now = math.max(now, set.latest)
   if policy.rate ~= old.rate then
+    set.exposure = exposure_at(set, now)
     rescale(set, now)
     set.spread = set.spread * math.exp(-old.rate * (now - set.latest))
     set.overlap = set.overlap * math.exp(-fast_rate * (now - set.latest))
