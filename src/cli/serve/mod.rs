@@ -1,5 +1,6 @@
 //! Running the server: from settings to a listening service, and down again at a signal.
 
+mod config_file;
 mod demo;
 mod embedded;
 mod settings;

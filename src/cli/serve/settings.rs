@@ -1,11 +1,11 @@
 //! The settings of a server. A flag beats a variable, which beats the file.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
+use super::config_file::{self, Rule, secret, texts};
 use crate::cli::error::CliError;
 use crate::cli::legacy::StandIn;
 use crate::decay::HalfLife;
@@ -78,7 +78,7 @@ pub(in crate::cli) struct Settings {
         value_name = "FILE",
         help_heading = "Redis"
     )]
-    redis_ca_file: Option<PathBuf>,
+    pub(super) redis_ca_file: Option<PathBuf>,
     /// How long Redis has to answer [default: 3s]
     #[arg(
         long,
@@ -248,46 +248,8 @@ pub(in crate::cli) enum Fsync {
     Always,
 }
 
-/// A `[[policy]]` table.
-#[derive(Deserialize)]
-#[serde(try_from = "toml::Table")]
-struct Rule(String, PolicyChange);
-
-impl TryFrom<toml::Table> for Rule {
-    type Error = String;
-
-    fn try_from(mut table: toml::Table) -> Result<Self, String> {
-        let Some(toml::Value::String(glob)) = table.remove("match") else {
-            return Err("a [[policy]] needs a glob, such as match = \"link:*\"".to_owned());
-        };
-        let change = table.try_into().map_err(|error: toml::de::Error| {
-            format!("in the [[policy]] for {glob:?}: {}", error.message())
-        });
-        Ok(Self(glob, change?))
-    }
-}
-
 fn span(text: &str) -> crate::Result<Span> {
     parse_duration(text).map(Span)
-}
-
-/// Reads text without quoting it in the error.
-fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    let text = Option::deserialize(input);
-    text.map_err(|_| serde::de::Error::custom("expected text in quotes"))
-}
-
-fn texts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected text, or a list of texts")]
-    enum Texts {
-        One(String),
-        Many(Vec<String>),
-    }
-    Ok(match Texts::deserialize(input)? {
-        Texts::One(text) => vec![text],
-        Texts::Many(texts) => texts,
-    })
 }
 
 /// Calls a builder's method for each setting that was given.
@@ -306,7 +268,7 @@ impl Settings {
         self.redis_url.retain(|url| !url.is_empty());
         self.cors_origin.retain(|origin| !origin.is_empty());
         if let Some(path) = &self.config {
-            let file = Self::read(path)?;
+            let file = config_file::read(path)?;
             macro_rules! fill {
                 ($($field:ident),+) => {$(self.$field = self.$field.or(file.$field);)+};
             }
@@ -355,22 +317,6 @@ impl Settings {
         self.config(String::new()).policies()?;
         self.problem()
             .map_or(Ok(self), |problem| Err(CliError::Usage(problem.to_owned())))
-    }
-
-    fn read(path: &Path) -> Result<Self, CliError> {
-        let shown = path.display();
-        let text = fs::read_to_string(path).map_err(CliError::io(format!("read {shown}")))?;
-        let text = text.trim_start_matches('\u{feff}');
-        // The parser's own report would show the line, which may hold a password.
-        let mut file: Self = toml::from_str(text).map_err(|error| {
-            let before = text.get(..error.span().map_or(0, |span| span.start));
-            let line = before.unwrap_or_default().split('\n').count();
-            CliError::Usage(format!("{shown}, line {line}: {}", error.message()))
-        })?;
-        let beside_file = |own: PathBuf| path.with_file_name("").join(own);
-        file.data_dir = file.data_dir.map(beside_file);
-        file.redis_ca_file = file.redis_ca_file.map(beside_file);
-        Ok(file)
     }
 
     fn problem(&self) -> Option<&'static str> {
