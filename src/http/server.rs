@@ -90,8 +90,12 @@ async fn converse(
     // Without it a small answer can wait for the peer's delayed acknowledgement.
     let _ = stream.set_nodelay(true);
     let stream = Impatient::new(stream, app.options.request_timeout);
+    // Only goforget's /exit asks who is calling, and telling it costs an allocation.
+    let tells_peer = app.options.dialect.is_some();
     let answer = service_fn(move |mut request| {
-        request.extensions_mut().insert(peer);
+        if tells_peer {
+            request.extensions_mut().insert(peer);
+        }
         router.clone().call(request)
     });
     let connection = http1::Builder::new()

@@ -109,6 +109,7 @@ impl<T> Reservoir<T> {
     }
 
     /// Gives a key to an item that was not jumped over, and starts the next jump.
+    #[cold]
     #[inline(never)]
     fn admit<R: Rng + ?Sized>(&mut self, item: T, weight: f64, rng: &mut R) -> Jump {
         if weight == 0.0 {

@@ -9,6 +9,7 @@ mod keys;
 mod legacy;
 mod listing;
 mod part;
+mod queues;
 mod redis;
 mod reply;
 mod scripts;
@@ -42,7 +43,7 @@ pub(crate) struct Store {
     pub metrics: Metrics,
     redis: Redis,
     keys: keys::Keys,
-    queues: writer::Queues,
+    queues: queues::Queues<writer::Job>,
     scans: Semaphore,
 }
 
@@ -58,7 +59,7 @@ impl Store {
             clock: clock::Clock::new(clock),
             redis: Redis::new(settings, &metrics)?,
             keys: keys::Keys::new(key_prefix)?,
-            queues: writer::Queues::default(),
+            queues: queues::Queues::new(),
             scans: Semaphore::new(SCANS_AT_ONCE),
             metrics,
         });

@@ -3,8 +3,8 @@
 //! There is no timer: a lone request leaves at once, and the busier the service, the larger the
 //! groups. Each primary has its own queue, so one that hangs holds up only its own keys.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Instant;
 
 use foldhash::HashMap;
@@ -12,30 +12,16 @@ use futures_util::future::join_all;
 use redis::Value;
 use tokio::sync::oneshot;
 
-use super::part::{Events, PART_COST, Part, pack_by_cost};
+use super::part::{Events, Part, pack_by_cost};
+use super::queues::Pushed;
 use super::redis::{Call, slot_of};
 use super::reply::{self, Fields};
 use super::{Kind, Store, scripts};
 use crate::error::{Error, ErrorKind, Result};
-use crate::sync::{lock, stopping, uninterrupted};
-
-/// The work that one call may ask of Redis.
-const CALL_COST: usize = 2 * PART_COST;
-/// The work that may wait for one primary: a second or two of its time.
-const QUEUE_COST: usize = 400 * PART_COST;
-
-/// For each primary that has a call in flight, the jobs that wait for it.
-#[derive(Default)]
-pub(super) struct Queues(Mutex<HashMap<usize, Queue>>);
-
-#[derive(Default)]
-struct Queue {
-    jobs: VecDeque<Job>,
-    cost: usize,
-}
+use crate::sync::{stopping, uninterrupted};
 
 /// Parts of one request that travel together.
-struct Job {
+pub(super) struct Job {
     parts: Vec<Part>,
     cost: usize,
     answer: oneshot::Sender<Outcome>,
@@ -185,17 +171,14 @@ impl Store {
     }
 
     fn enqueue(self: &Arc<Self>, owner: usize, job: Job) {
-        let mut queues = lock(&self.queues.0);
-        let queue = queues.entry(owner).or_insert_with(|| {
-            tokio::spawn(self.clone().drain(owner));
-            Queue::default()
-        });
-        if queue.cost + job.cost > QUEUE_COST {
-            let overloaded = "more increments are waiting than Redis can take; slow down";
-            return job.finish(Outcome::failed(Error::unavailable(overloaded)));
+        match self.queues.push(owner, job.cost, job) {
+            Pushed::Waiting => {}
+            Pushed::NeedsSender => drop(tokio::spawn(self.clone().drain(owner))),
+            Pushed::Refused(job) => {
+                let overloaded = "more increments are waiting than Redis can take; slow down";
+                job.finish(Outcome::failed(Error::unavailable(overloaded)));
+            }
         }
-        queue.cost += job.cost;
-        queue.jobs.push_back(job);
     }
 
     /// Queues the held parts again after a pause. Waiting here, and not in the queue, keeps a
@@ -221,7 +204,7 @@ impl Store {
     }
 
     async fn drain(self: Arc<Self>, owner: usize) {
-        while let Some(jobs) = self.take_jobs(owner, CALL_COST) {
+        while let Some(jobs) = self.queues.next_group(owner) {
             let (outcomes, outage) = self.commit(&jobs).await;
             for (job, outcome) in jobs.into_iter().zip(outcomes) {
                 match outcome.held.is_empty() {
@@ -231,34 +214,12 @@ impl Store {
             }
             // Those that waited behind a failed call would only wait as long again.
             if let Some(cause) = outage {
-                let Some(waiting) = self.take_jobs(owner, usize::MAX) else {
-                    return;
-                };
                 let unsent = Error::unavailable(format!("not sent, after this failure: {cause}"));
-                for job in waiting {
+                for job in self.queues.take_all(owner) {
                     job.finish(Outcome::failed(unsent.clone()));
                 }
             }
         }
-    }
-
-    /// The next jobs, at least one. With none left, the queue is closed.
-    fn take_jobs(&self, owner: usize, most_cost: usize) -> Option<Vec<Job>> {
-        let mut queues = lock(&self.queues.0);
-        let queue = queues.get_mut(&owner)?;
-        let mut cost = 0;
-        let fitting = queue.jobs.iter().take_while(|job| {
-            let fits = cost == 0 || cost + job.cost <= most_cost;
-            cost += if fits { job.cost } else { 0 };
-            fits
-        });
-        let count = fitting.count();
-        if count == 0 {
-            queues.remove(&owner);
-            return None;
-        }
-        queue.cost -= cost;
-        Some(queue.jobs.drain(..count).collect())
     }
 
     /// Sends the jobs. Gives each one's outcome, and the cause if no call got through.

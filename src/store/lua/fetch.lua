@@ -14,11 +14,11 @@ local function estimate_sum(set, first, last, scale)
     local least, doubt, worst, worst_doubt = scores[#scores], 0, nil, 0
     for i = 1, #ranks - 1 do
       local length = ranks[i + 1] - ranks[i]
-      local own_doubt = math.max(0, length - 1) * (scores[i + 1] - scores[i])
+      local own_doubt = max(0, length - 1) * (scores[i + 1] - scores[i])
       least, doubt = least + length * scores[i], doubt + own_doubt
       if own_doubt > worst_doubt then worst, worst_doubt = i, own_doubt end
     end
-    if not worst or doubt / 2 <= TOLERANCE * math.max(least, scale) then return least + doubt / 2 end
+    if not worst or doubt / 2 <= TOLERANCE * max(least, scale) then return least + doubt / 2 end
     local middle = math.floor((ranks[worst] + ranks[worst + 1]) / 2)
     table.insert(ranks, worst + 1, middle)
     table.insert(scores, worst + 1, score_at(set, middle))
@@ -36,8 +36,8 @@ local function shown_total(set, bins, now)
     return estimate_sum(set, FIRST_BIN + below, FIRST_BIN + bins - 1, 0) / unit, bins - below
   end
   if below == bins then return bins, bins end
-  local floored = estimate_sum(set, FIRST_BIN, FIRST_BIN + below - 1, math.max(z, bins) * unit)
-  return math.max(bins, z + below - floored / unit), bins
+  local floored = estimate_sum(set, FIRST_BIN, FIRST_BIN + below - 1, max(z, bins) * unit)
+  return max(bins, z + below - floored / unit), bins
 end
 
 local function fetch(key, now)

@@ -4,6 +4,7 @@ local FORMAT, FIRST_BIN, DEAD_BELOW, CENTURY = 1, 2, 0.001, 3155760000
 local PRUNE, EXPECTED, PINNED, EXPIRES, BASELINE = 1, 2, 4, 8, 16
 local STATE = '<c2ddddddd'
 
+local exp, min, max, unpack_from = math.exp, math.min, math.max, struct.unpack
 local policies = {}
 
 -- Gives the policy in a member, or nil and why not.
@@ -21,7 +22,7 @@ local function parse_policy(member)
 
   policy = {
     member = member, rate = math.log(2) / half_life, max_bins = max_bins,
-    prune = has(PRUNE), pinned = has(PINNED),
+    prune = has(PRUNE), pinned = has(PINNED), mortal = has(PRUNE + EXPIRES) or law == 'L',
   }
   if has(EXPIRES) then policy.expire_after, at = struct.unpack('<d', member, at) end
   if has(BASELINE) then
@@ -36,20 +37,23 @@ local function parse_policy(member)
 end
 
 -- Gives the set at a key, or nil and why not: missing, expired, foreign or newer.
-local function load(key, now)
+-- A caller that loads many can pass a table to fill, which spares the garbage collector.
+local function load(key, now, set)
   local head = try('ZRANGE', key, '0', '1')
   if not head then return nil, 'foreign' end
-  if not head[1] then return nil, 'missing' end
-  local policy, problem = parse_policy(head[1])
+  local member, stored = head[1], head[2]
+  if not member then return nil, 'missing' end
+  local policy, problem = parse_policy(member)
   if not policy then return nil, problem end
-  if not head[2] or #head[2] ~= 58 then return nil, 'foreign' end
-  local tag, z, origin, latest, exposure, written, spread, overlap = struct.unpack(STATE, head[2])
+  if not stored or #stored ~= 58 then return nil, 'foreign' end
+  set = set or {}
+  local tag
+  tag, set.z, set.origin, set.latest, set.exposure, set.written, set.spread, set.overlap =
+    unpack_from(STATE, stored)
   if tag ~= '\255\0' then return nil, 'foreign' end
-  if policy.expire_after and written + policy.expire_after <= now then return nil, 'expired' end
-  return {
-    key = key, policy = policy, stored = head[2], z = z, origin = origin, latest = latest,
-    exposure = exposure, written = written, spread = spread, overlap = overlap,
-  }
+  if policy.expire_after and set.written + policy.expire_after <= now then return nil, 'expired' end
+  set.key, set.policy, set.stored = key, policy, stored
+  return set
 end
 
 local function is_not_ours(problem)
@@ -62,8 +66,8 @@ end
 
 -- The score that stands for `count` at the time `now`.
 local function score_of(set, count, now)
-  local elapsed = math.max(now, set.latest) - set.origin
+  local elapsed = max(now, set.latest) - set.origin
   if set.policy.drain then return count + set.policy.drain * elapsed end
-  return count * math.exp(set.policy.rate * elapsed)
+  return count * exp(set.policy.rate * elapsed)
 end
 

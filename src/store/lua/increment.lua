@@ -7,16 +7,17 @@ local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT = 1, 2, 4, 8
 local LARGEST_EXPONENT, LARGEST_DRAIN = 600, 1e12
 local LIFETIMES_THAT_MATTER = 7
 local MARK_LIFE_MS = '600000'
-local exp, min, max, unpack_from = math.exp, math.min, math.max, struct.unpack
+local band, reused_set, reused_baseline = bit.band, {}, {}
 
 -- Gives how many bins are new. `fast_rate` is set for a baseline only.
 local function add_exponential(set, part, now, fast_rate)
   local key, rate, packed = set.key, set.policy.rate, part.packed
-  now = max(now, set.latest)
+  local latest = set.latest
+  if now < latest then now = latest end
   local newest = part.untimed and now or min(part.newest, now)
   local exposure = exposure_at(set, newest)
-  if set.z == 0 then set.origin, set.latest = newest, newest end
-  local latest = max(set.latest, newest)
+  if set.z == 0 then set.origin, set.latest, latest = newest, newest, newest end
+  if newest > latest then latest = newest end
   if rate * (latest - set.origin) > LARGEST_EXPONENT then rescale(set, latest) end
 
   local origin, aged = set.origin, latest - set.latest
@@ -45,15 +46,15 @@ local function add_exponential(set, part, now, fast_rate)
     z = z + weight
   end
 
-  -- Old events lengthen the time observed, but only as far as their weight bears out, so that
-  -- one stray cannot make a young baseline's rates look low.
-  local reach = observed(rate, latest - oldest)
-  if set.z > 0 then reach = min(reach, max(exposure, 1) * (z / set.z) ^ 2) end
-  set.z, set.latest, set.exposure = z, latest, max(exposure, reach)
-  if z > 0 then
-    set.spread = min(spread / z, max(set.spread, 1))
-    set.overlap = fast_rate and min(overlap / z, max(set.overlap, 1)) or 0
+  if oldest < latest then
+    -- Old events lengthen the time observed, but only as far as their weight bears out, so that
+    -- one stray cannot make a young baseline's rates look low.
+    local reach = rate > 0 and (1 - exp(rate * (oldest - latest))) / rate or latest - oldest
+    if set.z > 0 then reach = min(reach, max(exposure, 1) * (z / set.z) ^ 2) end
+    exposure = max(exposure, reach)
   end
+  set.z, set.latest, set.exposure = z, latest, exposure
+  if z > 0 then set.spread, set.overlap = spread / z, fast_rate and overlap / z or 0 end
   return new_bins
 end
 
@@ -89,7 +90,7 @@ local function add(set, part, now, fast_rate)
   if new_bins > 0 then trim(set, now, 2 * new_bins + 8) end
   set.written = now
   save(set)
-  set_lifetime(set, now)
+  if set.policy.mortal then set_lifetime(set, now) end
   if set.policy.drain and not set.policy.pinned and call('ZCARD', set.key) == FIRST_BIN then
     call('UNLINK', set.key)
   end
@@ -98,13 +99,13 @@ end
 -- Gives nil if the part was counted, and otherwise why not. A script cannot roll back, so
 -- everything that can refuse a part comes before its first write.
 local function count_part(part, key, baseline_key, mark_key, now)
-  local set, problem = load(key, now)
+  local set, problem = load(key, now, reused_set)
   if is_not_ours(problem) then return problem end
   local policy = set and set.policy or parse_policy(part.new_policy)
   if policy.drain and part.newest > 0 then return 'linear' end
   if not policy.drain and part.decrements then return 'not_linear' end
   local baseline, baseline_problem
-  if policy.baseline then baseline, baseline_problem = load(baseline_key, now) end
+  if policy.baseline then baseline, baseline_problem = load(baseline_key, now, reused_baseline) end
   if is_not_ours(baseline_problem) then return baseline_problem end
   local mark = mark_key and try('HMGET', mark_key, 'digest', part.chunk)
   if mark_key and not mark then return 'foreign' end
@@ -131,18 +132,16 @@ local function count_part(part, key, baseline_key, mark_key, now)
   end
 end
 
-local now, next_key, outcome = clock(), 1, { 0, 0 }
+local now, next_key, outcome, part = clock(), 1, { 0, 0 }, {}
 for i = 2, #ARGV do
-  local packed = ARGV[i]
-  local flags, new_policy, newest, bins_at = unpack_from('<BBc0d', packed)
-  local part = {
-    packed = packed, new_policy = new_policy, newest = newest, bins_at = bins_at,
-    check_only = bit.band(flags, CHECK_ONLY) ~= 0,
-    untimed = bit.band(flags, HAS_UNTIMED) ~= 0,
-    decrements = bit.band(flags, HAS_DECREMENT) ~= 0,
-  }
-  local keyed = bit.band(flags, KEYED) ~= 0
-  if keyed then part.digest, part.chunk, part.bins_at = unpack_from('<c16I4', packed, bins_at) end
+  local packed, flags = ARGV[i]
+  flags, part.new_policy, part.newest, part.bins_at = unpack_from('<BBc0d', packed)
+  part.packed = packed
+  part.check_only = band(flags, CHECK_ONLY) ~= 0
+  part.untimed = band(flags, HAS_UNTIMED) ~= 0
+  part.decrements = band(flags, HAS_DECREMENT) ~= 0
+  local keyed = band(flags, KEYED) ~= 0
+  if keyed then part.digest, part.chunk, part.bins_at = unpack_from('<c16I4', packed, part.bins_at) end
   local status = count_part(part, KEYS[next_key], KEYS[next_key + 1], keyed and KEYS[next_key + 2], now)
   next_key = next_key + (keyed and 3 or 2)
   if status then

@@ -11,22 +11,20 @@ local function create(key, policy, now, problem)
   }
 end
 
--- What one event a second adds up to in so many seconds.
-local function observed(rate, seconds)
-  return rate > 0 and (1 - math.exp(-rate * seconds)) / rate or seconds
-end
-
 -- A set's exposure, brought forward. It starts to run at the first event.
 local function exposure_at(set, time)
   if set.exposure == 0 and set.z == 0 then return 0 end
-  local rate, idle = set.policy.rate, math.max(0, time - set.latest)
-  return set.exposure * math.exp(-rate * idle) + observed(rate, idle)
+  local rate, idle = set.policy.rate, time - set.latest
+  if idle <= 0 then return set.exposure end
+  if rate == 0 then return set.exposure + idle end
+  local left = exp(-rate * idle)
+  return set.exposure * left + (1 - left) / rate
 end
 
 local function sum_scores(set, first, last)
   local sum = 0
   for start = first, last, PAGE do
-    local page = call('ZRANGE', set.key, start, math.min(start + PAGE - 1, last), 'WITHSCORES')
+    local page = call('ZRANGE', set.key, start, min(start + PAGE - 1, last), 'WITHSCORES')
     for i = 2, #page, 2 do sum = sum + page[i] end
   end
   return sum
@@ -55,12 +53,12 @@ local function trim(set, now, most_dead)
   local policy = set.policy
   if policy.prune and most_dead > 0 then
     local dead = call('ZCOUNT', set.key, '0', '(' .. exact(score_of(set, DEAD_BELOW, now)))
-    drop_smallest(set, math.min(dead, most_dead))
+    drop_smallest(set, min(dead, most_dead))
   end
   local bins = call('ZCARD', set.key) - FIRST_BIN
   if bins > policy.max_bins then
     -- A tenth at a time: evicting one for one would never let a new bin grow.
-    local surplus = bins - math.max(1, policy.max_bins - math.ceil(policy.max_bins / 10))
+    local surplus = bins - max(1, policy.max_bins - math.ceil(policy.max_bins / 10))
     drop_smallest(set, surplus)
     evicted = evicted + surplus
   end
@@ -82,9 +80,9 @@ local function rescale(set, time)
   if policy.drain then
     local drained = policy.drain * (time - set.origin)
     local bins = call('ZRANGE', key, FIRST_BIN, '-1', 'WITHSCORES')
-    for i = 1, #bins, 2 do call('ZADD', key, math.max(0, bins[i + 1] - drained), bins[i]) end
+    for i = 1, #bins, 2 do call('ZADD', key, max(0, bins[i + 1] - drained), bins[i]) end
   else
-    local factor = math.exp(-policy.rate * (time - set.origin))
+    local factor = exp(-policy.rate * (time - set.origin))
     if factor < 1e-305 then factor = 0 end
     call('ZUNIONSTORE', key, '1', key, 'WEIGHTS', factor)
     call('ZADD', key, '-2', policy.member, '-1', set.stored)
@@ -96,12 +94,12 @@ end
 -- Gives the set another policy. Counts are first brought to now under the old half-life.
 local function retune(set, policy, now, fast_rate)
   local old = set.policy
-  now = math.max(now, set.latest)
+  now = max(now, set.latest)
   if policy.rate ~= old.rate then
     set.exposure = exposure_at(set, now)
     rescale(set, now)
-    set.spread = set.spread * math.exp(-old.rate * (now - set.latest))
-    set.overlap = set.overlap * math.exp(-fast_rate * (now - set.latest))
+    set.spread = set.spread * exp(-old.rate * (now - set.latest))
+    set.overlap = set.overlap * exp(-fast_rate * (now - set.latest))
     set.latest = now
   end
   call('ZREM', set.key, old.member)
@@ -115,16 +113,16 @@ local function set_lifetime(set, now)
   local policy, life = set.policy, nil
   if not policy.pinned and policy.drain and policy.drain > 0 then
     local largest = score_at(set, '-1') - score_of(set, 0, now)
-    local mean = math.max(1, largest) / policy.drain
-    life = math.max(1, math.floor(mean + policy.sigma * math.sqrt(mean)))
+    local mean = max(1, largest) / policy.drain
+    life = max(1, math.floor(mean + policy.sigma * math.sqrt(mean)))
   elseif not policy.pinned and policy.prune and policy.rate > 0 then
-    life = math.max(0, math.log(set.z / DEAD_BELOW) / policy.rate - (now - set.origin)) + 1
+    life = max(0, math.log(set.z / DEAD_BELOW) / policy.rate - (now - set.origin)) + 1
   end
   if policy.expire_after then
-    life = math.min(life or CENTURY, set.written + policy.expire_after - now)
+    life = min(life or CENTURY, set.written + policy.expire_after - now)
   end
   if life then
-    call('PEXPIRE', set.key, string.format('%.0f', math.ceil(math.min(life, CENTURY) * 1000)))
+    call('PEXPIRE', set.key, string.format('%.0f', math.ceil(min(life, CENTURY) * 1000)))
   end
 end
 
