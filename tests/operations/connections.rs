@@ -176,8 +176,8 @@ fn a_full_write_queue_refuses_and_counts_nothing_of_what_it_refused() {
     let server = serve(&proxy.url(), &[PATIENT]);
     let events = lines(EVENTS, |n| json!({"bin": n}));
     let request = head("POST", ADD, events.len()) + &events;
-    proxy.plan(Mishap::Hold, "ft:b:", 1);
-    // The queue holds about 400,000 bins.
+    proxy.plan(Mishap::Hold, "ft:b:", usize::MAX);
+    // The queue holds about 400,000 bins, beside the few calls in flight.
     let crowd: Vec<TcpStream> = (0..410).map(|_| begin(&server, &request)).collect();
     wait_until("one is refused", || {
         server
