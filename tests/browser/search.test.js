@@ -47,7 +47,7 @@ test('long lists come a page at a time', async (t) => {
 });
 
 test('an empty page with a cursor is not the end', async (t) => {
-  const emptyPage = (route) => route.fulfill({ json: { names: [], cursor: '0-0-0' } });
+  const emptyPage = (route) => route.fulfill({ json: { names: [], cursor: '0-0-0-0' } });
   const prepare = (page) => page.route('**/v1/distributions?*', emptyPage, { times: 2 });
   await shows(await open(t, at(server, '', { q: 'li' }), { prepare }), NAMES, ['link']);
 });
