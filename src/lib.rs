@@ -47,6 +47,7 @@ mod service;
 mod store;
 mod sync;
 mod time;
+mod tls;
 mod wire;
 
 pub use catalog::{CatalogSummary, CategorySummary, Item};

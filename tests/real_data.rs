@@ -5,10 +5,8 @@
 //! trending videos of eight regions). Run them with `cargo test --test real_data -- --ignored`.
 
 #[path = "cli/command.rs"]
-#[allow(dead_code)]
-mod command;
-#[allow(dead_code, unused_imports)]
-mod support;
+pub mod command;
+pub mod support;
 
 use std::collections::HashSet;
 use std::path::PathBuf;

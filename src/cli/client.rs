@@ -7,8 +7,10 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use ureq::http::{Method, Request, Uri};
+use ureq::tls::{Certificate, TlsConfig};
 
 use super::error::{CONNECTION_REFUSED, CliError};
+use crate::tls;
 
 /// The flags that every client command takes.
 #[derive(clap::Args)]
@@ -58,17 +60,30 @@ fn is_this_machine(url: &str) -> bool {
     matches!(uri.host(), Some("127.0.0.1" | "localhost" | "[::1]"))
 }
 
+/// Reading the authorities takes longer than a local request, so it is left out if it can be.
+fn tls_config(may_be_used: bool) -> TlsConfig {
+    let authorities = may_be_used.then(tls::system_authorities);
+    let authorities = authorities.iter().flatten();
+    let authorities = authorities.map(|der| Certificate::from_der(der).to_owned());
+    TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(tls::provider())
+        .root_certs(authorities.into())
+        .build()
+}
+
 impl Client {
     pub(crate) fn new(args: &ServerArgs) -> Self {
         let url = args.url.trim_end_matches('/');
         let scheme = if url.contains("://") { "" } else { "http://" };
         let url = format!("{scheme}{url}");
+        let proxy = ureq::Proxy::try_from_env().filter(|_| !is_this_machine(&url));
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_connect(Some(Duration::from_secs(5)))
             .timeout_recv_response(Some(Duration::from_secs(120)))
-            .proxy(ureq::Proxy::try_from_env().filter(|_| !is_this_machine(&url)))
+            .tls_config(tls_config(proxy.is_some() || !url.starts_with("http://")))
+            .proxy(proxy)
             .build();
         Self {
             agent: config.into(),

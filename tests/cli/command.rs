@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Child, Stdio};
+use std::process::{Child, Output, Stdio};
 
 use serde_json::Value;
 
@@ -106,14 +106,19 @@ impl Shell {
     }
 }
 
-impl Ran {
-    pub fn of(child: Child) -> Self {
-        let output = child.wait_with_output().unwrap();
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
         Self {
             code: output.status.code(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
         }
+    }
+}
+
+impl Ran {
+    pub fn of(child: Child) -> Self {
+        child.wait_with_output().unwrap().into()
     }
 
     #[track_caller]

@@ -1,12 +1,12 @@
 //! The client commands: the real binary, against a server whose clock stands still.
 
 #[path = "../support/mod.rs"]
-#[allow(dead_code, unused_imports)]
-mod support;
+pub mod support;
 
 mod catalog;
 mod command;
 mod distribution;
+mod https;
 mod ingest;
 mod proxy;
 mod sample;

@@ -71,7 +71,7 @@ fn header<'a>(head: &'a str, name: &str) -> Option<&'a str> {
         .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
 }
 
-fn read_request(client: &TcpStream) -> (String, Vec<u8>) {
+pub fn read_request(client: impl Read) -> (String, Vec<u8>) {
     let mut reader = BufReader::new(client);
     let mut head = String::new();
     while reader.read_line(&mut head).unwrap() > 2 {}
@@ -80,7 +80,7 @@ fn read_request(client: &TcpStream) -> (String, Vec<u8>) {
     (head, body)
 }
 
-fn forward(server: &str, head: &str, body: &[u8]) -> Vec<u8> {
+pub fn forward(server: &str, head: &str, body: &[u8]) -> Vec<u8> {
     let mut stream = TcpStream::connect(server).unwrap();
     write!(stream, "{}\r\nconnection: close\r\n\r\n", head.trim_end()).unwrap();
     stream.write_all(body).unwrap();

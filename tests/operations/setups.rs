@@ -1,10 +1,9 @@
 //! Cluster, Sentinel, TLS and ACL users.
 
-use std::path::Path;
-use std::process::Command;
 use std::thread;
 
 use crate::common::*;
+use crate::support::certificates::Certificates;
 use crate::support::cluster::Cluster;
 use crate::support::redis::free_port;
 use crate::support::sentinel::Sentinels;
@@ -161,36 +160,15 @@ fn a_wrong_or_missing_password_stops_the_start() {
     serve(&url, &[PATIENT]).post(ADD, ONE).ok();
 }
 
-fn openssl(dir: &Path, line: &str) {
-    let made = Command::new("openssl")
-        .args(line.split(' '))
-        .current_dir(dir)
-        .output();
-    let made = made.expect("this test needs the openssl command");
-    assert!(made.status.success(), "{made:?}");
-}
-
 #[test]
 fn tls_trusts_the_given_authority_and_no_other() {
-    let dir = tempfile::tempdir().unwrap();
-    let new = "req -x509 -days 2 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1";
-    for ca in ["ca", "other"] {
-        openssl(
-            dir.path(),
-            &format!("{new} -subj /CN={ca} -keyout {ca}.key -out {ca}.pem"),
-        );
-    }
-    let signed = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    openssl(
-        dir.path(),
-        &format!("{new} -subj /CN=redis -keyout redis.key -out redis.pem {signed}"),
-    );
-    let file = |name: &str| dir.path().join(name).display().to_string();
+    let certificates = Certificates::make();
+    let file = |name| certificates.path(name);
     let port = free_port();
     let config = format!(
         "tls-port {port}\ntls-auth-clients no\ntls-cert-file {}\ntls-key-file {}\n",
-        file("redis.pem"),
-        file("redis.key")
+        file("server.pem"),
+        file("server.key")
     );
     let _redis = Redis::configured(&config, &[]);
 

@@ -1,5 +1,6 @@
 //! What the tests share: real Redis servers, servers of ours, a client and statistics.
 
+pub mod certificates;
 pub mod cluster;
 pub mod http;
 pub mod proxy;

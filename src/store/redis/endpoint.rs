@@ -11,6 +11,7 @@ use rustls::pki_types::pem::PemObject;
 use tokio_rustls::TlsConnector;
 
 use crate::error::{Error, Result};
+use crate::tls;
 
 /// How to reach Redis. It holds passwords, so it has no `Debug`.
 #[derive(Clone)]
@@ -116,7 +117,7 @@ impl RedisSettings {
 
     fn tls_connector(&self) -> Result<TlsConnector> {
         let trusted = match &self.ca_file {
-            None => rustls_native_certs::load_native_certs().certs,
+            None => tls::system_authorities(),
             Some(path) => CertificateDer::pem_file_iter(path)
                 .and_then(Iterator::collect)
                 .map_err(|error| {
@@ -130,12 +131,7 @@ impl RedisSettings {
                 "no certificate authority to trust; give a PEM file with --redis-ca-file",
             ));
         }
-        #[allow(
-            deprecated,
-            reason = "the other provider takes longer to build than all else"
-        )]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = rustls::ClientConfig::builder_with_provider(provider)
+        let config = rustls::ClientConfig::builder_with_provider(tls::provider())
             .with_safe_default_protocol_versions()
             .map_err(|error| Error::invalid(format!("cannot set up TLS: {error}")))?
             .with_root_certificates(roots)
