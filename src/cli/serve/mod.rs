@@ -4,15 +4,18 @@ mod config_file;
 mod demo;
 mod embedded;
 mod settings;
+mod threads;
 
 use std::io::{self, IsTerminal};
 use std::net::{IpAddr, SocketAddr};
+use std::num::NonZero;
 use std::sync::Arc;
 
 use embedded::Embedded;
 pub(super) use settings::Settings;
 use settings::{LogFormat, LogLevel};
 use tokio::net::TcpListener;
+use tokio::runtime::{self, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tracing::Level;
@@ -29,11 +32,21 @@ pub(super) fn run(settings: Settings) -> Result<(), CliError> {
     if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
-    let runtime = tokio::runtime::Runtime::new().map_err(CliError::io("start the runtime"))?;
+    let runtime = runtime(&settings).map_err(CliError::io("start the runtime"))?;
     let outcome = runtime.block_on(serve(&settings));
     // Requests have had their time to finish; nothing else is worth waiting for.
     runtime.shutdown_background();
     outcome
+}
+
+fn runtime(settings: &Settings) -> io::Result<Runtime> {
+    let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+    let by_default = || threads::default_count(cores, &settings.redis_url);
+    let threads = settings.threads.map_or_else(by_default, NonZero::from);
+    runtime::Builder::new_multi_thread()
+        .worker_threads(threads.get())
+        .enable_all()
+        .build()
 }
 
 async fn serve(settings: &Settings) -> Result<(), CliError> {

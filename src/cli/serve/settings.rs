@@ -1,5 +1,6 @@
 //! The settings of a server. A flag beats a variable, which beats the file.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
@@ -173,6 +174,14 @@ pub(in crate::cli) struct Settings {
     #[serde(deserialize_with = "texts")]
     cors_origin: Vec<String>,
 
+    /// Threads that serve requests [default: one for each core, less one if Redis is on this machine]
+    #[arg(
+        long,
+        env = "FORGETTABLE_THREADS",
+        value_name = "N",
+        help_heading = "Limits"
+    )]
+    pub(super) threads: Option<NonZero<u8>>,
     /// Further connections get a 503 [default: 4096]
     #[arg(
         long,
@@ -294,6 +303,7 @@ impl Settings {
                 baseline_half_life,
                 write_token,
                 read_token,
+                threads,
                 max_connections,
                 request_timeout,
                 drain_timeout,
