@@ -40,8 +40,7 @@ pub struct InvalidWeight {
 
 #[inline]
 fn check_weight(weight: f64, index: u64) -> Result<(), InvalidWeight> {
-    // One comparison covers all but -0.0, as the bits of the other bad weights are larger.
-    if weight.to_bits() <= f64::MAX.to_bits() || weight == 0.0 {
+    if (0.0..=f64::MAX).contains(&weight) {
         Ok(())
     } else {
         Err(InvalidWeight { index, weight })

@@ -11,6 +11,9 @@ use rand_distr::Exp1;
 use super::sum_tree::SumTree;
 use super::{InvalidWeight, check_weight, log_add};
 
+/// The ranks from one milestone to the next.
+const STRIDE: usize = 16;
+
 /// A set of weights, prepared for many draws.
 ///
 /// ```
@@ -27,6 +30,9 @@ pub struct Pool {
     /// For each rank, the logarithm of the weight from there to the end of its group. Summing
     /// from the light end means that no weight is swallowed by a heavier one.
     log_tails: Vec<f64>,
+    /// The tail at every [`STRIDE`]th rank. These are few enough to stay in the processor's cache,
+    /// where a search of all the tails would wait for memory at most of its steps.
+    milestones: Vec<f64>,
     groups: Vec<Range<usize>>,
     /// For each item, its rank; past the end if it has no weight.
     ranks: Vec<usize>,
@@ -111,6 +117,7 @@ impl Pool {
         }
         Ok(Self {
             items,
+            milestones: log_tails.iter().copied().step_by(STRIDE).collect(),
             log_tails,
             groups,
             ranks,
@@ -146,7 +153,7 @@ impl Pool {
             if !taken.insert(rank) {
                 continue;
             }
-            drawn.push(self.items[rank]);
+            drawn.push(rank);
             let share_before = log_share(group, progress);
             progress.left -= 1;
             progress.allowed -= 1;
@@ -157,6 +164,8 @@ impl Pool {
             }
         }
 
+        // Looked up together, so that their cache misses overlap.
+        drawn.iter_mut().for_each(|rank| *rank = self.items[*rank]);
         let weighted = groups.iter().zip(rules.log_weights);
         let drawable = weighted.filter(|(_, log_weight)| log_weight.is_finite());
         (drawn, drawable.map(|(progress, _)| progress.left).sum())
@@ -182,13 +191,24 @@ impl Pool {
 
     /// A rank from `open`, in proportion to weight: an exponential jump along the tails.
     fn pick<R: Rng + ?Sized>(&self, open: &Range<usize>, rng: &mut R) -> usize {
-        let tails = &self.log_tails[open.clone()];
-        let landing = tails[0] - rng.sample::<f64, _>(Exp1);
-        open.start + tails[1..].partition_point(|&tail| tail >= landing)
+        let landing = self.log_tails[open.start] - rng.sample::<f64, _>(Exp1);
+        self.last_reaching(open, landing)
+    }
+
+    /// The last rank in `open` whose tail is `landing` or more, as that of its first is.
+    fn last_reaching(&self, open: &Range<usize>, landing: f64) -> usize {
+        let reaches = |tail: &f64| *tail >= landing;
+        let stride = open.start / STRIDE;
+        let ahead = &self.milestones[stride + 1..open.end.div_ceil(STRIDE)];
+        let milestone = STRIDE * (stride + ahead.partition_point(reaches));
+        let known = milestone.max(open.start);
+        let rest = &self.log_tails[known + 1..open.end.min(milestone + STRIDE)];
+        known + rest.iter().copied().filter(reaches).count()
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        8 * (2 * self.items.len() + self.ranks.len() + 2 * self.groups.len())
+        let by_rank = 2 * self.items.len() + self.milestones.len();
+        8 * (by_rank + self.ranks.len() + 2 * self.groups.len())
     }
 }
 
@@ -213,5 +233,26 @@ impl Taken {
         let free = !self.has(rank);
         self.0[rank / 64] |= 1 << (rank % 64);
         free
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn milestones_lead_to_the_same_rank_as_a_walk() {
+        let sizes = [1, STRIDE - 1, STRIDE, 3 * STRIDE + 5, 2];
+        let groups = (0..).zip(sizes).flat_map(|(group, size)| vec![group; size]);
+        let pool = Pool::grouped(groups.zip((1..).map(f64::from)), sizes.len()).unwrap();
+        for group in &pool.groups {
+            for start in group.clone() {
+                for rank in start..group.end {
+                    for landing in [pool.log_tails[rank], pool.log_tails[rank].next_down()] {
+                        assert_eq!(pool.last_reaching(&(start..group.end), landing), rank);
+                    }
+                }
+            }
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use rand::distr::Open01;
 use rand::{Rng, RngExt};
+use rand_distr::Exp1;
 
 use super::{InvalidWeight, Key, check_weight};
 
@@ -26,8 +27,8 @@ pub fn sample<T, R: Rng + ?Sized>(
     // Held outside the reservoir so that the loop keeps it in registers.
     let mut jump = reservoir.jump;
     for ((item, weight), index) in items.into_iter().zip(0..) {
-        check_weight(weight, index)?;
-        if jump.lands_on(weight) {
+        if !jump.passes_over(weight) {
+            check_weight(weight, index)?;
             jump = reservoir.admit(item, weight, rng);
         }
     }
@@ -61,10 +62,15 @@ impl Jump {
         per_weight: 0.0,
     };
 
+    /// No invalid weight is passed over, so only the few items that stop a jump need checking.
     #[inline]
-    fn lands_on(&mut self, weight: f64) -> bool {
-        self.remaining -= weight * self.per_weight;
-        self.remaining <= 0.0
+    fn passes_over(&mut self, weight: f64) -> bool {
+        let remaining = self.remaining - weight * self.per_weight;
+        let passes = weight >= 0.0 && remaining > 0.0;
+        if passes {
+            self.remaining = remaining;
+        }
+        passes
     }
 }
 
@@ -92,8 +98,8 @@ impl<T> Reservoir<T> {
         rng: &mut R,
     ) -> Result<(), InvalidWeight> {
         self.offered += 1;
-        check_weight(weight, self.offered - 1)?;
-        if self.jump.lands_on(weight) {
+        if !self.jump.passes_over(weight) {
+            check_weight(weight, self.offered - 1)?;
             self.admit(item, weight, rng);
         }
         Ok(())
@@ -138,7 +144,7 @@ impl<T> Reservoir<T> {
                 if self.items.len() == self.k && lowest.abs() < LARGEST_JUMPING_KEY =>
             {
                 Jump {
-                    remaining: -rng.sample::<f64, _>(Open01).ln(),
+                    remaining: rng.sample(Exp1),
                     per_weight: (-lowest).exp(),
                 }
             }

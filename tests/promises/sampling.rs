@@ -116,6 +116,9 @@ fn a_bad_weight_is_named() {
                 .index,
             2
         );
+        // Deep in a stream it falls inside a jump.
+        let late = (0..10_000).map(|item| ((), if item == 9_000 { bad } else { 1e6 }));
+        assert_eq!(sample(late, 1, &mut rng(1)).unwrap_err().index, 9_000);
         assert_eq!(Pool::new(weights).unwrap_err().index, 2);
         assert!(Reservoir::new(1).offer((), bad, &mut rng(1)).is_err());
         assert!(DistinctReservoir::new(1, 1).offer("id", (), bad).is_err());
