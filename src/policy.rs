@@ -11,7 +11,7 @@ use crate::decay::HalfLife;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::time::{LONGEST_SECONDS, format_duration};
-use crate::wire::{self, Span};
+use crate::wire::{self, OrNone, Span};
 
 /// How a read turns stored counts into those of now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -139,17 +139,17 @@ pub struct PolicyChange {
     #[serde(default, deserialize_with = "wire::present")]
     #[schema(value_type = bool)]
     prune: Option<bool>,
-    /// 1 s or more; null for none.
+    /// 1 s or more; null or `none` turns it off.
     #[serde(default, deserialize_with = "wire::present")]
     #[schema(value_type = Option<Span>)]
-    expire_after: Option<Option<Span>>,
+    expire_after: Option<OrNone<Span>>,
     #[serde(default, deserialize_with = "wire::present")]
     #[schema(value_type = u32, minimum = 1, maximum = 1_000_000, example = 1_000)]
     max_bins: Option<u32>,
-    /// Longer than `half_life`; null for none.
+    /// Longer than `half_life`; null or `none` turns it off.
     #[serde(default, deserialize_with = "wire::present")]
     #[schema(value_type = Option<Span>)]
-    baseline_half_life: Option<Option<HalfLife>>,
+    baseline_half_life: Option<OrNone<HalfLife>>,
     /// Taken only if it repeats what the distribution has.
     linear: Option<Linear>,
 }
@@ -180,7 +180,7 @@ impl PolicyChange {
 
     /// Sets or clears [`Policy::expire_after`].
     pub fn expire_after(mut self, idle: Option<Duration>) -> Self {
-        self.expire_after = Some(idle.map(Span));
+        self.expire_after = Some(OrNone(idle.map(Span)));
         self
     }
 
@@ -192,7 +192,7 @@ impl PolicyChange {
 
     /// Sets or clears [`Policy::baseline_half_life`]. A new baseline starts as a copy.
     pub fn baseline_half_life(mut self, half_life: Option<HalfLife>) -> Self {
-        self.baseline_half_life = Some(half_life);
+        self.baseline_half_life = Some(OrNone(half_life));
         self
     }
 
@@ -218,14 +218,15 @@ impl Policy {
 
     /// This policy after `change`.
     pub(crate) fn with(self, change: &PolicyChange) -> Result<Self> {
-        let expire_after = change.expire_after.map(|idle| idle.map(|span| span.0));
+        let expire_after = change.expire_after.map(|idle| idle.0.map(|span| span.0));
         let changed = Self {
             half_life: change.half_life.unwrap_or(self.half_life),
             decay: change.decay.unwrap_or(self.decay),
             prune: change.prune.unwrap_or(self.prune),
             expire_after: expire_after.unwrap_or(self.expire_after),
             max_bins: change.max_bins.unwrap_or(self.max_bins),
-            baseline_half_life: change.baseline_half_life.unwrap_or(self.baseline_half_life),
+            baseline_half_life: (change.baseline_half_life)
+                .map_or(self.baseline_half_life, |slow| slow.0),
             linear: change.linear.or(self.linear),
         };
         let law = |p: &Self| (p.half_life, p.decay, p.baseline_half_life, p.linear);

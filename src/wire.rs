@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::str::FromStr;
 use std::time::Duration;
 
-use serde::de::{self, Deserializer, Visitor};
+use serde::de::{self, DeserializeOwned, Deserializer, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 use utoipa::openapi::RefOr;
@@ -18,6 +19,10 @@ use crate::time::{format_duration, format_time, parse_duration, parse_time};
 /// A duration: text such as `90s`, or a number of seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Span(pub Duration);
+
+/// A setting that can be off. TOML and flags have no null, so the word `none` serves too.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct OrNone<T>(pub Option<T>);
 
 /// A time: RFC 3339, or Unix seconds.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +81,26 @@ impl<'de> Deserialize<'de> for HalfLife {
             from_text: str::parse,
             from_number: |seconds| format!("{seconds:?}").parse(),
         })
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for OrNone<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(input)?;
+        match T::deserialize(&value) {
+            Ok(setting) => Ok(Self(Some(setting))),
+            // "never" is a half-life, but of an expiry it can only mean off.
+            Err(_) if value.is_null() || value == "none" || value == "never" => Ok(Self(None)),
+            Err(error) => Err(de::Error::custom(error)),
+        }
+    }
+}
+
+impl<T: DeserializeOwned> FromStr for OrNone<T> {
+    type Err = serde_json::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        serde_json::from_value(text.into())
     }
 }
 

@@ -71,6 +71,11 @@ fn tls_config(may_be_used: bool) -> TlsConfig {
         .build()
 }
 
+fn is_not_tls(error: &std::io::Error) -> bool {
+    let cause = error.get_ref().and_then(|cause| cause.downcast_ref());
+    matches!(cause, Some(rustls::Error::InvalidMessage(_)))
+}
+
 impl Client {
     pub(crate) fn new(args: &ServerArgs) -> Self {
         let url = args.url.trim_end_matches('/');
@@ -132,6 +137,9 @@ impl Client {
         let response = response.map_err(|error| match error {
             ureq::Error::Io(error) if error.kind() == ErrorKind::ConnectionRefused => {
                 self.unreachable(CONNECTION_REFUSED)
+            }
+            ureq::Error::Io(error) if is_not_tls(&error) => {
+                self.unreachable("it does not speak TLS, so try http://")
             }
             ureq::Error::Io(error) => self.unreachable(error),
             error => self.unreachable(error),

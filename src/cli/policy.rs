@@ -51,15 +51,6 @@ pub(super) struct PolicyArgs {
 
 impl PolicyArgs {
     fn changes(&self) -> Map<String, Value> {
-        let optional = |text: &Option<String>, off: &[&str]| {
-            text.as_deref().map(|text| {
-                if off.contains(&text) {
-                    Value::Null
-                } else {
-                    json!(text)
-                }
-            })
-        };
         [
             ("half_life", self.half_life.clone().map(Value::from)),
             ("decay", self.decay.clone().map(Value::from)),
@@ -67,14 +58,11 @@ impl PolicyArgs {
                 "prune",
                 (self.prune || self.no_prune).then_some(json!(self.prune)),
             ),
-            (
-                "expire_after",
-                optional(&self.expire_after, &["none", "never"]),
-            ),
+            ("expire_after", self.expire_after.clone().map(Value::from)),
             ("max_bins", self.max_bins.map(Value::from)),
             (
                 "baseline_half_life",
-                optional(&self.baseline_half_life, &["none"]),
+                self.baseline_half_life.clone().map(Value::from),
             ),
         ]
         .into_iter()

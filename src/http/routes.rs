@@ -147,7 +147,9 @@ async fn no_route(request: Request) -> Answer {
 
 async fn no_method(request: Request) -> Answer {
     let method = quoted(request.head.method.as_str());
-    let message = format!("this route does not take {method}; the Allow header says what it takes");
+    let message = format!(
+        "this route does not take {method}; the Allow header, which curl -i shows, says what it takes"
+    );
     Err(Refusal::new(
         StatusCode::METHOD_NOT_ALLOWED,
         "method_not_allowed",

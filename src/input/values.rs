@@ -264,7 +264,7 @@ impl<'a> Values<'a> {
                 !self.saw_a_time,
             ),
             (_, Some(Doubt::ZoneName)) => (
-                "names its zone by an abbreviation; give the --time-zone that uses it, such as America/Chicago",
+                "names its zone by an abbreviation; give the --time-zone that uses it on that date, such as America/Chicago",
                 self.input.times.time_zone.is_none() && !self.saw_a_time,
             ),
             _ if time.readings.is_empty() => (

@@ -55,3 +55,11 @@ fn https_trusts_the_named_authority_and_no_other() {
     increment_trusting("ca.pem").ok();
     assert_eq!(shell.counts("clicks"), counts_of([("ca.pem", 1)]));
 }
+
+#[test]
+fn https_to_a_plain_server_says_so() {
+    let (server, _) = serve();
+    let url = server.url.replace("http://", "https://");
+    let output = forgettable().args(["list", "--url", &url]).output();
+    Ran::from(output.unwrap()).says(1, &["try http://"]);
+}

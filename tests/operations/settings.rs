@@ -66,6 +66,44 @@ fn flags_beat_variables_which_beat_the_file_and_rules_come_on_top() {
 }
 
 #[test]
+fn none_turns_off_an_expiry_or_a_baseline_in_a_flag_a_rule_or_a_request() {
+    let (redis, dir) = (Redis::start(), tempfile::tempdir().unwrap());
+    let file = dir.path().join("config.toml");
+    let config = r#"
+        expire_after = "7d"
+        baseline_half_life = "never"
+
+        [[policy]]
+        match = "kept"
+        half_life = "never"
+        expire_after = "none"
+        baseline_half_life = "none"
+    "#;
+    fs::write(&file, config).unwrap();
+    let config = format!("--config={}", file.display());
+    let optional = |policy: Value| json!([policy["expire_after"], policy["baseline_half_life"]]);
+
+    let server = serve(&redis.url(), &[PATIENT, &config]);
+    assert_eq!(
+        optional(policy_of_new(&server, "kept")),
+        json!([null, null])
+    );
+    assert_eq!(
+        optional(policy_of_new(&server, "a")),
+        json!(["7d", "never"])
+    );
+    let off = r#"{"expire_after": "never", "baseline_half_life": "none"}"#;
+    let changed = server.put("/v1/distributions/a/policy", off).ok();
+    assert_eq!(optional(changed), json!([null, null]));
+
+    let server = serve(&redis.url(), &[PATIENT, &config, "--expire-after=none"]);
+    assert_eq!(
+        optional(policy_of_new(&server, "b")),
+        json!([null, "never"])
+    );
+}
+
+#[test]
 fn settings_that_cannot_work_are_named() {
     let dir = tempfile::tempdir().unwrap();
     let complaint = |flags: &[&str]| refusal(serve_command(flags).env("XDG_DATA_HOME", dir.path()));
@@ -76,6 +114,8 @@ fn settings_that_cannot_work_are_named() {
         ("--sentinel-master=main", "--redis-url"),
         ("--wait-replicas=1", "no replicas"),
         ("--cors-origin=example.com", "--cors-origin"),
+        ("--threads=0", "from 1 to 1024"),
+        ("--max-connections=0", "above 0"),
         ("--config=missing.toml", "missing.toml"),
     ] {
         let said = complaint(&[flag]);

@@ -96,6 +96,12 @@ fn everything_works_through_sentinels_with_passwords_of_their_own() {
         "--sentinel-master=other",
     ];
     assert!(refusal(&mut serve_command(&unknown)).contains("no primary named \"other\""));
+    let plain = [
+        "--redis-url",
+        &setup.servers[0].url(),
+        "--sentinel-master=main",
+    ];
+    assert!(refusal(&mut serve_command(&plain)).contains("not a sentinel"));
 
     setup.servers.iter().for_each(add_documented_user);
     let mut flags = setup.flags();

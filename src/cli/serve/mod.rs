@@ -41,10 +41,10 @@ pub(super) fn run(settings: Settings) -> Result<(), CliError> {
 
 fn runtime(settings: &Settings) -> io::Result<Runtime> {
     let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-    let by_default = || threads::default_count(cores, &settings.redis_url);
-    let threads = settings.threads.map_or_else(by_default, NonZero::from);
+    let by_default = || threads::default_count(cores, &settings.redis_url).get();
+    let threads = settings.threads.unwrap_or_else(by_default);
     runtime::Builder::new_multi_thread()
-        .worker_threads(threads.get())
+        .worker_threads(threads)
         .enable_all()
         .build()
 }

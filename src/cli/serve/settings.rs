@@ -1,6 +1,5 @@
 //! The settings of a server. A flag beats a variable, which beats the file.
 
-use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
@@ -12,7 +11,7 @@ use crate::cli::legacy::StandIn;
 use crate::decay::HalfLife;
 use crate::limits::MIB;
 use crate::time::parse_duration;
-use crate::wire::Span;
+use crate::wire::{OrNone, Span};
 use crate::{Config, Decay, PolicyChange, http};
 
 #[derive(Default, clap::Args, Deserialize)]
@@ -132,16 +131,15 @@ pub(in crate::cli) struct Settings {
     #[arg(long, env = "FORGETTABLE_PRUNE", value_name = "BOOL", help_heading = NEW)]
     #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     prune: Option<bool>,
-    /// Delete a distribution after this long without a write
+    /// Delete a distribution after this long without a write [default: none]
     #[arg(long, env = "FORGETTABLE_EXPIRE_AFTER", value_name = "DURATION", help_heading = NEW)]
-    #[arg(value_parser = span)]
-    expire_after: Option<Span>,
+    expire_after: Option<OrNone<Span>>,
     /// Past this many bins, drop the smallest [default: 100000]
     #[arg(long, env = "FORGETTABLE_MAX_BINS", value_name = "N", help_heading = NEW)]
     max_bins: Option<u32>,
-    /// Keep a slower copy with this half-life, for trending
+    /// Keep a slower copy with this half-life, for trending [default: none]
     #[arg(long, env = "FORGETTABLE_BASELINE_HALF_LIFE", value_name = "DURATION", help_heading = NEW)]
-    baseline_half_life: Option<HalfLife>,
+    baseline_half_life: Option<OrNone<HalfLife>>,
 
     /// Make writes need this Bearer token
     #[arg(
@@ -181,7 +179,7 @@ pub(in crate::cli) struct Settings {
         value_name = "N",
         help_heading = "Limits"
     )]
-    pub(super) threads: Option<NonZero<u8>>,
+    pub(super) threads: Option<usize>,
     /// Further connections get a 503 [default: 4096]
     #[arg(
         long,
@@ -373,6 +371,14 @@ impl Settings {
                 is_zero(self.redis_timeout) || is_zero(self.request_timeout),
                 "--redis-timeout and --request-timeout must be above 0",
             ),
+            (
+                self.max_connections == Some(0) || self.body_memory_mib == Some(0),
+                "--max-connections and --body-memory-mib must be above 0",
+            ),
+            (
+                (self.threads).is_some_and(|threads| !(1..=1_024).contains(&threads)),
+                "--threads must be from 1 to 1024",
+            ),
         ];
         problems
             .into_iter()
@@ -386,9 +392,9 @@ impl Settings {
             half_life(self.half_life),
             decay(self.decay),
             prune(self.prune),
-            expire_after(self.expire_after.map(|span| Some(span.0))),
+            expire_after(self.expire_after.map(|idle| idle.0.map(|span| span.0))),
             max_bins(self.max_bins),
-            baseline_half_life(self.baseline_half_life.map(Some)),
+            baseline_half_life(self.baseline_half_life.map(|slow| slow.0)),
         );
         let mut config = Config::new(first_url).default_policy(policy);
         apply!(config:

@@ -24,7 +24,7 @@ pub(in crate::cli) struct MigrationArgs {
     /// The program that wrote the data
     #[arg(long, value_name = "PROGRAM", requires = "source")]
     pub from: Option<Program>,
-    /// Its Redis, with the database: goforget's default is /1, pyforget's /2, forgetsy's /0
+    /// Its Redis, with the database: goforget usually writes to /1, pyforget to /2, forgetsy to /0
     #[arg(
         long,
         value_name = "REDIS_URL",
@@ -133,7 +133,7 @@ pub(super) fn run(
         let program = program.name();
         return Err(CliError::Usage(format!(
             "the source holds nothing of {program}'s; check the database number at the end of \
-             --source (goforget's default is /1, pyforget's /2, forgetsy's /0)"
+             --source (goforget usually writes to /1, pyforget to /2, forgetsy to /0)"
         )));
     }
     Ok(())

@@ -132,6 +132,10 @@ impl Connection {
         let fact = |name: &str| hello_field(replies.first()?, name);
         let mode = fact("mode").unwrap_or_default();
         self.is_cluster_node = mode == "cluster";
+        if endpoint.is_sentinel && matches!(&*mode, "standalone" | "cluster") {
+            let reason = "it is not a sentinel; give the sentinels' URLs, or no --sentinel-master";
+            return Err(Fault::Unsuitable(reason.to_owned()));
+        }
         if endpoint.is_sentinel {
             return Ok(());
         }

@@ -33,8 +33,8 @@ impl Health {
     pub(super) fn probe_passed(&self, begun: Instant) {
         let mut down_since = lock(&self.down_since);
         if let Some(since) = down_since.take_if(|since| *since < begun) {
-            let seconds = format!("{:.1}", since.elapsed().as_secs_f64());
-            tracing::info!(%seconds, "Redis is available again");
+            let seconds = since.elapsed().as_millis() as f64 / 1e3;
+            tracing::info!(seconds, "Redis is available again");
         }
         self.up.set(i64::from(down_since.is_none()));
     }
