@@ -26,7 +26,7 @@ pub(crate) use keys::Kind;
 pub(crate) use legacy::{Found, OldDatabase};
 pub use listing::NamePage;
 pub(crate) use part::{Delta, Events};
-pub(crate) use redis::RedisSettings;
+pub(crate) use redis::{RedisSettings, is_local};
 use tokio::sync::Semaphore;
 
 use self::redis::{Call, Redis, Script};

@@ -23,7 +23,6 @@ use crate::sync::{stopping, uninterrupted};
 /// Parts of one request that travel together.
 pub(super) struct Job {
     parts: Vec<Part>,
-    cost: usize,
     answer: oneshot::Sender<Outcome>,
     /// What became of the parts that it no longer holds.
     so_far: Outcome,
@@ -159,7 +158,6 @@ impl Store {
     async fn submit(self: &Arc<Self>, owner: usize, parts: Vec<Part>) -> Outcome {
         let (answer, answered) = oneshot::channel();
         let job = Job {
-            cost: parts.iter().map(Part::cost).sum(),
             parts,
             answer,
             so_far: Outcome::default(),
@@ -171,7 +169,8 @@ impl Store {
     }
 
     fn enqueue(self: &Arc<Self>, owner: usize, job: Job) {
-        match self.queues.push(owner, job.cost, job) {
+        let cost = job.parts.iter().map(Part::cost).sum();
+        match self.queues.push(owner, cost, job) {
             Pushed::Waiting => {}
             Pushed::NeedsSender => drop(tokio::spawn(self.clone().drain(owner))),
             Pushed::Refused(job) => {
@@ -189,7 +188,6 @@ impl Store {
         job.parts = parts
             .filter_map(|(place, part)| held.contains(&place).then_some(part))
             .collect();
-        job.cost = job.parts.iter().map(Part::cost).sum();
         job.so_far.absorb(outcome);
         let (store, since) = (
             self.clone(),

@@ -1,9 +1,8 @@
 //! How many threads serve requests.
 
-use std::net::IpAddr;
 use std::num::NonZero;
 
-use redis::{ConnectionAddr, IntoConnectionInfo};
+use crate::store::is_local;
 
 /// One for each core, less one for a Redis on this machine: every request waits for Redis's
 /// single thread, so taking its core slows them all.
@@ -11,18 +10,6 @@ pub(super) fn default_count(cores: NonZero<usize>, redis_urls: &[String]) -> Non
     // With no URL it is the private Redis.
     let left_to_redis = usize::from(redis_urls.iter().all(|url| is_local(url)));
     NonZero::new(cores.get() - left_to_redis).unwrap_or(cores)
-}
-
-fn is_local(redis_url: &str) -> bool {
-    let plain = redis_url.replacen("rediss://", "redis://", 1);
-    plain
-        .into_connection_info()
-        .is_ok_and(|info| match info.addr() {
-            ConnectionAddr::Tcp(host, _) => {
-                host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-            }
-            _ => true,
-        })
 }
 
 #[cfg(test)]

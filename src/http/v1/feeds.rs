@@ -13,14 +13,12 @@ use crate::error::{Error, Result};
 use crate::http::json_list;
 use crate::http::query::Query;
 use crate::http::request::Request;
-use crate::http::response::{Answer, Deleted, JSON, content, json};
+use crate::http::response::{Answer, Deleted, json};
 use crate::limits;
 use crate::sync::compute;
 use crate::wire::{OneOrMany, Span, Text, parse_object};
 use crate::{FeedOptions, Item, Mix};
 
-/// Room for the keys, quotes and score around each of an item's three texts.
-const PUNCTUATION_PER_TEXT: usize = 24;
 const PARAMETERS: [&str; 10] = [
     "k",
     "distribution",
@@ -178,30 +176,27 @@ pub(in crate::http) async fn post_feed(mut request: Request) -> Answer {
 async fn draw(request: Request, options: FeedOptions) -> Answer {
     let feed = request.service().feed(request.name(), &options).await?;
     let size = feed.items().len();
-    let mut response = content(JSON, compute(size, move || encode(&feed)).await?);
+    let encoding = compute(size, move || {
+        let (items, remaining): (Vec<_>, _) = (feed.items().collect(), feed.remaining());
+        prefetch(&items);
+        json(&Feed { items, remaining })
+    });
+    let mut response = encoding.await?;
     response
         .headers_mut()
         .insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     Ok(response)
 }
 
-fn encode(feed: &crate::Feed) -> Vec<u8> {
-    // The items lie all over a large catalog. Touching their texts in one short loop lets the
-    // cache misses overlap, which the encoder would meet one after another.
-    let mut room = 0;
-    for item in feed.items() {
+/// The items lie all over a large catalog. Touching their texts in one short loop lets the cache
+/// misses overlap, which the encoder would meet one after another.
+fn prefetch(items: &[&Item]) {
+    for item in items {
         let data = item.data.as_ref().map(|json| json.get());
         for text in [Some(&*item.id), item.category.as_deref(), data] {
-            let text = text.unwrap_or_default();
-            black_box(text.bytes().next());
-            room += text.len() + PUNCTUATION_PER_TEXT;
+            black_box(text.and_then(|text| text.bytes().next()));
         }
     }
-    let mut json = Vec::with_capacity(room);
-    let (items, remaining) = (feed.items().collect(), feed.remaining());
-    // Our own types always serialize.
-    let _ = serde_json::to_writer(&mut json, &Feed { items, remaining });
-    json
 }
 
 /// Forget what a viewer was served, in every catalog

@@ -22,7 +22,7 @@ local function parse_policy(member)
 
   policy = {
     member = member, rate = math.log(2) / half_life, max_bins = max_bins,
-    prune = has(PRUNE), pinned = has(PINNED), mortal = has(PRUNE + EXPIRES) or law == 'L',
+    prune = has(PRUNE), pinned = has(PINNED),
   }
   if has(EXPIRES) then policy.expire_after, at = struct.unpack('<d', member, at) end
   if has(BASELINE) then

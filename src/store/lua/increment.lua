@@ -49,7 +49,7 @@ local function add_exponential(set, part, now, fast_rate)
   if oldest < latest then
     -- Old events lengthen the time observed, but only as far as their weight bears out, so that
     -- one stray cannot make a young baseline's rates look low.
-    local reach = rate > 0 and (1 - exp(rate * (oldest - latest))) / rate or latest - oldest
+    local reach = observed(rate, latest - oldest)
     if set.z > 0 then reach = min(reach, max(exposure, 1) * (z / set.z) ^ 2) end
     exposure = max(exposure, reach)
   end
@@ -90,7 +90,7 @@ local function add(set, part, now, fast_rate)
   if new_bins > 0 then trim(set, now, 2 * new_bins + 8) end
   set.written = now
   save(set)
-  if set.policy.mortal then set_lifetime(set, now) end
+  set_lifetime(set, now)
   if set.policy.drain and not set.policy.pinned and call('ZCARD', set.key) == FIRST_BIN then
     call('UNLINK', set.key)
   end

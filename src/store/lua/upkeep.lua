@@ -11,14 +11,17 @@ local function create(key, policy, now, problem)
   }
 end
 
+-- What one event a second adds up to in so many seconds.
+local function observed(rate, seconds)
+  return rate > 0 and (1 - exp(-rate * seconds)) / rate or seconds
+end
+
 -- A set's exposure, brought forward. It starts to run at the first event.
 local function exposure_at(set, time)
   if set.exposure == 0 and set.z == 0 then return 0 end
   local rate, idle = set.policy.rate, time - set.latest
   if idle <= 0 then return set.exposure end
-  if rate == 0 then return set.exposure + idle end
-  local left = exp(-rate * idle)
-  return set.exposure * left + (1 - left) / rate
+  return set.exposure * exp(-rate * idle) + observed(rate, idle)
 end
 
 local function sum_scores(set, first, last)

@@ -1,17 +1,20 @@
 //! Where a Redis server is, and how to sign in to it.
 
 use std::fmt;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use redis::{ConnectionAddr, IntoConnectionInfo};
+use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use tokio_rustls::TlsConnector;
 
 use crate::error::{Error, Result};
 use crate::tls;
+
+const TLS_SCHEME: &str = "rediss://";
 
 /// How to reach Redis. It holds passwords, so it has no `Debug`.
 #[derive(Clone)]
@@ -50,6 +53,28 @@ impl Address {
             _ => Self::Tcp(host.trim_matches(['[', ']']).to_owned(), port),
         }
     }
+}
+
+fn parse_url(url: &str) -> Option<(Address, ConnectionInfo)> {
+    let secure = url.strip_prefix(TLS_SCHEME);
+    let plain = secure.map_or_else(|| url.to_owned(), |rest| format!("redis://{rest}"));
+    let info = plain.into_connection_info().ok()?;
+    let address = match info.addr() {
+        ConnectionAddr::Tcp(host, port) => Address::Tcp(host.clone(), *port),
+        ConnectionAddr::Unix(path) => Address::Unix(path.clone()),
+        _ => return None,
+    };
+    Some((address, info))
+}
+
+/// Whether a Redis URL names a server on this machine.
+pub(crate) fn is_local(url: &str) -> bool {
+    parse_url(url).is_some_and(|(address, _)| match address {
+        Address::Tcp(host, _) => {
+            host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        }
+        Address::Unix(_) => true,
+    })
 }
 
 #[derive(Clone)]
@@ -92,18 +117,12 @@ impl RedisSettings {
                  percent-encoded",
             )
         };
-        let secure = url.strip_prefix("rediss://");
-        let plain = secure.map_or_else(|| url.to_owned(), |rest| format!("redis://{rest}"));
-        let info = plain.into_connection_info().map_err(|_| malformed())?;
-        let address = match info.addr() {
-            ConnectionAddr::Tcp(host, port) => Address::Tcp(host.clone(), *port),
-            ConnectionAddr::Unix(path) => Address::Unix(path.clone()),
-            _ => return Err(malformed()),
-        };
+        let (address, info) = parse_url(url).ok_or_else(malformed)?;
+        let secure = url.starts_with(TLS_SCHEME);
         let login = info.redis_settings();
         let seed = Endpoint {
             address,
-            tls: secure.map(|_| self.tls_connector()).transpose()?,
+            tls: secure.then(|| self.tls_connector()).transpose()?,
             username: login.username().map(str::to_owned),
             password: login.password().map(str::to_owned),
             database: login.db(),

@@ -15,6 +15,6 @@ mod topology;
 mod watch;
 
 pub(crate) use call::{Call, Effect, Script, slot_of};
-pub(crate) use endpoint::RedisSettings;
+pub(crate) use endpoint::{RedisSettings, is_local};
 pub(crate) use router::Redis;
 pub(crate) use watch::{Watch, WriteBack};
