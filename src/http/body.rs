@@ -10,6 +10,7 @@ use http_body_util::BodyExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::holding::Holding;
 use super::response::Refusal;
 use crate::error::Error;
 use crate::limits::MIB;
@@ -65,26 +66,24 @@ impl Incoming {
                 "the body is over the limit of {most} MiB; send it in parts"
             ))
         };
-        let announced = self
-            .body
-            .as_ref()
-            .map_or(0, |body| body.size_hint().lower());
-        if announced > most_bytes as u64 {
-            return Err(too_large().into());
-        }
+        let announced = (self.body.as_ref()).map_or(Some(0), |body| body.size_hint().exact());
+        let mut whole = match announced {
+            Some(bytes) if bytes > most_bytes as u64 => return Err(too_large().into()),
+            Some(bytes) => Holding::in_memory((bytes as usize).min(BLOCK_BYTES)),
+            None => Holding::spilling_to_disk(),
+        };
         self.awaits_continue = false;
-        let mut whole = Vec::with_capacity((announced as usize).min(BLOCK_BYTES));
         let mut deadline = Instant::now() + patience;
         while let Some(piece) = self.next_piece(deadline).await? {
             if whole.len() + piece.len() > most_bytes {
                 return Err(too_large().into());
             }
             self.reserve(whole.len() + piece.len(), memory)?;
-            whole.extend_from_slice(&piece);
+            whole.push(&piece).await.map_err(disk_failed)?;
             let earned = Duration::from_secs_f64(piece.len() as f64 / SLOWEST_BYTES_A_SECOND);
             deadline = (deadline + earned).min(Instant::now() + patience);
         }
-        Ok(whole.into())
+        Ok(whole.into_whole().await.map_err(disk_failed)?.into())
     }
 
     async fn next_piece(&mut self, deadline: Instant) -> Result<Option<Bytes>, Refusal> {
@@ -130,6 +129,12 @@ impl Incoming {
         }
         Ok(())
     }
+}
+
+fn disk_failed(error: std::io::Error) -> Error {
+    Error::unavailable(format!(
+        "cannot keep the body in a temporary file ({error}); send it with a Content-Length"
+    ))
 }
 
 impl Drop for Incoming {

@@ -15,6 +15,7 @@
 mod body;
 mod dashboard;
 mod guard;
+mod holding;
 mod json_list;
 mod legacy;
 mod openapi;

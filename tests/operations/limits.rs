@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::json;
 
 use crate::common::*;
-use crate::support::{Api, Http, START};
+use crate::support::{Api, Http, Redis, START, Server};
 
 const MIB: usize = 1 << 20;
 const CATALOG: &str = "/v1/catalogs/c";
@@ -157,6 +157,25 @@ fn an_endless_body_or_header_is_cut_off() {
         "HTTP/1.1 431"
     );
     assert!(api.redis.keys().is_empty());
+}
+
+#[test]
+fn a_long_chunked_body_is_counted_with_or_without_a_temporary_directory() {
+    let (redis, dir) = (Redis::start(), tempfile::tempdir().unwrap());
+    let chunk = format!("{MIB:x}\r\n{}\r\n", padded(&ONE.repeat(100), MIB));
+    let request = format!(
+        "POST {ADD} HTTP/1.1\r\nhost: test\r\nconnection: close\r\n\
+         transfer-encoding: chunked\r\n\r\n{}0\r\n\r\n",
+        chunk.repeat(5)
+    );
+    for (temporary, counted) in [(".", 500.0), ("missing", 1_000.0)] {
+        let mut command = serve_command(&["--redis-url", &redis.url(), AGES, PATIENT]);
+        let server = Server::run(command.env("TMPDIR", dir.path().join(temporary)));
+        let answer = rest(begin(&server, &request));
+        assert!(answer.ends_with(r#"{"accepted":500}"#), "{answer}");
+        assert_eq!(total(&server, "d"), counted);
+        assert_eq!(dir.path().read_dir().unwrap().count(), 0);
+    }
 }
 
 #[test]
