@@ -135,6 +135,30 @@ fn settings_that_cannot_work_are_named() {
 }
 
 #[test]
+fn a_misspelt_variable_is_warned_of_without_its_value() {
+    let redis = Redis::start();
+    let misspelt = [
+        ("FORGETTABLE_WRITE_TOKN", "FORGETTABLE_WRITE_TOKEN"),
+        ("FORGETTABLE_HALFLIFE", "FORGETTABLE_HALF_LIFE"),
+        ("FORGETTABLE_REDIS", "FORGETTABLE_REDIS_URL"),
+        ("forgettable_prune", "FORGETTABLE_PRUNE"),
+    ];
+    let others = ["URL", "TOKEN", "PORT", "SERVICE_HOST", "PORT_8080_TCP"];
+    let mut command = serve_command(&[PATIENT]);
+    command
+        .envs(misspelt.map(|(name, _)| (name, "sesame")))
+        .envs(others.map(|name| (format!("FORGETTABLE_{name}"), "1")))
+        .env("FORGETTABLE_REDIS_URL", redis.url());
+    let log = Server::run(&mut command).log();
+    for (name, meant) in misspelt {
+        let warning = format!("{name:?} is not a setting; did you mean {meant}?");
+        assert!(log.contains(&warning), "{log}");
+    }
+    assert_eq!(log.matches("WARN").count(), misspelt.len(), "{log}");
+    assert!(!log.contains("sesame"));
+}
+
+#[test]
 fn the_manual_has_every_flag() {
     let help = forgettable()
         .args(["serve", "--help"])

@@ -5,6 +5,7 @@ mod demo;
 mod embedded;
 mod settings;
 mod threads;
+mod variables;
 
 use std::io::{self, IsTerminal};
 use std::net::{IpAddr, SocketAddr};
@@ -28,6 +29,7 @@ pub(super) fn run(settings: Settings) -> Result<(), CliError> {
     let mut settings = settings.complete()?;
     let _demo_dir = demo::set_apart(&mut settings)?;
     start_logging(&settings);
+    variables::warn_of_misspellings();
     // The usual soft limit of 1,024 open files is below the cap on connections.
     if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
         tracing::warn!(%error, "cannot raise the limit on open files");
