@@ -176,6 +176,16 @@ fn a_run_that_gives_up_says_where_to_go_on() {
 }
 
 #[test]
+fn resuming_past_the_end_is_taken_for_the_wrong_input() {
+    let (_server, shell) = serve();
+    let resume = |after: usize| shell.pipe(&clicks(3), &format!("{INGEST} --resume-after {after}"));
+    resume(4).says(1, &["only 3 events", "nothing was counted"]);
+    resume(3).ok();
+    resume(2).ok();
+    assert_eq!(shell.counts("d"), counts_of([("US", 1)]));
+}
+
+#[test]
 fn a_batch_that_was_never_answered_stays_in_doubt() {
     let (server, _) = serve();
     let proxy = Proxy::start(

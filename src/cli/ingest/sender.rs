@@ -179,6 +179,14 @@ impl Sender {
                         batch.push(&event);
                     }
                 }
+                Ok(Message::End(Ok(()))) if received < self.resume_after => {
+                    return Err(CliError::Usage(format!(
+                        "--resume-after is {}, but the input has only {}; give the same input \
+                         as before, from its start",
+                        self.resume_after,
+                        print::counted(received, "event")
+                    )));
+                }
                 Ok(Message::End(outcome)) => return outcome.and_then(|()| self.send(&batch)),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(CliError::Interrupted),
