@@ -35,6 +35,7 @@ impl Service {
             let sent = lines.send(Ok(line)).await;
             sent.map_err(|_| Error::unavailable("the client stopped reading the export"))
         };
+        let placement = self.0.store.placement().await?;
         let mut records = 0;
         // The first line waits for the first page, so that a dead Redis is a plain error.
         let mut opening = Some(first_line());
@@ -60,6 +61,7 @@ impl Service {
                 }
             }
         }
+        self.0.store.check_unmoved(&placement).await?;
         send(last_line(records)).await
     }
 

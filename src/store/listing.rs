@@ -7,6 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::redis::Placement;
 use super::reply::{self, Fields};
 use super::{Kind, Store};
 use crate::error::{Error, Result, quoted};
@@ -60,7 +61,28 @@ impl fmt::Display for Cursor {
 }
 
 impl Store {
-    /// Up to `limit` names. Every name that exists throughout a walk is given at least once.
+    /// To be taken before a walk that must miss nothing, and checked after it.
+    pub(crate) async fn placement(&self) -> Result<Placement> {
+        let placement = self.redis.placement().await?;
+        if placement.is_changing() {
+            return Err(Error::unavailable(
+                "the cluster is moving slots, so names could be missed; try again when it is done",
+            ));
+        }
+        Ok(placement)
+    }
+
+    pub(crate) async fn check_unmoved(&self, since: &Placement) -> Result<()> {
+        if self.placement().await? == *since {
+            return Ok(());
+        }
+        Err(Error::unavailable(
+            "Redis failed over or moved slots meanwhile, so names may be missing; try again",
+        ))
+    }
+
+    /// Up to `limit` names. Every name that stays on one server throughout a walk is given at
+    /// least once.
     pub(crate) async fn list(
         &self,
         kind: Kind,

@@ -2,6 +2,8 @@
 
 use std::thread;
 
+use serde_json::json;
+
 use crate::common::*;
 use crate::support::certificates::Certificates;
 use crate::support::cluster::Cluster;
@@ -29,6 +31,7 @@ fn everything_works_on_a_cluster_found_from_a_replica() {
     let login = ["--redis-username=forgettable", "--redis-password=PASSWORD"];
     let server = serve(&gone.url(), &[&[PATIENT, &seed], &login[..]].concat());
     assert_eq!(total(&server, "n1"), 30.0);
+    assert!(server.get("/v1/export").text.contains(r#"{"end":"#));
 }
 
 #[test]
@@ -80,6 +83,31 @@ fn a_slot_on_the_move_is_read_throughout_and_never_half_written() {
         waiting.join().unwrap().ok();
     });
     assert_eq!(total(&server, "d"), 2.0);
+}
+
+#[test]
+fn an_export_fails_rather_than_miss_names_that_move() {
+    let cluster = Cluster::start();
+    let server = serve(&cluster.nodes[0].url(), &[PATIENT]);
+    // More than the sockets hold, so the export cannot end until it is read.
+    let item = json!({"id": "a", "data": "x".repeat(1 << 20)});
+    for n in 0..30 {
+        server.put(&format!("/v1/catalogs/c{n}"), &item).ok();
+    }
+    let (slot, from) = (cluster.slot("c0"), cluster.owner("c0"));
+    let to = (from + 1) % 3;
+
+    let overtaken = begin(&server, &head("GET", "/v1/export", 0));
+    overtaken.peek(&mut [0]).unwrap();
+    cluster.begin_move(slot, from, to);
+    assert_503(&server.get("/v1/export"), "unavailable", "moving slots");
+    cluster.move_keys(slot, from, to);
+    cluster.end_move(slot, from, to);
+    let export = rest(overtaken);
+    assert!(export.contains("names may be missing") && !export.contains(r#"{"end":"#));
+
+    let export = server.get("/v1/export?prefix=c0").text;
+    assert!(export.contains(r#""c0""#) && export.contains(r#"{"end":"#));
 }
 
 #[test]

@@ -10,11 +10,13 @@ mod connection;
 mod endpoint;
 mod health;
 mod node;
+mod placement;
 mod router;
 mod topology;
 mod watch;
 
 pub(crate) use call::{Call, Effect, Script, slot_of};
 pub(crate) use endpoint::{RedisSettings, is_local};
+pub(crate) use placement::Placement;
 pub(crate) use router::Redis;
 pub(crate) use watch::{Watch, WriteBack};

@@ -127,9 +127,13 @@ impl Redis {
         command: &Pipeline,
     ) -> Result<Option<Value>> {
         let layout = self.layout().await?;
-        let Some(node) = layout.primaries.get(number) else {
-            return Ok(None);
-        };
+        match layout.primaries.get(number) {
+            Some(node) => self.ask(node, command).await,
+            None => Ok(None),
+        }
+    }
+
+    pub(super) async fn ask(&self, node: &Arc<Node>, command: &Pipeline) -> Result<Option<Value>> {
         let asked = async {
             match node.lease(false).await?.exchange(command).await?.pop() {
                 Some(Value::ServerError(error)) => Err(Fault::Refused(error)),
@@ -152,16 +156,20 @@ impl Redis {
         outcome
     }
 
-    async fn probe_primaries(&self, call: &Call) -> Result<Value> {
-        let layout = match (
+    /// Looks the layout up anew.
+    pub(super) async fn latest_layout(&self) -> Result<Arc<Layout>> {
+        match (
             self.topology.refresh(Occasion::Routine).await,
             self.topology.known(),
         ) {
-            (Ok(layout), _) => layout,
             // A primary serves on while its sentinels are away.
-            (Err(_), Some(layout)) if self.topology.can_fail_over(&layout) => layout,
-            (Err(error), _) => return Err(error),
-        };
+            (Err(_), Some(layout)) if self.topology.can_fail_over(&layout) => Ok(layout),
+            (outcome, _) => outcome,
+        }
+    }
+
+    async fn probe_primaries(&self, call: &Call) -> Result<Value> {
+        let layout = self.latest_layout().await?;
         if !layout.covers_every_slot() {
             return Err(Error::unavailable(
                 "some slots of the cluster have no primary",

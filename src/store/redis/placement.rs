@@ -1,0 +1,52 @@
+//! Telling whether keys changed servers during a walk over all of them, which would miss some.
+
+use redis::from_redis_value;
+
+use super::endpoint::Address;
+use super::router::Redis;
+use crate::error::Result;
+
+/// Each primary, with what it says of its own part in a cluster.
+#[derive(PartialEq)]
+pub(crate) struct Placement(Vec<(Address, Vec<String>)>);
+
+impl Placement {
+    /// Whether a slot is being moved. `CLUSTER NODES` lists such a slot in brackets.
+    pub(crate) fn is_changing(&self) -> bool {
+        let mut facts = self.0.iter().flat_map(|(_, facts)| facts);
+        facts.any(|fact| fact.starts_with('['))
+    }
+}
+
+impl Redis {
+    /// Asks every primary, since the others hear of a move late, and only once it has ended.
+    pub(crate) async fn placement(&self) -> Result<Placement> {
+        let layout = self.latest_layout().await;
+        let layout = layout.map_err(|cause| self.outage(cause))?;
+        let mut question = redis::pipe();
+        question.cmd("CLUSTER").arg("NODES");
+        let mut primaries = Vec::new();
+        for node in &layout.primaries {
+            let nodes = match layout.is_cluster() {
+                true => self.ask(node, &question).await?,
+                false => None,
+            };
+            let nodes: Option<String> = nodes.and_then(|text| from_redis_value(text).ok());
+            let facts = own_facts(&nodes.unwrap_or_default());
+            primaries.push((node.address().clone(), facts));
+        }
+        Ok(Placement(primaries))
+    }
+}
+
+/// The answering node's id, epoch and slots, without the times that change as it runs.
+fn own_facts(nodes: &str) -> Vec<String> {
+    let mut lines = (nodes.lines()).map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let own = lines.find_map(|fields| match fields[..] {
+        [id, _, flags, _, _, _, epoch, _, ref slots @ ..] if flags.contains("myself") => {
+            Some([&[id, epoch], slots].concat())
+        }
+        _ => None,
+    });
+    own.into_iter().flatten().map(str::to_owned).collect()
+}
