@@ -44,7 +44,7 @@ impl Config {
                 sentinel_master: None,
                 username: None,
                 password: None,
-                ca_file: None,
+                certificates: Default::default(),
                 wait_replicas: 0,
                 timeout: Duration::from_secs(3),
             },
@@ -83,7 +83,18 @@ impl Config {
 
     /// Trusts the authorities in this PEM file for `rediss://`, in place of the system's.
     pub fn redis_ca_file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.redis.ca_file = Some(path.into());
+        self.redis.certificates.authorities = Some(path.into());
+        self
+    }
+
+    /// Shows this certificate to a `rediss://` server that asks for one. Both are PEM files, and
+    /// may be the same one.
+    pub fn redis_client_certificate(
+        mut self,
+        certificate: impl Into<PathBuf>,
+        key: impl Into<PathBuf>,
+    ) -> Self {
+        self.redis.certificates.identity = Some((certificate.into(), key.into()));
         self
     }
 

@@ -14,4 +14,5 @@ mod outages;
 mod private_redis;
 mod settings;
 mod setups;
+mod tls;
 mod tour;

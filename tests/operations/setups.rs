@@ -1,13 +1,11 @@
-//! Cluster, Sentinel, TLS and ACL users.
+//! Cluster, Sentinel and ACL users.
 
 use std::thread;
 
 use serde_json::json;
 
 use crate::common::*;
-use crate::support::certificates::Certificates;
 use crate::support::cluster::Cluster;
-use crate::support::redis::free_port;
 use crate::support::sentinel::Sentinels;
 use crate::support::{Redis, Server, wait_until};
 use crate::tour::tour;
@@ -192,34 +190,4 @@ fn a_wrong_or_missing_password_stops_the_start() {
     assert!(said.contains("refused the user name or password") && !said.contains("sesame"));
     let url = redis.url().replace("//", "//:p%40ss%2Fw%2Crd@");
     serve(&url, &[PATIENT]).post(ADD, ONE).ok();
-}
-
-#[test]
-fn tls_trusts_the_given_authority_and_no_other() {
-    let certificates = Certificates::make();
-    let file = |name| certificates.path(name);
-    let port = free_port();
-    let config = format!(
-        "tls-port {port}\ntls-auth-clients no\ntls-cert-file {}\ntls-key-file {}\n",
-        file("server.pem"),
-        file("server.key")
-    );
-    let _redis = Redis::configured(&config, &[]);
-
-    let url = format!("rediss://127.0.0.1:{port}");
-    tour(&serve(&url, &[PATIENT, "--redis-ca-file", &file("ca.pem")]));
-    let by_other_name = format!("rediss://localhost:{port}");
-    for flags in [
-        &["--redis-url", &url][..],
-        &["--redis-url", &url, "--redis-ca-file", &file("other.pem")],
-        &[
-            "--redis-url",
-            &by_other_name,
-            "--redis-ca-file",
-            &file("ca.pem"),
-        ],
-    ] {
-        let said = refusal(serve_command(flags).arg(PATIENT));
-        assert!(said.contains("--redis-ca-file"), "{said}");
-    }
 }

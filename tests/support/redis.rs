@@ -57,7 +57,8 @@ impl Redis {
         Self::launch(Some(free_port()), config, arguments)
     }
 
-    fn launch(port: Option<u16>, config: &str, arguments: &[&str]) -> Self {
+    /// On a socket, and on `port` if one is given.
+    pub fn launch(port: Option<u16>, config: &str, arguments: &[&str]) -> Self {
         let dir = TempDir::with_prefix("redis-").unwrap();
         std::fs::write(dir.path().join("redis.conf"), config).unwrap();
         let arguments: Vec<String> = arguments.iter().map(|text| text.to_string()).collect();

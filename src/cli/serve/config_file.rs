@@ -22,6 +22,8 @@ pub(super) fn read(path: &Path) -> Result<Settings, CliError> {
     let beside_file = |own: PathBuf| path.with_file_name("").join(own);
     file.data_dir = file.data_dir.map(beside_file);
     file.redis_ca_file = file.redis_ca_file.map(beside_file);
+    file.redis_cert_file = file.redis_cert_file.map(beside_file);
+    file.redis_key_file = file.redis_key_file.map(beside_file);
     Ok(file)
 }
 

@@ -79,6 +79,22 @@ pub(in crate::cli) struct Settings {
         help_heading = "Redis"
     )]
     pub(super) redis_ca_file: Option<PathBuf>,
+    /// A client certificate for rediss://, as a PEM file
+    #[arg(
+        long,
+        env = "FORGETTABLE_REDIS_CERT_FILE",
+        value_name = "FILE",
+        help_heading = "Redis"
+    )]
+    pub(super) redis_cert_file: Option<PathBuf>,
+    /// Its private key, as a PEM file [default: the certificate's file]
+    #[arg(
+        long,
+        env = "FORGETTABLE_REDIS_KEY_FILE",
+        value_name = "FILE",
+        help_heading = "Redis"
+    )]
+    pub(super) redis_key_file: Option<PathBuf>,
     /// How long Redis has to answer [default: 3s]
     #[arg(
         long,
@@ -288,6 +304,8 @@ impl Settings {
                 redis_username,
                 redis_password,
                 redis_ca_file,
+                redis_cert_file,
+                redis_key_file,
                 redis_timeout,
                 wait_replicas,
                 key_prefix,
@@ -360,6 +378,10 @@ impl Settings {
                 "--sentinel-master needs the sentinels, each as a --redis-url",
             ),
             (
+                self.redis_key_file.is_some() && self.redis_cert_file.is_none(),
+                "--redis-key-file needs --redis-cert-file too",
+            ),
+            (
                 private && self.wait_replicas.is_some_and(|replicas| replicas > 0),
                 "--wait-replicas needs a --redis-url; the private Redis has no replicas",
             ),
@@ -408,6 +430,10 @@ impl Settings {
             key_prefix(&self.key_prefix),
             catalog_cache_bytes(self.catalog_cache_mib.map(bytes)),
         );
+        if let Some(certificate) = &self.redis_cert_file {
+            let key = self.redis_key_file.as_ref().unwrap_or(certificate);
+            config = config.redis_client_certificate(certificate, key);
+        }
         (self.policy.iter()).fold(config, |config, Rule(glob, change)| {
             config.policy_for(glob, *change)
         })

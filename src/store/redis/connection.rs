@@ -73,9 +73,16 @@ impl Connection {
         let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
         match tls.connect(name, stream).await {
             Ok(stream) => Self::over(stream).await,
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(Fault::Unsuitable(
-                format!("TLS failed ({error}); a private authority needs --redis-ca-file"),
-            )),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                let advice = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+                    Some(rustls::Error::InvalidMessage(_)) => {
+                        "if it does not speak TLS, use redis://"
+                    }
+                    Some(rustls::Error::AlertReceived(_)) => "it may want a --redis-cert-file",
+                    _ => "a private authority needs --redis-ca-file",
+                };
+                Err(Fault::Unsuitable(format!("TLS failed ({error}); {advice}")))
+            }
             Err(error) => Err(error.into()),
         }
     }

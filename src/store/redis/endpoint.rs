@@ -3,16 +3,13 @@
 use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use tokio_rustls::TlsConnector;
 
+use super::certificates::Certificates;
 use crate::error::{Error, Result};
-use crate::tls;
 
 const TLS_SCHEME: &str = "rediss://";
 
@@ -24,7 +21,7 @@ pub(crate) struct RedisSettings {
     /// For the servers that hold data, in place of those in the URLs.
     pub username: Option<String>,
     pub password: Option<String>,
-    pub ca_file: Option<PathBuf>,
+    pub certificates: Certificates,
     pub wait_replicas: usize,
     pub timeout: Duration,
 }
@@ -119,10 +116,15 @@ impl RedisSettings {
         };
         let (address, info) = parse_url(url).ok_or_else(malformed)?;
         let secure = url.starts_with(TLS_SCHEME);
+        if !secure && self.certificates.any_given() {
+            return Err(Error::invalid(
+                "certificates were given for Redis, but only a rediss:// URL uses TLS",
+            ));
+        }
         let login = info.redis_settings();
         let seed = Endpoint {
             address,
-            tls: secure.then(|| self.tls_connector()).transpose()?,
+            tls: secure.then(|| self.certificates.connector()).transpose()?,
             username: login.username().map(str::to_owned),
             password: login.password().map(str::to_owned),
             database: login.db(),
@@ -132,29 +134,5 @@ impl RedisSettings {
             Some(_) => seed,
             None => self.data_endpoint(&seed, seed.address.clone()),
         })
-    }
-
-    fn tls_connector(&self) -> Result<TlsConnector> {
-        let trusted = match &self.ca_file {
-            None => tls::system_authorities(),
-            Some(path) => CertificateDer::pem_file_iter(path)
-                .and_then(Iterator::collect)
-                .map_err(|error| {
-                    Error::invalid(format!("cannot read {}: {error}", path.display()))
-                })?,
-        };
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add_parsable_certificates(trusted);
-        if roots.is_empty() {
-            return Err(Error::invalid(
-                "no certificate authority to trust; give a PEM file with --redis-ca-file",
-            ));
-        }
-        let config = rustls::ClientConfig::builder_with_provider(tls::provider())
-            .with_safe_default_protocol_versions()
-            .map_err(|error| Error::invalid(format!("cannot set up TLS: {error}")))?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        Ok(TlsConnector::from(Arc::new(config)))
     }
 }

@@ -6,6 +6,7 @@
 
 mod attempt;
 mod call;
+mod certificates;
 mod connection;
 mod endpoint;
 mod health;

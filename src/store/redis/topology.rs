@@ -10,7 +10,7 @@ use redis::{Value, from_redis_value_ref};
 
 use super::call::slot_of;
 use super::connection::Fault;
-use super::endpoint::{Address, RedisSettings};
+use super::endpoint::{Address, Endpoint, RedisSettings};
 use super::node::Node;
 use crate::error::{Error, Result};
 use crate::sync::lock;
@@ -154,7 +154,12 @@ impl Topology {
                 Ok(layout) => return Ok(layout),
                 Err(fault) => fault,
             };
-            let error = report(informant.address(), &fault);
+            let mut error = report(informant.address(), &fault);
+            if let Some(hint) = tls_hint(informant.endpoint(), &fault)
+                && self.known().is_none()
+            {
+                error = Error::unavailable(format!("{error}; {hint}"));
+            }
             let failed = informants.remove(*turn % informants.len());
             if informants.is_empty() || started.elapsed() >= self.settings.timeout {
                 *turn += 1;
@@ -225,6 +230,21 @@ impl Topology {
             primaries: addresses.into_iter().map(|at| self.node(at)).collect(),
             slots: Some(slots),
         })
+    }
+}
+
+/// A disagreement about TLS looks like an outage, so it is worth a guess until a first success.
+fn tls_hint(endpoint: &Endpoint, fault: &Fault) -> Option<&'static str> {
+    let hung_up = matches!(fault, Fault::Closed | Fault::Protocol(_));
+    match (&endpoint.tls, &endpoint.address) {
+        (Some(_), _) if hung_up => {
+            Some("if it asks for a client certificate, give one it trusts with --redis-cert-file")
+        }
+        (Some(_), _) if matches!(fault, Fault::Timeout(_)) => {
+            Some("if it does not speak TLS, use redis://")
+        }
+        (None, Address::Tcp(..)) if hung_up => Some("if it speaks TLS, use rediss://"),
+        _ => None,
     }
 }
 
