@@ -100,7 +100,7 @@ impl Source {
         let Self::File(path) = self else { return None };
         let metadata = path.metadata().ok()?;
         // On macOS, to open /dev/stdin again is to go on from where it was left.
-        (metadata.is_file() && !path.starts_with("/dev/fd") && path != "/dev/stdin")
+        (metadata.is_file() && !path.starts_with("/dev/fd") && !path.starts_with("/dev/stdin"))
             .then_some(metadata.len())
     }
 }
