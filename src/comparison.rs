@@ -30,6 +30,9 @@ pub struct Comparison {
     pub as_of: f64,
     /// The Jensen–Shannon divergence in bits: 0 for equal shares, 1 for no bin in common.
     pub divergence: f64,
+    /// Whether either side is so near its `max_bins` that bins may have been dropped. One that was
+    /// dropped and came back can then pass for a riser or a faller.
+    pub capped: bool,
     /// Trending only: recent events a second, over all bins.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
@@ -138,6 +141,9 @@ impl FullComparison {
         let variance = share_variance((recent, z), (usual, usual_z), relation);
         let seconds = |tally: &Tally| tally.header.exposure(tally.now).max(1.0);
         let exposures = (relation == Relation::Baseline).then(|| (seconds(recent), seconds(usual)));
+        let (lost, usual_lost) = (likely_loss(recent), likely_loss(usual));
+        let doubt = share(lost.unwrap_or(0.0), z);
+        let usual_doubt = share(usual_lost.unwrap_or(0.0), usual_z);
 
         let mut divergence = 0.0;
         let mut bins: Vec<Departure> = Vec::with_capacity(counts.len());
@@ -150,7 +156,10 @@ impl FullComparison {
                     true => (p * usual_z / UNSEEN_COUNT).max(1.0),
                     false => p / baseline_p,
                 };
-                surprise = standard_score(p, baseline_p, variance, z);
+                surprise = match p > baseline_p {
+                    true => standard_score(p, p.min(baseline_p + usual_doubt), variance, z),
+                    false => standard_score(baseline_p.min(p + doubt), baseline_p, variance, z),
+                };
             }
             bins.push(Departure {
                 bin: bin.to_owned(),
@@ -170,6 +179,7 @@ impl FullComparison {
             name: name.to_owned(),
             as_of: recent.now,
             divergence: f64::clamp(divergence, 0.0, 1.0),
+            capped: lost.or(usual_lost).is_some(),
             rate: exposures.map(|(seconds, _)| z / seconds),
             baseline_rate: exposures.map(|(_, seconds)| usual_z / seconds),
             bins: Vec::new(),
@@ -195,6 +205,18 @@ impl FullComparison {
 
 fn share(count: f64, z: f64) -> f64 {
     if z > 0.0 { (count / z).min(1.0) } else { 0.0 }
+}
+
+/// How much a bin may have lost by being dropped, if the set is as full as eviction leaves it.
+/// Nothing records the loss, but bins well above the median seldom stay out for long.
+fn likely_loss(tally: &Tally) -> Option<f64> {
+    let max_bins = tally.header.policy.max_bins as usize;
+    if tally.scores.len() < (max_bins - max_bins.div_ceil(10)).max(1) {
+        return None;
+    }
+    let mut scores: Vec<f64> = tally.scores.iter().map(|bin| bin.1).collect();
+    let (_, median, _) = scores.select_nth_unstable_by(tally.scores.len() / 2, f64::total_cmp);
+    Some(tally.header.counts_at(tally.now)(*median))
 }
 
 fn jensen_shannon_term(p: f64, q: f64) -> f64 {

@@ -104,6 +104,7 @@ pub(super) struct Bin {
 #[derive(Deserialize)]
 struct Comparison {
     divergence: f64,
+    capped: bool,
     rate: Option<f64>,
     baseline_rate: Option<f64>,
     bins: Vec<ComparedBin>,
@@ -234,6 +235,9 @@ pub(super) fn trending(args: &TrendingArgs) -> Result<(), CliError> {
         );
         if let (Some(rate), Some(baseline)) = (comparison.rate, comparison.baseline_rate) {
             text += &format!("; {}", describe_rates(rate, baseline));
+        }
+        if comparison.capped {
+            text += "\nmax_bins is nearly reached, so a bin that was dropped can pass for a mover; raise --max-bins";
         }
         if comparison.bins.is_empty() {
             return text + "\nno bin has a large enough count; try a lower --min-count";

@@ -288,3 +288,34 @@ async fn a_bin_that_has_faded_from_the_other_side_lifts_like_one_never_seen() {
     assert_close(bins[0].lift, 50.0, 1e-9);
     assert_close(bins[1].lift, 50.0, 1e-9);
 }
+
+#[tokio::test]
+async fn evictions_are_flagged_and_raise_few_alarms_but_a_true_riser_shows() {
+    let world = World::new(with_baseline().max_bins(1_000)).await;
+    world.fill("roomy", 899, |_| 1.0).await;
+    assert!(!trending(&world, "roomy").await.capped);
+
+    shaped_traffic(&world, "d", (120, 12.0), false, |bin| {
+        1_500.0 / ((1 + bin) as f64).powf(0.7)
+    })
+    .await;
+    let steady = trending(&world, "d").await;
+    assert!(steady.capped && steady.bins.len() > 900);
+    assert!(passing(&steady) < 0.08, "{}", passing(&steady));
+
+    world.increment("d", "20", 360.0).await.unwrap();
+    let riser = &trending(&world, "d").await.bins[0];
+    assert!(riser.bin == "20" && riser.surprise > 6.0, "{riser:?}");
+
+    world.fill("level", 20, |bin| 500.0 + bin as f64).await;
+    let fewer = PolicyChange::new().max_bins(10);
+    world.set_policy("level", fewer).await.unwrap();
+    let options = CompareOptions::new();
+    assert!(
+        world
+            .compare("roomy", "level", &options)
+            .await
+            .unwrap()
+            .capped
+    );
+}

@@ -61,7 +61,7 @@ function noBaseline(name) {
 }
 
 /** @param {api.Comparison} comparison */
-function movers({ bins, divergence, rate: now, baseline_rate: usual }) {
+function movers({ bins, divergence, capped, rate: now, baseline_rate: usual }) {
   const risers = bins.filter(({ surprise }) => surprise >= NOTABLE_SURPRISE).slice(0, EACH);
   const fallers = bins
     .filter(({ surprise }) => surprise <= -NOTABLE_SURPRISE)
@@ -70,9 +70,12 @@ function movers({ bins, divergence, rate: now, baseline_rate: usual }) {
   const pace =
     now !== undefined && usual !== undefined && `Events: ${rate(now)}, usually ${rate(usual)}. `;
   const summary = `Divergence: ${divergence.toFixed(3)} bits. Surprise is in standard deviations; under 2 is left out as noise.`;
+  const warning =
+    capped &&
+    ' The bin limit is nearly reached, so a dropped bin can pass for a mover: raise max_bins.';
   return [
     html('div', { class: 'movers' }, table('Rising', risers), table('Falling', fallers)),
-    html('p', { class: 'note' }, pace, summary),
+    html('p', { class: 'note' }, pace, summary, warning),
   ];
 }
 
