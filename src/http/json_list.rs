@@ -8,6 +8,8 @@ use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
 
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
 /// A body as text, without the byte-order mark that Windows tools add.
 pub(super) fn text(body: &[u8]) -> Result<&str> {
     match str::from_utf8(body) {
@@ -28,35 +30,39 @@ pub(super) fn walk(
     body: &[u8],
     mut each: impl FnMut(usize, Result<&str>) -> Result<()>,
 ) -> Result<()> {
-    let whole = text(body)?;
-    if whole.trim_ascii_start().starts_with('[') {
-        return walk_list(whole, each);
+    let mut rest = body.strip_prefix(BOM).unwrap_or(body).trim_ascii_start();
+    // Lists are read whole, and so is what no line of events begins with, such as gzip or UTF-16.
+    if !rest.starts_with(b"{") && text(body)?.trim_ascii_start().starts_with('[') {
+        return walk_list(text(body)?, each);
     }
-    let mut rest = whole.trim_ascii_start();
     for index in 0.. {
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
-        match values.next() {
+        let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<&RawValue>();
+        let length = match values.next() {
             None => break,
             Some(Ok(value)) => {
                 each(index, Ok(value.get()))?;
-                rest = rest[values.byte_offset()..].trim_ascii_start();
+                values.byte_offset()
             }
             Some(Err(error)) => {
-                let problem = error.to_string();
-                let problem = problem
-                    .rsplit_once(" at line ")
-                    .map_or(&*problem, |split| split.0);
-                each(
-                    index,
-                    Err(Error::invalid(format!("malformed JSON: {problem}"))),
-                )?;
-                rest = rest
-                    .split_once('\n')
-                    .map_or("", |(_, next)| next.trim_ascii_start());
+                let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+                each(index, Err(fault_of_line(line, &error)))?;
+                line.len()
             }
-        }
+        };
+        rest = rest[length..].trim_ascii_start();
     }
     Ok(())
+}
+
+fn fault_of_line(line: &[u8], error: &serde_json::Error) -> Error {
+    if str::from_utf8(line).is_err() {
+        return Error::invalid("the line is not UTF-8");
+    }
+    let problem = error.to_string();
+    let problem = problem
+        .rsplit_once(" at line ")
+        .map_or(&*problem, |split| split.0);
+    Error::invalid(format!("malformed JSON: {problem}"))
 }
 
 fn walk_list(text: &str, each: impl FnMut(usize, Result<&str>) -> Result<()>) -> Result<()> {

@@ -112,6 +112,17 @@ fn names_and_bins_are_kept_byte_for_byte() {
 }
 
 #[test]
+fn a_line_that_is_not_utf8_is_skipped_alone() {
+    let api = Api::start();
+    let body = b"{\"bin\":\"a\"}\n{\"bin\":\"caf\xe9\"}\n{\"bin\":\"a\"}\n";
+    let reply = api.try_send("POST", &format!("{ADD}?on_invalid=skip"), body);
+    assert_eq!(
+        reply.unwrap().ok(),
+        json!({"accepted": 2, "skipped": [{"index": 1, "message": "the line is not UTF-8"}]})
+    );
+}
+
+#[test]
 fn a_bad_event_is_named_and_nothing_is_counted() {
     let api = Api::start();
     for (event, mentions) in [
