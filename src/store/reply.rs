@@ -30,7 +30,10 @@ pub(super) fn refusal(status: &[u8], name: &str) -> Error {
         ),
         b"conflict" => Error::new(
             ErrorKind::IdempotencyConflict,
-            format!("this Idempotency-Key was used for other increments to {name}; use a new key"),
+            format!(
+                "this Idempotency-Key was used for other increments to {name}, which stand; \
+                 use a new key only for events that were never sent"
+            ),
         ),
         b"linear" => Error::new(
             ErrorKind::WrongLaw,
