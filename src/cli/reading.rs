@@ -59,6 +59,7 @@ impl SourceArgs {
             columns,
             options: options.clone(),
             times: TimeOptions::default(),
+            live: false,
         };
         Reading::new(input, self.strict)
     }

@@ -9,7 +9,7 @@ use crate::error::quoted;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Column(pub(super) usize);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Columns {
     names: Vec<String>,
     pub(super) number: Option<Column>,

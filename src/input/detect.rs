@@ -7,7 +7,7 @@ use super::bytes::{self, Stream};
 use super::columns::{Columns, Layout};
 use super::error::Stop;
 use super::json::{Json, Shape};
-use super::options::{ReadOptions, parse_delimiter};
+use super::options::{Quotes, ReadOptions, parse_delimiter};
 use super::row::Rows;
 use super::split::{Dialect, Fields, MOST_COLUMNS};
 use super::table::Table;
@@ -22,6 +22,8 @@ pub(super) struct Header {
     pub dialect: Dialect,
     pub names: Vec<String>,
     pub fields: Fields,
+    /// Most programs that write tabs never quote, so there a quote can be plain text.
+    pub quotes_in_doubt: bool,
     /// How many of the wanted columns it names.
     found: usize,
 }
@@ -59,13 +61,14 @@ pub(super) fn open(
             window.skip_line()?;
             continue;
         }
-        match read_header(&mut window, delimiter, columns)? {
+        match read_header(&mut window, delimiter, options.quotes, columns)? {
             Some(mut header) if header.found == columns.len() => {
                 let line = window.line();
                 header.fields.consume(&mut window)?;
                 // A title may hold the very name of a wanted column.
                 if next_line(&mut window)?.is_some()
-                    && let Some(below) = read_header(&mut window, delimiter, columns)?
+                    && let Some(below) =
+                        read_header(&mut window, delimiter, options.quotes, columns)?
                     && below.found == columns.len()
                     && below.named() > header.named()
                 {
@@ -137,6 +140,7 @@ fn stated_delimiter(line: &[u8]) -> Option<u8> {
 fn read_header(
     window: &mut Window,
     stated: Option<u8>,
+    quotes: Option<Quotes>,
     columns: &Columns,
 ) -> Result<Option<Header>, Stop> {
     let delimiters = if stated.is_some() {
@@ -149,7 +153,7 @@ fn read_header(
         let mut dialect = Dialect {
             delimiter,
             padded: true,
-            quotes: true,
+            quotes: quotes != Some(Quotes::Off),
         };
         let mut fields = Fields::default();
         if fields.read(window, dialect, MOST_COLUMNS)?.is_err() {
@@ -167,6 +171,7 @@ fn read_header(
             dialect,
             names,
             fields,
+            quotes_in_doubt: quotes.is_none() && delimiter == b'\t',
             found,
         };
         if header.named() == 0 {
@@ -182,7 +187,7 @@ fn read_header(
     Ok(best)
 }
 
-fn decode_name(field: &[u8]) -> String {
+pub(super) fn decode_name(field: &[u8]) -> String {
     match str::from_utf8(field) {
         Ok(name) => name.trim().to_owned(),
         Err(_) => WINDOWS_1252

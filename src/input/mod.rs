@@ -18,6 +18,7 @@ mod split;
 mod sqlite;
 mod table;
 mod time;
+mod totals;
 mod values;
 mod window;
 
@@ -77,6 +78,8 @@ pub(crate) struct Input {
     pub columns: Columns,
     pub options: ReadOptions,
     pub times: TimeOptions,
+    /// Whether rows are acted on as they come, so that a wait on a pipe needs explaining.
+    pub live: bool,
 }
 
 impl Source {

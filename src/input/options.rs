@@ -12,12 +12,21 @@ pub(crate) struct ReadOptions {
     /// The character between fields, or `tab`
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
     pub(super) delimiter: Option<u8>,
+    /// Whether a quote at the start of a field encloses it (on) or is plain text (off)
+    #[arg(long, value_name = "USE")]
+    pub(super) quotes: Option<Quotes>,
     /// The encoding of files without a byte-order mark, such as shift_jis or windows-1251
     #[arg(long, value_name = "NAME", value_parser = parse_encoding)]
     pub(super) encoding: Option<&'static Encoding>,
     /// The decimal mark: is 1,234 over a thousand (point) or just over one (comma)?
     #[arg(long, value_name = "MARK")]
     pub(super) decimal: Option<Decimal>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Quotes {
+    On,
+    Off,
 }
 
 #[derive(clap::Args, Clone, Default)]

@@ -23,7 +23,7 @@ pub(super) struct Dialect {
     pub quotes: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Fields {
     bytes: Vec<u8>,
     ends: Vec<usize>,

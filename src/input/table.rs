@@ -1,11 +1,12 @@
 //! The rows of delimited text, below its header.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::ROW_BYTES;
 use super::charset::Charset;
 use super::columns::{Columns, Layout};
-use super::detect::Header;
+use super::detect::{Header, decode_name};
 use super::error::Stop;
 use super::number::Decimal;
 use super::row::{Item, Kind, Row, Rows};
@@ -15,15 +16,25 @@ use super::window::{TOO_LONG, Window, is_blank};
 pub(super) struct Table {
     window: Window,
     charset: Charset,
+    columns: Columns,
     header: Header,
     layout: Rc<Layout>,
     fields: Fields,
-    /// The fewest fields that a row may have: the header's, less unnamed ones at its end.
-    narrowest: usize,
     /// How many fields the first row had. Some writers end each row, but not the header, with a
     /// delimiter. In any other file a surplus field, even an empty one, means shifted columns.
     first_width: Option<usize>,
     title_lines: usize,
+}
+
+fn layout_of(names: &[String], columns: &Columns) -> Result<Rc<Layout>, Stop> {
+    let names = names
+        .iter()
+        .zip(1..)
+        .map(|(name, number)| match name.as_str() {
+            "" => format!("column {number}"),
+            _ => name.clone(),
+        });
+    Layout::of_header(names.collect(), columns).map(Rc::new)
 }
 
 impl Table {
@@ -34,25 +45,22 @@ impl Table {
         columns: &Columns,
         title_lines: usize,
     ) -> Result<Self, Stop> {
-        let names = header
-            .names
-            .iter()
-            .zip(1..)
-            .map(|(name, number)| match name.as_str() {
-                "" => format!("column {number}"),
-                _ => name.clone(),
-            });
-        let last_named = header.names.iter().rposition(|name| !name.is_empty());
         Ok(Self {
-            layout: Rc::new(Layout::of_header(names.collect(), columns)?),
-            narrowest: last_named.map_or(0, |place| place + 1),
+            layout: layout_of(&header.names, columns)?,
             window,
             charset,
+            columns: columns.clone(),
             header,
             fields: Fields::default(),
             first_width: None,
             title_lines,
         })
+    }
+
+    /// The fewest fields that a row may have: the header's, less unnamed ones at its end.
+    fn narrowest(&self) -> usize {
+        let last_named = self.header.names.iter().rposition(|name| !name.is_empty());
+        last_named.map_or(0, |place| place + 1)
     }
 
     /// Splits the record whose first line is `line_length` long.
@@ -63,9 +71,18 @@ impl Table {
         let dialect = self.header.dialect;
         let widest = self.header.names.len() + 1;
         let split = self.fields.read(&mut self.window, dialect, widest)?;
-        // Most programs that write tabs never quote, so there a quote can be plain text.
-        if split.is_err() && dialect.delimiter == b'\t' && line_length < self.window.unread().len()
-        {
+        if !self.header.quotes_in_doubt {
+            return Ok(split);
+        }
+        if split.is_ok() && self.fields.length > line_length && self.could_be_several_rows() {
+            return Err(Stop::Unclear {
+                line: self.window.line(),
+                problem: "a quote here could join several lines into one row, or be plain text; \
+                          give --quotes on or --quotes off"
+                    .to_owned(),
+            });
+        }
+        if split.is_err() && line_length < self.window.unread().len() {
             let plain = Dialect {
                 quotes: false,
                 ..dialect
@@ -75,16 +92,54 @@ impl Table {
         Ok(split)
     }
 
+    /// Whether the record's first and last lines are each as wide as a whole row.
+    fn could_be_several_rows(&self) -> bool {
+        let record = &self.window.unread()[..self.fields.length];
+        let mut lines = record.split(|byte| b"\r\n".contains(byte));
+        [lines.next(), lines.next_back()]
+            .into_iter()
+            .flatten()
+            .all(|line| {
+                let width = 1 + memchr::memchr_iter(self.header.dialect.delimiter, line).count();
+                width > 1 && (self.narrowest()..=self.header.names.len()).contains(&width)
+            })
+    }
+
     /// Whether the record is blank, or the header again, as where files were joined.
     fn holds_no_data(&self) -> bool {
         self.fields.iter().all(is_blank)
-            || (self.narrowest > 1 && self.fields.iter().eq(self.header.fields.iter()))
+            || (self.narrowest() > 1 && self.fields.iter().eq(self.header.fields.iter()))
+    }
+
+    /// Takes the record as the header from here on, if it has all the wanted names and is mostly
+    /// made of the old ones: a file was joined on whose columns stand in another order.
+    fn adopt_header(&mut self) -> Option<()> {
+        let spells = |field: &[u8], name: &str| {
+            !name.is_empty() && field.trim_ascii().eq_ignore_ascii_case(name.as_bytes())
+        };
+        let old = &self.header.names;
+        let wanted = &old[self.layout.places.first().copied()??];
+        self.fields.iter().find(|field| spells(field, wanted))?;
+        let names: Vec<String> = self.fields.iter().map(decode_name).collect();
+        let lowered = |names: &[String]| -> HashSet<String> {
+            let named = names.iter().filter(|name| !name.is_empty());
+            named.map(|name| name.to_lowercase()).collect()
+        };
+        let shared = lowered(&names).intersection(&lowered(old)).count();
+        if shared < 2 || 2 * shared <= names.len() {
+            return None;
+        }
+        self.layout = layout_of(&names, &self.columns).ok()?;
+        self.header.names = names;
+        self.header.fields = self.fields.clone();
+        self.first_width = None;
+        Some(())
     }
 
     fn check_width(&mut self, is_last: bool) -> Result<(), String> {
         let (width, expected) = (self.fields.len(), self.header.names.len());
         let first_width = *self.first_width.get_or_insert(width);
-        if (self.narrowest..=expected).contains(&width)
+        if (self.narrowest()..=expected).contains(&width)
             || (width > expected
                 && width == first_width
                 && self.fields.iter().skip(expected).all(is_blank))
@@ -146,6 +201,13 @@ impl Rows for Table {
                 return Ok(Some(Item::Malformed(line, problem.to_owned())));
             }
             if self.holds_no_data() {
+                self.fields.consume(&mut self.window)?;
+                continue;
+            }
+            if self.adopt_header().is_some() {
+                notes.push(format!(
+                    "line {line} is another header; the rows below are read by it"
+                ));
                 self.fields.consume(&mut self.window)?;
                 continue;
             }

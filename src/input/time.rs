@@ -5,8 +5,9 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{Offset, TimeZone};
 
 use super::habit::Readings;
-use super::number;
+use super::number::{self, Decimal};
 use super::options::TimeOptions;
+use crate::time::system_now;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -63,6 +64,8 @@ pub(super) enum Doubt {
     ZoneName,
     /// Not read: a number too small to be Unix time.
     SmallNumber,
+    /// Not read: a number such as 1,250.
+    DecimalMark,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,11 +77,17 @@ pub(super) struct Parsed {
     pub doubt: Option<Doubt>,
 }
 
-pub(super) fn parse(text: &str, options: &TimeOptions) -> Parsed {
+/// `mark` is the decimal mark of a number that could have either.
+pub(super) fn parse(text: &str, options: &TimeOptions, mark: Option<Decimal>) -> Parsed {
     let text = text.trim();
-    let Readings([point, comma, _]) = number::readings(text);
-    if let Some(number) = point.or(comma) {
-        return from_number(text, number, options);
+    let readings = number::readings(text);
+    if !readings.is_empty() {
+        let marked = || readings.0[mark? as usize];
+        return match readings.only().or_else(marked) {
+            Some(number) => from_number(text, number, options),
+            None if options.time_unit.is_none() => Parsed::unread(Doubt::SmallNumber),
+            None => Parsed::unread(Doubt::DecimalMark),
+        };
     }
     if let Ok(instant) = text.parse::<Timestamp>() {
         return Parsed::plain(seconds(instant));
@@ -94,6 +103,13 @@ pub(super) fn parse(text: &str, options: &TimeOptions) -> Parsed {
 }
 
 impl Parsed {
+    fn unread(doubt: Doubt) -> Self {
+        Self {
+            doubt: Some(doubt),
+            ..Self::default()
+        }
+    }
+
     fn plain(unix_seconds: f64) -> Self {
         Self {
             readings: Readings::plain(Some(unix_seconds)),
@@ -118,14 +134,9 @@ fn from_number(text: &str, number: f64, options: &TimeOptions) -> Parsed {
             let wall_clock = Timestamp::from_millisecond(milliseconds).ok();
             return local(wall_clock.map(|instant| Offset::UTC.to_datetime(instant)));
         }
-        None => match compact_datetime(text) {
+        None => match compact_datetime(text, system_now) {
             Some(datetime) => return local(Some(datetime)),
-            None if number < SMALLEST_UNIX_TIME => {
-                return Parsed {
-                    doubt: Some(Doubt::SmallNumber),
-                    ..Parsed::default()
-                };
-            }
+            None if number < SMALLEST_UNIX_TIME => return Parsed::unread(Doubt::SmallNumber),
             // The units' ranges meet in the year 5138, so no real time is taken for another.
             None => [1.0, 1e3, 1e6]
                 .into_iter()
@@ -136,13 +147,22 @@ fn from_number(text: &str, number: f64, options: &TimeOptions) -> Parsed {
     Parsed::plain(number / per_second)
 }
 
-/// Reads 20210710, 202107102032 or 20210710203243. As Unix times they would be absurd.
-fn compact_datetime(text: &str) -> Option<DateTime> {
-    if ![8, 12, 14].contains(&text.len()) || !text.starts_with("20") {
+/// Reads 20210710, and the same with hours, minutes, seconds or milliseconds after it. As Unix
+/// times they would be absurd, but for ten digits, which are the seconds of 2033 to 2036.
+pub(super) fn compact_datetime(text: &str, now: fn() -> f64) -> Option<DateTime> {
+    let is_far_ahead = |seconds: f64| seconds > now() + 86_400.0;
+    let is_compact = text.starts_with("20")
+        && match text.len() {
+            8 | 12 | 14 | 17 => true,
+            10 => text.parse().is_ok_and(is_far_ahead),
+            _ => false,
+        };
+    if !is_compact || !text.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let (date, time) = text.split_at_checked(8)?;
-    format!("{date}T{time:0<6}").parse().ok()
+    let padded = format!("{text:0<17}");
+    let (date, clock, milliseconds) = (&padded[..8], &padded[8..14], &padded[14..]);
+    format!("{date}T{clock}.{milliseconds}").parse().ok()
 }
 
 /// Places wall-clock times by their offset, or else by the stated zone.

@@ -5,8 +5,10 @@ use std::collections::VecDeque;
 use super::columns::Column;
 use super::error::Stop;
 use super::habit::{Choice, Habit, Readings};
+use super::number::Decimal;
 use super::row::{Item, Kind, Row, Rows};
 use super::time::{self, Doubt};
+use super::totals::{Totals, Verdict};
 use super::{Found, Input, Place, Record, number};
 use crate::error::quoted;
 use crate::limits::MIB;
@@ -40,8 +42,9 @@ pub(super) struct Values<'a> {
     order: Habit,
     saw_a_time: bool,
     noted: Vec<Doubt>,
-    sum: f64,
-    summed: u64,
+    /// Whether a wait for evidence has yet to be explained.
+    explains_wait: bool,
+    totals: Totals,
 }
 
 impl<'a> Values<'a> {
@@ -65,13 +68,17 @@ impl<'a> Values<'a> {
             order: Habit::new(input.times.date_order.map(|order| order as usize)),
             saw_a_time: false,
             noted: Vec::new(),
-            sum: 0.0,
-            summed: 0,
+            explains_wait: input.live && input.sources[source].size().is_none(),
+            totals: Totals::default(),
         }
     }
 
     pub(super) fn next(&mut self) -> Result<Option<Found>, Stop> {
         while !self.ended && self.held_bytes < HELD_BYTES && self.is_waiting() {
+            if let Some(note) = self.explain_wait() {
+                self.notes.push(note);
+                break;
+            }
             self.pull()?;
         }
         if !self.notes.is_empty() {
@@ -92,11 +99,19 @@ impl<'a> Values<'a> {
                 let number = self.number(&row, held.number, line)?;
                 let time = self.time(&row, held.time, line)?;
                 let place = Place { source, line };
-                match number {
-                    Ok(Some(number)) if self.is_total(&row, number) => {
-                        Found::Malformed(place, "it is the total of the rows above".to_owned())
-                    }
-                    _ => Found::Record(place, Record { row, number, time }),
+                let verdict = match number {
+                    Ok(number) => self.totals.judge(&row, number),
+                    Err(_) => Verdict::Data,
+                };
+                if verdict == Verdict::Suspect {
+                    self.notes.push(format!(
+                        "line {line} is labelled as a total but is read as data; if it is one, remove it"
+                    ));
+                }
+                if verdict == Verdict::Total {
+                    Found::Malformed(place, "it is the total of the rows above".to_owned())
+                } else {
+                    Found::Record(place, Record { row, number, time })
                 }
             }
         }))
@@ -109,6 +124,23 @@ impl<'a> Values<'a> {
                 || self.order.is_waiting(front.time.readings)
                 || (front.time.doubt == Some(Doubt::SmallNumber) && !self.saw_a_time)
         })
+    }
+
+    /// A slow pipe may not bring the evidence for days, and would seem to have stalled.
+    fn explain_wait(&mut self) -> Option<String> {
+        let front = self.held.front().filter(|_| self.explains_wait)?;
+        let (Item::Row(line, _) | Item::Malformed(line, _)) = front.item;
+        let flag = if self.decimal.is_waiting(front.number) {
+            DECIMAL_FLAG
+        } else if self.order.is_waiting(front.time.readings) {
+            ORDER_FLAG
+        } else {
+            return None;
+        };
+        self.explains_wait = false;
+        Some(format!(
+            "line {line} can be read in two ways, so rows are held until a later one settles it; to send them at once, {flag}"
+        ))
     }
 
     fn pull(&mut self) -> Result<(), Stop> {
@@ -170,9 +202,13 @@ impl<'a> Values<'a> {
             None => Readings::default(),
         };
         let time_cell = columns.time.and_then(|column| row.cell(column));
-        let time = time_cell
-            .map(|(text, _)| time::parse(text, &self.input.times))
-            .unwrap_or_default();
+        let time = time_cell.map_or_else(Default::default, |(text, kind)| {
+            let mark = match kind {
+                Kind::Literal => Some(Decimal::Point),
+                _ => self.input.options.decimal.or(self.usual_decimal(text)),
+            };
+            time::parse(text, &self.input.times, mark)
+        });
         self.saw_a_time |= !time.readings.is_empty();
 
         let contradiction = |cell: Option<(&str, Kind)>, earlier, flag| {
@@ -189,6 +225,10 @@ impl<'a> Values<'a> {
             .observe(time.readings)
             .map_err(|earlier| contradiction(time_cell, earlier, ORDER_FLAG))?;
         Ok((number, time))
+    }
+
+    fn usual_decimal(&self, text: &str) -> Option<Decimal> {
+        self.rows.usual_decimal().filter(|_| !text.contains(','))
     }
 
     /// Begins a message about a cell.
@@ -216,10 +256,9 @@ impl<'a> Values<'a> {
         let Some(column) = self.input.columns.number else {
             return Ok(Ok(None));
         };
-        let usual = self.rows.usual_decimal().filter(|_| {
-            row.cell(column)
-                .is_some_and(|(text, _)| !text.contains(','))
-        });
+        let usual = row
+            .cell(column)
+            .and_then(|(text, _)| self.usual_decimal(text));
         let problem = match self
             .decimal
             .choose(readings, usual.map(|mark| mark as usize), line)
@@ -259,6 +298,10 @@ impl<'a> Values<'a> {
             (Choice::Ambiguous, _) => {
                 (&*format!("could be more than one date; {ORDER_FLAG}"), true)
             }
+            (_, Some(Doubt::DecimalMark)) => (
+                &*format!("could be more than one number; {DECIMAL_FLAG}"),
+                true,
+            ),
             (_, Some(Doubt::SmallNumber)) => (
                 "is too small for Unix time; give --time-unit excel for a spreadsheet's days, or --time-unit s",
                 !self.saw_a_time,
@@ -292,24 +335,5 @@ impl<'a> Values<'a> {
             ),
             _ => "times without a zone are read as UTC; give --time-zone if they are local".to_owned(),
         });
-    }
-
-    /// Whether the row is a spreadsheet's totals row, both by its label and by its number.
-    fn is_total(&mut self, row: &Row, number: f64) -> bool {
-        let is_label = |(text, _): (&str, Kind)| {
-            let text = text.trim().trim_end_matches(':');
-            ["total", "totals", "grand total", "sum"]
-                .iter()
-                .any(|label| text.eq_ignore_ascii_case(label))
-        };
-        if self.summed > 1
-            && (number - self.sum).abs() <= number.abs() * 1e-9
-            && row.cells().any(is_label)
-        {
-            return true;
-        }
-        self.sum += number;
-        self.summed += 1;
-        false
     }
 }

@@ -104,7 +104,7 @@ fn a_shift_brings_the_newest_usable_event_to_now() {
     shell
         .pipe(past, &format!("{line} --strict"))
         .says(1, &["line 5", "future", "nothing was counted"]);
-    for (input, said) in [(past, "line 5"), (future, "")] {
+    for (input, said) in [(past, "line 5"), (future, "moved back")] {
         shell
             .run("policy d --half-life 10d --decay expected --prune")
             .ok();

@@ -148,7 +148,14 @@ impl Events {
                 self.reading.reject(place, &in_the_future(at))?
             }
             (Some(past), _) => newest = past,
-            (None, _) => latest_usable = f64::INFINITY,
+            (None, Some(_)) => {
+                latest_usable = f64::INFINITY;
+                self.reading.remark(&format!(
+                    "note: every time is in the future, the newest {}; they are moved back to now",
+                    format_time(newest)
+                ));
+            }
+            (None, None) => {}
         }
         let now = self.clock.now();
         self.reading.count_events(total);

@@ -92,6 +92,7 @@ pub(super) fn run(args: &IngestArgs) -> Result<(), CliError> {
         columns,
         options: args.options.clone(),
         times: args.times.clone(),
+        live: !args.strict && !args.shift_to_now,
     };
     let reading = Arc::new(Reading::new(input, args.strict)?);
     let client = Client::new(&args.server);

@@ -1,5 +1,27 @@
 use super::*;
 
+#[test]
+fn quotes_between_tabs_that_could_swallow_rows_stop_the_run() {
+    let text = "n\tid\n1\t\"Weird Al\n2\tb\n3\tvinyl 12\"\n4\t\"d\"\n";
+    read(text, "").assert_stopped(&["line 2", "--quotes on", "--quotes off"]);
+    assert_eq!(
+        read(text, "--quotes off").ids,
+        ["\"Weird Al", "b", "vinyl 12\"", "\"d\""]
+    );
+    assert_eq!(read(text, "--quotes on").lines, [2, 5]);
+    assert_eq!(read("n\tid\n1\t\"two\nlines\"\n", "").ids, ["two\nlines"]);
+}
+
+#[test]
+fn a_joined_file_is_read_by_its_own_header() {
+    let text = "id,kind,v\na,x,1\n\u{feff}V,Kind,extra,ID\n2,y,,b\n3,id,id,id\n";
+    let outcome = read(text, "--number-column v");
+    assert_eq!(outcome.ids, ["a", "b", "id"]);
+    assert_eq!(outcome.numbers, [1.0, 2.0, 3.0]);
+    assert!(outcome.notes[0].contains("line 3 is another header"));
+    assert_eq!(read("id\na\nid\n", "").ids, ["a", "id"]);
+}
+
 const CLEAN: &str = "id,view_count\n007,1\n\"café, \"\"x\"\"\",2.5\n";
 const VIEWS: &str = "--number-column view_count";
 

@@ -123,11 +123,13 @@ fn any_table_reads_back_as_it_was_written() {
             text += &format!("1{delimiter}{field}{line_end}");
             ids.push(id);
         }
-        assert_eq!(
-            read_stream(Cursor::new(text.clone()), &input).ids,
-            ids,
-            "{text:?}"
-        );
+        let mut outcome = read_stream(Cursor::new(text.clone()), &input);
+        // Such a value makes its lines look like the rows of a file that never quotes.
+        let hides_rows = |id: &String| id.contains('\t') && id.contains(['\n', '\r']);
+        if delimiter == "\t" && ids.iter().any(hides_rows) && outcome.error.contains("--quotes") {
+            outcome = read(&text, "--quotes on");
+        }
+        assert_eq!(outcome.ids, ids, "{text:?}");
     }
 }
 
@@ -141,7 +143,7 @@ fn no_damaged_time_or_number_panics_or_is_not_finite() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let bytes = mutate(corpus.choose(&mut rng).unwrap().as_bytes(), &mut rng);
         let text = String::from_utf8_lossy(&bytes);
-        let time = time::parse(&text, &inputs.choose(&mut rng).unwrap().times);
+        let time = time::parse(&text, &inputs.choose(&mut rng).unwrap().times, None);
         let mut readings = time.readings.0.into_iter().chain(number::readings(&text).0);
         assert!(
             readings.all(|value| value.is_none_or(f64::is_finite)),

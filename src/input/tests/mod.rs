@@ -100,6 +100,7 @@ fn input(flags: &str) -> Input {
         columns,
         options: flags.options,
         times: flags.times,
+        live: false,
     }
 }
 

@@ -112,6 +112,65 @@ fn a_totals_row_is_known_by_its_label_and_its_sum() {
 }
 
 #[test]
+fn rounded_totals_subtotals_and_other_languages_are_known() {
+    let rows = |rows: &str| read(format!("id,v\n{rows}"), "--number-column v");
+    rows("a,33.3\nb,33.3\nc,33.3\nGesamtergebnis,100\n").assert_malformed(&[(5, "total")]);
+    let grouped = rows("a,1\na,2\na Total,3\nb,4\nb Total,4\nGrand Total,7\n");
+    grouped.assert_malformed(&[(4, "total"), (6, "total"), (7, "total")]);
+    assert_eq!(rows("a,1\nEclipse Total,5\n").ids.len(), 2);
+}
+
+#[test]
+fn a_total_that_cannot_be_checked_is_read_with_one_note() {
+    for flags in ["", "--number-column v"] {
+        let outcome = read("id,v\nTotal,3\na,1\nb,2\nsum,1\n", flags);
+        assert_eq!((outcome.ids.len(), outcome.notes.len()), (4, 1));
+        assert!(outcome.notes[0].contains("line 2 is labelled as a total"));
+    }
+}
+
+#[test]
+fn a_time_that_is_a_number_follows_the_decimal_mark() {
+    let seconds = |flags: &str| times(&["1,250"], &format!("--time-unit s {flags}"));
+    assert_eq!(seconds("--decimal comma").times, [1.25]);
+    assert_eq!(seconds("--decimal point").times, [1_250.0]);
+    seconds("").assert_stopped(&["line 2", "--decimal"]);
+    assert_eq!(times(&["1.250"], "--time-unit s").times, [1.25]);
+}
+
+#[test]
+fn compact_times_are_read_to_the_hour_and_the_millisecond() {
+    assert_eq!(times(&["20210713203200500"], "").times, [EVENING + 0.5]);
+    let hour = time::compact_datetime("2021071320", || EVENING);
+    assert_eq!(hour, Some(jiff::civil::datetime(2021, 7, 13, 20, 0, 0, 0)));
+    let once_it_is_unix_time = time::compact_datetime("2021071320", || 2.1e9);
+    assert_eq!(once_it_is_unix_time, None);
+}
+
+#[test]
+fn a_wait_on_a_live_pipe_is_explained_before_more_is_read() {
+    struct Stalled;
+    impl Read for Stalled {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::Error::other("stalled"))
+        }
+    }
+    for (value, flags, remedy) in [
+        ("05.12.2026", "--time-column v", "--date-order"),
+        ("1.250", "--number-column v", "--decimal"),
+    ] {
+        let live = Input {
+            live: true,
+            ..input(flags)
+        };
+        let pipe = Cursor::new(format!("id,v\na,{value}\n")).chain(Stalled);
+        let outcome = read_stream(pipe, &live);
+        outcome.assert_stopped(&["stalled"]);
+        assert!(outcome.notes[0].contains("line 2") && outcome.notes[0].contains(remedy));
+    }
+}
+
+#[test]
 fn the_usual_spellings_of_a_time_agree() {
     for text in SPELLINGS_OF_THE_EVENING {
         assert_eq!(times(&[text], "").times, [EVENING], "{text}");
