@@ -35,8 +35,16 @@ pub(super) fn walk(
     if !rest.starts_with(b"{") && text(body)?.trim_ascii_start().starts_with('[') {
         return walk_list(text(body)?, each);
     }
+    // Lines that a broken value ran on through are read singly. Were each allowed to run on in
+    // its turn, a body of unclosed objects would take quadratic time.
+    let (mut line, mut overrun_lines): (&[u8], usize) = (&[], 0);
     for index in 0.. {
-        let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<&RawValue>();
+        if line.is_empty() {
+            line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+            overrun_lines = overrun_lines.saturating_sub(1);
+        }
+        let view = if overrun_lines > 0 { line } else { rest };
+        let mut values = serde_json::Deserializer::from_slice(view).into_iter::<&RawValue>();
         let length = match values.next() {
             None => break,
             Some(Ok(value)) => {
@@ -44,11 +52,12 @@ pub(super) fn walk(
                 values.byte_offset()
             }
             Some(Err(error)) => {
-                let line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
                 each(index, Err(fault_of_line(line, &error)))?;
+                overrun_lines = overrun_lines.max(error.line().saturating_sub(1));
                 line.len()
             }
         };
+        line = line.get(length..).unwrap_or_default().trim_ascii_start();
         rest = rest[length..].trim_ascii_start();
     }
     Ok(())
@@ -101,5 +110,34 @@ impl<'de, Each: FnMut(usize, Result<&str>) -> Result<()>> Visitor<'de> for Eleme
             index += 1;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn elements(body: &str) -> Vec<Option<String>> {
+        let mut found = Vec::new();
+        let keep = |_, element: Result<&str>| {
+            found.push(element.ok().map(str::to_owned));
+            Ok(())
+        };
+        walk(body.as_bytes(), keep).unwrap();
+        found
+    }
+
+    #[test]
+    fn lines_that_a_broken_value_ran_through_are_read_singly() {
+        let found = elements("{\"a\":\n{\"b\":\n{} \n{\n\"c\":1} {}\r\n\n{}");
+        let found: Vec<_> = found.iter().map(Option::as_deref).collect();
+        let whole = Some("{}");
+        assert_eq!(
+            found,
+            [None, None, whole, Some("{\n\"c\":1}"), whole, whole]
+        );
+        // Run on, the second and third lines would make one object.
+        let found = elements("{\"a\":\n{\"b\":\nnull}\nx");
+        assert_eq!(found[..2], [None, None]);
     }
 }
