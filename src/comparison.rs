@@ -31,7 +31,7 @@ pub struct Comparison {
     /// The Jensen–Shannon divergence in bits: 0 for equal shares, 1 for no bin in common.
     pub divergence: f64,
     /// Whether either side is so near its `max_bins` that bins may have been dropped. One that was
-    /// dropped and came back can then pass for a riser or a faller.
+    /// dropped and came back can then pass for a mover, and `surprise` is 0 for small changes.
     pub capped: bool,
     /// Trending only: recent events a second, over all bins.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -173,7 +173,9 @@ impl FullComparison {
             });
         }
         bins.sort_unstable_by(|a, b| {
-            (b.surprise.total_cmp(&a.surprise)).then_with(|| a.bin.cmp(&b.bin))
+            (b.surprise.total_cmp(&a.surprise))
+                .then_with(|| (b.p - b.baseline_p).total_cmp(&(a.p - a.baseline_p)))
+                .then_with(|| a.bin.cmp(&b.bin))
         });
         let summary = Comparison {
             name: name.to_owned(),

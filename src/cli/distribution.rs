@@ -237,7 +237,7 @@ pub(super) fn trending(args: &TrendingArgs) -> Result<(), CliError> {
             text += &format!("; {}", describe_rates(rate, baseline));
         }
         if comparison.capped {
-            text += "\nmax_bins is nearly reached, so a bin that was dropped can pass for a mover; raise --max-bins";
+            text += "\nmax_bins is nearly reached, which can fake some movers and hide others; raise --max-bins";
         }
         if comparison.bins.is_empty() {
             return text + "\nno bin has a large enough count; try a lower --min-count";

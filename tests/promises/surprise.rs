@@ -306,16 +306,20 @@ async fn evictions_are_flagged_and_raise_few_alarms_but_a_true_riser_shows() {
     world.increment("d", "20", 360.0).await.unwrap();
     let riser = &trending(&world, "d").await.bins[0];
     assert!(riser.bin == "20" && riser.surprise > 6.0, "{riser:?}");
+}
 
-    world.fill("level", 20, |bin| 500.0 + bin as f64).await;
-    let fewer = PolicyChange::new().max_bins(10);
-    world.set_policy("level", fewer).await.unwrap();
-    let options = CompareOptions::new();
-    assert!(
-        world
-            .compare("roomy", "level", &options)
-            .await
-            .unwrap()
-            .capped
-    );
+#[tokio::test]
+async fn changes_that_the_cap_puts_in_doubt_keep_their_order() {
+    let world = World::new(half_life("never").max_bins(10)).await;
+    world.fill("flat", 9, |_| 1_000.0).await;
+    world
+        .fill("tilted", 9, |bin| 600.0 + 100.0 * bin as f64)
+        .await;
+    let ends = CompareOptions::new().top(1).bottom(1);
+    let compared = world.compare("tilted", "flat", &ends).await.unwrap();
+    let ends: Vec<_> = (compared.bins.iter())
+        .map(|bin| (&*bin.bin, bin.surprise))
+        .collect();
+    assert!(compared.capped);
+    assert_eq!(ends, [("b8", 0.0), ("b0", 0.0)]);
 }

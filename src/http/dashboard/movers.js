@@ -72,7 +72,7 @@ function movers({ bins, divergence, capped, rate: now, baseline_rate: usual }) {
   const summary = `Divergence: ${divergence.toFixed(3)} bits. Surprise is in standard deviations; under 2 is left out as noise.`;
   const warning =
     capped &&
-    ' The bin limit is nearly reached, so a dropped bin can pass for a mover: raise max_bins.';
+    ' The bin limit is nearly reached, which can fake some movers and hide others: raise max_bins.';
   return [
     html('div', { class: 'movers' }, table('Rising', risers), table('Falling', fallers)),
     html('p', { class: 'note' }, pace, summary, warning),
