@@ -101,7 +101,7 @@ impl Table {
             .flatten()
             .all(|line| {
                 let width = 1 + memchr::memchr_iter(self.header.dialect.delimiter, line).count();
-                width > 1 && (self.narrowest()..=self.header.names.len()).contains(&width)
+                width > 1 && width == self.header.names.len()
             })
     }
 

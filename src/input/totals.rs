@@ -1,6 +1,5 @@
 //! Knows a spreadsheet's totals and subtotals, which would count their rows twice.
 
-use super::columns::Column;
 use super::row::Row;
 
 /// What spreadsheets and reports call them, in some of the larger languages.
@@ -33,47 +32,65 @@ pub(super) enum Verdict {
     Total,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    rows: u64,
+    value: f64,
+}
+
 #[derive(Default)]
 pub(super) struct Totals {
-    rows: u64,
-    sum: f64,
-    /// The sum since the last subtotal, if a row has come since.
-    group: Option<f64>,
+    all: Sum,
+    /// The rows since the last total.
+    group: Sum,
+    /// The cells of the group's first row. One of them is its name.
+    group_cells: Vec<String>,
+    /// A row with a label was data, as where `Total` is one of a column's categories.
+    labels_are_data: bool,
     suspected: bool,
 }
 
 impl Totals {
     pub(super) fn judge(&mut self, row: &Row, number: Option<f64>) -> Verdict {
+        let labelled = row.cells().any(|(text, _)| is_label(text));
         if let Some(number) = number {
-            let is_near = |sum: f64| (number - sum).abs() <= number.abs() * ROUNDING;
-            let has = |label: fn(&str) -> bool| row.cells().any(|(text, _)| label(text));
-            if (self.rows > 1 && is_near(self.sum) && has(is_label))
-                || (self.group.is_some_and(is_near) && has(is_group_label))
-            {
-                self.group = None;
+            if self.is_total(row, number, labelled) {
+                self.group = Sum::default();
                 return Verdict::Total;
             }
-            self.rows += 1;
-            self.sum += number;
-            *self.group.get_or_insert(0.0) += number;
+            if self.group.rows == 0 {
+                self.group_cells = row.cells().map(|(text, _)| text.to_owned()).collect();
+            }
+            for sum in [&mut self.all, &mut self.group] {
+                sum.rows += 1;
+                sum.value += number;
+            }
         }
-        let mut wanted = (0..row.layout().places.len()).filter_map(|index| row.cell(Column(index)));
-        if !self.suspected && wanted.any(|(text, _)| is_label(text)) {
+        self.labels_are_data |= labelled;
+        if labelled && !self.suspected {
             self.suspected = true;
             return Verdict::Suspect;
         }
         Verdict::Data
+    }
+
+    fn is_total(&self, row: &Row, number: f64, labelled: bool) -> bool {
+        let tolerance = if self.labels_are_data { 1e-9 } else { ROUNDING };
+        let adds_up = |sum: Sum, least_rows| {
+            sum.rows >= least_rows && (number - sum.value).abs() <= number.abs() * tolerance
+        };
+        if labelled {
+            return adds_up(self.all, 2) || (!self.labels_are_data && adds_up(self.group, 2));
+        }
+        // `Music Total` is a label only below `Music`: a product may be called Colgate Total.
+        let names_group = |((text, _), name): ((&str, _), &String)| {
+            (text.rsplit_once(' ')).is_some_and(|(first, last)| first == name && is_label(last))
+        };
+        adds_up(self.group, 1) && row.cells().zip(&self.group_cells).any(names_group)
     }
 }
 
 fn is_label(text: &str) -> bool {
     let text = text.trim().trim_end_matches(':');
     LABELS.iter().any(|label| text.eq_ignore_ascii_case(label))
-}
-
-/// `Subtotal`, or a label after the group's name, as in `Music Total`.
-fn is_group_label(text: &str) -> bool {
-    let text = text.trim();
-    text.eq_ignore_ascii_case("subtotal")
-        || (text.rsplit_once(' ')).is_some_and(|(_, last)| is_label(last))
 }

@@ -203,9 +203,11 @@ impl<'a> Values<'a> {
         };
         let time_cell = columns.time.and_then(|column| row.cell(column));
         let time = time_cell.map_or_else(Default::default, |(text, kind)| {
+            // Programs write seconds with three decimals, and hardly ever with thousands marks.
+            let point = (!text.contains(',')).then_some(Decimal::Point);
             let mark = match kind {
                 Kind::Literal => Some(Decimal::Point),
-                _ => self.input.options.decimal.or(self.usual_decimal(text)),
+                _ => self.input.options.decimal.or(point),
             };
             time::parse(text, &self.input.times, mark)
         });
@@ -225,10 +227,6 @@ impl<'a> Values<'a> {
             .observe(time.readings)
             .map_err(|earlier| contradiction(time_cell, earlier, ORDER_FLAG))?;
         Ok((number, time))
-    }
-
-    fn usual_decimal(&self, text: &str) -> Option<Decimal> {
-        self.rows.usual_decimal().filter(|_| !text.contains(','))
     }
 
     /// Begins a message about a cell.
@@ -256,9 +254,10 @@ impl<'a> Values<'a> {
         let Some(column) = self.input.columns.number else {
             return Ok(Ok(None));
         };
-        let usual = row
-            .cell(column)
-            .and_then(|(text, _)| self.usual_decimal(text));
+        let usual = self.rows.usual_decimal().filter(|_| {
+            row.cell(column)
+                .is_some_and(|(text, _)| !text.contains(','))
+        });
         let problem = match self
             .decimal
             .choose(readings, usual.map(|mark| mark as usize), line)

@@ -9,6 +9,7 @@ fn quotes_between_tabs_that_could_swallow_rows_stop_the_run() {
         ["\"Weird Al", "b", "vinyl 12\"", "\"d\""]
     );
     assert_eq!(read(text, "--quotes on").lines, [2, 5]);
+    assert_eq!(read("n\tid\t\n1\t\"x\ny\"\t\n", "").ids, ["x\ny"]);
     assert_eq!(read("n\tid\n1\t\"two\nlines\"\n", "").ids, ["two\nlines"]);
 }
 

@@ -117,7 +117,20 @@ fn rounded_totals_subtotals_and_other_languages_are_known() {
     rows("a,33.3\nb,33.3\nc,33.3\nGesamtergebnis,100\n").assert_malformed(&[(5, "total")]);
     let grouped = rows("a,1\na,2\na Total,3\nb,4\nb Total,4\nGrand Total,7\n");
     grouped.assert_malformed(&[(4, "total"), (6, "total"), (7, "total")]);
-    assert_eq!(rows("a,1\nEclipse Total,5\n").ids.len(), 2);
+    let plain = rows("a,1\nb,2\nTotal,3\nc,4\nd,5\nSubtotal:,9\nGrand Total,12\n");
+    plain.assert_malformed(&[(4, "total"), (7, "total"), (8, "total")]);
+}
+
+#[test]
+fn data_that_only_resembles_a_total_is_kept() {
+    for text in [
+        "id,v\nPizza,4.5\nDim Sum,4.5\n",
+        "id,metric,v\na,Order total,20\nb,Order total,20\n",
+        "id,note,v\na,,10\nb,,20\nc,3 parts in total,30\n",
+        "id,sex,v\nChina,Total,1400\nFiji,Total,1\nIndia,Total,1410\n",
+    ] {
+        read(text, "--number-column v").assert_malformed(&[]);
+    }
 }
 
 #[test]
@@ -135,7 +148,8 @@ fn a_time_that_is_a_number_follows_the_decimal_mark() {
     assert_eq!(seconds("--decimal comma").times, [1.25]);
     assert_eq!(seconds("--decimal point").times, [1_250.0]);
     seconds("").assert_stopped(&["line 2", "--decimal"]);
-    assert_eq!(times(&["1.250"], "--time-unit s").times, [1.25]);
+    let tabbed = column(&["1.250"], '\t', "--time-column v --time-unit s");
+    assert_eq!(tabbed.times, [1.25]);
 }
 
 #[test]
