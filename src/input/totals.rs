@@ -47,7 +47,6 @@ pub(super) struct Totals {
     group_cells: Vec<String>,
     /// A row with a label was data, as where `Total` is one of a column's categories.
     labels_are_data: bool,
-    suspected: bool,
 }
 
 impl Totals {
@@ -66,9 +65,8 @@ impl Totals {
                 sum.value += number;
             }
         }
-        self.labels_are_data |= labelled;
-        if labelled && !self.suspected {
-            self.suspected = true;
+        if labelled && !self.labels_are_data {
+            self.labels_are_data = true;
             return Verdict::Suspect;
         }
         Verdict::Data
