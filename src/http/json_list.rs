@@ -7,6 +7,7 @@ use serde::de::{self, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
+use crate::wire::without_place;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -31,9 +32,12 @@ pub(super) fn walk(
     mut each: impl FnMut(usize, Result<&str>) -> Result<()>,
 ) -> Result<()> {
     let mut rest = body.strip_prefix(BOM).unwrap_or(body).trim_ascii_start();
-    // Lists are read whole, and so is what no line of events begins with, such as gzip or UTF-16.
-    if !rest.starts_with(b"{") && text(body)?.trim_ascii_start().starts_with('[') {
-        return walk_list(text(body)?, each);
+    if !rest.starts_with(b"{") {
+        // Only lines of objects may fail one by one. This refuses gzip or UTF-16 as a whole.
+        let whole = text(body)?;
+        if whole.trim_ascii_start().starts_with('[') {
+            return walk_list(whole, each);
+        }
     }
     // Lines that a broken value ran on through are read singly. Were each allowed to run on in
     // its turn, a body of unclosed objects would take quadratic time.
@@ -67,11 +71,7 @@ fn fault_of_line(line: &[u8], error: &serde_json::Error) -> Error {
     if str::from_utf8(line).is_err() {
         return Error::invalid("the line is not UTF-8");
     }
-    let problem = error.to_string();
-    let problem = problem
-        .rsplit_once(" at line ")
-        .map_or(&*problem, |split| split.0);
-    Error::invalid(format!("malformed JSON: {problem}"))
+    Error::invalid(format!("malformed JSON: {}", without_place(error)))
 }
 
 fn walk_list(text: &str, each: impl FnMut(usize, Result<&str>) -> Result<()>) -> Result<()> {
@@ -138,6 +138,6 @@ mod tests {
         );
         // Run on, the second and third lines would make one object.
         let found = elements("{\"a\":\n{\"b\":\nnull}\nx");
-        assert_eq!(found[..2], [None, None]);
+        assert_eq!(found, [None, None, Some("null".to_owned()), None, None]);
     }
 }
