@@ -209,8 +209,8 @@ fn share(count: f64, z: f64) -> f64 {
     if z > 0.0 { (count / z).min(1.0) } else { 0.0 }
 }
 
-/// How much a bin may have lost by being dropped, if the set is as full as eviction leaves it.
-/// Nothing records the loss, but bins well above the median seldom stay out for long.
+/// How much a bin may have lost by being dropped, if the set is as full as `trim` in `upkeep.lua`
+/// leaves it. Nothing records the loss, but bins well above the median seldom stay out for long.
 fn likely_loss(tally: &Tally) -> Option<f64> {
     let max_bins = tally.header.policy.max_bins as usize;
     if tally.scores.len() < (max_bins - max_bins.div_ceil(10)).max(1) {
