@@ -1,0 +1,192 @@
+//! From the settings as given to those in force. A flag beats a variable, which beats the file.
+
+use super::Settings;
+use crate::cli::error::CliError;
+use crate::cli::serve::config_file::{self, Rule};
+use crate::limits::MIB;
+use crate::wire::Span;
+use crate::{Config, PolicyChange, http};
+
+/// Calls a builder's method for each setting that was given.
+macro_rules! apply {
+    ($builder:ident: $($method:ident($value:expr)),+ $(,)?) => {
+        $(for value in IntoIterator::into_iter($value) {
+            $builder = $builder.$method(value);
+        })+
+    };
+}
+
+impl Settings {
+    /// Fills in from the config file what flags and variables left open, and checks the whole.
+    pub(in crate::cli::serve) fn complete(mut self) -> Result<Self, CliError> {
+        // A variable that is set to nothing, as container tools do, means no URL or origin.
+        self.redis_url.retain(|url| !url.is_empty());
+        self.cors_origin.retain(|origin| !origin.is_empty());
+        if let Some(path) = &self.config {
+            let file = config_file::read(path)?;
+            macro_rules! fill {
+                ($($field:ident),+) => {$(self.$field = self.$field.or(file.$field);)+};
+            }
+            fill!(
+                listen,
+                log_format,
+                log_level,
+                demo,
+                sentinel_master,
+                redis_username,
+                redis_password,
+                redis_ca_file,
+                redis_cert_file,
+                redis_key_file,
+                redis_timeout,
+                wait_replicas,
+                key_prefix,
+                data_dir,
+                appendfsync,
+                half_life,
+                decay,
+                prune,
+                expire_after,
+                max_bins,
+                baseline_half_life,
+                write_token,
+                read_token,
+                threads,
+                max_connections,
+                request_timeout,
+                drain_timeout,
+                body_memory_mib,
+                catalog_cache_mib
+            );
+            if self.redis_url.is_empty() {
+                self.redis_url = file.redis_url;
+            }
+            if self.cors_origin.is_empty() {
+                self.cors_origin = file.cors_origin;
+            }
+            self.policy = file.policy;
+        }
+        if let Some(old) = &self.stand_in {
+            self.listen.get_or_insert(old.default_listen.to_owned());
+            if self.redis_url.is_empty() {
+                self.redis_url.push(old.default_redis_url.to_owned());
+            }
+        }
+        self.config(String::new()).policies()?;
+        self.problem()
+            .map_or(Ok(self), |problem| Err(CliError::Usage(problem.to_owned())))
+    }
+
+    fn problem(&self) -> Option<&'static str> {
+        let unusable =
+            |token: &String| token.is_empty() || !token.bytes().all(|b| b.is_ascii_graphic());
+        let is_origin = |origin: &String| {
+            let host = origin
+                .trim_end_matches('/')
+                .split_once("://")
+                .map(|split| split.1);
+            origin == "*" || host.is_some_and(|host| !host.is_empty() && !host.contains(['/', '*']))
+        };
+        let is_zero = |span: Option<Span>| span.is_some_and(|span| span.0.is_zero());
+        let private = self.redis_url.is_empty();
+        let problems = [
+            (
+                self.write_token
+                    .iter()
+                    .chain(&self.read_token)
+                    .any(unusable),
+                "a token must be printable ASCII with no spaces, and not empty",
+            ),
+            (
+                self.read_token.is_some() && self.write_token.is_none(),
+                "--read-token needs --write-token too",
+            ),
+            (
+                !self.cors_origin.iter().all(is_origin),
+                "--cors-origin takes * or an origin with no path, such as https://example.com",
+            ),
+            (
+                private && self.sentinel_master.is_some(),
+                "--sentinel-master needs the sentinels, each as a --redis-url",
+            ),
+            (
+                self.redis_key_file.is_some() && self.redis_cert_file.is_none(),
+                "--redis-key-file needs --redis-cert-file too",
+            ),
+            (
+                private && self.wait_replicas.is_some_and(|replicas| replicas > 0),
+                "--wait-replicas needs a --redis-url; the private Redis has no replicas",
+            ),
+            (
+                !private && self.appendfsync.is_some(),
+                "--appendfsync is for the private Redis; set it in your own Redis instead",
+            ),
+            (
+                is_zero(self.redis_timeout) || is_zero(self.request_timeout),
+                "--redis-timeout and --request-timeout must be above 0",
+            ),
+            (
+                self.max_connections == Some(0) || self.body_memory_mib == Some(0),
+                "--max-connections and --body-memory-mib must be above 0",
+            ),
+            (
+                (self.threads).is_some_and(|threads| !(1..=1_024).contains(&threads)),
+                "--threads must be from 1 to 1024",
+            ),
+        ];
+        problems
+            .into_iter()
+            .find(|problem| problem.0)
+            .map(|problem| problem.1)
+    }
+
+    pub(in crate::cli::serve) fn config(&self, first_url: String) -> Config {
+        let mut policy = PolicyChange::new();
+        apply!(policy:
+            half_life(self.half_life),
+            decay(self.decay),
+            prune(self.prune),
+            expire_after(self.expire_after.map(|idle| idle.0.map(|span| span.0))),
+            max_bins(self.max_bins),
+            baseline_half_life(self.baseline_half_life.map(|slow| slow.0)),
+        );
+        let mut config = Config::new(first_url).default_policy(policy);
+        apply!(config:
+            another_url(self.redis_url.iter().skip(1)),
+            sentinel_master(&self.sentinel_master),
+            redis_username(&self.redis_username),
+            redis_password(&self.redis_password),
+            redis_ca_file(&self.redis_ca_file),
+            redis_timeout(self.redis_timeout.map(|span| span.0)),
+            wait_replicas(self.wait_replicas.map(usize::from)),
+            key_prefix(&self.key_prefix),
+            catalog_cache_bytes(self.catalog_cache_mib.map(bytes)),
+        );
+        if let Some(certificate) = &self.redis_cert_file {
+            let key = self.redis_key_file.as_ref().unwrap_or(certificate);
+            config = config.redis_client_certificate(certificate, key);
+        }
+        (self.policy.iter()).fold(config, |config, Rule(glob, change)| {
+            config.policy_for(glob, *change)
+        })
+    }
+
+    pub(in crate::cli::serve) fn http_options(&self) -> http::Options {
+        let mut options = http::Options::new();
+        options.dialect = self.stand_in.as_ref().map(|old| old.dialect.clone());
+        apply!(options:
+            write_token(&self.write_token),
+            read_token(&self.read_token),
+            cors_origin(&self.cors_origin),
+            max_connections(self.max_connections),
+            request_timeout(self.request_timeout.map(|span| span.0)),
+            drain_timeout(self.drain_timeout.map(|span| span.0)),
+            body_memory_bytes(self.body_memory_mib.map(bytes)),
+        );
+        options
+    }
+}
+
+fn bytes(mebibytes: u32) -> usize {
+    (mebibytes as usize).saturating_mul(MIB)
+}
