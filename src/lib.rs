@@ -65,6 +65,7 @@ mod store;
 mod support;
 mod time;
 
+pub use distribution::Merged;
 pub use distribution::{
     Bin, CompareOptions, Comparison, Decay, Departure, Distribution, Policy, PolicyChange,
     ReadOptions, decay,
@@ -72,4 +73,5 @@ pub use distribution::{
 pub use error::{Error, ErrorKind, Result};
 pub use feed::{CatalogSummary, CategorySummary, Feed, FeedOptions, Item, Mix, sampling};
 pub use service::{Batch, Config, ListOptions, NamePage, Receipt, Service};
+pub use service::{MatchOptions, MatchPage, RefusedMatch};
 pub use time::ManualClock;

@@ -23,6 +23,9 @@ pub(crate) const NAMED_BINS: usize = 1_000;
 pub(crate) const SNAPSHOT_NAMES: usize = 100;
 pub(crate) const BLENDED_DISTRIBUTIONS: usize = 16;
 pub(crate) const PAGE_NAMES: usize = 10_000;
+pub(crate) const MERGED_NAMES: usize = 1_000;
+pub(crate) const MERGED_DISTRIBUTIONS: usize = 10_000;
+pub(crate) const MERGED_BINS: usize = 1_000_000;
 /// Seeds stay below this so that JavaScript can hold them.
 pub(crate) const SEED_END: u64 = 1 << 53;
 

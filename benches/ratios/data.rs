@@ -24,7 +24,7 @@ pub fn get(path: String) -> Request {
     ("GET", path, String::new())
 }
 
-fn send(server: &Http, events: impl Iterator<Item = String>) {
+pub fn send(server: &Http, events: impl Iterator<Item = String>) {
     let mut events = events.peekable();
     while events.peek().is_some() {
         server

@@ -12,6 +12,11 @@ const SMALL_CONNECTIONS: u32 = 8;
 
 /// The longest call, in milliseconds, while `work` ran. Under 1 ms counts as 0.
 pub fn longest_call_ms(redis: &Redis, work: impl FnOnce()) -> f64 {
+    call_times_ms(redis, work).into_iter().fold(0.0, f64::max)
+}
+
+/// The milliseconds of each call that took one or more while `work` ran.
+pub fn call_times_ms(redis: &Redis, work: impl FnOnce()) -> Vec<f64> {
     redis.run("CONFIG SET slowlog-log-slower-than 1000 slowlog-max-len 100000");
     redis.run("SLOWLOG RESET");
     work();
@@ -19,7 +24,7 @@ pub fn longest_call_ms(redis: &Redis, work: impl FnOnce()) -> f64 {
     let durations = log
         .iter()
         .map(|entry| redis::from_redis_value_ref::<f64>(&entry[2]).unwrap());
-    durations.fold(0.0, f64::max) / 1e3
+    durations.map(|microseconds| microseconds / 1e3).collect()
 }
 
 pub fn run(plan: &Plan) {

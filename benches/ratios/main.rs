@@ -9,6 +9,7 @@ mod feeds;
 mod growth;
 mod load;
 mod memory;
+mod patterns;
 mod sampler;
 mod spread;
 mod stalls;
@@ -33,6 +34,9 @@ struct Plan {
     /// For memory: another build to measure
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_forgettable"))]
     binary: String,
+    /// For patterns: how many distributions, over 10,000
+    #[arg(long, default_value_t = 1_000_000)]
+    distributions: usize,
     /// How often each figure is measured; the median is reported
     #[arg(long, default_value_t = 3)]
     runs: usize,
@@ -51,6 +55,7 @@ enum Part {
     Growth,
     Spread,
     Stalls,
+    Patterns,
     Fairness,
     Memory,
     Feeds,
@@ -101,6 +106,7 @@ fn main() {
             Part::Throughput => throughput::run(&plan),
             Part::Spread => spread::run(&plan),
             Part::Stalls => stalls::run(&plan),
+            Part::Patterns => patterns::run(&plan),
             Part::Growth => growth::run(&plan),
             Part::Fairness => fairness::run(&plan),
             Part::Memory => memory::run(&plan),

@@ -44,6 +44,7 @@ pub(crate) mod export;
 mod feeds;
 mod increments;
 mod json;
+mod patterns;
 mod policies;
 #[cfg(feature = "server")]
 mod schemas;

@@ -5,11 +5,12 @@ use std::io::IsTerminal;
 use super::connection::ServerArgs;
 use super::error::CliError;
 use super::names::{self, non_empty, positional};
+use super::patterns::{self, MatchArgs};
 use super::print::{self, Align};
 use crate::client::Event;
 use crate::limits::check_by;
 use crate::time::format_time;
-use crate::{Bin, CompareOptions, Departure, ReadOptions};
+use crate::{Bin, CompareOptions, Departure, Distribution, ReadOptions};
 
 const BINS_ON_A_SCREEN: usize = 20;
 
@@ -42,8 +43,16 @@ pub(super) struct IncrArgs {
 #[derive(clap::Args)]
 pub(super) struct ShowArgs {
     /// The distribution
-    #[arg(allow_hyphen_values = true, value_parser = positional)]
-    name: String,
+    #[arg(allow_hyphen_values = true, value_parser = positional, required_unless_present = "glob")]
+    name: Option<String>,
+    /// In place of NAME, the sum of all whose whole name matches: * is any text, ? one character
+    #[arg(
+        long = "match",
+        value_name = "GLOB",
+        allow_hyphen_values = true,
+        conflicts_with = "name"
+    )]
+    glob: Option<String>,
     /// Only the N largest bins [default: 20 on a terminal, else all]
     #[arg(long, value_name = "N", conflicts_with = "bin")]
     top: Option<usize>,
@@ -60,11 +69,16 @@ pub(super) struct ShowArgs {
 #[derive(clap::Args)]
 pub(super) struct DeleteArgs {
     /// The distribution
-    #[arg(allow_hyphen_values = true, value_parser = positional)]
-    name: String,
+    #[arg(allow_hyphen_values = true, value_parser = positional, required_unless_present = "glob")]
+    name: Option<String>,
     /// Delete only this bin
-    #[arg(long, allow_hyphen_values = true, value_parser = non_empty)]
+    #[arg(long, allow_hyphen_values = true, value_parser = non_empty, conflicts_with = "glob")]
     bin: Option<String>,
+    #[command(flatten)]
+    matching: MatchArgs,
+    /// With --match: do not ask first. Only a terminal is ever asked
+    #[arg(long, short)]
+    yes: bool,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -112,52 +126,76 @@ pub(super) fn show(args: &ShowArgs) -> Result<(), CliError> {
     options.selection.top =
         top_or_screenful(args.top, &args.server).filter(|_| args.bin.is_empty());
     options.expected = args.expected;
-    let read = args.server.client().read(&args.name, &options)?;
+    let client = args.server.client();
+    if let Some(glob) = &args.glob {
+        let merged = client.merge_matching(glob, &options)?;
+        return print::answer(&merged, args.server.json, |merged| match merged.matched {
+            0 => format!("no distribution matches {}", print::label(glob)),
+            matched => {
+                let sources = print::counted(matched as u64, "distribution");
+                let title = format!("{} ({sources})", print::label(glob));
+                describe(&title, &merged.distribution, args)
+            }
+        });
+    }
+    let name = args.name.as_deref().unwrap_or_default();
+    let read = client.read(name, &options);
+    let read = read.inspect_err(|_| patterns::note_if_like_pattern(name))?;
     print::answer(&read, args.server.json, |read| {
-        let largest = read.bins.iter().map(|bin| bin.count).fold(0.0, f64::max);
-        let whole = read.bins.iter().all(|bin| bin.count.fract() == 0.0);
-        let count = |count: f64| match count {
-            0.1..1e15 if !whole => format!("{count:.2}"),
-            _ => print::number(count),
-        };
-        let row = |bin: &Bin| {
-            [
-                print::label(&bin.bin),
-                count(bin.count),
-                print::percent(bin.p),
-                print::bar(bin.count, largest),
-            ]
-        };
-        let rows: Vec<_> = read.bins.iter().map(row).collect();
-        let columns = [
-            ("bin", Align::Left),
-            ("count", Align::Right),
-            ("share", Align::Right),
-            ("", Align::Left),
-        ];
-        let mut text = format!(
-            "{}: {} in {}, as of {}\n{}",
-            print::label(&args.name),
-            print::number(read.z),
-            print::counted(read.bin_count as u64, "bin"),
-            format_time(read.as_of),
-            print::table(columns, &rows)
-        );
-        let hidden = read.bin_count.saturating_sub(rows.len());
-        if hidden > 0 && args.bin.is_empty() {
-            text += &format!("\n… and {hidden} more (--top {} shows all)", read.bin_count);
-        }
-        text.trim_end().to_owned()
+        describe(&print::label(name), read, args)
     })
 }
 
-pub(super) fn delete(args: &DeleteArgs) -> Result<(), CliError> {
-    let client = args.server.client();
-    match &args.bin {
-        Some(bin) => client.delete_bin(&args.name, bin)?,
-        None => client.delete(&args.name)?,
+fn describe(title: &str, read: &Distribution, args: &ShowArgs) -> String {
+    let largest = read.bins.iter().map(|bin| bin.count).fold(0.0, f64::max);
+    let whole = read.bins.iter().all(|bin| bin.count.fract() == 0.0);
+    let count = |count: f64| match count {
+        0.1..1e15 if !whole => format!("{count:.2}"),
+        _ => print::number(count),
+    };
+    let row = |bin: &Bin| {
+        [
+            print::label(&bin.bin),
+            count(bin.count),
+            print::percent(bin.p),
+            print::bar(bin.count, largest),
+        ]
+    };
+    let rows: Vec<_> = read.bins.iter().map(row).collect();
+    let columns = [
+        ("bin", Align::Left),
+        ("count", Align::Right),
+        ("share", Align::Right),
+        ("", Align::Left),
+    ];
+    let mut text = format!(
+        "{title}: {} in {}, as of {}\n{}",
+        print::number(read.z),
+        print::counted(read.bin_count as u64, "bin"),
+        format_time(read.as_of),
+        print::table(columns, &rows)
+    );
+    let hidden = read.bin_count.saturating_sub(rows.len());
+    if hidden > 0 && args.bin.is_empty() {
+        text += &format!("\n… and {hidden} more (--top {} shows all)", read.bin_count);
     }
-    names::print_deleted(&args.server, &args.name, args.bin.as_deref())
+    text.trim_end().to_owned()
+}
+
+pub(super) fn delete(args: &DeleteArgs) -> Result<(), CliError> {
+    if let Some(glob) = &args.matching.glob {
+        return patterns::delete(&args.server, glob, args.matching.dry_run, args.yes);
+    }
+    let (client, name) = (
+        args.server.client(),
+        args.name.as_deref().unwrap_or_default(),
+    );
+    patterns::note_if_like_pattern(name);
+    match &args.bin {
+        Some(bin) => client.delete_bin(name, bin)?,
+        None => client.delete(name)?,
+    }
+    names::print_deleted(&args.server, name, args.bin.as_deref())
 }
 
 pub(super) fn trending(args: &TrendingArgs) -> Result<(), CliError> {

@@ -11,6 +11,7 @@ mod input;
 mod legacy;
 mod names;
 mod pass;
+mod patterns;
 mod policy;
 mod print;
 mod sample;
@@ -46,7 +47,7 @@ enum Command {
     Trending(distribution::TrendingArgs),
     /// List the distributions
     List(names::ListArgs),
-    /// Delete a distribution, or one of its bins
+    /// Delete a distribution, one of its bins, or all that match a pattern
     Delete(distribution::DeleteArgs),
     /// Show how a distribution forgets or, with any flag, change it
     Policy(policy::PolicyArgs),

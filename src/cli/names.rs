@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::connection::ServerArgs;
 use super::error::CliError;
+use super::patterns::Progress;
 use super::print;
 use crate::api::Deleted;
 use crate::client::{self, Client};
@@ -35,6 +36,9 @@ pub(super) struct ListArgs {
     /// Only names that begin with this
     #[arg(long, allow_hyphen_values = true)]
     prefix: Option<String>,
+    /// Only whole names that match this: * is any text, ? one character
+    #[arg(long = "match", value_name = "GLOB", allow_hyphen_values = true)]
+    glob: Option<String>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -48,13 +52,16 @@ pub(super) fn list(
         args.server.client(),
         args.prefix.as_deref().unwrap_or_default(),
     );
-    let mut names = BTreeSet::new();
-    let mut next = Some(ListOptions::new().limit(PAGE_NAMES).prefix(prefix));
+    let (mut names, mut progress) = (BTreeSet::new(), Progress::new("found", None));
+    let first = ListOptions::new().limit(PAGE_NAMES).prefix(prefix);
+    let mut next = Some(args.glob.iter().fold(first, ListOptions::matching));
     while let Some(options) = next {
         let page = page(&client, &options)?;
         names.extend(page.names);
+        progress.show(names.len() as u64);
         next = page.cursor.map(|cursor| options.cursor(cursor));
     }
+    drop(progress);
     if args.server.json {
         return print::json(&json!({ "names": names }).to_string());
     }

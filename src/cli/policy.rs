@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::connection::ServerArgs;
 use super::error::CliError;
 use super::names::positional;
+use super::patterns::{self, MatchArgs};
 use super::print;
 use crate::api::parse_object;
 
@@ -21,8 +22,10 @@ const FIELDS: [&str; 7] = [
 #[derive(clap::Args)]
 pub(super) struct PolicyArgs {
     /// The distribution; setting its policy creates it if need be
-    #[arg(allow_hyphen_values = true, value_parser = positional)]
-    name: String,
+    #[arg(allow_hyphen_values = true, value_parser = positional, required_unless_present = "glob")]
+    name: Option<String>,
+    #[command(flatten)]
+    matching: MatchArgs,
     /// How long a count takes to halve, like 90s, 1h or 7d; or `never`
     #[arg(long, value_name = "DURATION")]
     half_life: Option<String>,
@@ -72,13 +75,19 @@ impl PolicyArgs {
 
 pub(super) fn run(args: &PolicyArgs) -> Result<(), CliError> {
     let (client, changes) = (args.server.client(), args.changes());
-    let policy = match changes.is_empty() {
-        true => client.policy(&args.name)?,
-        // The values are parsed as the server would parse them, which gives the same messages.
-        false => client.set_policy(
-            &args.name,
-            parse_object(&Value::Object(changes).to_string())?,
-        )?,
+    // The values are parsed as the server would parse them, which gives the same messages.
+    let change = (!changes.is_empty()).then(|| parse_object(&Value::Object(changes).to_string()));
+    let change = change.transpose()?;
+    if let Some(glob) = &args.matching.glob {
+        let advice = "--match needs something to change, such as --half-life 1d";
+        let change = change.ok_or_else(|| CliError::Usage(advice.to_owned()))?;
+        return patterns::set_policy(&args.server, glob, args.matching.dry_run, change);
+    }
+    let name = args.name.as_deref().unwrap_or_default();
+    patterns::note_if_like_pattern(name);
+    let policy = match change {
+        None => client.policy(name)?,
+        Some(change) => client.set_policy(name, change)?,
     };
     print::answer(&policy, args.server.json, |policy| {
         let policy = json!(policy);

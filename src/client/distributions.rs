@@ -76,6 +76,7 @@ impl Client {
     pub(super) fn list_at(&self, route: Route, options: &ListOptions) -> Result<NamePage> {
         let prefix = Some(&options.prefix).filter(|prefix| !prefix.is_empty());
         let route = route.query("limit", options.limit).query("prefix", prefix);
+        let route = route.query("match", &options.glob);
         self.get(&route.query("cursor", &options.cursor))
     }
 
@@ -87,11 +88,15 @@ impl Client {
     }
 }
 
-fn reading(route: Route, options: &ReadOptions) -> Route {
-    let max_age = Some(options.max_age).filter(|age| !age.is_zero());
+pub(super) fn selecting(route: Route, options: &ReadOptions) -> Route {
     route
         .query("bin", &options.selection.named)
         .query("top", options.selection.top)
+}
+
+fn reading(route: Route, options: &ReadOptions) -> Route {
+    let max_age = Some(options.max_age).filter(|age| !age.is_zero());
+    selecting(route, options)
         .query("decay", options.expected.then_some("expected"))
         .query("max_age", max_age.map(format_duration))
 }

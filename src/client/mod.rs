@@ -23,6 +23,7 @@ mod distributions;
 mod early_answer;
 mod error;
 mod increments;
+mod patterns;
 mod route;
 mod transfer;
 mod transport;

@@ -147,6 +147,16 @@ impl PolicyChange {
         self
     }
 
+    /// Checks what is wrong with the change whatever policy it is applied to.
+    pub(crate) fn check_alone(&self) -> Result<()> {
+        // The shortest half-life allows every baseline.
+        let lenient = Policy {
+            half_life: HalfLife::new(Duration::from_secs(1))?,
+            ..Policy::default()
+        };
+        lenient.with(self).map(drop)
+    }
+
     /// The whole policy that an export holds, which may be linear.
     pub(crate) fn into_policy(self) -> Result<Policy> {
         match self.linear {

@@ -8,7 +8,9 @@ use utoipa::{OpenApi, PartialSchema};
 
 use super::operations;
 use super::response::JSON;
-use super::v1::{catalogs, comparisons, distributions, feeds, increments, reads, transfer};
+use super::v1::{
+    catalogs, comparisons, distributions, feeds, increments, patterns, reads, transfer,
+};
 use crate::api::ErrorBody;
 
 #[derive(OpenApi)]
@@ -19,6 +21,7 @@ use crate::api::ErrorBody;
         comparisons::compare, comparisons::trending,
         distributions::list_distributions, distributions::get_policy, distributions::put_policy,
         distributions::delete_distribution, distributions::delete_bin,
+        patterns::put_policies, patterns::delete_distributions, patterns::merged,
         catalogs::list_catalogs, catalogs::summarize_catalog, catalogs::replace_catalog,
         catalogs::delete_catalog, catalogs::update_items, catalogs::delete_item,
         feeds::get_feed, feeds::post_feed, feeds::forget_viewer,

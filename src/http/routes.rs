@@ -14,7 +14,9 @@ use super::body::RequestBody;
 use super::operations;
 use super::request::Request;
 use super::response::{HandlerResult, HttpError, Response, count_until_sent};
-use super::v1::{catalogs, comparisons, distributions, feeds, increments, reads, transfer};
+use super::v1::{
+    catalogs, comparisons, distributions, feeds, increments, patterns, reads, transfer,
+};
 use crate::error::{Error, quoted};
 
 /// The methods that a route takes (`None` for all), and their label in the metrics.
@@ -66,6 +68,9 @@ fn api_routes(app: &Arc<App>) -> Routes {
         .add(PUT,    "/v1/distributions/{name}/policy",     Write, distributions::put_policy)
         .add(DELETE, "/v1/distributions/{name}",            Write, distributions::delete_distribution)
         .add(DELETE, "/v1/distributions/{name}/bins/{bin}", Write, distributions::delete_bin)
+        .add(PUT,    "/v1/policies",                        Write, patterns::put_policies)
+        .add(DELETE, "/v1/distributions",                   Write, patterns::delete_distributions)
+        .add(GET,    "/v1/merged",                          Read,  patterns::merged)
         .add(GET,    "/v1/catalogs",                        Read,  catalogs::list_catalogs)
         .add(GET,    "/v1/catalogs/{name}",                 Read,  catalogs::summarize_catalog)
         .add(PUT,    "/v1/catalogs/{name}",                 Write, catalogs::replace_catalog)

@@ -3,13 +3,15 @@
 use super::Service;
 use crate::error::Result;
 use crate::limits;
-use crate::store::{Kind, NamePage};
+use crate::store::{Kind, NameFilter, NamePage, Remains};
+use crate::support::glob::Glob;
 
 /// Which names to list. By default: the first 1,000 of all.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ListOptions {
     pub(crate) prefix: String,
+    pub(crate) glob: Option<String>,
     pub(crate) limit: Option<usize>,
     pub(crate) cursor: Option<String>,
 }
@@ -23,6 +25,12 @@ impl ListOptions {
     /// Lists only names that begin with this.
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
         self.prefix = prefix.into();
+        self
+    }
+
+    /// Lists only whole names that match a glob, where `*` is any text and `?` one character.
+    pub fn matching(mut self, glob: impl Into<String>) -> Self {
+        self.glob = Some(glob.into());
         self
     }
 
@@ -54,10 +62,17 @@ impl Service {
         if !options.prefix.is_empty() {
             limits::check_name("prefix", &options.prefix)?;
         }
+        let glob = options.glob.as_deref().map(Glob::new).transpose()?;
+        let filter = NameFilter {
+            kind,
+            prefix: &options.prefix,
+            glob: glob.as_ref(),
+            remains: match kind {
+                Kind::Distribution => Remains::OfTheDead,
+                _ => Remains::Ignored,
+            },
+        };
         let cursor = options.cursor.as_deref();
-        self.0
-            .store
-            .list(kind, &options.prefix, limit, cursor)
-            .await
+        self.0.store.list(&filter, limit, cursor).await
     }
 }

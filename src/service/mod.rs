@@ -12,8 +12,10 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 pub use config::Config;
+pub(crate) use distributions::MergeSources;
 pub(crate) use distributions::SharedReading;
 pub use distributions::{Batch, Receipt};
+pub use distributions::{MatchOptions, MatchPage, RefusedMatch};
 pub use listing::ListOptions;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};

@@ -9,6 +9,7 @@ use super::redis::Placement;
 use super::reply::{self, Fields};
 use super::{Kind, Store};
 use crate::error::{Error, Result, quoted};
+use crate::support::glob::Glob;
 
 const KEYS_PER_SCAN: usize = 1_000;
 /// A page ends after this many scans, however few names they found.
@@ -23,6 +24,54 @@ pub struct NamePage {
     pub names: Vec<String>,
     /// Where the next page starts; none after the last.
     pub cursor: Option<String>,
+}
+
+/// The keys that can outlive their distribution, as the baseline of a pruned one does.
+const REMAINS: &[Kind] = &[Kind::Baseline];
+
+/// Whether a key of [`REMAINS`] puts its name in a listing.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Remains {
+    Ignored,
+    /// Only if the distribution is gone, or nobody could find the name to delete it.
+    OfTheDead,
+    /// Always, so a name may come once for each of its keys.
+    All,
+}
+
+/// Which names to list.
+pub(crate) struct NameFilter<'a> {
+    pub kind: Kind,
+    pub prefix: &'a str,
+    pub glob: Option<&'a Glob>,
+    pub remains: Remains,
+}
+
+impl<'a> NameFilter<'a> {
+    pub(crate) fn matching(kind: Kind, glob: &'a Glob, remains: Remains) -> Self {
+        Self {
+            kind,
+            prefix: "",
+            glob: Some(glob),
+            remains,
+        }
+    }
+
+    /// What Redis is asked to match. It never gets the glob itself, which it would read by other
+    /// rules, and on which it could spend a long time.
+    fn longest_prefix(&self) -> &str {
+        let of_glob = self.glob.map_or("", Glob::prefix);
+        std::cmp::max_by_key(self.prefix, of_glob, |prefix| prefix.len())
+    }
+
+    fn allows(&self, name: &str) -> bool {
+        name.starts_with(self.prefix) && self.glob.is_none_or(|glob| glob.matches(name))
+    }
+}
+
+fn unknown_cursor(text: &str) -> Error {
+    let text = quoted(text);
+    Error::invalid(format!("cursor {text} is not one that a page gave"))
 }
 
 /// A place in the walk over all primaries.
@@ -80,26 +129,45 @@ impl Store {
         ))
     }
 
+    /// As [`Store::list`], for a walk whose pages come in separate requests and must miss nothing.
+    /// The cursor also says where the keys were, and the walk starts again if they have moved.
+    pub(crate) async fn list_without_gaps(
+        &self,
+        filter: &NameFilter<'_>,
+        limit: usize,
+        cursor: Option<&str>,
+    ) -> Result<NamePage> {
+        let parse = |text| {
+            let (place, digest) = str::rsplit_once(text, '-')?;
+            Cursor::parse(place).and(Some((place, digest.parse::<u64>().ok()?)))
+        };
+        let cursor = cursor.map(|text| parse(text).ok_or_else(|| unknown_cursor(text)));
+        let (cursor, digest) = (cursor.transpose()?, self.placement().await?.digest());
+        let place = cursor.and_then(|(place, then)| (then == digest).then_some(place));
+        let mut page = self.list(filter, limit, place).await?;
+        if page.cursor.is_none() && self.placement().await?.digest() != digest {
+            page.cursor = Some(Cursor::default().to_string());
+        }
+        page.cursor = page.cursor.map(|place| format!("{place}-{digest}"));
+        Ok(page)
+    }
+
     /// Up to `limit` names. Every name that stays on one server throughout a walk is given at
     /// least once.
     pub(crate) async fn list(
         &self,
-        kind: Kind,
-        prefix: &str,
+        filter: &NameFilter<'_>,
         limit: usize,
         cursor: Option<&str>,
     ) -> Result<NamePage> {
         let mut at = cursor.map_or(Ok(Cursor::default()), |text| {
-            Cursor::parse(text).ok_or_else(|| {
-                let text = quoted(text);
-                Error::invalid(format!("cursor {text} is not one that a page gave"))
-            })
+            Cursor::parse(text).ok_or_else(|| unknown_cursor(text))
         })?;
         let mut names = BTreeSet::new();
         let mut step = if at.given > 0 { 1 } else { KEYS_PER_SCAN };
         let mut finished = false;
         for _ in 0..SCANS_PER_PAGE {
-            let Some((next, found)) = self.scan_names(kind, prefix, at, step).await? else {
+            let Some((next, found)) = self.scan_names(filter, at, step).await? else {
                 finished = true;
                 break;
             };
@@ -139,31 +207,33 @@ impl Store {
     /// One step of SCAN over a kind: the next cursor and the sorted names. `None` past the last primary.
     async fn scan_names(
         &self,
-        kind: Kind,
-        prefix: &str,
+        filter: &NameFilter<'_>,
         at: Cursor,
         step: usize,
     ) -> Result<Option<(u64, Vec<String>)>> {
-        // A baseline can outlive its pruned distribution. Its name is then listed in the
-        // distribution's place, or nobody could find it to delete it.
-        let pattern = match kind {
-            Kind::Distribution => self.keys.pattern(&[kind, Kind::Baseline], prefix),
-            _ => self.keys.pattern(&[kind], prefix),
+        let other_kinds = match filter.remains {
+            Remains::Ignored => &[],
+            _ => REMAINS,
         };
+        let kinds = [&[filter.kind], other_kinds].concat();
+        let pattern = self.keys.pattern(&kinds, filter.longest_prefix());
         let Some((next, mut keys)) = self.scan_keys(at.primary, at.scan, step, &pattern).await?
         else {
             return Ok(None);
         };
-        let (mut names, mut baselines) = (Vec::new(), Vec::new());
+        let (mut names, mut others) = (Vec::new(), Vec::new());
         while keys.remaining() > 0 {
             let key = keys.bytes()?;
-            names.extend(self.keys.name_in(kind, &key));
-            baselines.extend(self.keys.name_in(Kind::Baseline, &key));
+            let name_in = |kind| (self.keys.name_in(kind, &key)).filter(|name| filter.allows(name));
+            names.extend(name_in(filter.kind));
+            others.extend(other_kinds.iter().copied().find_map(name_in));
         }
-        if !baselines.is_empty() {
-            names.extend(self.without_distribution(baselines).await?);
+        if filter.remains == Remains::OfTheDead && !others.is_empty() {
+            others = self.without_distribution(others).await?;
         }
+        names.extend(others);
         names.sort_unstable();
+        names.dedup();
         Ok(Some((next, names)))
     }
 

@@ -26,6 +26,7 @@ pub(crate) use checks::{Finding, Verdict};
 pub(crate) use distributions::{Delta, DrawToStore, Events, Fetched, WantedBins};
 pub(crate) use keys::Kind;
 pub use listing::NamePage;
+pub(crate) use listing::{NameFilter, Remains};
 use metrics::Metrics;
 pub(crate) use redis::{OLDEST_MAJOR_VERSION, RedisSettings, Setting, Watch, is_local};
 use tokio::sync::Semaphore;

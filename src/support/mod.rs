@@ -1,5 +1,6 @@
 //! Small helpers that several layers share. They know nothing of the product.
 
+pub(crate) mod glob;
 pub(crate) mod memory;
 pub(crate) mod metrics;
 pub(crate) mod sync;

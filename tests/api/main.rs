@@ -15,5 +15,6 @@ mod memory;
 mod monitoring;
 mod names;
 mod openapi;
+mod patterns;
 mod transfer;
 mod viewers;

@@ -17,6 +17,7 @@ pub fn tour(http: &Http) {
     large_distribution(http);
     catalogs(http);
     transfer(http);
+    patterns(http);
 }
 
 fn batches(http: &Http) {
@@ -168,6 +169,16 @@ fn transfer(http: &Http) {
         http.get("/v1/catalogs/a").status == 200
     });
     assert_eq!(http.get("/v1/catalogs/a").ok()["items"], 2_500);
+}
+
+fn patterns(http: &Http) {
+    let event = |n| json!({"distribution": format!("family:{n}"), "bin": "b"});
+    http.post("/v1/increments", lines(20, event)).ok();
+    let all = json!({"matched": 20, "cursor": null});
+    assert_eq!(http.get("/v1/merged?match=family:*").ok()["matched"], 20);
+    let change = r#"{"max_bins":5}"#;
+    assert_eq!(http.put("/v1/policies?match=family:*", change).ok(), all);
+    assert_eq!(http.delete("/v1/distributions?match=family:*").ok(), all);
 }
 
 fn texts(list: &Value, field: impl Fn(&Value) -> &Value) -> Vec<String> {

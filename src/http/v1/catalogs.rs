@@ -112,6 +112,7 @@ pub(in crate::http) async fn summarize_catalog(request: Request) -> HandlerResul
 #[utoipa::path(get, path = "/v1/catalogs", tag = "catalogs",
     params(
         ("prefix" = Option<String>, Query),
+        ("match" = Option<String>, Query, description = "A pattern for whole names: `*` is any text, and `?` one character"),
         ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "1,000 if left out"),
         ("cursor" = Option<String>, Query, example = "", description = "From the page before"),
     ),

@@ -13,8 +13,9 @@ use crate::service::ListOptions;
 use crate::service::NamePage;
 
 pub(super) fn list_options(request: &Request) -> Result<ListOptions> {
-    let query = request.query(&["prefix", "limit", "cursor"])?;
+    let query = request.query(&["prefix", "match", "limit", "cursor"])?;
     let options = ListOptions::new().prefix(query.text("prefix")?.unwrap_or_default());
+    let options = maybe(options, query.text("match")?, ListOptions::matching);
     let options = maybe(options, query.whole("limit")?, ListOptions::limit);
     let cursor = query.text("cursor")?.filter(|cursor| !cursor.is_empty());
     Ok(maybe(options, cursor, ListOptions::cursor))
@@ -24,6 +25,7 @@ pub(super) fn list_options(request: &Request) -> Result<ListOptions> {
 #[utoipa::path(get, path = "/v1/distributions", tag = "distributions",
     params(
         ("prefix" = Option<String>, Query),
+        ("match" = Option<String>, Query, description = "A pattern for whole names: `*` is any text, and `?` one character"),
         ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "1,000 if left out"),
         ("cursor" = Option<String>, Query, example = "", description = "From the page before"),
     ),

@@ -7,6 +7,7 @@ pub(super) mod feeds;
 mod gauges;
 mod idempotency;
 pub(super) mod increments;
+pub(super) mod patterns;
 pub(super) mod reads;
 mod streaming;
 pub(super) mod transfer;

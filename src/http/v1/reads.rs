@@ -21,7 +21,7 @@ use crate::support::sync::compute;
 const SNAPSHOT_READS_AT_ONCE: usize = 16;
 const SNAPSHOT_BINS: usize = 1_000_000;
 
-fn read_options(query: &Query) -> Result<ReadOptions> {
+pub(super) fn read_options(query: &Query) -> Result<ReadOptions> {
     let options = query.all("bin").fold(ReadOptions::new(), ReadOptions::bin);
     let options = maybe(options, query.whole("top")?, ReadOptions::top);
     let mut options = maybe(options, query.duration("max_age")?, ReadOptions::max_age);

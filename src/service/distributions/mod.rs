@@ -4,12 +4,16 @@ mod changes;
 mod compare;
 mod fetching;
 mod increments;
+mod merge;
+mod patterns;
 mod reads;
 mod shared;
 
 pub(super) use compare::Comparisons;
 pub(super) use fetching::Readers;
 pub use increments::{Batch, Receipt};
+pub(crate) use merge::MergeSources;
+pub use patterns::{MatchOptions, MatchPage, RefusedMatch};
 pub(crate) use shared::SharedReading;
 
 use crate::error::{Error, quoted};

@@ -29,12 +29,39 @@ impl Store {
         change: &PolicyChange,
         if_new: Policy,
     ) -> Result<Policy> {
+        let changed = self.replace_policy(name, change, Some(if_new)).await?;
+        Ok(changed.unwrap_or(if_new))
+    }
+
+    /// The same, but it creates nothing and pins nothing. Gives whether the distribution exists.
+    pub(crate) async fn change_existing_policy(
+        self: &Arc<Self>,
+        name: &str,
+        change: &PolicyChange,
+    ) -> Result<bool> {
+        Ok(self.replace_policy(name, change, None).await?.is_some())
+    }
+
+    async fn replace_policy(
+        self: &Arc<Self>,
+        name: &str,
+        change: &PolicyChange,
+        if_new: Option<Policy>,
+    ) -> Result<Option<Policy>> {
         for _ in 0..POLICY_ATTEMPTS {
             let header = self.header(name).await?;
-            let policy = header.map_or(if_new, |header| header.policy).with(change)?;
+            let Some(old) = header.map(|header| header.policy).or(if_new) else {
+                return Ok(None);
+            };
+            let policy = old.with(change)?;
+            // A change by pattern that is run again writes only where it has not yet been.
+            if if_new.is_none() && policy == old {
+                return Ok(Some(policy));
+            }
+            let pinned = if_new.is_some() || header.is_some_and(|header| header.pinned);
             let expected = header.map(|header| policy_member(&header.policy, header.pinned));
             let call = self.with_both_copies(self.call(&scripts::SET_POLICY), name);
-            let call = call.args([expected.unwrap_or_default(), policy_member(&policy, true)]);
+            let call = call.args([expected.unwrap_or_default(), policy_member(&policy, pinned)]);
             let Some(fields) = self.run(call, name).await? else {
                 // Either the policy has changed meanwhile, or paged work must be finished first.
                 self.finish_work(name).await?;
@@ -44,7 +71,7 @@ impl Store {
             if self.has_work_left(fields)? && self.finish_work(name).await.is_err() {
                 self.finish_work_later(name);
             }
-            return Ok(policy);
+            return Ok(Some(policy));
         }
         let name = quoted(name);
         Err(Error::unavailable(format!(

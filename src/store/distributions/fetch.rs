@@ -134,7 +134,7 @@ impl Store {
 
     /// Runs a reading script on the keys of some names, in order: in one call, or on a cluster in a
     /// pipelined call for each name.
-    async fn run_for_each(
+    pub(super) async fn run_for_each(
         &self,
         script: &'static Script,
         names: &[String],
@@ -279,7 +279,7 @@ impl Store {
 
 /// Reads the reply of `fetch_many.lua`. Anything out of the ordinary gives `None`, so that a fetch of
 /// that key alone can deal with it or say what is wrong.
-fn parse_many(reply: Value) -> Result<Vec<Option<Fetched>>> {
+pub(super) fn parse_many(reply: Value) -> Result<Vec<Option<Fetched>>> {
     let mut fields = Fields::of(reply)?;
     let now = fields.float()?;
     let parse_one = |mut members: Fields| {

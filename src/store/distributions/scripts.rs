@@ -4,6 +4,7 @@ scripts! {
     FETCH: Reads = "header" "linear" "fetch";
     FETCH_MANY: Reads = "fetch_many";
     EXISTS: Reads = "exists";
+    SIZES: Reads = "sizes";
     SCAN: Reads = "header" "linear" "scan";
     INCREMENT: Writes = "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";
     SET_POLICY: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "set_policy";

@@ -1,6 +1,7 @@
 //! Telling whether keys changed servers during a walk over all of them, which would miss some.
 
 use redis::from_redis_value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::endpoint::Address;
 use super::router::Redis;
@@ -8,13 +9,27 @@ use crate::error::Result;
 
 /// Each primary, with what it says of its own part in a cluster.
 #[derive(PartialEq)]
-pub(crate) struct Placement(Vec<(Address, Vec<String>)>);
+pub(crate) struct Placement {
+    primaries: Vec<(Address, Vec<String>)>,
+    has_sentinels: bool,
+}
 
 impl Placement {
     /// Whether a slot is being moved. `CLUSTER NODES` lists such a slot in brackets.
     pub(crate) fn is_changing(&self) -> bool {
-        let mut facts = self.0.iter().flat_map(|(_, facts)| facts);
+        let mut facts = self.primaries.iter().flat_map(|(_, facts)| facts);
         facts.any(|fact| fact.starts_with('['))
+    }
+
+    /// A number that all instances agree on while no key moves. They may know one server by
+    /// different addresses, so an address counts only if sentinels gave it.
+    pub(crate) fn digest(&self) -> u64 {
+        let describe = |(address, facts): &(Address, Vec<String>)| match self.has_sentinels {
+            true => address.to_string(),
+            false => facts.join(" "),
+        };
+        let primaries: Vec<String> = self.primaries.iter().map(describe).collect();
+        xxh3_64(primaries.join("\n").as_bytes())
     }
 }
 
@@ -36,7 +51,10 @@ impl Redis {
             let facts = own_facts(&nodes.unwrap_or_default());
             primaries.push((node.address().clone(), facts));
         }
-        Ok(Placement(primaries))
+        Ok(Placement {
+            primaries,
+            has_sentinels: self.topology.can_fail_over(&layout) && !layout.is_cluster(),
+        })
     }
 }
 

@@ -1,0 +1,32 @@
+//! Patterns for names: `*` stands for any text, `?` for one character, and all else for itself.
+
+use wildmatch::WildMatch;
+
+use crate::error::Result;
+use crate::limits;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Glob {
+    pattern: WildMatch,
+    prefix: String,
+}
+
+impl Glob {
+    /// An empty pattern is refused, since it usually comes from a variable that was never set.
+    pub(crate) fn new(text: &str) -> Result<Self> {
+        limits::check_name("match", text)?;
+        Ok(Self {
+            pattern: WildMatch::new(text),
+            prefix: text.split(['*', '?']).next().unwrap_or(text).to_owned(),
+        })
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        self.pattern.matches(name)
+    }
+
+    /// The text that every matching name begins with.
+    pub(crate) fn prefix(&self) -> &str {
+        &self.prefix
+    }
+}

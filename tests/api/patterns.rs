@@ -1,0 +1,362 @@
+//! Listing, changing, deleting and merging by pattern.
+
+use std::collections::BTreeSet;
+
+use forgettable::client::{Client, Event};
+use forgettable::{ListOptions, MatchOptions, ReadOptions, http};
+use serde_json::json;
+
+use crate::support::cluster::Cluster;
+use crate::support::http::encode;
+use crate::support::proxy::{Mishap, Proxy};
+use crate::support::world::half_life;
+use crate::support::{Api, Http, Redis, Server, assert_close};
+
+fn fill(http: &Http, names: impl IntoIterator<Item = impl Into<String>>) {
+    let event = |name: String| json!({"distribution": name, "bin": "US"}).to_string();
+    let events = names.into_iter().map(|name| event(name.into()));
+    http.post("/v1/increments", events.collect::<String>()).ok();
+}
+
+fn links(count: usize) -> impl Iterator<Item = String> {
+    (0..count).map(|number| format!("link:{number}"))
+}
+
+fn listed(http: &Http, glob: &str) -> BTreeSet<String> {
+    let (client, mut names) = (Client::new(&http.url), BTreeSet::new());
+    let mut next = Some(ListOptions::new().matching(glob).limit(50));
+    while let Some(options) = next {
+        let page = client.list(&options).unwrap();
+        names.extend(page.names);
+        next = page.cursor.map(|cursor| options.cursor(cursor));
+    }
+    names
+}
+
+/// Follows the cursor from `cursor` to the end, and gives the sum of `matched`.
+fn walk_from(http: &Http, method: &str, target: &str, body: &str, mut cursor: String) -> u64 {
+    let mut matched = 0;
+    loop {
+        let page = http.send(method, &format!("{target}&cursor={cursor}"), body);
+        matched += page.ok()["matched"].as_u64().unwrap();
+        match page.ok()["cursor"].as_str() {
+            Some(next) => cursor = next.to_owned(),
+            None => return matched,
+        }
+    }
+}
+
+fn walk(http: &Http, method: &str, target: &str, body: &str) -> u64 {
+    walk_from(http, method, target, body, String::new())
+}
+
+/// One whose distributions are pruned within minutes, and have baselines that last.
+fn pruning() -> Api {
+    let policy = half_life("1s").prune(true);
+    let policy = policy.baseline_half_life(Some("7d".parse().unwrap()));
+    let configure = |config: forgettable::Config| config.default_policy(policy);
+    Api::start_with(Redis::start(), configure, http::Options::new())
+}
+
+#[test]
+fn a_pattern_means_what_it_does_in_the_config_file() {
+    let names = [
+        "a", "A", "ab", "a/b", "aé", "a*", "a[b]", "a\\b", "a{b}", "a%7Bb", "xa", "a\nb",
+    ];
+    for (glob, expected) in [
+        ("a", &["a"][..]),
+        ("a?", &["ab", "aé", "a*"]),
+        ("a*b", &["ab", "a/b", "a\\b", "a%7Bb", "a\nb"]),
+        ("*a", &["a", "xa"]),
+        ("a[b]", &["a[b]"]),
+        ("a\\*", &["a\\b"]),
+        ("a{*", &["a{b}"]),
+        ("a%*", &["a%7Bb"]),
+    ] {
+        let configure = |config: forgettable::Config| config.policy_for(glob, half_life("5m"));
+        let api = Api::start_with(Redis::start(), configure, http::Options::new());
+        fill(&api, names);
+        let expected: BTreeSet<String> = expected.iter().map(|&name| name.into()).collect();
+        assert_eq!(listed(&api, glob), expected, "{glob}");
+        for name in names {
+            let policy = api.get(&format!("/v1/distributions/-/policy?name={}", encode(name)));
+            assert_eq!(policy.ok()["half_life"] == "5m", expected.contains(name));
+        }
+        let target = format!("/v1/distributions?match={}", encode(glob));
+        assert_eq!(walk(&api, "DELETE", &target, ""), expected.len() as u64);
+        let left = listed(&api, "*");
+        assert!(left.is_disjoint(&expected) && left.len() + expected.len() == names.len());
+    }
+}
+
+#[test]
+fn a_prefix_and_a_pattern_must_both_hold() {
+    let api = Api::start();
+    fill(&api, ["ax", "abx", "aby", "bx"]);
+    let names = |query: &str| api.get(&format!("/v1/distributions?{query}")).ok()["names"].clone();
+    assert_eq!(names("prefix=ab&match=*x"), json!(["abx"]));
+    assert_eq!(names("prefix=b&match=ab*"), json!([]));
+}
+
+#[test]
+fn a_change_touches_only_the_named_fields_of_existing_matches() {
+    let api = Api::start();
+    fill(&api, links(120).chain(["site".to_owned()]));
+    api.put("/v1/distributions/link:7/policy", r#"{"max_bins":5}"#)
+        .ok();
+    let policy = |name: &str| api.get(&format!("/v1/distributions/{name}/policy")).ok();
+    let (target, change) = ("/v1/policies?match=link:*&limit=7", r#"{"half_life":"1d"}"#);
+
+    assert_eq!(
+        walk(&api, "PUT", &format!("{target}&dry_run=true"), change),
+        120
+    );
+    assert_eq!(policy("link:7")["half_life"], "1h");
+    for _ in 0..2 {
+        assert_eq!(walk(&api, "PUT", target, change), 120);
+    }
+    assert!(links(120).all(|name| policy(&name)["half_life"] == "1d"));
+    assert_eq!(policy("link:7")["max_bins"], 5);
+    assert_eq!(policy("site")["half_life"], "1h");
+    assert_eq!(
+        api.put("/v1/policies?match=new", change).ok(),
+        json!({"matched": 0, "cursor": null})
+    );
+    assert_eq!(listed(&api, "*").len(), 121);
+}
+
+#[test]
+fn a_change_by_pattern_pins_nothing_and_revives_nothing() {
+    let api = pruning();
+    fill(&api, ["a"]);
+    let change = || walk(&api, "PUT", "/v1/policies?match=*", r#"{"half_life":"2s"}"#);
+    assert_eq!(change(), 1);
+    api.clock.advance(600.0);
+    assert_eq!(api.get("/v1/distributions/a").status, 404);
+    assert_eq!(change(), 0);
+    assert_eq!(api.redis.keys(), ["ft:b:{a}"]);
+}
+
+#[test]
+fn a_match_that_refuses_is_reported_and_does_not_stop_the_others() {
+    let api = Api::start();
+    fill(&api, ["a", "c"]);
+    let baseline = r#"{"baseline_half_life":"2h"}"#;
+    api.put("/v1/distributions/b/policy", baseline).ok();
+    api.redis.run("SET ft:d:{other} theirs");
+    let client = Client::new(&api.url);
+    for dry_run in [true, false] {
+        let options = MatchOptions::new("*").dry_run(dry_run);
+        let page = client
+            .set_policy_matching(&options, half_life("1d"))
+            .unwrap();
+        let refused = page.refused.iter().map(|one| (&*one.name, &*one.code));
+        assert_eq!(
+            (page.matched, refused.collect()),
+            (2, vec![("b", "invalid_input"), ("other", "foreign_value")])
+        );
+    }
+    assert_eq!(client.policy("c").unwrap().half_life.to_string(), "1d");
+    api.put("/v1/policies?match=*", r#"{"max_bins":0}"#)
+        .refused(400, "invalid_input", "max_bins");
+
+    let page = client.delete_matching(&MatchOptions::new("*")).unwrap();
+    assert_eq!((page.matched, page.refused.len()), (3, 1));
+    assert_eq!(api.redis.keys(), ["ft:d:{other}"]);
+}
+
+#[test]
+fn a_deletion_takes_what_dead_distributions_have_left() {
+    let api = pruning();
+    fill(&api, links(30));
+    api.clock.advance(600.0);
+    for name in links(10) {
+        assert_eq!(api.get(&format!("/v1/distributions/{name}")).status, 404);
+    }
+    fill(&api, ["site"]);
+    assert_eq!(api.redis.keys().len(), 10 + 2 * 21);
+
+    let target = "/v1/distributions?match=link:*&limit=3";
+    assert_eq!(
+        walk(&api, "DELETE", &format!("{target}&dry_run=true"), ""),
+        30
+    );
+    assert_eq!(api.redis.keys().len(), 10 + 2 * 21);
+    assert_eq!(walk(&api, "DELETE", target, ""), 30);
+    let left = BTreeSet::from_iter(api.redis.keys());
+    assert_eq!(
+        left,
+        ["ft:b:{site}", "ft:d:{site}"].map(String::from).into()
+    );
+}
+
+#[test]
+fn a_mangled_deletion_of_one_name_deletes_nothing() {
+    let api = Api::start();
+    fill(&api, ["*", "a", "b"]);
+    // These are what clients and proxies make of the names `.`, `..` and `` and the bin `../..`.
+    for target in [
+        "",
+        "/",
+        "?",
+        "?name=*",
+        "?name=a&match=*",
+        "?prefix=",
+        "?match=",
+        "?match",
+        "/?match=*",
+        "/a?match=*",
+        "/-?match=*",
+        "?match=a&match=b",
+        "?match=*&dry_run=1",
+        "?match=*&cursor=0-0-0-0",
+    ] {
+        let status = api.delete(&format!("/v1/distributions{target}")).status;
+        assert!(matches!(status, 400 | 404), "{target}: {status}");
+    }
+    api.delete("/v1/distributions/*").ok();
+    assert_eq!(Vec::from_iter(listed(&api, "*")), ["a", "b"]);
+}
+
+#[test]
+fn only_the_write_token_changes_or_deletes() {
+    let server = Server::serve(&["--write-token=w", "--read-token=r"]);
+    let reader = server.with("authorization", "Bearer r");
+    assert_eq!(reader.delete("/v1/distributions?match=*").status, 403);
+    assert_eq!(reader.put("/v1/policies?match=*", "{}").status, 403);
+    reader.get("/v1/merged?match=*").ok();
+}
+
+#[test]
+fn a_deletion_that_is_cut_off_can_be_run_again() {
+    let api = Api::start_with(Redis::on_port(&[]), |config| config, http::Options::new());
+    fill(&api, links(200).chain(["site".to_owned()]));
+    let proxy = Proxy::to(&api.redis);
+    let instance = api.instance_at(&proxy.url());
+    proxy.plan(Mishap::LoseReply, "ft:d:{link:150}", 1);
+    let target = "/v1/distributions?match=link:*";
+    instance.delete(target).refused(503, "outcome_unknown", "");
+    assert!(listed(&api, "link:*").len() > 1);
+    walk(&api, "DELETE", target, "");
+    assert_eq!(Vec::from_iter(listed(&api, "*")), ["site"]);
+}
+
+#[test]
+fn on_a_cluster_a_slot_that_moves_behind_the_walk_is_not_missed() {
+    let cluster = Cluster::of(3, 0);
+    let flags = ["--half-life=never", "--redis-timeout=60s"];
+    let server = Server::on(&cluster.nodes[0], &flags);
+    fill(&server, links(300).chain(["site".to_owned()]));
+    let merged = server.get("/v1/merged?match=link:*").ok();
+    assert_eq!(
+        (&merged["matched"], &merged["z"]),
+        (&json!(300), &json!(300))
+    );
+    let change = r#"{"max_bins":9}"#;
+    assert_eq!(
+        walk(&server, "PUT", "/v1/policies?match=link:*", change),
+        300
+    );
+
+    // The walk goes on until it has left one primary, which is then given a slot from another.
+    let target = "/v1/distributions?match=link:*&limit=20";
+    let holds = |node: usize| {
+        let keys = cluster.nodes[node].keys();
+        keys.into_iter().find(|key| key.starts_with("ft:d:{link"))
+    };
+    let mut cursor = String::new();
+    while listed(&server, "link:*").len() > 150 {
+        let page = server.delete(&format!("{target}&cursor={cursor}")).ok();
+        cursor = page["cursor"].as_str().unwrap().to_owned();
+    }
+    let to = (0..3).find(|&node| holds(node).is_none()).unwrap();
+    let (from, key) = (0..3).find_map(|node| Some((node, holds(node)?))).unwrap();
+    let slot = cluster.slot(&key);
+    cluster.begin_move(slot, from, to);
+    server
+        .delete(&format!("{target}&cursor={cursor}"))
+        .refused(503, "unavailable", "moving slots");
+    cluster.move_keys(slot, from, to);
+    cluster.end_move(slot, from, to);
+    walk_from(&server, "DELETE", target, "", cursor);
+    assert_eq!(Vec::from_iter(listed(&server, "*")), ["site"]);
+}
+
+#[test]
+fn a_merge_sums_counts_that_each_fade_at_their_own_rate() {
+    let api = Api::start();
+    let client = Client::new(&api.url);
+    client.set_policy("l:fast", half_life("1m")).unwrap();
+    client.set_policy("l:slow", half_life("2m")).unwrap();
+    for (name, bin, by) in [
+        ("l:fast", "US", 80.0),
+        ("l:fast", "JP", 0.4),
+        ("l:slow", "US", 10.0),
+        ("l:slow", "DE", 60.0),
+        ("other", "US", 1e3),
+    ] {
+        client.increment(name, bin, by).unwrap();
+    }
+    api.clock.advance(120.0);
+    let merged = client.merge_matching("l:*", &ReadOptions::new()).unwrap();
+    let sum = &merged.distribution;
+    assert_eq!((merged.matched, &*sum.name, sum.bin_count), (2, "l:*", 3));
+    for (bin, (name, count)) in sum
+        .bins
+        .iter()
+        .zip([("DE", 30.0), ("US", 25.0), ("JP", 0.1)])
+    {
+        assert_eq!(bin.bin, name);
+        assert_close(bin.count, count, 1e-9);
+        assert_close(bin.p, count / 55.1, 1e-9);
+    }
+
+    let options = ReadOptions::new().top(1).bin("JP").bin("DE").bin("FR");
+    let named = client.merge(&["l:slow", "none", "l:fast", "l:slow"], &options);
+    let named = named.unwrap();
+    let bins = named.distribution.bins.iter().map(|bin| &*bin.bin);
+    assert_eq!((named.matched, bins.collect()), (2, vec!["DE", "JP", "FR"]));
+    assert_close(named.distribution.z, 55.1, 1e-9);
+
+    let none = api.get("/v1/merged?match=x*&decay=expected").ok();
+    assert_eq!((&none["matched"], &none["bins"]), (&json!(0), &json!([])));
+    for query in ["", "match=*&name=a", "match=*&decay=poisson", "name="] {
+        assert_eq!(api.get(&format!("/v1/merged?{query}")).status, 400);
+    }
+}
+
+#[test]
+fn a_merge_takes_distributions_of_every_size() {
+    let api = Api::start();
+    let (client, sizes) = (Client::new(&api.url), [3, 200, 5_000]);
+    for size in sizes {
+        let events = (0..size).map(|bin| Event::new(format!("d{size}"), bin.to_string()));
+        client.submit(events).unwrap();
+    }
+    let sum = client.merge_matching("d*", &ReadOptions::new()).unwrap();
+    let sum = sum.distribution;
+    assert_eq!((sum.z, sum.bin_count), (5_203.0, 5_000));
+    assert_eq!(
+        ["2", "199", "4999"].map(|bin| sum.count(bin)),
+        [3.0, 2.0, 1.0]
+    );
+}
+
+#[test]
+fn a_merge_past_a_limit_is_refused_before_anything_is_fetched() {
+    let api = Api::start();
+    // These are no distributions, so a fetch of any would be a 409.
+    let fill = "for key = 1, ARGV[2] do for member = 1, ARGV[3], 4 do redis.call('ZADD', \
+        'ft:d:{' .. ARGV[1] .. key .. '}', 0, member, 0, member + 1, 0, member + 2, 0, member + 3) end end";
+    for (prefix, keys, members) in [("many", "10001", "4"), ("wide", "1000", "1004")] {
+        (api.redis).command::<()>(&["EVAL", fill, "0", prefix, keys, members]);
+    }
+    api.get("/v1/merged?match=many*")
+        .refused(413, "too_large", "over 10000 distributions");
+    api.get("/v1/merged?match=wide*")
+        .refused(413, "too_large", "1002000 bins");
+    api.get("/v1/merged?match=many1")
+        .refused(409, "foreign_value", "many1");
+    api.get(&format!("/v1/merged?{}", "name=a&".repeat(1_001)))
+        .refused(400, "invalid_input", "1000");
+}
