@@ -64,6 +64,7 @@ mod service;
 mod store;
 mod support;
 mod time;
+mod watch;
 
 pub use distribution::Merged;
 pub use distribution::{
@@ -75,3 +76,4 @@ pub use feed::{CatalogSummary, CategorySummary, Feed, FeedOptions, Item, Mix, sa
 pub use service::{Batch, Config, ListOptions, NamePage, Receipt, Service};
 pub use service::{MatchOptions, MatchPage, RefusedMatch};
 pub use time::ManualClock;
+pub use watch::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};

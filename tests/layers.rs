@@ -13,6 +13,7 @@ const LAYERS: &[&str] = &[
     "api",
     "service",
     "store",
+    "watch",
     "feed",
     "distribution",
     "support",
@@ -28,6 +29,7 @@ const SHORTCUTS: &[(&str, &[&str])] = &[
     ("legacy", &["store"]),
     ("http", &["store"]),
     ("api", &["store"]),
+    ("watch", &["support"]),
     ("feed", &["support"]),
     ("distribution", &["support"]),
 ];

@@ -36,6 +36,7 @@ macro_rules! json_form {
     )+};
 }
 
+mod anomalies;
 mod catalogs;
 mod common;
 mod comparisons;

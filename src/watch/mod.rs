@@ -1,0 +1,25 @@
+//! The anomaly detector: what is normal for a distribution, and the episodes that depart from it.
+//!
+//! It does no I/O and reads no clock, so the service and `backtest` get the same anomalies from the
+//! same steps. `docs/detector.md` explains the method and gives its measured quality.
+
+#![allow(unused, reason = "nothing calls the detector yet")]
+
+mod anomaly;
+mod codec;
+mod detector;
+mod episode;
+mod forecast;
+mod habits;
+mod mix;
+mod model;
+mod noise;
+mod season;
+mod step;
+mod tuning;
+mod volume;
+
+pub use anomaly::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
+pub(crate) use anomaly::{Report, Row};
+pub(crate) use detector::Detector;
+pub(crate) use step::{STEP_BINS, STEP_SLICES, Step, slice_of, step_index};
