@@ -16,6 +16,9 @@ pub(crate) struct Event<'a> {
     pub by: Option<f64>,
     /// When it happened; now if left out, or up to five minutes ahead.
     pub at: Option<Time>,
+    /// Who did it. Under the policy `once_per`, an actor counts once for each bin in that time.
+    #[serde(borrow)]
+    pub actor: Option<Text<'a>>,
 }
 
 /// An event that names its distribution.
@@ -32,6 +35,8 @@ pub(crate) struct AddressedEvent<'a> {
     pub by: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<Time>,
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    pub actor: Option<Text<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]

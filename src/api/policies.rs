@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::values::{DurationValue, OrNone, present};
+use super::values::{DurationValue, OrNone, duration, present};
 use crate::distribution::decay::HalfLife;
 use crate::distribution::{Decay, Linear, Policy, PolicyChange};
 
@@ -20,7 +20,7 @@ struct PolicyJson {
     /// Whether dead bins go. If not, no bin is shown below 1.
     prune: bool,
     /// The distribution goes after this long without a write.
-    #[serde(serialize_with = "write_expiry", deserialize_with = "read_expiry")]
+    #[serde(serialize_with = "write_span", deserialize_with = "read_span")]
     #[cfg_attr(feature = "server", schema(value_type = Option<String>, example = "30d"))]
     expire_after: Option<Duration>,
     /// Past this many bins, the smallest tenth is dropped.
@@ -28,6 +28,21 @@ struct PolicyJson {
     /// The half-life of a second, slower copy, which trending compares with.
     #[cfg_attr(feature = "server", schema(value_type = Option<String>, example = "7d"))]
     baseline_half_life: Option<HalfLife>,
+    /// Whether it stays when it has no bins, until it is deleted or expires.
+    #[serde(default)]
+    pinned: bool,
+    /// The step in which it is watched for anomalies.
+    #[serde(default, serialize_with = "write_span", deserialize_with = "read_span")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>, example = "5m"))]
+    watch: Option<Duration>,
+    /// How long the steps of a watched distribution are kept.
+    #[serde(default = "default_keep_history", with = "duration")]
+    #[cfg_attr(feature = "server", schema(value_type = String, example = "1d"))]
+    keep_history: Duration,
+    /// An actor's events count once for each bin in this time.
+    #[serde(default, serialize_with = "write_span", deserialize_with = "read_span")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>, example = "1h"))]
+    once_per: Option<Duration>,
     /// Present when `decay` is `linear`.
     #[serde(skip_serializing_if = "Option::is_none")]
     linear: Option<Linear>,
@@ -63,8 +78,8 @@ struct PolicyChangeJson {
     /// 1 s or more; null or `none` turns it off.
     #[serde(
         default,
-        deserialize_with = "read_new_expiry",
-        serialize_with = "write_new_expiry"
+        deserialize_with = "read_new_span",
+        serialize_with = "write_new_span"
     )]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
@@ -84,6 +99,41 @@ struct PolicyChangeJson {
     )]
     #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
     baseline_half_life: Option<Option<HalfLife>>,
+    /// True if left out. False lets the distribution go with its last bin.
+    #[serde(
+        default,
+        deserialize_with = "present",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[cfg_attr(feature = "server", schema(value_type = bool))]
+    pinned: Option<bool>,
+    /// Whole seconds, from 1 s to 1 day; null or `none` turns it off. Another step learns afresh.
+    #[serde(
+        default,
+        deserialize_with = "read_new_span",
+        serialize_with = "write_new_span"
+    )]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
+    watch: Option<Option<Duration>>,
+    /// Whole seconds; 0 keeps none.
+    #[serde(
+        default,
+        deserialize_with = "read_new_duration",
+        serialize_with = "write_span"
+    )]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = DurationValue))]
+    keep_history: Option<Duration>,
+    /// Whole seconds, 1 or more; null or `none` turns it off.
+    #[serde(
+        default,
+        deserialize_with = "read_new_span",
+        serialize_with = "write_new_span"
+    )]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
+    once_per: Option<Option<Duration>>,
     /// Taken only if it repeats what the distribution has.
     #[serde(skip_serializing_if = "Option::is_none")]
     linear: Option<Linear>,
@@ -117,27 +167,36 @@ json_form!(
     Linear => LinearJson,
 );
 
-fn write_expiry<S: Serializer>(idle: &Option<Duration>, out: S) -> Result<S::Ok, S::Error> {
-    idle.map(DurationValue).serialize(out)
+fn write_span<S: Serializer>(span: &Option<Duration>, out: S) -> Result<S::Ok, S::Error> {
+    span.map(DurationValue).serialize(out)
 }
 
-fn read_expiry<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+fn read_span<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
     Ok(OrNone::<DurationValue>::deserialize(input)?
         .0
-        .map(|idle| idle.0))
+        .map(|span| span.0))
 }
 
-fn write_new_expiry<S: Serializer>(
-    idle: &Option<Option<Duration>>,
+fn write_new_span<S: Serializer>(
+    span: &Option<Option<Duration>>,
     out: S,
 ) -> Result<S::Ok, S::Error> {
-    write_expiry(&idle.flatten(), out)
+    write_span(&span.flatten(), out)
 }
 
-fn read_new_expiry<'de, D: Deserializer<'de>>(
+fn read_new_span<'de, D: Deserializer<'de>>(
     input: D,
 ) -> Result<Option<Option<Duration>>, D::Error> {
-    read_expiry(input).map(Some)
+    read_span(input).map(Some)
+}
+
+fn read_new_duration<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    duration::deserialize(input).map(Some)
+}
+
+/// A server of release 0.1.0 does not give the field.
+fn default_keep_history() -> Duration {
+    Policy::default().keep_history
 }
 
 fn read_new_baseline<'de, D: Deserializer<'de>>(

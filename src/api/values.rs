@@ -175,6 +175,19 @@ pub(super) mod rfc3339 {
     }
 }
 
+/// For `serde(with)`: a `Duration` in Rust, a [`DurationValue`] in JSON.
+pub(super) mod duration {
+    use super::*;
+
+    pub(crate) fn serialize<S: Serializer>(span: &Duration, out: S) -> Result<S::Ok, S::Error> {
+        DurationValue(*span).serialize(out)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+        DurationValue::deserialize(input).map(|span| span.0)
+    }
+}
+
 /// Writes a whole count as `30`, not `30.0`, so that typed clients can read it as an integer.
 pub(crate) fn count<S: Serializer>(count: &f64, out: S) -> Result<S::Ok, S::Error> {
     if count.fract() == 0.0 && (0.0..=EXACT_COUNTS_END).contains(count) {

@@ -9,13 +9,17 @@ use super::patterns::{self, MatchArgs};
 use super::print;
 use crate::api::parse_object;
 
-const FIELDS: [&str; 7] = [
+const FIELDS: [&str; 11] = [
     "half_life",
     "decay",
     "prune",
     "expire_after",
     "max_bins",
     "baseline_half_life",
+    "pinned",
+    "watch",
+    "keep_history",
+    "once_per",
     "linear",
 ];
 
@@ -47,6 +51,21 @@ pub(super) struct PolicyArgs {
     /// Keep a slower copy for `trending`, with this half-life; or `none`
     #[arg(long, value_name = "DURATION")]
     baseline_half_life: Option<String>,
+    /// Keep the distribution when it has no bins; any change does that unless this says false
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    pinned: Option<bool>,
+    /// Let the distribution go with its last bin; the same as --pinned false
+    #[arg(long, conflicts_with = "pinned")]
+    no_pinned: bool,
+    /// Watch for anomalies in steps of this length, from 1s to 1d; or `none`
+    #[arg(long, value_name = "DURATION")]
+    watch: Option<String>,
+    /// How long the steps of a watched distribution are kept
+    #[arg(long, value_name = "DURATION")]
+    keep_history: Option<String>,
+    /// Count an actor's events once for each bin in this time; or `none`
+    #[arg(long, value_name = "DURATION")]
+    once_per: Option<String>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -66,6 +85,15 @@ impl PolicyArgs {
                 "baseline_half_life",
                 self.baseline_half_life.clone().map(Value::from),
             ),
+            (
+                "pinned",
+                self.pinned
+                    .or(self.no_pinned.then_some(false))
+                    .map(Value::from),
+            ),
+            ("watch", self.watch.clone().map(Value::from)),
+            ("keep_history", self.keep_history.clone().map(Value::from)),
+            ("once_per", self.once_per.clone().map(Value::from)),
         ]
         .into_iter()
         .filter_map(|(field, value)| Some((field.to_owned(), value?)))

@@ -29,6 +29,7 @@ impl Event {
             bin: Text(bin.into().into()),
             by: None,
             at: None,
+            actor: None,
         })
     }
 
@@ -41,6 +42,12 @@ impl Event {
     /// When it happened, in Unix seconds. It has been fading since.
     pub fn at(mut self, unix_seconds: f64) -> Self {
         self.0.at = Some(Time(unix_seconds));
+        self
+    }
+
+    /// Who did it. Under the policy `once_per`, an actor counts once for each bin in that time.
+    pub fn actor(mut self, actor: impl Into<String>) -> Self {
+        self.0.actor = Some(Text(actor.into().into()));
         self
     }
 }

@@ -10,6 +10,8 @@ use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::time::{LONGEST_SECONDS, format_duration};
 
+const DAY: Duration = Duration::from_secs(86_400);
+
 /// How a read turns stored counts into those of now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,6 +66,14 @@ pub struct Policy {
     pub max_bins: u32,
     /// The half-life of a second, slower copy, which trending compares with.
     pub baseline_half_life: Option<HalfLife>,
+    /// Whether the distribution stays when it has no bins, until it is deleted or expires.
+    pub pinned: bool,
+    /// The step in which it is watched for anomalies, if it is.
+    pub watch: Option<Duration>,
+    /// How long the steps of a watched distribution are kept.
+    pub keep_history: Duration,
+    /// An actor's events count once for each bin in this time.
+    pub once_per: Option<Duration>,
     /// Present when `decay` is `linear`.
     pub(crate) linear: Option<Linear>,
 }
@@ -78,6 +88,10 @@ impl Default for Policy {
             expire_after: None,
             max_bins: 100_000,
             baseline_half_life: None,
+            pinned: false,
+            watch: None,
+            keep_history: DAY,
+            once_per: None,
             linear: None,
         }
     }
@@ -101,6 +115,10 @@ pub struct PolicyChange {
     pub(crate) expire_after: Option<Option<Duration>>,
     pub(crate) max_bins: Option<u32>,
     pub(crate) baseline_half_life: Option<Option<HalfLife>>,
+    pub(crate) pinned: Option<bool>,
+    pub(crate) watch: Option<Option<Duration>>,
+    pub(crate) keep_history: Option<Duration>,
+    pub(crate) once_per: Option<Option<Duration>>,
     /// Accepted only if it repeats what the distribution has, so that a policy can be sent back.
     pub(crate) linear: Option<Linear>,
 }
@@ -157,6 +175,49 @@ impl PolicyChange {
         lenient.with(self).map(drop)
     }
 
+    /// Sets [`Policy::pinned`]. Unpinning a distribution that has no bins and is not watched deletes it.
+    pub fn pinned(mut self, pinned: bool) -> Self {
+        self.pinned = Some(pinned);
+        self
+    }
+
+    /// Sets or clears [`Policy::watch`]: whole seconds, up to a day. With another step, the watch
+    /// starts to learn afresh.
+    pub fn watch(mut self, step: Option<Duration>) -> Self {
+        self.watch = Some(step);
+        self
+    }
+
+    /// Sets [`Policy::keep_history`], in whole seconds. Zero keeps none.
+    pub fn keep_history(mut self, span: Duration) -> Self {
+        self.keep_history = Some(span);
+        self
+    }
+
+    /// Sets or clears [`Policy::once_per`], in whole seconds.
+    pub fn once_per(mut self, span: Option<Duration>) -> Self {
+        self.once_per = Some(span);
+        self
+    }
+
+    /// A policy as an export holds it. The fields that release 0.1.0 lacks are named only if they
+    /// are in use, so that it can import the others' lines.
+    pub(crate) fn exporting(policy: &Policy) -> Self {
+        Self {
+            half_life: Some(policy.half_life),
+            decay: Some(policy.decay),
+            prune: Some(policy.prune),
+            expire_after: Some(policy.expire_after),
+            max_bins: Some(policy.max_bins),
+            baseline_half_life: Some(policy.baseline_half_life),
+            pinned: None,
+            watch: policy.watch.map(Some),
+            keep_history: Some(policy.keep_history).filter(|span| *span != DAY),
+            once_per: policy.once_per.map(Some),
+            linear: policy.linear,
+        }
+    }
+
     /// The whole policy that an export holds, which may be linear.
     pub(crate) fn into_policy(self) -> Result<Policy> {
         match self.linear {
@@ -176,6 +237,10 @@ impl Policy {
             expire_after: change.expire_after.unwrap_or(self.expire_after),
             max_bins: change.max_bins.unwrap_or(self.max_bins),
             baseline_half_life: change.baseline_half_life.unwrap_or(self.baseline_half_life),
+            pinned: change.pinned.unwrap_or(self.pinned),
+            watch: change.watch.unwrap_or(self.watch),
+            keep_history: change.keep_history.unwrap_or(self.keep_history),
+            once_per: change.once_per.unwrap_or(self.once_per),
             linear: change.linear.or(self.linear),
         };
         linear::check_change(&self, &changed)?;
@@ -201,7 +266,37 @@ impl Policy {
                 self.half_life
             )));
         }
+        let (day, century) = (DAY.as_secs_f64(), LONGEST_SECONDS);
+        for (field, span, range, in_words) in [
+            ("watch", self.watch, 1.0..=day, "1s to 1d, or none"),
+            (
+                "keep_history",
+                Some(self.keep_history),
+                0.0..=century,
+                "0s to 100 years",
+            ),
+            (
+                "once_per",
+                self.once_per,
+                1.0..=century,
+                "1s to 100 years, or none",
+            ),
+        ] {
+            if let Some(span) = span
+                && (span.subsec_nanos() > 0 || !range.contains(&span.as_secs_f64()))
+            {
+                return Err(Error::invalid(format!(
+                    "{field} is {}; give whole seconds, from {in_words}",
+                    format_duration(span)
+                )));
+            }
+        }
         Ok(self)
+    }
+
+    /// Whether `watch`, `keep_history` or `once_per` differs from its default.
+    pub(crate) fn has_watch_settings(&self) -> bool {
+        self.watch.is_some() || self.keep_history != DAY || self.once_per.is_some()
     }
 
     /// The policy of the slower copy, if one is kept. `header.lua` derives the same.
@@ -209,8 +304,10 @@ impl Policy {
         Some(Self {
             half_life: self.baseline_half_life?,
             decay: Decay::Expected,
-            baseline_half_life: None,
-            ..self
+            prune: self.prune,
+            expire_after: self.expire_after,
+            max_bins: self.max_bins,
+            ..Self::default()
         })
     }
 }

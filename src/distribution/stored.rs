@@ -38,8 +38,6 @@ pub(crate) struct State {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Header {
     pub policy: Policy,
-    /// Whether the policy was set by hand, which keeps the key alive when it has no bins.
-    pub pinned: bool,
     pub state: State,
 }
 
@@ -76,12 +74,16 @@ impl Header {
     }
 
     /// How long the key has to live after a decay at `origin`. `set_lifetime` in `saving.lua` does
-    /// the same for writes.
+    /// the same for writes. `None` leaves the key's lifetime as it is.
     pub(crate) fn lifetime(&self, largest_count: f64) -> Option<f64> {
         let Self { policy, state, .. } = self;
+        // The watch has a key with the same lifetime, which a read cannot change.
+        if policy.watch.is_some() {
+            return None;
+        }
         let rate = policy.half_life.rate();
         let faded = match policy.linear {
-            _ if self.pinned => None,
+            _ if policy.pinned => None,
             Some(rule) => rule.lifetime(largest_count),
             None if policy.prune && rate > 0.0 => {
                 Some((state.z / DEAD_BELOW).ln().max(0.0) / rate + 1.0)
@@ -100,9 +102,10 @@ impl Header {
         idle.is_some_and(|idle| self.state.written + idle.as_secs_f64() <= now)
     }
 
-    /// Whether a distribution with this many live bins has ceased to exist.
+    /// Whether a distribution with this many live bins has ceased to exist. One that is watched
+    /// lasts until its key expires, or it could not be found to be silent.
     pub(crate) fn is_gone(&self, live_bins: usize) -> bool {
-        live_bins == 0 && !self.pinned
+        live_bins == 0 && !self.policy.pinned && self.policy.watch.is_none()
     }
 }
 
@@ -121,11 +124,7 @@ impl StoredDistribution {
             ..self.header.state
         };
         Some(Self {
-            header: Header {
-                policy,
-                pinned: false,
-                state,
-            },
+            header: Header { policy, state },
             now: self.now,
             scores: Vec::new(),
         })

@@ -70,7 +70,10 @@ fn a_released_data_directory_and_export_open_whole() {
         for ((name, _), before) in names.iter().zip(&before) {
             assert_same_counts(&read(instance, name), before);
         }
-        assert_eq!(instance.get("/v1/distributions/large/policy").ok(), policy);
+        let kept = instance.get("/v1/distributions/large/policy").ok();
+        for (field, value) in policy.as_object().unwrap() {
+            assert_eq!(kept.get(field), Some(value), "{field}");
+        }
         let trending = instance
             .get("/v1/distributions/large/trending?min_count=0")
             .ok();

@@ -10,7 +10,7 @@ pub(crate) use reader::Reader;
 use serde::{Deserialize, Serialize};
 
 use super::to_json;
-use crate::distribution::{Policy, StoredDistribution};
+use crate::distribution::{PolicyChange, StoredDistribution};
 use crate::error::Error;
 use crate::feed::Item;
 use crate::service::Record;
@@ -61,7 +61,7 @@ enum LineOut<'a> {
     },
     Distribution {
         distribution: &'a str,
-        policy: &'a Policy,
+        policy: PolicyChange,
         pinned: bool,
         counts: Counts<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -112,8 +112,8 @@ pub(crate) fn record_line(record: &Record) -> Vec<u8> {
             baseline,
         } => LineOut::Distribution {
             distribution: name,
-            policy: &counts.header.policy,
-            pinned: counts.header.pinned,
+            policy: PolicyChange::exporting(&counts.header.policy),
+            pinned: counts.header.policy.pinned,
             counts: Counts::of(counts),
             baseline: baseline.as_deref().map(Counts::of),
         },

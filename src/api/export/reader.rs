@@ -157,16 +157,17 @@ impl LineIn<'_> {
             ));
         };
         limits::check_name("distribution", &name)?;
-        let policy = policy.into_policy()?;
+        let mut policy = policy.into_policy()?;
+        policy.pinned |= self.pinned;
         let baseline = match (self.baseline, policy.of_baseline()) {
-            (Some(counts), Some(slow)) => Some(counts.into_stored(slow, false, now)?),
+            (Some(counts), Some(slow)) => Some(counts.into_stored(slow, now)?),
             (Some(_), None) => {
                 return Err(Error::invalid("its baseline has no baseline_half_life"));
             }
             (None, _) => None,
         };
         Ok(Record::Distribution {
-            counts: counts.into_stored(policy, self.pinned, now)?,
+            counts: counts.into_stored(policy, now)?,
             baseline,
             name,
         })
@@ -174,12 +175,7 @@ impl LineIn<'_> {
 }
 
 impl Counts<'_> {
-    fn into_stored(
-        self,
-        policy: Policy,
-        pinned: bool,
-        now: f64,
-    ) -> Result<Box<StoredDistribution>> {
+    fn into_stored(self, policy: Policy, now: f64) -> Result<Box<StoredDistribution>> {
         check_event_time(self.as_of, now).map_err(|error| error.at("as_of"))?;
         check_event_time(self.written, now).map_err(|error| error.at("written"))?;
         if ![self.spread, self.overlap]
@@ -218,11 +214,7 @@ impl Counts<'_> {
         drop(seen);
         let scores = self.bins.into_iter();
         Ok(Box::new(StoredDistribution {
-            header: Header {
-                policy,
-                pinned,
-                state,
-            },
+            header: Header { policy, state },
             now: self.as_of,
             scores: scores
                 .map(|(bin, count)| (bin.into_owned(), count))

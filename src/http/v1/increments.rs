@@ -26,8 +26,9 @@ pub(in crate::http) async fn add_to_one(request: Request) -> HandlerResult {
     limits::check_name("distribution", request.name())?;
     let name = request.name().to_owned();
     count(request, move |batch, json| {
-        let Event { bin, by, at } = parse_object(json)?;
-        batch.push(&name, &bin.0, by.unwrap_or(1.0), at.map(|at| at.0))
+        let Event { bin, by, at, actor } = parse_object(json)?;
+        let actor = actor.as_ref().map(|actor| &*actor.0);
+        batch.push_from(actor, &name, &bin.0, by.unwrap_or(1.0), at.map(|at| at.0))
     })
     .await
 }
@@ -51,8 +52,10 @@ pub(in crate::http) async fn add_to_any(request: Request) -> HandlerResult {
             bin,
             by,
             at,
+            actor,
         } = parse_object(json)?;
-        batch.push(
+        batch.push_from(
+            actor.as_ref().map(|actor| &*actor.0),
             &distribution.0,
             &bin.0,
             by.unwrap_or(1.0),

@@ -42,8 +42,7 @@ impl OldSet {
         scores.retain(|(_, count)| *count > 0.0);
         Box::new(StoredDistribution {
             header: Header {
-                policy,
-                pinned,
+                policy: Policy { pinned, ..policy },
                 state,
             },
             now: at,

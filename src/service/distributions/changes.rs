@@ -19,12 +19,14 @@ impl Service {
     }
 
     /// Changes a distribution's policy, creating the distribution if need be. From then on it
-    /// stays, even with no bins, until it is deleted or expires.
+    /// stays, even with no bins, until it is deleted or expires, unless the change sets
+    /// [`PolicyChange::pinned`] to false.
     ///
     /// # Errors
     /// If a value is out of range, or the baseline would not be the slower copy.
     pub async fn set_policy(&self, name: &str, change: PolicyChange) -> Result<Policy> {
         let if_new = self.0.policies.for_new(name);
+        let change = change.pinned(change.pinned.unwrap_or(true));
         self.change_distribution(name, move |service, name| async move {
             service.0.store.change_policy(&name, &change, if_new).await
         })

@@ -57,6 +57,22 @@ impl Batch {
         self.push(distribution, bin, by, Some(unix_seconds))
     }
 
+    /// Adds an event that an actor did, at `unix_seconds` or else when the batch is submitted. Under
+    /// [`Policy::once_per`], an actor counts once for each bin in that time.
+    ///
+    /// # Errors
+    /// As [`Batch::add_at`], or if the actor is empty or over 512 bytes.
+    pub fn add_from(
+        &mut self,
+        actor: &str,
+        distribution: &str,
+        bin: &str,
+        by: f64,
+        unix_seconds: Option<f64>,
+    ) -> Result<()> {
+        self.push_from(Some(actor), distribution, bin, by, unix_seconds)
+    }
+
     /// Makes the batch safe to submit again for ten minutes, through any service on the same
     /// Redis: only what was not yet counted will be.
     ///
@@ -69,6 +85,18 @@ impl Batch {
     }
 
     pub(crate) fn push(&mut self, name: &str, bin: &str, by: f64, at: Option<f64>) -> Result<()> {
+        self.push_from(None, name, bin, by, at)
+    }
+
+    pub(crate) fn push_from(
+        &mut self,
+        actor: Option<&str>,
+        name: &str,
+        bin: &str,
+        by: f64,
+        at: Option<f64>,
+    ) -> Result<()> {
+        actor.map_or(Ok(()), |actor| limits::check_name("actor", actor))?;
         limits::check_name("distribution", name)?;
         limits::check_bin(bin)?;
         limits::check_by(by)?;

@@ -58,10 +58,9 @@ impl Store {
             if if_new.is_none() && policy == old {
                 return Ok(Some(policy));
             }
-            let pinned = if_new.is_some() || header.is_some_and(|header| header.pinned);
-            let expected = header.map(|header| policy_member(&header.policy, header.pinned));
+            let expected = header.map(|header| policy_member(&header.policy));
             let call = self.with_both_copies(self.call(&scripts::SET_POLICY), name);
-            let call = call.args([expected.unwrap_or_default(), policy_member(&policy, pinned)]);
+            let call = call.args([expected.unwrap_or_default(), policy_member(&policy)]);
             let Some(fields) = self.run(call, name).await? else {
                 // Either the policy has changed meanwhile, or paged work must be finished first.
                 self.finish_work(name).await?;

@@ -23,6 +23,7 @@ const EXPECTED: u8 = 2;
 const PINNED: u8 = 4;
 const EXPIRES: u8 = 8;
 const BASELINE: u8 = 16;
+const WATCH_SETTINGS: u8 = 32;
 // The flags of the layout, which follows the policy in format 2. The two left out here, 4 and 8,
 // ask for an eviction and a recount, which only the scripts need to know.
 const HAS_STANDARD_SCALE: u8 = 1;
@@ -87,7 +88,7 @@ pub(super) fn usual_scale(policy: &Policy) -> f64 {
 
 /// The two members of a set that has no unfinished work, and one of the two usual scales.
 pub(super) fn members(header: &Header, scale: f64) -> [Vec<u8>; 2] {
-    let mut first = policy_member(&header.policy, header.pinned);
+    let mut first = policy_member(&header.policy);
     if scale == STANDARD_SCALE {
         first[1] = 2;
         first.push(HAS_STANDARD_SCALE);
@@ -102,13 +103,14 @@ pub(super) fn members(header: &Header, scale: f64) -> [Vec<u8>; 2] {
 }
 
 /// A policy in format 1, which is also how the scripts are given one.
-pub(super) fn policy_member(policy: &Policy, pinned: bool) -> Vec<u8> {
+pub(super) fn policy_member(policy: &Policy) -> Vec<u8> {
     let flags = [
         (PRUNE, policy.prune),
         (EXPECTED, policy.decay == Decay::Expected),
-        (PINNED, pinned),
+        (PINNED, policy.pinned),
         (EXPIRES, policy.expire_after.is_some()),
         (BASELINE, policy.baseline_half_life.is_some()),
+        (WATCH_SETTINGS, policy.has_watch_settings()),
     ];
     let flags = flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum();
     let law = if policy.linear.is_some() { b'L' } else { b'E' };
@@ -123,6 +125,11 @@ pub(super) fn policy_member(policy: &Policy, pinned: bool) -> Vec<u8> {
     member.extend(policy.half_life.seconds().to_le_bytes());
     member.extend(policy.max_bins.to_le_bytes());
     member.extend(options.into_iter().flatten().flat_map(f64::to_le_bytes));
+    if policy.has_watch_settings() {
+        for span in [policy.watch, Some(policy.keep_history), policy.once_per] {
+            member.extend((span.unwrap_or_default().as_secs() as u32).to_le_bytes());
+        }
+    }
     member
 }
 
@@ -142,7 +149,7 @@ fn state_member(state: &State) -> Vec<u8> {
 
 /// Reads the two members; `None` if this release could not have written them.
 pub(super) fn parse(members: [Vec<u8>; 2]) -> Option<StoredHeader> {
-    let (&[RESERVED_BYTE, format, law @ (b'E' | b'L'), flags @ ..32], mut rest) =
+    let (&[RESERVED_BYTE, format, law @ (b'E' | b'L'), flags @ ..64], mut rest) =
         members[0].split_first_chunk()?
     else {
         return None;
@@ -158,6 +165,7 @@ pub(super) fn parse(members: [Vec<u8>; 2]) -> Option<StoredHeader> {
             Decay::Poisson
         },
         prune: has(PRUNE),
+        pinned: has(PINNED),
         max_bins: u32::from_le_bytes(*max_bins),
         ..Policy::default()
     };
@@ -173,6 +181,12 @@ pub(super) fn parse(members: [Vec<u8>; 2]) -> Option<StoredHeader> {
             rate: take_float(&mut rest)?,
             expire_sigma: take_float(&mut rest)?,
         });
+    }
+    if has(WATCH_SETTINGS) {
+        let unless_zero = |span: Duration| (!span.is_zero()).then_some(span);
+        policy.watch = unless_zero(take_seconds(&mut rest)?);
+        policy.keep_history = take_seconds(&mut rest)?;
+        policy.once_per = unless_zero(take_seconds(&mut rest)?);
     }
 
     let (layout_flags, mut rest) = match (format, rest) {
@@ -206,11 +220,7 @@ pub(super) fn parse(members: [Vec<u8>; 2]) -> Option<StoredHeader> {
         spread: next()?,
         overlap: next()?,
     };
-    let header = Header {
-        policy,
-        pinned: has(PINNED),
-        state,
-    };
+    let header = Header { policy, state };
     Some(StoredHeader {
         header,
         members,
@@ -224,4 +234,10 @@ fn take_float(bytes: &mut &[u8]) -> Option<f64> {
     let (float, rest) = bytes.split_first_chunk()?;
     *bytes = rest;
     Some(f64::from_le_bytes(*float))
+}
+
+fn take_seconds(bytes: &mut &[u8]) -> Option<Duration> {
+    let (seconds, rest) = bytes.split_first_chunk()?;
+    *bytes = rest;
+    Some(Duration::from_secs(u32::from_le_bytes(*seconds).into()))
 }

@@ -165,6 +165,16 @@ pub(in crate::cli) struct Settings {
     /// Keep a slower copy with this half-life, for trending [default: none]
     #[arg(long, env = "FORGETTABLE_BASELINE_HALF_LIFE", value_name = "DURATION", help_heading = NEW)]
     baseline_half_life: Option<OrNone<HalfLife>>,
+    /// Watch for anomalies in steps of this length, from 1s to 1d [default: none]
+    #[arg(long, env = "FORGETTABLE_WATCH", value_name = "DURATION", help_heading = NEW)]
+    watch: Option<OrNone<DurationValue>>,
+    /// How long the steps of a watched distribution are kept [default: 1d]
+    #[arg(long, env = "FORGETTABLE_KEEP_HISTORY", value_name = "DURATION", help_heading = NEW)]
+    #[arg(value_parser = duration)]
+    keep_history: Option<DurationValue>,
+    /// Count an actor's events once for each bin in this time [default: none]
+    #[arg(long, env = "FORGETTABLE_ONCE_PER", value_name = "DURATION", help_heading = NEW)]
+    once_per: Option<OrNone<DurationValue>>,
 
     /// Make writes need this Bearer token
     #[arg(

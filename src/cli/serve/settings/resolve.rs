@@ -65,6 +65,9 @@ impl Settings {
             expire_after: self.expire_after.or(file.expire_after),
             max_bins: self.max_bins.or(file.max_bins),
             baseline_half_life: self.baseline_half_life.or(file.baseline_half_life),
+            watch: self.watch.or(file.watch),
+            keep_history: self.keep_history.or(file.keep_history),
+            once_per: self.once_per.or(file.once_per),
             write_token: self.write_token.or(file.write_token),
             read_token: self.read_token.or(file.read_token),
             threads: self.threads.or(file.threads),
@@ -155,6 +158,9 @@ impl Settings {
             expire_after(self.expire_after.map(|idle| idle.0.map(|span| span.0))),
             max_bins(self.max_bins),
             baseline_half_life(self.baseline_half_life.map(|slow| slow.0)),
+            watch(self.watch.map(|step| step.0.map(|span| span.0))),
+            keep_history(self.keep_history.map(|span| span.0)),
+            once_per(self.once_per.map(|time| time.0.map(|span| span.0))),
         );
         let mut config = Config::new(first_url).default_policy(policy);
         config.redis.setting_name = flag_of;

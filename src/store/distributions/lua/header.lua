@@ -1,7 +1,7 @@
 -- A distribution's set: its policy at rank 0, its state at rank 1, and its bins from FIRST_BIN.
 -- docs/format.md has the layout, and header.rs reads and writes the same one.
 local FIRST_BIN, DEAD_BELOW, CENTURY = 2, 0.001, 3155760000
-local PRUNE, EXPECTED, PINNED, EXPIRES, BASELINE = 1, 2, 4, 8, 16
+local PRUNE, EXPECTED, PINNED, EXPIRES, BASELINE, WATCH_SETTINGS = 1, 2, 4, 8, 16, 32
 -- The flags of the layout, which follows the policy in format 2.
 local STANDARD_SCALE, OWN_SCALE, EVICTING, RECOUNT, COPYING, FIRST_PASS, SECOND_PASS = 1, 2, 4, 8, 16, 32, 64
 -- At this scale most scores can be whole numbers, which Redis stores and compares more cheaply.
@@ -24,9 +24,10 @@ local headers = {}
 local function parse_policy(member)
   local letter, flags, half_life, max_bins, at = unpack_from('<c1BdI4', member, 3)
   local law = laws[letter]
-  if not law or flags >= 2 * BASELINE then return nil, 'newer' end
+  if not law or flags >= 2 * WATCH_SETTINGS then return nil, 'newer' end
   local expires, has_baseline = band(flags, EXPIRES) ~= 0, band(flags, BASELINE) ~= 0
-  local length = 16 + (expires and 8 or 0) + (has_baseline and 8 or 0) + law.settings_bytes
+  local watch_bytes = flags >= WATCH_SETTINGS and 12 or 0
+  local length = 16 + (expires and 8 or 0) + (has_baseline and 8 or 0) + law.settings_bytes + watch_bytes
   if #member < length then return nil, 'foreign' end
 
   -- `member` is the policy alone, as format 1 holds it.
@@ -41,6 +42,11 @@ local function parse_policy(member)
       .. member:sub(17, at - 1)
   end
   if law.read_settings then law.read_settings(policy, member, at) end
+  if watch_bytes > 0 then
+    local step, keep_history, once_per = unpack_from('<I4I4I4', member, length - 11)
+    policy.step, policy.keep_history = step > 0 and step or nil, keep_history
+    policy.once_per = once_per > 0 and once_per or nil
+  end
   return policy
 end
 

@@ -42,5 +42,9 @@ if not policy.baseline then
   baseline = nil
 end
 apply(set, policy)
+if not policy.pinned and not policy.step and bin_count(set) == 0 then
+  call('UNLINK', set.key)
+  set = nil
+end
 if baseline then apply(baseline, parse_header(policy.baseline).policy) end
 return advance_both(set, baseline)

@@ -253,7 +253,7 @@ impl Part {
             (SPLIT, target.split && target.idempotency.is_some()),
             (HAS_TIMED, target.newest > 0.0),
         ];
-        let policy = policy_member(&target.policy, false);
+        let policy = policy_member(&target.policy);
         let mut packed = Vec::with_capacity(128);
         packed.push(flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum());
         packed.push(policy.len() as u8);
