@@ -2,6 +2,7 @@
 
 mod catalog;
 mod connection;
+mod counts;
 mod distribution;
 mod doctor;
 mod error;
@@ -16,6 +17,7 @@ mod policy;
 mod print;
 mod sample;
 mod serve;
+mod spool;
 mod transfer;
 
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ mod distribution;
 mod files;
 mod https;
 mod ingest;
+mod logs;
 mod patterns;
 mod proxy;
 mod sample;

@@ -1,17 +1,15 @@
 //! Turns rows into increments that the server will accept.
 
-use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
 
-use super::spool::Spool;
-use super::template::Template;
 use crate::ReadOptions;
+use crate::cli::counts::{Counts, Observation};
 use crate::cli::error::CliError;
-use crate::cli::input::{Column, Place, Record};
+use crate::cli::input::Place;
 use crate::cli::pass::{InputPass, Skip};
+use crate::cli::spool::Spool;
 use crate::client::{Client, Event};
-use crate::limits::{CLOCK_SKEW_SECONDS, check_bin, check_by};
+use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
 use crate::time::{format_time, system_now};
 
 const DAY_SECONDS: f64 = 86_400.0;
@@ -19,7 +17,6 @@ const DAY_SECONDS: f64 = 86_400.0;
 /// An event, with the row that it came from.
 pub(super) struct RowEvent {
     pub place: Place,
-    /// Kept out of `event` until it is sent, since `--shift-to-now` may change it.
     pub at: Option<f64>,
     pub event: Event,
 }
@@ -30,6 +27,8 @@ pub(super) enum Message {
 }
 
 /// Counts decay by Redis's clock, so that is the "now" that times are checked and shifted by.
+/// The default is this machine's clock.
+#[derive(Default)]
 pub(super) struct ServerClock {
     ahead_seconds: f64,
 }
@@ -55,30 +54,53 @@ impl ServerClock {
 
 pub(super) struct Events {
     pub pass: Arc<InputPass>,
-    pub template: Template,
-    pub bin: Column,
+    pub counts: Counts,
     pub clock: ServerClock,
     pub strict: bool,
     pub shift_to_now: bool,
-    /// The latest time of an event so far.
-    pub newest: Cell<Option<f64>>,
+    pub sort: bool,
+}
+
+/// What is known of the times so far.
+#[derive(Default)]
+struct Times {
+    /// No later time is usable. It is taken from the clock only when an event passes it.
+    latest_usable: f64,
+    newest: Option<f64>,
+    newest_past: Option<f64>,
+    first_future: Option<(Place, f64)>,
 }
 
 impl Events {
-    pub(super) fn produce(&self, queue: &SyncSender<Message>) {
-        let emit = |event| {
-            queue
-                .send(Message::Event(event))
-                .map_err(|_| CliError::Interrupted)
-        };
-        let outcome = if self.strict || self.shift_to_now {
-            self.read_all_first(emit)
-        } else {
-            self.pass
-                .run(|place, record| Ok(emit(self.event(place, record)?)?))
-                .map(drop)
-        };
-        if let Some(newest) = self.newest.get()
+    /// Gives `emit` every event, in the order in which they are to be counted.
+    pub(super) fn produce(
+        self,
+        mut emit: impl FnMut(Observation) -> Result<(), CliError>,
+    ) -> Result<(), CliError> {
+        let reads_all_first = self.strict || self.shift_to_now || self.sort;
+        let mut held = reads_all_first.then(|| {
+            if self.sort {
+                Spool::sorted()
+            } else {
+                Spool::default()
+            }
+        });
+        let (mut times, mut total) = (Times::default(), 0);
+        self.pass.run(|place, record| {
+            self.counts.each(&self.pass, place, record, |event| {
+                self.check(&event, &mut times)?;
+                total += 1;
+                match &mut held {
+                    Some(spool) => Ok(spool.push(&event.into())?),
+                    None => Ok(emit(event)?),
+                }
+            })
+        })?;
+        if let Some(spool) = held {
+            self.pass.progress.count_events(total);
+            self.replay(spool, &times, emit)?;
+        }
+        if let Some(newest) = times.newest
             && !self.shift_to_now
             && newest < self.clock.now() - DAY_SECONDS
         {
@@ -87,80 +109,65 @@ impl Events {
                 format_time(newest)
             ));
         }
-        // If the sender has gone, it has its own error to tell.
-        let _ = queue.send(Message::End(outcome));
+        Ok(())
     }
 
-    fn event(&self, place: Place, record: Record) -> Result<RowEvent, Skip> {
-        let bin = self.pass.required(&record.row, self.bin)?;
-        let name = self.template.fill(&self.pass, &record.row)?;
-        check_bin(bin)?;
-        let mut event = Event::new(name, bin);
-        if let Some(by) = record.number? {
-            check_by(by)?;
-            event = event.by(by);
+    fn check(&self, event: &Observation, times: &mut Times) -> Result<(), Skip> {
+        event.by.map_or(Ok(()), check_by)?;
+        let Some(at) = event.at else { return Ok(()) };
+        // Times that will be shifted may be counted from zero.
+        if at < 0.0 || (at == 0.0 && !self.shift_to_now) {
+            return Err("its time is not after 1970".to_owned().into());
         }
-        let at = record.time?;
-        match at {
-            // Times that will be shifted may be counted from zero.
-            Some(at) if at < 0.0 || (at == 0.0 && !self.shift_to_now) => {
-                Err("its time is not after 1970".to_owned().into())
-            }
-            Some(at) if !self.shift_to_now && at > self.clock.now() + CLOCK_SKEW_SECONDS => {
-                Err(in_the_future(at).into())
-            }
-            _ => {
-                self.newest
-                    .set(at.into_iter().chain(self.newest.get()).reduce(f64::max));
-                Ok(RowEvent { place, at, event })
-            }
+        if at >= times.latest_usable {
+            times.latest_usable = self.clock.now() + CLOCK_SKEW_SECONDS;
         }
+        let raise = |newest: &mut Option<f64>| *newest = Some(at.max(newest.unwrap_or(at)));
+        if at <= times.latest_usable {
+            raise(&mut times.newest_past);
+        } else if self.shift_to_now {
+            times.first_future.get_or_insert((event.place, at));
+        } else {
+            return Err(in_the_future(at).into());
+        }
+        raise(&mut times.newest);
+        Ok(())
     }
 
-    /// Keeps the events in a temporary file until the whole input is known.
-    fn read_all_first(
+    /// Emits the events that were held until the whole input was known.
+    fn replay(
         &self,
-        emit: impl Fn(RowEvent) -> Result<(), CliError>,
+        spool: Spool,
+        times: &Times,
+        mut emit: impl FnMut(Observation) -> Result<(), CliError>,
     ) -> Result<(), CliError> {
-        let mut spool = Spool::new()?;
-        let mut latest_usable = self.clock.now() + CLOCK_SKEW_SECONDS;
-        let (mut newest_past, mut first_future) = (None::<f64>, None);
-        let total = self.pass.run(|place, record| {
-            let event = self.event(place, record)?;
-            if let Some(at) = event.at.filter(|_| self.shift_to_now) {
-                if at <= latest_usable {
-                    newest_past = Some(at.max(newest_past.unwrap_or(at)));
-                } else {
-                    first_future.get_or_insert((place, at));
-                }
-            }
-            Ok(spool.push(&event)?)
-        })?;
-
-        let mut newest = self.newest.get().unwrap_or_default();
         // One mistyped year must not push all else into the distant past. But an input that lies
         // wholly in the future is moved back as a whole.
-        match (newest_past, first_future) {
+        let newest = times.newest_past.or(times.newest).unwrap_or_default();
+        match (times.newest_past, times.first_future) {
             (Some(_), Some((place, at))) if self.strict => {
                 self.pass.reject(place, &in_the_future(at))?
             }
-            (Some(past), _) => newest = past,
-            (None, Some(_)) => {
-                latest_usable = f64::INFINITY;
-                self.pass.progress.remark(&format!(
-                    "note: every time is in the future, the newest {}; they are moved back to now",
-                    format_time(newest)
-                ));
-            }
-            (None, None) => {}
+            (None, Some(_)) => self.pass.progress.remark(&format!(
+                "note: every time is in the future, the newest {}; they are moved back to now",
+                format_time(newest)
+            )),
+            _ => {}
         }
-        let now = self.clock.now();
-        self.pass.progress.count_events(total);
-        spool.replay(|mut event| {
-            self.pass.progress.bar.inc(1);
+        let (now, mut replayed, mut rejected) = (self.clock.now(), 0_u64, None);
+        spool.replay(|event| {
+            let mut event = Observation::from(event);
+            replayed += 1;
+            if replayed.is_multiple_of(1_024) {
+                self.pass.progress.bar.set_position(replayed);
+            }
             if let Some(at) = event.at.filter(|_| self.shift_to_now) {
-                if at > latest_usable {
-                    return self.pass.reject(event.place, &in_the_future(at));
+                if at > newest {
+                    // A row with several counts is reported once.
+                    return match rejected.replace(event.place) == Some(event.place) {
+                        true => Ok(()),
+                        false => self.pass.reject(event.place, &in_the_future(at)),
+                    };
                 }
                 event.at = Some((now - (newest - at)).max(1.0));
             }

@@ -3,51 +3,43 @@
 //! One thread reads while this one sends, so that a slow pipe can neither hold events back nor
 //! keep Ctrl-C waiting.
 
+mod dry_run;
 mod events;
 mod sender;
 mod signal;
-mod spool;
-mod template;
 
-use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use serde_json::json;
 
 use super::connection::ServerArgs;
+use super::counts::{CountArgs, Observation};
 use super::error::CliError;
-use super::pass::InputPass;
+use super::pass::FileArgs;
 use super::print;
-use crate::cli::input::{Columns, Input, ReadOptions, Source, TimeOptions};
-use crate::client::LONGEST_RETRY;
-use events::{Events, ServerClock};
+use crate::cli::input::Columns;
+use crate::client::{Event, LONGEST_RETRY};
+use dry_run::DryRun;
+use events::{Events, Message, RowEvent, ServerClock};
 use sender::Sender;
-use template::Template;
 
 #[derive(clap::Args)]
 pub(super) struct IngestArgs {
-    /// CSV, TSV, JSON Lines or a JSON array, gzipped or not; `-` is standard input
-    #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
-    /// The distribution. Each {column} in it is filled from the row, as in 'link:{g}:country'
-    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
-    distribution: String,
-    /// The column that holds what was observed
-    #[arg(long, value_name = "COLUMN")]
-    bin_column: String,
+    #[command(flatten)]
+    counts: CountArgs,
     /// The column that holds when [default: now]
     #[arg(long, value_name = "COLUMN")]
     time_column: Option<String>,
-    /// The column that holds how much to add [default: 1]
-    #[arg(long, value_name = "COLUMN")]
-    by_column: Option<String>,
     /// Move all times so that the newest usable event is now
     #[arg(long, requires = "time_column")]
     shift_to_now: bool,
-    /// Fail at a malformed row, before anything is sent
+    /// Send the events in time order, once all are read. Files are sorted anyway for a watched distribution
+    #[arg(long, requires = "time_column")]
+    sort: bool,
+    /// Send nothing, and show the first events and the totals
     #[arg(long)]
-    strict: bool,
+    dry_run: bool,
     /// Leave out the first N events, which a run that stopped has counted
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     resume_after: u64,
@@ -55,9 +47,7 @@ pub(super) struct IngestArgs {
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_retry)]
     retry_for: Duration,
     #[command(flatten)]
-    options: ReadOptions,
-    #[command(flatten)]
-    times: TimeOptions,
+    files: FileArgs,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -72,57 +62,75 @@ fn parse_retry(text: &str) -> Result<Duration, String> {
 
 pub(super) fn run(args: &IngestArgs) -> Result<(), CliError> {
     let mut columns = Columns::default();
-    let bin = columns.text(&args.bin_column);
-    let template = Template::parse(&args.distribution, &mut columns)?;
-    if let Some(name) = &args.by_column {
-        columns.number(name);
-    }
+    let counts = args.counts.resolve(&mut columns, None)?;
     if let Some(name) = &args.time_column {
         columns.time(name);
     }
-    let input = Input {
-        sources: args
-            .files
-            .iter()
-            .map(|path| Source::from_path(path))
-            .collect(),
-        columns,
-        options: args.options.clone(),
-        times: args.times.clone(),
-        live: !args.strict && !args.shift_to_now,
+    let live = !args.files.strict && !args.shift_to_now && !args.sort;
+    let pass = Arc::new(args.files.open(columns, live)?);
+    let mut names: Vec<String> = counts.labels().map(print::label).collect();
+    names.dedup();
+    let events = Events {
+        pass: Arc::clone(&pass),
+        counts,
+        clock: ServerClock::default(),
+        strict: args.files.strict,
+        shift_to_now: args.shift_to_now,
+        sort: args.sort,
     };
-    let pass = Arc::new(InputPass::new(input, args.strict)?);
+    let dry_run = args.dry_run.then(|| DryRun::after(args.resume_after));
+    let (accepted, dry_run) = match dry_run {
+        Some(mut dry_run) => {
+            events.produce(|event| {
+                dry_run.add(event);
+                Ok(())
+            })?;
+            (dry_run.events, Some(dry_run))
+        }
+        None => (send(events, args)?, None),
+    };
+
+    pass.finish();
+    let (skipped, malformed) = (pass.skipped.empty_rows(), pass.skipped.unreadable_rows());
+    let mut totals = json!({ "accepted": accepted, "skipped": skipped, "malformed": malformed });
+    if let Some(rows) = pass.filtered_rows() {
+        totals["filtered"] = rows.into();
+    }
+    match (dry_run, args.server.json) {
+        (Some(dry_run), true) => print::json(&dry_run.to_json(totals).to_string()),
+        (Some(dry_run), false) => print::line(&dry_run.describe()),
+        (None, true) => print::json(&totals.to_string()),
+        (None, false) => print::line(&format!(
+            "counted {} in {}",
+            print::counted(accepted, "event"),
+            names.join(", ")
+        )),
+    }
+}
+
+/// Sends all the events, and gives the number that were counted.
+fn send(mut events: Events, args: &IngestArgs) -> Result<u64, CliError> {
     let client = args
         .server
         .client()
         .retry_for(args.retry_for)
-        .skip_invalid(!args.strict);
-    let events = Events {
-        pass: Arc::clone(&pass),
-        template,
-        bin,
-        clock: ServerClock::ask(&client)?,
-        strict: args.strict,
-        shift_to_now: args.shift_to_now,
-        newest: None.into(),
-    };
-
-    let sender = Sender::new(client, Arc::clone(&pass), args)?;
+        .skip_invalid(!args.files.strict);
+    events.clock = ServerClock::ask(&client)?;
+    let sender = Sender::new(client, Arc::clone(&events.pass), args)?;
     let (queue, queued) = mpsc::sync_channel(sender::QUEUED_EVENTS);
-    std::thread::spawn(move || events.produce(&queue));
-    let accepted = sender.send_all(&queued)?;
-
-    pass.finish();
-    if args.server.json {
-        let (skipped, malformed) = (pass.skipped.empty_rows(), pass.skipped.unreadable_rows());
-        return print::json(
-            &json!({ "accepted": accepted, "skipped": skipped, "malformed": malformed })
-                .to_string(),
-        );
-    }
-    let name = print::label(&args.distribution);
-    print::line(&format!(
-        "counted {} in {name}",
-        print::counted(accepted, "event")
-    ))
+    std::thread::spawn(move || {
+        let emit = |seen: Observation| {
+            let event = Event::new(seen.distribution, seen.bin);
+            let event = RowEvent {
+                place: seen.place,
+                at: seen.at,
+                event: seen.by.into_iter().fold(event, Event::by),
+            };
+            (queue.send(Message::Event(event))).map_err(|_| CliError::Interrupted)
+        };
+        let outcome = events.produce(emit);
+        // If the sender has gone, it has its own error to tell.
+        let _ = queue.send(Message::End(outcome));
+    });
+    sender.send_all(&queued)
 }

@@ -92,6 +92,10 @@ impl Buffer {
     /// Skips blank lines, and then does as [`peek_line`](Self::peek_line).
     pub(super) fn peek_nonblank_line(&mut self) -> io::Result<Option<usize>> {
         loop {
+            // A log that is truncated in place, under a writer that keeps its offset, begins with zeros.
+            while self.peek(0)? == Some(0) {
+                self.start += self.unread().iter().take_while(|byte| **byte == 0).count();
+            }
             match self.peek_line()? {
                 Some(length @ ..=ROW_BYTES) if is_blank(&self.unread()[..length]) => {
                     self.skip_line()?;

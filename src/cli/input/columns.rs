@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::Record;
 use super::error::ReadError;
 use crate::error::quoted;
 
@@ -17,6 +18,10 @@ pub(crate) struct Columns {
     pub(super) number: Option<Column>,
     pub(super) time: Option<Column>,
     pub(super) keeps_others: bool,
+    /// Those with a `default:` filter, which a JSON or W3C file may lack altogether.
+    pub(super) with_default: Vec<Column>,
+    /// How many of the last names are wanted by `--where` alone.
+    pub(super) only_tested: usize,
 }
 
 impl Columns {
@@ -44,25 +49,62 @@ impl Columns {
     pub(crate) fn name(&self, column: Column) -> &str {
         &self.names[column.0]
     }
+
+    pub(super) fn without_default(&self) -> impl Iterator<Item = Column> {
+        let all = (0..self.names.len()).map(Column);
+        all.filter(|column| !self.with_default.contains(column))
+    }
+
+    /// The number column's name, if a server's log has `-` or 0 there. That is an ordinary row,
+    /// such as an answer with no body, and not a fault.
+    pub(crate) fn nothing_logged(&self, record: &Record) -> Option<&str> {
+        let column = self
+            .number
+            .filter(|_| record.row.schema.null == Schema::LOG_NULL)?;
+        (record.row.cell(column).is_none() || record.number == Ok(Some(0.0)))
+            .then(|| self.name(column))
+    }
 }
 
 /// The names of a row's cells, and which cell holds each wanted column.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Schema {
     pub names: Vec<String>,
-    /// The index of the cell for each of the [`Columns`], if the row has it.
+    /// The index of the cell for each of the [`Columns`], if the row has it. One past `names` is
+    /// a cell that is made from the others, such as a nested value, and is never output.
     pub wanted: Vec<Option<usize>>,
+    /// How many of `wanted` are not among the row's other columns.
+    pub claimed: usize,
+    /// How the format spells that there is no value.
+    pub null: &'static str,
 }
 
 impl Schema {
-    /// The schema of a table, whose header must hold each wanted column once.
-    pub(super) fn from_header(
-        mut names: Vec<String>,
+    pub(super) const LOG_NULL: &str = "-";
+
+    pub(super) fn new(
+        names: Vec<String>,
+        wanted: Vec<Option<usize>>,
         columns: &Columns,
-    ) -> Result<Rc<Self>, ReadError> {
-        let locate = |wanted: &String| match find_name(wanted, &names)[..] {
+        null: &'static str,
+    ) -> Self {
+        let claimed = wanted.len() - columns.only_tested;
+        Self {
+            names,
+            wanted,
+            claimed,
+            null,
+        }
+    }
+
+    /// Where each wanted column is among `names`, which must hold it once.
+    pub(super) fn locate(
+        names: &[String],
+        columns: &Columns,
+    ) -> Result<Vec<Option<usize>>, ReadError> {
+        let locate = |wanted: &String| match find_name(wanted, names)[..] {
             [index] => Ok(Some(index)),
-            [] => Err(ReadError::UnknownColumn(wanted.clone(), names.clone())),
+            [] => Err(ReadError::UnknownColumn(wanted.clone(), names.to_vec())),
             [first, second, ..] => Err(ReadError::Unreadable(format!(
                 "columns {} and {} are both called {}; rename one",
                 first + 1,
@@ -70,7 +112,15 @@ impl Schema {
                 quoted(wanted)
             ))),
         };
-        let wanted = columns.names.iter().map(locate).collect::<Result<_, _>>()?;
+        columns.names.iter().map(locate).collect()
+    }
+
+    /// The schema of a table.
+    pub(super) fn from_header(
+        mut names: Vec<String>,
+        columns: &Columns,
+    ) -> Result<Rc<Self>, ReadError> {
+        let wanted = Self::locate(&names, columns)?;
         // Repeated names are numbered, so that no value is lost when a row becomes a JSON object.
         let mut taken = HashSet::new();
         for (name, number) in names.iter_mut().zip(1..) {
@@ -78,7 +128,7 @@ impl Schema {
                 *name = format!("{name} {number}");
             }
         }
-        Ok(Rc::new(Self { names, wanted }))
+        Ok(Rc::new(Self::new(names, wanted, columns, "")))
     }
 }
 

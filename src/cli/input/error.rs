@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::filter::Filter;
 use crate::error::quoted;
 
 /// A [`ReadError`] with the source and line at which it came.
@@ -25,7 +26,7 @@ pub(super) enum ReadError {
     /// The source as a whole is not something that can be read.
     #[error("{0}")]
     Unreadable(String),
-    #[error("there is no column {}; the columns are {}", quoted(.0), listed(.1))]
+    #[error("there is no column {}; the columns are {}{}", quoted(.0), listed(.1), advice_on(.0))]
     UnknownColumn(String, Vec<String>),
     /// The input can be read in two ways from this line on. The message says how to choose one.
     #[error("{1}")]
@@ -33,6 +34,16 @@ pub(super) enum ReadError {
     /// The caller refused an entry, and has its own error to report.
     #[error("cancelled")]
     Cancelled,
+}
+
+fn advice_on(column: &str) -> String {
+    if column.contains('{') {
+        "; for a template, give --count".to_owned()
+    } else if column.contains('|') {
+        format!("; {}", Filter::LIST)
+    } else {
+        String::new()
+    }
 }
 
 fn listed(names: &[String]) -> String {

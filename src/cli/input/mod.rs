@@ -6,11 +6,14 @@
 
 mod buffer;
 mod columns;
+mod condition;
 mod error;
+mod filter;
 mod formats;
 mod gzip;
 mod options;
 mod row;
+mod template;
 mod text;
 mod values;
 
@@ -24,10 +27,13 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressBar;
 
 pub(crate) use columns::{Column, Columns};
+pub(crate) use condition::Condition;
 pub(crate) use error::InputError;
 pub(crate) use options::{ReadOptions, TimeOptions};
 pub(crate) use row::Row;
+pub(crate) use template::{Template, Unfilled, outside_braces};
 
+use super::error::CliError;
 use error::ReadError;
 use text::Stream;
 use values::RowSink;
@@ -130,6 +136,15 @@ impl Input {
         format!("{}, {unit} {}", source.name(), place.line)
     }
 
+    /// Reads `--where`, and asks for its columns. Those stay among a row's other columns.
+    pub(crate) fn conditions(&mut self) -> Result<Vec<Condition>, CliError> {
+        let claimed = self.columns.names.len();
+        let parse = |text: &String| Condition::parse(text, &mut self.columns);
+        let conditions = self.options.conditions.iter().map(parse).collect();
+        self.columns.only_tested = self.columns.names.len() - claimed;
+        conditions
+    }
+
     /// Finds a missing file or a wrong header now, before the files ahead of it are acted on.
     pub(crate) fn check(&self) -> Result<(), InputError> {
         for (index, source) in self.sources.iter().enumerate() {
@@ -140,7 +155,32 @@ impl Input {
                 formats::detect(Box::new(file), self).map_err(|error| self.error(index, error))?;
             }
         }
-        Ok(())
+        match self.live && self.size().is_some() {
+            true => self.find_columns(),
+            false => Ok(()),
+        }
+    }
+
+    /// Reads until every column has been seen, which is usually in the first row. JSON has no
+    /// header, so a mistyped key would else be known only after the other columns were counted.
+    fn find_columns(&self) -> Result<(), InputError> {
+        let mut unseen: Vec<_> = self.columns.without_default().collect();
+        let outcome = self.read(&ProgressBar::hidden(), |entry| {
+            if let Entry::Record(_, record) = entry {
+                unseen.retain(|column| !record.row.has(*column));
+            }
+            if unseen.is_empty() { Err(None) } else { Ok(()) }
+        });
+        match outcome {
+            Err(Some(
+                error @ InputError {
+                    cause: ReadError::UnknownColumn(..),
+                    ..
+                },
+            )) => Err(error),
+            // The real pass will meet any other fault, and say how far it got.
+            _ => Ok(()),
+        }
     }
 
     /// Calls `visit` with each entry of each source, in order, until it fails.

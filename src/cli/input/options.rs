@@ -1,4 +1,4 @@
-//! The flags that say how to read a file that is ambiguous.
+//! The flags that say how to read a file, and which of its rows to use.
 
 use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
@@ -8,6 +8,13 @@ use super::values::{DateOrder, Decimal, TimeUnit, parse_offset};
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Reading (needed only where a file is ambiguous)")]
 pub(crate) struct ReadOptions {
+    /// Read an access log of Apache or nginx, combined or common. Its columns are client, user,
+    /// time, method, request, status, bytes, referrer, agent and vhost
+    #[arg(long, value_name = "FORMAT", help_heading = None)]
+    pub(super) format: Option<LogFormat>,
+    /// Use only the rows where COLUMN=VALUE, COLUMN!=VALUE, COLUMN~GLOB or COLUMN!~GLOB; repeatable
+    #[arg(long = "where", value_name = "CONDITION", help_heading = None)]
+    pub(super) conditions: Vec<String>,
     /// The character between fields, or `tab`
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
     pub(super) delimiter: Option<u8>,
@@ -26,6 +33,12 @@ pub(crate) struct ReadOptions {
     /// The decimal mark: is 1,234 over a thousand (point) or just over one (comma)?
     #[arg(long, value_name = "MARK")]
     pub(super) decimal: Option<Decimal>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum LogFormat {
+    #[value(alias = "common")]
+    Combined,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use super::columns::{Column, Schema};
 use crate::error::quoted;
 
@@ -13,7 +15,8 @@ pub(super) enum CellType {
     Null,
     /// JSON that has no plain text: an object, an array, or a string with half a character.
     Json,
-    /// An empty cell under an empty header, which a trailing delimiter makes. It is never output.
+    /// An empty cell under an empty header, which a trailing delimiter makes. Or a nested value
+    /// that the row lacks. It is never output.
     Absent,
 }
 
@@ -50,7 +53,46 @@ impl Row {
     }
 
     pub(super) fn cells(&self) -> impl Iterator<Item = (&str, CellType)> {
-        (0..self.cells.len()).filter_map(|index| self.cell_at(index))
+        (0..self.schema.names.len()).filter_map(|index| self.cell_at(index))
+    }
+
+    /// Whether the row has the column, even as null.
+    pub(super) fn has(&self, column: Column) -> bool {
+        let is_present = |index| {
+            index < self.schema.names.len()
+                || self
+                    .cell_at(index)
+                    .is_some_and(|(_, cell_type)| cell_type != CellType::Absent)
+        };
+        self.schema.wanted[column.0].is_some_and(is_present)
+    }
+
+    pub(crate) fn has_key(&self, name: &str) -> bool {
+        self.schema.names.iter().any(|key| key == name)
+    }
+
+    /// The names of the nested values, such as `editor.id`.
+    pub(super) fn nested_keys(&self) -> Vec<String> {
+        fn walk(path: &str, value: &Value, keys: &mut Vec<String>) {
+            for (key, inner) in value.as_object().into_iter().flatten() {
+                let path = format!("{path}.{key}");
+                match inner.is_object() {
+                    true => walk(&path, inner, keys),
+                    false => keys.push(path),
+                }
+            }
+        }
+        let mut keys = Vec::new();
+        for ((text, cell_type), name) in self.cells().zip(&self.schema.names) {
+            if cell_type == CellType::Json {
+                walk(
+                    name,
+                    &serde_json::from_str(text).unwrap_or_default(),
+                    &mut keys,
+                );
+            }
+        }
+        keys
     }
 
     fn cell_at(&self, index: usize) -> Option<(&str, CellType)> {
@@ -82,7 +124,10 @@ impl Row {
         match (self.cell(column), self.schema.wanted[column.0]) {
             (Some((json, CellType::Json)), Some(index)) => Err(format!(
                 "{} holds {}, which is neither text nor a number",
-                quoted(&self.schema.names[index]),
+                self.schema
+                    .names
+                    .get(index)
+                    .map_or("a nested column".to_owned(), |name| quoted(name)),
                 quoted(json)
             )),
             (cell, _) => Ok(cell.map(|(text, _)| text)),
@@ -96,11 +141,12 @@ impl Row {
 
     /// The columns that were not asked for, if there are any, as a JSON object.
     pub(crate) fn others_to_json(&self) -> Option<String> {
-        Some(self.json_without(&self.schema.wanted)).filter(|json| json != "{}")
+        Some(self.json_without(&self.schema.wanted[..self.schema.claimed]))
+            .filter(|json| json != "{}")
     }
 
     fn json_without(&self, left_out: &[Option<usize>]) -> String {
-        let string = |text: &str| serde_json::Value::from(text).to_string();
+        let string = |text: &str| Value::from(text).to_string();
         let mut members = Vec::new();
         for (index, (text, cell_type)) in self.cells().enumerate() {
             let value = match cell_type {

@@ -4,10 +4,12 @@ mod progress;
 mod skipped;
 mod sources;
 
-pub(super) use sources::SourceArgs;
+use std::borrow::Cow;
+
+pub(super) use sources::{FileArgs, SourceArgs};
 
 use super::error::CliError;
-use super::input::{Column, Entry, Input, Place, Record, Row};
+use super::input::{Column, Condition, Entry, Input, Place, Record, Row, Template, Unfilled};
 use super::print;
 use crate::error::quoted;
 use progress::Progress;
@@ -51,19 +53,22 @@ pub(super) struct InputPass {
     pub input: Input,
     pub progress: Progress,
     pub skipped: SkippedRows,
+    conditions: Vec<Condition>,
     strict: bool,
     /// Whether a row that lacks a required value is malformed, and not merely counted.
     rejects_empty: bool,
 }
 
 impl InputPass {
-    pub(super) fn new(input: Input, strict: bool) -> Result<Self, CliError> {
+    pub(super) fn new(mut input: Input, strict: bool) -> Result<Self, CliError> {
+        let conditions = input.conditions()?;
         input.check()?;
         let progress = Progress::new(&input);
         Ok(Self {
             input,
             skipped: SkippedRows::new(progress.clone()),
             progress,
+            conditions,
             strict,
             rejects_empty: false,
         })
@@ -90,7 +95,15 @@ impl InputPass {
                     return Ok(());
                 }
                 Entry::Malformed(place, problem) => (place, Err(Skip::Malformed(problem))),
-                Entry::Record(place, record) => (place, take(place, record)),
+                Entry::Record(place, record) => match self.is_selected(&record.row) {
+                    Ok(true) => (place, take(place, record)),
+                    Ok(false) => {
+                        self.skipped.count_filtered();
+                        self.skipped.end_streak(&mut streak);
+                        return Ok(());
+                    }
+                    Err(problem) => (place, Err(Skip::Malformed(problem))),
+                },
             };
             match outcome {
                 Ok(()) => {
@@ -127,15 +140,39 @@ impl InputPass {
         )))
     }
 
+    fn is_selected(&self, row: &Row) -> Result<bool, String> {
+        let mut results = self.conditions.iter().map(|condition| condition.holds(row));
+        results.find(|holds| *holds != Ok(true)).unwrap_or(Ok(true))
+    }
+
+    /// How many rows `--where` has left out, if it was given.
+    pub(super) fn filtered_rows(&self) -> Option<u64> {
+        (!self.conditions.is_empty()).then(|| self.skipped.filtered_rows())
+    }
+
     /// A column's value. A row that has none is skipped, and counted as empty.
     pub(super) fn required<'a>(&self, row: &'a Row, column: Column) -> Result<&'a str, Skip> {
-        let name = self.input.columns.name(column);
-        match row.text(column)? {
-            Some(text) => Ok(text),
-            None if self.rejects_empty => {
-                Err(format!("it has no value for {}", quoted(name)).into())
+        let missing = || self.skip_for(Unfilled::Missing(self.input.columns.name(column)));
+        row.text(column)?.ok_or_else(missing)
+    }
+
+    /// As [`required`](Self::required), for a template.
+    #[allow(dead_code)]
+    pub(super) fn filled<'a>(
+        &self,
+        template: &'a Template,
+        row: &'a Row,
+    ) -> Result<Cow<'a, str>, Skip> {
+        template.fill(row).map_err(|cause| self.skip_for(cause))
+    }
+
+    pub(super) fn skip_for(&self, cause: Unfilled) -> Skip {
+        match cause {
+            Unfilled::Missing(name) if self.rejects_empty => {
+                format!("it has no value for {}", quoted(name)).into()
             }
-            None => Err(Skip::Empty(name.to_owned())),
+            Unfilled::Missing(name) => Skip::Empty(name.to_owned()),
+            Unfilled::Malformed(problem) => Skip::Malformed(problem),
         }
     }
 
@@ -162,5 +199,9 @@ impl InputPass {
         if let Some(skipped) = self.skipped.summary() {
             print::remark(&skipped);
         }
+        self.skipped
+            .partial_summary()
+            .iter()
+            .for_each(|line| print::remark(line));
     }
 }

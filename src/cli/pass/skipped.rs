@@ -28,9 +28,12 @@ pub(crate) struct SkippedRows {
     progress: Progress,
     malformed: AtomicU64,
     in_other_tables: AtomicU64,
+    filtered: AtomicU64,
     reports: AtomicU64,
     /// How many rows had no value, by column.
     empty: Mutex<BTreeMap<String, u64>>,
+    /// How many rows gave some events but not all: by the count that got none, and the empty column.
+    partial: Mutex<Vec<(String, String, u64)>>,
 }
 
 impl SkippedRows {
@@ -39,6 +42,8 @@ impl SkippedRows {
             progress,
             malformed: AtomicU64::new(0),
             in_other_tables: AtomicU64::new(0),
+            filtered: AtomicU64::new(0),
+            partial: Mutex::default(),
             reports: AtomicU64::new(0),
             empty: Mutex::default(),
         }
@@ -46,6 +51,25 @@ impl SkippedRows {
 
     pub(super) fn count_empty(&self, column: String) {
         *lock(&self.empty).entry(column).or_default() += 1;
+    }
+
+    pub(crate) fn count_partial(&self, count: &str, column: &str) {
+        let mut partial = lock(&self.partial);
+        match partial
+            .iter_mut()
+            .find(|known| known.0 == count && known.1 == column)
+        {
+            Some((_, _, rows)) => *rows += 1,
+            None => partial.push((count.to_owned(), column.to_owned(), 1)),
+        }
+    }
+
+    pub(super) fn count_filtered(&self) {
+        self.filtered.fetch_add(1, Relaxed);
+    }
+
+    pub(super) fn filtered_rows(&self) -> u64 {
+        self.filtered.load(Relaxed)
     }
 
     pub(super) fn count_malformed(&self) {
@@ -115,6 +139,12 @@ impl SkippedRows {
             )
         };
         let mut parts: Vec<String> = lock(&self.empty).iter().map(describe).collect();
+        if let rows @ 1.. = self.filtered_rows() {
+            parts.push(format!(
+                "{} that failed --where",
+                print::counted(rows, "row")
+            ));
+        }
         if let rows @ 1.. = self.malformed.load(Relaxed) {
             parts.push(print::counted(rows, "malformed row"));
         }
@@ -122,5 +152,16 @@ impl SkippedRows {
             parts.push(format!("{} of another table", print::counted(rows, "row")));
         }
         (!parts.is_empty()).then(|| format!("skipped {}", parts.join(" and ")))
+    }
+
+    pub(super) fn partial_summary(&self) -> Vec<String> {
+        let describe = |(count, column, rows): &(String, String, u64)| {
+            let rows = print::counted(*rows, "row");
+            format!(
+                "skipped {rows} with no {} for {count} alone",
+                quoted(column)
+            )
+        };
+        lock(&self.partial).iter().map(describe).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The flags that say where `catalog load` and `sample` get their rows.
+//! The flags that say where a command gets its rows.
 
 use std::path::PathBuf;
 
@@ -6,9 +6,43 @@ use super::InputPass;
 use crate::cli::error::CliError;
 use crate::cli::input::{Columns, Input, ReadOptions, Source, TimeOptions};
 
+/// The input of a command that reads events. The command must have an argument `time_column`.
+#[derive(clap::Args)]
+pub(crate) struct FileArgs {
+    /// CSV, TSV, JSON Lines, a JSON array or a web server's log, gzipped or not; `-` is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Fail at a malformed row, before anything is sent
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    options: ReadOptions,
+    #[command(flatten)]
+    times: TimeOptions,
+}
+
+impl FileArgs {
+    /// `live` says whether the command acts on rows as they come.
+    pub(crate) fn open(&self, columns: Columns, live: bool) -> Result<InputPass, CliError> {
+        let input = Input {
+            sources: self
+                .files
+                .iter()
+                .map(|path| Source::from_path(path))
+                .collect(),
+            columns,
+            options: self.options.clone(),
+            times: self.times.clone(),
+            live,
+        };
+        InputPass::new(input, self.strict)
+    }
+}
+
+/// The input of `catalog load` and `sample`, which keep every column.
 #[derive(clap::Args)]
 pub(crate) struct SourceArgs {
-    /// CSV, TSV, JSON Lines or a JSON array, gzipped or not; `-` is standard input
+    /// CSV, TSV, JSON Lines, a JSON array or a web server's log, gzipped or not; `-` is standard input
     #[arg(value_name = "FILE", required_unless_present = "sqlite")]
     files: Vec<PathBuf>,
     /// Read this SQLite database instead of files. It is opened read-only

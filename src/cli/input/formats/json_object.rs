@@ -13,11 +13,14 @@ use crate::cli::input::row::{CellType, Row};
 use crate::error::quoted;
 
 pub(super) struct ObjectParser {
+    columns: Columns,
     /// Each wanted name, and whether a row has had exactly that key. Once one has had `t`, the
     /// key `T` is a different column, not another spelling of it.
     wanted: Vec<(String, bool)>,
     /// The schema of the last row, which the next row usually shares.
     schema: Rc<Schema>,
+    /// The wanted names with a dot that are not keys of that schema. Their cells follow the others.
+    nested: Vec<String>,
 }
 
 impl ObjectParser {
@@ -30,10 +33,14 @@ impl ObjectParser {
                 .iter()
                 .map(|name| (name.clone(), false))
                 .collect(),
-            schema: Rc::new(Schema {
-                names: Vec::new(),
-                wanted: vec![None; columns.names.len()],
-            }),
+            schema: Rc::new(Schema::new(
+                Vec::new(),
+                vec![None; columns.names.len()],
+                columns,
+                "null",
+            )),
+            columns: columns.clone(),
+            nested: Vec::new(),
         }
     }
 
@@ -52,26 +59,62 @@ impl ObjectParser {
             self.schema = Rc::new(self.schema_of(keys().map(|key| key.to_string()).collect())?);
         }
         let mut row = Row::new(&self.schema, json.len());
-        for (_, value) in members {
+        for (_, value) in &members {
             push_cell(&mut row, value.get());
+        }
+        for path in &self.nested {
+            match find_nested(&members, path) {
+                Some(value) => push_cell(&mut row, value.get()),
+                None => row.push("", CellType::Absent),
+            }
         }
         Ok(row)
     }
 
     fn schema_of(&mut self, names: Vec<String>) -> Result<Schema, String> {
-        let mut wanted = Vec::new();
+        let (mut wanted, mut nested) = (Vec::new(), Vec::new());
         for (name, seen_exactly) in &mut self.wanted {
             let is_exact = names.contains(name);
             *seen_exactly |= is_exact;
-            wanted.push(match find_name(name, &names)[..] {
+            let key = match find_name(name, &names)[..] {
                 _ if *seen_exactly && !is_exact => None,
                 [] => None,
                 [index] => Some(index),
                 _ => return Err(format!("it has the key {} twice", quoted(name))),
-            });
+            };
+            let is_nested = key.is_none() && name.contains('.');
+            wanted.push(key.or(is_nested.then_some(names.len() + nested.len())));
+            nested.extend(is_nested.then(|| name.clone()));
         }
-        Ok(Schema { names, wanted })
+        self.nested = nested;
+        Ok(Schema::new(names, wanted, &self.columns, "null"))
     }
+}
+
+/// The value at a path such as `editor.id` or `tags.0`. At each level the longest key is tried first.
+fn find_nested<'a>(members: &[(JsonString, &'a RawValue)], path: &str) -> Option<&'a RawValue> {
+    let ends = [path.len()]
+        .into_iter()
+        .chain(path.rmatch_indices('.').map(|(at, _)| at));
+    ends.into_iter().find_map(|end| {
+        let &(_, value) = members.iter().rfind(|(key, _)| key.0 == path[..end])?;
+        let Some(rest) = path.get(end + 1..) else {
+            return Some(value);
+        };
+        let Members(inner) = match value.get().starts_with('[') {
+            true => {
+                let items: Vec<&RawValue> = serde_json::from_str(value.get()).ok()?;
+                Members(
+                    (0_usize..)
+                        .map(|index| JsonString(index.to_string().into()))
+                        .zip(items)
+                        .collect(),
+                )
+            }
+            false => serde_json::from_str(value.get()).ok()?,
+        };
+        find_nested(&inner, rest)
+    })
 }
 
 fn push_cell(row: &mut Row, json: &str) {

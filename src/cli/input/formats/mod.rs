@@ -2,6 +2,7 @@
 //!
 //! To add a format, implement [`Format`], and have [`detect`] recognise its first line.
 
+mod combined;
 mod header;
 mod json;
 mod json_object;
@@ -12,14 +13,18 @@ pub(super) mod sqlite;
 #[cfg(feature = "sqlite")]
 mod sqlite_math;
 mod table;
+mod w3c;
 
 use super::Input;
 use super::error::ReadError;
+use super::options::LogFormat;
 use super::text::{self, Stream};
 use super::values::RowSink;
+use combined::{Combined, is_access_log};
 use header::HeaderSearch;
 use json::Json;
 use table::Table;
+use w3c::W3c;
 
 /// How many lines of titles and remarks may stand above the first row or the header.
 const MOST_TITLE_LINES: usize = 50;
@@ -30,10 +35,14 @@ pub(super) trait Format {
     fn read(&mut self, sink: &mut RowSink) -> Result<(), ReadError>;
 }
 
-/// Reads up to the first line that begins JSON, or that names all the wanted columns.
+/// Reads up to the first line that begins JSON or a W3C log, or that names all the wanted columns.
 pub(super) fn detect(stream: Stream, input: &Input) -> Result<Box<dyn Format + '_>, ReadError> {
     let (mut buffer, decoder) = text::open(stream, input.options.encoding)?;
+    if let Some(LogFormat::Combined) = input.options.format {
+        return Ok(Box::new(Combined::new(buffer, &input.columns)?));
+    }
     let mut search = HeaderSearch::new(input);
+    let mut unnamed_rows = Vec::new();
     while search.titles.len() <= MOST_TITLE_LINES
         && let Some(length) = buffer.peek_nonblank_line()?
     {
@@ -43,8 +52,19 @@ pub(super) fn detect(stream: Stream, input: &Input) -> Result<Box<dyn Format + '
             let json = Json::new(buffer, decoder, &input.columns, framing, search.titles);
             return Ok(Box::new(json));
         }
+        if search.delimiter.is_none() && w3c::field_names(&buffer.unread()[..length]).is_some() {
+            let columns = &input.columns;
+            return Ok(Box::new(W3c {
+                buffer,
+                decoder,
+                columns,
+                unnamed_rows,
+            }));
+        }
+        unnamed_rows.extend((!buffer.unread().starts_with(b"#")).then_some(buffer.line()));
         if is_access_log(&buffer.unread()[..length]) {
-            let problem = "this is a web server's access log, which has no header; convert it to CSV or JSON Lines";
+            let problem =
+                "this is a web server's access log, which has no header; give --format combined";
             return Err(ReadError::Unreadable(problem.to_owned()));
         }
         if let Some(header) = search.try_line(&mut buffer, length)? {
@@ -56,16 +76,6 @@ pub(super) fn detect(stream: Stream, input: &Input) -> Result<Box<dyn Format + '
         return Ok(Box::new(Empty));
     }
     Err(search.failure())
-}
-
-/// Whether a line has the time and request of Apache's and nginx's logs: `[17/May/2015:… +0000] "`.
-fn is_access_log(line: &[u8]) -> bool {
-    let has_log_time = |text: &[u8]| {
-        jiff::fmt::strtime::BrokenDownTime::parse_prefix("%d/%b/%Y:%T %z] \"", text).is_ok()
-    };
-    line.split(|byte| *byte == b'[')
-        .nth(1)
-        .is_some_and(has_log_time)
 }
 
 struct Empty;

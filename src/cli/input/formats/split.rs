@@ -174,7 +174,7 @@ impl Fields {
 }
 
 /// The byte that a backslash and `letter` stand for.
-fn unescape(letter: u8) -> u8 {
+pub(super) fn unescape(letter: u8) -> u8 {
     match letter {
         b'0' => 0,
         b'b' => 0x08,

@@ -98,6 +98,37 @@ fn no_damage_panics_or_gives_bad_json_or_depends_on_how_bytes_arrive() {
 }
 
 #[test]
+fn no_damaged_log_panics_or_gives_bad_json_or_costs_the_next_line() {
+    let cases = [
+        (
+            logs::LINE,
+            "--format combined --id-column vhost --time-column time",
+        ),
+        (logs::IIS, "--id-column cs(User-Agent) --time-column time"),
+    ];
+    for (log, flags) in cases {
+        let input = input(flags);
+        for seed in 0..rounds() {
+            let damaged = mutate(log.as_bytes(), &mut Xoshiro256PlusPlus::seed_from_u64(seed));
+            let bytes = [log.as_bytes(), &damaged, b"\n", log.as_bytes()].concat();
+            let outcome = read_stream(Cursor::new(bytes), &input);
+            let shown = damaged.escape_ascii();
+            for json in &outcome.json {
+                assert!(
+                    serde_json::from_str::<serde::de::IgnoredAny>(json).is_ok(),
+                    "{shown}"
+                );
+            }
+            // A doubt about the encoding or a time stops the run, and names the flag.
+            if !outcome.error.contains("give ") {
+                assert!(outcome.json.len() >= 2, "{shown}");
+                assert_eq!(outcome.json.first(), outcome.json.last(), "{shown}");
+            }
+        }
+    }
+}
+
+#[test]
 fn any_table_reads_back_as_it_was_written() {
     let pieces = [
         "a", "é", "東", " ", ",", ";", "\t", "\"", "\n", "\r", "\\", "{", "0",

@@ -3,7 +3,9 @@
 mod escapes;
 mod formats;
 mod fuzz;
+mod logs;
 mod sections;
+mod templates;
 mod values;
 
 use std::io::{self, Cursor, Read};

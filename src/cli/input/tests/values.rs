@@ -20,7 +20,7 @@ fn times(values: &[&str], flags: &str) -> Outcome {
     column(values, ',', &format!("--time-column v {flags}"))
 }
 
-pub(super) const SPELLINGS_OF_THE_EVENING: [&str; 25] = [
+pub(super) const SPELLINGS_OF_THE_EVENING: [&str; 49] = [
     "2021-07-13T20:32:00Z",
     "2021-07-13 20:32:00.000+00:00",
     "2021-07-14T02:02:00+0530",
@@ -42,6 +42,32 @@ pub(super) const SPELLINGS_OF_THE_EVENING: [&str; 25] = [
     "Tue Jul 13 20:32:00 +0000 2021",
     "Tue Jul 13 2021 22:32:00 GMT+0200 (Central European Summer Time)",
     "13/Jul/2021:13:32:00 -0700",
+    "[13/Jul/2021:13:32:00 -0700]",
+    "13/Jul/2021:20:32:00.000",
+    // Python, Go, Rust, Ruby, Java, Elixir, .NET and `date`.
+    "2021-07-13 20:32:00,000",
+    "Tue Jul 13 20:32:00 2021",
+    "2021-07-13 20:32:00.000000000 +0000 UTC m=+0.000012345",
+    "2021-07-13 17:32:00 -0300 -03",
+    "2021-07-13 20:32:00.0 +00:00:00",
+    "Tue, 13 Jul 2021 16:32:00.000000000 EDT -04:00",
+    "2021-07-13T22:32+02:00[Europe/Berlin]",
+    "Tue Jul 13 22:32:00 GMT+02:00 2021",
+    "2021-07-13 22:32:00+02:00 CEST Europe/Berlin",
+    "2021-07-13T20:32:00.0000000Z",
+    "/Date(1626208320000)/",
+    "/Date(1626208320000+0200)/",
+    "7/13/2021 10:32:00 PM +02:00",
+    "Tue 13 Jul 2021 08:32:00 PM UTC",
+    // SQL Server, Oracle, Db2, Trino and Snowflake.
+    "2021-07-13 22:32:00.0000000 +02:00",
+    "Jul 13 2021  8:32PM",
+    "Jul 13 2021  8:32:00:000PM",
+    "13-JUL-21 08.32.00.000000 PM",
+    "13-JUL-21 10.32.00.000000000 PM EUROPE/BERLIN",
+    "2021-07-13-20.32.00.000000",
+    "2021-07-13 16:32:00.000 America/New_York",
+    "2021-07-13 20:32:00.000 Z",
     "1626208320",
     "1626208320000",
     "1626208320000000",
@@ -216,6 +242,10 @@ fn what_is_not_a_time_is_reported() {
         "13 Jul 2021 13:00 PM",
         "Jul 13 20:32:00",
         "1 2 3 4",
+        "2021-07-13 20:32:00 +0200 +0300",
+        "2021-07-13 20:32:00 Mars/Olympus",
+        "2021-07-13 20.5",
+        "13 Jul 2021 20:32.5",
         "NaN",
     ] {
         times(&[text], "").assert_malformed(&[(2, "not a time")]);

@@ -26,6 +26,8 @@ use totals::{RowRole, TotalsDetector};
 /// How far to look ahead: some tens of thousands of rows.
 const QUEUE_BYTES: usize = 8 * MIB;
 const MOST_KEYS_LISTED: usize = 100;
+/// After this many rows of a pipe, a column that none has had is mentioned.
+const ROWS_BEFORE_DOUBT: u64 = 1_000;
 const DECIMAL_FLAG: &str = "give --decimal point or --decimal comma";
 const ORDER_FLAG: &str = "give --date-order dmy, mdy or ymd";
 
@@ -44,6 +46,9 @@ struct QueuedRow {
 pub(super) struct RowSink<'a> {
     /// Whether 1.234 has a decimal point when no other value shows which mark is meant.
     pub assumes_decimal_point: bool,
+    pub may_have_totals: bool,
+    /// Whether the format says that its times are in UTC, so that this needs no note.
+    pub times_are_utc: bool,
     pub input: &'a Input,
     source: usize,
     emit: &'a mut dyn FnMut(Entry) -> Result<(), ReadError>,
@@ -56,6 +61,9 @@ pub(super) struct RowSink<'a> {
     seen_here: Vec<bool>,
     /// The keys of the rows so far, to list if a column is unknown.
     seen_keys: Vec<String>,
+    rows: u64,
+    /// Whether rows are sent as they come from a pipe, which may never end.
+    is_live_pipe: bool,
     decimal: Inference,
     date_order: Inference,
     saw_a_time: bool,
@@ -72,8 +80,13 @@ impl<'a> RowSink<'a> {
         seen_columns: &'a mut [bool],
         emit: &'a mut dyn FnMut(Entry) -> Result<(), ReadError>,
     ) -> Self {
+        let is_live_pipe = input.live && input.sources[source].size().is_none();
         Self {
             assumes_decimal_point: true,
+            may_have_totals: true,
+            times_are_utc: false,
+            rows: 0,
+            is_live_pipe,
             input,
             source,
             emit,
@@ -86,7 +99,7 @@ impl<'a> RowSink<'a> {
             date_order: Inference::new(input.times.date_order.map(|order| order as usize)),
             saw_a_time: false,
             noted_issues: Vec::new(),
-            explains_wait: input.live && input.sources[source].size().is_none(),
+            explains_wait: is_live_pipe,
             totals: TotalsDetector::default(),
         }
     }
@@ -128,25 +141,38 @@ impl<'a> RowSink<'a> {
     /// Hands on the rows that are still queued, at the end of the source.
     pub(super) fn finish(mut self) -> Result<(), ReadError> {
         let is_last = self.source + 1 == self.input.sources.len();
-        let unknown_column = |seen: &[bool]| {
-            let index = seen.iter().position(|seen| !seen)?;
-            let (name, keys) = (
-                self.input.columns.names[index].clone(),
-                self.seen_keys.clone(),
-            );
-            (!keys.is_empty()).then_some(ReadError::UnknownColumn(name, keys))
-        };
-        if let Some(error) = unknown_column(self.seen_columns).filter(|_| is_last) {
+        let columns = &self.input.columns;
+        let unknown = self.unknown_column(columns.without_default(), self.seen_columns);
+        if let Some(error) = unknown.filter(|_| is_last) {
             return Err(error);
         }
-        if let Some(error) = unknown_column(&self.seen_here) {
+        if let Some(error) = self.unknown_column(columns.without_default(), &self.seen_here) {
             let message = self.input.error(self.source, error).to_string();
             (self.emit)(Entry::MissingColumn(message))?;
+        }
+        if let Some(error) =
+            self.unknown_column(columns.with_default.iter().copied(), &self.seen_here)
+        {
+            self.note(&error.to_string())?;
         }
         while let Some(queued) = self.queue.pop_front() {
             self.release(queued)?;
         }
         Ok(())
+    }
+
+    /// The first of these columns that no row has had, if there were rows.
+    fn unknown_column(
+        &self,
+        mut columns: impl Iterator<Item = Column>,
+        seen: &[bool],
+    ) -> Option<ReadError> {
+        let name = self
+            .input
+            .columns
+            .name(columns.find(|column| !seen[column.0])?);
+        (!self.seen_keys.is_empty())
+            .then(|| ReadError::UnknownColumn(name.to_owned(), self.seen_keys.clone()))
     }
 
     /// Whether later rows could still change how the first queued row is read.
@@ -163,7 +189,14 @@ impl<'a> RowSink<'a> {
             ORDER_FLAG
         } else {
             let lacks_unit = time.issue == Some(TimeIssue::SmallNumber) && !self.saw_a_time;
-            return Ok(lacks_unit || self.seen_columns.contains(&false));
+            // On a pipe, a column that few rows have must not hold back the counts of the others.
+            let columns = &self.input.columns;
+            let is_awaited = |column: Column| {
+                !self.seen_columns[column.0]
+                    && (!self.is_live_pipe
+                        || [columns.number, columns.time].contains(&Some(column)))
+            };
+            return Ok(lacks_unit || columns.without_default().any(is_awaited));
         };
         if std::mem::take(&mut self.explains_wait) {
             self.note(&format!(
@@ -173,18 +206,40 @@ impl<'a> RowSink<'a> {
         Ok(true)
     }
 
+    /// Notes which of the wanted columns a row has, and which keys.
+    fn observe_keys(&mut self, row: &Row) -> Result<(), ReadError> {
+        self.rows += 1;
+        for column in 0..self.seen_here.len() {
+            self.seen_here[column] |= row.has(Column(column));
+            self.seen_columns[column] |= self.seen_here[column];
+        }
+        let columns = &self.input.columns;
+        let lacks_nested = || {
+            columns
+                .names
+                .iter()
+                .zip(&self.seen_here)
+                .any(|(name, seen)| !seen && name.contains('.'))
+        };
+        let nested = (self.rows <= ROWS_BEFORE_DOUBT && lacks_nested()).then(|| row.nested_keys());
+        for name in row.schema.names.iter().chain(nested.iter().flatten()) {
+            if self.seen_keys.len() < MOST_KEYS_LISTED && !self.seen_keys.contains(name) {
+                self.seen_keys.push(name.clone());
+            }
+        }
+        if self.is_live_pipe
+            && self.rows == ROWS_BEFORE_DOUBT
+            && let Some(error) = self.unknown_column(columns.without_default(), self.seen_columns)
+        {
+            self.note(&format!("in the first {ROWS_BEFORE_DOUBT} rows {error}"))?;
+        }
+        Ok(())
+    }
+
     /// Parses a row's number and time, and takes them and its keys as evidence.
     fn observe(&mut self, row: &Row, line: u64) -> Result<(Candidates, ParsedTime), ReadError> {
         if self.seen_here.contains(&false) {
-            for (column, index) in row.schema.wanted.iter().enumerate() {
-                self.seen_here[column] |= index.is_some();
-                self.seen_columns[column] |= index.is_some();
-            }
-            for name in &row.schema.names {
-                if self.seen_keys.len() < MOST_KEYS_LISTED && !self.seen_keys.contains(name) {
-                    self.seen_keys.push(name.clone());
-                }
-            }
+            self.observe_keys(row)?;
         }
         let contradiction = |text, earlier, flag| {
             let value = quoted(text);
@@ -230,18 +285,16 @@ impl<'a> RowSink<'a> {
         };
         let number = self.resolve_number(&row, queued.number, line)?;
         let time = self.resolve_time(&row, queued.time, line)?;
-        match number
-            .as_ref()
-            .map(|number| self.totals.classify(&row, *number))
-        {
-            Ok(RowRole::Total) => {
+        let readable = number.as_ref().ok().filter(|_| self.may_have_totals);
+        match readable.map(|number| self.totals.classify(&row, *number)) {
+            Some(RowRole::Total) => {
                 let problem = "it is the total of the rows above".to_owned();
                 return (self.emit)(Entry::Malformed(place, problem));
             }
-            Ok(RowRole::UnconfirmedTotal) => self.note(&format!(
+            Some(RowRole::UnconfirmedTotal) => self.note(&format!(
                 "line {line} is labelled as a total but is read as data; if it is one, remove it"
             ))?,
-            Ok(RowRole::Data) | Err(_) => {}
+            Some(RowRole::Data) | None => {}
         }
         (self.emit)(Entry::Record(place, Record { row, number, time }))
     }
@@ -330,7 +383,8 @@ impl<'a> RowSink<'a> {
     }
 
     fn note_once(&mut self, issue: TimeIssue, line: u64) -> Result<(), ReadError> {
-        if self.noted_issues.contains(&issue) {
+        if self.noted_issues.contains(&issue) || (issue == TimeIssue::NoZone && self.times_are_utc)
+        {
             return Ok(());
         }
         self.noted_issues.push(issue);

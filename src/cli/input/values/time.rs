@@ -58,7 +58,10 @@ pub(crate) struct ParsedTime {
 
 /// Reads a time. `mark` is the decimal mark to use for a number such as 1,250.
 pub(crate) fn parse(text: &str, options: &TimeOptions, mark: Option<Decimal>) -> ParsedTime {
-    let text = text.trim();
+    let text = without_wrapping(text.trim());
+    if let Some(seconds) = machine_written(text) {
+        return ParsedTime::certain(Some(seconds));
+    }
     let candidates = number::candidates(text);
     if !candidates.is_empty() {
         let marked = || candidates.0[mark? as usize];
@@ -80,6 +83,23 @@ pub(crate) fn parse(text: &str, options: &TimeOptions, mark: Option<Decimal>) ->
         };
     }
     let parse_parts = || {
+        // Oracle and Trino end a time with the name of its zone.
+        let named = text
+            .rsplit_once(' ')
+            .filter(|(_, last)| last.starts_with(char::is_alphabetic) && last.contains('/'));
+        let zoned = named.and_then(|(rest, name)| {
+            let time_zone = Some(TimeZone::get(name).ok()?);
+            Some((
+                rest,
+                TimeOptions {
+                    time_zone,
+                    ..options.clone()
+                },
+            ))
+        });
+        let (text, options) = zoned
+            .as_ref()
+            .map_or((text, options), |(rest, zoned)| (rest, zoned));
         let parts = TimeParts::scan(text)?;
         Some(ParsedTime {
             default_order: parts.is_usually_day_first().then_some(DateOrder::Dmy),
@@ -92,6 +112,36 @@ pub(crate) fn parse(text: &str, options: &TimeOptions, mark: Option<Decimal>) ->
         })
     };
     parse_parts().unwrap_or_default()
+}
+
+/// Takes off a log's brackets, .NET's `/Date(…)/`, and the monotonic clock that Go prints last.
+fn without_wrapping(text: &str) -> &str {
+    if let Some(inner) = text
+        .strip_prefix("/Date(")
+        .and_then(|rest| rest.strip_suffix(")/"))
+    {
+        // The milliseconds are in UTC, whatever offset follows them.
+        return inner.split(['+', '-']).next().unwrap_or(inner);
+    }
+    if text.starts_with('[') && text.ends_with(']') && text.contains(':') {
+        return &text[1..text.len() - 1];
+    }
+    match memchr::memchr(b'=', text.as_bytes()) {
+        Some(at) => text[..at].strip_suffix(" m").unwrap_or(text),
+        None => text,
+    }
+}
+
+/// A short cut for the two forms that large logs have: `13/Jul/2021:13:32:00 -0700`, and ISO 8601 in UTC.
+fn machine_written(text: &str) -> Option<f64> {
+    match text.as_bytes() {
+        [_, _, b'/', _, _, _, b'/', _, _, _, _, b':', ..] => {
+            Timestamp::strptime("%d/%b/%Y:%T %z", text).ok()
+        }
+        [_, _, _, _, b'-', .., b'Z'] => text.parse().ok(),
+        _ => None,
+    }
+    .map(seconds)
 }
 
 impl ParsedTime {

@@ -46,10 +46,12 @@ impl<'a> TimeParts<'a> {
             rest = match next {
                 '0'..='9' => parts.take_digits(rest)?,
                 'a'..='z' | 'A'..='Z' => parts.take_word(rest)?,
-                '+' | '-' if parts.clock.is_some() && parts.offset.is_none() => {
+                // Go prints the offset twice for a zone that has no abbreviation.
+                '+' | '-'
+                    if parts.clock.is_some() && (parts.offset.is_none() || parts.has_date()) =>
+                {
                     let (offset, rest) = parse_offset(rest)?;
-                    parts.offset = Some(offset);
-                    rest
+                    (*parts.offset.get_or_insert(offset) == offset).then_some(rest)?
                 }
                 // JavaScript names the zone after its offset.
                 '(' if parts.offset.is_some() && rest.ends_with(')') => "",
@@ -61,10 +63,16 @@ impl<'a> TimeParts<'a> {
         Some(parts)
     }
 
+    fn has_date(&self) -> bool {
+        self.numbers.len() + usize::from(self.month.is_some()) == 3
+    }
+
     fn take_digits(&mut self, text: &'a str) -> Option<&'a str> {
         let (digits, rest) = leading(text, u8::is_ascii_digit);
-        // In a web server's log a colon also follows the year.
-        if digits.len() <= 2 && rest.starts_with(':') {
+        // In a web server's log a colon also follows the year. Oracle and Db2 write a clock with dots.
+        if digits.len() <= 2
+            && (rest.starts_with(':') || (rest.starts_with('.') && self.has_date()))
+        {
             let (clock, rest) = parse_clock(text)?;
             set_once(&mut self.clock, clock)?;
             return Some(rest);
@@ -149,19 +157,25 @@ impl<'a> TimeParts<'a> {
     }
 }
 
-/// Reads `9:05`, `09:05:30` or `09:05:30.25` from the front of `text`.
+/// Reads `9:05`, `09.05.30` or `09:05:30.25` from the front of `text`.
 fn parse_clock(text: &str) -> Option<(Time, &str)> {
-    let (_, rest) = leading(text, |byte| byte.is_ascii_digit() || *byte == b':');
-    let rest = match rest
-        .strip_prefix(['.', ','])
-        .map(|rest| leading(rest, u8::is_ascii_digit))
-    {
-        Some((fraction, rest)) if !fraction.is_empty() => rest,
-        _ => rest,
+    let (hour, mut rest) = leading(text, u8::is_ascii_digit);
+    let mark = rest.chars().next()?;
+    let mut take_part = |marks: &[char]| {
+        let (digits, after) = leading(rest.strip_prefix(marks)?, u8::is_ascii_digit);
+        // SQL Server puts a colon before the milliseconds, of which it writes exactly three digits.
+        let is_part =
+            !digits.is_empty() && !(marks.len() > 1 && rest.starts_with(':') && digits.len() != 3);
+        is_part.then(|| rest = after).map(|()| digits)
     };
-    let clock = &text[..text.len() - rest.len()];
-    let padding = if clock.find(':') == Some(1) { "0" } else { "" };
-    Some((format!("{padding}{clock}").parse().ok()?, rest))
+    let (minute, second) = (take_part(&[mark])?, take_part(&[mark]));
+    let fraction = second.and_then(|_| take_part(&['.', ',', ':']));
+    let clock = format!(
+        "{hour:0>2}:{minute}:{}.{}",
+        second.unwrap_or("00"),
+        fraction.unwrap_or("0")
+    );
+    Some((clock.parse().ok()?, rest))
 }
 
 /// Reads `+2`, `-05`, `+0530` or `+05:30` from the front of `text`.
@@ -170,7 +184,7 @@ pub(crate) fn parse_offset(text: &str) -> Option<(Offset, &str)> {
         byte.is_ascii_digit() || *byte == b':'
     });
     let (hours, minutes) = match digits.split_once(':') {
-        Some(parts) => parts,
+        Some((hours, rest)) => (hours, rest.strip_suffix(":00").unwrap_or(rest)),
         None if digits.len() == 4 => digits.split_at(2),
         None => (digits, "00"),
     };
