@@ -9,7 +9,7 @@ use crate::distribution::{
     Bin, CompareOptions, Comparison, Distribution, Policy, PolicyChange, ReadOptions,
 };
 use crate::service::{ListOptions, NamePage};
-use crate::time::format_duration;
+use crate::time::{format_duration, system_now};
 
 impl Client {
     /// Reads a distribution as it is now.
@@ -21,6 +21,12 @@ impl Client {
     pub fn snapshot(&self, names: &[&str], options: &ReadOptions) -> Result<Vec<Distribution>> {
         let route = reading(Route::new("snapshot").query("name", names), options);
         Ok(self.get::<Snapshot>(&route)?.distributions)
+    }
+
+    /// The time by Redis's clock, which counts fade by, in Unix seconds.
+    pub(crate) fn server_time(&self) -> Result<f64> {
+        let reads = self.snapshot(&["forgettable:clock"], &ReadOptions::new().top(1))?;
+        Ok(reads.first().map_or_else(system_now, |read| read.as_of))
     }
 
     /// Draws up to `k` distinct bins, each in proportion to its count. A seed makes it repeatable.

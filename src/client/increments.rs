@@ -11,8 +11,8 @@ use crate::api::{Accepted, AddressedEvent, Skipped, Text, Time};
 use crate::limits::{MIB, check_by};
 use crate::time::system_now;
 
-const BATCH_EVENTS: usize = 10_000;
-const BATCH_BYTES: usize = 4 * MIB;
+pub(super) const BATCH_EVENTS: usize = 10_000;
+pub(super) const BATCH_BYTES: usize = 4 * MIB;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(3_200);
 
@@ -65,7 +65,7 @@ pub struct Receipt {
 /// Events that wait to be sent, encoded as JSON Lines. They go in one request unless that is
 /// refused as too large.
 #[derive(Default)]
-pub(crate) struct EventBatch {
+struct EventBatch {
     body: Vec<u8>,
     events: usize,
     /// How much of `body` the server has answered for.
@@ -73,7 +73,7 @@ pub(crate) struct EventBatch {
 }
 
 impl EventBatch {
-    pub(crate) fn push(&mut self, event: &Event) -> Result<()> {
+    fn push(&mut self, event: &Event) -> Result<()> {
         // The server checks everything else, but a `by` that is not finite would reach it as null,
         // which means 1.
         (event.0.by.filter(|by| !by.is_finite())).map_or(Ok(()), check_by)?;
@@ -85,16 +85,16 @@ impl EventBatch {
     }
 
     /// The events for the next request; `None` once all have been sent.
-    pub(crate) fn next_part(&self, client: &Client) -> Option<Lines<'_>> {
+    fn next_part(&self, client: &Client) -> Option<Lines<'_>> {
         let part = client.body_limit.first_lines(&self.body[self.sent_bytes..]);
         (part.count > 0).then_some(part)
     }
 
-    pub(crate) fn mark_sent(&mut self, bytes: usize) {
+    fn mark_sent(&mut self, bytes: usize) {
         self.sent_bytes += bytes;
     }
 
-    pub(crate) fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         self.events >= BATCH_EVENTS || self.body.len() >= BATCH_BYTES
     }
 }
@@ -143,7 +143,7 @@ impl Client {
                 batch.push(&event)?;
             }
             while let Some(part) = batch.next_part(self) {
-                let Some(receipt) = self.send_part(part, wait)? else {
+                let Some(receipt) = self.send_part(Route::new("increments"), part, wait)? else {
                     continue;
                 };
                 total.accepted += receipt.accepted;
@@ -171,13 +171,13 @@ impl Client {
     /// After each transient failure, `wait` is given the error and the time to pause.
     ///
     /// `None` means that none was counted because they were too many, and the next part is smaller.
-    pub(crate) fn send_part(
+    pub(super) fn send_part(
         &self,
+        route: Route,
         part: Lines,
         mut wait: impl FnMut(&Error, Duration) -> ControlFlow<()>,
     ) -> Result<Option<Receipt>> {
-        let route =
-            Route::new("increments").query("on_invalid", self.skips_invalid.then_some("skip"));
+        let route = route.query("on_invalid", self.skips_invalid.then_some("skip"));
         let key = format!("{:032x}", rand::random::<u128>());
         // The deadline is by the wall clock, and is checked after each pause, because the server
         // forgets the key after ten minutes even if this machine slept through them.

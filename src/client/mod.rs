@@ -16,9 +16,13 @@
 //! Events are sent in batches, each under an idempotency key of its own. A batch that meets an
 //! outage or loses its answer is sent again, and is still counted once. No other call is retried.
 //! After a 413, as from a proxy, events and imports go on in smaller batches.
+//!
+//! A [`Counter`] takes single events without waiting, and sends them in the background.
 
 mod body_limit;
+pub(crate) mod buffer;
 mod catalogs;
+mod counter;
 mod distributions;
 mod early_answer;
 mod error;
@@ -33,8 +37,8 @@ use std::time::Duration;
 
 pub(crate) use body_limit::Lines;
 pub use catalogs::Feed;
+pub use counter::{Counter, CounterOptions, CounterTotals, DropReason, Dropped};
 pub use error::{Error, ErrorKind, Result};
-pub(crate) use increments::EventBatch;
 pub use increments::{Event, Receipt};
 pub(crate) use transfer::Importer;
 

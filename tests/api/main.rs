@@ -6,6 +6,7 @@ pub mod support;
 mod bodies;
 mod catalogs;
 mod client;
+mod counter;
 mod dashboard;
 mod demo;
 mod distributions;

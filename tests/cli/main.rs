@@ -11,10 +11,9 @@ mod https;
 mod ingest;
 mod logs;
 mod patterns;
-mod proxy;
 mod sample;
 
-use support::START as NOW;
+use support::{START as NOW, http_proxy as proxy};
 
 fn serve() -> (support::Api, command::Shell) {
     command::serve_at(NOW)

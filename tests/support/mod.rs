@@ -3,6 +3,7 @@
 pub mod certificates;
 pub mod cluster;
 pub mod http;
+pub mod http_proxy;
 pub mod managed;
 pub mod proxy;
 pub mod redis;

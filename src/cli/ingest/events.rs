@@ -2,29 +2,16 @@
 
 use std::sync::Arc;
 
-use crate::ReadOptions;
 use crate::cli::counts::{Counts, Observation};
 use crate::cli::error::CliError;
 use crate::cli::input::Place;
 use crate::cli::pass::{InputPass, Skip};
 use crate::cli::spool::Spool;
-use crate::client::{Client, Event};
+use crate::client::Client;
 use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
 use crate::time::{format_time, system_now};
 
 const DAY_SECONDS: f64 = 86_400.0;
-
-/// An event, with the row that it came from.
-pub(super) struct RowEvent {
-    pub place: Place,
-    pub at: Option<f64>,
-    pub event: Event,
-}
-
-pub(super) enum Message {
-    Event(RowEvent),
-    End(Result<(), CliError>),
-}
 
 /// Counts decay by Redis's clock, so that is the "now" that times are checked and shifted by.
 /// The default is this machine's clock.
@@ -36,8 +23,8 @@ pub(super) struct ServerClock {
 impl ServerClock {
     /// Also the first contact: a wrong --url fails here, at once.
     pub(super) fn ask(client: &Client) -> Result<Self, CliError> {
-        let as_of = match client.snapshot(&["forgettable:clock"], &ReadOptions::new().top(1)) {
-            Ok(reads) => reads.first().map(|read| read.as_of),
+        let as_of = match client.server_time() {
+            Ok(now) => Some(now),
             // The first batch will wait for Redis.
             Err(error) if error.status() == Some(503) => None,
             Err(error) => return Err(error.into()),

@@ -1,28 +1,26 @@
 //! `ingest`: counts the rows of files.
 //!
-//! One thread reads while this one sends, so that a slow pipe can neither hold events back nor
-//! keep Ctrl-C waiting.
+//! One thread reads while another sends, so a slow pipe holds no events back.
 
 mod dry_run;
 mod events;
 mod sender;
 mod signal;
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
 
 use super::connection::ServerArgs;
-use super::counts::{CountArgs, Observation};
+use super::counts::CountArgs;
 use super::error::CliError;
 use super::pass::FileArgs;
 use super::print;
 use crate::cli::input::Columns;
-use crate::client::{Event, LONGEST_RETRY};
+use crate::client::LONGEST_RETRY;
 use dry_run::DryRun;
-use events::{Events, Message, RowEvent, ServerClock};
-use sender::Sender;
+use events::{Events, ServerClock};
 
 #[derive(clap::Args)]
 pub(super) struct IngestArgs {
@@ -116,21 +114,8 @@ fn send(mut events: Events, args: &IngestArgs) -> Result<u64, CliError> {
         .retry_for(args.retry_for)
         .skip_invalid(!args.files.strict);
     events.clock = ServerClock::ask(&client)?;
-    let sender = Sender::new(client, Arc::clone(&events.pass), args)?;
-    let (queue, queued) = mpsc::sync_channel(sender::QUEUED_EVENTS);
-    std::thread::spawn(move || {
-        let emit = |seen: Observation| {
-            let event = Event::new(seen.distribution, seen.bin);
-            let event = RowEvent {
-                place: seen.place,
-                at: seen.at,
-                event: seen.by.into_iter().fold(event, Event::by),
-            };
-            (queue.send(Message::Event(event))).map_err(|_| CliError::Interrupted)
-        };
-        let outcome = events.produce(emit);
-        // If the sender has gone, it has its own error to tell.
-        let _ = queue.send(Message::End(outcome));
-    });
-    sender.send_all(&queued)
+    let pass = Arc::clone(&events.pass);
+    sender::send_all(client, pass, args.resume_after, |sink| {
+        events.produce(|event| sink.push(&event))
+    })
 }

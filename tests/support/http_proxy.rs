@@ -1,4 +1,4 @@
-//! Stands between a command and its server, and spoils chosen POSTs.
+//! Stands between a client and its server, and spoils chosen POSTs.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 #[derive(Clone, Copy)]
 pub enum Fault {
     None,
-    /// The server gets the request, but the command no answer.
+    /// The server gets the request, but the client no answer.
     DropAnswer,
     /// A 503 with this code, and the server gets nothing.
     Refuse(&'static str),
