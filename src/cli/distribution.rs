@@ -62,6 +62,9 @@ pub(super) struct ShowArgs {
     /// Show expected counts, which draws and stores nothing
     #[arg(long)]
     expected: bool,
+    /// Show expected counts under 1 as they are, not as 1
+    #[arg(long)]
+    no_floor: bool,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -126,6 +129,9 @@ pub(super) fn show(args: &ShowArgs) -> Result<(), CliError> {
     options.selection.top =
         top_or_screenful(args.top, &args.server).filter(|_| args.bin.is_empty());
     options.expected = args.expected;
+    if args.no_floor {
+        options = options.without_floor();
+    }
     let client = args.server.client();
     if let Some(glob) = &args.glob {
         let merged = client.merge_matching(glob, &options)?;

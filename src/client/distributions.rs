@@ -104,6 +104,7 @@ fn reading(route: Route, options: &ReadOptions) -> Route {
     let max_age = Some(options.max_age).filter(|age| !age.is_zero());
     selecting(route, options)
         .query("decay", options.expected.then_some("expected"))
+        .query("floor", options.selection.without_floor.then_some(false))
         .query("max_age", max_age.map(format_duration))
 }
 

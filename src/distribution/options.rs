@@ -10,6 +10,8 @@ use crate::limits;
 pub(crate) struct Selection {
     pub top: Option<usize>,
     pub named: Vec<String>,
+    /// Whether counts under 1 are shown as they are.
+    pub without_floor: bool,
 }
 
 impl Selection {
@@ -51,6 +53,13 @@ impl ReadOptions {
     pub fn expected(mut self) -> Self {
         self.expected = true;
         self
+    }
+
+    /// Reads expected counts, and shows those under 1 as they are. The floor of 1 makes a
+    /// distribution whose counts are mostly smaller look flat.
+    pub fn without_floor(mut self) -> Self {
+        self.selection.without_floor = true;
+        self.expected()
     }
 
     /// Accepts an answer that this service fetched up to so long ago.

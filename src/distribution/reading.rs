@@ -34,6 +34,16 @@ pub struct Bin {
     pub p: f64,
 }
 
+impl Bin {
+    fn within(z: f64, bin: &str, count: f64) -> Self {
+        Self {
+            bin: bin.to_owned(),
+            count,
+            p: if z > 0.0 { count / z } else { 0.0 },
+        }
+    }
+}
+
 impl Distribution {
     /// The count of one of the bins that were read; 0 for any other.
     pub fn count(&self, bin: &str) -> f64 {
@@ -68,6 +78,10 @@ pub(crate) struct Reading {
     pub faded: Vec<String>,
     /// Whether nothing is left of the distribution.
     pub is_gone: bool,
+    /// The total without what the floor adds.
+    pub unfloored_z: f64,
+    /// The true counts of the last bins in `counts`, which the floor shows as 1.
+    unfloored_tail: Vec<f64>,
     part: Option<Part>,
 }
 
@@ -75,7 +89,23 @@ pub(crate) struct Reading {
 #[derive(Debug)]
 struct Part {
     top: usize,
-    named: HashMap<String, f64>,
+    named: HashMap<String, Count>,
+}
+
+/// A bin's count with the floor and without it.
+#[derive(Clone, Copy, Debug, Default)]
+struct Count {
+    floored: f64,
+    unfloored: f64,
+}
+
+impl Count {
+    fn shown(self, without_floor: bool) -> f64 {
+        match without_floor {
+            true => self.unfloored,
+            false => self.floored,
+        }
+    }
 }
 
 impl StoredDistribution {
@@ -103,30 +133,42 @@ impl PartialDistribution {
             room -= count;
             (bin, count, score)
         });
-        let (counts, faded) = shown(&policy, largest);
-        let named: HashMap<String, f64> = (self.named.into_iter())
+        let largest = Reading::whole(&self.header, self.now, largest);
+        let named: HashMap<String, Count> = (self.named.into_iter())
             .map(|(bin, score)| {
-                let count = score.and_then(|score| shown_count(&policy, count_of(&bin, score)));
-                (bin, count.unwrap_or(0.0))
+                let count = score.and_then(|score| {
+                    let unfloored = count_of(&bin, score);
+                    shown_count(&policy, unfloored).map(|floored| Count { floored, unfloored })
+                });
+                (bin, count.unwrap_or_default())
             })
             .collect();
 
-        // The estimate must not fall below what is known, or shares would add up to over 1.
-        let unnamed = counts.iter().filter(|(bin, _)| !named.contains_key(bin));
-        let known = unnamed.map(|(_, count)| count).chain(named.values());
+        // An estimate must not fall below what is known, or shares would add up to over 1.
+        let known = |without_floor| {
+            let unnamed = largest
+                .listed()
+                .filter(|(bin, _)| !named.contains_key(*bin));
+            let counts = unnamed
+                .map(|(_, count)| count)
+                .chain(named.values().copied());
+            counts.map(|count| count.shown(without_floor)).sum::<f64>()
+        };
         let z = if rounded { self.z.round() } else { self.z };
+        let unfloored_z = match policy.prune {
+            true => z,
+            false => expected(self.header.state.z),
+        };
         Reading {
-            policy,
-            as_of: self.now,
-            z: z.max(known.sum()),
+            z: z.max(known(false)),
+            unfloored_z: unfloored_z.max(known(true)),
             bin_count: self.live_bins,
-            counts,
-            faded,
             is_gone: self.header.is_gone(self.live_bins),
             part: Some(Part {
                 top: self.top,
                 named,
             }),
+            ..largest
         }
     }
 }
@@ -162,24 +204,22 @@ fn shown_count(policy: &Policy, count: f64) -> Option<f64> {
 fn shown(
     policy: &Policy,
     counts: impl Iterator<Item = (String, f64, f64)>,
-) -> (Vec<(String, f64)>, Vec<String>) {
+) -> (Vec<(String, Count, f64)>, Vec<String>) {
     let (mut live, mut faded) = (Vec::with_capacity(counts.size_hint().0), Vec::new());
-    for (bin, count, score) in counts {
-        match shown_count(policy, count) {
-            Some(count) => live.push((bin, count, score)),
+    for (bin, unfloored, score) in counts {
+        match shown_count(policy, unfloored) {
+            Some(floored) => live.push((bin, Count { floored, unfloored }, score)),
             None if policy.linear.is_some() => faded.push(bin),
             None => {}
         }
     }
     live.sort_unstable_by(|a, b| {
-        (b.1.total_cmp(&a.1).then(b.2.total_cmp(&a.2))).then_with(|| a.0.cmp(&b.0))
+        (b.1.floored
+            .total_cmp(&a.1.floored)
+            .then(b.2.total_cmp(&a.2)))
+        .then_with(|| a.0.cmp(&b.0))
     });
-    (
-        live.into_iter()
-            .map(|(bin, count, _)| (bin, count))
-            .collect(),
-        faded,
-    )
+    (live, faded)
 }
 
 impl Reading {
@@ -188,8 +228,19 @@ impl Reading {
         as_of: f64,
         counts: impl Iterator<Item = (String, f64, f64)>,
     ) -> Self {
-        let (counts, faded) = shown(&header.policy, counts);
+        let (live, faded) = shown(&header.policy, counts);
+        let unfloored_z = live
+            .iter()
+            .rfold(0.0, |z, (_, count, _)| z + count.unfloored);
+        let tail = live.iter().map(|(_, count, _)| count);
+        let tail = tail.skip_while(|count| count.floored == count.unfloored);
+        let unfloored_tail = tail.map(|count| count.unfloored).collect();
+        let counts: Vec<_> = (live.into_iter())
+            .map(|(bin, count, _)| (bin, count.floored))
+            .collect();
         Self {
+            unfloored_z,
+            unfloored_tail,
             policy: header.policy,
             as_of,
             z: counts.iter().rev().fold(0.0, |z, (_, count)| z + count),
@@ -209,47 +260,78 @@ impl Reading {
         })
     }
 
+    fn count_at(&self, place: usize) -> Count {
+        let floored = self.counts[place].1;
+        let in_tail = place.checked_sub(self.counts.len() - self.unfloored_tail.len());
+        let unfloored = in_tail.map_or(floored, |place| self.unfloored_tail[place]);
+        Count { floored, unfloored }
+    }
+
+    fn listed(&self) -> impl Iterator<Item = (&str, Count)> + Clone {
+        (self.counts.iter().enumerate()).map(|(place, (bin, _))| (&**bin, self.count_at(place)))
+    }
+
+    fn total(&self, without_floor: bool) -> f64 {
+        match without_floor {
+            true => self.unfloored_z,
+            false => self.z,
+        }
+    }
+
     /// The counts of the named bins, in their order; 0 for one that is unknown.
     pub(crate) fn counts_of(&self, named: &[String]) -> Vec<f64> {
+        self.named_counts(named, false)
+    }
+
+    /// As [`Reading::counts_of`], without the floor.
+    pub(crate) fn unfloored_counts_of(&self, named: &[String]) -> Vec<f64> {
+        self.named_counts(named, true)
+    }
+
+    fn named_counts(&self, named: &[String], without_floor: bool) -> Vec<f64> {
         if let Some(part) = &self.part {
-            let count_of = |bin| part.named.get(bin).copied().unwrap_or(0.0);
+            let count_of = |bin| {
+                part.named
+                    .get(bin)
+                    .map_or(0.0, |count| count.shown(without_floor))
+            };
             return named.iter().map(count_of).collect();
         }
         let mut found: HashMap<&str, f64> = named.iter().map(|bin| (&**bin, 0.0)).collect();
-        for (bin, count) in &self.counts {
-            if let Some(slot) = found.get_mut(bin.as_str()) {
-                *slot = *count;
+        for (bin, count) in self.listed() {
+            if let Some(slot) = found.get_mut(bin) {
+                *slot = count.shown(without_floor);
             }
         }
         named.iter().map(|bin| found[bin.as_str()]).collect()
     }
 
-    pub(crate) fn bin(&self, bin: &str, count: f64) -> Bin {
-        Bin {
-            bin: bin.to_owned(),
-            count,
-            p: if self.z > 0.0 { count / self.z } else { 0.0 },
-        }
+    /// The bin at a place in `counts`.
+    pub(crate) fn bin_at(&self, place: usize, without_floor: bool) -> Bin {
+        let count = self.count_at(place).shown(without_floor);
+        Bin::within(self.total(without_floor), &self.counts[place].0, count)
     }
 
     /// The answer to one reader, whose selection this reading must cover.
     pub(crate) fn select(&self, name: &str, selection: &Selection) -> Distribution {
         let everything = if selection.is_whole() { usize::MAX } else { 0 };
         let largest = self.counts.iter().take(selection.top.unwrap_or(everything));
-        let mut bins: Vec<Bin> = (largest.clone())
-            .map(|(bin, count)| self.bin(bin, *count))
+        let (without_floor, z) = (selection.without_floor, self.total(selection.without_floor));
+        let mut bins: Vec<Bin> = (0..largest.len())
+            .map(|place| self.bin_at(place, without_floor))
             .collect();
         if !selection.named.is_empty() {
             let mut listed: HashSet<&str> = largest.map(|(bin, _)| bin.as_str()).collect();
-            let named = selection.named.iter().zip(self.counts_of(&selection.named));
+            let counts = self.named_counts(&selection.named, without_floor);
+            let named = selection.named.iter().zip(counts);
             let unlisted = named.filter(|(bin, _)| listed.insert(bin));
-            bins.extend(unlisted.map(|(bin, count)| self.bin(bin, count)));
+            bins.extend(unlisted.map(|(bin, count)| Bin::within(z, bin, count)));
             bins.sort_by(|a, b| b.count.total_cmp(&a.count));
         }
         Distribution {
             name: name.to_owned(),
             as_of: self.as_of,
-            z: self.z,
+            z,
             bin_count: self.bin_count,
             bins,
         }
@@ -263,6 +345,6 @@ impl Reading {
             .map(|(bin, _)| bin)
             .chain(named)
             .chain(&self.faded);
-        names.map(|bin| bin.len() + 48).sum()
+        names.map(|bin| bin.len() + 48).sum::<usize>() + size_of_val(&*self.unfloored_tail)
     }
 }

@@ -128,6 +128,7 @@ impl Catalog {
             categories: Arc::new(Selection {
                 top: Some(0),
                 named,
+                ..Selection::default()
             }),
             groups: groups.into_values().chain(unnamed).collect(),
             by_id,

@@ -15,6 +15,7 @@ mod tests;
 mod tree;
 mod weight;
 
+pub(crate) use blend::SourceWeights;
 pub(crate) use catalog::{Catalog, ItemChange};
 pub use catalog::{CatalogSummary, CategorySummary};
 pub use item::Item;

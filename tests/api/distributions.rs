@@ -27,6 +27,30 @@ fn a_read_has_the_documented_shape() {
 }
 
 #[test]
+fn a_read_without_the_floor_shows_the_true_shares_of_small_counts() {
+    // The larger one is read in part, or by a scan.
+    for tail in [100, 4_500] {
+        let api = Api::start();
+        let small = (0..tail).map(|bin| json!({"bin": bin, "by": 5.0 / f64::from(tail)}));
+        let events = small.chain([json!({"bin": "top", "by": 0.5})]);
+        api.post(ADD, events.collect::<Value>()).ok();
+        for selection in ["", "&top=1", "&bin=top", "&top=2&bin=7&max_age=1m"] {
+            let read = api.get(&format!("{D}?floor=false{selection}")).ok();
+            assert_eq!(read["bins"][0]["bin"], "top");
+            assert_close(read["z"].as_f64().unwrap(), 5.5, 1e-9);
+            assert_close(read["bins"][0]["p"].as_f64().unwrap(), 0.5 / 5.5, 1e-9);
+            let floored = api.get(&format!("{D}?decay=expected{selection}")).ok();
+            assert_eq!(floored["bins"][0]["count"], 1);
+            assert_eq!(floored["z"], tail + 1);
+        }
+        let snapshot = api.get("/v1/snapshot?name=d&top=1&floor=false").ok();
+        assert_eq!(counts(&snapshot["distributions"][0]), json!([["top", 0.5]]));
+        let drawn = api.get(&format!("{D}?floor=false&decay=poisson"));
+        drawn.refused(400, "invalid_input", "decay=poisson");
+    }
+}
+
+#[test]
 fn a_body_is_one_event_a_list_or_lines() {
     let api = Api::start();
     for (body, events) in [

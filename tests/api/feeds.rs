@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use forgettable::{FeedOptions, Item, Mix};
 use serde_json::{Value, json};
 
-use crate::support::stats::{assert_fits, order_law, sampling_law};
+use crate::support::stats::{assert_fits, assert_share, order_law, sampling_law};
 use crate::support::world::half_life;
 use crate::support::{Api, Http, World};
 
@@ -196,6 +196,37 @@ async fn weights_are_decayed_counts_of_at_least_one_blended_by_share() {
             orders(&world, &options).await,
             &law(Mix::Category, weights, 2, &[], 9),
         );
+    }
+}
+
+#[tokio::test]
+async fn a_click_never_makes_its_category_rarer_than_it_is_for_a_stranger() {
+    const FEEDS: usize = 4_000;
+    let world = World::new(half_life("1h")).await;
+    let items = (0..16).map(|id| Item::new(id.to_string()).category(format!("b{id}")));
+    world.replace_catalog("c", items.collect()).await.unwrap();
+    let exact = half_life("1h").decay(forgettable::Decay::Expected);
+    world.set_policy("ann", exact).await.unwrap();
+    // These have faded by the time of the feeds, though a read still shows each as 1.
+    world.fill("ann", 16, |_| 1.0).await;
+    world.clock.advance(40.0 * 3_600.0);
+    world.fill("site", 2, |bin| [9_000.0, 1_000.0][bin]).await;
+    for viewer in ["ann", "bob"] {
+        world.increment(viewer, "b0", 1.0).await.unwrap();
+    }
+
+    let stranger = 9_000.0 / 10_014.0;
+    let expected = stranger + 0.75 * (1.0 - stranger) / 16.0;
+    for sources in [[("site", 1.0), ("bob", 3.0)], [("ann", 3.0), ("site", 1.0)]] {
+        let options = (sources.iter()).fold(FeedOptions::new().k(1), |options, (name, share)| {
+            options.distribution_with_share(*name, *share)
+        });
+        let mut clicked = 0;
+        for _ in 0..FEEDS {
+            let feed = world.feed("c", &options).await.unwrap();
+            clicked += feed.items().filter(|item| item.id == "0").count();
+        }
+        assert_share(clicked, FEEDS, expected);
     }
 }
 

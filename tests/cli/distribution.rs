@@ -37,6 +37,9 @@ fn show_draws_bars_that_line_up() {
         shell.json("show city --bin Paris --expected")["bins"][0]["p"],
         0.25
     );
+    shell.run("incr city Rome --by 0.5").ok();
+    let rome = &shell.json("show city --bin Rome --no-floor")["bins"][0];
+    assert_eq!(rome["count"], 0.5);
 }
 
 #[test]

@@ -27,11 +27,14 @@ pub(super) fn read_options(query: &Query) -> Result<ReadOptions> {
     let mut options = maybe(options, query.duration("max_age")?, ReadOptions::max_age);
     options.needs_poisson = query.text("decay")? == Some("poisson");
     let expected = query.choice("decay", [("poisson", false), ("expected", true)])?;
-    Ok(if expected {
-        options.expected()
-    } else {
-        options
-    })
+    match query.choice("floor", [("true", true), ("false", false)])? {
+        false if options.needs_poisson => Err(Error::invalid(
+            "floor=false reads expected counts, so leave out decay=poisson",
+        )),
+        false => Ok(options.without_floor()),
+        true if expected => Ok(options.expected()),
+        true => Ok(options),
+    }
 }
 
 /// Read a distribution as it is now
@@ -42,16 +45,18 @@ pub(super) fn read_options(query: &Query) -> Result<ReadOptions> {
         ("bin" = Option<Vec<String>>, Query, description = "These bins; an unknown one has count 0"),
         ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$",
             description = "`expected` draws and stores nothing. If left out, the policy's law applies"),
+        ("floor" = Option<bool>, Query,
+            description = "`false` reads expected counts, and shows those under 1 as they are"),
         ("max_age" = Option<String>, Query, example = "0",
             description = "A cached answer this old will do"),
     ),
     responses((status = 200, description = "Its bins, largest first", body = Distribution)))]
 pub(in crate::http) async fn read(request: Request) -> HandlerResult {
-    let options = read_options(&request.query(&["top", "bin", "decay", "max_age"])?)?;
+    let options = read_options(&request.query(&["top", "bin", "decay", "floor", "max_age"])?)?;
     let (service, name, selection) = (request.service(), request.name(), &options.selection);
     let shared = service.existing(name, &options).await?;
     if shared.is_worth_streaming(selection) {
-        let body = streaming::largest_bins(shared, name, selection.top, service.memory())?;
+        let body = streaming::largest_bins(shared, name, selection, service.memory())?;
         return Ok(content(JSON, body));
     }
     let body = shared.encoded(name, selection, |read| to_json(&read));
@@ -84,11 +89,12 @@ pub(in crate::http) async fn sample(request: Request) -> HandlerResult {
         ("top" = Option<usize>, Query),
         ("bin" = Option<Vec<String>>, Query),
         ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$"),
+        ("floor" = Option<bool>, Query),
         ("max_age" = Option<String>, Query, example = "0"),
     ),
     responses((status = 200, description = "The distributions", body = Snapshot)))]
 pub(in crate::http) async fn snapshot(request: Request) -> HandlerResult {
-    let query = request.query(&["name", "top", "bin", "decay", "max_age", "format"])?;
+    let query = request.query(&["name", "top", "bin", "decay", "floor", "max_age", "format"])?;
     let as_gauges = query.choice("format", [("json", false), ("prometheus", true)])?;
     read_several(request, query, as_gauges).await
 }
@@ -102,11 +108,12 @@ pub(in crate::http) async fn snapshot(request: Request) -> HandlerResult {
         ("top" = Option<usize>, Query),
         ("bin" = Option<Vec<String>>, Query),
         ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$"),
+        ("floor" = Option<bool>, Query),
         ("max_age" = Option<String>, Query, example = "0"),
     ),
     responses((status = 200, description = "The gauges", body = String, content_type = "text/plain")))]
 pub(in crate::http) async fn snapshot_as_gauges(request: Request) -> HandlerResult {
-    let query = request.query(&["name", "top", "bin", "decay", "max_age"])?;
+    let query = request.query(&["name", "top", "bin", "decay", "floor", "max_age"])?;
     read_several(request, query, true).await
 }
 

@@ -17,18 +17,20 @@ const PIECE_BYTES: usize = 32 * 1024;
 const BUFFERED_BYTES: usize = 256 * 1024;
 const JSON_END: &[u8] = b"]}";
 
-/// The JSON of a distribution with its `top` largest bins. A piece is encoded only when the client
+/// The JSON of a distribution with the largest bins that `selection` asks for. A piece is encoded only when the client
 /// has taken those before it.
 pub(super) fn largest_bins(
     shared: Arc<SharedReading>,
     name: &str,
-    top: Option<usize>,
+    selection: &Selection,
     budget: &Budget,
 ) -> Result<Body> {
     let memory = budget.reserve(BUFFERED_BYTES)?;
+    let (top, without_floor) = (selection.top, selection.without_floor);
     let no_bins = Selection {
         top: Some(0),
         named: Vec::new(),
+        without_floor,
     };
     // The list of bins is the last field, so this leaves that list open.
     let mut start = to_json(&shared.reading.select(name, &no_bins));
@@ -43,9 +45,8 @@ pub(super) fn largest_bins(
             && let Some(place) = places.next()
         {
             piece.extend((place > 0).then_some(b','));
-            let (bin, count) = &reading.counts[place];
             // Writing our own type to memory cannot fail.
-            let _ = serde_json::to_writer(&mut piece, &reading.bin(bin, *count));
+            let _ = serde_json::to_writer(&mut piece, &reading.bin_at(place, without_floor));
         }
         (!piece.is_empty()).then_some(piece)
     });

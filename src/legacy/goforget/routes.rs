@@ -159,7 +159,7 @@ async fn read_data(request: Request, route: Route, default: Policy) -> Result<St
     let listed_bytes = match (&shared, &listed) {
         (Some(shared), &Listed::Largest(most)) => shared.selected_bytes(&Selection {
             top: Some(most),
-            named: Vec::new(),
+            ..Selection::default()
         }),
         _ => 0,
     };

@@ -56,12 +56,8 @@ impl Service {
             for (place, (bin, count)) in counts.iter().enumerate() {
                 reservoir.offer_log(bin.as_bytes(), place, count.ln());
             }
-            let drawn = reservoir
-                .into_sample()
-                .into_iter()
-                .map(|place| &counts[place]);
-            drawn
-                .map(|(bin, count)| shared.reading.bin(bin, *count))
+            (reservoir.into_sample().into_iter())
+                .map(|place| shared.reading.bin_at(place, false))
                 .collect()
         })
         .await

@@ -7,7 +7,7 @@ use tokio::sync::OnceCell;
 
 use crate::distribution::{Distribution, Reading, Selection};
 use crate::error::Result;
-use crate::feed::Catalog;
+use crate::feed::{Catalog, SourceWeights};
 use crate::limits::MIB;
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, lock};
@@ -33,7 +33,7 @@ pub(crate) struct SharedReading {
 /// A catalog that a feed weighted by a reading, and the weights of its groups.
 struct Weighted {
     catalog: Weak<Catalog>,
-    weights: Arc<[f64]>,
+    weights: Arc<SourceWeights>,
 }
 
 impl SharedReading {
@@ -53,7 +53,7 @@ impl SharedReading {
 
     /// The weights that this reading gives a catalog's groups. All the feeds of one second usually
     /// ask for the same ones.
-    pub(crate) fn weights_for(&self, catalog: &Arc<Catalog>) -> Arc<[f64]> {
+    pub(crate) fn weights_for(&self, catalog: &Arc<Catalog>) -> Arc<SourceWeights> {
         if let Some(last) = &*lock(&self.last_weighted)
             && std::ptr::eq(last.catalog.as_ptr(), &**catalog)
         {
