@@ -8,6 +8,7 @@ mod fairness;
 mod feeds;
 mod growth;
 mod load;
+mod logs;
 mod memory;
 mod patterns;
 mod sampler;
@@ -37,6 +38,9 @@ struct Plan {
     /// For patterns: how many distributions, over 10,000
     #[arg(long, default_value_t = 1_000_000)]
     distributions: usize,
+    /// For logs: the length of the log
+    #[arg(long, default_value_t = 2_000_000)]
+    log_lines: usize,
     /// How often each figure is measured; the median is reported
     #[arg(long, default_value_t = 3)]
     runs: usize,
@@ -53,6 +57,7 @@ enum Part {
     Sampler,
     Throughput,
     Growth,
+    Logs,
     Spread,
     Stalls,
     Patterns,
@@ -104,6 +109,7 @@ fn main() {
         match part {
             Part::Sampler => sampler::run(&plan),
             Part::Throughput => throughput::run(&plan),
+            Part::Logs => logs::run(&plan),
             Part::Spread => spread::run(&plan),
             Part::Stalls => stalls::run(&plan),
             Part::Patterns => patterns::run(&plan),

@@ -69,7 +69,7 @@ pub fn run(plan: &Plan) {
         if format!("{load} {cap_kib}").contains(&plan.rows) {
             let server = start(plan, &redis, cap_kib);
             let tallies = strain(&server, readers, bodies, &body).map(|tally| tally.show());
-            let peak = peak_mib(&server).map_or("died".to_owned(), |mib| mib.to_string());
+            let peak = peak_mib(server.pid()).map_or("died".to_owned(), |mib| mib.to_string());
             println!("| {load} | {cap_kib} | {peak} | {} |", tallies.join(" | "));
         }
     }
@@ -166,9 +166,9 @@ fn read_slowly(mut stream: TcpStream, done: &AtomicBool) {
     }
 }
 
-/// `None` if the server has died.
-fn peak_mib(server: &Server) -> Option<u64> {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).ok()?;
+/// `None` if the process has ended.
+pub fn peak_mib(pid: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let peak = status
         .lines()
         .find_map(|line| line.strip_prefix("VmHWM:"))?;

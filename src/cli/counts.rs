@@ -91,7 +91,7 @@ impl CountArgs {
     }
 }
 
-/// One event of a row. Its name and bin are within the server's limits; the rest is unchecked.
+/// One event of a row. Its texts are within the server's limits; its numbers are unchecked.
 #[derive(Clone, Copy)]
 pub(super) struct Observation<'a> {
     pub place: Place,
@@ -165,11 +165,15 @@ impl Counts {
                         return Err(Skip::Empty(column.to_owned()));
                     }
                     let actor = self.actor.as_ref().map(|actor| actor.optional(row));
+                    let actor = actor.transpose()?.flatten();
+                    actor
+                        .as_deref()
+                        .map_or(Ok(()), |actor| check_name("the actor", actor))?;
                     take(Observation {
                         place,
                         distribution: &distribution,
                         bin: &bin,
-                        actor: actor.transpose()?.flatten().as_deref(),
+                        actor: actor.as_deref(),
                         by: record.number.clone()?,
                         at: record.time.clone()?,
                     })?;

@@ -56,6 +56,12 @@ impl Client {
         self.get(&Route::distribution(name).then("policy"))
     }
 
+    /// A distribution's policy or, if there is none of that name, the policy that it would get.
+    pub fn policy_or_default(&self, name: &str) -> Result<Policy> {
+        let route = Route::distribution(name).then("policy");
+        self.get(&route.query("if_missing", ["default"]))
+    }
+
     /// Changes a distribution's policy, creating the distribution if need be.
     pub fn set_policy(&self, name: &str, change: PolicyChange) -> Result<Policy> {
         let route = Route::distribution(name).then("policy");

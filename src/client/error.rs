@@ -97,7 +97,7 @@ impl Error {
     }
 
     /// Whether the same request could succeed later.
-    pub(super) fn is_transient(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         self.kind == ErrorKind::NoAnswer || self.status.is_some_and(|status| status >= 502)
     }
 }

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use crate::command::{Ran, Shell, counts_of, texts};
 use crate::serve;
-use crate::support::wait_until;
+use crate::support::http_proxy::{Fault, Proxy};
+use crate::support::{Server, wait_until};
 
 const LOG: &str = r#"192.0.2.1 - - [13/Jul/2021:20:32:02 +0000] "GET /a?x=1 HTTP/1.1" 200 10 "https://Example.com/p" "A"
 192.0.2.2 - - [13/Jul/2021:20:32:00 +0000] "GET /a HTTP/1.1" 200 - "-" "B"
@@ -61,7 +62,11 @@ fn flags_that_say_nothing_to_count_are_refused() {
         ("--count d={a", 1, "brace"),
         ("--count d={a|upper}", 1, "the filters are"),
         ("--count d={a} --where a", 2, "COLUMN=VALUE"),
-        ("--count d={a} --where a=2", 1, "1 row that failed --where"),
+        (
+            "--count d={a} --where a=2",
+            1,
+            "failed --where; in standard input, line 2, a is \"1\"",
+        ),
         (&format!("--count {long}={{a}}"), 1, "limit is 512"),
         (&"--count d={a} ".repeat(101), 1, "limit is 100"),
     ] {
@@ -128,10 +133,10 @@ fn a_dry_run_needs_no_server_and_shows_the_first_events_and_the_totals() {
     assert_eq!(
         Shell::offline().pipe(LOG, &line).ok(),
         "\
-time                  distribution  bin          actor
-2021-07-13T20:32:02Z  pages         /a           192.0.2.1
-2021-07-13T20:32:02Z  page:/a:from  example.com  192.0.2.1
-2021-07-13T20:32:00Z  pages         /a           192.0.2.2
+time                  actor      distribution  bin
+2021-07-13T20:32:02Z  192.0.2.1  pages         /a
+2021-07-13T20:32:02Z  192.0.2.1  page:/a:from  example.com
+2021-07-13T20:32:00Z  192.0.2.2  pages         /a
 
 events  distribution
      2  pages
@@ -149,6 +154,65 @@ would count 3 events in 2 distributions, from 2021-07-13T20:32:00Z to 2021-07-13
             "largest": [{"distribution": "page:/a:from", "events": 1}],
         })
     );
+}
+
+/// The times of the events that went through the proxy, in their order.
+fn times_sent(proxy: &Proxy) -> Vec<u64> {
+    let bodies: Vec<u8> = proxy
+        .posts()
+        .into_iter()
+        .flat_map(|post| post.body)
+        .collect();
+    let events = serde_json::Deserializer::from_slice(&bodies).into_iter::<serde_json::Value>();
+    events
+        .map(|event| event.unwrap()["at"].as_f64().unwrap() as u64)
+        .collect()
+}
+
+#[test]
+fn files_are_sorted_for_a_watched_distribution_even_a_new_one_and_for_no_other() {
+    let folder = Shell::offline();
+    folder.write(
+        "config.toml",
+        "[[policy]]\nmatch = 'watched:*'\nwatch = '1m'\n",
+    );
+    let server = Server::serve(&["--config", folder.path("config.toml").to_str().unwrap()]);
+    let newest_first: Vec<u64> = (1_700_000_000..1_700_001_500).rev().collect();
+    let in_order: Vec<u64> = newest_first.iter().rev().copied().collect();
+    let table = |times: &[u64]| {
+        times
+            .iter()
+            .fold("t\n".to_owned(), |text, time| format!("{text}{time}\n"))
+    };
+    for (arguments, expected) in [
+        ("log log.1 --count plain=x", &newest_first[..]),
+        ("log log.1 --count watched:a=x", &in_order),
+        ("log log.1 --count watched:b=x --strict", &in_order),
+        (
+            "log log.1 --count watched:a=x --resume-after 900",
+            &in_order[900..],
+        ),
+        ("- --count watched:c=x", &newest_first),
+        ("- --count plain=x --sort", &in_order),
+    ] {
+        let proxy = Proxy::start(&server.url, &[Fault::None]);
+        let shell = Shell::at(&proxy.url);
+        shell.write("log", table(&newest_first[..700]));
+        shell.write("log.1", table(&newest_first[700..]));
+        shell
+            .pipe(
+                &table(&newest_first),
+                &format!("ingest {arguments} --time-column t"),
+            )
+            .ok();
+        assert!(times_sent(&proxy) == expected, "{arguments}");
+    }
+    let policy = "/v1/distributions/watched:new/policy";
+    assert_eq!(
+        server.get(&format!("{policy}?if_missing=default")).ok()["watch"],
+        "1m"
+    );
+    server.get(policy).refused(404, "not_found", "watched:new");
 }
 
 #[test]

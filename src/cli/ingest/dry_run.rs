@@ -106,14 +106,14 @@ impl DryRun {
         let event = |event: &Shown| {
             [
                 event.at.clone().unwrap_or_default(),
+                event.actor.as_deref().map(print::label).unwrap_or_default(),
+                event.by.map(print::number).unwrap_or_default(),
                 print::label(&event.distribution),
                 print::label(&event.bin),
-                event.by.map(print::number).unwrap_or_default(),
-                event.actor.as_deref().map(print::label).unwrap_or_default(),
             ]
         };
         let events = print::table(
-            ["time", "distribution", "bin", "by", "actor"].map(|heading| (heading, Align::Left)),
+            ["time", "actor", "by", "distribution", "bin"].map(|heading| (heading, Align::Left)),
             &self.first.iter().map(event).collect::<Vec<_>>(),
         );
         let total = |(name, events): (&String, &u64)| [events.to_string(), print::label(name)];

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::watch_probe::WatchProbe;
 use crate::cli::counts::{Counts, Observation};
 use crate::cli::error::CliError;
 use crate::cli::input::Place;
@@ -46,6 +47,7 @@ pub(super) struct Events {
     pub strict: bool,
     pub shift_to_now: bool,
     pub sort: bool,
+    pub probe: Option<WatchProbe>,
 }
 
 /// What is known of the times so far.
@@ -61,22 +63,30 @@ struct Times {
 impl Events {
     /// Gives `emit` every event, in the order in which they are to be counted.
     pub(super) fn produce(
-        self,
+        mut self,
         mut emit: impl FnMut(Observation) -> Result<(), CliError>,
     ) -> Result<(), CliError> {
         let reads_all_first = self.strict || self.shift_to_now || self.sort;
-        let mut held = reads_all_first.then(|| {
-            if self.sort {
-                Spool::sorted()
-            } else {
-                Spool::default()
-            }
-        });
+        // A pipe may never end, so it is sorted only if it is read to its end in any case.
+        let can_sort = reads_all_first || self.pass.input.size().is_some();
+        let mut probe = self.probe.take().filter(|_| can_sort && !self.sort);
+        let mut held = match self.sort {
+            true => Some(Spool::sorted()),
+            false => (reads_all_first || probe.is_some()).then(Spool::default),
+        };
         let (mut times, mut total) = (Times::default(), 0);
         self.pass.run(|place, record| {
             self.counts.each(&self.pass, place, record, |event| {
                 self.check(&event, &mut times)?;
                 total += 1;
+                if let Some((asked, spool)) = probe.as_mut().zip(held.as_mut())
+                    && let Some(sorts) = asked.observe(event.distribution)?
+                {
+                    (probe, spool.sorts) = (None, sorts);
+                    if let Some(spool) = held.take_if(|_| !sorts && !reads_all_first) {
+                        spool.replay(|event| emit(event.into()))?;
+                    }
+                }
                 match &mut held {
                     Some(spool) => Ok(spool.push(&event.into())?),
                     None => Ok(emit(event)?),

@@ -6,6 +6,7 @@ mod dry_run;
 mod events;
 mod sender;
 mod signal;
+mod watch_probe;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,6 +22,7 @@ use crate::cli::input::Columns;
 use crate::client::LONGEST_RETRY;
 use dry_run::DryRun;
 use events::{Events, ServerClock};
+use watch_probe::WatchProbe;
 
 #[derive(clap::Args)]
 pub(super) struct IngestArgs {
@@ -75,6 +77,8 @@ pub(super) fn run(args: &IngestArgs) -> Result<(), CliError> {
         strict: args.files.strict,
         shift_to_now: args.shift_to_now,
         sort: args.sort,
+        probe: (args.time_column.is_some() && !args.dry_run)
+            .then(|| WatchProbe::new(args.server.client(), args.retry_for)),
     };
     let dry_run = args.dry_run.then(|| DryRun::after(args.resume_after));
     let (accepted, dry_run) = match dry_run {

@@ -45,6 +45,16 @@ impl Condition {
         })
     }
 
+    /// Says what the row has, for a condition that it fails.
+    pub(crate) fn describe(&self, row: &Row) -> String {
+        let value = self.subject.optional(row).ok().flatten();
+        format!(
+            "{} is {}",
+            self.subject.spelling(),
+            quoted(value.as_deref().unwrap_or_default())
+        )
+    }
+
     /// No value is the empty text. It also equals the format's own spelling of none, such as `-`.
     pub(crate) fn holds(&self, row: &Row) -> Result<bool, String> {
         let passes = match (&self.test, self.subject.optional(row)?) {

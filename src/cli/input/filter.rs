@@ -83,7 +83,12 @@ fn host(url: &str) -> Option<String> {
 
 /// The path as it was written. `Url::path` will not do: it rewrites `/a/../b` and `/é`, and takes
 /// the request `//favicon.ico` for a host.
-fn path(url: &str) -> &str {
+fn path(text: &str) -> &str {
+    // A log in JSON often keeps the whole request line, as in `GET /a?b HTTP/1.1`.
+    let request = text
+        .split_once(' ')
+        .and_then(|(_, rest)| rest.rsplit_once(" HTTP/"));
+    let url = request.map_or(text, |(target, _)| target);
     match split(url) {
         ("", start, path) if !start.contains('.') || start.starts_with('.') || path.is_empty() => {
             &url[..start.len() + path.len()]

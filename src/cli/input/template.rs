@@ -115,6 +115,10 @@ impl Template {
         }
     }
 
+    pub(super) fn spelling(&self) -> &str {
+        &self.text
+    }
+
     /// The shortest text that a row could make of it, to check against a limit.
     pub(crate) fn shortest(&self) -> String {
         (self.pieces.iter())

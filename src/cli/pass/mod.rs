@@ -81,6 +81,7 @@ impl InputPass {
     ) -> Result<u64, CliError> {
         let is_live_pipe = self.input.live && self.input.size().is_none();
         let (mut used, mut streak) = (0, Streak::default());
+        let mut first_filtered = None;
         let result = self.input.read(&self.progress.bar, |entry| {
             let (place, outcome) = match entry {
                 Entry::MissingColumn(problem) if self.strict => {
@@ -95,9 +96,16 @@ impl InputPass {
                     return Ok(());
                 }
                 Entry::Malformed(place, problem) => (place, Err(Skip::Malformed(problem))),
-                Entry::Record(place, record) => match self.is_selected(&record.row) {
-                    Ok(true) => (place, take(place, record)),
-                    Ok(false) => {
+                Entry::Record(place, record) => match self.failed_condition(&record.row) {
+                    Ok(None) => (place, take(place, record)),
+                    Ok(Some(condition)) => {
+                        first_filtered.get_or_insert_with(|| {
+                            format!(
+                                "; in {}, {}",
+                                self.input.describe(place),
+                                condition.describe(&record.row)
+                            )
+                        });
                         self.skipped.count_filtered();
                         self.skipped.end_streak(&mut streak);
                         return Ok(());
@@ -136,13 +144,17 @@ impl InputPass {
         let example = streak.first.map(|first| format!("; the first is {first}"));
         Err(CliError::Usage(format!(
             "no usable row: {cause}{}",
-            example.unwrap_or_default()
+            example.or(first_filtered).unwrap_or_default()
         )))
     }
 
-    fn is_selected(&self, row: &Row) -> Result<bool, String> {
-        let mut results = self.conditions.iter().map(|condition| condition.holds(row));
-        results.find(|holds| *holds != Ok(true)).unwrap_or(Ok(true))
+    fn failed_condition(&self, row: &Row) -> Result<Option<&Condition>, String> {
+        for condition in &self.conditions {
+            if !condition.holds(row)? {
+                return Ok(Some(condition));
+            }
+        }
+        Ok(None)
     }
 
     /// How many rows `--where` has left out, if it was given.

@@ -37,11 +37,20 @@ pub(in crate::http) async fn list_distributions(request: Request) -> HandlerResu
 
 /// Read a distribution's policy
 #[utoipa::path(get, path = "/v1/distributions/{name}/policy", tag = "distributions",
-    params(("name" = String, Path, example = "country")),
+    params(
+        ("name" = String, Path, example = "country"),
+        ("if_missing" = Option<String>, Query, pattern = "^(error|default)$",
+            description = "`default`: if there is no such distribution, answer with the policy that it would get"),
+    ),
     responses((status = 200, description = "Its policy", body = Policy)))]
 pub(in crate::http) async fn get_policy(request: Request) -> HandlerResult {
-    request.query(&[])?;
-    Ok(json(&request.service().policy(request.name()).await?))
+    let (service, name) = (request.service(), request.name());
+    let query = request.query(&["if_missing"])?;
+    let policy = match query.choice("if_missing", [("error", false), ("default", true)])? {
+        true => service.policy_or_default(name).await?,
+        false => service.policy(name).await?,
+    };
+    Ok(json(&policy))
 }
 
 /// Change a distribution's policy, creating the distribution if need be

@@ -18,6 +18,16 @@ impl Service {
         Ok(header.ok_or_else(|| no_distribution(name))?.policy)
     }
 
+    /// A distribution's policy or, if there is none of that name, the policy that it would get.
+    ///
+    /// # Errors
+    /// If the name is empty or too long.
+    pub async fn policy_or_default(&self, name: &str) -> Result<Policy> {
+        limits::check_name("distribution", name)?;
+        let header = self.0.store.header(name).await?;
+        Ok(header.map_or_else(|| self.0.policies.for_new(name), |header| header.policy))
+    }
+
     /// Changes a distribution's policy, creating the distribution if need be. From then on it
     /// stays, even with no bins, until it is deleted or expires, unless the change sets
     /// [`PolicyChange::pinned`] to false.

@@ -139,7 +139,8 @@ impl<'a> Line<'a> {
             time: &text[open + 1..close],
             ..Self::default()
         };
-        line.take_front(front.trim_ascii_end()).ok_or(NOT_A_LOG)?;
+        line.take_front(front.strip_suffix(b" ").unwrap_or(front))
+            .ok_or(NOT_A_LOG)?;
         line.take_request(take_quoted(&mut rest)?);
         line.status = take_number(&mut rest, 3..=3)?;
         line.bytes = take_number(&mut rest, 1..=20)?;
@@ -285,17 +286,22 @@ fn unescape(field: &[u8]) -> Cow<'_, str> {
     if let (None, Ok(text)) = (memchr(b'\\', field), str::from_utf8(field)) {
         return text.into();
     }
-    let hex = |digit: &u8| char::from(*digit).to_digit(16).map(|value| value as u8);
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let hex = |high, low| Some((digit(high)? * 16 + digit(low)?) as u8);
     let (mut bytes, mut rest) = (Vec::with_capacity(field.len()), field);
     while let [first, ..] = rest {
         let escaped = match rest {
-            [b'\\', b'x', high, low, ..] => hex(high)
-                .zip(hex(low))
-                .map(|(high, low)| (high << 4 | low, 4)),
-            [b'\\', mark @ (b'"' | b'\\'), ..] => Some((*mark, 2)),
-            [b'\\', letter @ (b'b' | b'n' | b'r' | b't' | b'v'), ..] => {
-                Some((super::split::unescape(*letter), 2))
+            // nginx's `escape=json` writes control characters as \u00HH.
+            [b'\\', b'u', b'0', b'0', high @ (b'0' | b'1'), low, ..] => {
+                hex(high, low).map(|byte| (byte, 6))
             }
+            [b'\\', b'x', high, low, ..] => hex(high, low).map(|byte| (byte, 4)),
+            [b'\\', mark @ (b'"' | b'\\'), ..] => Some((*mark, 2)),
+            [
+                b'\\',
+                letter @ (b'b' | b'f' | b'n' | b'r' | b't' | b'v'),
+                ..,
+            ] => Some((super::split::unescape(*letter), 2)),
             _ => None,
         };
         let (byte, width) = escaped.unwrap_or((*first, 1));

@@ -362,10 +362,7 @@ impl<'a> Table<'a> {
             && !self.buffer.unread().ends_with(b"\"")
             && self.schema.wanted.contains(&Some(self.fields.len() - 1))
         {
-            let line = self.buffer.line();
-            sink.note(&format!(
-                "line {line} has no line end; it is taken to be whole, not cut short"
-            ))?;
+            sink.note_missing_line_end(self.buffer.line())?;
         }
         Ok(row)
     }

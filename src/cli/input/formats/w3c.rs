@@ -53,6 +53,17 @@ impl Format for W3c<'_> {
                     .decode(&self.buffer, length, sink, |encoding| {
                         layout.row(&encoding.decode_without_bom_handling(bytes).0, is_last)
                     })?;
+                let last_is_wanted = || {
+                    layout
+                        .schema
+                        .wanted
+                        .iter()
+                        .flatten()
+                        .any(|index| index + 1 == layout.schema.names.len())
+                };
+                if is_last && row.is_ok() && last_is_wanted() {
+                    sink.note_missing_line_end(line)?;
+                }
                 sink.push(line, row)?;
             }
             self.buffer.skip_line()?;

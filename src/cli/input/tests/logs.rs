@@ -64,6 +64,7 @@ fn the_client_and_user_are_found_behind_whatever_stands_in_front() {
         ("- - -", ["", "", ""]),
         ("192.0.2.1 - Ann Lee", [client, "Ann Lee", ""]),
         ("192.0.2.1 - \"\"", [client, "", ""]),
+        ("192.0.2.1 - ", [client, "", ""]),
         ("192.0.2.1 - a[1]", [client, "a[1]", ""]),
         (r"192.0.2.1 - CORP\\ann", [client, r"CORP\ann", ""]),
         ("192.0.2.1 ident ann", [client, "ann", ""]),
@@ -116,6 +117,7 @@ fn a_request_gives_its_method_and_target_or_neither() {
         ),
         (r"GET /\xE9\q HTTP/1.1", ["GET", r"/\xe9\q"]),
         (r"GET /a\\", ["GET", r"/a\"]),
+        (r"GET /\t\u0001 HTTP/1.1", ["GET", "/\t\u{1}"]),
         ("GET  HTTP/1.1", ["", ""]),
         ("-", ["", ""]),
         ("", ["", ""]),
@@ -231,6 +233,7 @@ fn each_fields_line_names_the_columns_below_it() {
         (14, "cut short"),
     ]);
     read(IIS, "").assert_stopped(&["no column \"id\"", "\"cs-uri-stem\""]);
+    assert!(read("#Fields: n id\n1 ab", "").notes[0].contains("no line end"));
     assert_eq!(read("#Fields: n,id\n1,a b\n", "").ids, ["a b"]);
 }
 

@@ -97,6 +97,7 @@ fn path_is_as_it_was_written_without_query_or_fragment() {
             ("www.example.com/a", "/a"),
             ("blog/a", "blog/a"),
             ("index.html?a", "index.html"),
+            ("GET /a b?c HTTP/1.1", "/a b"),
             ("*", "*"),
             ("?a", "(none)"),
         ],

@@ -110,6 +110,13 @@ impl<'a> RowSink<'a> {
         (self.emit)(Entry::Note(format!("{name}: {text}")))
     }
 
+    /// For a last line whose last value is wanted, and so may have lost its end.
+    pub(super) fn note_missing_line_end(&mut self, line: u64) -> Result<(), ReadError> {
+        self.note(&format!(
+            "line {line} has no line end; it is taken to be whole, not cut short"
+        ))
+    }
+
     /// Counts rows that belong to another table, and so are not read.
     pub(super) fn pass_over(&mut self, rows: u64) -> Result<(), ReadError> {
         (self.emit)(Entry::OtherTable { rows })
