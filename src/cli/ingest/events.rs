@@ -1,23 +1,20 @@
-//! Turns rows into increments that the server will accept.
+//! Turns rows into events that the server will accept, for `ingest` and `feedback`.
 
 use std::sync::Arc;
 
 use super::watch_probe::WatchProbe;
-use crate::cli::counts::{Counts, Observation};
 use crate::cli::error::CliError;
-use crate::cli::input::Place;
+use crate::cli::input::{Place, Record};
 use crate::cli::pass::{InputPass, Skip};
-use crate::cli::spool::Spool;
+use crate::cli::spool::{Spool, Spooled};
 use crate::client::Client;
 use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
 use crate::time::{format_time, system_now};
 
-const DAY_SECONDS: f64 = 86_400.0;
-
 /// Counts decay by Redis's clock, so that is the "now" that times are checked and shifted by.
 /// The default is this machine's clock.
 #[derive(Default)]
-pub(super) struct ServerClock {
+pub(in crate::cli) struct ServerClock {
     ahead_seconds: f64,
 }
 
@@ -40,9 +37,20 @@ impl ServerClock {
     }
 }
 
-pub(super) struct Events {
+/// What a command makes of each row.
+pub(in crate::cli) trait EventReader {
+    /// Gives `take` each of the row's events.
+    fn read(
+        &self,
+        pass: &InputPass,
+        place: Place,
+        record: Record,
+        take: impl FnMut(Spooled) -> Result<(), Skip>,
+    ) -> Result<(), Skip>;
+}
+
+pub(in crate::cli) struct Events {
     pub pass: Arc<InputPass>,
-    pub counts: Counts,
     pub clock: ServerClock,
     pub strict: bool,
     pub shift_to_now: bool,
@@ -61,11 +69,25 @@ struct Times {
 }
 
 impl Events {
-    /// Gives `emit` every event, in the order in which they are to be counted.
-    pub(super) fn produce(
+    /// Events that are sent as they come, unless the run is strict.
+    pub(in crate::cli) fn new(pass: Arc<InputPass>, strict: bool) -> Self {
+        Self {
+            pass,
+            clock: ServerClock::default(),
+            strict,
+            shift_to_now: false,
+            sort: false,
+            probe: None,
+        }
+    }
+
+    /// Gives `emit` every event, in the order in which they are to be counted. Returns the time of
+    /// the newest, and its age, unless the times were shifted.
+    pub(in crate::cli) fn produce(
         mut self,
-        mut emit: impl FnMut(Observation) -> Result<(), CliError>,
-    ) -> Result<(), CliError> {
+        reader: &impl EventReader,
+        mut emit: impl FnMut(Spooled) -> Result<(), CliError>,
+    ) -> Result<Option<(f64, f64)>, CliError> {
         let reads_all_first = self.strict || self.shift_to_now || self.sort;
         // A pipe may never end, so it is sorted only if it is read to its end in any case.
         let can_sort = reads_all_first || self.pass.input.size().is_some();
@@ -76,19 +98,19 @@ impl Events {
         };
         let (mut times, mut total) = (Times::default(), 0);
         self.pass.run(|place, record| {
-            self.counts.each(&self.pass, place, record, |event| {
+            reader.read(&self.pass, place, record, |event| {
                 self.check(&event, &mut times)?;
                 total += 1;
                 if let Some((asked, spool)) = probe.as_mut().zip(held.as_mut())
-                    && let Some(sorts) = asked.observe(event.distribution)?
+                    && let Some(sorts) = asked.observe(event.texts[0])?
                 {
                     (probe, spool.sorts) = (None, sorts);
                     if let Some(spool) = held.take_if(|_| !sorts && !reads_all_first) {
-                        spool.replay(|event| emit(event.into()))?;
+                        spool.replay(&mut emit)?;
                     }
                 }
                 match &mut held {
-                    Some(spool) => Ok(spool.push(&event.into())?),
+                    Some(spool) => Ok(spool.push(&event)?),
                     None => Ok(emit(event)?),
                 }
             })
@@ -97,19 +119,11 @@ impl Events {
             self.pass.progress.count_events(total);
             self.replay(spool, &times, emit)?;
         }
-        if let Some(newest) = times.newest
-            && !self.shift_to_now
-            && newest < self.clock.now() - DAY_SECONDS
-        {
-            self.pass.progress.remark(&format!(
-                "note: the newest event is from {} and has decayed since; --shift-to-now counts it as now",
-                format_time(newest)
-            ));
-        }
-        Ok(())
+        let newest = times.newest.filter(|_| !self.shift_to_now);
+        Ok(newest.map(|newest| (newest, self.clock.now() - newest)))
     }
 
-    fn check(&self, event: &Observation, times: &mut Times) -> Result<(), Skip> {
+    fn check(&self, event: &Spooled, times: &mut Times) -> Result<(), Skip> {
         event.by.map_or(Ok(()), check_by)?;
         let Some(at) = event.at else { return Ok(()) };
         // Times that will be shifted may be counted from zero.
@@ -136,7 +150,7 @@ impl Events {
         &self,
         spool: Spool,
         times: &Times,
-        mut emit: impl FnMut(Observation) -> Result<(), CliError>,
+        mut emit: impl FnMut(Spooled) -> Result<(), CliError>,
     ) -> Result<(), CliError> {
         // One mistyped year must not push all else into the distant past. But an input that lies
         // wholly in the future is moved back as a whole.
@@ -152,8 +166,7 @@ impl Events {
             _ => {}
         }
         let (now, mut replayed, mut rejected) = (self.clock.now(), 0_u64, None);
-        spool.replay(|event| {
-            let mut event = Observation::from(event);
+        spool.replay(|mut event| {
             replayed += 1;
             if replayed.is_multiple_of(1_024) {
                 self.pass.progress.bar.set_position(replayed);

@@ -7,8 +7,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::signal;
-use crate::api::{AddressedEvent, Text, Time};
-use crate::cli::counts::Observation;
 use crate::cli::error::CliError;
 use crate::cli::input::Place;
 use crate::cli::pass::InputPass;
@@ -114,7 +112,7 @@ impl Listener for Tracker {
 }
 
 /// Where the reading thread puts its events.
-pub(super) struct Sink {
+pub(in crate::cli) struct Sink {
     buffer: Arc<Buffer<Tracker>>,
     resume_after: u64,
     received: u64,
@@ -123,22 +121,20 @@ pub(super) struct Sink {
 
 impl Sink {
     /// Waits while the buffer is full. It fails once the sending has ended.
-    pub(super) fn push(&mut self, seen: &Observation) -> Result<(), CliError> {
+    pub(in crate::cli) fn push(
+        &mut self,
+        target: &Target,
+        event: &impl serde::Serialize,
+        place: Place,
+    ) -> Result<(), CliError> {
         self.received += 1;
         if self.received <= self.resume_after {
             return Ok(());
         }
-        let event = AddressedEvent {
-            distribution: Text(seen.distribution.into()),
-            bin: Text(seen.bin.into()),
-            by: seen.by,
-            at: seen.at.map(Time),
-            actor: seen.actor.map(|actor| Text(actor.into())),
-        };
         self.json.clear();
         // Writing our own type to memory cannot fail.
-        let _ = serde_json::to_writer(&mut self.json, &event);
-        let pushed = (self.buffer).push(Target::Increments, &self.json, seen.place, false);
+        let _ = serde_json::to_writer(&mut self.json, event);
+        let pushed = (self.buffer).push(target.clone(), &self.json, place, false);
         pushed.map_err(|_| CliError::Interrupted)
     }
 

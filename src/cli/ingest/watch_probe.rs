@@ -11,7 +11,7 @@ const MOST_NAMES: usize = 32;
 const MOST_EVENTS: u64 = 1_000;
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-pub(super) struct WatchProbe {
+pub(in crate::cli) struct WatchProbe {
     client: Client,
     retry_for: Duration,
     names: Vec<String>,
