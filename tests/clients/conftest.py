@@ -1,5 +1,6 @@
 """A real server, and a real nginx in front of it, on loopback."""
 
+import asyncio
 import os
 import re
 import socket
@@ -10,6 +11,11 @@ from pathlib import Path
 
 import httpx
 import pytest
+
+from faulty_proxy import FaultyProxy
+from forgettable import AsyncClient, Client
+
+pytest.register_assert_rewrite("python_tour")
 
 BINARY = os.environ["FORGETTABLE_BIN"]
 ENV = {name: value for name, value in os.environ.items() if not name.startswith("FORGETTABLE_")}
@@ -46,11 +52,17 @@ def http():
 
 
 @pytest.fixture
-def server(tmp_path):
+def server_flags():
+    """A test that needs more flags parametrizes this."""
+    return []
+
+
+@pytest.fixture
+def server(tmp_path, server_flags):
     """The URL of a server that forgets nothing."""
     log = tmp_path / "server.log"
     flags = ["--listen=127.0.0.1:0", "--half-life=never", "--redis-timeout=60s"]
-    command = [BINARY, "serve", *flags, f"--data-dir={tmp_path / 'data'}"]
+    command = [BINARY, "serve", *flags, *server_flags, f"--data-dir={tmp_path / 'data'}"]
     with running(
         command, log, lambda: re.search(r"listening on (\S+)\n", log.read_text())
     ) as found:
@@ -107,3 +119,35 @@ def counts(http, server):
         return {bin["bin"]: bin["count"] for bin in answer["distributions"][0]["bins"]}
 
     return read
+
+
+@pytest.fixture
+def proxy(server):
+    with FaultyProxy(server) as started:
+        yield started
+
+
+class Awaited:
+    """An `AsyncClient` behind the interface of a `Client`, so that one test checks both."""
+
+    def __init__(self, runner, client):
+        self.runner, self.inner = runner, client
+
+    def __getattr__(self, name):
+        return lambda *args, **kwargs: self.runner.run(getattr(self.inner, name)(*args, **kwargs))
+
+
+@pytest.fixture(params=["sync", "async"])
+def connect(request):
+    """Makes Python clients of one kind or the other, and closes them afterwards."""
+    with ExitStack() as stack:
+        runner = stack.enter_context(asyncio.Runner())
+
+        def make(url, **settings):
+            if request.param == "sync":
+                return stack.enter_context(Client(url, **settings))
+            client = Awaited(runner, AsyncClient(url, **settings))
+            stack.callback(client.aclose)
+            return client
+
+        yield make

@@ -5,6 +5,7 @@ import pty
 import subprocess
 
 import pytest
+
 from conftest import BINARY, ENV, PATIENCE_SECONDS
 
 END_OF_INPUT = "\x04"

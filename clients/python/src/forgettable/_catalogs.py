@@ -1,0 +1,150 @@
+"""Catalogs, feedback, feeds and viewers."""
+
+from collections.abc import Iterable
+from typing import Unpack
+
+from ._batches import retried, submit
+from ._distributions import all_names
+from ._encoding import given, to_json
+from ._http import Settings
+from ._plan import Plan, Request, call, operation
+from .types import (
+    CatalogPolicy,
+    CatalogPolicyChange,
+    CatalogSummary,
+    Feed,
+    Feedback,
+    FeedOptions,
+    ItemChange,
+    ItemDetail,
+    Name,
+    NewItem,
+    Receipt,
+    Viewer,
+)
+
+_ONE = "/v1/catalogs/{name}"
+_ITEM = _ONE + "/items/{id}"
+_BLOCK = _ONE + "/blocks/{id}"
+FEEDBACK_PATH = f"{_ONE}/feedback"
+
+
+class Catalogs:
+    _settings: Settings
+
+    @operation
+    def replace_catalog(self, name: Name, items: Iterable[NewItem]) -> Plan[int]:
+        """Replaces all the items in one step, and gives the number of distinct ids."""
+        answer = yield Request("PUT", _ONE, {"name": name}, to_json(items))
+        return int(answer["items"])
+
+    @operation
+    def update_items(self, name: Name, items: Iterable[NewItem]) -> Plan[int]:
+        """Adds or replaces some items, and gives the number of distinct ids."""
+        answer = yield Request("POST", f"{_ONE}/items", {"name": name}, to_json(items))
+        return int(answer["items"])
+
+    @operation
+    def item(self, catalog: Name, id: Name) -> Plan[ItemDetail]:
+        """One item, with what has been learned of it."""
+        return call("GET", _ITEM, {"name": catalog, "id": id})
+
+    @operation
+    def change_item(
+        self, catalog: Name, id: Name, **change: Unpack[ItemChange]
+    ) -> Plan[ItemDetail]:
+        """Changes the fields that are named."""
+        return call("PATCH", _ITEM, {"name": catalog, "id": id}, to_json(change))
+
+    @operation
+    def delete_item(self, catalog: Name, id: Name) -> Plan[None]:
+        """Deletes one item. To keep it out of later uploads too, `block` it."""
+        yield Request("DELETE", _ITEM, {"name": catalog, "id": id})
+
+    @operation
+    def delete_catalog(self, name: Name) -> Plan[None]:
+        """Deletes a catalog."""
+        yield Request("DELETE", _ONE, {"name": name})
+
+    @operation
+    def catalog_summary(self, name: Name) -> Plan[CatalogSummary]:
+        """How many items a catalog holds, in all and by category."""
+        return call("GET", _ONE, {"name": name})
+
+    @operation
+    def list_catalogs(
+        self, *, prefix: str | None = None, match: str | None = None
+    ) -> Plan[list[str]]:
+        """All the names, sorted."""
+        return all_names("/v1/catalogs", prefix, match)
+
+    @operation
+    def catalog_policy(self, name: Name) -> Plan[CatalogPolicy]:
+        """How a catalog learns, and the defaults of its feeds."""
+        return call("GET", f"{_ONE}/policy", {"name": name})
+
+    @operation
+    def set_catalog_policy(
+        self, name: Name, **change: Unpack[CatalogPolicyChange]
+    ) -> Plan[CatalogPolicy]:
+        """Changes the fields that are named."""
+        return call("PUT", f"{_ONE}/policy", {"name": name}, to_json(change))
+
+    @operation
+    def block(self, catalog: Name, id: Name) -> Plan[None]:
+        """Keeps an item out of every feed, even after the catalog is replaced."""
+        yield Request("PUT", _BLOCK, {"name": catalog, "id": id})
+
+    @operation
+    def unblock(self, catalog: Name, id: Name) -> Plan[None]:
+        """Lets a blocked item be offered again."""
+        yield Request("DELETE", _BLOCK, {"name": catalog, "id": id})
+
+    @operation
+    def blocks(self, catalog: Name) -> Plan[list[str]]:
+        """The ids that are blocked."""
+        answer = yield Request("GET", f"{_ONE}/blocks", {"name": catalog})
+        return list(answer["ids"])
+
+    @operation
+    def feedback(
+        self, catalog: Name, *, idempotency_key: str | None = None, **feedback: Unpack[Feedback]
+    ) -> Plan[None]:
+        """Reports one thing that a viewer did. Retries count it only once."""
+        body = to_json(given(feedback))
+        request = Request("POST", FEEDBACK_PATH, {"name": catalog}, body, idempotency_key)
+        yield from retried(self._settings, request)
+
+    @operation
+    def submit_feedback(
+        self,
+        catalog: Name,
+        feedback: Iterable[Feedback],
+        *,
+        skip_invalid: bool = False,
+        idempotency_key: str | None = None,
+    ) -> Plan[Receipt]:
+        """Reports any amount of feedback, as `submit` does events."""
+        request = Request("POST", FEEDBACK_PATH, {"name": catalog}, None, idempotency_key)
+        return submit(self._settings, request, feedback, skip_invalid)
+
+    @operation
+    def feed(
+        self, catalog: Name, *, idempotency_key: str | None = None, **options: Unpack[FeedOptions]
+    ) -> Plan[Feed]:
+        """Draws a feed. Asked for again with the same key, it is the same page, recorded once."""
+        body = to_json(given(options))
+        feed: Feed = yield Request("POST", f"{_ONE}/feed", {"name": catalog}, body, idempotency_key)
+        feed.setdefault("warnings", [])
+        return feed
+
+    @operation
+    def viewer(self, id: Name) -> Plan[Viewer]:
+        """All that is held on a viewer."""
+        return call("GET", "/v1/viewers/{id}", {"id": id})
+
+    @operation
+    def forget_viewer(self, id: Name) -> Plan[bool]:
+        """Erases all that is held on a viewer, and gives whether there was anything."""
+        answer = yield Request("DELETE", "/v1/viewers/{id}", {"id": id})
+        return bool(answer["deleted"])
