@@ -191,7 +191,7 @@ impl Counts {
             match cause {
                 Unfilled::Missing(column) => pass.skipped.count_partial(&count.label, column),
                 Unfilled::Malformed(problem) if !std::mem::replace(&mut reported, true) => {
-                    pass.reject(place, &format!("for {} alone, {problem}", count.label))?;
+                    pass.reject_part(place, &format!("for {} alone, {problem}", count.label))?;
                 }
                 Unfilled::Malformed(_) => {}
             }

@@ -92,6 +92,22 @@ fn a_value_too_long_for_one_count_is_reported_and_costs_only_that_count() {
 }
 
 #[test]
+fn a_count_that_fails_in_every_row_gives_no_flood_of_reports() {
+    let row = r#"{"request":{"uri":"/a?b","headers":{"Referer":["https://example.com/"]}}}"#;
+    let line = "ingest - --dry-run --json --count p={request.uri|path} --count r={request.headers.Referer}";
+    let ran = Shell::offline().pipe(&format!("{row}\n").repeat(500), line);
+    ran.says(
+        0,
+        &[
+            "its first value is request.headers.Referer.0",
+            "500 malformed",
+        ],
+    );
+    assert_eq!(ran.stderr.lines().count(), 22);
+    assert_eq!(ran.json()["accepted"], 500);
+}
+
+#[test]
 fn an_answer_with_no_bytes_is_no_fault() {
     let (_server, shell) = serve();
     let whole: String = LOG.split_inclusive('\n').take(3).collect();

@@ -70,8 +70,9 @@ impl Columns {
 #[derive(Debug)]
 pub(super) struct Schema {
     pub names: Vec<String>,
-    /// The index of the cell for each of the [`Columns`], if the row has it. One past `names` is
-    /// a cell that is made from the others, such as a nested value, and is never output.
+    /// The names of further cells that are made from the others, such as nested values. They are never output.
+    pub derived: Vec<String>,
+    /// The index of the cell for each of the [`Columns`], if the row has it.
     pub wanted: Vec<Option<usize>>,
     /// How many of `wanted` are not among the row's other columns.
     pub claimed: usize,
@@ -91,6 +92,7 @@ impl Schema {
         let claimed = wanted.len() - columns.only_tested;
         Self {
             names,
+            derived: Vec::new(),
             wanted,
             claimed,
             null,

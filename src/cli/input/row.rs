@@ -122,14 +122,20 @@ impl Row {
     /// A column's value as it was typed, unless it is missing, null or empty.
     pub(crate) fn text(&self, column: Column) -> Result<Option<&str>, String> {
         match (self.cell(column), self.schema.wanted[column.0]) {
-            (Some((json, CellType::Json)), Some(index)) => Err(format!(
-                "{} holds {}, which is neither text nor a number",
-                self.schema
-                    .names
-                    .get(index)
-                    .map_or("a nested column".to_owned(), |name| quoted(name)),
-                quoted(json)
-            )),
+            (Some((json, CellType::Json)), Some(index)) => {
+                let mut names = self.schema.names.iter().chain(&self.schema.derived);
+                let name = names.nth(index).map_or("", String::as_str);
+                let advice = match json.as_bytes()[0] {
+                    b'[' => format!("; its first value is {name}.0"),
+                    b'{' => format!("; name a value in it, as {name}.KEY"),
+                    _ => String::new(),
+                };
+                Err(format!(
+                    "{} holds {}, which is neither text nor a number{advice}",
+                    quoted(name),
+                    quoted(json)
+                ))
+            }
             (cell, _) => Ok(cell.map(|(text, _)| text)),
         }
     }

@@ -195,6 +195,13 @@ impl InputPass {
         Ok(())
     }
 
+    /// As [`reject`](Self::reject), for a row that is used in part.
+    pub(super) fn reject_part(&self, place: Place, problem: &str) -> Result<(), CliError> {
+        self.skipped
+            .report_partial(&self.malformed_message(place, problem)?);
+        Ok(())
+    }
+
     /// Counts a malformed row and words its report, or fails a strict run with those words.
     fn malformed_message(&self, place: Place, problem: &str) -> Result<String, CliError> {
         let message = format!("{}: {problem}", self.input.describe(place));

@@ -30,6 +30,7 @@ pub(crate) struct SkippedRows {
     in_other_tables: AtomicU64,
     filtered: AtomicU64,
     reports: AtomicU64,
+    partial_reports: AtomicU64,
     /// How many rows had no value, by column.
     empty: Mutex<BTreeMap<String, u64>>,
     /// How many rows gave some events but not all: by the count that got none, and the empty column.
@@ -44,6 +45,7 @@ impl SkippedRows {
             in_other_tables: AtomicU64::new(0),
             filtered: AtomicU64::new(0),
             partial: Mutex::default(),
+            partial_reports: AtomicU64::new(0),
             reports: AtomicU64::new(0),
             empty: Mutex::default(),
         }
@@ -117,6 +119,17 @@ impl SkippedRows {
         } else if earlier == REPORTS_ON_A_SCREEN {
             self.progress
                 .remark("more rows are malformed; to see them, send stderr to a file");
+        }
+    }
+
+    /// A wrong template can fail in every row while the others work, so only the first few are listed.
+    pub(super) fn report_partial(&self, message: &str) {
+        match self.partial_reports.fetch_add(1, Relaxed) {
+            ..REPORTS_PER_STREAK => self.report(message),
+            REPORTS_PER_STREAK => self.progress.remark(
+                "more rows are malformed for one count alone; they are counted, and not listed",
+            ),
+            _ => {}
         }
     }
 

@@ -19,8 +19,6 @@ pub(super) struct ObjectParser {
     wanted: Vec<(String, bool)>,
     /// The schema of the last row, which the next row usually shares.
     schema: Rc<Schema>,
-    /// The wanted names with a dot that are not keys of that schema. Their cells follow the others.
-    nested: Vec<String>,
 }
 
 impl ObjectParser {
@@ -40,7 +38,6 @@ impl ObjectParser {
                 "null",
             )),
             columns: columns.clone(),
-            nested: Vec::new(),
         }
     }
 
@@ -62,7 +59,7 @@ impl ObjectParser {
         for (_, value) in &members {
             push_cell(&mut row, value.get());
         }
-        for path in &self.nested {
+        for path in &self.schema.derived {
             match find_nested(&members, path) {
                 Some(value) => push_cell(&mut row, value.get()),
                 None => row.push("", CellType::Absent),
@@ -86,8 +83,10 @@ impl ObjectParser {
             wanted.push(key.or(is_nested.then_some(names.len() + nested.len())));
             nested.extend(is_nested.then(|| name.clone()));
         }
-        self.nested = nested;
-        Ok(Schema::new(names, wanted, &self.columns, "null"))
+        Ok(Schema {
+            derived: nested,
+            ..Schema::new(names, wanted, &self.columns, "null")
+        })
     }
 }
 

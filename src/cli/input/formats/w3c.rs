@@ -85,17 +85,21 @@ impl Layout {
     fn new(names: Vec<String>, columns: &Columns) -> Self {
         let find = |name: &str| find_name(name, &names).first().copied();
         let mut wanted: Vec<_> = columns.names.iter().map(|name| find(name)).collect();
-        let mut date_and_time = None;
+        let (mut date_and_time, mut derived) = (None, Vec::new());
         if let (Some(column), Some(date), Some(time)) = (columns.time, find("date"), find("time"))
             && [Some(date), Some(time)].contains(&wanted[column.0])
         {
             (wanted[column.0], date_and_time) = (Some(names.len()), Some([date, time]));
+            derived.push("date and time".to_owned());
         }
         Self {
             date_and_time,
             agent: find("cs(User-Agent)"),
             is_cloudfront: names.iter().any(|name| name.starts_with("x-edge-")),
-            schema: Rc::new(Schema::new(names, wanted, columns, Schema::LOG_NULL)),
+            schema: Rc::new(Schema {
+                derived,
+                ..Schema::new(names, wanted, columns, Schema::LOG_NULL)
+            }),
         }
     }
 

@@ -49,8 +49,23 @@ fn a_combined_line_has_nine_columns_and_a_common_one_leaves_two_empty() {
             expected
         );
     }
-    let outcome = read(LINE, &format!("{COMBINED} --time-column time"));
-    assert_eq!((outcome.times, outcome.notes), (vec![EVENING], vec![]));
+}
+
+#[test]
+fn the_time_keeps_its_offset_in_each_form_that_servers_write() {
+    let flags = format!("{COMBINED} --time-column time");
+    for time in [
+        TIME,
+        "[14/Jul/2021:02:02:00.000 +0530]",
+        "[2021-07-13T22:32:00+02:00]",
+    ] {
+        let outcome = read(LINE.replace(TIME, time), &flags);
+        assert_eq!((outcome.times, outcome.notes), (vec![EVENING], vec![]));
+    }
+    let zoneless = read(LINE.replace(TIME, "[13/Jul/2021 20:32:00]"), &flags);
+    assert_eq!(zoneless.times, [EVENING]);
+    assert!(zoneless.notes[0].contains("--time-zone"));
+    read(LINE.replace("Jul", "juil."), &flags).assert_malformed(&[(1, "not a time")]);
 }
 
 #[test]
