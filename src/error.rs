@@ -16,6 +16,8 @@ pub enum ErrorKind {
     IdempotencyConflict,
     /// Trending was asked of a distribution that keeps no baseline.
     NoBaseline,
+    /// A history was asked of a distribution that is not watched.
+    NotWatched,
     /// The distribution's law of decay does not allow the operation.
     WrongLaw,
     /// One of our keys holds a value that something else wrote. It was left alone.
@@ -38,6 +40,7 @@ impl ErrorKind {
             Self::NotFound => "not_found",
             Self::IdempotencyConflict => "idempotency_conflict",
             Self::NoBaseline => "no_baseline",
+            Self::NotWatched => "not_watched",
             Self::WrongLaw => "wrong_law",
             Self::ForeignValue => "foreign_value",
             Self::NewerFormat => "newer_format",

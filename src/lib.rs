@@ -73,7 +73,7 @@ pub use distribution::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use feed::{CatalogSummary, CategorySummary, Feed, FeedOptions, Item, Mix, sampling};
+pub use service::{AnomalyOptions, HistoryOptions, MatchOptions, MatchPage, RefusedMatch};
 pub use service::{Batch, Config, ListOptions, NamePage, Receipt, Service};
-pub use service::{MatchOptions, MatchPage, RefusedMatch};
 pub use time::ManualClock;
 pub use watch::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};

@@ -26,6 +26,8 @@ pub(crate) const PAGE_NAMES: usize = 10_000;
 pub(crate) const MERGED_NAMES: usize = 1_000;
 pub(crate) const MERGED_DISTRIBUTIONS: usize = 10_000;
 pub(crate) const MERGED_BINS: usize = 1_000_000;
+pub(crate) const HISTORY_STEPS: usize = 100_000;
+pub(crate) const LISTED_ANOMALIES: usize = 10_000;
 /// Seeds stay below this so that JavaScript can hold them.
 pub(crate) const SEED_END: u64 = 1 << 53;
 

@@ -47,6 +47,9 @@ pub(crate) struct Accepted {
     /// How many of those an earlier request with the same `Idempotency-Key` had counted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeated: Option<usize>,
+    /// How many came after a watch had learned their step. They count in the distribution alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub late: Option<usize>,
     /// With `on_invalid=skip`: the events that were left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<Vec<Skipped>>,

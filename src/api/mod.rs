@@ -50,6 +50,7 @@ mod policies;
 #[cfg(feature = "server")]
 mod schemas;
 mod values;
+mod watch;
 
 pub(crate) use catalogs::{NewItem, Stored};
 pub(crate) use common::{Deleted, ErrorBody, Refusal, Status};
@@ -60,3 +61,4 @@ pub use increments::Skipped;
 pub(crate) use increments::{Accepted, AddressedEvent, Event};
 pub(crate) use json::{parse_object, to_json, without_place};
 pub(crate) use values::{DurationValue, OneOrMany, OrNone, Text, Time};
+pub(crate) use watch::{Anomalies, format_since, parse_since};

@@ -65,7 +65,9 @@ pub(super) fn run(args: DoctorArgs) -> Result<(), CliError> {
 }
 
 async fn examine(settings: &Settings, url: String) -> Result<Vec<Finding>, CliError> {
-    Ok(Service::open(settings.config(url))?.examine().await)
+    Ok(Service::open(settings.config(url).watch_worker(false))?
+        .examine()
+        .await)
 }
 
 /// Starts the private Redis on an empty directory, since a running `serve` may own the real one.

@@ -19,6 +19,7 @@ mod sample;
 mod serve;
 mod spool;
 mod transfer;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,10 @@ enum Command {
     Show(distribution::ShowArgs),
     /// Show which bins are rising
     Trending(distribution::TrendingArgs),
+    /// List the anomalies of watched distributions, the highest score first
+    Anomalies(watch::AnomaliesArgs),
+    /// Show a watched distribution's recent steps, beside what was expected
+    History(watch::HistoryArgs),
     /// List the distributions
     List(names::ListArgs),
     /// Delete a distribution, one of its bins, or all that match a pattern
@@ -98,6 +103,8 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::Trending(args) => distribution::trending(&args),
         Command::List(args) => names::list(Client::list, &args),
         Command::Delete(args) => distribution::delete(&args),
+        Command::Anomalies(args) => watch::anomalies(&args),
+        Command::History(args) => watch::history(&args),
         Command::Policy(args) => policy::run(&args),
         Command::Ingest(args) => ingest::run(&args),
         Command::Catalog(command) => catalog::run(&command),

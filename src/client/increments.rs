@@ -58,6 +58,8 @@ impl Event {
 pub struct Receipt {
     /// How many are now in Redis, once each.
     pub accepted: usize,
+    /// How many of those came after a watch had learned their step. They count in the distribution alone.
+    pub late: usize,
     /// Those left out under [`Client::skip_invalid`].
     pub skipped: Vec<Skipped>,
 }
@@ -147,6 +149,7 @@ impl Client {
                     continue;
                 };
                 total.accepted += receipt.accepted;
+                total.late += receipt.late;
                 total
                     .skipped
                     .extend(receipt.skipped.into_iter().map(|skipped| Skipped {
@@ -186,10 +189,14 @@ impl Client {
         loop {
             let error = match self.send(Method::POST, &route, Some(&key), part.bytes) {
                 Ok(Accepted {
-                    accepted, skipped, ..
+                    accepted,
+                    late,
+                    skipped,
+                    ..
                 }) => {
                     return Ok(Some(Receipt {
                         accepted,
+                        late: late.unwrap_or_default(),
                         skipped: skipped.unwrap_or_default(),
                     }));
                 }

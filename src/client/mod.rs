@@ -31,6 +31,7 @@ mod patterns;
 mod route;
 mod transfer;
 mod transport;
+mod watch;
 
 use std::fmt;
 use std::time::Duration;

@@ -9,7 +9,7 @@ use utoipa::{OpenApi, PartialSchema};
 use super::operations;
 use super::response::JSON;
 use super::v1::{
-    catalogs, comparisons, distributions, feeds, increments, patterns, reads, transfer,
+    catalogs, comparisons, distributions, feeds, increments, patterns, reads, transfer, watch,
 };
 use crate::api::ErrorBody;
 
@@ -22,6 +22,7 @@ use crate::api::ErrorBody;
         distributions::list_distributions, distributions::get_policy, distributions::put_policy,
         distributions::delete_distribution, distributions::delete_bin,
         patterns::put_policies, patterns::delete_distributions, patterns::merged,
+        watch::list_anomalies, watch::anomalies_as_gauges, watch::history,
         catalogs::list_catalogs, catalogs::summarize_catalog, catalogs::replace_catalog,
         catalogs::delete_catalog, catalogs::update_items, catalogs::delete_item,
         feeds::get_feed, feeds::post_feed, feeds::forget_viewer,

@@ -64,6 +64,7 @@ impl From<Error> for HttpError {
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
             ErrorKind::IdempotencyConflict
             | ErrorKind::NoBaseline
+            | ErrorKind::NotWatched
             | ErrorKind::WrongLaw
             | ErrorKind::ForeignValue
             | ErrorKind::NewerFormat => StatusCode::CONFLICT,

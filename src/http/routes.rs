@@ -15,7 +15,7 @@ use super::operations;
 use super::request::Request;
 use super::response::{HandlerResult, HttpError, Response, count_until_sent};
 use super::v1::{
-    catalogs, comparisons, distributions, feeds, increments, patterns, reads, transfer,
+    catalogs, comparisons, distributions, feeds, increments, patterns, reads, transfer, watch,
 };
 use crate::error::{Error, quoted};
 
@@ -71,6 +71,9 @@ fn api_routes(app: &Arc<App>) -> Routes {
         .add(PUT,    "/v1/policies",                        Write, patterns::put_policies)
         .add(DELETE, "/v1/distributions",                   Write, patterns::delete_distributions)
         .add(GET,    "/v1/merged",                          Read,  patterns::merged)
+        .add(GET,    "/v1/anomalies",                       Read,  watch::list_anomalies)
+        .add(GET,    "/v1/anomalies/prometheus",            Read,  watch::anomalies_as_gauges)
+        .add(GET,    "/v1/distributions/{name}/history",    Read,  watch::history)
         .add(GET,    "/v1/catalogs",                        Read,  catalogs::list_catalogs)
         .add(GET,    "/v1/catalogs/{name}",                 Read,  catalogs::summarize_catalog)
         .add(PUT,    "/v1/catalogs/{name}",                 Write, catalogs::replace_catalog)

@@ -36,6 +36,7 @@ pub struct Config {
     memory_bytes: Option<usize>,
     pub(super) clock: Option<ManualClock>,
     pub(super) seed: Option<u64>,
+    pub(super) watch_worker: bool,
 }
 
 impl Config {
@@ -60,6 +61,7 @@ impl Config {
             memory_bytes: None,
             clock: None,
             seed: None,
+            watch_worker: true,
         }
     }
 
@@ -154,6 +156,13 @@ impl Config {
     /// at most two thirds of a budget that was set.
     pub fn catalog_cache_bytes(mut self, bytes: usize) -> Self {
         self.catalog_cache_bytes = bytes;
+        self
+    }
+
+    /// Whether the service takes its share of looking after watched distributions; true unless set.
+    /// Without that, another service on the same Redis must, or [`Service::catch_up`](super::Service::catch_up).
+    pub fn watch_worker(mut self, works: bool) -> Self {
+        self.watch_worker = works;
         self
     }
 

@@ -7,6 +7,7 @@ mod distributions;
 mod feeds;
 mod listing;
 mod transfer;
+mod watch;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -20,6 +21,8 @@ pub use listing::ListOptions;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 pub(crate) use transfer::{ExportEntry, Record};
+pub(crate) use watch::Since;
+pub use watch::{AnomalyOptions, HistoryOptions};
 
 use crate::error::Result;
 pub use crate::store::NamePage;
@@ -47,6 +50,7 @@ struct Inner {
     comparisons: distributions::Comparisons,
     catalogs: feeds::CatalogCache,
     viewers: feeds::Viewers,
+    worker: watch::Worker,
 }
 
 impl Service {
@@ -66,16 +70,21 @@ impl Service {
     pub(crate) fn open(config: Config) -> Result<Self> {
         let seed = config.seed.unwrap_or_else(rand::random);
         let (memory, catalog_cache_bytes) = config.memory();
-        Ok(Self(Arc::new(Inner {
+        let service = Self(Arc::new(Inner {
             policies: config.policies()?,
             seeds: Mutex::new(Xoshiro256PlusPlus::seed_from_u64(seed)),
             readers: distributions::Readers::new(&memory),
             comparisons: distributions::Comparisons::default(),
             catalogs: feeds::CatalogCache::new(catalog_cache_bytes, &memory),
             viewers: feeds::Viewers::new(&memory),
+            worker: watch::Worker::default(),
             memory,
             store: Store::open(config.redis, &config.key_prefix, config.clock)?,
-        })))
+        }));
+        if config.watch_worker {
+            service.start_watching();
+        }
+        Ok(service)
     }
 
     /// Checks that every primary is there and takes writes.

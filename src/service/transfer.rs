@@ -13,6 +13,7 @@ use crate::feed::{Item, distinct};
 use crate::store::Kind;
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
+use crate::watch::live::{SavedWatch, kept_steps};
 
 /// Names in flight at once: enough to hide the round trips, too few to queue for a scan.
 const AT_ONCE: usize = 4;
@@ -27,6 +28,7 @@ pub(crate) enum Record {
         name: String,
         counts: Box<StoredDistribution>,
         baseline: Option<Box<StoredDistribution>>,
+        watch: Option<Box<SavedWatch>>,
     },
     Catalog {
         name: String,
@@ -47,10 +49,16 @@ pub(crate) enum ExportEntry {
 }
 
 impl Record {
-    /// Its bins or items.
+    fn is_watched(&self) -> bool {
+        matches!(self, Self::Distribution { counts, .. } if counts.header.policy.watch.is_some())
+    }
+
+    /// Its bins and rows of history, or its items.
     pub(crate) fn size(&self) -> usize {
         match self {
-            Self::Distribution { counts, .. } => counts.scores.len(),
+            Self::Distribution { counts, watch, .. } => {
+                counts.scores.len() + watch.as_ref().map_or(0, |watch| watch.rows.len())
+            }
             Self::Catalog { items, .. } => items.len(),
         }
     }
@@ -139,6 +147,8 @@ impl Service {
             .zip(self.0.store.fetch_small_copies(names).await?)
         {
             match copies.map(|copies| self.distribution_record(name.clone(), copies)) {
+                // A history can be large, so a watched distribution is fetched alone, with a reservation.
+                Some(Some(record)) if record.is_watched() => large.push(name.clone()),
                 Some(Some(record)) => {
                     entries.push(ExportEntry::Record(record, self.memory().reservation()))
                 }
@@ -175,7 +185,18 @@ impl Service {
             _ => {
                 let kinds = [Kind::Distribution, Kind::Baseline];
                 let copies = self.0.store.fetch_copies(&name, kinds, &memory).await?;
-                self.distribution_record(name, copies)
+                let mut record = self.distribution_record(name, copies);
+                if let Some(Record::Distribution {
+                    name,
+                    counts,
+                    watch,
+                    ..
+                }) = &mut record
+                    && let Some(step) = counts.header.policy.watch
+                {
+                    *watch = self.export_watch(name, step, &memory).await?.map(Box::new);
+                }
+                record
             }
         };
         // The line is about as large as the record, and its buffer has some capacity to spare.
@@ -207,6 +228,7 @@ impl Service {
             name,
             counts: Box::new(counts),
             baseline: (baseline.filter(|_| kept)).map(|slow| Box::new(slow.within_limit())),
+            watch: None,
         })
     }
 
@@ -242,12 +264,21 @@ impl Service {
                 name,
                 counts,
                 baseline,
+                watch,
             } => {
+                let (policy, now) = (counts.header.policy, self.now());
+                let watch = match watch.zip(policy.watch) {
+                    Some((saved, step)) => {
+                        let kept = kept_steps(step, policy.keep_history);
+                        Some(compute(saved.rows.len(), move || saved.resume(now, kept)).await?)
+                    }
+                    None => None,
+                };
                 self.change_distribution(&name, |service, name| async move {
                     service
                         .0
                         .store
-                        .restore(&name, &counts, baseline.as_deref())
+                        .restore(&name, &counts, baseline.as_deref(), watch.as_ref())
                         .await
                 })
                 .await

@@ -32,6 +32,10 @@ impl Clock {
         }
     }
 
+    pub(crate) fn is_manual(&self) -> bool {
+        self.manual.is_some()
+    }
+
     /// Seconds that never step, for the ages of cached answers.
     pub(crate) fn ticks(&self) -> f64 {
         let real = || self.started.elapsed().as_secs_f64();

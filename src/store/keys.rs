@@ -14,6 +14,14 @@ pub(crate) enum Kind {
     Idempotency,
     /// An upload that is not yet in place.
     Staging,
+    /// A watched distribution's journal, model and history.
+    Watch,
+    /// When watches are due, and the heartbeat.
+    WatchQueue,
+    /// The index of anomalies.
+    Anomalies,
+    /// The actors that `once_per` has counted.
+    Actors,
 }
 
 impl Kind {
@@ -25,6 +33,10 @@ impl Kind {
             Self::Viewer => b'v',
             Self::Idempotency => b'i',
             Self::Staging => b's',
+            Self::Watch => b'w',
+            Self::WatchQueue => b'q',
+            Self::Anomalies => b'a',
+            Self::Actors => b'u',
         }
     }
 }

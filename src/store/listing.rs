@@ -27,7 +27,7 @@ pub struct NamePage {
 }
 
 /// The keys that can outlive their distribution, as the baseline of a pruned one does.
-const REMAINS: &[Kind] = &[Kind::Baseline];
+const REMAINS: &[Kind] = &[Kind::Baseline, Kind::Actors];
 
 /// Whether a key of [`REMAINS`] puts its name in a listing.
 #[derive(Clone, Copy, PartialEq)]

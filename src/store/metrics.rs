@@ -1,5 +1,7 @@
 //! The service's own metrics. No label holds a user's text, so their number is fixed.
 
+use std::sync::atomic::AtomicU64;
+
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
@@ -26,6 +28,18 @@ pub(crate) struct Metrics {
     pub redis_up: Gauge,
     pub redis_may_evict: Gauge,
     pub redis_evicted_keys: Counter,
+    pub watch: WatchMetrics,
+}
+
+pub(crate) struct WatchMetrics {
+    pub steps: Counter,
+    pub visits: Counter,
+    pub failures: Counter,
+    pub missed_events: Counter,
+    pub anomalies: Counter,
+    pub actor_repeats: Counter,
+    pub queued: Gauge,
+    pub lag_seconds: Gauge<f64, AtomicU64>,
 }
 
 impl Metrics {
@@ -65,6 +79,49 @@ impl Metrics {
             redis_up: gauge(r, "redis_up", "1 while every primary takes writes"),
             redis_may_evict,
             redis_evicted_keys: counter(r, "redis_evicted_keys", "Keys that Redis has evicted"),
+            watch: WatchMetrics {
+                steps: counter(
+                    r,
+                    "watch_steps",
+                    "Steps with events that watches have learned",
+                ),
+                visits: counter(
+                    r,
+                    "watch_visits",
+                    "Watches that this instance brought up to date",
+                ),
+                failures: counter(
+                    r,
+                    "watch_failures",
+                    "Visits to watches that failed, and are tried again",
+                ),
+                missed_events: counter(
+                    r,
+                    "watch_missed_events",
+                    "Events that came after their step was learned",
+                ),
+                anomalies: counter(
+                    r,
+                    "watch_anomalies",
+                    "Anomalies that this instance was the first to list",
+                ),
+                actor_repeats: counter(
+                    r,
+                    "once_per_dropped_events",
+                    "Events that once_per did not count",
+                ),
+                queued: gauge(
+                    r,
+                    "watch_queued",
+                    "Watches that have a visit ahead, on any instance",
+                ),
+                lag_seconds: register(
+                    r,
+                    "watch_lag_seconds",
+                    "How long the longest-waiting watch has been due",
+                    Gauge::default(),
+                ),
+            },
             registry,
         }
     }

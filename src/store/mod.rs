@@ -15,6 +15,7 @@ mod redis;
 mod reply;
 mod staging;
 mod viewers;
+mod watch;
 
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -23,7 +24,7 @@ pub(crate) use catalogs::{
     CatalogChanges, CatalogHead, CatalogVersion, ChangesSince, StoredCatalog,
 };
 pub(crate) use checks::{Finding, Verdict};
-pub(crate) use distributions::{Delta, DrawToStore, Events, Fetched, WantedBins};
+pub(crate) use distributions::{Counted, Delta, DrawToStore, Events, Fetched, WantedBins};
 pub(crate) use keys::Kind;
 pub use listing::NamePage;
 pub(crate) use listing::{NameFilter, Remains};
@@ -31,6 +32,7 @@ use metrics::Metrics;
 pub(crate) use redis::{OLDEST_MAJOR_VERSION, RedisSettings, Setting, Watch, is_local};
 use tokio::sync::Semaphore;
 pub(crate) use viewers::{RecordCall, RecordReply, Recorded, ServedPage, ViewerLog};
+pub(crate) use watch::{Due, FetchedWatch, IndexQuery, Lease, StoredWatch, WatchChange};
 
 use self::redis::{Call, Redis, Script};
 use crate::error::{Error, Result};
@@ -49,6 +51,7 @@ pub(crate) struct Store {
     keys: keys::Keys,
     queues: distributions::WriteQueues,
     upkeep: distributions::Upkeep,
+    watching: watch::Watching,
     scans: Semaphore,
     check_history: Mutex<checks::History>,
 }
@@ -69,6 +72,7 @@ impl Store {
             keys: keys::Keys::new(key_prefix)?,
             queues: distributions::WriteQueues::new(),
             upkeep: distributions::Upkeep::new(),
+            watching: watch::Watching::default(),
             scans: Semaphore::new(SCANS_AT_ONCE),
             check_history: Mutex::default(),
             metrics,
@@ -84,6 +88,7 @@ impl Store {
         let asked = self.clock.ticks();
         let time = self.redis.probe(|| self.call(&scripts::PROBE)).await?;
         self.clock.observe(reply::float(&time)?, asked);
+        self.watching.heartbeat.probe_passed();
         Ok(())
     }
 

@@ -106,6 +106,18 @@ impl Fields {
         }
     }
 
+    pub(super) fn integer(&mut self) -> Result<i64> {
+        match self.value()? {
+            Value::Int(number) => Ok(number),
+            _ => Err(malformed()),
+        }
+    }
+
+    /// All the fields that are left, which must be strings.
+    pub(super) fn all_bytes(mut self) -> Result<Vec<Vec<u8>>> {
+        (0..self.remaining()).map(|_| self.bytes()).collect()
+    }
+
     pub(super) fn list(&mut self) -> Result<Self> {
         Self::of(self.value()?)
     }

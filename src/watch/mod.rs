@@ -11,6 +11,7 @@ mod detector;
 mod episode;
 mod forecast;
 mod habits;
+pub(crate) mod live;
 mod mix;
 mod model;
 mod noise;

@@ -3,12 +3,14 @@
 
 mod reader;
 mod size;
+mod watch;
 
 use std::borrow::Cow;
 
 pub(crate) use reader::Reader;
 use serde::{Deserialize, Serialize};
 
+use self::watch::Watch;
 use super::to_json;
 use crate::distribution::{PolicyChange, StoredDistribution};
 use crate::error::Error;
@@ -66,6 +68,8 @@ enum LineOut<'a> {
         counts: Counts<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
         baseline: Option<Counts<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        watch: Option<Watch>,
     },
     Catalog {
         catalog: &'a str,
@@ -110,12 +114,14 @@ pub(crate) fn record_line(record: &Record) -> Vec<u8> {
             name,
             counts,
             baseline,
+            watch,
         } => LineOut::Distribution {
             distribution: name,
             policy: PolicyChange::exporting(&counts.header.policy),
             pinned: counts.header.policy.pinned,
             counts: Counts::of(counts),
             baseline: baseline.as_deref().map(Counts::of),
+            watch: watch.as_deref().map(Watch::of),
         },
         Record::Catalog { name, items } => LineOut::Catalog {
             catalog: name,

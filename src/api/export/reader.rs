@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use serde::Deserialize;
 
 use super::size::parsed_bytes;
-use super::{Counts, FORMAT, VERSION};
+use super::{Counts, FORMAT, VERSION, Watch};
 use crate::api::{NewItem, parse_object};
 use crate::distribution::{Header, Policy, PolicyChange, State, StoredDistribution};
 use crate::error::{Error, Result, quoted};
@@ -31,6 +31,7 @@ struct LineIn<'a> {
     pinned: bool,
     counts: Option<Counts<'a>>,
     baseline: Option<Counts<'a>>,
+    watch: Option<Watch>,
     catalog: Option<String>,
     #[serde(borrow)]
     items: Option<Vec<NewItem<'a>>>,
@@ -169,6 +170,10 @@ impl LineIn<'_> {
         Ok(Record::Distribution {
             counts: counts.into_stored(policy, now)?,
             baseline,
+            watch: self
+                .watch
+                .map(|watch| watch.into_saved(&policy, now))
+                .transpose()?,
             name,
         })
     }

@@ -7,6 +7,8 @@ use serde::de::IgnoredAny;
 const BYTES_PER_BIN: usize = 112;
 const BYTES_PER_ITEM: usize = 256;
 const BYTES_PER_RECORD: usize = 1_024;
+/// A watch is in hexadecimal, and a row of history is several times larger in memory than stored.
+const BYTES_PER_DIGIT: usize = 12;
 
 /// The lists of a line. `IgnoredAny` has no size, so they are counted and take no memory.
 #[derive(Default, Deserialize)]
@@ -16,6 +18,7 @@ struct Lists {
     items: Option<Vec<IgnoredAny>>,
     counts: Option<Box<Self>>,
     baseline: Option<Box<Self>>,
+    watch: Option<IgnoredAny>,
 }
 
 pub(super) fn parsed_bytes(line: &[u8]) -> usize {
@@ -23,7 +26,10 @@ pub(super) fn parsed_bytes(line: &[u8]) -> usize {
         Ok(lists) => {
             let copies = [lists.counts, lists.baseline].into_iter().flatten();
             let bins: usize = copies.map(|copy| copy.bins.len()).sum();
-            bins * BYTES_PER_BIN + lists.items.map_or(0, |items| items.len()) * BYTES_PER_ITEM
+            let watch = lists.watch.map_or(0, |_| line.len() * BYTES_PER_DIGIT);
+            watch
+                + bins * BYTES_PER_BIN
+                + lists.items.map_or(0, |items| items.len()) * BYTES_PER_ITEM
         }
         // The parser fills its lists up to the fault, and each element begins with a bracket.
         Err(_) => memchr::memchr2_iter(b'[', b'{', line).count() * BYTES_PER_ITEM,

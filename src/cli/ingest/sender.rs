@@ -29,6 +29,8 @@ const POLL: Duration = Duration::from_millis(50);
 #[derive(Default)]
 struct Progress {
     accepted: u64,
+    /// Those that came too late for a watch.
+    late: u64,
     /// How many events from the start of the input have been counted or skipped, in this run or before.
     settled: u64,
     /// The row of the last of those that this run sent.
@@ -76,6 +78,7 @@ impl Tracker {
         {
             let mut progress = lock(&self.progress);
             progress.accepted += receipt.accepted as u64;
+            progress.late += receipt.late as u64;
             progress.settled += places.len() as u64;
             (progress.last, progress.in_doubt) = (places.last().copied(), None);
         }
@@ -202,6 +205,14 @@ pub(super) fn send_all(
 
     let tracker = buffer.listener();
     tracker.pass.progress.bar.finish_and_clear();
+    let late = lock(&tracker.progress).late;
+    if late > 0 {
+        print::remark(&format!(
+            "note: the watch missed {}, since it had learned later steps; they count in the \
+             distribution alone. Backfill before live traffic, and older files first",
+            print::counted(late, "event")
+        ));
+    }
     let failure = lock(&tracker.progress).failure.take();
     match failure.or(outcome.err()) {
         None => Ok(lock(&tracker.progress).accepted),

@@ -1,4 +1,4 @@
-//! Distributions as gauges for Prometheus to scrape.
+//! Distributions and anomalies as gauges for Prometheus to scrape.
 
 use std::fmt;
 
@@ -11,6 +11,7 @@ use prometheus_client::registry::Registry;
 use crate::distribution::decay::EXACT_COUNTS_END;
 use crate::distribution::{Bin, Distribution};
 use crate::support::memory::Buffer;
+use crate::watch::Anomaly;
 
 pub(super) const PROMETHEUS: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -18,8 +19,23 @@ pub(super) fn write_gauges(out: &mut Buffer, mut distributions: Vec<Distribution
     // Prometheus refuses a scrape that has a series twice.
     distributions.sort_by(|a, b| a.name.cmp(&b.name));
     distributions.dedup_by(|a, b| a.name == b.name);
+    write(out, Gauges(distributions));
+}
+
+/// Of a distribution's anomalies of one kind, only one is given: that under way, or else the highest.
+pub(super) fn write_anomaly_gauges(out: &mut Buffer, mut anomalies: Vec<Anomaly>) {
+    fn series(anomaly: &Anomaly) -> (&str, &str) {
+        (&anomaly.distribution, anomaly.kind.as_str())
+    }
+    anomalies
+        .sort_by(|a, b| (series(a), a.ended_at.is_some()).cmp(&(series(b), b.ended_at.is_some())));
+    anomalies.dedup_by(|a, b| series(a) == series(b));
+    write(out, AnomalyGauges(anomalies));
+}
+
+fn write(out: &mut Buffer, gauges: impl Collector) {
     let mut registry = Registry::with_prefix("forgettable");
-    registry.register_collector(Box::new(Gauges(distributions)));
+    registry.register_collector(Box::new(gauges));
     // Only the buffer can fail, and it keeps its error.
     let _ = encode_registry(out, &registry);
 }
@@ -67,6 +83,48 @@ impl Collector for Gauges {
                     let labels = [("distribution", &*read.name), ("bin", &*bin.bin)];
                     encode_value(family.encode_family(&labels)?, value(bin))?;
                 }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug)]
+struct AnomalyGauges(Vec<Anomaly>);
+
+const BY_ANOMALY: [Family<Anomaly>; 4] = [
+    (
+        "anomaly_score",
+        "An anomaly's score; 1 is the alarm line.",
+        |anomaly| anomaly.score,
+    ),
+    (
+        "anomaly_active",
+        "1 while an anomaly is under way, and then 0.",
+        |anomaly| anomaly.ended_at.is_none().into(),
+    ),
+    (
+        "anomaly_observed",
+        "The events in an anomaly's steps.",
+        |anomaly| anomaly.observed,
+    ),
+    (
+        "anomaly_expected",
+        "The events that were expected in those steps.",
+        |anomaly| anomaly.expected,
+    ),
+];
+
+impl Collector for AnomalyGauges {
+    fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
+        for (name, help, value) in BY_ANOMALY {
+            let mut family = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            for anomaly in &self.0 {
+                let labels = [
+                    ("distribution", &*anomaly.distribution),
+                    ("kind", anomaly.kind.as_str()),
+                ];
+                encode_value(family.encode_family(&labels)?, value(anomaly))?;
             }
         }
         Ok(())

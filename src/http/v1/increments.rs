@@ -105,6 +105,7 @@ async fn count(
     Ok(json(&Accepted {
         accepted: receipt.accepted,
         repeated: (receipt.repeated > 0).then_some(receipt.repeated),
+        late: (receipt.late > 0).then_some(receipt.late),
         skipped: skips.then_some(skipped),
     }))
 }

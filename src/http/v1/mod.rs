@@ -11,6 +11,7 @@ pub(super) mod patterns;
 pub(super) mod reads;
 mod streaming;
 pub(super) mod transfer;
+pub(super) mod watch;
 
 /// Sets an option on a builder if a value was given for it.
 fn maybe<Builder, T>(

@@ -163,6 +163,7 @@ fn line(
     let now = system_now();
     let slower = slower.zip(policy.of_baseline());
     let record = Record::Distribution {
+        watch: None,
         name,
         counts: set.into_stored(policy, None, now),
         baseline: slower.map(|(set, slow)| set.into_stored(slow, Some(policy.half_life), now)),

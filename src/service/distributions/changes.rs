@@ -43,13 +43,17 @@ impl Service {
         .await
     }
 
-    /// Deletes a distribution with its baseline. Gives whether there was one.
+    /// Deletes a distribution with its baseline, its watch and its anomalies. Gives whether there was one.
     ///
     /// # Errors
     /// If the name is invalid.
     pub async fn delete(&self, name: &str) -> Result<bool> {
         self.change_distribution(name, |service, name| async move {
-            service.0.store.delete(&name, None).await
+            let (found, was_watched) = service.0.store.delete(&name, None).await?;
+            if was_watched {
+                service.visit_now(&name).await;
+            }
+            Ok(found)
         })
         .await
     }
@@ -62,7 +66,7 @@ impl Service {
         limits::check_bin(bin)?;
         let bin = bin.to_owned();
         self.change_distribution(name, |service, name| async move {
-            service.0.store.delete(&name, Some(&bin)).await
+            Ok(service.0.store.delete(&name, Some(&bin)).await?.0)
         })
         .await
     }

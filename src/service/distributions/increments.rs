@@ -8,7 +8,7 @@ use crate::distribution::Policy;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::service::Service;
-use crate::store::{Delta, Events};
+use crate::store::{Counted, Delta, Events};
 use crate::time::check_event_time;
 
 /// Up to 100,000 events, checked as they are added, to be counted by [`Service::submit`].
@@ -31,6 +31,8 @@ pub struct Receipt {
     pub accepted: usize,
     /// How many of those an earlier batch with the same idempotency key had already counted.
     pub repeated: usize,
+    /// How many came after a watch had learned their step. They count in the distribution alone.
+    pub late: usize,
 }
 
 impl Batch {
@@ -104,13 +106,24 @@ impl Batch {
         if self.events == limits::REQUEST_EVENTS {
             return Err(Error::too_large("a batch takes 100,000 events; split it"));
         }
-        self.push_unchecked(name, bin, by, at);
+        self.push_unchecked(actor, name, bin, by, at);
         Ok(())
     }
 
-    fn push_unchecked(&mut self, name: &str, bin: &str, by: f64, at: Option<f64>) {
+    fn push_unchecked(
+        &mut self,
+        actor: Option<&str>,
+        name: &str,
+        bin: &str,
+        by: f64,
+        at: Option<f64>,
+    ) {
         self.events += 1;
-        self.heap_bytes += at.map_or(0, |_| 64);
+        self.heap_bytes += actor.map_or(at.map_or(0, |_| 64), |_| 160);
+        let add = |delta: &mut Delta| match actor {
+            Some(actor) => delta.add_from([name, bin, actor], by, at),
+            None => delta.add(by, at),
+        };
         // Looked up first, so that a name is copied only the first time.
         let bins = match self.distributions.get_mut(name) {
             Some(bins) => bins,
@@ -120,10 +133,10 @@ impl Batch {
             }
         };
         match bins.get_mut(bin) {
-            Some(delta) => delta.add(by, at),
+            Some(delta) => add(delta),
             None => {
                 self.heap_bytes += bin.len() * 9 / 8 + 256;
-                bins.entry(bin.to_owned()).or_default().add(by, at);
+                add(bins.entry(bin.to_owned()).or_default());
             }
         }
     }
@@ -185,7 +198,7 @@ impl Service {
             if !bin.is_empty() {
                 limits::check_bin(bin)?;
             }
-            batch.push_unchecked(name, bin, by, None);
+            batch.push_unchecked(None, name, bin, by, None);
         }
         self.submit_with(batch, |_| if_new).await.map(drop)
     }
@@ -200,9 +213,11 @@ impl Service {
             .0
             .store
             .increment(request.collect(), batch.idempotency_id);
+        let Counted { repeated, late } = counting.await?;
         Ok(Receipt {
             accepted: batch.events,
-            repeated: counting.await?,
+            repeated,
+            late,
         })
     }
 }

@@ -9,7 +9,9 @@ use crate::distribution::{Policy, PolicyChange};
 use crate::error::{Error, Result, quoted};
 use crate::store::redis::Call;
 use crate::store::staging::KeyType;
+use crate::store::watch::{Due, imported_fields};
 use crate::store::{Kind, Store};
+use crate::watch::live::{PageWrite, WatchState};
 
 /// A change is worked out again if another one got in first. Each such retry means that some
 /// change succeeded, so this bounds the concurrent changes to one policy.
@@ -19,6 +21,18 @@ impl Store {
     pub(super) fn with_both_copies(&self, call: Call, name: &str) -> Call {
         let call = call.key(self.keys.of(Kind::Distribution, name));
         call.key(self.keys.of(Kind::Baseline, name))
+    }
+
+    fn with_all_keys(&self, call: Call, name: &str) -> Call {
+        let call = self.with_both_copies(call, name);
+        let call = call.key(self.keys.of(Kind::Watch, name));
+        call.key(self.keys.of(Kind::Actors, name))
+    }
+
+    /// Has a worker look at a watch that was changed, replaced or removed.
+    async fn queue_watch(&self, name: &str) {
+        let due = Due::at(self.clock.now());
+        self.queue_watches(vec![(name.to_owned(), due)]).await;
     }
 
     /// Applies a change to the stored policy, or to `if_new` if there is none. It returns once the
@@ -59,16 +73,22 @@ impl Store {
                 return Ok(Some(policy));
             }
             let expected = header.map(|header| policy_member(&header.policy));
-            let call = self.with_both_copies(self.call(&scripts::SET_POLICY), name);
+            let call = self.with_all_keys(self.call(&scripts::SET_POLICY), name);
             let call = call.args([expected.unwrap_or_default(), policy_member(&policy)]);
-            let Some(fields) = self.run(call, name).await? else {
+            let Some(mut fields) = self.run(call, name).await? else {
                 // Either the policy has changed meanwhile, or paged work must be finished first.
                 self.finish_work(name).await?;
                 continue;
             };
             // The policy is already stored, so a failure of the paged work does not fail the change.
-            if self.has_work_left(fields)? && self.finish_work(name).await.is_err() {
+            if self.has_work_left(&mut fields)? && self.finish_work(name).await.is_err() {
                 self.finish_work_later(name);
+            }
+            if policy.watch.is_some() {
+                self.watching.known.insert(name);
+            }
+            if fields.count()? > 0 {
+                self.queue_watch(name).await;
             }
             return Ok(Some(policy));
         }
@@ -78,34 +98,48 @@ impl Store {
         )))
     }
 
-    /// Deletes one bin, or without one the distribution. Gives whether there was any.
-    pub(crate) async fn delete(self: &Arc<Self>, name: &str, bin: Option<&str>) -> Result<bool> {
-        let call = self.with_both_copies(self.call(&scripts::DELETE), name);
-        let Some(fields) = self.run(call.args(bin), name).await? else {
-            return Ok(false);
+    /// Deletes one bin, or without one the distribution. Gives whether there was any, and
+    /// whether a watch went with it.
+    pub(crate) async fn delete(
+        self: &Arc<Self>,
+        name: &str,
+        bin: Option<&str>,
+    ) -> Result<(bool, bool)> {
+        let call = self.with_all_keys(self.call(&scripts::DELETE), name);
+        let Some(mut fields) = self.run(call.args(bin), name).await? else {
+            return Ok((false, false));
         };
-        if self.has_work_left(fields)? {
+        if self.has_work_left(&mut fields)? {
             self.finish_work_later(name);
         }
-        Ok(true)
+        Ok((true, fields.count()? > 0))
     }
 
-    /// Replaces a distribution and its baseline, atomically. No bin may come twice.
+    /// Replaces a distribution, its baseline and its watch, atomically. No bin may come twice.
     pub(crate) async fn restore(
         &self,
         name: &str,
         counts: &StoredDistribution,
         baseline: Option<&StoredDistribution>,
+        watch: Option<&(WatchState, Vec<PageWrite>)>,
     ) -> Result<()> {
-        let keys = [self.staging_key(name), self.staging_key(name)];
+        let keys = [(); 3].map(|()| self.staging_key(name));
         let restoring = async {
-            let mut call = self.with_both_copies(self.call(&scripts::RESTORE), name);
+            let mut call = self.with_all_keys(self.call(&scripts::RESTORE), name);
             for (key, stored) in keys.iter().zip([Some(counts), baseline]) {
                 let members = stored.into_iter().flat_map(members);
                 let staged = self.stage(key, KeyType::SortedSet, members).await?;
                 call = call.key(key.clone()).arg(staged.to_string());
             }
-            self.run(self.only_at_rest(call, name), name).await
+            let fields = watch.into_iter().flat_map(imported_fields);
+            let staged = self.stage(&keys[2], KeyType::Hash, fields).await?;
+            call = call.key(keys[2].clone()).arg(staged.to_string());
+            if let Some(mut fields) = self.run(self.only_at_rest(call, name), name).await?
+                && fields.count()? > 0
+            {
+                self.queue_watch(name).await;
+            }
+            Ok(())
         };
         self.discarding_on_failure(&keys, restoring).await
     }

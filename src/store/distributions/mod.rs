@@ -13,5 +13,5 @@ mod write_back;
 pub(crate) use fetch::{Fetched, WantedBins};
 pub(super) use upkeep::Upkeep;
 pub(super) use write::WriteQueues;
-pub(crate) use write::{Delta, Events};
+pub(crate) use write::{Counted, Delta, Events};
 pub(crate) use write_back::DrawToStore;

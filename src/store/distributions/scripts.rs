@@ -6,9 +6,10 @@ scripts! {
     EXISTS: Reads = "exists";
     SIZES: Reads = "sizes";
     SCAN: Reads = "header" "linear" "scan";
-    INCREMENT: Writes = "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";
-    SET_POLICY: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "set_policy";
-    RESTORE: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "restore";
-    DELETE: Deletes = "header" "linear" "saving" "paging" "delete";
+    INCREMENT_WATCHED: Writes = "../../watch/lua/head" "../../watch/lua/journal" "../../watch/lua/actors" "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";
+    INCREMENT: Writes = "no_watch" "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";
+    SET_POLICY: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "../../watch/lua/head" "set_policy";
+    RESTORE: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "../../watch/lua/head" "restore";
+    DELETE: Deletes = "header" "linear" "saving" "paging" "../../watch/lua/head" "delete";
     ADVANCE: Stages = "header" "linear" "saving" "paging" "advance";
 }

@@ -88,12 +88,12 @@ impl Store {
     async fn advance(&self, name: &str) -> Result<bool> {
         let call = self.with_both_copies(self.call(&scripts::ADVANCE), name);
         let fields = self.run(call, name).await?;
-        fields.map_or(Ok(false), |fields| self.has_work_left(fields))
+        fields.map_or(Ok(false), |mut fields| self.has_work_left(&mut fields))
     }
 
     /// Reads the reply of a script that ends in `advance_both`.
-    pub(super) fn has_work_left(&self, mut fields: Fields) -> Result<bool> {
-        self.note_upkeep(&mut fields)?;
+    pub(super) fn has_work_left(&self, fields: &mut Fields) -> Result<bool> {
+        self.note_upkeep(fields)?;
         Ok(fields.count()? > 0)
     }
 

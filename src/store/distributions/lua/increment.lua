@@ -1,7 +1,7 @@
 -- Adds events to any number of distributions: all that shortcut.lua has left.
 -- ARGV[2..]: one packed part each (see part.rs). KEYS: for each part its set, its baseline and,
--- if it has an idempotency key, the record of that.
--- Gives the bins evicted, the sets rescaled, then the number and status of each part that was not
+-- if it has an idempotency key, the record of that; then any that journal.lua takes.
+-- Gives the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of each part that was not
 -- counted, or that was and left work unfinished.
 local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT, SPLIT = 1, 2, 4, 8, 16
 local RECORD_LIFE_MS = '600000'
@@ -29,9 +29,10 @@ local function add(set, part, fast_rate)
   end
   set.written = now
   save(set)
-  if policy.prune or policy.expire_after or policy.rate == 0 then set_lifetime(set, now) end
+  if policy.prune or policy.expire_after or policy.rate == 0 then set_lifetime(set, now, part.watch_key) end
   -- A decrement can take the last bin away.
-  if part.decrements and not policy.pinned and bin_count(set) == 0 then call('UNLINK', set.key) end
+  local can_go = part.decrements and not policy.pinned and not policy.step
+  if can_go and bin_count(set) == 0 then call('UNLINK', set.key) end
 end
 
 -- Checks a part against the record of its idempotency key, and unless it is only a check, adds it
@@ -48,6 +49,15 @@ local function record_part(part, key)
   call('HSET', key, 'digest', digest, part.field, '1')
   call('PEXPIRE', key, RECORD_LIFE_MS)
   return (record[2] or record[3]) and 'repeat'
+end
+
+-- Gives the head of the part's watch, false if it has none yet, or nil and why it cannot be counted.
+-- After 'watched' the caller sends it again with the watch's keys.
+local function open_watch(part, set)
+  if not part.watch_key then return nil, not part.check_only and 'watched' end
+  local head, problem = watch.load_head(part.watch_key)
+  if set and head and watch.is_full(head) and not part.check_only then return nil, 'wait' end
+  return head, problem
 end
 
 -- Gives nothing if the part was counted, 'unfinished' if it was and work is left, and otherwise why
@@ -68,8 +78,20 @@ local function count_part(part, key, baseline_key, record_key)
   if (baseline or set and set.work) and (must_wait(set, now) or must_wait(baseline, now)) then
     return not part.check_only and 'wait'
   end
-  refusal = record_key and record_part(part, record_key)
+  local watch_head
+  if policy.step then watch_head, refusal = open_watch(part, set) end
+  if part.actors_key and policy.once_per and not try('ZCARD', part.actors_key) then refusal = 'foreign' end
+  refusal = refusal or record_key and record_part(part, record_key)
+  if refusal == 'repeat' and watch_head then watch.remind(part.argument, watch_head) end
   if refusal or part.check_only then return refusal end
+
+  local has_events = not part.actors_key or watch.drop_repeats(part, policy.once_per, now)
+  if policy.step and (has_events or set and watch_head) then
+    -- A watch that outlived its distribution must not pass to a new one of that name.
+    if not set and watch_head then call('UNLINK', part.watch_key) end
+    watch.append_part(part, set and watch_head or watch.new_head(0), policy.step, now)
+  end
+  if not has_events then return nil end
 
   if not set then
     set = create(key, policy, now, problem)
@@ -89,7 +111,7 @@ local function count_part(part, key, baseline_key, record_key)
   return (set.work or baseline and baseline.work) and 'unfinished'
 end
 
-local outcome, part, known_flags = { 0, 0 }, {}, nil
+local outcome, part, known_flags = { 0, 0, watch and watch.notes or 0 }, {}, nil
 local function report(argument, status)
   if not status then return end
   outcome[#outcome + 1] = argument - 2
@@ -108,6 +130,11 @@ for _, places in ipairs(left_over) do
   local packed, first_key, flags = ARGV[places[1]], places[2]
   flags, part.new_policy, part.newest, part.bins_at = unpack_from('<BBc0d', packed)
   part.packed = packed
+  if watch then
+    part.argument, part.watch_key, part.queue_key, part.actors_key = places[1], places[3], places[4], places[5]
+    -- Dropping an actor's repeats changes what the flags said of the part before.
+    known_flags = nil
+  end
   -- The parts of a call mostly have the same flags.
   if flags ~= known_flags then
     part.check_only, part.keyed = band(flags, CHECK_ONLY) ~= 0, band(flags, KEYED) ~= 0

@@ -1,19 +1,31 @@
 -- Puts a staged distribution in the place of whatever has its name.
--- KEYS: the set, its baseline, then the staging key of each.
--- ARGV[2], ARGV[3]: how many members each staging key must hold; 0 for no baseline.
-local now = clock()
+-- KEYS: the set, its baseline, its watch and its actors, then the staging keys of the first three.
+-- ARGV[2..4]: how many members each staging key must hold; 0 for no baseline, or no watch.
+-- Gives 1 if there was a watch, or is one now.
+local now, WATCH, ACTORS = clock(), KEYS[3], KEYS[4]
 for i = 1, 2 do
   local _, problem = load(KEYS[i], now)
   if is_not_ours(problem) then return problem end
-  if call('ZCARD', KEYS[i + 2]) ~= tonumber(ARGV[i + 1]) then return 'incomplete' end
+  if call('ZCARD', KEYS[i + 4]) ~= tonumber(ARGV[i + 1]) then return 'incomplete' end
 end
-for i = 1, 2 do
-  call('UNLINK', KEYS[i])
+local old_head, refusal = load_head(WATCH)
+if refusal then return refusal end
+if call('HLEN', KEYS[7]) ~= tonumber(ARGV[4]) then return 'incomplete' end
+
+call('UNLINK', KEYS[1], KEYS[2], WATCH, ACTORS)
+for i = 3, 1, -1 do
   if ARGV[i + 1] ~= '0' then
-    call('RENAME', KEYS[i + 2], KEYS[i])
+    call('RENAME', KEYS[i + 4], KEYS[i])
     call('PERSIST', KEYS[i])
-    local set = load(KEYS[i], now)
-    if set then set_lifetime(set, now) else call('UNLINK', KEYS[i]) end
+    local set = i < 3 and load(KEYS[i], now)
+    if set then
+      set_lifetime(set, now, WATCH)
+    elseif i == 3 then
+      call('HSET', WATCH, 'h', new_head(1))
+    else
+      call('UNLINK', KEYS[i])
+    end
   end
 end
-return 'ok'
+if call('EXISTS', KEYS[1]) == 0 then call('UNLINK', WATCH) end
+return { (old_head or ARGV[4] ~= '0') and 1 or 0 }

@@ -69,15 +69,27 @@ local function create(key, policy, now, problem)
   return set
 end
 
--- Lets the key live until nothing in it is left, or until expire_after.
-local function set_lifetime(set, now)
+-- The seconds until nothing in a set is left, or until expire_after; nothing if that is never.
+local function lifetime_of(set, now)
   local policy = set.policy
   local life = not policy.pinned and policy.law.lifetime(set, now)
+  -- A watch must outlast the counts, or it could neither report a silence nor show it afterwards.
+  if life and policy.step then life = max(life, set.written + policy.keep_history - now) end
   if policy.expire_after then
     life = min(life or CENTURY, set.written + policy.expire_after - now)
   end
-  if life then
-    call('PEXPIRE', set.key, string.format('%.0f', math.ceil(min(life, CENTURY) * 1000)))
-  end
+  return life and min(life, CENTURY)
+end
+
+local function expire_in(key, seconds)
+  call('PEXPIRE', key, string.format('%.0f', math.ceil(seconds * 1000)))
+end
+
+-- Gives a set its lifetime. If it is watched, the watch's key gets the same.
+local function set_lifetime(set, now, watch_key)
+  local life = lifetime_of(set, now)
+  if not life then return end
+  expire_in(set.key, life)
+  if set.policy.step then expire_in(watch_key, life) end
 end
 

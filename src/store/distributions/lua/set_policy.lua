@@ -1,7 +1,8 @@
 -- Sets a distribution's policy, creating it if need be.
--- KEYS: the set and its baseline. ARGV[2]: the policy that the new one was worked out from, or
--- empty if there was none. ARGV[3]: the new one.
--- Gives what `advance_both` does, or a status. After 'wait', unfinished work must be done first.
+-- KEYS: the set, its baseline, its watch and its actors.
+-- ARGV[2]: the policy that the new one was worked out from, or empty if there was none. ARGV[3]: the new one.
+-- Gives what `advance_both` does and 1 if there was a watch, or a status.
+-- After 'wait', unfinished work must be done first.
 local now = clock()
 local refusal, set, baseline, problem = load_both(now)
 if refusal then return refusal end
@@ -9,6 +10,9 @@ if (set and set.policy.member or '') ~= ARGV[2] then return 'changed' end
 local policy = parse_header(ARGV[3]).policy
 local old = set and set.policy or policy
 if must_wait(set, now) or must_wait(baseline, now) then return 'wait' end
+local watch_head
+if old.step or policy.step then watch_head, refusal = load_head(KEYS[3]) end
+if refusal then return refusal end
 
 -- Starting as a copy, the baseline shows no rise or fall until the two drift apart.
 if set and policy.baseline and not old.baseline then
@@ -33,9 +37,11 @@ local function apply(copy, new_policy)
   retune(copy, new_policy, now, old.rate)
   trim(copy, now, 0)
   copy.written = now
-  set_lifetime(copy, now)
+  set_lifetime(copy, now, KEYS[3])
 end
 
+if watch_head then call(set and policy.step == old.step and 'PERSIST' or 'UNLINK', KEYS[3]) end
+if old.once_per and not policy.once_per then call('UNLINK', KEYS[4]) end
 set = set or create(KEYS[1], policy, now, problem)
 if not policy.baseline then
   call('UNLINK', KEYS[2])
@@ -47,4 +53,6 @@ if not policy.pinned and not policy.step and bin_count(set) == 0 then
   set = nil
 end
 if baseline then apply(baseline, parse_header(policy.baseline).policy) end
-return advance_both(set, baseline)
+local reply = advance_both(set, baseline)
+reply[4] = watch_head and 1 or 0
+return reply

@@ -17,15 +17,26 @@ pub(in crate::store) struct Job {
     pub(super) held_since: Option<Instant>,
 }
 
+/// What became of some of a request's events.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counted {
+    /// Those that an earlier request with the same idempotency key had counted.
+    pub repeated: usize,
+    /// Those whose steps a watch had learned already.
+    pub late: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Outcome {
     pub(super) counted_some: bool,
-    /// Events that an earlier request with the same idempotency key had counted.
     pub(super) repeated: usize,
+    pub(super) late: usize,
     pub(super) error: Option<Error>,
     /// The places in its job of the parts that did not run, since their slots are on the move or
     /// their distributions must first finish some paged work.
     pub(super) held: Vec<usize>,
+    /// False if the held parts only lacked the keys of their watches.
+    pub(super) needs_pause: bool,
 }
 
 impl Job {
@@ -47,6 +58,7 @@ impl Outcome {
     pub(super) fn absorb(&mut self, other: Self) {
         self.counted_some |= other.counted_some;
         self.repeated += other.repeated;
+        self.late += other.late;
         // An unknown outcome replaces any other error, which would claim that nothing was counted.
         let doubtful = |error: &Error| error.kind() == ErrorKind::OutcomeUnknown;
         if self.error.is_none() || other.error.as_ref().is_some_and(doubtful) {
@@ -54,11 +66,14 @@ impl Outcome {
         }
     }
 
-    pub(super) fn into_result(self) -> Result<usize> {
+    pub(super) fn into_result(self) -> Result<Counted> {
         match self.error {
             Some(error) if self.counted_some => Err(error.after_partial_write()),
             Some(error) => Err(error),
-            None => Ok(self.repeated),
+            None => Ok(Counted {
+                repeated: self.repeated,
+                late: self.late,
+            }),
         }
     }
 }

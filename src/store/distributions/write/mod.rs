@@ -10,9 +10,10 @@ mod queues;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+pub(crate) use job::Counted;
 use job::{Job, Outcome};
 pub(crate) use part::{Delta, Events};
 use part::{PART_COST, Part, pack_by_cost};
@@ -20,19 +21,20 @@ use queues::{Pushed, Queues, Sender};
 use tokio::sync::oneshot;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Kind, Store};
+use crate::store::{Due, Kind, Store};
 use crate::support::sync::{compute, is_small, stopping, uninterrupted};
+
+const LONGEST_QUEUEING: Duration = Duration::from_millis(250);
 
 pub(in crate::store) type WriteQueues = Queues<Job>;
 
 impl Store {
-    /// Counts one request's events, and gives how many of them had been counted before.
-    /// The work goes on to its end even if the caller stops waiting.
+    /// Counts one request's events. The work goes on to its end even if the caller stops waiting.
     pub(crate) async fn increment(
         self: &Arc<Self>,
         request: Vec<Events>,
         idempotency_id: Option<u128>,
-    ) -> Result<usize> {
+    ) -> Result<Counted> {
         let size = request.iter().map(|events| events.bins.len()).sum();
         let cutting = move || {
             let several_names = request.len() > 1;
@@ -65,7 +67,7 @@ impl Store {
         self: Arc<Self>,
         checks: Vec<Part>,
         parts: Vec<Part>,
-    ) -> Result<usize> {
+    ) -> Result<Counted> {
         match self.submit_all(checks).await.error {
             // A check writes nothing, so there is no doubt about its outcome.
             Some(error) if error.kind() == ErrorKind::OutcomeUnknown => {
@@ -137,7 +139,11 @@ impl Store {
         job.parts = parts
             .filter_map(|(place, part)| held.contains(&place).then_some(part))
             .collect();
+        let needs_pause = outcome.needs_pause;
         job.so_far.absorb(outcome);
+        if !needs_pause {
+            return self.enqueue(owner, job);
+        }
         let (store, since) = (
             self.clone(),
             *job.held_since.get_or_insert_with(Instant::now),
@@ -147,21 +153,46 @@ impl Store {
                 Ok(()) => store.enqueue(owner, job),
                 Err(_) => job.finish(Outcome::failed(Error::unavailable(
                     "the cluster is moving this name's slot to another node, or the distribution \
-                     is being rescaled; try again shortly",
+                     is being rescaled or is far ahead of its watch; try again shortly",
                 ))),
             }
         });
     }
 
+    fn settle(self: &Arc<Self>, owner: usize, jobs: Vec<Job>, outcomes: Vec<Outcome>) {
+        for (job, outcome) in jobs.into_iter().zip(outcomes) {
+            match outcome.held.is_empty() {
+                true => job.finish(outcome),
+                false => self.hold(owner, job, outcome),
+            }
+        }
+    }
+
+    /// On a cluster, watches are queued after the write and before its answer, so that a worker
+    /// comes for every event that was acknowledged. A queue that hangs holds the answer only briefly.
+    async fn queue_and_settle(
+        self: Arc<Self>,
+        due: Vec<(String, Due)>,
+        owner: usize,
+        jobs: Vec<Job>,
+        outcomes: Vec<Outcome>,
+    ) {
+        let store = self.clone();
+        let queueing = tokio::spawn(async move { store.queue_watches(due).await });
+        let _ = tokio::time::timeout(LONGEST_QUEUEING, queueing).await;
+        self.settle(owner, jobs, outcomes);
+    }
+
     /// Sends groups of jobs to one primary until its queue has no more for this task.
     async fn drain(self: Arc<Self>, owner: usize, mut sender: Sender<Job>) {
         while let Some(jobs) = sender.next_group() {
-            let (outcomes, outage) = self.commit(&jobs).await;
-            for (job, outcome) in jobs.into_iter().zip(outcomes) {
-                match outcome.held.is_empty() {
-                    true => job.finish(outcome),
-                    false => self.hold(owner, job, outcome),
-                }
+            let mut due = Vec::new();
+            let (outcomes, outage) = self.commit(&jobs, &mut due).await;
+            match due.is_empty() {
+                true => self.settle(owner, jobs, outcomes),
+                false => drop(tokio::spawn(
+                    self.clone().queue_and_settle(due, owner, jobs, outcomes),
+                )),
             }
             // Jobs that queued behind a failed call fail at once. Sending them would make their
             // callers sit through a second timeout.

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::distribution::Policy;
+use crate::store::RESERVED_BYTE;
 use crate::store::distributions::header::policy_member;
 
 /// The work that one part may ask of Redis, in bins. It comes to about a millisecond.
@@ -25,8 +26,9 @@ const KEYED: u8 = 2;
 const HAS_UNTIMED: u8 = 4;
 const HAS_DECREMENT: u8 = 8;
 const SPLIT: u8 = 16;
-/// No script tests this flag. It makes the flags differ from those that `shortcut.lua` takes.
+/// No script tests these two. They make the flags differ from those that `shortcut.lua` takes.
 const HAS_TIMED: u8 = 32;
+const HAS_ACTORS: u8 = 64;
 
 /// What a request adds to one bin.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +38,16 @@ pub(crate) struct Delta {
     untimed_events: usize,
     /// Each `by` with its time. They cannot be summed without the half-life, which Redis holds.
     timed: Vec<(f64, f64)>,
+    /// They stay apart because only Redis knows whether the policy has `once_per`.
+    with_actors: Vec<ActorEvent>,
+}
+
+#[derive(Clone, Debug)]
+struct ActorEvent {
+    by: f64,
+    at: Option<f64>,
+    /// A hash of the distribution, the bin and the actor. An actor's name never reaches Redis.
+    pair: [u8; 12],
 }
 
 impl Delta {
@@ -49,8 +61,25 @@ impl Delta {
         }
     }
 
+    /// Adds an event of an actor. `names` are those of the distribution, the bin and the actor.
+    pub(crate) fn add_from(&mut self, names: [&str; 3], by: f64, at: Option<f64>) {
+        let mut hash = sha1_smol::Sha1::new();
+        for name in names {
+            hash.update(name.as_bytes());
+            hash.update(&[RESERVED_BYTE]);
+        }
+        let digest = hash.digest().bytes();
+        let pair = std::array::from_fn(|place| digest[place]);
+        self.with_actors.push(ActorEvent { by, at, pair });
+    }
+
     fn cost(&self) -> usize {
-        1 + self.timed.len() / TIMED_EVENTS_PER_COST
+        1 + self.timed.len() / TIMED_EVENTS_PER_COST + self.with_actors.len()
+    }
+
+    fn times(&self) -> impl Iterator<Item = f64> {
+        let with_actors = self.with_actors.iter().filter_map(|event| event.at);
+        self.timed.iter().map(|event| event.1).chain(with_actors)
     }
 }
 
@@ -65,9 +94,11 @@ pub(crate) struct Events {
 /// What all the parts of one distribution in one request share.
 pub(super) struct Target {
     pub name: String,
-    policy: Policy,
+    pub policy: Policy,
     /// The latest of the events that have a time; 0 if none has.
     newest: f64,
+    /// The earliest time among the events of actors, if there are any. It is infinite for now.
+    oldest_of_actors: Option<f64>,
     decrements: bool,
     /// Whether its events make more than one part.
     split: bool,
@@ -87,20 +118,32 @@ pub(super) struct Part {
     /// The numbers of its chunk, and of its piece of that. `None` makes it a check, which counts nothing.
     place: Option<[u32; 2]>,
     bins: Vec<(String, Delta)>,
+    /// Parts are cut by bin, so a watch must have the last before it takes the events in time order.
+    pub is_last: bool,
 }
 
 impl Events {
     /// The same events always give the same parts, so a retry can tell which were counted.
     pub(super) fn into_parts(mut self, idempotency_id: Option<u128>) -> Vec<Part> {
+        let mut oldest_of_actors = None::<f64>;
+        for (_, delta) in &mut self.bins {
+            let time = |event: &ActorEvent| event.at.unwrap_or(f64::INFINITY);
+            delta
+                .with_actors
+                .sort_by(|a, b| time(a).total_cmp(&time(b)));
+            let first = delta.with_actors.first().map(time);
+            oldest_of_actors = oldest_of_actors.into_iter().chain(first).reduce(f64::min);
+        }
         let idempotency = idempotency_id.map(|id| {
             self.bins.sort_unstable_by(|a, b| a.0.cmp(&b.0));
             let digest = digest(&self.bins);
             IdempotencyRecord { id, digest }
         });
         let deltas = || self.bins.iter().map(|(_, delta)| delta);
-        let times = deltas().flat_map(|delta| &delta.timed).map(|event| event.1);
+        let times = deltas().flat_map(Delta::times);
         let target = Arc::new(Target {
             newest: times.fold(0.0, f64::max),
+            oldest_of_actors,
             decrements: deltas().any(|delta| delta.untimed_events > 0 && delta.untimed <= 0.0),
             split: self.bins.iter().map(bin_cost).sum::<usize>() > PART_COST,
             name: self.name,
@@ -112,6 +155,7 @@ impl Events {
                 target,
                 place: Some([0, 0]),
                 bins: self.bins,
+                is_last: true,
             }];
         }
         let mut parts = Vec::new();
@@ -124,7 +168,11 @@ impl Events {
                 target: target.clone(),
                 place: Some([chunk, piece]),
                 bins,
+                is_last: false,
             }));
+        }
+        if let Some(last) = parts.last_mut() {
+            last.is_last = true;
         }
         parts
     }
@@ -155,6 +203,20 @@ fn cut(
                     ..Delta::default()
                 },
             ));
+        }
+        // The events of actors keep their order, since the first of each is the one that counts.
+        if delta.cost() > most {
+            let with_actors = std::mem::take(&mut delta.with_actors);
+            pieces.extend(with_actors.chunks(most - 1).map(|some| {
+                let with_actors = some.to_vec();
+                (
+                    bin.clone(),
+                    Delta {
+                        with_actors,
+                        ..Delta::default()
+                    },
+                )
+            }));
         }
         pieces.push((bin, delta));
     }
@@ -189,6 +251,9 @@ fn digest(bins: &[(String, Delta)]) -> u128 {
     for (bin, delta) in bins {
         packed.clear();
         pack_bin(&mut packed, bin, delta.untimed, &delta.timed);
+        if !delta.with_actors.is_empty() {
+            pack_actors(&mut packed, &delta.with_actors);
+        }
         hash.update(&packed);
     }
     hash.digest128()
@@ -205,13 +270,27 @@ fn pack_bin(packed: &mut Vec<u8>, bin: &str, untimed: f64, timed: &[(f64, f64)])
     }
 }
 
+fn pack_actors(packed: &mut Vec<u8>, events: &[ActorEvent]) {
+    packed.extend((events.len() as u32).to_le_bytes());
+    for event in events {
+        packed.extend(event.by.to_le_bytes());
+        packed.extend(event.at.unwrap_or_default().to_le_bytes());
+        packed.extend(event.pair);
+    }
+}
+
 impl Part {
+    pub(super) fn has_actors(&self) -> bool {
+        self.place.is_some() && self.target.oldest_of_actors.is_some()
+    }
+
     /// A part that only asks whether this one's distribution would take the request.
     pub(super) fn check(&self) -> Self {
         Self {
             target: self.target.clone(),
             place: None,
             bins: Vec::new(),
+            is_last: true,
         }
     }
 
@@ -222,17 +301,20 @@ impl Part {
 
     pub(super) fn events(&self) -> usize {
         let deltas = self.bins.iter().map(|(_, delta)| delta);
-        deltas.map(|d| d.untimed_events + d.timed.len()).sum()
+        deltas
+            .map(|d| d.untimed_events + d.timed.len() + d.with_actors.len())
+            .sum()
     }
 
     /// Whether it can be summed with other requests' parts. That needs Redis to accept or refuse all
-    /// of them alike, which a time, a decrement or an idempotency key would prevent.
+    /// of them alike, which a time, an actor, a decrement or an idempotency key would prevent.
     pub(super) fn is_mergeable(&self) -> bool {
         let target = &self.target;
         self.place.is_some()
             && target.idempotency.is_none()
             && target.newest == 0.0
             && !target.decrements
+            && !self.has_actors()
     }
 
     pub(super) fn creates_like(&self, other: &Self) -> bool {
@@ -252,6 +334,7 @@ impl Part {
             (HAS_DECREMENT, target.decrements),
             (SPLIT, target.split && target.idempotency.is_some()),
             (HAS_TIMED, target.newest > 0.0),
+            (HAS_ACTORS, self.has_actors()),
         ];
         let policy = policy_member(&target.policy);
         let mut packed = Vec::with_capacity(128);
@@ -270,8 +353,14 @@ impl Part {
         }
 
         if others.is_empty() {
+            // `actors.lua` turns this longer form into the usual one.
+            let oldest = target.oldest_of_actors.filter(|_| self.has_actors());
+            packed.extend(oldest.into_iter().flat_map(f64::to_le_bytes));
             for (bin, delta) in &self.bins {
                 pack_bin(&mut packed, bin, delta.untimed, &delta.timed);
+                if oldest.is_some() {
+                    pack_actors(&mut packed, &delta.with_actors);
+                }
             }
             return packed;
         }

@@ -1,0 +1,191 @@
+//! `anomalies` and `history`: what the watches have found.
+
+use super::connection::ServerArgs;
+use super::error::CliError;
+use super::names::positional;
+use super::print::{self, Align};
+use crate::api::{Anomalies, parse_since};
+use crate::service::{AnomalyOptions, HistoryOptions, Since};
+use crate::time::{format_duration, format_time};
+use crate::watch::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
+
+/// Without `--since`, a table of history shows this many of the last steps.
+const SCREENFUL: usize = 30;
+const SHOWN_BINS: usize = 3;
+
+#[derive(clap::Args)]
+pub(super) struct AnomaliesArgs {
+    /// Only distributions whose names match, like 'link:*'
+    #[arg(long = "match", value_name = "GLOB")]
+    glob: Option<String>,
+    /// Those that lasted until this long ago, like 1d, or until this time [default: 1h]
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Since>,
+    /// Only spike, drop, silence or mix; repeatable
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    kind: Vec<AnomalyKind>,
+    /// Only this score or more; 1 is the alarm line
+    #[arg(long, value_name = "SCORE", default_value_t = 1.0)]
+    min_score: f64,
+    /// At most this many, the highest scores
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    limit: usize,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct HistoryArgs {
+    /// A watched distribution
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    /// From this long ago, like 6h, or from this time [default: a screenful; all with --json]
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Since>,
+    /// Up to this long ago, or up to this time
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    until: Option<Since>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub(super) fn anomalies(args: &AnomaliesArgs) -> Result<(), CliError> {
+    let options = AnomalyOptions {
+        glob: args.glob.clone(),
+        since: args.since.unwrap_or(AnomalyOptions::new().since),
+        kinds: args.kind.clone(),
+        min_score: args.min_score,
+        limit: args.limit,
+    };
+    let anomalies = args.server.client().anomalies(&options)?;
+    print::answer(
+        &Anomalies { anomalies },
+        args.server.json,
+        |Anomalies { anomalies }| {
+            let more = match (anomalies.len(), args.since) {
+                (0, None) => {
+                    "no anomaly is under way or ended within the hour; --since 7d looks further back"
+                }
+                (0, Some(_)) => "no anomalies",
+                (count, _) if count == args.limit => "\nthere may be more; raise --limit",
+                _ => "",
+            };
+            let table = (!anomalies.is_empty()).then(|| anomaly_table(anomalies));
+            table.unwrap_or_default() + more
+        },
+    )
+}
+
+pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
+    let row = |anomaly: &Anomaly| {
+        [
+            format!("{:.1}", anomaly.score),
+            anomaly.kind.to_string(),
+            print::label(&anomaly.distribution),
+            format_time(anomaly.started_at),
+            anomaly.ended_at.map_or("under way".to_owned(), format_time),
+            events(anomaly.observed),
+            events(anomaly.expected),
+            describe_bins(&anomaly.bins),
+        ]
+    };
+    let columns = [
+        ("score", Align::Right),
+        ("kind", Align::Left),
+        ("distribution", Align::Left),
+        ("started", Align::Left),
+        ("ended", Align::Left),
+        ("observed", Align::Right),
+        ("expected", Align::Right),
+        ("bins (expected)", Align::Left),
+    ];
+    print::table(columns, &anomalies.iter().map(row).collect::<Vec<_>>())
+}
+
+pub(super) fn history(args: &HistoryArgs) -> Result<(), CliError> {
+    let (since, until) = (args.since, args.until);
+    let history = args
+        .server
+        .client()
+        .history(&args.name, &HistoryOptions { since, until })?;
+    print::answer(
+        &history,
+        args.server.json,
+        |History {
+             step,
+             learning,
+             steps,
+         }| {
+            let mut text = format!(
+                "{}: steps of {}",
+                print::label(&args.name),
+                format_duration(*step)
+            );
+            if *learning {
+                text += "; still learning, so it raises no alarm yet";
+            }
+            if steps.is_empty() {
+                return text + "\nthere are no steps to show";
+            }
+            let hidden = if since.is_some() {
+                0
+            } else {
+                steps.len().saturating_sub(SCREENFUL)
+            };
+            if hidden > 0 {
+                let (earlier, start) = (
+                    print::counted(hidden as u64, "earlier step"),
+                    format_time(steps[0].at),
+                );
+                text += &format!("\n… {earlier} (--since {start} shows all)");
+            }
+            format!("{text}\n{}", history_table(&steps[hidden..]))
+        },
+    )
+}
+
+fn history_table(steps: &[HistoryStep]) -> String {
+    let row = |step: &HistoryStep| {
+        [
+            format_time(step.at),
+            events(step.observed),
+            events(step.expected),
+            events(step.low),
+            events(step.high),
+            format!("{:.1}", step.score),
+            if step.score >= 1.0 { "!" } else { "" }.to_owned(),
+            describe_bins(&step.bins),
+        ]
+    };
+    let mut columns = [
+        "at",
+        "observed",
+        "expected",
+        "low",
+        "high",
+        "score",
+        "",
+        "bins (expected)",
+    ]
+    .map(|heading| (heading, Align::Right));
+    (columns[0].1, columns[7].1) = (Align::Left, Align::Left);
+    print::table(columns, &steps.iter().map(row).collect::<Vec<_>>())
+}
+
+/// A number of events, with decimals only where it is small.
+fn events(count: f64) -> String {
+    print::number(if count >= 10.0 { count.round() } else { count })
+}
+
+fn describe_bins(bins: &[AnomalyBin]) -> String {
+    let describe = |bin: &AnomalyBin| {
+        format!(
+            "{} {} ({})",
+            print::label(&bin.bin),
+            events(bin.observed),
+            events(bin.expected)
+        )
+    };
+    let shown: Vec<String> = bins.iter().take(SHOWN_BINS).map(describe).collect();
+    shown.join(", ")
+}

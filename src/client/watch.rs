@@ -1,0 +1,30 @@
+//! Anomalies and histories.
+
+use super::route::Route;
+use super::{Client, Result};
+use crate::api::{Anomalies, format_since};
+use crate::service::{AnomalyOptions, HistoryOptions};
+use crate::watch::{Anomaly, History};
+
+impl Client {
+    /// The anomalies of all watched distributions, the highest score first.
+    pub fn anomalies(&self, options: &AnomalyOptions) -> Result<Vec<Anomaly>> {
+        let route = Route::new("anomalies")
+            .query("match", &options.glob)
+            .query("since", [format_since(options.since)])
+            .query("kind", &options.kinds)
+            .query("min_score", [options.min_score])
+            .query("limit", [options.limit]);
+        Ok(self.get::<Anomalies>(&route)?.anomalies)
+    }
+
+    /// The recent steps of a watched distribution. If it is not watched, the error's code is
+    /// `not_watched`.
+    pub fn history(&self, name: &str, options: &HistoryOptions) -> Result<History> {
+        let route = Route::distribution(name)
+            .then("history")
+            .query("since", options.since.map(format_since))
+            .query("until", options.until.map(format_since));
+        self.get(&route)
+    }
+}

@@ -1,0 +1,88 @@
+-- What an increment does for a watch: it appends its events to the journal as they came, and says
+-- when a worker should read them. The last of ARGV has a byte of these flags for each part.
+local WITH_WATCH, WITH_QUEUE, WITH_ACTORS, MORE_FOLLOWS = 1, 2, 4, 8
+local watch = { part_flags = ARGV[#ARGV], load_head = load_head, notes = {} }
+do
+  local ENDS_REQUEST, GRACE, OVERDUE, NEVER = 1, 3, 60, 2 ^ 40 - 1
+  -- A journal is read once it has READ_AT_BYTES. One that no worker keeps up with stops growing.
+  local READ_AT_BYTES, MOST_BYTES, MOST_ENTRIES = 512, 2 ^ 26, 2 ^ 18
+  local band, pack, unpack_from, ceil, notes = bit.band, struct.pack, struct.unpack, math.ceil, watch.notes
+
+  -- Gives the keys of a part's watch, queue and actors, which begin at `first`, and the next place.
+  function watch.keys_of(argument, first)
+    local flags, keys, queue, actors = watch.part_flags:byte(argument - 1), KEYS
+    if band(flags, WITH_WATCH) == 0 then return nil, nil, nil, first end
+    local next_key = first + 1
+    if band(flags, WITH_QUEUE) ~= 0 then queue, next_key = keys[next_key], next_key + 1 end
+    if band(flags, WITH_ACTORS) ~= 0 then actors, next_key = keys[next_key], next_key + 1 end
+    return keys[first], queue, actors, next_key
+  end
+
+  -- Tells the caller something about a part: `due` with a score for the queue, or a count of events.
+  function watch.note(argument, what, number)
+    local count = #notes
+    notes[count + 1], notes[count + 2], notes[count + 3] = argument - 2, what, number
+  end
+
+  function watch.is_full(head)
+    local waiting, _, bytes = unpack_from('<I3I3I4', head, WAITING_AT)
+    return waiting >= MOST_ENTRIES or bytes >= MOST_BYTES
+  end
+
+  -- On a cluster the queue is in another slot, so the caller must add the entry. It is asked to
+  -- at every write until a worker has been, since an earlier caller may have died before it could.
+  function watch.remind(argument, head)
+    local flags, due = unpack_from('<BI5', head, FLAGS_AT)
+    if due > 0 and band(flags, QUEUED) == 0 then watch.note(argument, 'due', queue_score(due, flags)) end
+  end
+
+  -- Appends packed bins that add up to `total`. `is_backfill` says that they are not of the present.
+  function watch.append(argument, key, queue, head, step, now, bins, total, is_backfill)
+    local _, token, pieces, closed, later_room, room, room_until, flags, due, first, waiting, whole, bytes =
+      unpack_from(HEAD, head)
+    local ends_request = watch.part_flags:byte(argument - 1) < MORE_FOLLOWS
+    local field, entry = first + waiting, pack('<Bd', ends_request and ENDS_REQUEST or 0, now) .. bins
+    waiting, bytes = waiting + 1, bytes + #entry
+    if ends_request then whole = waiting end
+    if now >= room_until then room, room_until = later_room, NEVER end
+    room = room - total
+
+    -- A quiet distribution waits a whole step, so that a million do not all come due at one instant.
+    local wanted = ceil((band(flags, BUSY) ~= 0 and now - now % step or now) + step + GRACE)
+    if is_backfill or room <= 0 or bytes >= READ_AT_BYTES then wanted = soon(now) end
+    local turns_urgent = room <= 0 and band(flags, URGENT) == 0
+    -- An entry that is long overdue may have been lost in a failover.
+    if due == 0 or wanted < due or turns_urgent or due < now - OVERDUE then
+      due = due > 0 and due < now - OVERDUE and math.floor(now) or due > 0 and due < wanted and due or wanted
+      flags = band(flags, URGENT + BUSY) + (turns_urgent and URGENT or 0)
+      if queue and try('ZADD', queue, 'LT', queue_score(due, flags), key) then flags = flags + QUEUED end
+    end
+    head = pack(HEAD, 1, token, pieces, closed, later_room, room, room_until, flags, due, first, waiting, whole, bytes)
+    call('HSET', key, 'h', head, field, entry)
+    if band(flags, QUEUED) == 0 then watch.remind(argument, head) end
+  end
+
+  -- The same for a part of increment.lua, whose events may have times.
+  function watch.append_part(part, head, step, now)
+    local packed, at, total, late = part.packed, part.bins_at, 0, 0
+    local closed = unpack_from('<I5', head, CLOSED_AT)
+    while at <= #packed do
+      local _, by, timed
+      _, by, timed, at = unpack_from('<I2c0dI4', packed, at)
+      total = total + by
+      for _ = 1, timed do
+        local time
+        by, time, at = unpack_from('<dd', packed, at)
+        total = total + by
+        if time < closed then late = late + 1 end
+      end
+    end
+    local is_backfill = late > 0 or not part.untimed and part.newest < now - OVERDUE
+    local bins = packed:sub(part.bins_at)
+    watch.append(part.argument, part.watch_key, part.queue_key, head, step, now, bins, total, is_backfill)
+    if late > 0 then watch.note(part.argument, 'late', late) end
+  end
+
+  watch.new_head = new_head
+end
+

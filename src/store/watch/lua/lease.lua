@@ -1,0 +1,15 @@
+-- Takes entries that are due: the urgent, then those whose lease has run out, then the rest.
+-- KEYS[1]: a queue. ARGV[2]: how many at most. ARGV[3]: the seconds of the lease, with a random
+-- fraction that tells it from any other. ARGV[4], if given: one entry to take, due or not.
+-- Gives the score of the lease, then the entries.
+local now, most = clock(), tonumber(ARGV[2])
+local lease = exact(BAND + math.floor(now) + ARGV[3])
+local taken, changes = { lease, ARGV[4] }, {}
+for _, band in ipairs({ -BAND, BAND, 0 }) do
+  if #taken > most then break end
+  local due = call('ZRANGE', KEYS[1], band, exact(band + now), 'BYSCORE', 'LIMIT', '0', most + 1 - #taken)
+  for _, entry in ipairs(due) do taken[#taken + 1] = entry end
+end
+for i = 2, #taken do changes[2 * i - 3], changes[2 * i - 2] = lease, taken[i] end
+if changes[1] then call('ZADD', KEYS[1], unpack(changes)) end
+return taken

@@ -1,0 +1,18 @@
+//! The Lua scripts that work on watches, their queues and the index of anomalies.
+//!
+//! `journal.lua` and `actors.lua` are parts of the increment script.
+
+scripts! {
+    FETCH: Reads = "../../distributions/lua/header" "../../distributions/lua/linear" "head" "fetch";
+    SAVE: Stages = "../../distributions/lua/header" "../../distributions/lua/linear" "../../distributions/lua/saving" "../../distributions/lua/paging" "../../distributions/lua/exponential" "../../distributions/lua/linear_writes" "head" "save";
+    WRITE_PAGES: Stages = "head" "write_pages";
+    READ_PAGES: Reads = "read_pages";
+    QUEUES: Reads = "head" "queues";
+    LEASE: Stages = "head" "lease";
+    SCHEDULE: Stages = "schedule";
+    HEARTBEAT: Stages = "heartbeat";
+    PUBLISH: Stages = "index" "publish";
+    WITHDRAW: Deletes = "index" "withdraw";
+    LOOK_UP: Reads = "index" "look_up";
+    LIST: Reads = "index" "list";
+}

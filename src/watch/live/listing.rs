@@ -1,0 +1,135 @@
+//! What a watch has put in the index of anomalies, and what it still has to.
+//!
+//! The index is in another cluster slot, so it cannot change together with the watch. Changes are
+//! saved with the watch first and cleared once they are made, which lets any worker finish them.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::numbers::list;
+use super::{decode, encode};
+use crate::watch::codec::{Codec, Stored};
+use crate::watch::{Anomaly, AnomalyKind};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Listing {
+    /// Whether the index is known to hold nothing from an earlier watch of the same name.
+    pub is_own: bool,
+    has_any: bool,
+    /// The id and a digest of each listed anomaly that later events may change or take back.
+    unsettled: Vec<(String, u32)>,
+    pub to_publish: Vec<Anomaly>,
+    pub to_withdraw: Vec<String>,
+}
+
+impl Listing {
+    pub(crate) fn has_any(&self) -> bool {
+        self.has_any
+    }
+
+    pub(crate) fn has_changes(&self) -> bool {
+        !self.to_publish.is_empty() || !self.to_withdraw.is_empty()
+    }
+
+    pub(crate) fn clear_changes(&mut self) {
+        self.to_publish.clear();
+        self.to_withdraw.clear();
+    }
+
+    /// Takes what the final steps gave, and all that the outlook shows beyond them.
+    pub(crate) fn update(
+        &mut self,
+        learned: Vec<Anomaly>,
+        outlook: Vec<Anomaly>,
+        is_backfill: bool,
+    ) {
+        // A backfill's anomalies are indexed under another time, so they change when it turns live.
+        let digest = |anomaly: &Anomaly| {
+            xxh3_64_with_seed(&encode_anomaly(anomaly), is_backfill.into()) as u32
+        };
+        let mut listed = std::mem::take(&mut self.unsettled);
+        self.unsettled
+            .extend(outlook.iter().map(|one| (one.id.clone(), digest(one))));
+        let settled = learned.into_iter().filter(|one| one.ended_at.is_some());
+        // Only changes from earlier visits can have the id of one of these.
+        let mut earlier = std::mem::take(&mut self.to_publish);
+        for anomaly in settled.chain(outlook) {
+            let place = listed.iter().position(|(id, _)| *id == anomaly.id);
+            if place.is_none_or(|place| listed.swap_remove(place).1 != digest(&anomaly)) {
+                earlier.retain(|other| other.id != anomaly.id);
+                self.to_withdraw.retain(|id| *id != anomaly.id);
+                self.to_publish.push(anomaly);
+                self.has_any = true;
+            }
+        }
+        earlier.retain(|other| listed.iter().all(|(id, _)| *id != other.id));
+        self.to_publish.splice(..0, earlier);
+        self.to_withdraw
+            .extend(listed.into_iter().map(|(id, _)| id));
+    }
+
+    pub(super) fn set_name(&mut self, name: &str) {
+        for anomaly in &mut self.to_publish {
+            name.clone_into(&mut anomaly.distribution);
+        }
+    }
+}
+
+impl Stored for Listing {
+    fn code(&mut self, codec: &mut Codec) -> Option<()> {
+        self.is_own.code(codec)?;
+        self.has_any.code(codec)?;
+        if self.has_any {
+            self.unsettled.code(codec)?;
+            list(&mut self.to_publish, codec, blank_anomaly, Anomaly::code)?;
+            self.to_withdraw.code(codec)?;
+        }
+        Some(())
+    }
+}
+
+/// An anomaly without the name of its distribution.
+pub(crate) fn encode_anomaly(anomaly: &Anomaly) -> Vec<u8> {
+    encode(anomaly.clone())
+}
+
+pub(crate) fn decode_anomaly(name: &str, bytes: &[u8]) -> Option<Anomaly> {
+    let mut anomaly = blank_anomaly();
+    decode(&mut anomaly, bytes)?;
+    name.clone_into(&mut anomaly.distribution);
+    Some(anomaly)
+}
+
+fn blank_anomaly() -> Anomaly {
+    Anomaly {
+        id: String::new(),
+        distribution: String::new(),
+        kind: AnomalyKind::Spike,
+        score: 0.0,
+        started_at: 0.0,
+        detected_at: 0.0,
+        ended_at: None,
+        observed: 0.0,
+        expected: 0.0,
+        bins: Vec::new(),
+    }
+}
+
+impl Stored for Anomaly {
+    fn code(&mut self, codec: &mut Codec) -> Option<()> {
+        let mut kind = self.kind.as_str().to_owned();
+        self.id.code(codec)?;
+        kind.code(codec)?;
+        self.kind = kind.parse().ok()?;
+        for number in [
+            &mut self.score,
+            &mut self.started_at,
+            &mut self.detected_at,
+            &mut self.observed,
+            &mut self.expected,
+        ] {
+            number.code(codec)?;
+        }
+        self.ended_at.code(codec)?;
+        self.bins.code(codec)
+    }
+}

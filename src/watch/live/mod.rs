@@ -1,0 +1,78 @@
+//! The state of a watch in the service, which unlike a backtest never knows what is still to come.
+//!
+//! Only a later event makes a step final, so the model depends on the events alone and not on when
+//! or how fast they were sent. What the clock shows, such as a silence, is worked out on a copy.
+
+mod history;
+mod listing;
+mod numbers;
+mod outlook;
+mod saved;
+mod timeline;
+
+use std::time::Duration;
+
+pub(crate) use history::{HistoryLog, PageChanges, PageWrite, expand, kept_steps};
+pub(crate) use listing::{Listing, decode_anomaly, encode_anomaly};
+pub(crate) use outlook::{Outlook, Plan};
+pub(crate) use saved::SavedWatch;
+pub(crate) use timeline::{Event, Outage, Timeline};
+
+use super::codec::{Codec, Stored, stored};
+
+const VERSION: u8 = 1;
+
+/// All that a worker keeps on one distribution, but for the older pages of its history.
+#[derive(Clone, Debug)]
+pub(crate) struct WatchState {
+    pub timeline: Timeline,
+    pub history: HistoryLog,
+    pub listing: Listing,
+}
+stored!(WatchState: timeline, history, listing);
+
+/// Why stored bytes cannot be used.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Unreadable {
+    Newer,
+    Damaged,
+}
+
+impl WatchState {
+    pub(crate) fn new(step: Duration) -> Self {
+        Self {
+            timeline: Timeline::new(step),
+            history: HistoryLog::default(),
+            listing: Listing::default(),
+        }
+    }
+
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        encode(self.clone())
+    }
+
+    /// No bytes stand for a new watch.
+    pub(crate) fn decode(name: &str, step: Duration, bytes: &[u8]) -> Result<Self, Unreadable> {
+        let mut state = Self::new(step);
+        match bytes.first() {
+            None => return Ok(state),
+            Some(&version) if version > VERSION => return Err(Unreadable::Newer),
+            Some(_) => decode(&mut state, bytes).ok_or(Unreadable::Damaged)?,
+        }
+        state.listing.set_name(name);
+        Ok(state)
+    }
+}
+
+fn encode(mut value: impl Stored) -> Vec<u8> {
+    let mut bytes = vec![VERSION];
+    // Writing fails only for a number that is not finite, and then `decode` refuses the bytes.
+    let _ = value.code(&mut Codec::Write(&mut bytes));
+    bytes
+}
+
+fn decode(value: &mut impl Stored, bytes: &[u8]) -> Option<()> {
+    let mut codec = Codec::Read(bytes.strip_prefix(&[VERSION])?);
+    value.code(&mut codec)?;
+    matches!(codec, Codec::Read([])).then_some(())
+}

@@ -1,0 +1,167 @@
+//! What a watch shows at one moment, on the assumption that no more events come for the past.
+
+use super::timeline::{Outage, Timeline, close, pass};
+use crate::watch::{Anomaly, Detector, Report, Row, Step, step_index};
+
+/// The clock ends a step this long after its time, for events that are on their way. It is also
+/// long enough for an outage in that step to be known. `journal.lua` has the same.
+const GRACE_SECONDS: f64 = 3.0;
+/// With fewer events than this in a step, its end is no urgent matter.
+const BUSY_EVENTS: f64 = 5.0;
+/// A spike in an open step is brought up to date whenever it has grown by this share.
+const SPIKE_GROWTH: f64 = 0.05;
+
+pub(crate) struct Outlook {
+    /// The rows after those that are final, and every anomaly that is not final.
+    pub report: Report,
+    pub learning: bool,
+    /// The event time up to which it has judged.
+    pub as_of: f64,
+    pub plan: Plan,
+}
+
+/// What increments need to know in order to call a worker in time, and no sooner.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Plan {
+    /// When the clock alone will change the outlook.
+    pub due: Option<f64>,
+    /// This many more events could be a spike before `room_until`, and `later_room` after it.
+    pub room: f64,
+    pub later_room: f64,
+    pub room_until: f64,
+    /// Events before this time come too late.
+    pub closed: f64,
+    pub is_busy: bool,
+}
+
+impl Timeline {
+    /// The first step that the clock has not ended. The clock of a delayed stream is delayed as
+    /// much, and that of a backfill stops after its last step.
+    fn horizon(&self, now: f64) -> i64 {
+        match self.open.last() {
+            Some(last) if self.is_backfill() => {
+                last.index + i64::from(now >= self.backfill_ends_at())
+            }
+            _ => step_index(now - self.lag - GRACE_SECONDS, self.detector.step()),
+        }
+    }
+
+    fn backfill_ends_at(&self) -> f64 {
+        self.last_written + GRACE_SECONDS
+    }
+
+    /// Judges the open steps and the time since, and adds what it finds to `report`.
+    pub(crate) fn outlook(
+        &self,
+        name: &str,
+        now: f64,
+        outages: &[Outage],
+        mut report: Report,
+    ) -> Outlook {
+        let (blind, horizon) = (self.blind_steps(outages), self.horizon(now));
+        let (mut later, mut rest) = (self.detector.clone(), &self.open[..]);
+        while let [step, following @ ..] = rest {
+            // A later event ends a step before the clock does, unless stragglers may yet avert a drop.
+            let is_full = || step.total >= later.preview(step).low;
+            if step.index >= horizon && (following.is_empty() || !is_full()) {
+                break;
+            }
+            close(&mut later, name, step, &blind, &mut report);
+            rest = following;
+        }
+        let reached = rest.first().map_or(horizon, |current| current.index);
+        pass(&mut later, name, reached, &blind, &mut report);
+
+        let mut ending = Report::without_rows();
+        later.clone().finish(name, now, &mut ending);
+        for anomaly in ending.anomalies {
+            let ended_at = None;
+            report.note(Anomaly {
+                ended_at,
+                ..anomaly
+            });
+        }
+        let spike = rest.first().and_then(|current| later.peek(name, current));
+        let plan = self.plan(name, now, &later, rest.first(), spike.is_some());
+        report.anomalies.extend(spike);
+        if report.wants_rows() {
+            let present = match self.is_backfill() {
+                true => reached,
+                false => step_index(now - self.lag, later.step()),
+            };
+            preview_rows(&later, rest, present, &mut report.rows);
+        }
+        let newest = self.open.last().map(|last| self.end_of(last));
+        Outlook {
+            report,
+            learning: later.is_learning_at(reached),
+            as_of: newest
+                .filter(|_| self.is_backfill())
+                .unwrap_or(now - self.lag),
+            plan,
+        }
+    }
+
+    fn plan(
+        &self,
+        name: &str,
+        now: f64,
+        later: &Detector,
+        current: Option<&Step>,
+        is_spike: bool,
+    ) -> Plan {
+        let (seconds, delay) = (self.seconds(), self.lag + GRACE_SECONDS);
+        let later_room = later.lowest_spike_line();
+        let mut plan = Plan {
+            later_room,
+            closed: self.detector.next_index().unwrap_or_default() as f64 * seconds,
+            ..Plan::default()
+        };
+        let silence_due = || {
+            later
+                .due_index()
+                .map(|index| index as f64 * seconds + delay)
+        };
+        let Some(current) = current else {
+            plan.due = if self.is_backfill() {
+                None
+            } else {
+                silence_due()
+            };
+            plan.is_busy = plan.due.is_some();
+            return plan;
+        };
+        plan.room = match is_spike {
+            true => SPIKE_GROWTH * current.total,
+            false => later.spike_line(current.index) - current.total,
+        };
+        plan.room_until = self.end_of(current) + self.lag;
+        plan.is_busy = current.total >= BUSY_EVENTS || is_spike || silence_due().is_some();
+        // Quiet watches are spread over the next step, so that a million do not come due at once.
+        let share = f64::from(xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u16) / 65_536.0;
+        let spread = if plan.is_busy { 0.0 } else { share * seconds };
+        let due = match self.is_backfill() {
+            true => self.backfill_ends_at(),
+            false => self.end_of(current) + delay + spread,
+        };
+        plan.due = Some(due.max(now + 1.0));
+        plan
+    }
+}
+
+/// The rows of steps that are not closed: the open ones, and the empty ones before `present`.
+fn preview_rows(later: &Detector, open: &[Step], present: i64, rows: &mut Vec<Row>) {
+    let mut next = later.next_index();
+    for step in open.iter().map(Some).chain([None]) {
+        let until = step.map_or(present, |step| step.index);
+        if let Some(index) = next.filter(|&next| next < until) {
+            let (steps, row) = (until - index, later.preview(&Step::new(index)));
+            rows.push(Row { index, steps, row });
+        }
+        if let Some(step) = step {
+            let (index, steps, row) = (step.index, 1, later.preview(step));
+            rows.push(Row { index, steps, row });
+            next = Some(index + 1);
+        }
+    }
+}

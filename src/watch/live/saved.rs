@@ -1,0 +1,60 @@
+//! A watch as an export holds it.
+
+use std::time::Duration;
+
+use super::history::{PageWrite, Rows};
+use super::timeline::{Outage, Timeline};
+use super::{WatchState, decode, encode};
+use crate::watch::{Row, step_index};
+
+#[derive(Debug)]
+pub(crate) struct SavedWatch {
+    pub timeline: Timeline,
+    pub rows: Vec<Row>,
+}
+
+impl SavedWatch {
+    /// The bytes of its model and of its history.
+    pub(crate) fn encode(&self) -> [Vec<u8>; 2] {
+        [
+            encode(self.timeline.clone()),
+            encode(Rows(self.rows.clone())),
+        ]
+    }
+
+    /// Gives `None` unless a watch with this step could have written the bytes before `latest`.
+    pub(crate) fn decode(
+        step: Duration,
+        model: &[u8],
+        history: &[u8],
+        latest: f64,
+    ) -> Option<Self> {
+        let (mut timeline, mut rows) = (Timeline::new(step), Rows::default());
+        decode(&mut timeline, model)?;
+        decode(&mut rows, history)?;
+        let learned_until = timeline.detector.next_index().unwrap_or_default();
+        let open = timeline.open.iter().map(|step| step.index);
+        let in_order = (rows.0.last().map(|row| row.index + row.steps).into_iter())
+            .chain([learned_until])
+            .chain(open)
+            .chain([step_index(latest, step)]);
+        let is_sane = learned_until >= 0 && timeline.last_written.max(timeline.lag) <= latest;
+        (in_order.is_sorted() && is_sane).then_some(Self {
+            timeline,
+            rows: rows.0,
+        })
+    }
+
+    /// The state and the pages of a watch that goes on at `now`. What happened since its last event
+    /// was not counted, and is no silence.
+    pub(crate) fn resume(mut self, now: f64, kept_steps: i64) -> (WatchState, Vec<PageWrite>) {
+        let (from, to) = (self.timeline.last_written, now);
+        let from = self.timeline.absence.map_or(from, |earlier| earlier.from);
+        self.timeline.absence = Some(Outage { from, to });
+        let mut state = WatchState::new(self.timeline.detector.step());
+        state.timeline = self.timeline;
+        let oldest = state.timeline.oldest_kept(kept_steps);
+        let pages = state.history.append(self.rows, oldest).written;
+        (state, pages)
+    }
+}

@@ -1,0 +1,12 @@
+//! Watched distributions in a running service. The detector's own quality is tested in `src/watch`.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod actors;
+mod common;
+mod lifetime;
+mod live;
+mod outages;
+mod routes;
+mod sizes;

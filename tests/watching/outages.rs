@@ -1,0 +1,115 @@
+//! A time in which nothing could be counted is no silence.
+
+use forgettable::AnomalyKind::{Silence, Spike};
+use forgettable::Service;
+
+use crate::common::*;
+use crate::support::{Redis, START, World};
+
+/// Moves the last heartbeat back by Redis's own clock, which a test cannot set.
+fn age_heartbeat(redis: &Redis) {
+    redis.run("HSET ft:q:{heartbeat} real 1");
+}
+
+/// A world whose service does nothing unless it is asked, in which two links have learned.
+async fn world_on(redis: Redis) -> World {
+    let mut world = World::on(redis, watched()).await;
+    start_instance(&mut world).await;
+    for name in ["recovers", "dies"] {
+        teach(&world, name).await;
+    }
+    world.clock.advance(10.0);
+    for name in ["recovers", "dies"] {
+        send(
+            &world,
+            name,
+            &USUAL.map(|(bin, mean)| (world.now(), bin, mean)),
+        )
+        .await;
+    }
+    world.clock.advance(STEP - 10.0);
+    world.catch_up().await.unwrap();
+    world
+}
+
+async fn start_instance(world: &mut World) {
+    let config = world.config().default_policy(watched()).watch_worker(false);
+    world.service = Service::connect(config).await.unwrap();
+}
+
+async fn assert_only_the_dead_link_is_silent(world: &World) {
+    assert_eq!(listed(world).await, []);
+    for _ in 0..4 {
+        usual_step(world, "recovers").await;
+    }
+    let [silence] = &listed(world).await[..] else {
+        panic!()
+    };
+    assert_eq!((silence.kind, &*silence.distribution), (Silence, "dies"));
+    assert!(silence.started_at >= START + 13.0 * STEP, "{silence:?}");
+    let after_start = steps(world, "recovers")
+        .await
+        .into_iter()
+        .filter(|step| step.at > START);
+    assert_eq!(
+        after_start.map(|step| step.observed).collect::<Vec<_>>(),
+        [200.0; 4]
+    );
+}
+
+#[tokio::test]
+async fn an_hour_without_an_instance_is_no_silence() {
+    let mut world = world_on(Redis::start()).await;
+    world.clock.advance(12.5 * STEP);
+    age_heartbeat(&world.redis);
+    start_instance(&mut world).await;
+    assert_only_the_dead_link_is_silent(&world).await;
+}
+
+#[tokio::test]
+async fn an_hour_without_redis_is_no_silence() {
+    let mut world = world_on(Redis::start_with(&[
+        "--appendonly",
+        "yes",
+        "--appendfsync",
+        "always",
+    ]))
+    .await;
+    world.redis.kill();
+    world.clock.advance(12.5 * STEP);
+    assert!(world.catch_up().await.is_err());
+    world.redis.restart();
+    age_heartbeat(&world.redis);
+    while world.ready().await.is_err() {
+        tokio::time::sleep(seconds(0.01)).await;
+    }
+    assert_only_the_dead_link_is_silent(&world).await;
+}
+
+#[tokio::test]
+async fn a_spike_in_a_step_that_an_outage_touched_stands() {
+    let mut world = world_on(Redis::start()).await;
+    world.clock.advance(STEP / 2.0);
+    age_heartbeat(&world.redis);
+    start_instance(&mut world).await;
+    world.increment("recovers", "BR", 3_000.0).await.unwrap();
+    world.increment("dies", "US", 20.0).await.unwrap();
+    pass(&world, STEP).await;
+    assert_eq!(kinds(&world).await, [Spike]);
+}
+
+#[tokio::test]
+async fn an_outage_hides_nothing_from_a_later_backfill_of_its_time() {
+    let mut world = world_on(Redis::start()).await;
+    world.clock.advance(100.0 * STEP);
+    age_heartbeat(&world.redis);
+    start_instance(&mut world).await;
+    pass(&world, 10.0).await;
+    send(
+        &world,
+        "backfilled",
+        &[traffic(-200..40), traffic(50..101)].concat(),
+    )
+    .await;
+    assert_eq!(kinds(&world).await, [Silence]);
+}
