@@ -1,8 +1,8 @@
 -- Adds events to any number of distributions: all that shortcut.lua has left.
 -- ARGV[2..]: one packed part each (see part.rs). KEYS: for each part its set, its baseline and,
 -- if it has an idempotency key, the record of that; then any that journal.lua takes.
--- Gives the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of each part that was not
--- counted, or that was and left work unfinished.
+-- Gives the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of
+-- each part that was not counted, or that was and left work unfinished.
 local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT, SPLIT = 1, 2, 4, 8, 16
 local RECORD_LIFE_MS = '600000'
 local now, reused_set, reused_baseline = call_time, {}, {}
