@@ -11,7 +11,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::load::{median, output_of};
-use crate::{Plan, start, table};
+use crate::{Plan, start_beside, table};
 
 const LINES_A_SECOND: i64 = 50;
 const COUNTS: [&str; 3] = [
@@ -89,11 +89,18 @@ fn measure(command: &mut Command) -> Cost {
 }
 
 /// Ingests into a new server, and checks that every line was counted.
-fn ingest(log: &Path, lines: usize, flags: &[&str]) -> Cost {
-    let (_redis, server) = start();
+fn ingest(binary: &str, log: &Path, lines: usize, flags: &[&str]) -> Cost {
+    let (_redis, server) = start_beside(binary.as_ref());
     let policy = "/v1/distributions/pages/policy";
     server.put(policy, r#"{"half_life": "never"}"#).ok();
-    let mut command = server.command(&["ingest", "--format=combined", "--time-column=time"]);
+    let mut command = Command::new(binary);
+    command.args([
+        "ingest",
+        "--format=combined",
+        "--time-column=time",
+        "--url",
+        &server.url,
+    ]);
     command.args(COUNTS.map(|count| format!("--count={count}")));
     let cost = measure(command.args(flags).arg(log));
     assert_eq!(server.get("/v1/distributions/pages?top=1").ok()["z"], lines);
@@ -124,6 +131,7 @@ pub fn run(plan: &Plan) {
     write_log(&short, few);
     output_of(Command::new("gzip").args(["-1", "--keep"]).arg(&log));
 
+    let ingest = |log: &Path, lines, flags: &[&str]| ingest(&plan.binary, log, lines, flags);
     let rows: [(&str, usize, &dyn Fn() -> Cost); 6] = [
         ("goaccess", lines, &|| goaccess(&log, lines)),
         ("`ingest`", lines, &|| ingest(&log, lines, &[])),

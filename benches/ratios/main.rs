@@ -32,7 +32,7 @@ struct Plan {
     /// Only the rows of throughput or memory whose name has this in it; or of feeds: speed, million, values
     #[arg(long, default_value = "")]
     rows: String,
-    /// For memory: another build to measure
+    /// For memory and logs: another build to measure
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_forgettable"))]
     binary: String,
     /// For patterns: how many distributions, over 10,000
