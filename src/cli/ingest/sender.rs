@@ -17,11 +17,12 @@ use crate::limits::MIB;
 use crate::support::sync::lock;
 
 const SETTINGS: BufferSettings = BufferSettings {
-    capacity_bytes: 8 * MIB,
+    capacity_bytes: 16 * MIB,
     interval: Duration::from_secs(1),
     waits_when_full: true,
     // `--resume-after` needs all events before some place to be counted, and none after it.
     salvages: false,
+    grows_batches: true,
 };
 /// How often a wait looks for an interruption.
 const POLL: Duration = Duration::from_millis(50);

@@ -29,6 +29,8 @@ pub(crate) struct BufferSettings {
     /// Whether to save what can be saved of a failed batch. One that certainly was not counted is
     /// then kept through any outage, and one distribution's refusal does not cost the others' events.
     pub salvages: bool,
+    /// Whether increments go in larger batches once a run has shown itself to be long.
+    pub grows_batches: bool,
 }
 
 /// Told by the sending thread what becomes of each batch. No lock is held meanwhile.
@@ -81,7 +83,7 @@ impl<L: Listener> Buffer<L> {
         let shared = Arc::new(Shared {
             settings,
             listener,
-            queue: Mutex::new(Queue::new(settings.capacity_bytes)),
+            queue: Mutex::new(Queue::new(&settings)),
             changed: Condvar::new(),
         });
         let (thread, for_worker) = (std::thread::Builder::new(), Arc::clone(&shared));

@@ -6,14 +6,19 @@ use std::time::Instant;
 
 use foldhash::HashMap;
 
-use super::{Batch, Target};
+use super::{Batch, BufferSettings, Target};
 use crate::client::increments::{BATCH_BYTES, BATCH_EVENTS};
 
 /// A batch takes at most this part of the buffer, so that there is room while one is in flight.
 const BATCHES_IN_A_BUFFER: usize = 4;
+/// Redis writes a bin once for each batch that has it, so larger batches cost less for each event.
+/// The first few stay small, so that a refusal comes early.
+const LARGE_BATCH_EVENTS: usize = 40_000;
+const SMALL_BATCHES: u64 = 10;
 
 pub(super) struct Queue<Tag> {
     capacity_bytes: usize,
+    grows_batches: bool,
     /// What all the batches take, the one in flight too.
     bytes: usize,
     /// The batches that can still grow.
@@ -33,9 +38,10 @@ pub(super) struct Queue<Tag> {
 }
 
 impl<Tag: Copy> Queue<Tag> {
-    pub(super) fn new(capacity_bytes: usize) -> Self {
+    pub(super) fn new(settings: &BufferSettings) -> Self {
         Self {
-            capacity_bytes,
+            capacity_bytes: settings.capacity_bytes,
+            grows_batches: settings.grows_batches,
             bytes: 0,
             open: HashMap::default(),
             opened: None,
@@ -57,6 +63,13 @@ impl<Tag: Copy> Queue<Tag> {
     pub(super) fn push(&mut self, target: Target, json: &[u8], tag: Tag, now: Option<f64>) -> bool {
         let is_first = self.opened.is_none();
         self.opened.get_or_insert_with(Instant::now);
+        let is_large =
+            self.grows_batches && self.last_number >= SMALL_BATCHES && target == Target::Increments;
+        let most_events = if is_large {
+            LARGE_BATCH_EVENTS
+        } else {
+            BATCH_EVENTS
+        };
         let batch = self.open.entry(target).or_insert_with_key(|target| {
             let batch = Batch::new(target.clone(), 0);
             self.bytes += batch.bytes();
@@ -66,7 +79,7 @@ impl<Tag: Copy> Queue<Tag> {
         batch.push(json, tag, now);
         self.bytes += batch.bytes() - bytes_before;
         let most_bytes = BATCH_BYTES.min(self.capacity_bytes / BATCHES_IN_A_BUFFER);
-        let is_full = batch.tags().len() >= BATCH_EVENTS || batch.bytes() >= most_bytes;
+        let is_full = batch.tags().len() >= most_events || batch.bytes() >= most_bytes;
         if is_full {
             self.seal_all();
         }
@@ -117,5 +130,36 @@ impl<Tag: Copy> Queue<Tag> {
     pub(super) fn has_settled(&self, number: u64) -> bool {
         let first_unsettled = self.reporting.or(self.front().map(|batch| batch.number));
         first_unsettled.is_none_or(|first| first > number)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_increments_of_a_long_run_go_in_larger_batches() {
+        let feedback = Target::Feedback("videos".to_owned());
+        for (grows_batches, target, eleventh) in [
+            (true, Target::Increments, 40_000),
+            (false, Target::Increments, 10_000),
+            (true, feedback, 10_000),
+        ] {
+            let mut queue = Queue::new(&BufferSettings {
+                capacity_bytes: usize::MAX,
+                interval: std::time::Duration::MAX,
+                waits_when_full: true,
+                salvages: false,
+                grows_batches,
+            });
+            for _ in 0..140_000 {
+                queue.push(target.clone(), b"{}", (), None);
+            }
+            let sizes = queue.sealed.iter().map(|batch| batch.tags().len());
+            assert_eq!(
+                sizes.skip(9).take(2).collect::<Vec<_>>(),
+                [10_000, eleventh]
+            );
+        }
     }
 }

@@ -27,6 +27,7 @@ impl Default for CounterOptions {
                 interval: Duration::from_secs(1),
                 waits_when_full: false,
                 salvages: true,
+                grows_batches: false,
             },
             adds_times: true,
             close_timeout: Duration::from_secs(10),
