@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use crate::cli::error::CliError;
+use crate::cli::print;
 use crate::client::Client;
 
 /// Each name costs a request, and the events wait meanwhile, so only the first few are asked about.
@@ -40,19 +41,23 @@ impl WatchProbe {
         Ok((self.names.len() >= MOST_NAMES || self.events >= MOST_EVENTS).then_some(false))
     }
 
-    /// A failure is never taken for "no": `--resume-after` needs each run to choose the same order.
+    /// An outage is never taken for "no": `--resume-after` needs each run to choose the same order.
     fn needs_order(&self, name: &str) -> Result<bool, CliError> {
-        let started = Instant::now();
+        let (started, mut is_first) = (Instant::now(), true);
         loop {
-            match self.client.policy_or_default(name) {
+            let error = match self.client.policy_or_default(name) {
                 Ok(policy) => return Ok(policy.watch.or(policy.once_per).is_some()),
-                // A server of release 0.1.0 refuses the question, and watches nothing.
-                Err(error) if error.status() == Some(400) => return Ok(false),
-                Err(error) if error.is_transient() && started.elapsed() < self.retry_for => {
-                    std::thread::sleep(RETRY_PAUSE);
-                }
-                Err(error) => return Err(error.into()),
+                // A server of release 0.1.0 refuses the question, and so may a proxy.
+                Err(error) if !error.is_transient() => return Ok(false),
+                Err(error) => CliError::from(error),
+            };
+            if started.elapsed() >= self.retry_for {
+                return Err(error);
             }
+            if std::mem::take(&mut is_first) {
+                print::remark(&format!("trying again: {error}"));
+            }
+            std::thread::sleep(RETRY_PAUSE);
         }
     }
 }

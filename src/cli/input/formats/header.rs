@@ -78,6 +78,20 @@ impl<'a> HeaderSearch<'a> {
         Ok(None)
     }
 
+    /// Whether the next line names all the wanted columns, and is no remark.
+    pub(super) fn is_next(&self, buffer: &mut Buffer) -> Result<bool, ReadError> {
+        let wanted = self.input.columns.names.len();
+        if wanted == 0
+            || buffer.peek_nonblank_line()?.is_none()
+            || buffer.unread().starts_with(b"#")
+        {
+            return Ok(false);
+        }
+        Ok(self
+            .peek_header(buffer)?
+            .is_some_and(|header| header.score.0 == wanted))
+    }
+
     /// Why no line was the header.
     pub(super) fn failure(self) -> ReadError {
         let is_text = |header: &Header| !header.names.iter().any(|name| name.contains('\0'));

@@ -52,12 +52,21 @@ pub(super) fn detect(stream: Stream, input: &Input) -> Result<Box<dyn Format + '
             let json = Json::new(buffer, decoder, &input.columns, framing, search.titles);
             return Ok(Box::new(json));
         }
-        if search.delimiter.is_none() && w3c::field_names(&buffer.unread()[..length]).is_some() {
+        if search.delimiter.is_none()
+            && let Some(names) = w3c::field_names(&buffer.unread()[..length])
+        {
+            search.titles.push(buffer.line());
+            buffer.skip_line()?;
+            // Above a table's own header, such a line is only a remark.
+            if search.is_next(&mut buffer)? {
+                continue;
+            }
             let columns = &input.columns;
             return Ok(Box::new(W3c {
                 buffer,
                 decoder,
                 columns,
+                names,
                 unnamed_rows,
             }));
         }

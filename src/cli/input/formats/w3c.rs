@@ -26,6 +26,8 @@ pub(super) struct W3c<'a> {
     pub buffer: Buffer,
     pub decoder: RowDecoder,
     pub columns: &'a Columns,
+    /// The names on the first `#Fields:` line, which has been consumed.
+    pub names: Vec<String>,
     /// The lines above the first `#Fields:` that are not directives.
     pub unnamed_rows: Vec<u64>,
 }
@@ -39,7 +41,7 @@ impl Format for W3c<'_> {
                 Err("no #Fields line above it names its fields".to_owned()),
             )?;
         }
-        let mut layout = Layout::new(Vec::new(), self.columns);
+        let mut layout = Layout::new(self.names.clone(), self.columns);
         while let Some(length) = self.buffer.peek_nonblank_line()? {
             let (line, bytes) = (self.buffer.line(), &self.buffer.unread()[..length]);
             if length > ROW_BYTES {

@@ -249,6 +249,7 @@ fn each_fields_line_names_the_columns_below_it() {
     ]);
     read(IIS, "").assert_stopped(&["no column \"id\"", "\"cs-uri-stem\""]);
     assert!(read("#Fields: n id\n1 ab", "").notes[0].contains("no line end"));
+    assert_eq!(read("#Fields: n id\nn,id\n1,-\n", "").ids, ["-"]);
     assert_eq!(read("#Fields: n,id\n1,a b\n", "").ids, ["a b"]);
 }
 
