@@ -1,8 +1,10 @@
 //! The commands and `curl` on third parties' data, against answers worked out from the files.
 //!
 //! FORGETTABLE_TEST_DATA names a folder that holds `usagov-clicks.jsonl` (an hour of bitly's
-//! clicks on .gov links), `earthquakes.csv` (30 days, from the USGS) and `youtube/*.csv` (the
-//! trending videos of eight regions). Run them with `cargo test --test real_data -- --ignored`.
+//! clicks on .gov links), `earthquakes.csv` (30 days, from the USGS), `youtube/*.csv` (the
+//! trending videos of eight regions), `access.log.gz` (Elastic's sample of an Apache log) and
+//! `wikipedia-edits.jsonl.gz` (a day of edits, from Apache Druid's sample).
+//! Run them with `cargo test --test real_data -- --ignored`.
 
 #[path = "cli/command.rs"]
 pub mod command;
@@ -280,4 +282,64 @@ fn videos_go_through_sqlite_to_pages_that_never_repeat() {
         "sample {source} --score-column view_count --id-column video_id -k 2000"
     ));
     assert_eq!(sample.json_lines().len(), 1_310);
+}
+
+#[test]
+#[ignore = "needs FORGETTABLE_TEST_DATA"]
+fn an_access_log_by_status_path_and_distinct_client() {
+    let (_server, shell) = serve_at(LAST_EARTHQUAKE);
+    for policy in ["status", "pages", "visitors --once-per 7d"] {
+        shell
+            .run(&format!("policy {policy} --half-life never"))
+            .ok();
+    }
+    let ran = shell.run(&format!(
+        "ingest {} --format combined --time-column time --actor-column client \
+         --count status={{status}} --count pages={{request|path}} --count visitors={{request|path}}",
+        data("access.log.gz")
+    ));
+    ran.says(
+        0,
+        &["line 8899: it is cut short", "skipped 1 malformed row\n"],
+    );
+    assert_top(
+        &shell,
+        "status",
+        &[("200", 9125.0), ("304", 445.0), ("404", 213.0)],
+        9999.0,
+        0.0,
+    );
+    let pages = [
+        ("/favicon.ico", 807.0),
+        ("/", 575.0),
+        ("/style2.css", 546.0),
+    ];
+    assert_top(&shell, "pages", &pages, 9999.0, 0.0);
+    assert_eq!(shell.counts("visitors")["/favicon.ico"], 683.0);
+}
+
+#[test]
+#[ignore = "needs FORGETTABLE_TEST_DATA"]
+fn wikipedia_edits_by_wiki_and_distinct_editor() {
+    let (_server, shell) = serve_at(LAST_EARTHQUAKE);
+    for policy in ["edits", "editors --once-per 2d"] {
+        shell
+            .run(&format!("policy {policy} --half-life never"))
+            .ok();
+    }
+    let ingest = format!(
+        "ingest {} --time-column time --actor-column editor.id --count edits={{wiki}} --count editors={{wiki}} --strict",
+        data("wikipedia-edits.jsonl.gz")
+    );
+    shell.run(&ingest).ok();
+    let edits = [
+        ("en.wikipedia", 11532.0),
+        ("vi.wikipedia", 9737.0),
+        ("de.wikipedia", 2521.0),
+        ("fr.wikipedia", 2099.0),
+    ];
+    assert_top(&shell, "edits", &edits, 39199.0, 0.0);
+    let editors = shell.counts("editors");
+    let found = ["en", "de", "fr", "es", "vi"].map(|wiki| editors[&format!("{wiki}.wikipedia")]);
+    assert_eq!(found, [4338.0, 894.0, 787.0, 625.0, 57.0]);
 }

@@ -5,9 +5,9 @@ use std::io::Write;
 use serde_json::json;
 
 use crate::command::{Ran, Shell, counts_of, texts};
-use crate::serve;
 use crate::support::http_proxy::{Fault, Proxy};
 use crate::support::{Server, wait_until};
+use crate::{NOW, serve};
 
 const LOG: &str = r#"192.0.2.1 - - [13/Jul/2021:20:32:02 +0000] "GET /a?x=1 HTTP/1.1" 200 10 "https://Example.com/p" "A"
 192.0.2.2 - - [13/Jul/2021:20:32:00 +0000] "GET /a HTTP/1.1" 200 - "-" "B"
@@ -229,6 +229,29 @@ fn files_are_sorted_for_a_watched_distribution_even_a_new_one_and_for_no_other()
         "1m"
     );
     server.get(policy).refused(404, "not_found", "watched:new");
+}
+
+#[test]
+fn events_that_the_watch_misses_are_counted_and_told_of() {
+    let (_server, shell) = serve();
+    shell.run("policy d --watch 1m --half-life never").ok();
+    let newest_first: String = (1..=12_000)
+        .map(|age| format!("{}\n", NOW - f64::from(age)))
+        .collect();
+    let ingest = "--count d=x --time-column t";
+    shell.write("f", format!("t\n{newest_first}"));
+    assert_eq!(
+        shell.run(&format!("ingest f {ingest}")).says(0, &[]).stderr,
+        ""
+    );
+    wait_until("the watch has learned the file", || {
+        let ran = shell.pipe(
+            &format!("t\n{}\n", NOW - 3_600.0),
+            &format!("ingest - {ingest}"),
+        );
+        ran.stderr.contains("so it misses them") && ran.stderr.contains("the watch missed 1 event")
+    });
+    assert!(shell.counts("d")["x"] > 12_000.0);
 }
 
 #[test]

@@ -79,6 +79,11 @@ impl Tracker {
         {
             let mut progress = lock(&self.progress);
             progress.accepted += receipt.accepted as u64;
+            // A pipe may never end, so the count at the end of the run would come too late.
+            if progress.late == 0 && receipt.late > 0 && self.pass.input.size().is_none() {
+                let note = "note: some events come after the watch has learned later steps, so it misses them";
+                self.pass.progress.remark(note);
+            }
             progress.late += receipt.late as u64;
             progress.settled += places.len() as u64;
             (progress.last, progress.in_doubt) = (places.last().copied(), None);
@@ -210,7 +215,7 @@ pub(super) fn send_all(
     if late > 0 {
         print::remark(&format!(
             "note: the watch missed {}, since it had learned later steps; they count in the \
-             distribution alone. Backfill before live traffic, and older files first",
+             distribution alone. Backfill before live traffic, and older files first or with --sort",
             print::counted(late, "event")
         ));
     }
