@@ -15,6 +15,7 @@ mod sampler;
 mod spread;
 mod stalls;
 mod throughput;
+mod watch;
 
 use clap::Parser;
 use support::{Redis, Server};
@@ -35,9 +36,12 @@ struct Plan {
     /// For memory and logs: another build to measure
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_forgettable"))]
     binary: String,
-    /// For patterns: how many distributions, over 10,000
+    /// For patterns and watch: how many distributions, over 10,000
     #[arg(long, default_value_t = 1_000_000)]
     distributions: usize,
+    /// For watch: the increments a second. Its rows are increments and scale
+    #[arg(long, default_value_t = 3_000)]
+    watch_rate: usize,
     /// For logs: the length of the log
     #[arg(long, default_value_t = 2_000_000)]
     log_lines: usize,
@@ -64,6 +68,7 @@ enum Part {
     Fairness,
     Memory,
     Feeds,
+    Watch,
 }
 
 /// A Redis on loopback that keeps nothing on disk, and one instance on it.
@@ -116,6 +121,7 @@ fn main() {
             Part::Growth => growth::run(&plan),
             Part::Fairness => fairness::run(&plan),
             Part::Memory => memory::run(&plan),
+            Part::Watch => watch::run(&plan),
             Part::Feeds => feeds::run(&plan),
         }
     }

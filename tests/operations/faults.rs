@@ -10,6 +10,8 @@ use crate::support::redis::free_port;
 use crate::support::sentinel::{MASTER, Sentinels, follow};
 use crate::support::{Http, Redis, Server, forgettable, wait_until};
 
+const WATCHES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/operations/watches.toml");
+
 /// Two instances, on ports that stay theirs through a restart.
 pub struct Instances {
     flags: Vec<String>,
@@ -39,7 +41,7 @@ impl Instances {
 fn start(address: &str, flags: &[String]) -> Server {
     let server = Server::run(
         forgettable()
-            .args(["serve", AGES, "--listen", address])
+            .args(["serve", AGES, "--listen", address, "--config", WATCHES])
             .args(flags),
     );
     wait_until_ready(&server);

@@ -208,6 +208,12 @@ impl Ledger {
                     )),
                 }
             }
+            let watched = events_watched(http, &name);
+            if watched.is_some_and(|events| events != 2.0 * BY * sum as f64) {
+                wrong.push(format!(
+                    "{name}: its watch has {watched:?} events for {sum} requests"
+                ));
+            }
             if times("all") != sum {
                 wrong.push(format!(
                     "{name}: the shared bin has {} of {sum}",
@@ -218,19 +224,31 @@ impl Ledger {
         let were = |kind| entries.iter().filter(|entry| entry.1 == kind).count();
         println!(
             "{scenario}: {} acknowledged, {} refused, {} left unknown; {} attempts in doubt, \
-             {} retries deduplicated, {} write-backs; {} lost, {} counted wrongly",
+             {} retries deduplicated, {} write-backs, {} visits to watches; {} lost, {} counted wrongly",
             were(Told::Counted),
             were(Told::NotCounted),
             were(Told::Unknown),
             self.doubts(),
             self.repeats(),
             http.metric("write_back_commits_total"),
+            http.metric("watch_visits_total"),
             lost.len(),
             wrong.len()
         );
         assert!(wrong.is_empty(), "{scenario}: {wrong:#?}");
         lost
     }
+}
+
+/// The events in all the steps of a distribution, if it is watched.
+fn events_watched(http: &Http, name: &str) -> Option<f64> {
+    let reply = eventually("the audit can read a history", || {
+        Some(http.get(&format!("/v1/distributions/{name}/history")))
+            .filter(|reply| reply.status != 503)
+    });
+    let history = (![404, 409].contains(&reply.status)).then(|| reply.ok())?;
+    let steps = history["steps"].as_array().unwrap().iter();
+    Some(steps.map(|step| step["observed"].as_f64().unwrap()).sum())
 }
 
 fn times_counted(http: &Http, name: &str) -> HashMap<String, usize> {
