@@ -10,9 +10,11 @@ use crate::load::{Load, median};
 use crate::support::{Redis, Server};
 use crate::{Plan, table};
 
-/// Short, so that a run of a minute has steps that end. Each event then needs a visit of its own,
+/// Short, so that a brief run has steps that end. Each event then needs a visit of its own,
 /// which is more than under longer steps.
 const STEP_SECONDS: u64 = 10;
+const STEADY_SECONDS: u64 = 4 * STEP_SECONDS;
+const TWO_DAYS: u64 = 172_800;
 const SENDERS: usize = 24;
 /// One distribution in this many has an anomaly when they are listed.
 const ANOMALOUS: usize = 1_000;
@@ -47,16 +49,25 @@ fn wait_for_workers(server: &Server) {
     }
 }
 
-/// Gives each distribution an event on each of the last two days, so that it is past learning.
-fn fill(server: &Server, names: Range<usize>) {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
-    let events = names.flat_map(|name| {
-        let event =
-            move |ago| json!({"distribution": format!("d{name}"), "bin": "bin0", "at": now - ago});
-        [event(160_000).to_string(), event(80_000).to_string()]
-    });
-    data::send(server, events);
+/// Gives each distribution an event of so many seconds ago.
+fn fill(server: &Server, names: impl Iterator<Item = usize>, ago: u64) {
+    let at = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() - ago;
+    let event = |name| format!(r#"{{"distribution":"d{name}","bin":"bin0","at":{at}}}"#);
+    data::send(server, names.map(event));
     wait_for_workers(server);
+    // A backfill is visited again once it has ended, and is then idle.
+    std::thread::sleep(Duration::from_secs(2));
+    wait_for_workers(server);
+}
+
+/// The distribution of each event of the steady traffic.
+fn steady_names(plan: &Plan) -> impl Iterator<Item = usize> {
+    let events = plan.watch_rate * STEADY_SECONDS as usize;
+    scattered(plan.distributions)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .cycle()
+        .take(events)
 }
 
 /// The workers run meanwhile, so their share of the two cores is in the figures.
@@ -71,7 +82,7 @@ fn increments(plan: &Plan) {
     for names in [1, 1_000, MANY.min(plan.distributions)] {
         let builds = ["none", "5m"].map(|step| {
             let (redis, server) = start(step);
-            fill(&server, 0..names);
+            fill(&server, 0..names, TWO_DAYS);
             let requests =
                 scattered(names.max(260)).map(|n| increment(&format!("d{}", n % names), n % 260));
             (Load::new(&server.url, requests), redis, server)
@@ -134,8 +145,8 @@ fn time_listing(server: &Server, names: Range<usize>) -> f64 {
 }
 
 fn steady_traffic(plan: &Plan, redis: &Redis, server: &Server) {
-    let (names, seconds) = (plan.distributions, 6 * STEP_SECONDS);
-    let events = plan.watch_rate * seconds as usize;
+    let names: &[usize] = &steady_names(plan).collect::<Vec<_>>();
+    let events = names.len();
     let (started, before, visits) = (
         Instant::now(),
         cpu(redis, server),
@@ -149,13 +160,12 @@ fn steady_traffic(plan: &Plan, redis: &Redis, server: &Server) {
                 for number in (sender..events).step_by(SENDERS) {
                     let due = Duration::from_secs_f64(number as f64 / plan.watch_rate as f64);
                     std::thread::sleep(due.saturating_sub(started.elapsed()));
-                    let (_, path, body) =
-                        increment(&format!("d{}", number * 7_919 % names), number % 10);
+                    let (_, path, body) = increment(&format!("d{}", names[number]), number % 10);
                     assert_eq!(client.post(&path, body).status, 200);
                 }
             });
         }
-        while started.elapsed().as_secs() < seconds {
+        while started.elapsed().as_secs() < STEADY_SECONDS {
             listings.push(time_to_list(server, 1 + listings.len()));
             lags.push(server.metric("watch_lag_seconds"));
             // An uneven pause, so that the bursts fall at every moment of a second.
@@ -187,11 +197,8 @@ fn scale(plan: &Plan) {
     let (names, tenth) = (plan.distributions, plan.distributions / 10);
     let bytes_each = |(redis, server): &(Redis, Server)| {
         let before = info(redis, "used_memory");
-        fill(server, 0..tenth);
-        // A backfill is visited again once it has ended, and is then idle.
-        while server.metric("watch_queued") > 0.0 {
-            wait_for_workers(server);
-        }
+        fill(server, 0..tenth, TWO_DAYS);
+        fill(server, 0..tenth, TWO_DAYS / 2);
         (info(redis, "used_memory") - before) / tenth as f64
     };
     let watched = start(&format!("{STEP_SECONDS}s"));
@@ -201,13 +208,19 @@ fn scale(plan: &Plan) {
     println!("| bytes of `used_memory` that a quiet watch adds | {added:.0} |");
 
     let among_tenth = time_listing(server, 0..tenth);
-    fill(server, tenth..names);
+    fill(server, tenth..names, TWO_DAYS);
     let among_all = time_listing(server, tenth..names);
     println!(
         "| a listing, × its time at {tenth} | {:.2} ({among_all:.2} ms) |",
         among_all / among_tenth
     );
 
+    // With a second event behind it, the next gives a watch a day to learn and a day to judge.
+    fill(
+        server,
+        steady_names(plan).filter(|name| *name >= tenth),
+        TWO_DAYS / 2,
+    );
     while server.metric("watch_queued") > 0.0 {
         wait_for_workers(server);
     }

@@ -36,6 +36,9 @@ pub(super) struct IncrArgs {
     /// When it was observed, in RFC 3339 or Unix seconds [default: now]
     #[arg(long, value_name = "TIME", value_parser = crate::time::parse_time)]
     at: Option<f64>,
+    /// Who did it; under the policy's once_per, an actor counts once for each bin in that time
+    #[arg(long, allow_hyphen_values = true)]
+    actor: Option<String>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -108,6 +111,7 @@ pub(super) fn incr(args: &IncrArgs) -> Result<(), CliError> {
     check_by(args.by)?;
     let event = Event::new(&args.name, &args.bin).by(args.by);
     let event = args.at.into_iter().fold(event, Event::at);
+    let event = args.actor.iter().fold(event, Event::actor);
     print::answer(
         &args.server.client().send_once(&event)?,
         args.server.json,

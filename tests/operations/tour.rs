@@ -18,6 +18,7 @@ pub fn tour(http: &Http) {
     catalogs(http);
     transfer(http);
     patterns(http);
+    watching(http);
 }
 
 fn batches(http: &Http) {
@@ -179,6 +180,28 @@ fn patterns(http: &Http) {
     let change = r#"{"max_bins":5}"#;
     assert_eq!(http.put("/v1/policies?match=family:*", change).ok(), all);
     assert_eq!(http.delete("/v1/distributions?match=family:*").ok(), all);
+}
+
+fn watching(http: &Http) {
+    let (path, policy) = (
+        "/v1/distributions/watched",
+        r#"{"watch":"1m","once_per":"1s"}"#,
+    );
+    http.put(&format!("{path}/policy"), policy).ok();
+    let event = |n| json!({"bin": "b", "actor": "a", "at": 1_700_000_000 + 60 * n, "by": if n == 90 { 9_000 } else { 100 }});
+    http.post(&format!("{path}/increments"), lines(100, event))
+        .ok();
+    let is_listed = || http.get("/v1/anomalies?since=0").ok()["anomalies"][0]["observed"] == 9_000;
+    wait_until("the spike is listed", is_listed);
+    let export = http.get("/v1/export?prefix=watched").text;
+    http.delete(path).ok();
+    assert!(!is_listed());
+    http.post("/v1/import", export).ok();
+    assert_eq!(
+        http.get(&format!("{path}/history")).ok()["steps"][90]["observed"],
+        9_000
+    );
+    http.delete(path).ok();
 }
 
 fn texts(list: &Value, field: impl Fn(&Value) -> &Value) -> Vec<String> {

@@ -26,6 +26,9 @@ async fn a_spike_is_listed_inside_its_step_and_keeps_its_id_until_it_ends() {
     world.increment("d", "BR", 3_000.0).await.unwrap();
     assert_eq!(listed(&world).await[0].observed, 6_101.0);
     pass(&world, STEP).await;
+    world.increment("d", "BR", 2_000.0).await.unwrap();
+    assert_eq!(listed(&world).await[0].observed, 8_101.0);
+    pass(&world, STEP).await;
     for _ in 0..20 {
         usual_step(&world, "d").await;
     }

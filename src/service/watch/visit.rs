@@ -118,6 +118,15 @@ impl Service {
         let store = &self.0.store;
         let names: Vec<&str> = leases.iter().map(|lease| &*lease.name).collect();
         let fetched = store.fetch_watches(&names).await?;
+        let (held, watches) = (
+            self.memory().reservation(),
+            fetched.iter().flatten().flat_map(|one| &one.watch),
+        );
+        held.set(
+            watches
+                .map(|watch| watch.state.len() + watch.journal_bytes())
+                .sum(),
+        );
         let (mut short, mut long, mut gone, mut done) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (lease, fetched) in leases.into_iter().zip(fetched) {

@@ -28,7 +28,8 @@ impl Service {
         tokio::spawn(keep_beating(Arc::downgrade(&self.0)));
     }
 
-    /// Visits every watched distribution that is due, and returns once none is.
+    /// Visits every watched distribution that is due, and returns once none is. That takes at least
+    /// a second, unless the clock is set by hand.
     ///
     /// A service does this by itself several times a second. Call it where the next line must see
     /// the result, as after a backfill or a jump of a [`ManualClock`](crate::ManualClock).
@@ -37,6 +38,10 @@ impl Service {
     /// # Errors
     /// If Redis cannot be used.
     pub async fn catch_up(&self) -> Result<()> {
+        // An increment calls for a visit at the next whole second.
+        if !self.0.store.clock.is_manual() {
+            sleep(Duration::from_secs(1)).await;
+        }
         while self.work_round().await? > 0 {}
         Ok(())
     }

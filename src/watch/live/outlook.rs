@@ -1,7 +1,7 @@
 //! What a watch shows at one moment, on the assumption that no more events come for the past.
 
 use super::timeline::{Outage, Timeline, close, pass};
-use crate::watch::{Anomaly, Detector, Report, Row, Step, step_index};
+use crate::watch::{Anomaly, AnomalyKind, Detector, Report, Row, Step, step_index};
 
 /// The clock ends a step this long after its time, for events that are on their way. It is also
 /// long enough for an outage in that step to be known. `journal.lua` has the same.
@@ -72,18 +72,17 @@ impl Timeline {
         let reached = rest.first().map_or(horizon, |current| current.index);
         pass(&mut later, name, reached, &blind, &mut report);
 
-        let mut ending = Report::without_rows();
-        later.clone().finish(name, now, &mut ending);
-        for anomaly in ending.anomalies {
-            let ended_at = None;
-            report.note(Anomaly {
-                ended_at,
-                ..anomaly
-            });
-        }
-        let spike = rest.first().and_then(|current| later.peek(name, current));
+        let under_way = under_way(&later, name);
+        let spike = rest.first().and_then(|current| match &under_way {
+            Some(spike) if spike.kind == AnomalyKind::Spike => {
+                Some(extended(spike, &later, current))
+            }
+            _ => later.peek(name, current),
+        });
         let plan = self.plan(name, now, &later, rest.first(), spike.is_some());
-        report.anomalies.extend(spike);
+        for anomaly in under_way.into_iter().chain(spike) {
+            report.note(anomaly);
+        }
         if report.wants_rows() {
             let present = match self.is_backfill() {
                 true => reached,
@@ -117,26 +116,19 @@ impl Timeline {
             closed: self.detector.next_index().unwrap_or_default() as f64 * seconds,
             ..Plan::default()
         };
-        let silence_due = || {
-            later
-                .due_index()
-                .map(|index| index as f64 * seconds + delay)
-        };
         let Some(current) = current else {
-            plan.due = if self.is_backfill() {
-                None
-            } else {
-                silence_due()
-            };
+            let index = (!self.is_backfill()).then(|| later.due_index()).flatten();
+            plan.due = index.map(|index| index as f64 * seconds + delay);
             plan.is_busy = plan.due.is_some();
             return plan;
         };
+        let row = later.preview(current);
         plan.room = match is_spike {
-            true => SPIKE_GROWTH * current.total,
+            true => (row.high - current.total).max(SPIKE_GROWTH * current.total),
             false => later.spike_line(current.index) - current.total,
         };
         plan.room_until = self.end_of(current) + self.lag;
-        plan.is_busy = current.total >= BUSY_EVENTS || is_spike || silence_due().is_some();
+        plan.is_busy = is_spike || current.total.max(row.expected) >= BUSY_EVENTS;
         // Quiet watches are spread over the next step, so that a million do not come due at once.
         let share = f64::from(xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u16) / 65_536.0;
         let spread = if plan.is_busy { 0.0 } else { share * seconds };
@@ -147,6 +139,25 @@ impl Timeline {
         plan.due = Some(due.max(now + 1.0));
         plan
     }
+}
+
+fn under_way(detector: &Detector, name: &str) -> Option<Anomaly> {
+    let mut ending = Report::without_rows();
+    detector.clone().finish(name, 0.0, &mut ending);
+    let mut anomaly = ending.anomalies.pop()?;
+    anomaly.ended_at = None;
+    Some(anomaly)
+}
+
+/// A spike that is under way, with the open step if that already prolongs it.
+fn extended(spike: &Anomaly, detector: &Detector, current: &Step) -> Anomaly {
+    let mut report = Report::without_rows();
+    detector
+        .clone()
+        .close(&spike.distribution, current, &mut report);
+    let is_prolonged = |same: &Anomaly| same.id == spike.id && same.ended_at.is_none();
+    let found = report.anomalies.into_iter().find(is_prolonged);
+    found.unwrap_or_else(|| spike.clone())
 }
 
 /// The rows of steps that are not closed: the open ones, and the empty ones before `present`.

@@ -186,13 +186,19 @@ pub(super) fn close(
 impl Stored for Timeline {
     /// Reading keeps the length of a step, and refuses a detector that has another.
     fn code(&mut self, codec: &mut Codec) -> Option<()> {
-        let (length, mut detector) = (self.detector.step(), self.detector.encode());
-        if matches!(codec, Codec::Read(_)) {
-            detector.clear();
-        }
-        detector.code(codec)?;
-        if matches!(codec, Codec::Read(_)) {
-            self.detector = Detector::decode(&detector).filter(|read| read.step() == length)?;
+        let length = self.detector.step();
+        let written = match codec {
+            Codec::Write(_) => self.detector.encode(),
+            Codec::Read(_) => Vec::new(),
+        };
+        let mut size = written.len() as i64;
+        size.code(codec)?;
+        match codec {
+            Codec::Write(out) => out.extend(written),
+            Codec::Read(rest) => {
+                let read = Detector::decode(rest.split_off(..usize::try_from(size).ok()?)?);
+                self.detector = read.filter(|read| read.step() == length)?;
+            }
         }
         list(&mut self.open, codec, Step::default, |step, codec| {
             code_step(step, length, codec)

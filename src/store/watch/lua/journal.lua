@@ -36,12 +36,14 @@ do
     if due > 0 and band(flags, QUEUED) == 0 then watch.note(argument, 'due', queue_score(due, flags)) end
   end
 
-  -- Appends packed bins that add up to `total`. `is_backfill` says that they are not of the present.
+  -- Appends packed bins that add up to `total`. `is_backfill` says that some are not of the present.
   function watch.append(argument, key, queue, head, step, now, bins, total, is_backfill)
     local _, token, pieces, closed, later_room, room, room_until, flags, due, first, waiting, whole, bytes =
       unpack_from(HEAD, head)
     local ends_request = watch.part_flags:byte(argument - 1) < MORE_FOLLOWS
     local field, entry = first + waiting, pack('<Bd', ends_request and ENDS_REQUEST or 0, now) .. bins
+    -- A worker that found a request incomplete has put its visit off.
+    local completes_request = ends_request and waiting > whole
     waiting, bytes = waiting + 1, bytes + #entry
     if ends_request then whole = waiting end
     if now >= room_until then room, room_until = later_room, NEVER end
@@ -52,8 +54,9 @@ do
     if is_backfill or room <= 0 or bytes >= READ_AT_BYTES then wanted = soon(now) end
     local turns_urgent = room <= 0 and band(flags, URGENT) == 0
     -- An entry that is long overdue may have been lost in a failover.
-    if due == 0 or wanted < due or turns_urgent or due < now - OVERDUE then
-      due = due > 0 and due < now - OVERDUE and math.floor(now) or due > 0 and due < wanted and due or wanted
+    local is_overdue = due > 0 and due < now - OVERDUE
+    if due == 0 or wanted < due or turns_urgent or is_overdue or completes_request then
+      if is_overdue then due = math.floor(now) elseif due == 0 or wanted < due then due = wanted end
       flags = band(flags, URGENT + BUSY) + (turns_urgent and URGENT or 0)
       if queue and try('ZADD', queue, 'LT', queue_score(due, flags), key) then flags = flags + QUEUED end
     end
@@ -64,7 +67,7 @@ do
 
   -- The same for a part of increment.lua, whose events may have times.
   function watch.append_part(part, head, step, now)
-    local packed, at, total, late = part.packed, part.bins_at, 0, 0
+    local packed, at, total, late, oldest = part.packed, part.bins_at, 0, 0, now
     local closed = unpack_from('<I5', head, CLOSED_AT)
     while at <= #packed do
       local _, by, timed
@@ -75,9 +78,10 @@ do
         by, time, at = unpack_from('<dd', packed, at)
         total = total + by
         if time < closed then late = late + 1 end
+        if time < oldest then oldest = time end
       end
     end
-    local is_backfill = late > 0 or not part.untimed and part.newest < now - OVERDUE
+    local is_backfill = late > 0 or oldest < now - OVERDUE
     local bins = packed:sub(part.bins_at)
     watch.append(part.argument, part.watch_key, part.queue_key, head, step, now, bins, total, is_backfill)
     if late > 0 then watch.note(part.argument, 'late', late) end
