@@ -72,8 +72,14 @@ pub use distribution::{
     ReadOptions, decay,
 };
 pub use error::{Error, ErrorKind, Result};
-pub use feed::{CatalogSummary, CategorySummary, Feed, FeedOptions, Item, Mix, sampling};
-pub use service::{AnomalyOptions, HistoryOptions, MatchOptions, MatchPage, RefusedMatch};
-pub use service::{Batch, Config, ListOptions, NamePage, Receipt, Service};
+pub use feed::learning::{CatalogPolicy, CatalogPolicyChange, Click, Feedback, Profile, Taste};
+pub use feed::{
+    Attributes, CatalogSummary, CategorySummary, Chosen, Feed, FeedOptions, Filter, Item,
+    ItemDetails, Mix, Order, Sources, Warning, Why, sampling,
+};
+pub use service::{
+    AnomalyOptions, Batch, Config, HistoryOptions, ItemReport, ListOptions, MatchOptions,
+    MatchPage, NamePage, Receipt, RefusedMatch, Service, ViewerReport,
+};
 pub use time::ManualClock;
 pub use watch::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};

@@ -22,6 +22,13 @@ pub(crate) const EXCLUDED_IDS: usize = 10_000;
 pub(crate) const NAMED_BINS: usize = 1_000;
 pub(crate) const SNAPSHOT_NAMES: usize = 100;
 pub(crate) const BLENDED_DISTRIBUTIONS: usize = 16;
+pub(crate) const ITEM_CATEGORIES: usize = 32;
+pub(crate) const ATTRIBUTE_VALUES: usize = 512;
+/// The attributes that one `filter` or one `max_per` names.
+pub(crate) const RULE_ATTRIBUTES: usize = 32;
+pub(crate) const FILTER_VALUES: usize = 1_000;
+pub(crate) const PINS: usize = 100;
+pub(crate) const BLOCKS: usize = 100_000;
 pub(crate) const PAGE_NAMES: usize = 10_000;
 pub(crate) const MERGED_NAMES: usize = 1_000;
 pub(crate) const MERGED_DISTRIBUTIONS: usize = 10_000;
@@ -77,6 +84,18 @@ pub(crate) fn check_repeats(what: &str, count: usize, most: usize) -> Result<()>
     }
     Err(Error::invalid(format!(
         "{what} has {count} values; the limit is {most}"
+    )))
+}
+
+/// Checks a time that may lie in the past or the future, such as when an item expires.
+pub(crate) fn check_time(what: &str, unix_seconds: f64) -> Result<()> {
+    // From the year 1 to the last days of 9999. Unix milliseconds since 1978 are beyond that.
+    if (-62_135_596_800.0..=253_402_000_000.0).contains(&unix_seconds) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "{what} is {unix_seconds:?}, which is not before the end of 9999 or not after the year 1; \
+         give Unix seconds, not milliseconds, or RFC 3339"
     )))
 }
 

@@ -1,41 +1,8 @@
-//! Items, and what a catalog holds.
+//! What a catalog holds, and its blocks.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use super::values::{Text, present};
-use crate::error::Error;
-use crate::feed::{CatalogSummary, CategorySummary, Item};
-
-/// An item as a request gives it.
-#[derive(Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-pub(crate) struct NewItem<'a> {
-    #[serde(borrow)]
-    id: Text<'a>,
-    #[serde(borrow)]
-    category: Option<Text<'a>>,
-    /// 1 if left out. At 0 the item is never drawn.
-    #[cfg_attr(feature = "server", schema(minimum = 0))]
-    score: Option<f64>,
-    /// Any JSON, handed back untouched.
-    #[serde(default, deserialize_with = "present")]
-    #[cfg_attr(feature = "server", schema(value_type = Value, required = false))]
-    data: Option<Box<RawValue>>,
-}
-
-impl NewItem<'_> {
-    pub(crate) fn into_item(self) -> Result<Item, Error> {
-        let item = Item {
-            id: self.id.0.into_owned(),
-            category: self.category.map(|text| text.0.into_owned()),
-            score: self.score.unwrap_or(1.0),
-            data: self.data,
-        };
-        item.check().map(|()| item)
-    }
-}
+use crate::feed::{CatalogSummary, CategorySummary};
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -44,25 +11,13 @@ pub(crate) struct Stored {
     pub items: usize,
 }
 
-/// Something that a feed can show.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "Item")]
-struct ItemJson {
-    id: String,
-    /// The bin of a distribution that gives it its category weight.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    category: Option<String>,
-    /// Its weight: finite and not negative. At 0 it is never drawn.
-    score: f64,
-    /// Any JSON, handed back untouched.
-    #[serde(
-        default,
-        deserialize_with = "present",
-        skip_serializing_if = "Option::is_none"
-    )]
-    #[cfg_attr(feature = "server", schema(value_type = Value, required = false))]
-    data: Option<Box<RawValue>>,
+pub(crate) struct Blocked {
+    /// Always true.
+    pub blocked: bool,
+    /// Whether this request blocked it. If not, it was blocked already.
+    pub changed: bool,
 }
 
 /// What a catalog holds.
@@ -89,7 +44,6 @@ struct CategorySummaryJson {
 }
 
 json_form!(
-    Item => ItemJson,
     CatalogSummary => CatalogSummaryJson,
     CategorySummary => CategorySummaryJson,
 );

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::connection::ServerArgs;
+use super::curation::{self, CatalogArgs, CurationCommand};
 use super::error::CliError;
 use super::names::{self, ListArgs, non_empty, positional};
 use super::pass::{InputPass, Skip, SourceArgs, weight};
@@ -29,15 +30,8 @@ pub(super) enum CatalogCommand {
         #[command(flatten)]
         catalog: CatalogArgs,
     },
-}
-
-#[derive(clap::Args)]
-pub(super) struct CatalogArgs {
-    /// The catalog
-    #[arg(allow_hyphen_values = true, value_parser = positional)]
-    name: String,
     #[command(flatten)]
-    server: ServerArgs,
+    Curate(CurationCommand),
 }
 
 #[derive(clap::Args)]
@@ -66,6 +60,7 @@ pub(super) fn run(command: &CatalogCommand) -> Result<(), CliError> {
     match command {
         CatalogCommand::Load(args) => load(args),
         CatalogCommand::List(args) => names::list(Client::list_catalogs, args),
+        CatalogCommand::Curate(command) => curation::run(command),
         CatalogCommand::Show(args) => show(args),
         CatalogCommand::Delete { catalog, item } => {
             let client = catalog.server.client();

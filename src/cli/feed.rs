@@ -7,9 +7,11 @@ use super::connection::ServerArgs;
 use super::error::CliError;
 use super::names::{non_empty, positional};
 use super::print::{self, Align};
-use crate::api::{DurationValue, FeedRequest, OneOrMany, Text};
+use super::rules::RuleFlags;
+use crate::api::{self, DurationValue, FeedRequest, Fields, OneOrMany, Text};
+use crate::client::Feed;
 use crate::time::parse_duration;
-use crate::{FeedOptions, Item, Mix};
+use crate::{FeedOptions, Item, Mix, Why};
 
 const DATA_WIDTH: usize = 60;
 
@@ -65,6 +67,26 @@ struct FeedFlags {
     /// How old the weights may be
     #[arg(long, value_name = "DURATION", default_value = "1s")]
     max_age: String,
+    /// Lean on the popularity within this audience
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true, value_parser = non_empty)]
+    segment: Option<String>,
+    /// Start with what people went on to from this item
+    #[arg(long, value_name = "ID", allow_hyphen_values = true, value_parser = non_empty)]
+    related_to: Option<String>,
+    #[command(flatten)]
+    rules: RuleFlags,
+    /// Use what is known of the viewer, and store nothing
+    #[arg(long)]
+    no_record: bool,
+    /// Show why each item is there
+    #[arg(long)]
+    explain: bool,
+    /// Print only the ids
+    #[arg(long, value_parser = ["all", "id"])]
+    fields: Option<String>,
+    /// For ten minutes, the same command with this key gives the same page, recorded once
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true, value_parser = non_empty)]
+    idempotency_key: Option<String>,
 }
 
 impl FeedFlags {
@@ -95,8 +117,17 @@ impl FeedFlags {
                 .transpose()?,
             max_per_category: self.max_per_category,
             max_age: Some(duration("max_age", &self.max_age)?),
+            segment: self.segment.as_ref().map(|name| Text(name.into())),
+            related_to: self.related_to.as_ref().map(|id| Text(id.into())),
+            record: Some(!self.no_record),
+            explain: Some(self.explain),
+            ..FeedRequest::default()
         };
-        request.into_options()
+        Ok(FeedOptions {
+            rules: self.rules.rules()?,
+            idempotency_key: self.idempotency_key.clone(),
+            ..request.into_options()?
+        })
     }
 }
 
@@ -118,33 +149,83 @@ pub(super) fn run(args: &FeedArgs) -> Result<(), CliError> {
         .server
         .client()
         .feed(&args.catalog, &args.flags.options()?)?;
-    print::answer(&feed.0, args.server.json, |_| {
-        let row = |item: &Item| {
-            [
-                print::label(&item.id),
-                item.category
-                    .as_deref()
-                    .map(print::label)
-                    .unwrap_or_default(),
-                print::number(item.score),
-                item.data.as_deref().map(preview).unwrap_or_default(),
-            ]
+    let fields = match args.flags.fields.as_deref() {
+        Some("id") => Fields::Id,
+        _ => Fields::All,
+    };
+    for warning in feed.warnings() {
+        print::remark(&format!("warning: {}", print::harmless(&warning.message)));
+    }
+    let rest = (feed.remaining(), feed.warnings());
+    let answer = api::Feed::new(feed.items(), feed.reasons(), rest, fields);
+    print::answer(&answer, args.server.json, |_| {
+        let table = match fields {
+            _ if args.flags.explain => reasons_table(&feed),
+            Fields::Id => {
+                return Vec::from_iter(feed.items().map(|item| print::label(&item.id))).join("\n");
+            }
+            Fields::All => items_table(&feed),
         };
-        let rows: Vec<_> = feed.items().map(row).collect();
-        let columns = [
-            ("id", Align::Left),
-            ("category", Align::Left),
-            ("score", Align::Right),
-            ("data", Align::Left),
-        ];
-        let drawn = print::counted(rows.len() as u64, "item");
-        let text = format!(
-            "{}\n{drawn} drawn, {} remaining",
-            print::table(columns, &rows),
-            feed.remaining()
-        );
+        let drawn = print::counted(feed.items().len() as u64, "item");
+        let text = format!("{table}\n{drawn} drawn, {} remaining", feed.remaining());
         text.trim_start_matches('\n').to_owned()
     })
+}
+
+fn items_table(feed: &Feed) -> String {
+    let row = |item: &Item| {
+        [
+            print::label(&item.id),
+            Vec::from_iter(item.all_categories().iter().map(|name| print::label(name))).join(", "),
+            print::number(item.score),
+            item.data.as_deref().map(preview).unwrap_or_default(),
+        ]
+    };
+    let columns = [
+        ("id", Align::Left),
+        ("category", Align::Left),
+        ("score", Align::Right),
+        ("data", Align::Left),
+    ];
+    print::table(columns, &Vec::from_iter(feed.items().map(row)))
+}
+
+fn reasons_table(feed: &Feed) -> String {
+    let row = |(item, why): (&Item, &Why)| {
+        let sources = why.sources;
+        [
+            print::label(&item.id),
+            format!("{:?}", why.chosen).to_lowercase(),
+            print::number(why.weight),
+            print::number(sources.score),
+            print::number(sources.popularity),
+            print::number(sources.segment),
+            print::number(sources.related),
+            print::number(why.taste),
+            print::number(why.age),
+        ]
+    };
+    let names = [
+        "id",
+        "chosen",
+        "weight",
+        "= (score",
+        "+ popularity",
+        "+ segment",
+        "+ related)",
+        "× taste",
+        "× age",
+    ];
+    let columns = std::array::from_fn(|place| {
+        (
+            names[place],
+            if place < 2 { Align::Left } else { Align::Right },
+        )
+    });
+    print::table(
+        columns,
+        &Vec::from_iter(feed.items().zip(feed.reasons()).map(row)),
+    )
 }
 
 /// As much of an item's data as fits beside the other columns.

@@ -3,6 +3,7 @@
 mod catalog;
 mod connection;
 mod counts;
+mod curation;
 mod distribution;
 mod doctor;
 mod error;
@@ -15,10 +16,12 @@ mod pass;
 mod patterns;
 mod policy;
 mod print;
+mod rules;
 mod sample;
 mod serve;
 mod spool;
 mod transfer;
+mod viewer;
 mod watch;
 
 use std::process::ExitCode;
@@ -60,11 +63,14 @@ enum Command {
     Policy(policy::PolicyArgs),
     /// Count the rows of files
     Ingest(ingest::IngestArgs),
-    /// Load, list, show and delete the catalogs that feeds are drawn from
+    /// Load, inspect and manage the catalogs that feeds are drawn from
     #[command(subcommand)]
     Catalog(catalog::CatalogCommand),
     /// Draw a feed from a catalog
-    Feed(feed::FeedArgs),
+    Feed(Box<feed::FeedArgs>),
+    /// Show, change or erase what is held on a viewer
+    #[command(subcommand)]
+    Viewer(viewer::ViewerCommand),
     /// Draw a weighted sample of the rows of files or a SQLite query, as JSON Lines
     Sample(sample::SampleArgs),
     /// Write all distributions and catalogs to standard output
@@ -109,6 +115,7 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::Ingest(args) => ingest::run(&args),
         Command::Catalog(command) => catalog::run(&command),
         Command::Feed(args) => feed::run(&args),
+        Command::Viewer(command) => viewer::run(&command),
         Command::Sample(args) => sample::run(&args),
         Command::Export(args) => transfer::export(&args),
         Command::Import(args) => transfer::import(&args),

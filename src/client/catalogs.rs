@@ -1,28 +1,14 @@
-//! Catalogs, feeds and viewers.
+//! Catalogs: their items, policies and blocks.
 
+use serde_json::Value;
 use ureq::http::Method;
 
 use super::route::Route;
 use super::{Client, Result};
-use crate::api::{self, FeedRequest, Stored, to_json};
-use crate::feed::{CatalogSummary, FeedOptions, Item};
-use crate::service::{ListOptions, NamePage};
-
-/// Items drawn from a catalog.
-#[derive(Clone, Debug)]
-pub struct Feed(pub(crate) api::Feed<'static>);
-
-impl Feed {
-    /// The items, in draw order.
-    pub fn items(&self) -> impl ExactSizeIterator<Item = &Item> {
-        self.0.items.iter().map(|item| &**item)
-    }
-
-    /// How many other items have a positive weight and are neither excluded nor already seen.
-    pub fn remaining(&self) -> usize {
-        self.0.remaining
-    }
-}
+use crate::api::{Blocked, Stored, to_json};
+use crate::feed::learning::{CatalogPolicy, CatalogPolicyChange};
+use crate::feed::{CatalogSummary, Item};
+use crate::service::{ItemReport, ListOptions, NamePage};
 
 impl Client {
     /// Replaces a catalog, or creates it, atomically. Gives its number of items: of several with
@@ -74,20 +60,49 @@ impl Client {
         self.list_at(Route::new("catalogs"), options)
     }
 
-    /// Draws a feed.
-    pub fn feed(&self, catalog: &str, options: &FeedOptions) -> Result<Feed> {
-        let body = to_json(&FeedRequest::from_options(options));
-        self.send(
-            Method::POST,
-            &Route::catalog(catalog).then("feed"),
-            None,
-            &body,
-        )
-        .map(Feed)
+    /// One item, with what has been learned of it.
+    pub fn item(&self, catalog: &str, id: &str) -> Result<ItemReport> {
+        self.get(&Route::catalog(catalog).then("items").name("id", id))
     }
 
-    /// Forgets what a viewer was served, in every catalog. Gives whether there was anything.
-    pub fn forget_viewer(&self, viewer: &str) -> Result<bool> {
-        self.delete_at(&Route::new("viewers").name("id", viewer))
+    /// Changes the fields of an item that a JSON object names. Null removes a field or an attribute.
+    pub fn patch_item(&self, catalog: &str, id: &str, patch: &Value) -> Result<ItemReport> {
+        let route = Route::catalog(catalog).then("items").name("id", id);
+        self.send(Method::PATCH, &route, None, &to_json(patch))
+    }
+
+    /// How a catalog learns, and the defaults of its feeds.
+    pub fn catalog_policy(&self, catalog: &str) -> Result<CatalogPolicy> {
+        self.get(&Route::catalog(catalog).then("policy"))
+    }
+
+    /// Changes the fields that `change` names, and gives the whole policy.
+    pub fn set_catalog_policy(
+        &self,
+        catalog: &str,
+        change: &CatalogPolicyChange,
+    ) -> Result<CatalogPolicy> {
+        let route = Route::catalog(catalog).then("policy");
+        self.send(Method::PUT, &route, None, &to_json(change))
+    }
+
+    /// Keeps an item out of every feed. Gives false if it was blocked already.
+    pub fn block(&self, catalog: &str, id: &str) -> Result<bool> {
+        let route = Route::catalog(catalog).then("blocks").name("id", id);
+        Ok(self
+            .send::<Blocked>(Method::PUT, &route, None, &[])?
+            .changed)
+    }
+
+    /// Lifts a block. If there is none, the error's code is `not_found`.
+    pub fn unblock(&self, catalog: &str, id: &str) -> Result<()> {
+        self.delete_at(&Route::catalog(catalog).then("blocks").name("id", id))
+            .map(drop)
+    }
+
+    /// Up to `limit` of the blocked ids, in order, from the cursor of the page before.
+    pub fn blocks(&self, catalog: &str, limit: usize, cursor: Option<&str>) -> Result<NamePage> {
+        let route = Route::catalog(catalog).then("blocks");
+        self.get(&route.query("limit", [limit]).query("cursor", cursor))
     }
 }

@@ -3,11 +3,13 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use serde::Serialize;
 use ureq::http::Method;
 
 use super::route::Route;
 use super::{Client, Error, Lines, Result};
-use crate::api::{Accepted, AddressedEvent, Skipped, Text, Time};
+use crate::api::{Accepted, AddressedEvent, FeedbackEvent, Skipped, Text, Time};
+use crate::feed::learning::Feedback;
 use crate::limits::{MIB, check_by};
 use crate::time::system_now;
 
@@ -75,12 +77,12 @@ struct EventBatch {
 }
 
 impl EventBatch {
-    fn push(&mut self, event: &Event) -> Result<()> {
+    fn push(&mut self, event: &impl Serialize, by: Option<f64>) -> Result<()> {
         // The server checks everything else, but a `by` that is not finite would reach it as null,
         // which means 1.
-        (event.0.by.filter(|by| !by.is_finite())).map_or(Ok(()), check_by)?;
+        (by.filter(|by| !by.is_finite())).map_or(Ok(()), check_by)?;
         // Writing our own type to memory cannot fail.
-        let _ = serde_json::to_writer(&mut self.body, &event.0);
+        let _ = serde_json::to_writer(&mut self.body, event);
         self.body.push(b'\n');
         self.events += 1;
         Ok(())
@@ -116,8 +118,34 @@ impl Client {
     /// If a batch is refused, or still fails after [`Client::retry_for`]. [`Error::events_done`]
     /// then says where to go on, and [`Error::is_outcome_unknown`] whether that could count some twice.
     pub fn submit(&self, events: impl IntoIterator<Item = Event>) -> Result<Receipt> {
+        let push = |batch: &mut EventBatch, event: Event| batch.push(&event.0, event.0.by);
+        self.submit_to(&Route::new("increments"), events.into_iter(), push)
+    }
+
+    /// Reports any number of events to a catalog, in their order, as [`Client::submit`] counts events.
+    pub fn feedback(
+        &self,
+        catalog: &str,
+        events: impl IntoIterator<Item = Feedback>,
+    ) -> Result<Receipt> {
+        let push = |batch: &mut EventBatch, event: Feedback| {
+            batch.push(&FeedbackEvent::of(&event), Some(event.by))
+        };
+        self.submit_to(
+            &Route::catalog(catalog).then("feedback"),
+            events.into_iter(),
+            push,
+        )
+    }
+
+    fn submit_to<T>(
+        &self,
+        route: &Route,
+        events: impl Iterator<Item = T>,
+        push: fn(&mut EventBatch, T) -> Result<()>,
+    ) -> Result<Receipt> {
         let (mut total, mut events_done) = (Receipt::default(), 0);
-        match self.submit_all(events.into_iter(), &mut total, &mut events_done) {
+        match self.submit_all(route, events, push, &mut total, &mut events_done) {
             Ok(()) => Ok(total),
             Err(mut error) => {
                 error.events_done = events_done;
@@ -126,9 +154,11 @@ impl Client {
         }
     }
 
-    fn submit_all(
+    fn submit_all<T>(
         &self,
-        events: impl Iterator<Item = Event>,
+        route: &Route,
+        events: impl Iterator<Item = T>,
+        push: fn(&mut EventBatch, T) -> Result<()>,
         total: &mut Receipt,
         events_done: &mut usize,
     ) -> Result<()> {
@@ -142,10 +172,10 @@ impl Client {
             while !batch.is_full()
                 && let Some(event) = events.next()
             {
-                batch.push(&event)?;
+                push(&mut batch, event)?;
             }
             while let Some(part) = batch.next_part(self) {
-                let Some(receipt) = self.send_part(Route::new("increments"), part, wait)? else {
+                let Some(receipt) = self.send_part(route.clone(), part, wait)? else {
                     continue;
                 };
                 total.accepted += receipt.accepted;
@@ -166,7 +196,7 @@ impl Client {
     /// Sends one event once. It has no idempotency key, so it leaves no record of one in Redis.
     pub(crate) fn send_once(&self, event: &Event) -> Result<Accepted> {
         let mut batch = EventBatch::default();
-        batch.push(event)?;
+        batch.push(&event.0, event.0.by)?;
         self.send(Method::POST, &Route::new("increments"), None, &batch.body)
     }
 

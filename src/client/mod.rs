@@ -26,6 +26,7 @@ mod counter;
 mod distributions;
 mod early_answer;
 mod error;
+mod feeds;
 mod increments;
 mod patterns;
 mod route;
@@ -37,9 +38,9 @@ use std::fmt;
 use std::time::Duration;
 
 pub(crate) use body_limit::Lines;
-pub use catalogs::Feed;
 pub use counter::{Counter, CounterOptions, CounterTotals, DropReason, Dropped};
 pub use error::{Error, ErrorKind, Result};
+pub use feeds::Feed;
 pub use increments::{Event, Receipt};
 pub(crate) use transfer::Importer;
 

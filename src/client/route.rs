@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+#[derive(Clone)]
 pub(super) struct Route {
     path: String,
     query: Vec<String>,

@@ -21,6 +21,13 @@ pub(crate) struct SourceWeights {
     size: f64,
 }
 
+impl SourceWeights {
+    /// Whether the distribution has counted none of the catalog's categories.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.counted.iter().all(|log| *log == f64::NEG_INFINITY)
+    }
+}
+
 impl Catalog {
     /// The weights that a caller gave by category. A category left out has none.
     pub(crate) fn given_weights(&self, weights: &HashMap<String, f64>) -> Vec<f64> {

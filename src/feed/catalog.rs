@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::tree::{Entry, Key, Tree};
 use super::weight::Weight;
-use super::{HeldItem, Item};
+use super::{Fingerprint, HeldItem, Item};
 use crate::distribution::Selection;
 use crate::limits::MIB;
 
@@ -54,7 +54,9 @@ pub(crate) struct Catalog {
     pub categories: Arc<Selection>,
     /// One for each named category, then one for the items that have none, if there are any.
     pub(super) groups: Vec<Group>,
-    by_id: Tree,
+    pub(super) by_id: Tree,
+    /// How many items have times or a list of categories, which a plain draw knows nothing of.
+    pub(super) items_needing_rules: usize,
     /// The memory of the items and the names of the categories.
     content_bytes: usize,
     /// Tells this copy from every other in the process that has different contents.
@@ -63,7 +65,7 @@ pub(crate) struct Catalog {
     edits: VecDeque<Edit>,
 }
 
-/// The items of one category.
+/// The items of one category. An item with several is in the group of each.
 #[derive(Clone, Debug)]
 pub(super) struct Group {
     pub tree: Tree,
@@ -103,22 +105,30 @@ impl Catalog {
         entries.sort_unstable_by_key(|entry| entry.key);
         entries.dedup_by_key(|entry| entry.key);
         let mut members: BTreeMap<Option<&str>, Vec<Entry>> = BTreeMap::new();
-        let mut item_bytes = 0;
+        let (mut item_bytes, mut needing_rules) = (0, 0);
         for entry in &entries {
             item_bytes += bytes_of(&entry.item);
-            let category = entry.item.category.as_deref();
-            members.entry(category).or_default().push(entry.clone());
+            needing_rules += usize::from(entry.item.details().needs_rules());
+            for category in entry.item.group_names() {
+                members.entry(category).or_default().push(entry.clone());
+            }
         }
         let groups = members.into_iter().map(|(category, entries)| {
             (category.map(str::to_owned), Group::new(Tree::new(&entries)))
         });
-        Self::of_groups(groups.collect(), Tree::new(&entries), item_bytes)
+        Self::of_groups(
+            groups.collect(),
+            Tree::new(&entries),
+            item_bytes,
+            needing_rules,
+        )
     }
 
     fn of_groups(
         mut groups: BTreeMap<Option<String>, Group>,
         by_id: Tree,
         item_bytes: usize,
+        items_needing_rules: usize,
     ) -> Self {
         groups.retain(|_, group| group.tree.counts().items > 0);
         let unnamed = groups.remove(&None);
@@ -132,6 +142,7 @@ impl Catalog {
             }),
             groups: groups.into_values().chain(unnamed).collect(),
             by_id,
+            items_needing_rules,
             serial: next_serial(),
             edits: VecDeque::new(),
         }
@@ -143,6 +154,7 @@ impl Catalog {
             categories: self.categories.clone(),
             groups: self.groups.clone(),
             by_id: self.by_id.clone(),
+            items_needing_rules: self.items_needing_rules,
             content_bytes: self.content_bytes,
             serial: next_serial(),
             edits: self.edits.clone(),
@@ -154,18 +166,24 @@ impl Catalog {
             let leaving = old.as_ref().map(|item| (item, None));
             let entering = new.as_ref().map(|entry| (&entry.item, Some(entry.clone())));
             for (item, entry) in leaving.into_iter().chain(entering) {
-                match entry {
-                    Some(_) => copy.content_bytes += bytes_of(item),
-                    None => copy.content_bytes -= bytes_of(item),
-                }
-                if let Some(group) = self.group_of(item) {
-                    copy.groups[group].set(key, entry);
-                    let from = self.serial;
-                    copy.edits.push_back(Edit { from, group, key });
+                let needs_rules = usize::from(item.details().needs_rules());
+                if entry.is_some() {
+                    copy.content_bytes += bytes_of(item);
+                    copy.items_needing_rules += needs_rules;
                 } else {
-                    let group = new_groups.entry(item.category.clone());
-                    let group = group.or_insert_with(|| Group::new(Tree::new(&[])));
-                    group.set(key, entry);
+                    copy.content_bytes -= bytes_of(item);
+                    copy.items_needing_rules -= needs_rules;
+                }
+                for category in item.group_names() {
+                    if let Some(group) = self.group_named(category) {
+                        copy.groups[group].set(key, entry.clone());
+                        let from = self.serial;
+                        copy.edits.push_back(Edit { from, group, key });
+                    } else {
+                        let group = new_groups.entry(category.map(str::to_owned));
+                        let group = group.or_insert_with(|| Group::new(Tree::new(&[])));
+                        group.set(key, entry.clone());
+                    }
                 }
             }
             copy.by_id.set(key, new);
@@ -181,7 +199,7 @@ impl Catalog {
         let names = &self.categories.named;
         new_groups.extend(self.group_names().zip(copy.groups));
         let item_bytes = copy.content_bytes - bytes_of_names(names);
-        Self::of_groups(new_groups, copy.by_id, item_bytes)
+        Self::of_groups(new_groups, copy.by_id, item_bytes, copy.items_needing_rules)
     }
 
     /// The edits to one copy are dropped together, since only some of them would mislead.
@@ -210,10 +228,35 @@ impl Catalog {
         named.map(Some).chain(std::iter::repeat(None))
     }
 
+    /// The fingerprint of each group's category.
+    pub(crate) fn group_fingerprints(&self) -> impl Iterator<Item = Fingerprint> {
+        let named = self
+            .categories
+            .named
+            .iter()
+            .map(|name| Fingerprint::of_category(name));
+        named.chain([Fingerprint::NONE]).take(self.groups.len())
+    }
+
+    pub(crate) fn item_count(&self) -> usize {
+        self.by_id.counts().items
+    }
+
+    pub(crate) fn find(&self, id: Fingerprint) -> Option<&Arc<HeldItem>> {
+        Some(&self.by_id.find(id)?.item)
+    }
+
+    /// The group of an item that has no list of categories.
     pub(super) fn group_of(&self, item: &Item) -> Option<usize> {
+        self.group_named(item.category.as_deref())
+    }
+
+    fn group_named(&self, category: Option<&str>) -> Option<usize> {
         let named = &self.categories.named;
-        match &item.category {
-            Some(category) => named.binary_search(category).ok(),
+        match category {
+            Some(category) => named
+                .binary_search_by(|name| name.as_str().cmp(category))
+                .ok(),
             None => (named.len() < self.groups.len()).then_some(named.len()),
         }
     }
@@ -266,7 +309,17 @@ fn allocated(bytes: usize) -> usize {
 fn bytes_of(item: &Item) -> usize {
     let category = item.category.as_ref().map_or(0, String::len);
     let data = item.data.as_ref().map_or(0, |json| json.get().len());
-    let sizes = [16 + size_of::<HeldItem>(), item.id.len(), category, data];
+    let details = item
+        .details
+        .as_ref()
+        .map_or(0, |details| details.heap_bytes());
+    let sizes = [
+        16 + size_of::<HeldItem>(),
+        item.id.len(),
+        category,
+        data,
+        details,
+    ];
     sizes.into_iter().map(allocated).sum()
 }
 

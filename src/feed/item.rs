@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 
 use serde_json::value::RawValue;
 
+use super::attributes::Fact;
+use super::{Attributes, Fingerprint};
 use crate::error::{Error, Result, quoted};
-use crate::limits::check_name;
+use crate::limits::{self, check_name, check_time};
 
 /// Something that a feed can show.
 ///
@@ -25,6 +27,67 @@ pub struct Item {
     pub score: f64,
     /// Any JSON, handed back untouched.
     pub data: Option<Box<RawValue>>,
+    /// What only some items have. It is boxed so that the others stay small.
+    pub details: Option<Box<ItemDetails>>,
+}
+
+/// The parts of an [`Item`] that the rules of a feed look at.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ItemDetails {
+    /// Up to 32, in place of [`Item::category`]. Being in several gives no extra chances.
+    pub categories: Vec<String>,
+    /// For filters, caps and mutes.
+    pub attributes: Option<Attributes>,
+    /// The Unix time from which it is offered, and from which its age is counted.
+    pub published: Option<f64>,
+    /// The Unix time from which it is no longer offered.
+    pub expires: Option<f64>,
+}
+
+static NO_DETAILS: ItemDetails = ItemDetails {
+    categories: Vec::new(),
+    attributes: None,
+    published: None,
+    expires: None,
+};
+
+impl ItemDetails {
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.needs_rules() && self.attributes.is_none()
+    }
+
+    /// Whether even a feed with no rules of its own must take these into account.
+    pub(super) fn needs_rules(&self) -> bool {
+        !self.categories.is_empty() || self.published.is_some() || self.expires.is_some()
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let category = |name: &String| size_of::<String>() + name.len().next_multiple_of(16);
+        size_of::<Self>()
+            + self.categories.iter().map(category).sum::<usize>()
+            + self.attributes.as_ref().map_or(0, Attributes::heap_bytes)
+    }
+
+    fn check(&self) -> Result<()> {
+        let categories = &self.categories;
+        limits::check_repeats("categories", categories.len(), limits::ITEM_CATEGORIES)?;
+        for (place, category) in categories.iter().enumerate() {
+            check_name("a category", category)?;
+            if categories[..place].contains(category) {
+                let message = format!("the category {} is given twice", quoted(category));
+                return Err(Error::invalid(message));
+            }
+        }
+        check_time("published", self.published.unwrap_or(0.0))?;
+        check_time("expires", self.expires.unwrap_or(0.0))?;
+        match self.published.zip(self.expires) {
+            Some((published, expires)) if expires < published => {
+                Err(Error::invalid("expires is before published"))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Item {
@@ -35,6 +98,7 @@ impl Item {
             category: None,
             score: 1.0,
             data: None,
+            details: None,
         }
     }
 
@@ -59,11 +123,82 @@ impl Item {
         self
     }
 
+    /// Puts it in several categories, in place of one. A name that is repeated counts once.
+    #[must_use]
+    pub fn categories<C: Into<String>>(mut self, categories: impl IntoIterator<Item = C>) -> Self {
+        let mut found = foldhash::HashSet::default();
+        let names = categories.into_iter().map(Into::into);
+        let names = names.filter(|name| found.insert(Fingerprint::of(name)));
+        self.details.get_or_insert_default().categories = names.collect();
+        self
+    }
+
+    /// Sets its attributes.
+    #[must_use]
+    pub fn attributes(mut self, attributes: Attributes) -> Self {
+        self.details.get_or_insert_default().attributes = Some(attributes);
+        self
+    }
+
+    /// Sets when it is published. It is not offered before.
+    #[must_use]
+    pub fn published(mut self, unix_seconds: f64) -> Self {
+        self.details.get_or_insert_default().published = Some(unix_seconds);
+        self
+    }
+
+    /// Sets when it expires. It is not offered from then on.
+    #[must_use]
+    pub fn expires(mut self, unix_seconds: f64) -> Self {
+        self.details.get_or_insert_default().expires = Some(unix_seconds);
+        self
+    }
+
+    /// Its categories, whether it was given one or a list.
+    pub fn all_categories(&self) -> &[String] {
+        match &self.category {
+            Some(category) => std::slice::from_ref(category),
+            None => &self.details().categories,
+        }
+    }
+
+    pub(crate) fn details(&self) -> &ItemDetails {
+        self.details.as_deref().unwrap_or(&NO_DETAILS)
+    }
+
+    /// The groups that it is in: one for each category, or else `None`.
+    pub(super) fn group_names(&self) -> impl Iterator<Item = Option<&str>> + Clone {
+        let names = self.all_categories();
+        let named = names.iter().map(|name| Some(name.as_str()));
+        named.chain(names.is_empty().then_some(None))
+    }
+
+    /// The same groups, by fingerprint.
+    pub(super) fn groups(&self) -> impl Iterator<Item = Fingerprint> + Clone {
+        (self.group_names()).map(|name| name.map_or(Fingerprint::NONE, Fingerprint::of_category))
+    }
+
+    /// The values of one attribute.
+    pub(super) fn facts_of(&self, attribute: Fingerprint) -> impl Iterator<Item = Fact> {
+        let facts = self.details().attributes.iter().flat_map(Attributes::facts);
+        let categories = match attribute == Fingerprint::CATEGORY {
+            true => self.all_categories(),
+            false => &[],
+        };
+        (facts.copied().filter(move |fact| fact.name == attribute))
+            .chain((categories.iter()).map(move |name| Fact::new(attribute, name)))
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         check_name("id", &self.id)?;
         if let Some(category) = &self.category {
             check_name("category", category)?;
+            if !self.details().categories.is_empty() {
+                let message = "give either category or categories, not both";
+                return Err(Error::invalid(message));
+            }
         }
+        (self.details.iter()).try_for_each(|details| details.check())?;
         check_weight(|| format!("the score of {}", quoted(&self.id)), self.score)
     }
 }

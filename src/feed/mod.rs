@@ -1,13 +1,23 @@
-//! Feeds: items, catalogs of them, category weights, and the weighted draw.
+//! Feeds: items, catalogs of them, what is learned from feedback, and the weighted draw.
 //!
-//! Nothing here does I/O. The random generator is an argument.
+//! A plain feed is drawn by `page` straight from the catalog. One that has rules, or uses what was
+//! learned, is drawn by `ranking` from a view of the catalog that is prepared for those rules.
+//!
+//! Nothing here does I/O. The time and the random generator are arguments.
 
+mod answer;
+mod attributes;
 mod blend;
 mod catalog;
+mod filter;
+mod fingerprint;
 mod item;
+pub(crate) mod learning;
 mod mask;
 mod options;
 mod page;
+pub(crate) mod ranking;
+mod rules;
 pub mod sampling;
 mod served;
 #[cfg(test)]
@@ -15,13 +25,19 @@ mod tests;
 mod tree;
 mod weight;
 
+pub use answer::{Chosen, Feed, Sources, Warning, Why};
+pub use attributes::Attributes;
+pub(crate) use attributes::text_of;
 pub(crate) use blend::SourceWeights;
 pub(crate) use catalog::{Catalog, ItemChange};
 pub use catalog::{CatalogSummary, CategorySummary};
-pub use item::Item;
+pub use filter::Filter;
+pub(crate) use fingerprint::Fingerprint;
 pub(crate) use item::{HeldItem, distinct};
+pub use item::{Item, ItemDetails};
 pub use options::{FeedOptions, Mix};
-pub use page::Feed;
 pub(crate) use page::PageRequest;
+pub use rules::Order;
+pub(crate) use rules::Rules;
 pub(crate) use served::Served;
 pub(crate) use tree::Key;

@@ -1,9 +1,14 @@
 //! What a caller asks of a feed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use xxhash_rust::xxh3::xxh3_128;
+
 use super::item::check_weight;
+use super::rules::NewerThan;
+use super::{Filter, Order, Rules};
+use crate::distribution::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name};
 use crate::time::format_duration;
@@ -22,7 +27,8 @@ pub enum Mix {
     Item,
 }
 
-/// What a feed is to be like. By default: 24 items, each weighted by its score.
+/// What a feed is to be like. By default: 24 items, weighted by what the catalog has learned, or
+/// by their scores if it has had no feedback. The catalog's policy may change the defaults.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct FeedOptions {
@@ -36,6 +42,12 @@ pub struct FeedOptions {
     pub(crate) seen_for: Duration,
     pub(crate) max_per_category: Option<usize>,
     pub(crate) max_age: Duration,
+    pub(crate) rules: Rules,
+    pub(crate) segment: Option<String>,
+    pub(crate) related_to: Option<String>,
+    pub(crate) record: bool,
+    pub(crate) explain: bool,
+    pub(crate) idempotency_key: Option<String>,
 }
 
 impl Default for FeedOptions {
@@ -51,6 +63,12 @@ impl Default for FeedOptions {
             seen_for: Duration::from_secs(3_600),
             max_per_category: None,
             max_age: Duration::from_secs(1),
+            rules: Rules::default(),
+            segment: None,
+            related_to: None,
+            record: true,
+            explain: false,
+            idempotency_key: None,
         }
     }
 }
@@ -124,13 +142,133 @@ impl FeedOptions {
         self
     }
 
-    /// How old the category weights may be; a second unless set.
+    /// How old the category weights, and what others have clicked, may be; a second unless set.
     pub fn max_age(mut self, age: Duration) -> Self {
         self.max_age = age;
         self
     }
 
+    /// Leans on the popularity within an audience, as far as that has evidence.
+    pub fn segment(mut self, segment: impl Into<String>) -> Self {
+        self.segment = Some(segment.into());
+        self
+    }
+
+    /// Starts with what people went on to from this item, and leaves the item itself out.
+    pub fn related_to(mut self, id: impl Into<String>) -> Self {
+        self.related_to = Some(id.into());
+        self
+    }
+
+    /// The power to which weights are raised, from 0 for a uniform draw to 100.
+    pub fn focus(mut self, power: f64) -> Self {
+        self.rules.focus = Some(power);
+        self
+    }
+
+    /// Whether to draw the items, or to take the heaviest.
+    pub fn order(mut self, order: Order) -> Self {
+        self.rules.order = Some(order);
+        self
+    }
+
+    /// The share of the slots, from 0 to 1, that goes to items with few clicks, new ones first.
+    pub fn explore(mut self, share: f64) -> Self {
+        self.rules.explore = Some(share);
+        self
+    }
+
+    /// Offers only the items that meet a filter.
+    pub fn filter(mut self, filter: Filter) -> Self {
+        self.rules.filter = Some(filter);
+        self
+    }
+
+    /// The most items that may share a value of an attribute. It can be given for several.
+    pub fn max_per(mut self, attribute: impl Into<String>, most: usize) -> Self {
+        (self.rules.max_per.get_or_insert_default()).insert(attribute.into(), most);
+        self
+    }
+
+    /// Offers only the items that were published at most this long ago.
+    pub fn newer_than(mut self, age: Duration) -> Self {
+        self.rules.newer_than = Some(NewerThan::Age(age));
+        self
+    }
+
+    /// Offers only the items that were published at this time or later.
+    pub fn published_since(mut self, unix_seconds: f64) -> Self {
+        self.rules.newer_than = Some(NewerThan::Time(unix_seconds));
+        self
+    }
+
+    /// Halves an item's weight each time that this has passed since it was published.
+    pub fn age_half_life(mut self, half_life: HalfLife) -> Self {
+        self.rules.age_half_life = Some(half_life);
+        self
+    }
+
+    /// Puts an item in a slot, counted from 1, if the other rules allow it on the page at all.
+    pub fn pin(mut self, id: impl Into<String>, slot: usize) -> Self {
+        (self.rules.pins.get_or_insert_default()).push((id.into(), slot));
+        self
+    }
+
+    /// With false, what is known of the viewer is used, and nothing is stored.
+    pub fn record(mut self, record: bool) -> Self {
+        self.record = record;
+        self
+    }
+
+    /// When the unseen items run out, fills the page with those that were served longest ago.
+    pub fn recycle(mut self, recycle: bool) -> Self {
+        self.rules.recycle = Some(recycle);
+        self
+    }
+
+    /// Makes the feed say why each item is there.
+    pub fn explain(mut self, explain: bool) -> Self {
+        self.explain = explain;
+        self
+    }
+
+    /// For ten minutes, the same request with this key gives the same page, recorded once.
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.idempotency_key = Some(key.into());
+        self
+    }
+
+    /// Tells a request that has an idempotency key from every other.
+    pub(crate) fn request_id(&self, catalog: &str) -> Option<u128> {
+        self.idempotency_key.as_ref()?;
+        let mut request = self.clone();
+        // A hash map has no order of its own.
+        let weights: Option<BTreeMap<_, _>> = request.weights.take().map(BTreeMap::from_iter);
+        Some(xxh3_128(
+            format!("{catalog:?} {request:?} {weights:?}").as_bytes(),
+        ))
+    }
+
+    /// Whether the request leaves the weights to what the catalog has learned.
+    pub(crate) fn gives_no_weights(&self) -> bool {
+        self.weights.is_none() && self.distributions.is_empty()
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
+        self.rules.check()?;
+        (self.segment.iter()).try_for_each(|name| check_name("segment", name))?;
+        (self.related_to.iter()).try_for_each(|id| check_name("related_to", id))?;
+        if !self.gives_no_weights() && (self.segment.is_some() || self.related_to.is_some()) {
+            return Err(Error::invalid(
+                "segment and related_to use what the catalog has learned; leave out distribution and weights",
+            ));
+        }
+        if let Some((id, slot)) = (self.rules.pins.iter().flatten()).find(|pin| pin.1 > self.k) {
+            let (id, k) = (quoted(id), self.k);
+            return Err(Error::invalid(format!(
+                "{id} is pinned to slot {slot}, but k is {k}"
+            )));
+        }
         limits::check_count("k", self.k, limits::K)?;
         let cap = self.max_per_category.unwrap_or(1);
         limits::check_count("max_per_category", cap, limits::K)?;

@@ -1,10 +1,9 @@
-//! Drawing one page of a feed from a catalog.
+//! Drawing a plain page from a catalog: one with no rules and nothing learned.
 //!
 //! Each slot takes a group by its share, and then one of its items by score. A pick that falls on
 //! an item which must be left out hides that item and is tried again. That leaves the chances of
 //! the other items in proportion, and no item can be in the way twice.
 
-use std::fmt;
 use std::sync::Arc;
 
 use foldhash::{HashSet, HashSetExt};
@@ -15,41 +14,7 @@ use super::sampling::SumTree;
 use super::served::{Seen, Served};
 use super::tree::{Entry, Key};
 use super::weight::Weight;
-use super::{Catalog, FeedOptions, HeldItem, Item, Mix};
-
-/// Items drawn from a catalog.
-#[derive(Clone)]
-pub struct Feed {
-    pub(crate) items: Vec<Arc<HeldItem>>,
-    pub(crate) remaining: usize,
-    /// Whether the catalog has allowed for the memory of its items' encoded forms.
-    pub(crate) keeps_encodings: bool,
-}
-
-impl Feed {
-    /// The items, in draw order.
-    pub fn items(&self) -> impl ExactSizeIterator<Item = &Item> {
-        self.items.iter().map(|item| &***item)
-    }
-
-    /// How many other items have a positive weight and are neither excluded nor already seen.
-    pub fn remaining(&self) -> usize {
-        self.remaining
-    }
-
-    /// Each item passed through `encode`, or `None` if the catalog is too large to keep the results.
-    /// Later feeds share those, so every caller must pass the same function.
-    pub(crate) fn encoded_items(&self, encode: fn(&Item) -> Vec<u8>) -> Option<Vec<&[u8]>> {
-        let encoded = self.items.iter().map(|item| item.encoded(encode));
-        self.keeps_encodings.then(|| encoded.collect())
-    }
-}
-
-impl fmt::Debug for Feed {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_list().entries(self.items()).finish()
-    }
-}
+use super::{Catalog, Feed, FeedOptions, HeldItem, Item, Mix};
 
 /// All that a draw needs. It owns its parts, so that a large one can move to another thread.
 pub(crate) struct PageRequest {
@@ -94,10 +59,6 @@ impl PageRequest {
     /// How many elements a draw will touch, besides those that a viewer was served.
     pub(crate) fn size(&self) -> usize {
         self.k + self.excluded.len() + self.catalog.groups.len()
-    }
-
-    pub(crate) fn draw(&self, rng: &mut impl Rng) -> Feed {
-        self.draw_unseen(&mut Served::default(), 0.0, rng)
     }
 
     /// Draws a page that leaves out what was served after the time `since`.
@@ -170,11 +131,8 @@ impl PageRequest {
                 shares.set(group, self.log_share(group, left));
             }
         }
-        let feed = Feed {
-            remaining: available - drawn.len(),
-            keeps_encodings: self.catalog.keeps_encodings(),
-            items: drawn.iter().map(|entry| entry.item.clone()).collect(),
-        };
+        let items = drawn.iter().map(|entry| entry.item.clone()).collect();
+        let feed = Feed::new(&self.catalog, items, available - drawn.len());
         (feed, hidden)
     }
 

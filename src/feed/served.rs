@@ -93,6 +93,11 @@ impl Served {
         self.servings.range(start.min(end)..end).copied()
     }
 
+    /// The items that were served after the time `since`, oldest first.
+    pub(super) fn since(&self, since: f64) -> std::collections::vec_deque::Iter<'_, Key> {
+        self.servings.range(self.window(since))
+    }
+
     /// The start of a page, or the end of the last one if there is no such page.
     fn start_of(&self, page: usize) -> usize {
         let end = self.dropped + self.servings.len();

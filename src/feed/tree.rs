@@ -10,7 +10,7 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::weight::Weight;
-use super::{HeldItem, Item};
+use super::{Fingerprint, HeldItem, Item};
 
 /// The children of a branch: one for each hexadecimal digit of a key.
 pub(super) const FANOUT: usize = 16;
@@ -25,6 +25,10 @@ impl Key {
     pub(crate) fn of(id: impl AsRef<[u8]>) -> Self {
         let hash = xxh3_128(id.as_ref());
         Self((hash >> 64) as u64, hash as u64)
+    }
+
+    pub(crate) fn fingerprint(self) -> Fingerprint {
+        Fingerprint(self.0)
     }
 
     /// The child to follow from a branch at this depth. Keys sort in the order of these digits.
@@ -142,10 +146,19 @@ impl Tree {
     }
 
     pub(super) fn get(&self, key: Key) -> Option<&Entry> {
+        self.leaf_of(key).iter().find(|entry| entry.key == key)
+    }
+
+    pub(super) fn find(&self, id: Fingerprint) -> Option<&Entry> {
+        let leaf = self.leaf_of(Key(id.0, 0));
+        leaf.get(leaf.binary_search_by_key(&id.0, |entry| entry.key.0).ok()?)
+    }
+
+    fn leaf_of(&self, key: Key) -> &[Entry] {
         let (mut tree, mut depth) = (self, 0);
         loop {
             match tree {
-                Self::Leaf(entries) => return entries.iter().find(|entry| entry.key == key),
+                Self::Leaf(entries) => return entries,
                 Self::Branch(branch) => tree = &branch.children[key.digit(depth)],
             }
             depth += 1;
@@ -175,17 +188,43 @@ impl Tree {
                 branch.weights[digit] = child.weight();
                 if branch.counts.items <= LEAF_ITEMS {
                     let mut entries = Vec::new();
-                    self.collect_into(&mut entries);
+                    self.for_each(&mut |entry| entries.push(entry.clone()));
                     *self = Self::Leaf(entries.into());
                 }
             }
         }
     }
 
-    fn collect_into(&self, all: &mut Vec<Entry>) {
+    /// Visits the entries in order of key.
+    pub(super) fn for_each<'a>(&'a self, visit: &mut impl FnMut(&'a Entry)) {
         match self {
-            Self::Leaf(entries) => all.extend_from_slice(entries),
-            Self::Branch(branch) => (branch.children.iter()).for_each(|c| c.collect_into(all)),
+            Self::Leaf(entries) => entries.iter().for_each(visit),
+            Self::Branch(branch) => (branch.children.iter()).for_each(|c| c.for_each(visit)),
+        }
+    }
+
+    /// Adds the items that only one of two trees has, or that differ between them, and may add one
+    /// twice. It skips what the trees share, and stops early once it has found more than `most`.
+    pub(super) fn differences(&self, other: &Self, most: usize, found: &mut Vec<Fingerprint>) {
+        match (self, other) {
+            _ if found.len() > most => {}
+            (Self::Leaf(a), Self::Leaf(b)) if Arc::ptr_eq(a, b) => {}
+            (Self::Branch(a), Self::Branch(b)) if Arc::ptr_eq(a, b) => {}
+            (Self::Branch(a), Self::Branch(b)) => {
+                let pairs = a.children.iter().zip(&b.children);
+                pairs.for_each(|(a, b)| a.differences(b, most, found));
+            }
+            _ => {
+                // The two may be deep within their trees, where `get` cannot start.
+                let [a, b] = [self, other].map(|tree| {
+                    let mut items = foldhash::HashSet::default();
+                    tree.for_each(&mut |entry| {
+                        _ = items.insert((entry.key, Arc::as_ptr(&entry.item)))
+                    });
+                    items
+                });
+                found.extend(a.symmetric_difference(&b).map(|(key, _)| key.fingerprint()));
+            }
         }
     }
 

@@ -54,7 +54,10 @@ impl Options {
         let mut response = Response::default();
         *response.status_mut() = StatusCode::NO_CONTENT;
         let granted = [
-            (ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, DELETE"),
+            (
+                ACCESS_CONTROL_ALLOW_METHODS,
+                "GET, POST, PUT, PATCH, DELETE",
+            ),
             (
                 ACCESS_CONTROL_ALLOW_HEADERS,
                 "authorization, content-encoding, content-type, idempotency-key",

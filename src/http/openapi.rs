@@ -9,7 +9,8 @@ use utoipa::{OpenApi, PartialSchema};
 use super::operations;
 use super::response::JSON;
 use super::v1::{
-    catalogs, comparisons, distributions, feeds, increments, patterns, reads, transfer, watch,
+    catalogs, comparisons, distributions, feeds, increments, learning, patterns, reads, transfer,
+    viewers, watch,
 };
 use crate::api::ErrorBody;
 
@@ -25,7 +26,10 @@ use crate::api::ErrorBody;
         watch::list_anomalies, watch::anomalies_as_gauges, watch::history,
         catalogs::list_catalogs, catalogs::summarize_catalog, catalogs::replace_catalog,
         catalogs::delete_catalog, catalogs::update_items, catalogs::delete_item,
-        feeds::get_feed, feeds::post_feed, feeds::forget_viewer,
+        feeds::get_feed, feeds::post_feed, viewers::get_viewer, viewers::forget_viewer,
+        catalogs::get_item, catalogs::patch_item, learning::feedback,
+        learning::get_catalog_policy, learning::put_catalog_policy,
+        learning::list_blocks, learning::block, learning::unblock,
         transfer::export, transfer::import,
         operations::health, operations::readiness, operations::metrics, operations::openapi,
     ),
@@ -69,6 +73,7 @@ pub(super) fn document() -> utoipa::openapi::OpenApi {
             &mut item.get,
             &mut item.put,
             &mut item.post,
+            &mut item.patch,
             &mut item.delete,
         ];
         for operation in operations.into_iter().flatten() {
@@ -117,7 +122,7 @@ fn add_query_form(path: &str, operation: &mut Operation) {
 /// Makes a body of one object or a list of them refer to a named schema. utoipa writes the object
 /// out twice instead, and client generators then make two classes for it, or none.
 fn name_listed_objects(components: &mut Components) {
-    for name in ["Event", "AddressedEvent", "NewItem"] {
+    for name in ["Event", "AddressedEvent", "NewItem", "FeedbackEvent"] {
         let Some(RefOr::T(Schema::OneOf(choice))) =
             components.schemas.get_mut(&format!("OneOrMany_{name}"))
         else {

@@ -15,7 +15,8 @@ use super::operations;
 use super::request::Request;
 use super::response::{HandlerResult, HttpError, Response, count_until_sent};
 use super::v1::{
-    catalogs, comparisons, distributions, feeds, increments, patterns, reads, transfer, watch,
+    catalogs, comparisons, distributions, feeds, increments, learning, patterns, reads, transfer,
+    viewers, watch,
 };
 use crate::error::{Error, quoted};
 
@@ -27,6 +28,7 @@ pub(crate) const GET: Verb = Verb(Some(MethodFilter::GET), "GET");
 pub(crate) const ANY: Verb = Verb(None, "ANY");
 const POST: Verb = Verb(Some(MethodFilter::POST), "POST");
 const PUT: Verb = Verb(Some(MethodFilter::PUT), "PUT");
+const PATCH: Verb = Verb(Some(MethodFilter::PATCH), "PATCH");
 const DELETE: Verb = Verb(Some(MethodFilter::DELETE), "DELETE");
 
 pub(crate) struct Routes {
@@ -82,7 +84,16 @@ fn api_routes(app: &Arc<App>) -> Routes {
         .add(DELETE, "/v1/catalogs/{name}/items/{id}",      Write, catalogs::delete_item)
         .add(GET,    "/v1/catalogs/{name}/feed",            Read,  feeds::get_feed)
         .add(POST,   "/v1/catalogs/{name}/feed",            Read,  feeds::post_feed)
-        .add(DELETE, "/v1/viewers/{id}",                    Write, feeds::forget_viewer)
+        .add(GET,    "/v1/catalogs/{name}/items/{id}",      Read,  catalogs::get_item)
+        .add(PATCH,  "/v1/catalogs/{name}/items/{id}",      Write, catalogs::patch_item)
+        .add(POST,   "/v1/catalogs/{name}/feedback",        Write, learning::feedback)
+        .add(GET,    "/v1/catalogs/{name}/policy",          Read,  learning::get_catalog_policy)
+        .add(PUT,    "/v1/catalogs/{name}/policy",          Write, learning::put_catalog_policy)
+        .add(GET,    "/v1/catalogs/{name}/blocks",          Read,  learning::list_blocks)
+        .add(PUT,    "/v1/catalogs/{name}/blocks/{id}",     Write, learning::block)
+        .add(DELETE, "/v1/catalogs/{name}/blocks/{id}",     Write, learning::unblock)
+        .add(GET,    "/v1/viewers/{id}",                    Read,  viewers::get_viewer)
+        .add(DELETE, "/v1/viewers/{id}",                    Write, viewers::forget_viewer)
         .add(GET,    "/v1/export",                          Read,  transfer::export)
         .add(POST,   "/v1/import",                          Write, transfer::import)
         .add(GET,    "/healthz",                            Open,  operations::health)

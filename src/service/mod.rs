@@ -17,6 +17,7 @@ pub(crate) use distributions::MergeSources;
 pub(crate) use distributions::SharedReading;
 pub use distributions::{Batch, Receipt};
 pub use distributions::{MatchOptions, MatchPage, RefusedMatch};
+pub use feeds::{ItemReport, ViewerReport};
 pub use listing::ListOptions;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
@@ -51,6 +52,9 @@ struct Inner {
     catalogs: feeds::CatalogCache,
     viewers: feeds::Viewers,
     worker: watch::Worker,
+    rules: feeds::RulesCache,
+    learned: feeds::LearnedCache,
+    views: feeds::Views,
 }
 
 impl Service {
@@ -78,6 +82,9 @@ impl Service {
             catalogs: feeds::CatalogCache::new(catalog_cache_bytes, &memory),
             viewers: feeds::Viewers::new(&memory),
             worker: watch::Worker::default(),
+            rules: feeds::RulesCache::new(&memory),
+            learned: feeds::LearnedCache::new(&memory),
+            views: feeds::Views::new(catalog_cache_bytes, &memory),
             memory,
             store: Store::open(config.redis, &config.key_prefix, config.clock)?,
         }));

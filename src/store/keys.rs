@@ -10,6 +10,8 @@ pub(crate) enum Kind {
     Baseline,
     Catalog,
     Viewer,
+    /// A viewer's feedback.
+    Profile,
     /// The record of an idempotency key.
     Idempotency,
     /// An upload that is not yet in place.
@@ -31,6 +33,7 @@ impl Kind {
             Self::Baseline => b'b',
             Self::Catalog => b'c',
             Self::Viewer => b'v',
+            Self::Profile => b'f',
             Self::Idempotency => b'i',
             Self::Staging => b's',
             Self::Watch => b'w',
@@ -67,6 +70,14 @@ impl Keys {
     pub(super) fn numbered(&self, kind: Kind, name: &str, number: u128) -> Vec<u8> {
         let mut key = self.of(kind, name);
         key.extend(format!(":{number:032x}").bytes());
+        key
+    }
+
+    /// A further key of a name, such as the blocks of a catalog.
+    pub(super) fn part(&self, kind: Kind, name: &str, part: &str) -> Vec<u8> {
+        let mut key = self.of(kind, name);
+        key.push(b':');
+        key.extend(part.bytes());
         key
     }
 

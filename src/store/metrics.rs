@@ -22,6 +22,8 @@ pub(crate) struct Metrics {
     pub write_back_aborts: Counter,
     pub write_back_refusals: Counter,
     pub feeds: Counter,
+    pub feedback: Counter,
+    pub view_builds: Counter,
     pub catalog_loads: Counter,
     pub catalog_cache_bytes: Gauge,
     pub redis_seconds: Histogram,
@@ -68,6 +70,12 @@ impl Metrics {
             write_back_aborts: counter(r, "write_back_aborts", "Draws dropped for a conflict"),
             write_back_refusals: counter(r, "write_back_refusals", "Draws that Redis did not take"),
             feeds: counter(r, "feeds", "Feeds drawn"),
+            feedback: counter(r, "feedback", "Events of feedback taken in"),
+            view_builds: counter(
+                r,
+                "view_builds",
+                "Catalogs gone through for a new set of rules",
+            ),
             catalog_loads: counter(r, "catalog_loads", "Catalogs fetched from Redis"),
             catalog_cache_bytes: gauge(r, "catalog_cache_bytes", "Size of the cached catalogs"),
             redis_seconds: register(

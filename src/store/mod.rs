@@ -3,12 +3,14 @@
 #[macro_use]
 mod scripts;
 
+mod bytes;
 mod catalogs;
 mod checks;
 mod clock;
 mod distributions;
 mod idempotency;
 mod keys;
+mod learning;
 mod listing;
 mod metrics;
 mod redis;
@@ -26,12 +28,13 @@ pub(crate) use catalogs::{
 pub(crate) use checks::{Finding, Verdict};
 pub(crate) use distributions::{Counted, Delta, DrawToStore, Events, Fetched, WantedBins};
 pub(crate) use keys::Kind;
+pub(crate) use learning::{FeedbackKey, LearningState, no_catalog};
 pub use listing::NamePage;
 pub(crate) use listing::{NameFilter, Remains};
 use metrics::Metrics;
 pub(crate) use redis::{OLDEST_MAJOR_VERSION, RedisSettings, Setting, Watch, is_local};
 use tokio::sync::Semaphore;
-pub(crate) use viewers::{RecordCall, RecordReply, Recorded, ServedPage, ViewerLog};
+pub(crate) use viewers::{KeptPage, RecordCall, RecordReply, Recorded, ServedPage, ViewerCopy};
 pub(crate) use watch::{Due, FetchedWatch, IndexQuery, Lease, StoredWatch, WatchChange};
 
 use self::redis::{Call, Redis, Script};

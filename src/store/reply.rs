@@ -31,7 +31,7 @@ pub(super) fn refusal(status: &[u8], name: &str) -> Error {
         b"conflict" => Error::new(
             ErrorKind::IdempotencyConflict,
             format!(
-                "this Idempotency-Key was used for other increments to {name}, which stand; \
+                "this Idempotency-Key was used for other events to {name}, which stand; \
                  use a new key only for events that were never sent"
             ),
         ),
@@ -93,6 +93,19 @@ impl Fields {
             Value::BulkString(bytes) => Ok(bytes),
             _ => Err(malformed()),
         }
+    }
+
+    /// Nil counts as no bytes.
+    pub(super) fn bytes_or_nil(&mut self) -> Result<Vec<u8>> {
+        match self.value()? {
+            Value::BulkString(bytes) => Ok(bytes),
+            Value::Nil => Ok(Vec::new()),
+            _ => Err(malformed()),
+        }
+    }
+
+    pub(super) fn text(&mut self) -> Result<String> {
+        String::from_utf8(self.bytes()?).map_err(|_| malformed())
     }
 
     pub(super) fn float(&mut self) -> Result<f64> {

@@ -6,7 +6,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// Work on fewer bins, items or events than this is done in place; more would stall other
 /// requests on the same thread.
-const LARGEST_INLINE_WORK: usize = 5_000;
+pub(crate) const LARGEST_INLINE_WORK: usize = 5_000;
 
 /// Locks a mutex even if a panic has poisoned it. Every lock in this crate guards data that is
 /// valid between any two statements, so there is no half-made state to protect.

@@ -1,7 +1,7 @@
 //! Changing and inspecting catalogs.
 
 use super::distributions::list_options;
-use crate::api::{Deleted, NewItem, OneOrMany, Stored, parse_object};
+use crate::api::{Deleted, ItemPatch, NewItem, OneOrMany, Stored, parse_object};
 use crate::error::{Error, Result, quoted};
 use crate::feed::CatalogSummary;
 use crate::feed::Item;
@@ -9,8 +9,13 @@ use crate::http::json_list;
 use crate::http::request::Request;
 use crate::http::response::{HandlerResult, HttpError, deletion, json, large_json};
 use crate::limits;
-use crate::service::NamePage;
+use crate::service::{ItemReport, NamePage};
 use crate::support::memory::Reservation;
+
+/// A change is parsed on an async thread. Anything larger can be sent as a whole item.
+const PATCH_BYTES: usize = limits::MIB;
+/// What parsed attributes can take in memory, for each byte of their JSON.
+const BYTES_PER_PATCH_BYTE: usize = 16;
 
 async fn items(request: &mut Request) -> Result<Vec<Item>, HttpError> {
     limits::check_name("catalog", request.name())?;
@@ -29,7 +34,13 @@ fn parse_items(body: &[u8], memory: &Reservation) -> Result<Vec<Item>> {
         }
         memory.grow(json.as_ref().map_or(0, |json| json.len()) + limits::ITEM_OVERHEAD_BYTES)?;
         let item = json.and_then(parse_object).and_then(NewItem::into_item);
-        items.push(item.map_err(|error| error.at(format_args!("item {index}")))?);
+        let item = item.map_err(|error| error.at(format_args!("item {index}")))?;
+        memory.grow(
+            item.details
+                .as_ref()
+                .map_or(0, |details| details.heap_bytes()),
+        )?;
+        items.push(item);
         Ok(())
     })?;
     Ok(items)
@@ -75,6 +86,47 @@ pub(in crate::http) async fn update_items(mut request: Request) -> HandlerResult
     Ok(json(&Stored { items }))
 }
 
+/// One item, with what has been learned of it
+#[utoipa::path(get, path = "/v1/catalogs/{name}/items/{id}", tag = "catalogs",
+    params(("name" = String, Path, example = "videos"), ("id" = String, Path, example = "v1")),
+    responses((status = 200, description = "The item", body = ItemReport)))]
+pub(in crate::http) async fn get_item(request: Request) -> HandlerResult {
+    request.query(&[])?;
+    let report = request
+        .service()
+        .item(request.name(), request.member())
+        .await?;
+    large_json(request.reservation(), data_bytes(&report.item), report).await
+}
+
+/// Change the named fields of an item
+#[utoipa::path(patch, path = "/v1/catalogs/{name}/items/{id}", tag = "catalogs",
+    params(("name" = String, Path, example = "videos"), ("id" = String, Path, example = "v1")),
+    request_body = ItemPatch,
+    responses((status = 200, description = "The item as it is now", body = ItemReport)))]
+pub(in crate::http) async fn patch_item(mut request: Request) -> HandlerResult {
+    request.query(&[])?;
+    let parsing = request.parse_body(PATCH_BYTES, |body, memory| {
+        memory.grow(BYTES_PER_PATCH_BYTE * body.len())?;
+        Ok(json_list::text(body)?.to_owned())
+    });
+    let body = parsing.await?;
+    let patch: ItemPatch = parse_object(&body)?;
+    let (service, name, id) = (request.service(), request.name(), request.member());
+    service
+        .change_item(name, id, |item| patch.apply(item))
+        .await?;
+    let report = service
+        .item(name, id)
+        .await
+        .map_err(Error::after_partial_write)?;
+    large_json(request.reservation(), data_bytes(&report.item), report).await
+}
+
+fn data_bytes(item: &Item) -> usize {
+    item.data.as_ref().map_or(0, |json| json.get().len())
+}
+
 /// Take an item down
 #[utoipa::path(delete, path = "/v1/catalogs/{name}/items/{id}", tag = "catalogs",
     params(("name" = String, Path), ("id" = String, Path)),
@@ -88,7 +140,7 @@ pub(in crate::http) async fn delete_item(request: Request) -> HandlerResult {
     })
 }
 
-/// Delete a catalog
+/// Delete a catalog, with its policy, its blocks and what it has learned
 #[utoipa::path(delete, path = "/v1/catalogs/{name}", tag = "catalogs",
     params(("name" = String, Path)),
     responses((status = 200, description = "It is gone", body = Deleted)))]

@@ -27,6 +27,12 @@ pub(super) async fn set_key(
     }
 }
 
+/// The key of a request to a route that release 0.1.0 took no key for.
+pub(super) fn key(headers: &HeaderMap) -> Option<String> {
+    let as_sent = headers.get("idempotency-key")?.as_bytes();
+    Some(as_text(unquote(as_sent).as_deref().unwrap_or(as_sent)))
+}
+
 /// Escapes a key, so that those that are not UTF-8 stay distinct.
 fn as_text(key: &[u8]) -> String {
     key.escape_ascii().to_string()

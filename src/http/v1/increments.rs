@@ -1,9 +1,8 @@
 //! Counting events.
 
-use super::idempotency;
-use crate::api::{Accepted, AddressedEvent, Event, OneOrMany, Skipped, parse_object};
-use crate::error::{Error, Result};
-use crate::http::json_list;
+use super::{events, idempotency};
+use crate::api::{Accepted, AddressedEvent, Event, OneOrMany, parse_object};
+use crate::error::Result;
 use crate::http::request::Request;
 use crate::http::response::{HandlerResult, json};
 use crate::limits;
@@ -69,36 +68,16 @@ async fn count(
     mut request: Request,
     add: impl Fn(&mut Batch, &str) -> Result<()> + Send + 'static,
 ) -> HandlerResult {
-    let query = request.query(&["on_invalid"])?;
-    let skips = query.choice("on_invalid", [("reject", false), ("skip", true)])?;
-    let service = request.service().clone();
-    let parsing = request.parse_body(limits::REQUEST_BYTES, move |body, memory| {
-        if body.trim_ascii().is_empty() {
-            let message = r#"the body is empty; send an event such as {"bin": "US"}"#;
-            return Err(Error::invalid(message));
-        }
-        let (mut batch, mut skipped) = (service.batch(), Vec::new());
-        json_list::walk(body, |index, event| {
-            if index == limits::REQUEST_EVENTS {
-                return Err(Error::too_large(
-                    "a request takes 100,000 events; send them in parts",
-                ));
-            }
+    let batch = request.service().batch();
+    let parsing = events::parse(
+        &mut request,
+        r#"{"bin": "US"}"#,
+        batch,
+        move |batch, json| {
             let bytes_before = batch.heap_bytes;
-            match event.and_then(|json| add(&mut batch, json)) {
-                Ok(()) => memory.grow(batch.heap_bytes - bytes_before),
-                Err(error) if skips => {
-                    let message = error.to_string();
-                    // The message is held here and again in the answer, which cannot be refused.
-                    memory.grow(3 * (message.len() + size_of::<Skipped>()))?;
-                    skipped.push(Skipped { index, message });
-                    Ok(())
-                }
-                Err(error) => Err(error.at(format_args!("event {index}"))),
-            }
-        })?;
-        Ok((batch, skipped))
-    });
+            add(batch, json).map(|()| batch.heap_bytes - bytes_before)
+        },
+    );
     let (mut batch, skipped) = parsing.await?;
     idempotency::set_key(request.service(), &request.head.headers, &mut batch).await?;
     let receipt = request.service().submit(batch).await?;
@@ -106,6 +85,6 @@ async fn count(
         accepted: receipt.accepted,
         repeated: (receipt.repeated > 0).then_some(receipt.repeated),
         late: (receipt.late > 0).then_some(receipt.late),
-        skipped: skips.then_some(skipped),
+        skipped,
     }))
 }

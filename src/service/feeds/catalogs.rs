@@ -1,11 +1,15 @@
 //! Changing, summarizing and listing catalogs.
 
-use crate::error::Result;
+use super::reports::no_item;
+use crate::error::{Error, Result, quoted};
 use crate::feed::{CatalogSummary, Item, distinct};
 use crate::limits::check_name;
 use crate::service::{ListOptions, Service};
 use crate::store::{Kind, NamePage};
 use crate::support::sync::{compute, is_small, uninterrupted};
+
+/// How often an item is read and changed again while others keep changing it.
+const CHANGE_ATTEMPTS: usize = 50;
 
 enum Change {
     Replace(Vec<Item>),
@@ -39,6 +43,48 @@ impl Service {
         Ok(count)
     }
 
+    /// Changes some fields of an item, and gives it as it then is. `change` is called again if
+    /// somebody else has changed the item meanwhile.
+    ///
+    /// # Errors
+    /// If there is no such item, `change` fails or alters the id, or the item would be invalid.
+    pub async fn change_item(
+        &self,
+        name: &str,
+        id: &str,
+        change: impl Fn(&mut Item) -> Result<()>,
+    ) -> Result<Item> {
+        check_name("catalog", name)?;
+        check_name("id", id)?;
+        for _ in 0..CHANGE_ATTEMPTS {
+            let memory = self.memory().reservation();
+            let found = self.0.store.load_item(name, id, &memory).await?;
+            let (mut item, version) = found.ok_or_else(|| no_item(name, id))?;
+            change(&mut item)?;
+            item.check()?;
+            if item.id != id {
+                return Err(Error::invalid("an item's id cannot be changed"));
+            }
+            let (Self(inner), name) = (self.clone(), name.to_owned());
+            let storing = uninterrupted(async move {
+                let stored = inner
+                    .store
+                    .update_if_unchanged(&name, &version, &item)
+                    .await;
+                inner.catalogs.note_change(&name);
+                Ok(stored?.then_some(item))
+            });
+            if let Some(item) = storing.await? {
+                return Ok(item);
+            }
+        }
+        let message = format!(
+            "the item {} has too many changes under way at once",
+            quoted(id)
+        );
+        Err(Error::unavailable(message))
+    }
+
     /// Takes an item down. Gives whether there was one.
     ///
     /// # Errors
@@ -49,7 +95,7 @@ impl Service {
             .await
     }
 
-    /// Deletes a catalog. Gives whether there was one.
+    /// Deletes a catalog, with its policy, its blocks and what it has learned. Gives whether there was one.
     ///
     /// # Errors
     /// If the name is invalid.
@@ -88,6 +134,11 @@ impl Service {
             match change {
                 Change::Replace(_) | Change::Delete(None) => inner.catalogs.note_replacement(&name),
                 Change::Update(_) | Change::Delete(Some(_)) => inner.catalogs.note_change(&name),
+            }
+            if matches!(change, Change::Delete(None)) {
+                inner.rules.cache.invalidate(&name);
+                inner.learned.cache.invalidate(&name);
+                inner.views.forget(&name);
             }
             // Freeing a million items would hold up the feeds on this thread.
             if let Change::Replace(items) | Change::Update(items) = change

@@ -11,18 +11,20 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::{Error, Result, quoted};
+use crate::error::Result;
 use crate::feed::{Catalog, ItemChange};
 use crate::limits::{MIB, check_name};
 use crate::service::Service;
 use crate::service::cache::{Cache, Stamp};
 use crate::service::coalescer::Coalescer;
-use crate::store::{CatalogChanges, CatalogHead, CatalogVersion, ChangesSince, StoredCatalog};
+use crate::store::{
+    CatalogChanges, CatalogHead, CatalogVersion, ChangesSince, StoredCatalog, no_catalog,
+};
 use crate::support::memory::Budget;
 use crate::support::sync::{compute, uninterrupted};
 
 /// How long a copy is used before Redis is asked for news of it.
-const CHECK_SECONDS: f64 = 0.5;
+pub(super) const CHECK_SECONDS: f64 = 0.5;
 /// For each so many items or bytes of a replacement, the old copy may be used for a second while
 /// the new one loads. That is several times as long as the load should take.
 const ITEMS_PER_SECOND: f64 = 50_000.0;
@@ -63,6 +65,15 @@ struct PendingReplacement {
     deadline: f64,
 }
 
+impl CatalogCopy {
+    /// Whether this is a replacement that has taken the place of an earlier copy.
+    fn has_replaced(&self, earlier: &Self) -> bool {
+        let is_other =
+            earlier.successor.is_some() || !self.version.is_same_generation(&earlier.version);
+        self.successor.is_none() && is_other
+    }
+}
+
 impl CatalogCache {
     pub(in crate::service) fn new(cache_bytes: usize, budget: &Budget) -> Self {
         Self {
@@ -85,11 +96,15 @@ impl CatalogCache {
 
     /// Swaps a copy for the latest one, if that has the same groups.
     pub(super) fn advance(&self, name: &str, catalog: &mut Arc<Catalog>) {
-        if let Some((held, _)) = self.cache.any(name)
-            && Arc::ptr_eq(&held.catalog.categories, &catalog.categories)
+        if let Some(latest) = self.latest(name)
+            && Arc::ptr_eq(&latest.categories, &catalog.categories)
         {
-            *catalog = held.catalog.clone();
+            *catalog = latest;
         }
+    }
+
+    pub(super) fn latest(&self, name: &str) -> Option<Arc<Catalog>> {
+        Some(self.cache.any(name)?.0.catalog.clone())
     }
 
     fn replacements(&self, name: &str) -> &AtomicU64 {
@@ -103,10 +118,8 @@ impl Service {
         if let Some(catalog) = self.fresh_catalog(name) {
             return Ok(catalog);
         }
-        self.join_refresh(name.to_owned()).await?.ok_or_else(|| {
-            let name = quoted(name);
-            Error::not_found(format!("there is no catalog {name}; load one first"))
-        })
+        let found = self.join_refresh(name.to_owned()).await?;
+        found.ok_or_else(|| no_catalog(name))
     }
 
     fn fresh_catalog(&self, name: &str) -> Option<Arc<Catalog>> {
@@ -130,6 +143,11 @@ impl Service {
         let before = cache.any(&name).map(|(held, _)| held);
         let current = self.current_copy(&name, before.clone()).await?;
         let catalog = current.as_ref().map(|(held, _)| held.catalog.clone());
+        if let Some(before) = &before
+            && (current.as_ref()).is_none_or(|(held, _)| held.has_replaced(before))
+        {
+            self.0.views.forget(&name);
+        }
         match current {
             Some((held, stamp)) => {
                 let bytes = held.catalog.heap_bytes();
@@ -320,12 +338,12 @@ async fn changed(catalog: &Arc<Catalog>, changes: Vec<ItemChange>) -> Result<Arc
 
 /// Frees a copy that is no longer in the cache. Freeing a million items takes too long for an async
 /// thread, so this waits a little for the feeds that still use the copy, and then does it elsewhere.
-async fn retire(catalog: Arc<Catalog>) {
+pub(super) async fn retire<T: Send + Sync + 'static>(copy: Arc<T>) {
     for _ in 0..50 {
-        if Arc::strong_count(&catalog) == 1 {
+        if Arc::strong_count(&copy) == 1 {
             break;
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
-    tokio::task::spawn_blocking(move || drop(catalog));
+    tokio::task::spawn_blocking(move || drop(copy));
 }

@@ -7,17 +7,18 @@ use foldhash::HashSet;
 use quick_cache::Weighter;
 use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 
+use super::drawing::{Attempt, Draw, FeedSource};
 use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::feed::{Feed, FeedOptions, HeldItem, Key, PageRequest};
+use crate::feed::{Feed, Key, Served};
 use crate::limits::check_name;
 use crate::service::Service;
 use crate::service::cache::bounded_map;
 use crate::service::coalescer::Coalescer;
-use crate::store::{RecordCall, RecordReply, Recorded, ServedPage, ViewerLog};
+use crate::store::{KeptPage, RecordCall, RecordReply, Recorded, ServedPage, ViewerCopy};
 use crate::support::memory::Budget;
-use crate::support::sync::{compute, stopping};
+use crate::support::sync::stopping;
 
-/// A page is drawn again whenever the copy of the log turns out to have been incomplete. After
+/// A page is drawn again whenever the copy of the viewer turns out to have been incomplete. After
 /// this many draws another instance is evidently serving the same viewer, and could go on winning.
 /// The page is then recorded anyway, and only the items that the other took are drawn again.
 const STRICT_DRAWS: usize = 4;
@@ -44,7 +45,7 @@ struct Cached {
 
 #[derive(Default)]
 struct Viewer {
-    log: ViewerLog,
+    copy: ViewerCopy,
     /// When a feed of theirs last found Redis away, and its error.
     outage: Option<(Instant, Error)>,
 }
@@ -67,20 +68,26 @@ impl Viewers {
     }
 }
 
-/// One feed's turn with its viewer. It moves to another thread as a whole for a large draw.
-struct Turn {
-    viewer: OwnedMutexGuard<Viewer>,
-    request: PageRequest,
+/// One feed's turn with its viewer, in the catalog with this key.
+struct Turn(OwnedMutexGuard<Viewer>, Key);
+
+impl AsMut<Served> for Turn {
+    fn as_mut(&mut self) -> &mut Served {
+        self.0.copy.served(self.1)
+    }
 }
 
-/// Whose feed is being drawn, and from what.
-struct Names<'a> {
-    viewer: &'a str,
-    catalog: &'a str,
+/// What came of trying to record a page.
+enum Outcome {
+    Done,
+    /// The page has been cut to what was recorded, and the rest must be drawn again.
+    Unfinished,
+    /// The request is a repeat of one that got this page.
+    Repeat(KeptPage),
 }
 
 impl Service {
-    /// Forgets what a viewer was served, in every catalog. Gives whether there was anything.
+    /// Erases all that is held on a viewer, in every catalog. Gives whether there was anything.
     ///
     /// # Errors
     /// If the id is invalid.
@@ -93,9 +100,7 @@ impl Service {
     pub(super) async fn feed_for_viewer(
         &self,
         viewer: &str,
-        catalog: &str,
-        mut request: PageRequest,
-        options: &FeedOptions,
+        source: &mut FeedSource<'_>,
     ) -> Result<Feed> {
         let (cache, key, arrived) = (&self.0.viewers.cache, Key::of(viewer), Instant::now());
         let mut cached = cache.get_or_insert_with(&key, || Ok::<_, Error>(Cached::default()))?;
@@ -106,14 +111,14 @@ impl Service {
         }
         // The viewer's index can follow the catalog only forwards, and the feed before this one may
         // have had a later copy.
-        self.0.catalogs.advance(catalog, &mut request.catalog);
+        self.0.catalogs.advance(source.name, &mut source.catalog);
 
-        let turn = Turn {
-            viewer: state,
-            request,
-        };
-        let (feed, turn) = self.serve(Names { viewer, catalog }, turn, options).await?;
-        let bytes = turn.viewer.log.heap_bytes();
+        let (feed, Turn(mut state, _)) = self
+            .serve(viewer, source, Turn(state, Key::of(source.name)))
+            .await?;
+        let outage = feed.as_ref().err().filter(|error| is_outage(error));
+        state.outage = outage.map(|error| (Instant::now(), error.clone()));
+        let bytes = state.copy.heap_bytes();
         if bytes != cached.bytes {
             cached.bytes = bytes;
             // This does nothing if the viewer was erased or evicted meanwhile.
@@ -125,79 +130,152 @@ impl Service {
     /// Draws and records until the page is settled. The outer error is for a service that stops.
     async fn serve(
         &self,
-        names: Names<'_>,
+        viewer: &str,
+        source: &mut FeedSource<'_>,
         mut turn: Turn,
-        options: &FeedOptions,
     ) -> Result<(Result<Feed>, Turn)> {
-        let catalog = Key::of(names.catalog);
+        let options = source.options;
+        let mut page = ServedPage {
+            viewer,
+            catalog: source.name,
+            seen_for: options.seen_for,
+            items: &[],
+            anyway: false,
+            request: source.request,
+            kept: None,
+        };
+        let mut settled = Feed::new(&source.catalog, Vec::new(), 0);
+        let failure = |error: Error, settled: &Feed| match settled.items.is_empty() {
+            true => Err(error),
+            false => Err(error.after_partial_write()),
+        };
         for draws in 0..MOST_DRAWS {
-            let strict = draws < STRICT_DRAWS;
-            let since = self.now() - options.seen_for.as_secs_f64();
-            // Two instances that raced with one seed would keep drawing the same items.
-            let mut rng = self.rng(options.seed.filter(|_| strict));
-            let backlog = (turn.viewer.log.served(catalog)).backlog(&turn.request.catalog, since);
-            let drawn;
-            (drawn, turn) = compute(turn.request.size() + backlog, move || {
-                let served = turn.viewer.log.served(catalog);
-                (turn.request.draw_unseen(served, since, &mut rng), turn)
-            })
-            .await?;
-
-            let page = ServedPage {
-                viewer: names.viewer,
-                catalog: names.catalog,
-                seen_for: options.seen_for,
-                items: &drawn.items,
-                anyway: !strict,
+            let draw = match self.prepare_for(&page, source, &mut turn).await {
+                Ok(draw) => draw,
+                Err(error) => return Ok((failure(error, &settled), turn)),
             };
-            let feed = match self.settle(page, &mut turn, since).await {
-                Ok(false) => continue,
-                Ok(true) => Ok(Feed {
-                    items: std::mem::take(&mut turn.request.settled),
-                    ..drawn
-                }),
-                Err(error) => {
-                    turn.viewer.outage = is_outage(&error).then(|| (Instant::now(), error.clone()));
-                    match turn.request.settled.is_empty() {
-                        true => Err(error),
-                        false => Err(error.after_partial_write()),
-                    }
+            // What is kept for a repeat must be the whole page, so such a page is never topped up.
+            page.anyway = draws >= STRICT_DRAWS && page.request.is_none();
+            let since = self.now() - options.seen_for.as_secs_f64();
+            let attempt = Attempt {
+                draw,
+                holder: turn,
+                since,
+                settled: settled.items.clone(),
+                // Two instances that raced with one seed would keep drawing the same items.
+                rng: self.rng(options.seed.filter(|_| draws < STRICT_DRAWS)),
+            };
+            let (recorded, start) = (settled.items.len(), settled);
+            (settled, turn) = attempt.run().await?;
+            settled.prepend(start);
+
+            let copy = &mut turn.0.copy;
+            let outcome = match options.record && settled.items.len() > recorded {
+                true => {
+                    self.record_rest(page, copy, &mut settled, (recorded, since))
+                        .await
                 }
+                false => {
+                    self.confirm_viewer(page, copy, &mut settled, recorded)
+                        .await
+                }
+            };
+            let feed = match outcome {
+                Ok(Outcome::Unfinished) => continue,
+                Ok(Outcome::Done) => Ok(settled),
+                Ok(Outcome::Repeat(kept)) => source.repeat(&kept, settled),
+                Err(error) => failure(error, &settled),
             };
             return Ok((feed, turn));
         }
-        let viewer = quoted(names.viewer);
-        let message = format!("viewer {viewer} has too many feeds under way at once");
-        Ok((Err(Error::unavailable(message)), turn))
+        let message = format!(
+            "viewer {} has too many feeds under way at once",
+            quoted(viewer)
+        );
+        Ok((failure(Error::unavailable(message), &settled), turn))
     }
 
-    /// Records what was drawn, and adds what this feed may show of it to the settled items. Gives
-    /// false if the rest of the page must be drawn again.
-    async fn settle(&self, mut page: ServedPage<'_>, turn: &mut Turn, since: f64) -> Result<bool> {
-        let (store, log) = (&self.0.store, &mut turn.viewer.log);
-        let mut rest = page.items;
-        if rest.is_empty() {
-            // There is nothing to record, but the viewer may have been erased elsewhere.
-            return Ok(page.anyway || store.confirm_log(page.viewer, log).await?);
+    async fn prepare_for(
+        &self,
+        page: &ServedPage<'_>,
+        source: &mut FeedSource<'_>,
+        turn: &mut Turn,
+    ) -> Result<Draw> {
+        let Turn(viewer, catalog) = turn;
+        // A stranger to this instance probably has a profile, and a draw without it would be wasted.
+        if !viewer.copy.is_read && source.has_feedback() {
+            Box::pin(self.0.store.confirm(page, &mut viewer.copy)).await?;
         }
-        while !rest.is_empty() {
-            page.items = ServedPage::fitting(rest);
-            rest = &rest[page.items.len()..];
-            let send = |call| self.send_with_others(call);
-            match store.record(&page, log, send).await? {
-                Recorded::Yes => turn.request.settled.extend_from_slice(page.items),
-                Recorded::No => return Ok(false),
-                Recorded::After(missed) => {
-                    let served = log.served(Key::of(page.catalog));
+        let preferences = viewer
+            .copy
+            .preferences(*catalog)
+            .filter(|known| !known.is_empty());
+        self.prepare(source, preferences.cloned()).await
+    }
+
+    /// With nothing to record, the viewer may still have changed, or been erased, elsewhere.
+    async fn confirm_viewer(
+        &self,
+        page: ServedPage<'_>,
+        copy: &mut ViewerCopy,
+        feed: &mut Feed,
+        recorded: usize,
+    ) -> Result<Outcome> {
+        if page.anyway {
+            return Ok(Outcome::Done);
+        }
+        let confirmed = Box::pin(self.0.store.confirm(&page, copy)).await;
+        if !matches!(confirmed, Ok(Recorded::Yes)) {
+            feed.retain(|place, _| place < recorded);
+        }
+        Ok(match confirmed? {
+            Recorded::Yes => Outcome::Done,
+            Recorded::Before(kept) => Outcome::Repeat(kept),
+            Recorded::No | Recorded::After(_) => Outcome::Unfinished,
+        })
+    }
+
+    /// Records the items of a feed after the first `recorded`, and takes out those that it could not.
+    async fn record_rest(
+        &self,
+        page: ServedPage<'_>,
+        copy: &mut ViewerCopy,
+        feed: &mut Feed,
+        (mut recorded, since): (usize, f64),
+    ) -> Result<Outcome> {
+        let kept = page.request.map(|_| KeptPage::of(feed));
+        loop {
+            let items = ServedPage::fitting(&feed.items[recorded..]);
+            let end = recorded + items.len();
+            let is_last = end == feed.items.len();
+            let part = ServedPage {
+                items,
+                kept: kept.as_ref().filter(|_| is_last),
+                ..page
+            };
+            match (self
+                .0
+                .store
+                .record(&part, copy, |call| self.send_with_others(call)))
+            .await
+            {
+                Ok(Recorded::Yes) if is_last => return Ok(Outcome::Done),
+                Ok(Recorded::Yes) => recorded = end,
+                Ok(Recorded::Before(kept)) => return Ok(Outcome::Repeat(kept)),
+                Ok(Recorded::After(missed)) => {
+                    let served = copy.served(Key::of(page.catalog));
                     let taken: HashSet<Key> = served.keys_at(missed, since).collect();
-                    let is_ours = |item: &&Arc<HeldItem>| !taken.contains(&Key::of(&item.id));
-                    let ours = page.items.iter().filter(is_ours);
-                    turn.request.settled.extend(ours.cloned());
-                    return Ok(false);
+                    feed.retain(|place, item| {
+                        place < recorded || place < end && !taken.contains(&Key::of(&item.id))
+                    });
+                    return Ok(Outcome::Unfinished);
+                }
+                not_recorded => {
+                    feed.retain(|place, _| place < recorded);
+                    return not_recorded.map(|_| Outcome::Unfinished);
                 }
             }
         }
-        Ok(true)
     }
 
     async fn send_with_others(&self, call: RecordCall) -> Result<RecordReply> {

@@ -19,6 +19,9 @@ pub(crate) struct StoredCatalog {
     pub items: Vec<Item>,
 }
 
+/// Tells one stored value of an item from every other.
+pub(crate) struct ItemVersion(pub(super) String);
+
 /// Why a read of several calls stopped.
 pub(super) enum Interrupted {
     /// The catalog was replaced or deleted meanwhile.
@@ -65,6 +68,40 @@ impl Store {
             };
             match reader.all_items().await {
                 Ok(items) => return Ok(Some(StoredCatalog { version, items })),
+                Err(Interrupted::Failed(error)) => return Err(error),
+                Err(Interrupted::Replaced) => {}
+            }
+        }
+        Err(replaced_too_often(name))
+    }
+
+    /// One item as Redis has it now.
+    pub(crate) async fn load_item(
+        &self,
+        name: &str,
+        id: &str,
+        memory: &Reservation,
+    ) -> Result<Option<(Item, ItemVersion)>> {
+        for _ in 0..READ_ATTEMPTS {
+            let Some(version) = &self.catalog_version(name).await? else {
+                return Ok(None);
+            };
+            let reader = Reader {
+                store: self,
+                name,
+                version,
+                memory,
+            };
+            let reading = async {
+                let value = reader.values(&[id]).await?.concat();
+                let version = ItemVersion(sha1_smol::Sha1::from(&value).digest().to_string());
+                Ok(reader
+                    .item(id.as_bytes(), value)
+                    .await?
+                    .map(|item| (item, version)))
+            };
+            match reading.await {
+                Ok(found) => return Ok(found),
                 Err(Interrupted::Failed(error)) => return Err(error),
                 Err(Interrupted::Replaced) => {}
             }

@@ -4,7 +4,8 @@ use serde_json::value::RawValue;
 
 use super::random_word;
 use crate::error::Result;
-use crate::feed::Item;
+use crate::feed::{Attributes, Item, ItemDetails};
+use crate::store::bytes::{Packer, Unpacker};
 use crate::store::{RESERVED_BYTE, reply};
 
 /// A longer value is stored in pieces.
@@ -12,8 +13,10 @@ const LONGEST_VALUE: usize = 256 << 10;
 const PIECE_BYTES: usize = 128 << 10;
 /// In the place of the category's length, this says that the value points to pieces.
 const IN_PIECES: u16 = 0x8000;
-/// The bits of the category's length that are kept for later kinds of value.
-const FLAGS: u16 = 0xF000;
+/// With the category's length, this says that details follow the category.
+const HAS_DETAILS: u16 = 0x4000;
+/// The bits of the category's length that a whole item of this release never has.
+const UNKNOWN_FLAGS: u16 = 0xB000;
 
 /// An item, ready to be stored.
 pub(super) struct Packed {
@@ -45,7 +48,41 @@ fn texts(item: &Item) -> (&str, &str) {
 /// What an item adds to the size of its catalog.
 pub(super) fn stored_bytes(item: &Item) -> usize {
     let (category, data) = texts(item);
-    item.id.len() + 10 + category.len() + data.len()
+    let details = details_of(item).map_or(0, |details| {
+        let categories: usize = details.categories.iter().map(|name| 2 + name.len()).sum();
+        24 + categories + attributes_json(details).len()
+    });
+    item.id.len() + 10 + category.len() + details + data.len()
+}
+
+pub(super) fn details_of(item: &Item) -> Option<&ItemDetails> {
+    Some(item.details()).filter(|details| !details.is_empty())
+}
+
+fn attributes_json(details: &ItemDetails) -> &str {
+    (details.attributes.as_ref()).map_or("", |attributes| attributes.json().get())
+}
+
+fn pack_details(details: &ItemDetails) -> Vec<u8> {
+    let mut packed = Packer::default();
+    (packed.float(details.published.unwrap_or(f64::NAN)))
+        .float(details.expires.unwrap_or(f64::NAN))
+        .list(&details.categories, |packed, name| _ = packed.text(name))
+        .long_bytes(attributes_json(details).as_bytes());
+    packed.0
+}
+
+fn unpack_details(rest: &mut Unpacker) -> Option<Box<ItemDetails>> {
+    let given = |time: f64| (!time.is_nan()).then_some(time);
+    Some(Box::new(ItemDetails {
+        published: given(rest.float()?),
+        expires: given(rest.float()?),
+        categories: rest.list(Unpacker::text)?,
+        attributes: match rest.long_bytes()? {
+            [] => None,
+            json => Some(Attributes::parse(json).ok()?),
+        },
+    }))
 }
 
 pub(super) fn is_large(item: &Item) -> bool {
@@ -53,12 +90,21 @@ pub(super) fn is_large(item: &Item) -> bool {
 }
 
 impl Packed {
-    /// The value is the score, the category's length, the category, then `data`.
+    /// The value is the score, the category's length, the category, any details, then `data`.
     pub(super) fn new(item: &Item) -> Self {
         let (category, data) = texts(item);
         let (id, score) = (item.id.as_bytes().to_vec(), item.score.to_le_bytes());
-        let length = (category.len() as u16).to_le_bytes();
-        let value = [&score, &length[..], category.as_bytes(), data.as_bytes()].concat();
+        let details = details_of(item).map_or_else(Vec::new, pack_details);
+        let flag = if details.is_empty() { 0 } else { HAS_DETAILS };
+        let length = (category.len() as u16 | flag).to_le_bytes();
+        let value = [
+            &score,
+            &length[..],
+            category.as_bytes(),
+            &details,
+            data.as_bytes(),
+        ]
+        .concat();
         if !is_large(item) {
             let (pair, large) = ([id, value], None);
             return Self { pair, large };
@@ -107,7 +153,7 @@ pub(super) fn unpack(catalog: &str, id: &[u8], value: &[u8]) -> Result<Unpacked>
     let (length, rest) = rest.split_first_chunk().ok_or_else(foreign)?;
     let unpacked = match u16::from_le_bytes(*length) {
         IN_PIECES => piece_fields(rest).map(Unpacked::InPieces),
-        length if length & FLAGS != 0 => return Err(reply::refusal(b"newer", catalog)),
+        length if length & UNKNOWN_FLAGS != 0 => return Err(reply::refusal(b"newer", catalog)),
         length => whole(id, f64::from_le_bytes(*score), length, rest).map(Unpacked::Whole),
     };
     unpacked.ok_or_else(foreign)
@@ -120,13 +166,18 @@ fn piece_fields(pointer: &[u8]) -> Option<Vec<Vec<u8>>> {
     Some(numbers.map(|number| piece_field(token, number)).collect())
 }
 
-fn whole(id: &[u8], score: f64, category_bytes: u16, texts: &[u8]) -> Option<Item> {
-    let (category, data) = texts.split_at_checked(category_bytes.into())?;
+fn whole(id: &[u8], score: f64, length: u16, texts: &[u8]) -> Option<Item> {
+    let (category, rest) = texts.split_at_checked((length & !HAS_DETAILS).into())?;
+    let mut rest = Unpacker(rest);
     let item = Item {
+        details: match length & HAS_DETAILS {
+            0 => None,
+            _ => Some(unpack_details(&mut rest)?),
+        },
         id: str::from_utf8(id).ok()?.to_owned(),
         category: Some(str::from_utf8(category).ok()?.to_owned()).filter(|c| !c.is_empty()),
         score,
-        data: match data {
+        data: match rest.0 {
             [] => None,
             json => Some(serde_json::from_slice(json).ok()?),
         },

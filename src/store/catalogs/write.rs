@@ -1,6 +1,7 @@
 //! Replacing a catalog, and updating or deleting its items.
 
-use super::packing::{Packed, is_large, stored_bytes};
+use super::load::ItemVersion;
+use super::packing::{Packed, details_of, is_large, stored_bytes};
 use super::{IDS_AT_ONCE, random_word, scripts};
 use crate::error::{Error, Result};
 use crate::feed::Item;
@@ -20,7 +21,8 @@ impl Store {
             let pairs = items.iter().map(Packed::new).flat_map(Packed::into_pairs);
             let fields = self.stage(&keys[0], KeyType::Hash, pairs).await?;
             let call = self.write_call(&scripts::PUBLISH, name).key(&*keys[0]);
-            let sizes = [fields, items.len(), bytes].map(|size| size.to_string());
+            let detailed = items.iter().filter_map(details_of).count();
+            let sizes = [fields, items.len(), bytes, detailed].map(|size| size.to_string());
             self.run(self.only_at_rest(call.args(sizes), name), name)
                 .await
         };
@@ -51,9 +53,34 @@ impl Store {
         }
     }
 
+    /// Updates an item unless it has changed since it was read. Gives whether it did.
+    pub(crate) async fn update_if_unchanged(
+        &self,
+        name: &str,
+        read: &ItemVersion,
+        item: &Item,
+    ) -> Result<bool> {
+        self.check_room(name, std::slice::from_ref(item)).await?;
+        let packed = Packed::new(item);
+        self.upload_pieces(name, &packed).await?;
+        let call = self
+            .write_call(&scripts::UPDATE_IF_UNCHANGED, name)
+            .args(packed.pair);
+        let Some(mut reply) = self.run(call.arg(&*read.0), name).await? else {
+            return Ok(false);
+        };
+        if reply.count()? > 0 {
+            self.remove_loose_pieces(name).await;
+        }
+        Ok(true)
+    }
+
     /// Deletes one item, or without one the catalog. Gives whether there was any.
     pub(crate) async fn delete_from_catalog(&self, name: &str, id: Option<&str>) -> Result<bool> {
-        let call = self.write_call(&scripts::DELETE, name);
+        let mut call = self.write_call(&scripts::DELETE, name);
+        if id.is_none() {
+            call = self.with_learning_keys(call, name);
+        }
         let Some(mut reply) = self.run(call.args(id), name).await? else {
             return Ok(false);
         };

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use crate::error::Result;
 use crate::feed::{Key, Served};
 use crate::store::RESERVED_BYTE;
+use crate::store::bytes::Unpacker;
 use crate::store::reply::{Fields, malformed};
 
 /// How many of the latest items count as served, over all catalogs. `record.lua` has it too.
@@ -16,7 +17,7 @@ pub(super) type Stamp = [u8; 8];
 
 /// What a viewer was served, as far as this instance has read.
 #[derive(Default)]
-pub(crate) struct ViewerLog {
+pub(super) struct ViewerLog {
     /// The position that the next item will have.
     pub(super) end: u64,
     /// The stamp of the last page; none if there is no page.
@@ -52,7 +53,8 @@ impl LogSegment {
         let (log_start, log_end) = (fields.count()? as u64, fields.count()? as u64);
         let mut pages = Vec::new();
         while fields.remaining() > 0 {
-            parse_block(&fields.bytes()?, &mut pages).ok_or_else(malformed)?;
+            let block = fields.bytes()?;
+            pages.extend(pages_of(&block)?.iter().map(StoredPage::hashed));
         }
         Ok(Self {
             log_start,
@@ -62,20 +64,40 @@ impl LogSegment {
     }
 }
 
-fn parse_block(mut block: &[u8], pages: &mut Vec<Page>) -> Option<()> {
-    fn take<const BYTES: usize>(rest: &mut &[u8]) -> Option<[u8; BYTES]> {
-        rest.split_off(..BYTES)?.try_into().ok()
+/// A page as a block holds it.
+pub(super) struct StoredPage<'a> {
+    pub position: u64,
+    pub time: f64,
+    stamp: Stamp,
+    pub catalog: &'a [u8],
+    pub items: Vec<&'a [u8]>,
+}
+
+impl StoredPage<'_> {
+    fn hashed(&self) -> Page {
+        Page {
+            position: self.position,
+            time: self.time,
+            stamp: self.stamp,
+            catalog: Key::of(self.catalog),
+            items: self.items.iter().map(Key::of).collect(),
+        }
     }
-    let mut position = f64::from_le_bytes(take(&mut block)?) as u64;
+}
+
+pub(super) fn pages_of(block: &[u8]) -> Result<Vec<StoredPage<'_>>> {
+    parse_block(Unpacker(block)).ok_or_else(malformed)
+}
+
+fn parse_block(mut block: Unpacker) -> Option<Vec<StoredPage>> {
+    let (mut position, mut pages) = (block.float()? as u64, Vec::new());
     // The rest of the header repeats what the last page says, for the scripts.
-    take::<24>(&mut block)?;
-    while !block.is_empty() {
-        let (time, stamp) = (f64::from_le_bytes(take(&mut block)?), take(&mut block)?);
-        let count = u16::from_le_bytes(take(&mut block)?);
-        let length = u32::from_le_bytes(take(&mut block)?) as usize;
-        let text = block.split_off(..length)?;
-        let mut names = text.split(|&byte| byte == RESERVED_BYTE).map(Key::of);
-        let page = Page {
+    block.take::<24>()?;
+    while !block.0.is_empty() {
+        let (time, stamp) = (block.float()?, block.take()?);
+        let count = u16::from_le_bytes(block.take()?);
+        let mut names = block.long_bytes()?.split(|&byte| byte == RESERVED_BYTE);
+        let page = StoredPage {
             position,
             time,
             stamp,
@@ -85,12 +107,12 @@ fn parse_block(mut block: &[u8], pages: &mut Vec<Page>) -> Option<()> {
         position = position.checked_add(count.into())?;
         pages.push((page.items.len() == usize::from(count)).then_some(page)?);
     }
-    Some(())
+    Some(pages)
 }
 
 impl ViewerLog {
     /// What was served from one catalog.
-    pub(crate) fn served(&mut self, catalog: Key) -> &mut Served {
+    pub(super) fn served(&mut self, catalog: Key) -> &mut Served {
         self.catalogs.entry(catalog).or_default()
     }
 
@@ -126,7 +148,7 @@ impl ViewerLog {
         });
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
+    pub(super) fn heap_bytes(&self) -> usize {
         self.catalogs.capacity() * size_of::<(Key, Served)>()
             + self
                 .catalogs

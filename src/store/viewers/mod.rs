@@ -1,22 +1,29 @@
-//! What each viewer was served lately: one key for all catalogs, so one deletion forgets it all.
+//! What is kept of a viewer: a log of what they were served, their profile in each catalog, and
+//! their latest pages that had an idempotency key. The three keys share a slot, and go together.
 //!
-//! The key is a log. An instance draws a page from its own copy of the log, and Redis records the
-//! page only if that copy was complete, so one short call both checks and records it.
+//! An instance draws a page from its own copy of the viewer, and Redis records the page only if
+//! that copy was complete, so one short call both checks and records it.
 
+mod copy;
+mod kept_page;
 mod log;
+mod profiles;
 mod scripts;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use log::ViewerLog;
-use log::{LogSegment, Page, Stamp};
+pub(crate) use copy::ViewerCopy;
+pub(crate) use kept_page::KeptPage;
+use log::{LogSegment, Page, Stamp, ViewerLog, pages_of};
+pub(crate) use profiles::StoredProfile;
 use redis::Value;
 
 use super::redis::{Call, Script};
 use super::{Kind, RESERVED_BYTE, Store, reply};
-use crate::error::{Error, Result};
-use crate::feed::{HeldItem, Key};
+use crate::error::Result;
+use crate::feed::{Fingerprint, HeldItem, Key};
+use crate::support::memory::Reservation;
 
 /// The most items in one page of the log, which bounds the size of a block.
 const PAGE_ITEMS: usize = 64;
@@ -24,6 +31,7 @@ const PAGE_ITEMS: usize = 64;
 const CALL_BYTES: usize = 128 << 10;
 
 /// Items that are to be recorded as served.
+#[derive(Clone, Copy)]
 pub(crate) struct ServedPage<'a> {
     pub viewer: &'a str,
     pub catalog: &'a str,
@@ -32,6 +40,10 @@ pub(crate) struct ServedPage<'a> {
     pub items: &'a [Arc<HeldItem>],
     /// Whether to record them even if the log has grown since they were drawn.
     pub anyway: bool,
+    /// The id of the request, if it has an idempotency key.
+    pub request: Option<u128>,
+    /// What a repeat of that request is to get, if these items complete the page.
+    pub kept: Option<&'a KeptPage>,
 }
 
 /// A call that records a page, ready to be sent with those of other viewers.
@@ -42,16 +54,22 @@ pub(crate) struct RecordCall {
 }
 
 /// Redis's answer to a [`RecordCall`].
-pub(crate) struct RecordReply(Value);
+pub(crate) enum RecordReply {
+    Answer(Value),
+    /// A cluster is moving the viewer's slot, so the call has to wait, without holding up the others.
+    Held(Call),
+}
 
-/// What came of recording a page. In each case the copy of the log is now up to date.
+/// What came of recording a page.
 pub(crate) enum Recorded {
     /// The copy was complete, and the items were recorded.
     Yes,
-    /// The copy was not complete, and nothing was recorded.
+    /// The copy was not complete, and has been improved. Nothing was recorded.
     No,
     /// The items were recorded after those at these positions, which the copy had lacked.
     After(std::ops::Range<u64>),
+    /// The request is a repeat of one that got this page. Nothing was recorded.
+    Before(KeptPage),
 }
 
 impl ServedPage<'_> {
@@ -76,25 +94,30 @@ impl ServedPage<'_> {
 }
 
 impl Store {
-    /// Records a page, and brings the copy of the log up to date. `send` must pass the call to
+    /// Records a page, and brings the copy up to date. `send` must pass the call to
     /// [`Store::send_records`], and is free to wait for others to go with it.
     pub(crate) async fn record<Sending: Future<Output = Result<RecordReply>>>(
         &self,
         page: &ServedPage<'_>,
-        log: &mut ViewerLog,
+        copy: &mut ViewerCopy,
         send: impl FnOnce(RecordCall) -> Sending,
     ) -> Result<Recorded> {
         let (viewer, stamp) = (page.viewer, rand::random::<Stamp>());
-        let call = (self.viewer_call(&scripts::RECORD, viewer))
+        let call = (self.expecting(&scripts::RECORD, page, copy))
+            .arg(copy.log.stamp.map_or_else(Vec::new, Vec::from))
             .arg(page.seen_for.as_secs_f64().to_string())
-            .arg(log.end.to_string())
-            .arg(log.stamp.map_or_else(Vec::new, Vec::from))
             .arg(if page.anyway { "anyway" } else { "" })
             .arg(stamp)
+            .arg(page.kept.map_or_else(Vec::new, |kept| kept.0.clone()))
             .args(page.pages());
         let primary = self.redis.owner(|| self.keys.of(Kind::Viewer, viewer));
-        let RecordReply(answer) = send(RecordCall { call, primary }).await?;
+        let answer = match send(RecordCall { call, primary }).await? {
+            RecordReply::Answer(answer) => answer,
+            RecordReply::Held(call) => Box::pin(self.redis.run(&call)).await?,
+        };
         let mut fields = reply::found(answer, viewer)?.ok_or_else(reply::malformed)?;
+        copy.is_read = true;
+        let log = &mut copy.log;
         match fields.bytes()?.as_slice() {
             b"recorded" => {
                 let log_start = fields.count()? as u64;
@@ -113,33 +136,137 @@ impl Store {
                 let missed_from = self.read_log(viewer, log, None).await?;
                 Ok(Recorded::After(missed_from..position))
             }
-            status => {
-                let first = self.excerpt(viewer, status, fields).await?;
-                self.read_log(viewer, log, first).await?;
-                Ok(Recorded::No)
-            }
+            status => Ok(self
+                .catch_up(page, copy, status, fields)
+                .await?
+                .unwrap_or(Recorded::No)),
         }
     }
 
     /// Sends calls together, and gives the answer to each.
     pub(crate) async fn send_records(&self, calls: Vec<RecordCall>) -> Vec<Result<RecordReply>> {
         let calls: Vec<Call> = calls.into_iter().map(|record| record.call).collect();
-        // A cluster holds a call back only if it has several keys, and these have one each.
-        let held = || Err(Error::unavailable("the cluster is moving this viewer"));
-        let replies = self.redis.run_all(&calls).await.into_iter();
-        (replies.map(|reply| reply.unwrap_or_else(held).map(RecordReply))).collect()
+        let replies = self.redis.run_all(&calls).await.into_iter().zip(calls);
+        let reply = |(reply, call): (Option<Result<Value>>, Call)| match reply {
+            Some(answer) => answer.map(RecordReply::Answer),
+            None => Ok(RecordReply::Held(call)),
+        };
+        replies.map(reply).collect()
     }
 
-    /// Brings a copy of a viewer's log up to date. Gives whether it was already.
-    pub(crate) async fn confirm_log(&self, viewer: &str, log: &mut ViewerLog) -> Result<bool> {
-        let before = log.stamp;
-        self.read_log(viewer, log, None).await?;
-        Ok(log.stamp == before)
+    /// As [`Store::record`], but it only checks the copy, and never writes.
+    pub(crate) async fn confirm(
+        &self,
+        page: &ServedPage<'_>,
+        copy: &mut ViewerCopy,
+    ) -> Result<Recorded> {
+        let (call, before) = (
+            self.expecting(&scripts::CONFIRM, page, copy),
+            copy.log.stamp,
+        );
+        let mut fields = self
+            .run(call, page.viewer)
+            .await?
+            .ok_or_else(reply::malformed)?;
+        copy.is_read = true;
+        Ok(
+            match self.catch_up(page, copy, &fields.bytes()?, fields).await? {
+                Some(outcome) => outcome,
+                None if copy.log.stamp == before => Recorded::Yes,
+                None => Recorded::No,
+            },
+        )
+    }
+
+    /// A call with the keys and the arguments of `expect.lua`.
+    fn expecting(&self, script: &'static Script, page: &ServedPage, copy: &ViewerCopy) -> Call {
+        let catalog = Fingerprint::of(page.catalog);
+        let mut call =
+            (self.viewer_call(script, page.viewer)).key(self.keys.of(Kind::Profile, page.viewer));
+        if page.request.is_some() {
+            call = call.key(self.kept_pages_key(page.viewer));
+        }
+        (call.arg(copy.log.end.to_string()))
+            .arg(catalog.to_bytes())
+            .arg(copy.profile_stamp(catalog))
+            .arg(
+                page.request
+                    .map_or_else(Vec::new, |id| id.to_le_bytes().into()),
+            )
+    }
+
+    /// Takes in a reply that recorded nothing. Gives `None` if that was about the log.
+    async fn catch_up(
+        &self,
+        page: &ServedPage<'_>,
+        copy: &mut ViewerCopy,
+        status: &[u8],
+        mut fields: reply::Fields,
+    ) -> Result<Option<Recorded>> {
+        match status {
+            b"repeat" => Ok(Some(Recorded::Before(KeptPage(fields.bytes()?)))),
+            b"profile" => {
+                let stored = StoredProfile::parse(&mut fields, page.viewer)?;
+                copy.set_profile(Fingerprint::of(page.catalog), stored);
+                Ok(Some(Recorded::No))
+            }
+            _ => {
+                let first = self.excerpt(page.viewer, status, fields).await?;
+                self.read_log(page.viewer, &mut copy.log, first).await?;
+                Ok(None)
+            }
+        }
     }
 
     pub(crate) async fn forget_viewer(&self, viewer: &str) -> Result<bool> {
-        let call = self.viewer_call(&scripts::DELETE, viewer);
+        let call = (self.viewer_call(&scripts::DELETE, viewer))
+            .key(self.keys.of(Kind::Profile, viewer))
+            .key(self.kept_pages_key(viewer));
         Ok(self.run(call, viewer).await?.is_some())
+    }
+
+    /// Every serving in a viewer's log, oldest first: its catalog, its item and its time.
+    pub(crate) async fn servings(
+        &self,
+        viewer: &str,
+        memory: &Reservation,
+    ) -> Result<Vec<(String, String, f64)>> {
+        let (mut servings, mut position) = (Vec::new(), 0);
+        loop {
+            let call = self
+                .viewer_call(&scripts::READ, viewer)
+                .arg(position.to_string());
+            let mut fields = self.run(call, viewer).await?.ok_or_else(reply::malformed)?;
+            if fields.bytes()? != b"log" {
+                self.migrate(viewer).await?;
+                continue;
+            }
+            let mut blocks = fields.list()?;
+            let (_log_start, log_end) = (blocks.count()?, blocks.count()? as u64);
+            while blocks.remaining() > 0 {
+                let (block, from) = (blocks.bytes()?, position);
+                for page in pages_of(&block)?
+                    .iter()
+                    .filter(|page| page.position >= from)
+                {
+                    memory.grow(2 * block.len() + page.items.len() * (page.catalog.len() + 128))?;
+                    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+                    servings.extend(
+                        page.items
+                            .iter()
+                            .map(|id| (text(page.catalog), text(id), page.time)),
+                    );
+                    position = page.position + page.items.len() as u64;
+                }
+            }
+            if position >= log_end {
+                return Ok(servings);
+            }
+        }
+    }
+
+    fn kept_pages_key(&self, viewer: &str) -> Vec<u8> {
+        self.keys.part(Kind::Viewer, viewer, "pages")
     }
 
     /// Reads until the copy is complete, starting with an excerpt that Redis has already given, if
@@ -167,7 +294,7 @@ impl Store {
     }
 
     /// The excerpt in a reply. If the reply says instead that the key is in format 1, this
-    /// migrates it and gives `None`. Any instance can finish a migration that another began.
+    /// migrates it and gives `None`.
     async fn excerpt(
         &self,
         viewer: &str,
@@ -177,9 +304,14 @@ impl Store {
         if status == b"log" {
             return LogSegment::parse(fields.list()?).map(Some);
         }
+        self.migrate(viewer).await.map(|()| None)
+    }
+
+    /// Any instance can finish a migration that another began.
+    async fn migrate(&self, viewer: &str) -> Result<()> {
         let step = || (self.viewer_call(&scripts::MIGRATE, viewer)).arg(rand::random::<Stamp>());
         while self.run(step(), viewer).await?.is_some() {}
-        Ok(None)
+        Ok(())
     }
 
     fn viewer_call(&self, script: &'static Script, viewer: &str) -> Call {

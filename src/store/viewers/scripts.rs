@@ -2,7 +2,11 @@
 
 scripts! {
     READ: Reads = "head" "log" "read";
-    RECORD: Writes = "head" "log" "record";
+    CONFIRM: Reads = "head" "log" "expect" "read";
+    RECORD: Writes = "head" "log" "expect" "recent" "record";
     MIGRATE: Writes = "head" "log" "migrate";
     DELETE: Deletes = "head" "delete";
+    READ_PROFILE: Reads = "read_profile";
+    WRITE_PROFILE: Writes = "recent" "write_profile";
+    KEEP_PAGE: Writes = "keep_page";
 }

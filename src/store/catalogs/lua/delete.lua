@@ -1,10 +1,10 @@
--- Deletes the item ARGV[3], or without it the catalog. Gives whether there was any, as 1 or 0,
+-- Deletes the item ARGV[3], or without it the catalog and all of KEYS. Gives whether there was any, as 1 or 0,
 -- and then what finish_change gives.
 local LONGEST_RELOAD_SECONDS = 60
 if not head then return problem end
 local id = ARGV[3]
 if not id then
-  call('UNLINK', KEYS[1])
+  call('UNLINK', unpack(KEYS))
   return { 1, 0 }
 end
 if release(id) then

@@ -1,1 +1,1 @@
-return call('UNLINK', KEYS[1]) == 1 and 'ok' or 'missing'
+return call('UNLINK', unpack(KEYS)) > 0 and 'ok' or 'missing'

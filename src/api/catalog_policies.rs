@@ -1,0 +1,95 @@
+//! A catalog's policy, and changes to it. Their JSON is read and written in `feed`, which also stores it.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::feed::learning::{CatalogPolicy, CatalogPolicyChange};
+
+impl Serialize for CatalogPolicyChange {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for CatalogPolicyChange {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Deserialize::deserialize(input).map(Self)
+    }
+}
+
+impl Serialize for CatalogPolicy {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.to_json().serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for CatalogPolicy {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let fields = CatalogPolicyChange::deserialize(input)?;
+        Self::of(&fields.known_fields()).map_err(de::Error::custom)
+    }
+}
+
+#[cfg(feature = "server")]
+mod schema {
+    use utoipa::openapi::RefOr;
+    use utoipa::openapi::schema::{AdditionalProperties, Schema};
+    use utoipa::{PartialSchema, ToSchema};
+
+    use super::{CatalogPolicy, CatalogPolicyChange};
+    use crate::api::{DurationValue, FeedRequest};
+    use crate::feed::Rules;
+
+    /// How a catalog learns, and the defaults of its feeds. In a change, a field that is left out
+    /// stays, and null gives one its built-in value again.
+    #[derive(ToSchema)]
+    #[expect(dead_code, reason = "it only describes the JSON")]
+    struct OwnFields {
+        /// That of popularity: by item, by segment and by category. It may be `never`.
+        half_life: Option<DurationValue>,
+        /// That of the links between items.
+        related_half_life: Option<DurationValue>,
+        /// That of a viewer's clicks and dislikes by category.
+        taste_half_life: Option<DurationValue>,
+        /// The share of related items against popularity.
+        #[schema(minimum = 0, maximum = 1)]
+        related_share: Option<f64>,
+        /// The share of a segment's popularity against everyone's.
+        #[schema(minimum = 0, maximum = 1)]
+        segment_share: Option<f64>,
+        /// How much a viewer's taste counts.
+        #[schema(minimum = 0, maximum = 1)]
+        taste_share: Option<f64>,
+        /// A viewer's feedback is erased after this long without any more.
+        forget_viewers_after: Option<DurationValue>,
+    }
+
+    /// The policy's own fields, and those that it shares with a request for a feed.
+    fn all_fields(allows_others: bool) -> RefOr<Schema> {
+        let mut schema = OwnFields::schema();
+        if let (RefOr::T(Schema::Object(policy)), RefOr::T(Schema::Object(feed))) =
+            (&mut schema, FeedRequest::schema())
+        {
+            let rules = feed.properties.into_iter();
+            (policy.properties)
+                .extend(rules.filter(|(name, _)| Rules::NAMES.contains(&name.as_str())));
+            policy.additional_properties =
+                (!allows_others).then(|| Box::new(AdditionalProperties::FreeForm(false)));
+        }
+        schema
+    }
+
+    impl PartialSchema for CatalogPolicy {
+        fn schema() -> RefOr<Schema> {
+            all_fields(true)
+        }
+    }
+
+    impl PartialSchema for CatalogPolicyChange {
+        fn schema() -> RefOr<Schema> {
+            all_fields(false)
+        }
+    }
+
+    impl ToSchema for CatalogPolicy {}
+    impl ToSchema for CatalogPolicyChange {}
+}

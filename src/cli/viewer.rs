@@ -1,0 +1,144 @@
+//! `viewer show`, `mute`, `unmute` and `delete`.
+
+use super::connection::ServerArgs;
+use super::error::CliError;
+use super::names::positional;
+use super::print;
+use crate::api::{Deleted, Viewer};
+use crate::{Feedback, ViewerReport};
+
+/// How many of the latest entries of each list are shown as text.
+const SHOWN: usize = 10;
+
+#[derive(clap::Subcommand)]
+pub(super) enum ViewerCommand {
+    /// Show what is held on a viewer; with --json, all of it
+    Show(ViewerArgs),
+    /// Stop offering a viewer the items that have a value of an attribute
+    Mute(MuteArgs),
+    /// Undo a mute
+    Unmute(MuteArgs),
+    /// Erase all that is held on a viewer, in every catalog
+    Delete(ViewerArgs),
+}
+
+#[derive(clap::Args)]
+pub(super) struct ViewerArgs {
+    /// The viewer
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    id: String,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct MuteArgs {
+    #[command(flatten)]
+    viewer: ViewerArgs,
+    /// The catalog
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    catalog: String,
+    /// Such as channel:x
+    #[arg(value_name = "ATTRIBUTE:VALUE", value_parser = attribute)]
+    attribute: (String, String),
+}
+
+fn attribute(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once(':').ok_or("write it like channel:x")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+pub(super) fn run(command: &ViewerCommand) -> Result<(), CliError> {
+    match command {
+        ViewerCommand::Show(ViewerArgs { id, server }) => {
+            let reports = server.client().viewer(id)?;
+            let text = Vec::from_iter(reports.iter().map(describe)).join("\n");
+            print::answer(&Viewer::new(id, reports), server.json, |_| text)
+        }
+        ViewerCommand::Mute(args) | ViewerCommand::Unmute(args) => {
+            let (ViewerArgs { id, server }, (name, value)) = (&args.viewer, &args.attribute);
+            let (event, done) = match command {
+                ViewerCommand::Mute(_) => (Feedback::mute(id, name, value), "muted"),
+                _ => (Feedback::unmute(id, name, value), "unmuted"),
+            };
+            let accepted = server.client().feedback(&args.catalog, [event])?.accepted;
+            let text = format!("{done} {} for {}", print::label(value), print::label(id));
+            print::answer(
+                &serde_json::json!({ "accepted": accepted }),
+                server.json,
+                |_| text,
+            )
+        }
+        ViewerCommand::Delete(ViewerArgs { id, server }) => {
+            let deleted = server.client().forget_viewer(id)?;
+            let what = if deleted {
+                "erased"
+            } else {
+                "nothing was held on"
+            };
+            print::answer(&Deleted { deleted }, server.json, |_| {
+                format!("{what} {}", print::label(id))
+            })
+        }
+    }
+}
+
+fn describe(
+    ViewerReport {
+        catalog,
+        profile,
+        served,
+    }: &ViewerReport,
+) -> String {
+    let taste = profile.taste.iter().map(|taste| {
+        let [clicks, dislikes] = [taste.clicks, taste.dislikes].map(print::number);
+        format!("{} +{clicks} -{dislikes}", print::label(&taste.category))
+    });
+    let mutes = profile.muted.iter().rev();
+    let lists: [(&str, Vec<String>); 5] = [
+        (
+            "clicked",
+            (profile
+                .clicked
+                .iter()
+                .rev()
+                .map(|click| print::label(&click.item)))
+            .collect(),
+        ),
+        (
+            "disliked",
+            profile
+                .disliked
+                .iter()
+                .rev()
+                .map(|id| print::label(id))
+                .collect(),
+        ),
+        (
+            "muted",
+            mutes
+                .map(|(name, value)| print::label(&format!("{name}:{value}")))
+                .collect(),
+        ),
+        ("taste", taste.collect()),
+        (
+            "served",
+            served
+                .iter()
+                .rev()
+                .map(|(id, _)| print::label(id))
+                .collect(),
+        ),
+    ];
+    let mut text = print::label(catalog);
+    for (what, entries) in lists.iter().filter(|(_, entries)| !entries.is_empty()) {
+        text += &format!(
+            "\n  {what:9} {}",
+            entries[..entries.len().min(SHOWN)].join(", ")
+        );
+        if entries.len() > SHOWN {
+            text += &format!(" and {} more", entries.len() - SHOWN);
+        }
+    }
+    text
+}

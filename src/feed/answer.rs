@@ -1,0 +1,148 @@
+//! A feed as it is answered: its items, why they are there, and what the caller should know.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Catalog, HeldItem, Item};
+use crate::error::quoted;
+
+/// Items drawn from a catalog.
+#[derive(Clone)]
+pub struct Feed {
+    pub(crate) items: Vec<Arc<HeldItem>>,
+    pub(crate) remaining: usize,
+    pub(crate) reasons: Vec<Why>,
+    pub(crate) warnings: Vec<Warning>,
+    /// Whether the catalog has allowed for the memory of its items' encoded forms.
+    keeps_encodings: bool,
+}
+
+/// Why an item is in a feed. Its weight is the sum of its sources, times `taste`, times `age`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Why {
+    /// How it got its slot.
+    pub chosen: Chosen,
+    /// Its weight, before that is raised to the power `focus`.
+    pub weight: f64,
+    /// What each source gave.
+    pub sources: Sources,
+    /// The factor for its categories: from the viewer's taste, or from `distribution` or `weights`.
+    pub taste: f64,
+    /// The factor from `age_half_life`.
+    pub age: f64,
+}
+
+/// What each source gave to an item's weight.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sources {
+    /// What it has without any click: its score, scaled down as the catalog gathers evidence.
+    pub score: f64,
+    /// From everyone's clicks on it.
+    pub popularity: f64,
+    /// From the segment's clicks on it.
+    pub segment: f64,
+    /// From those who clicked what this viewer did, or the item of `related_to`.
+    pub related: f64,
+}
+
+/// How an item got its slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Chosen {
+    /// It was drawn by its weight.
+    Draw,
+    /// It was among the heaviest.
+    Top,
+    /// The slot was kept for an item with little evidence.
+    Explore,
+    /// It was pinned there.
+    Pin,
+    /// The unseen items had run out.
+    Recycle,
+}
+
+/// Something about a request that is probably not what its caller meant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warning {
+    /// Stable, for programs: `missing_distribution`, `no_shared_category`, `unknown_attribute`,
+    /// `pin_skipped` or `no_related_items`.
+    pub code: String,
+    /// For people.
+    pub message: String,
+}
+
+impl Warning {
+    /// The message is `what`, the name in quotes, and then `problem`.
+    pub(crate) fn about(code: &str, what: &str, name: &str, problem: &str) -> Self {
+        Self {
+            code: code.to_owned(),
+            message: format!("{what} {} {problem}", quoted(name)),
+        }
+    }
+}
+
+impl Feed {
+    pub(crate) fn new(catalog: &Catalog, items: Vec<Arc<HeldItem>>, remaining: usize) -> Self {
+        Self {
+            items,
+            remaining,
+            reasons: Vec::new(),
+            warnings: Vec::new(),
+            keeps_encodings: catalog.keeps_encodings(),
+        }
+    }
+
+    /// The items, in draw order.
+    pub fn items(&self) -> impl ExactSizeIterator<Item = &Item> {
+        self.items.iter().map(|item| &***item)
+    }
+
+    /// How many other items have a positive weight and are neither excluded nor already seen.
+    pub fn remaining(&self) -> usize {
+        self.remaining
+    }
+
+    /// Why each item is there, in their order. It is empty unless the feed was to be explained.
+    pub fn reasons(&self) -> &[Why] {
+        &self.reasons
+    }
+
+    /// What was probably not meant by the request.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// Keeps only the items that pass a test, with their reasons. The test also gets their places.
+    pub(crate) fn retain(&mut self, keep: impl Fn(usize, &Item) -> bool) {
+        let kept: Vec<bool> = (self
+            .items()
+            .enumerate()
+            .map(|(place, item)| keep(place, item)))
+        .collect();
+        let (mut for_items, mut for_reasons) = (kept.iter(), kept.iter());
+        self.items.retain(|_| for_items.next() == Some(&true));
+        self.reasons.retain(|_| for_reasons.next() == Some(&true));
+    }
+
+    /// Puts the items of the start of a page in front of these.
+    pub(crate) fn prepend(&mut self, start: Self) {
+        self.items.splice(..0, start.items);
+        self.reasons.splice(..0, start.reasons);
+    }
+
+    /// Each item passed through `encode`, or `None` if the catalog is too large to keep the results.
+    /// Later feeds share those, so every caller must pass the same function.
+    pub(crate) fn encoded_items(&self, encode: fn(&Item) -> Vec<u8>) -> Option<Vec<&[u8]>> {
+        let encoded = self.items.iter().map(|item| item.encoded(encode));
+        self.keeps_encodings.then(|| encoded.collect())
+    }
+}
+
+impl fmt::Debug for Feed {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_list().entries(self.items()).finish()
+    }
+}

@@ -1,0 +1,247 @@
+//! The items that qualify under one scope, with the weights that all viewers share.
+//!
+//! A view has two layers. The base holds every item, and is slow to make. The overlay holds the
+//! popular items and those that have changed since, and is made again whenever any of that changes.
+//! Where the overlay has an item, the base's rows for it are ignored.
+
+use std::sync::Arc;
+
+use super::base::{Base, Lanes, Rows, Shelf, is_ahead};
+use super::scope::Scope;
+use crate::feed::catalog::Group;
+use crate::feed::fingerprint::IdMap;
+use crate::feed::learning::{Clicks, formulas};
+use crate::feed::{Fingerprint, HeldItem, Item, Warning};
+
+/// With this many changed items in the overlay, a new base is made in the background.
+const MANY_CHANGES: usize = 2_048;
+/// With more than this, feeds wait for a new base.
+const MOST_CHANGES: usize = 32_768;
+
+pub(crate) struct View {
+    pub(super) scope: Scope,
+    pub(super) shelf: Shelf,
+    pub(super) base: Arc<Base>,
+    /// `None` stands for an item that does not qualify, whatever the base says.
+    pub(super) overlay: IdMap<Option<Member>>,
+    pub(super) lanes: Lanes,
+    /// How many items qualify.
+    pub(super) len: usize,
+    /// The logarithm of the factor that turns a score into a weight.
+    pub(super) log_floor: f64,
+    /// For a category, the logarithm of a further factor on the scores of its items.
+    log_priors: IdMap<f64>,
+    /// No item outside the overlay has a higher shared weight.
+    pub(super) heaviest_in_base: f64,
+    unknown_attributes: Vec<Fingerprint>,
+    changes: usize,
+    good_until: f64,
+}
+
+/// An item of the overlay.
+pub(super) struct Member {
+    pub item: Arc<HeldItem>,
+    pub clicks: Clicks,
+    /// A bound on the weight from its clicks and its score.
+    pub shared_weight: f64,
+}
+
+impl View {
+    /// A view of `shelf` as it is now. It takes the base of `earlier` if that is close enough.
+    pub(crate) fn new(scope: Scope, shelf: Shelf, now: f64, earlier: Option<&Self>) -> Self {
+        let kept = earlier.and_then(|view| {
+            let base = view.base.successor.get().unwrap_or(&view.base);
+            Some((base.clone(), base.changes(&shelf, now, MOST_CHANGES)?))
+        });
+        let new = || (Arc::new(Base::new(&scope, &shelf, now)), Vec::new());
+        let (base, changed) = kept.unwrap_or_else(new);
+        let (log_floor, log_priors) = priors(&shelf);
+        let mut view = Self {
+            overlay: IdMap::default(),
+            lanes: Lanes::default(),
+            len: base.members.len(),
+            log_floor,
+            log_priors,
+            heaviest_in_base: 0.0,
+            unknown_attributes: base.unknown_attributes.clone(),
+            changes: changed.len(),
+            good_until: base.next_change(now),
+            scope,
+            shelf,
+            base,
+        };
+        for (category, lane) in &view.base.lanes.by_category {
+            let first = lane
+                .rows
+                .first()
+                .map_or(f64::NEG_INFINITY, |row| row.log_weight);
+            let weight = (first + log_floor + view.log_prior(*category)).exp();
+            view.heaviest_in_base = view.heaviest_in_base.max(weight);
+        }
+        view.add_changed(changed, now);
+        view.add_popular();
+        view.lanes = view.overlay_lanes(now);
+        view
+    }
+
+    fn add_changed(&mut self, changed: Vec<Fingerprint>, now: f64) {
+        for id in changed {
+            let item = self.shelf.catalog.find(id);
+            if let Some(item) = item {
+                (self.unknown_attributes).retain(|name| item.facts_of(*name).next().is_none());
+            }
+            let item = item.filter(|_| !self.shelf.blocks.contains(&id));
+            let window = item.and_then(|item| self.scope.window(item));
+            let times = window.iter().flat_map(|window| [window.start, window.end]);
+            self.good_until =
+                (times.filter(|time| is_ahead(*time, now))).fold(self.good_until, f64::min);
+            let item = item.filter(|_| window.is_some_and(|window| window.contains(&now)));
+            let member = item.map(|item| self.member(item.clone(), Clicks::NONE));
+            self.len += usize::from(member.is_some());
+            self.len -= usize::from(self.get(id).is_some());
+            self.overlay.insert(id, member);
+        }
+    }
+
+    fn add_popular(&mut self) {
+        let Some(popularity) = self.shelf.popularity.clone() else {
+            return;
+        };
+        self.overlay.reserve(popularity.items.len().min(self.len));
+        for (id, clicks) in &popularity.items {
+            if let Some(item) = self.get(*id).cloned() {
+                self.overlay.insert(*id, Some(self.member(item, *clicks)));
+            }
+        }
+    }
+
+    fn member(&self, item: Arc<HeldItem>, clicks: Clicks) -> Member {
+        Member {
+            shared_weight: self.log_weight_of_score(&item).exp() + clicks.count * clicks.trend,
+            item,
+            clicks,
+        }
+    }
+
+    /// The logarithm of a bound on what an item's score gives it.
+    fn log_weight_of_score(&self, item: &Item) -> f64 {
+        let log_prior = match self.log_priors.is_empty() {
+            true => 0.0,
+            false => item
+                .groups()
+                .map(|c| self.log_prior(c))
+                .fold(f64::MIN, f64::max),
+        };
+        self.log_floor + self.scope.log_score(item) + log_prior
+    }
+
+    fn overlay_lanes(&self, now: f64) -> Lanes {
+        let mut rows = Rows::default();
+        for (id, member) in &self.overlay {
+            let Some(member @ Member { item, .. }) = member else {
+                continue;
+            };
+            let log_weight = match member.clicks.count > 0.0 {
+                true => member.shared_weight.ln(),
+                // The weight itself may have overflowed, or been too small to hold.
+                false => self.log_weight_of_score(item),
+            };
+            let novelty = self.scope.log_novelty(item, now);
+            let exploring =
+                novelty.map(|novelty| novelty + formulas::log_doubt(member.clicks.count));
+            rows.push(
+                *id,
+                item,
+                log_weight + self.scope.log_age_factor(item, now),
+                exploring,
+            );
+        }
+        rows.into_lanes(self.scope.focus)
+    }
+
+    /// An item, if it qualifies.
+    pub(super) fn get(&self, id: Fingerprint) -> Option<&Arc<HeldItem>> {
+        match self.overlay.get(&id) {
+            Some(member) => member.as_ref().map(|member| &member.item),
+            None => self.base.members.get(&id),
+        }
+    }
+
+    pub(super) fn clicks(&self, id: Fingerprint) -> Clicks {
+        self.overlaid(id)
+            .map_or(Clicks::NONE, |member| member.clicks)
+    }
+
+    pub(super) fn overlaid(&self, id: Fingerprint) -> Option<&Member> {
+        self.overlay.get(&id)?.as_ref()
+    }
+
+    /// Every item that qualifies.
+    pub(super) fn ids(&self) -> impl Iterator<Item = Fingerprint> {
+        let in_base = (self.base.members.keys()).filter(|id| !self.overlay.contains_key(id));
+        let overlaid = (self.overlay.iter()).filter_map(|(id, member)| member.as_ref().map(|_| id));
+        in_base.chain(overlaid).copied()
+    }
+
+    pub(super) fn log_prior(&self, category: Fingerprint) -> f64 {
+        self.log_priors.get(&category).copied().unwrap_or(0.0)
+    }
+
+    pub(super) fn warnings(&self) -> impl Iterator<Item = Warning> {
+        let conditions = self.scope.filter.conditions().iter();
+        let unknown = conditions.filter(|c| self.unknown_attributes.contains(&c.attribute));
+        let problem = "is in the filter, but no item has it";
+        unknown.map(move |c| Warning::about("unknown_attribute", "the attribute", &c.name, problem))
+    }
+
+    /// Whether [`View::new`] would give the same again.
+    pub(crate) fn is_current(&self, shelf: &Shelf, now: f64) -> bool {
+        let popularity = |shelf: &Shelf| shelf.popularity.as_ref().map(Arc::as_ptr);
+        now < self.good_until
+            && Arc::ptr_eq(&self.shelf.catalog, &shelf.catalog)
+            && Arc::ptr_eq(&self.shelf.blocks, &shelf.blocks)
+            && popularity(&self.shelf) == popularity(shelf)
+            && self.base.successor.get().is_none()
+    }
+
+    /// If the base is worn, gives one caller the work of making the next. Feeds can go on meanwhile.
+    pub(crate) fn renewal(self: &Arc<Self>, now: f64) -> Option<impl FnOnce() + Send + use<>> {
+        let is_worn = self.changes >= MANY_CHANGES || now >= self.base.loose_from;
+        let view = (is_worn && self.base.claim_succession()).then(|| self.clone())?;
+        Some(move || {
+            let next = Base::new(&view.scope, &view.shelf, now);
+            let _ = view.base.successor.set(Arc::new(next));
+        })
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.base.heap_bytes
+            + self.lanes.heap_bytes()
+            + self.overlay.capacity() * size_of::<(Fingerprint, Member)>()
+            + self.log_priors.capacity() * size_of::<(Fingerprint, f64)>()
+    }
+}
+
+/// The logarithms of the factor on every score, and of the further factors by category.
+fn priors(shelf: &Shelf) -> (f64, IdMap<f64>) {
+    let (catalog, Some(popularity)) = (&shelf.catalog, &shelf.popularity) else {
+        return (0.0, IdMap::default());
+    };
+    let items = catalog.item_count().max(1);
+    let log_mean_score = catalog.by_id.weight().ln() - (items as f64).ln();
+    let log_floor =
+        formulas::floor(popularity.total, items).ln() - formulas::SCORE_POWER * log_mean_score;
+    let memberships: usize = catalog.groups.iter().map(|group| group.drawable).sum();
+    let groups = catalog.group_fingerprints().zip(&catalog.groups);
+    let prior = |(category, group): (_, &Group)| {
+        let share_of_items = group.drawable.max(1) as f64 / memberships.max(1) as f64;
+        (
+            category,
+            formulas::category_prior(popularity, category, share_of_items).ln(),
+        )
+    };
+    match catalog.groups.len() {
+        0 | 1 => (log_floor, IdMap::default()),
+        _ => (log_floor, groups.map(prior).collect()),
+    }
+}

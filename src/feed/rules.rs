@@ -1,0 +1,252 @@
+//! The parameters of a feed that a catalog's policy can give defaults for.
+//!
+//! A request, a command and a stored policy all spell them as JSON, which is read here and only here.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use super::Filter;
+use crate::distribution::decay::HalfLife;
+use crate::error::{Error, Result, quoted};
+use crate::limits::{self, check_name};
+use crate::time::{format_duration, format_time, parse_duration, parse_time};
+
+/// As `newer_than`, a number from here on is a time in 2001 or later, and a lower one a duration.
+const EARLIEST_UNIX_TIME: f64 = 1e9;
+const MOST_FOCUS: f64 = 100.0;
+
+/// How the items of a feed are chosen by their weights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// A weighted draw without replacement.
+    #[default]
+    Draw,
+    /// The heaviest, in order.
+    Top,
+}
+
+/// How lately an item must have been published.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum NewerThan {
+    Unlimited,
+    Age(Duration),
+    Time(f64),
+}
+
+/// Each is `None` if it was not given.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rules {
+    pub focus: Option<f64>,
+    pub order: Option<Order>,
+    pub explore: Option<f64>,
+    pub filter: Option<Filter>,
+    pub max_per: Option<BTreeMap<String, usize>>,
+    pub newer_than: Option<NewerThan>,
+    pub age_half_life: Option<HalfLife>,
+    /// Ids with their slots, counted from 1.
+    pub pins: Option<Vec<(String, usize)>>,
+    pub recycle: Option<bool>,
+}
+
+impl Rules {
+    pub(crate) const NAMES: [&str; 9] = [
+        "focus",
+        "order",
+        "explore",
+        "filter",
+        "max_per",
+        "newer_than",
+        "age_half_life",
+        "pin",
+        "recycle",
+    ];
+
+    /// Sets one rule from its JSON, and checks it.
+    pub(crate) fn set(&mut self, name: &str, value: &Value) -> Result<()> {
+        let wrong = |wanted| wrong(name, value, wanted);
+        let number = || value.as_f64().ok_or_else(|| wrong("a number"));
+        match name {
+            "focus" => self.focus = Some(number()?),
+            "explore" => self.explore = Some(number()?),
+            "order" if value == "draw" => self.order = Some(Order::Draw),
+            "order" if value == "top" => self.order = Some(Order::Top),
+            "order" => return Err(wrong("draw or top")),
+            "filter" => self.filter = Some(Filter::new(value)?),
+            "max_per" => {
+                let example = r#"like {"channel": 2}, or channel:2 in a query"#;
+                self.max_per = Some(caps_of(value).ok_or_else(|| wrong(example))?);
+            }
+            "newer_than" => self.newer_than = Some(NewerThan::parse(&plain(value))?),
+            "age_half_life" => self.age_half_life = Some(half_life_of(name, value)?),
+            "pin" => {
+                let example = r#"like [{"id": "v9", "slot": 1}], or v9:1 in a query"#;
+                self.pins = Some(pins_of(value).ok_or_else(|| wrong(example))?);
+            }
+            "recycle" => self.recycle = Some(value.as_bool().ok_or(wrong("true or false"))?),
+            _ => return Err(Error::invalid(format!("unknown field {}", quoted(name)))),
+        }
+        self.check()
+    }
+
+    /// The JSON that the values of a query parameter or a flag stand for, or null if there are none.
+    pub(crate) fn json_of_words(name: &str, words: &[&str]) -> Result<Value> {
+        let typed = |word: &str| serde_json::from_str(word).unwrap_or_else(|_| word.into());
+        let pairs = || {
+            let pairs = words.iter().map(|word| word.rsplit_once(':'));
+            let pairs = pairs.map(|pair| pair.map(|(left, right)| (left, typed(right))));
+            pairs.collect::<Option<Vec<(&str, Value)>>>()
+        };
+        Ok(match (name, words) {
+            (_, []) => Value::Null,
+            ("filter", _) => Filter::json_of_terms(words)?,
+            ("max_per" | "pin", [json]) if typed(json).is_object() || typed(json).is_array() => {
+                typed(json)
+            }
+            ("max_per", _) => pairs().map_or_else(|| words.join(" ").into(), Value::from_iter),
+            ("pin", _) => match pairs() {
+                Some(pins) => pins.into_iter().map(pin_json).collect(),
+                None => words.join(" ").into(),
+            },
+            // A query has no null, and the word must not pass for a rule that was left out.
+            (_, ["null"]) => "null".into(),
+            (_, [word]) => word.parse::<f64>().map_or_else(
+                |_| typed(word),
+                |number| {
+                    Some(Value::from(number))
+                        .filter(Value::is_number)
+                        .unwrap_or((*word).into())
+                },
+            ),
+            _ => return Err(Error::invalid(format!("{name} is given more than once"))),
+        })
+    }
+
+    /// The rules that were given, as [`Rules::set`] reads them.
+    pub(crate) fn to_json(&self) -> Map<String, Value> {
+        let order = |order| match order {
+            Order::Draw => "draw".into(),
+            Order::Top => "top".into(),
+        };
+        let pins = |pins: &Vec<(String, usize)>| {
+            let pins = pins.iter().map(|(id, slot)| (id.as_str(), json!(slot)));
+            pins.map(pin_json).collect()
+        };
+        let values: [Option<Value>; 9] = [
+            self.focus.map(Value::from),
+            self.order.map(order),
+            self.explore.map(Value::from),
+            self.filter.as_ref().map(Filter::to_json),
+            self.max_per.as_ref().map(|caps| json!(caps)),
+            self.newer_than.map(NewerThan::to_json),
+            self.age_half_life.map(|given| given.to_string().into()),
+            self.pins.as_ref().map(pins),
+            self.recycle.map(Value::from),
+        ];
+        let named = Self::NAMES.into_iter().zip(values);
+        (named.filter_map(|(name, value)| Some((name.to_owned(), value?)))).collect()
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        check_range("focus", self.focus.unwrap_or(0.0), MOST_FOCUS)?;
+        check_range("explore", self.explore.unwrap_or(0.0), 1.0)?;
+        if let Some(NewerThan::Time(time)) = self.newer_than {
+            limits::check_time("newer_than", time)?;
+        }
+        if let Some(caps) = &self.max_per {
+            limits::check_repeats("max_per", caps.len(), limits::RULE_ATTRIBUTES)?;
+            for (name, most) in caps {
+                check_name("an attribute in max_per", name)?;
+                limits::check_count(&format!("max_per for {}", quoted(name)), *most, limits::K)?;
+            }
+        }
+        let pins = self.pins.as_deref().unwrap_or_default();
+        limits::check_repeats("pin", pins.len(), limits::PINS)?;
+        for (place, (id, slot)) in pins.iter().enumerate() {
+            check_name("the id of a pin", id)?;
+            limits::check_count("the slot of a pin", *slot, limits::K)?;
+            if let Some((other, _)) =
+                (pins[..place].iter()).find(|pin| pin.0 == *id || pin.1 == *slot)
+            {
+                return Err(Error::invalid(format!(
+                    "the pins of {} and {} have the same id or the same slot",
+                    quoted(other),
+                    quoted(id)
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl NewerThan {
+    fn parse(text: &str) -> Result<Self> {
+        match (parse_time(text), parse_duration(text)) {
+            _ if text == "none" => Ok(Self::Unlimited),
+            (Ok(time), Ok(_)) if time >= EARLIEST_UNIX_TIME => Ok(Self::Time(time)),
+            (_, Ok(age)) => Ok(Self::Age(age)),
+            (Ok(time), _) => Ok(Self::Time(time)),
+            _ => Err(wrong(
+                "newer_than",
+                &text.into(),
+                "a duration such as 7d, a time, or none",
+            )),
+        }
+    }
+
+    fn to_json(self) -> Value {
+        match self {
+            Self::Unlimited => "none".into(),
+            Self::Age(age) => format_duration(age).into(),
+            Self::Time(time) => format_time(time).into(),
+        }
+    }
+}
+
+fn caps_of(json: &Value) -> Option<BTreeMap<String, usize>> {
+    let caps = json.as_object()?.iter();
+    (caps.map(|(name, most)| Some((name.clone(), whole(most)?)))).collect()
+}
+
+fn pins_of(json: &Value) -> Option<Vec<(String, usize)>> {
+    let pin = |pin: &Value| {
+        let id = pin
+            .get("id")
+            .filter(|id| id.is_string() || id.is_number())?;
+        (pin.as_object()?.len() == 2).then_some((plain(id), whole(pin.get("slot")?)?))
+    };
+    json.as_array()?.iter().map(pin).collect()
+}
+
+fn pin_json((id, slot): (&str, Value)) -> Value {
+    json!({"id": id, "slot": slot})
+}
+
+fn whole(json: &Value) -> Option<usize> {
+    json.as_u64()?.try_into().ok()
+}
+
+/// A text without its quotes, or the JSON of anything else.
+pub(super) fn plain(json: &Value) -> String {
+    json.as_str()
+        .map_or_else(|| json.to_string(), str::to_owned)
+}
+
+pub(super) fn half_life_of(name: &str, json: &Value) -> Result<HalfLife> {
+    plain(json).parse().map_err(|error: Error| error.at(name))
+}
+
+pub(super) fn check_range(name: &str, number: f64, most: f64) -> Result<()> {
+    if (0.0..=most).contains(&number) {
+        return Ok(());
+    }
+    let message = format!("{name} is {number:?}; it must be from 0 to {most}");
+    Err(Error::invalid(message))
+}
+
+pub(super) fn wrong(name: &str, value: &Value, wanted: &str) -> Error {
+    let value = quoted(&plain(value));
+    Error::invalid(format!("{name} is {value}; it must be {wanted}"))
+}

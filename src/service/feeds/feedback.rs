@@ -1,0 +1,248 @@
+//! Taking in feedback.
+//!
+//! Events go in rounds. A round first changes each viewer's profile, and then counts in the catalog
+//! what those changes teach. The two are in different slots of a cluster, so no script can do both.
+//! With an idempotency key a round can be run again after a failure at any point: a profile knows
+//! the clicks that it has from that request, and the catalog which rounds it has counted.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed, xxh3_128_with_seed};
+
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::feed::Fingerprint;
+use crate::feed::learning::{Action, EventContext, Feedback, Lesson};
+use crate::limits::{self, check_name};
+use crate::service::{Receipt, Service};
+use crate::store::FeedbackKey;
+use crate::support::sync::{compute, uninterrupted};
+
+/// Counting this many clicks keeps Redis for a few milliseconds at most. A retry must cut its events
+/// as the first try did, so a change of this number needs a new [`KEY_SEED`].
+const ROUND_EVENTS: usize = 32;
+/// Keeps the keys of feedback apart from those of a distribution with the catalog's name.
+const KEY_SEED: u64 = 1;
+/// How long a profile is tried again while other requests keep changing it.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Some events of a request.
+struct Round<'a> {
+    catalog: &'a str,
+    context: EventContext<'a>,
+    key: Option<FeedbackKey>,
+    number: usize,
+    events: &'a [Feedback],
+}
+
+impl Round<'_> {
+    fn context_of(&self, place: usize) -> EventContext<'_> {
+        let index = (self.number * ROUND_EVENTS + place) as u64;
+        let tag = |key: FeedbackKey| (xxh3_64_with_seed(&key.0.to_le_bytes(), index) as u32).max(1);
+        EventContext {
+            tag: self.key.map_or(0, tag),
+            ..self.context
+        }
+    }
+}
+
+impl Service {
+    /// Takes in up to 100,000 events, in their order. Once begun, it is carried through even if the
+    /// future is dropped.
+    ///
+    /// With an idempotency key, the same events can be sent again for ten minutes, through any
+    /// service on the same Redis, and only what was not yet counted will be.
+    ///
+    /// # Errors
+    /// If an event is invalid, there is no such catalog, or the key was used for other events.
+    /// Nothing is changed then.
+    pub async fn feedback(
+        &self,
+        catalog: &str,
+        events: Vec<Feedback>,
+        idempotency_key: Option<&str>,
+    ) -> Result<Receipt> {
+        if events.len() > limits::REQUEST_EVENTS {
+            return Err(Error::too_large(
+                "feedback takes 100,000 events at once; split it",
+            ));
+        }
+        idempotency_key.map_or(Ok(()), |key| check_name("the idempotency key", key))?;
+        let key =
+            idempotency_key.map(|key| FeedbackKey(xxh3_128_with_seed(key.as_bytes(), KEY_SEED)));
+        let (service, name, now) = (self.clone(), catalog.to_owned(), self.now());
+        let (events, digest) = compute(events.len(), move || {
+            digest_of(&events, now).map(|digest| (events, digest))
+        })
+        .await??;
+        uninterrupted(async move {
+            let outcome = service.take_in(&name, &events, key, digest).await;
+            service.0.learned.cache.expire(&name);
+            outcome
+        })
+        .await
+    }
+
+    async fn take_in(
+        &self,
+        name: &str,
+        events: &[Feedback],
+        key: Option<FeedbackKey>,
+        digest: u128,
+    ) -> Result<Receipt> {
+        let (store, catalog) = (&self.0.store, self.catalog(name).await?);
+        let rules = self.catalog_rules(name, Duration::MAX).await?;
+        let context = EventContext {
+            catalog: &catalog,
+            policy: &rules.policy,
+            now: self.now(),
+            tag: 0,
+        };
+        let rounds_done = match key {
+            Some(key) => store.claim_feedback_key(name, key, digest).await?,
+            None => 0,
+        };
+        let (mut repeated, mut has_written) = (
+            events.len().min(rounds_done.saturating_mul(ROUND_EVENTS)),
+            false,
+        );
+        for (number, events) in events.chunks(ROUND_EVENTS).enumerate().skip(rounds_done) {
+            let round = Round {
+                catalog: name,
+                context,
+                key,
+                number,
+                events,
+            };
+            match self
+                .take_in_round(&round, rules.has_feedback, &mut has_written)
+                .await
+            {
+                Ok(true) => _ = store.metrics.feedback.inc_by(events.len() as u64),
+                Ok(false) => repeated += events.len(),
+                Err(error) if has_written => return Err(error.after_partial_write()),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Receipt {
+            accepted: events.len(),
+            repeated,
+            late: 0,
+        })
+    }
+
+    /// Gives false if another try of the same request has counted the round.
+    async fn take_in_round(
+        &self,
+        round: &Round<'_>,
+        has_feedback: bool,
+        has_written: &mut bool,
+    ) -> Result<bool> {
+        let lessons = self.change_profiles(round, has_written).await?;
+        if lessons.is_empty() && round.key.is_none() && has_feedback {
+            return Ok(true);
+        }
+        let counted = self
+            .0
+            .store
+            .learn(round.catalog, &lessons, round.key, round.number)
+            .await;
+        *has_written |= counted.is_ok();
+        if !has_feedback {
+            self.0.rules.cache.expire(round.catalog);
+        }
+        counted
+    }
+
+    /// Applies a round to the profiles of its viewers, and gives its lessons in order.
+    async fn change_profiles(
+        &self,
+        round: &Round<'_>,
+        has_written: &mut bool,
+    ) -> Result<Vec<Lesson>> {
+        let (store, began) = (&self.0.store, Instant::now());
+        let mut lessons = vec![None; round.events.len()];
+        let mut places: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (place, event) in round.events.iter().enumerate() {
+            match &event.viewer {
+                Some(viewer) => places.entry(viewer).or_default().push(place),
+                None => lessons[place] = round.context.anonymous_lesson(event),
+            }
+        }
+        let viewers: Vec<&str> = places.keys().copied().collect();
+        let profiles = store
+            .profiles_in(Fingerprint::of(round.catalog), &viewers)
+            .await?;
+        let mut pending: Vec<_> = viewers.into_iter().zip(profiles).collect();
+        while let Some(&(first, _)) = pending.first() {
+            if began.elapsed() > PATIENCE {
+                let message = format!(
+                    "viewer {} has too much feedback under way at once",
+                    quoted(first)
+                );
+                return Err(Error::unavailable(message));
+            }
+            pending.retain_mut(|(viewer, stored)| {
+                // With a key the profile is always written, so that a WAIT covers an earlier try.
+                let mut must_write = round.key.is_some();
+                for &place in places.get(viewer).into_iter().flatten() {
+                    let event = &round.events[place];
+                    lessons[place] = stored.profile.apply(event, round.context_of(place));
+                    must_write |=
+                        lessons[place].is_some() || !matches!(event.action, Action::Click(_));
+                }
+                must_write
+            });
+            let life = round.context.policy.forget_viewers_after;
+            let outcomes = store.write_profiles(round.catalog, &pending, life).await;
+            *has_written |= outcomes.iter().any(|outcome| matches!(outcome, Ok(None)));
+            let viewers = std::mem::take(&mut pending)
+                .into_iter()
+                .map(|(viewer, _)| viewer);
+            // An error that leaves a doubt must not hide behind one that does not.
+            let mut failures: Vec<_> = outcomes
+                .iter()
+                .filter_map(|outcome| outcome.as_ref().err())
+                .collect();
+            failures.sort_by_key(|error| error.kind() == ErrorKind::OutcomeUnknown);
+            failures.pop().map_or(Ok(()), |error| Err(error.clone()))?;
+            let present = outcomes.into_iter().flatten();
+            pending.extend(
+                viewers
+                    .zip(present)
+                    .filter_map(|(viewer, stored)| Some((viewer, stored?))),
+            );
+        }
+        Ok(lessons.into_iter().flatten().collect())
+    }
+}
+
+/// Checks the events, and gives a hash of all that they say.
+fn digest_of(events: &[Feedback], now: f64) -> Result<u128> {
+    let mut digest = Xxh3::new();
+    for (index, event) in events.iter().enumerate() {
+        event
+            .check(now)
+            .map_err(|error| error.at(format_args!("event {index}")))?;
+        let (kind, first, second) = match &event.action {
+            Action::Click(item) => ("click", item, None),
+            Action::Dislike(item) => ("dislike", item, None),
+            Action::Mute(name, value) => ("mute", name, Some(value)),
+            Action::Unmute(name, value) => ("unmute", name, Some(value)),
+        };
+        digest.update(kind.as_bytes());
+        for text in [
+            Some(first),
+            second,
+            event.viewer.as_ref(),
+            event.segment.as_ref(),
+        ] {
+            digest.update(text.map_or(&[], String::as_bytes));
+            // This byte is in no text.
+            digest.update(&[0xFF]);
+        }
+        digest.update(&event.by.to_le_bytes());
+        digest.update(&event.at.unwrap_or(0.0).to_le_bytes());
+    }
+    Ok(digest.digest128())
+}

@@ -1,0 +1,196 @@
+//! A catalog's policy and its blocks: changing them, and this instance's copy of them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::copies::CHECK_SECONDS;
+use crate::error::Result;
+use crate::feed::Fingerprint;
+use crate::feed::learning::{CatalogPolicy, CatalogPolicyChange};
+use crate::feed::ranking::Blocks;
+use crate::limits::{self, MIB, check_name};
+use crate::service::Service;
+use crate::service::cache::Cache;
+use crate::service::coalescer::Coalescer;
+use crate::store::{NamePage, no_catalog};
+use crate::support::memory::Budget;
+use crate::support::sync::uninterrupted;
+
+const CACHE_BYTES: usize = 64 * MIB;
+/// Blocks are read this many at a time, so that their ids need not all be in memory.
+const BLOCKS_PER_PAGE: usize = 1_000;
+
+pub(in crate::service) struct RulesCache {
+    pub(super) cache: Cache<Arc<CatalogRules>>,
+    refreshes: Coalescer<String, (), Arc<CatalogRules>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct CatalogRules {
+    pub policy: CatalogPolicy,
+    pub blocks: Arc<Blocks>,
+    pub has_feedback: bool,
+    /// It changes with the policy or the blocks.
+    stamp: Option<u64>,
+}
+
+impl RulesCache {
+    pub(in crate::service) fn new(budget: &Budget) -> Self {
+        Self {
+            cache: Cache::new(CACHE_BYTES, budget),
+            refreshes: Coalescer::default(),
+        }
+    }
+}
+
+impl Service {
+    /// How a catalog learns, and the defaults of its feeds.
+    ///
+    /// # Errors
+    /// If there is no such catalog.
+    pub async fn catalog_policy(&self, catalog: &str) -> Result<CatalogPolicy> {
+        self.require_catalog(catalog).await?;
+        CatalogPolicy::of(&self.0.store.policy_fields(catalog).await?)
+    }
+
+    /// Changes the fields that `change` names, and gives the whole policy. What has been learned is
+    /// kept, and fades at a new half-life from the latest click on.
+    ///
+    /// # Errors
+    /// If a field is unknown or invalid, or there is no such catalog.
+    pub async fn set_catalog_policy(
+        &self,
+        catalog: &str,
+        change: &CatalogPolicyChange,
+    ) -> Result<CatalogPolicy> {
+        let change = change.clone();
+        let changing = self.change_rules(catalog, |service, name| async move {
+            service.0.store.change_catalog_policy(&name, &change).await
+        });
+        CatalogPolicy::of(&changing.await?)
+    }
+
+    /// Keeps an item out of every feed, even if the catalog does not hold it yet or is replaced.
+    /// Gives false if it was blocked already.
+    ///
+    /// # Errors
+    /// If there is no such catalog, or it has 100,000 blocks.
+    pub async fn block(&self, catalog: &str, id: &str) -> Result<bool> {
+        self.set_blocked(catalog, id, true).await
+    }
+
+    /// Lifts a block. Gives whether there was one.
+    ///
+    /// # Errors
+    /// If there is no such catalog.
+    pub async fn unblock(&self, catalog: &str, id: &str) -> Result<bool> {
+        self.set_blocked(catalog, id, false).await
+    }
+
+    /// Up to `limit` of the blocked ids, in order, from the cursor of the page before.
+    ///
+    /// # Errors
+    /// If there is no such catalog, or the limit is not from 1 to 10,000.
+    pub async fn blocks(
+        &self,
+        catalog: &str,
+        limit: usize,
+        cursor: Option<&str>,
+    ) -> Result<NamePage> {
+        limits::check_count("limit", limit, limits::PAGE_NAMES)?;
+        self.require_catalog(catalog).await?;
+        let mut names = self
+            .0
+            .store
+            .blocks(catalog, cursor.unwrap_or_default(), limit + 1)
+            .await?;
+        let is_last = names.len() <= limit;
+        names.truncate(limit);
+        let cursor = names.last().filter(|_| !is_last).cloned();
+        Ok(NamePage { names, cursor })
+    }
+
+    async fn set_blocked(&self, catalog: &str, id: &str, blocked: bool) -> Result<bool> {
+        check_name("id", id)?;
+        let ids = [id.to_owned()];
+        let changing = self.change_rules(catalog, move |service, name| async move {
+            service.0.store.set_blocked(&name, &ids, blocked).await
+        });
+        Ok(changing.await? > 0)
+    }
+
+    /// Makes a change, which then shows at once on this instance.
+    pub(super) async fn change_rules<T: Send + 'static, Changing>(
+        &self,
+        catalog: &str,
+        change: impl FnOnce(Self, String) -> Changing,
+    ) -> Result<T>
+    where
+        Changing: Future<Output = Result<T>> + Send + 'static,
+    {
+        check_name("catalog", catalog)?;
+        let (service, name) = (self.clone(), catalog.to_owned());
+        let changing = change(service.clone(), name.clone());
+        uninterrupted(async move {
+            let outcome = changing.await;
+            service.0.rules.cache.expire(&name);
+            outcome
+        })
+        .await
+    }
+
+    async fn require_catalog(&self, name: &str) -> Result<()> {
+        check_name("catalog", name)?;
+        let version = self.0.store.catalog_version(name).await?;
+        version.map(drop).ok_or_else(|| no_catalog(name))
+    }
+
+    /// The copy of the rules. It is never older than a copy of the catalog would be.
+    pub(super) async fn catalog_rules(
+        &self,
+        name: &str,
+        max_age: Duration,
+    ) -> Result<Arc<CatalogRules>> {
+        let (rules, ticks) = (&self.0.rules, self.0.store.clock.ticks());
+        if !max_age.is_zero()
+            && let Some(copy) =
+                (rules.cache).fresh(name, ticks, max_age.as_secs_f64().min(CHECK_SECONDS))
+        {
+            return Ok(copy);
+        }
+        let service = self.clone();
+        let round = move |name, _| service.clone().refresh_rules(name);
+        Box::pin(rules.refreshes.join(name.to_owned(), (), round)).await
+    }
+
+    async fn refresh_rules(self, name: String) -> Result<Arc<CatalogRules>> {
+        let (store, cache) = (&self.0.store, &self.0.rules.cache);
+        let began = cache.stamp(&name, store.clock.ticks());
+        let state = store.learning_state(&name).await?;
+        let mut rules = cache
+            .any(&name)
+            .map_or_else(CatalogRules::default, |(known, _)| (*known).clone());
+        rules.has_feedback = state.is_some_and(|state| state.has_feedback);
+        let stamp = state.map(|state| state.rules_stamp);
+        if rules.stamp != stamp {
+            rules.policy = CatalogPolicy::of(&store.policy_fields(&name).await?)?;
+            (rules.blocks, rules.stamp) = (Arc::new(self.all_blocks(&name).await?), stamp);
+        }
+        let (bytes, rules) = (1_024 + 10 * rules.blocks.capacity(), Arc::new(rules));
+        cache.insert(&name, rules.clone(), bytes, began);
+        Ok(rules)
+    }
+
+    async fn all_blocks(&self, name: &str) -> Result<Blocks> {
+        let (mut blocks, mut after) = (Blocks::default(), String::new());
+        loop {
+            let mut page = self.0.store.blocks(name, &after, BLOCKS_PER_PAGE).await?;
+            blocks.extend(page.iter().map(|id| Fingerprint::of(id)));
+            let is_full = page.len() == BLOCKS_PER_PAGE;
+            match page.pop().filter(|_| is_full) {
+                Some(last) => after = last,
+                None => return Ok(blocks),
+            }
+        }
+    }
+}

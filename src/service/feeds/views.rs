@@ -1,0 +1,130 @@
+//! This instance's views of catalogs: one for each set of rules that feeds have lately asked for.
+
+use std::sync::Arc;
+
+use quick_cache::Weighter;
+
+use super::copies::retire;
+use crate::error::{ErrorKind, Result};
+use crate::feed::Key;
+use crate::feed::ranking::{Scope, ScopeKey, Shelf, View};
+use crate::service::Service;
+use crate::service::cache::bounded_map;
+use crate::service::coalescer::Coalescer;
+use crate::support::memory::Budget;
+use crate::support::sync::{compute, is_small, stopping};
+
+/// The most that an item with one category takes while a view is made.
+const BYTES_PER_ITEM: usize = 128;
+/// Putting an item in a view costs about as much as this many of the elements that `compute` counts.
+const ELEMENTS_PER_ITEM: usize = 4;
+
+/// The catalog's name, and the scope.
+type ViewKey = (Key, ScopeKey);
+
+pub(in crate::service) struct Views {
+    cache: Arc<quick_cache::sync::Cache<ViewKey, Arc<View>, BySize>>,
+    builds: Coalescer<ViewKey, (String, Scope, Shelf), Arc<View>>,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<ViewKey, Arc<View>> for BySize {
+    fn weight(&self, _: &ViewKey, view: &Arc<View>) -> u64 {
+        (1_024 + view.heap_bytes()) as u64
+    }
+}
+
+impl Views {
+    pub(in crate::service) fn new(cache_bytes: usize, budget: &Budget) -> Self {
+        Self {
+            cache: bounded_map(cache_bytes, BySize, budget),
+            builds: Coalescer::default(),
+        }
+    }
+
+    /// Drops the views of a catalog that was replaced or deleted, since they keep its items in memory.
+    pub(super) fn forget(&self, name: &str) {
+        let catalog = Key::of(name);
+        let old: Vec<_> = self
+            .cache
+            .iter()
+            .filter(|(key, _)| key.0 == catalog)
+            .collect();
+        for (key, view) in old {
+            self.cache.remove(&key);
+            tokio::spawn(retire(view));
+        }
+    }
+}
+
+impl Service {
+    /// A view of `shelf`, or of a later one.
+    pub(super) async fn view(&self, name: &str, scope: &Scope, shelf: Shelf) -> Result<Arc<View>> {
+        let (views, key, now) = (&self.0.views, (Key::of(name), scope.key()), self.now());
+        let view = match views.cache.get(&key) {
+            Some(view) if view.is_current(&shelf, now) => view,
+            _ => {
+                let service = self.clone();
+                let round = move |key, requests| service.clone().build_view(key, requests);
+                let request = (name.to_owned(), scope.clone(), shelf);
+                Box::pin(views.builds.join(key, request, round)).await?
+            }
+        };
+        if let Some(renew) = view.renewal(now) {
+            let memory = self.memory().reservation();
+            memory.set(view.heap_bytes());
+            tokio::task::spawn_blocking(move || (renew(), memory).0);
+        }
+        Ok(view)
+    }
+
+    async fn build_view(
+        self,
+        key: ViewKey,
+        mut requests: Vec<(String, Scope, Shelf)>,
+    ) -> Result<Arc<View>> {
+        let (name, scope, shelf) = requests
+            .pop()
+            .ok_or_else(|| stopping(ErrorKind::Unavailable))?;
+        let (shelf, now) = (self.latest_shelf(&name, shelf), self.now());
+        let (items, earlier) = (shelf.catalog.item_count(), self.0.views.cache.get(&key));
+        let _memory = match &earlier {
+            Some(view) if view.is_current(&shelf, now) => return Ok(view.clone()),
+            Some(_) => None,
+            None => {
+                self.0.store.metrics.view_builds.inc();
+                Some(self.memory().reserve(items * BYTES_PER_ITEM)?)
+            }
+        };
+        let popular = shelf
+            .popularity
+            .as_ref()
+            .map_or(0, |popularity| popularity.items.len());
+        self.0.learned.spend(popular);
+        let (size, kept) = (ELEMENTS_PER_ITEM * items + popular, earlier.clone());
+        let view = compute(size, move || {
+            Arc::new(View::new(scope, shelf, now, kept.as_deref()))
+        })
+        .await?;
+        self.0.views.cache.insert(key, view.clone());
+        if let Some(earlier) = earlier.filter(|_| !is_small(size)) {
+            tokio::spawn(retire(earlier));
+        }
+        Ok(view)
+    }
+
+    /// Feeds that wait for one view may have come with different copies. The latest suit them all.
+    fn latest_shelf(&self, name: &str, shelf: Shelf) -> Shelf {
+        let rules = self.0.rules.cache.any(name);
+        let latest = |own| {
+            (self.0.learned.cache.any(name)).map_or(own, |(learned, _)| learned.popularity.clone())
+        };
+        Shelf {
+            catalog: self.0.catalogs.latest(name).unwrap_or(shelf.catalog),
+            blocks: rules.map_or(shelf.blocks, |(rules, _)| rules.blocks.clone()),
+            popularity: shelf.popularity.map(latest),
+        }
+    }
+}

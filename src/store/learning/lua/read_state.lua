@@ -1,0 +1,2 @@
+-- Gives the state, which is empty if there is none.
+return { stored or '' }
