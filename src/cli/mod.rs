@@ -1,5 +1,6 @@
 //! The command line. It is public only so that the binary can reach it.
 
+mod backtest;
 mod catalog;
 mod connection;
 mod counts;
@@ -64,6 +65,9 @@ enum Command {
     /// Count the rows of files
     Ingest(ingest::IngestArgs),
     /// Load, inspect and manage the catalogs that feeds are drawn from
+    /// Show the anomalies that a watch would have found in files. It needs no server
+    Backtest(backtest::BacktestArgs),
+    /// Load, list, show and delete the catalogs that feeds are drawn from
     #[command(subcommand)]
     Catalog(catalog::CatalogCommand),
     /// Draw a feed from a catalog
@@ -113,6 +117,7 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::History(args) => watch::history(&args),
         Command::Policy(args) => policy::run(&args),
         Command::Ingest(args) => ingest::run(&args),
+        Command::Backtest(args) => backtest::run(&args),
         Command::Catalog(command) => catalog::run(&command),
         Command::Feed(args) => feed::run(&args),
         Command::Viewer(command) => viewer::run(&command),

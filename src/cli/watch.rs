@@ -173,7 +173,7 @@ fn history_table(steps: &[HistoryStep]) -> String {
 }
 
 /// A number of events, with decimals only where it is small.
-fn events(count: f64) -> String {
+pub(super) fn events(count: f64) -> String {
     print::number(if count >= 10.0 { count.round() } else { count })
 }
 

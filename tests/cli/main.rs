@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod backtest;
 mod catalog;
 mod command;
 mod distribution;
