@@ -64,10 +64,9 @@ enum Command {
     Policy(policy::PolicyArgs),
     /// Count the rows of files
     Ingest(ingest::IngestArgs),
-    /// Load, inspect and manage the catalogs that feeds are drawn from
     /// Show the anomalies that a watch would have found in files. It needs no server
     Backtest(backtest::BacktestArgs),
-    /// Load, list, show and delete the catalogs that feeds are drawn from
+    /// Load, inspect and manage the catalogs that feeds are drawn from
     #[command(subcommand)]
     Catalog(catalog::CatalogCommand),
     /// Draw a feed from a catalog

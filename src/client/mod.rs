@@ -29,6 +29,8 @@ mod error;
 mod feeds;
 mod increments;
 mod patterns;
+#[cfg(feature = "cli")]
+pub(crate) mod receiver;
 mod route;
 mod transfer;
 mod transport;

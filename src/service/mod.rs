@@ -1,5 +1,6 @@
 //! The operations of the product, free of any one interface.
 
+mod alerts;
 mod cache;
 mod coalescer;
 mod config;
@@ -12,6 +13,7 @@ mod watch;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+pub(crate) use alerts::{Alert, AlertFilter, AlertLease, AlertRoute, AlertStatus, Outbox};
 pub use config::Config;
 pub(crate) use distributions::MergeSources;
 pub(crate) use distributions::SharedReading;
@@ -46,6 +48,7 @@ struct Inner {
     store: Arc<Store>,
     memory: Budget,
     policies: config::Policies,
+    alert_routes: Vec<AlertRoute>,
     seeds: Mutex<Xoshiro256PlusPlus>,
     readers: distributions::Readers,
     comparisons: distributions::Comparisons,
@@ -76,6 +79,7 @@ impl Service {
         let (memory, catalog_cache_bytes) = config.memory();
         let service = Self(Arc::new(Inner {
             policies: config.policies()?,
+            alert_routes: config.alert_routes,
             seeds: Mutex::new(Xoshiro256PlusPlus::seed_from_u64(seed)),
             readers: distributions::Readers::new(&memory),
             comparisons: distributions::Comparisons::default(),

@@ -24,6 +24,8 @@ pub(crate) enum Kind {
     Anomalies,
     /// The actors that `once_per` has counted.
     Actors,
+    /// The alerts of one destination.
+    Outbox,
 }
 
 impl Kind {
@@ -40,6 +42,7 @@ impl Kind {
             Self::WatchQueue => b'q',
             Self::Anomalies => b'a',
             Self::Actors => b'u',
+            Self::Outbox => b'o',
         }
     }
 }

@@ -31,6 +31,14 @@ pub(crate) struct Metrics {
     pub redis_may_evict: Gauge,
     pub redis_evicted_keys: Counter,
     pub watch: WatchMetrics,
+    pub alerts: AlertMetrics,
+}
+
+pub(crate) struct AlertMetrics {
+    pub delivered: Counter,
+    pub failures: Counter,
+    pub dropped: Counter,
+    pub pending: Gauge,
 }
 
 pub(crate) struct WatchMetrics {
@@ -87,6 +95,12 @@ impl Metrics {
             redis_up: gauge(r, "redis_up", "1 while every primary takes writes"),
             redis_may_evict,
             redis_evicted_keys: counter(r, "redis_evicted_keys", "Keys that Redis has evicted"),
+            alerts: AlertMetrics {
+                delivered: counter(r, "alerts_delivered", "Alerts that a receiver took"),
+                failures: counter(r, "alert_failures", "Failed tries to deliver an alert"),
+                dropped: counter(r, "alerts_dropped", "Alerts given up, or without room"),
+                pending: gauge(r, "alerts_pending", "Alerts that wait for delivery"),
+            },
             watch: WatchMetrics {
                 steps: counter(
                     r,

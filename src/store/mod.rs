@@ -3,6 +3,7 @@
 #[macro_use]
 mod scripts;
 
+mod alerts;
 mod bytes;
 mod catalogs;
 mod checks;
@@ -22,6 +23,7 @@ mod watch;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+pub(crate) use alerts::{Alert, AlertChange, AlertLease, AlertStatus, Outbox};
 pub(crate) use catalogs::{
     CatalogChanges, CatalogHead, CatalogVersion, ChangesSince, StoredCatalog,
 };

@@ -4,6 +4,7 @@
 pub mod support;
 
 mod access;
+mod alerts;
 mod common;
 mod connections;
 mod doctor;

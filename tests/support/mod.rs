@@ -6,6 +6,7 @@ pub mod http;
 pub mod http_proxy;
 pub mod managed;
 pub mod proxy;
+pub mod receiver;
 pub mod redis;
 pub mod sentinel;
 pub mod server;

@@ -1,5 +1,6 @@
 //! Running the server: from settings to a listening service, and down again at a signal.
 
+mod alerts;
 mod config_file;
 pub(super) mod data_dir;
 mod demo;
@@ -83,6 +84,7 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
         old.point_to_import(&service, &redis_url, address).await;
     }
     let demo = demo::start(&service, settings).await?;
+    let deliveries = alerts::Deliveries::start(&service, &settings.alert);
     let extension = settings.legacy.clone().map(|old| old as Arc<dyn Extension>);
     http::serve_with(
         listener,
@@ -92,6 +94,7 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
         shutdown,
     )
     .await;
+    deliveries.stop().await;
     if let Some(demo) = demo {
         demo.stop().await;
     }

@@ -29,7 +29,7 @@ impl Service {
         {
             return Ok(false);
         }
-        self.announce(&listing.to_publish, one.as_of, one.watch.step)
+        self.queue_alerts(&listing.to_publish, one.as_of, one.watch.step)
             .await?;
         for ids in listing.to_withdraw.chunks(IDS_AT_ONCE) {
             let wanted: Vec<_> = ids.iter().map(|id| (&*one.lease.name, &**id)).collect();
@@ -70,24 +70,8 @@ impl Service {
             ended_at: Some(now.max(one.detected_at)),
             ..one.clone()
         });
-        self.announce(&ended.collect::<Vec<_>>(), now, Duration::ZERO)
+        self.queue_alerts(&ended.collect::<Vec<_>>(), now, Duration::ZERO)
             .await?;
         self.0.store.withdraw(&anomalies, revision).await
-    }
-
-    /// Every change of an anomaly passes here at least once. `as_of` is the event time up to which
-    /// its watch has judged.
-    async fn announce(&self, anomalies: &[Anomaly], as_of: f64, step: Duration) -> Result<()> {
-        for Anomaly {
-            id,
-            kind,
-            score,
-            ended_at,
-            ..
-        } in anomalies
-        {
-            tracing::debug!(id, %kind, score, ended_at, as_of, ?step, "an anomaly has changed");
-        }
-        Ok(())
     }
 }

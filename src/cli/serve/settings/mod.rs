@@ -8,6 +8,7 @@ use std::sync::Arc;
 use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
+use super::alerts::Destination;
 use super::config_file::{Rule, secret, texts};
 use crate::Decay;
 use crate::api::{DurationValue, OrNone};
@@ -21,7 +22,7 @@ pub(in crate::cli) struct Settings {
     /// The address to listen on [default: 127.0.0.1:8080]
     #[arg(long, env = "FORGETTABLE_LISTEN", value_name = "ADDR")]
     pub listen: Option<String>,
-    /// A TOML file with any of these settings, and policies by name
+    /// A TOML file with any of these settings, policies by name, and alerts
     #[arg(long, env = "FORGETTABLE_CONFIG", value_name = "FILE")]
     #[serde(skip)]
     config: Option<PathBuf>,
@@ -268,6 +269,8 @@ pub(in crate::cli) struct Settings {
 
     #[arg(skip)]
     policy: Vec<Rule>,
+    #[arg(skip)]
+    pub(super) alert: Vec<Destination>,
     #[arg(skip)]
     #[serde(skip)]
     pub legacy: Option<Arc<LegacyServer>>,

@@ -3,6 +3,7 @@
 use super::Settings;
 use crate::api::DurationValue;
 use crate::cli::error::CliError;
+use crate::cli::serve::alerts;
 use crate::cli::serve::config_file::{self, Rule};
 use crate::limits::MIB;
 use crate::service::Setting;
@@ -33,6 +34,7 @@ impl Settings {
                 self.redis_url.push(old.default_redis_url.to_owned());
             }
         }
+        self.alert = alerts::merge(self.alert)?;
         self.config(String::new()).policies()?;
         self.problem()
             .map_or(Ok(self), |problem| Err(CliError::Usage(problem.to_owned())))
@@ -80,6 +82,7 @@ impl Settings {
             redis_url: list(self.redis_url, file.redis_url),
             cors_origin: list(self.cors_origin, file.cors_origin),
             policy: file.policy,
+            alert: file.alert,
             config: self.config,
             legacy: self.legacy,
         }
@@ -164,6 +167,7 @@ impl Settings {
         );
         let mut config = Config::new(first_url).default_policy(policy);
         config.redis.setting_name = flag_of;
+        config.alert_routes = self.alert.iter().map(|alert| alert.route.clone()).collect();
         apply!(config:
             another_url(self.redis_url.iter().skip(1)),
             sentinel_master(&self.sentinel_master),

@@ -1,0 +1,142 @@
+//! Delivering alerts. Each destination has a task of its own, so a slow one delays no other, and
+//! no request waits for any.
+
+mod config;
+mod messages;
+mod text;
+
+use std::time::Duration;
+
+pub(super) use config::{Destination, merge};
+use futures_util::future::join_all;
+use tokio::sync::watch;
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::time::{sleep, timeout};
+
+use crate::service::AlertLease;
+use crate::{Result, Service};
+
+const POLL: Duration = Duration::from_millis(500);
+/// A receiver has this long to answer. The outbox's lease is longer.
+const ANSWER_TIME: Duration = Duration::from_secs(10);
+/// Were a delivery not recorded, it would be repeated. So that is tried through a short outage.
+const SETTLE_TRIES: usize = 8;
+/// At a stop, deliveries under way have this long to end and be recorded.
+const DRAIN: Duration = Duration::from_secs(2);
+
+pub(super) struct Deliveries {
+    stop: watch::Sender<()>,
+    tasks: Vec<JoinHandle<()>>,
+}
+
+impl Deliveries {
+    pub(super) fn start(service: &Service, destinations: &[Destination]) -> Self {
+        let (stop, stopping) = watch::channel(());
+        let start = |destination: &Destination| {
+            tracing::info!("alerts go to {}", destination.receiver.shown);
+            let sender = Sender {
+                service: service.clone(),
+                destination: destination.clone(),
+                pending: 0,
+                is_failing: false,
+            };
+            tokio::spawn(sender.run(stopping.clone()))
+        };
+        let tasks = destinations.iter().map(start).collect();
+        Self { stop, tasks }
+    }
+
+    pub(super) async fn stop(self) {
+        drop(self.stop);
+        let _ = timeout(DRAIN, join_all(self.tasks)).await;
+    }
+}
+
+struct Sender {
+    service: Service,
+    destination: Destination,
+    pending: usize,
+    is_failing: bool,
+}
+
+impl Sender {
+    async fn run(mut self, mut stopping: watch::Receiver<()>) {
+        while stopping.has_changed().is_ok() {
+            match self.round().await {
+                Ok(true) => continue,
+                Ok(false) => {}
+                // The probe reports an outage.
+                Err(error) => tracing::debug!(%error, "alerts wait for the next poll"),
+            }
+            let _ = timeout(POLL, stopping.changed()).await;
+        }
+    }
+
+    /// Sends the alerts that are due, and gives whether there were any.
+    async fn round(&mut self) -> Result<bool> {
+        let outbox = self.destination.route.outbox.clone();
+        let lease = self
+            .service
+            .lease_alerts(&outbox, &mut self.pending)
+            .await?;
+        if lease.given_up > 0 {
+            let (receiver, alerts) = (&self.destination.receiver.shown, lease.given_up);
+            tracing::error!(
+                receiver,
+                alerts,
+                "gave up on alerts that were not delivered within retry_for"
+            );
+        }
+        if lease.alerts.is_empty() {
+            return Ok(false);
+        }
+        let delivered = self.send(&lease).await;
+        let settle = || self.service.settle_alerts(&outbox, &lease, &delivered);
+        for _ in 1..SETTLE_TRIES {
+            if settle().await.is_ok() {
+                return Ok(true);
+            }
+            sleep(POLL).await;
+        }
+        settle().await.map(|()| true)
+    }
+
+    /// Gives, for each alert, whether the receiver took it.
+    async fn send(&mut self, lease: &AlertLease) -> Vec<bool> {
+        let Destination {
+            protocol, receiver, ..
+        } = &self.destination;
+        let messages =
+            messages::for_alerts(protocol, &lease.alerts, lease.is_group, self.service.now());
+        let posts = messages.into_iter().map(|message| {
+            let receiver = receiver.clone();
+            spawn_blocking(move || {
+                (
+                    receiver.post(&message.headers, &message.body, ANSWER_TIME),
+                    message.carries,
+                )
+            })
+        });
+        let (mut delivered, mut failure) = (vec![false; lease.alerts.len()], None);
+        for (outcome, carried) in join_all(posts).await.into_iter().flatten() {
+            carried
+                .into_iter()
+                .for_each(|place| delivered[place] = outcome.is_ok());
+            failure = failure.or(outcome.err());
+        }
+        let receiver = &receiver.shown;
+        match (
+            std::mem::replace(&mut self.is_failing, failure.is_some()),
+            failure,
+        ) {
+            (false, Some(cause)) => tracing::warn!(
+                receiver,
+                cause,
+                "cannot deliver alerts; they are kept and tried again"
+            ),
+            (true, None) => tracing::info!(receiver, "alerts are delivered again"),
+            _ => {}
+        }
+        delivered
+    }
+}

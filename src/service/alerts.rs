@@ -1,0 +1,129 @@
+//! Which anomalies become alerts, and for which destinations. `cli/serve/alerts` delivers them.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+
+use super::Service;
+use crate::error::Result;
+use crate::store::AlertChange;
+pub(crate) use crate::store::{Alert, AlertLease, AlertStatus, Outbox};
+use crate::support::glob::Glob;
+use crate::watch::{Anomaly, AnomalyKind};
+
+/// An anomaly whose events are older than this and two steps is history, though no end is known yet.
+const OLDEST_NEWS: Duration = Duration::from_secs(15 * 60);
+/// Events that are older than this may be a backfill, whose next batch could end the anomaly.
+const LIVE: Duration = Duration::from_secs(10);
+/// So its alert waits this long.
+const BACKFILL_HOLD: Duration = Duration::from_secs(5);
+/// No episode lasts longer than this and as many steps, so an alert that does has lost its watch.
+const LONGEST_FIRING: (Duration, u32) = (Duration::from_secs(24 * 3_600), 16);
+
+/// Which anomalies a destination wants.
+#[derive(Clone, Debug)]
+pub(crate) struct AlertFilter {
+    pub glob: Glob,
+    pub min_score: f64,
+    /// Empty for all.
+    pub kinds: Vec<AnomalyKind>,
+}
+
+impl AlertFilter {
+    fn wants(&self, anomaly: &Anomaly) -> bool {
+        self.glob.matches(&anomaly.distribution)
+            && anomaly.score >= self.min_score
+            && (self.kinds.is_empty() || self.kinds.contains(&anomaly.kind))
+    }
+}
+
+/// A destination's outbox, which gets an anomaly once if any of the filters wants it.
+#[derive(Clone, Debug)]
+pub(crate) struct AlertRoute {
+    pub outbox: Outbox,
+    pub filters: Vec<AlertFilter>,
+}
+
+fn count(counter: &Counter, number: usize) {
+    counter.inc_by(number as u64);
+}
+
+impl Service {
+    /// Hands the latest state of anomalies to the outboxes. It may be repeated. `as_of` is the
+    /// event time up to which their watch, whose step is `step`, has judged.
+    pub(super) async fn queue_alerts(
+        &self,
+        anomalies: &[Anomaly],
+        as_of: f64,
+        step: Duration,
+    ) -> Result<()> {
+        let behind = self.now() - as_of;
+        let is_news = behind <= (OLDEST_NEWS + 2 * step).as_secs_f64();
+        let hold = if behind <= LIVE.as_secs_f64() {
+            Duration::ZERO
+        } else {
+            BACKFILL_HOLD
+        };
+        let life = LONGEST_FIRING.0 + LONGEST_FIRING.1 * step;
+        for AlertRoute { outbox, filters } in &self.0.alert_routes {
+            // An alert that has begun follows its anomaly, even to a kind that is not wanted.
+            let changes: Vec<_> = anomalies
+                .iter()
+                .filter(|anomaly| {
+                    filters
+                        .iter()
+                        .any(|filter| filter.glob.matches(&anomaly.distribution))
+                })
+                .map(|anomaly| AlertChange {
+                    anomaly,
+                    may_begin: is_news
+                        && anomaly.ended_at.is_none()
+                        && filters.iter().any(|filter| filter.wants(anomaly)),
+                })
+                .collect();
+            let refused = self
+                .0
+                .store
+                .queue_alerts(outbox, &changes, hold, life)
+                .await?;
+            count(&self.0.store.metrics.alerts.dropped, refused);
+        }
+        Ok(())
+    }
+
+    /// Takes the alerts that are due. `pending` is how many waited at the caller's last look.
+    pub(crate) async fn lease_alerts(
+        &self,
+        outbox: &Outbox,
+        pending: &mut usize,
+    ) -> Result<AlertLease> {
+        let lease = self.0.store.lease_alerts(outbox).await?;
+        let metrics = &self.0.store.metrics.alerts;
+        metrics
+            .pending
+            .inc_by(lease.pending as i64 - *pending as i64);
+        *pending = lease.pending;
+        count(&metrics.dropped, lease.given_up);
+        Ok(lease)
+    }
+
+    /// Records which of a lease's alerts were delivered. The others are tried again.
+    pub(crate) async fn settle_alerts(
+        &self,
+        outbox: &Outbox,
+        lease: &AlertLease,
+        delivered: &[bool],
+    ) -> Result<()> {
+        self.0.store.settle_alerts(outbox, lease, delivered).await?;
+        let metrics = &self.0.store.metrics.alerts;
+        for (alert, &delivered) in lease.alerts.iter().zip(delivered) {
+            let counter = if delivered {
+                &metrics.delivered
+            } else {
+                &metrics.failures
+            };
+            count(counter, usize::from(!(delivered && alert.is_refresh)));
+        }
+        Ok(())
+    }
+}
