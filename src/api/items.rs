@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::parse_object;
 use super::values::{Text, Time, present};
 use crate::error::{Error, Result};
 use crate::feed::{Attributes, Item, ItemDetails, Why};
@@ -33,7 +34,8 @@ pub(crate) struct NewItem<'a> {
     data: Option<Box<RawValue>>,
     /// For filters, caps and mutes: under each name a text, a number, a boolean, or a list of those.
     #[cfg_attr(feature = "server", schema(value_type = Option<HashMap<String, Value>>))]
-    attributes: Option<Map<String, Value>>,
+    #[serde(borrow)]
+    attributes: Option<&'a RawValue>,
     /// It is not offered before.
     published: Option<Time>,
     /// It is not offered from then on.
@@ -49,7 +51,7 @@ impl NewItem<'_> {
             data: self.data,
             details: boxed(ItemDetails {
                 categories: Vec::new(),
-                attributes: attributes_of(self.attributes.unwrap_or_default())?,
+                attributes: self.attributes.map_or(Ok(None), parse_attributes)?,
                 published: self.published.map(|time| time.0),
                 expires: self.expires.map(|time| time.0),
             }),
@@ -63,6 +65,11 @@ impl NewItem<'_> {
 
 fn boxed(details: ItemDetails) -> Option<Box<ItemDetails>> {
     (!details.is_empty()).then(|| Box::new(details))
+}
+
+/// They are left as JSON until now, so that an import does not hold a map for each of its items.
+fn parse_attributes(json: &RawValue) -> Result<Option<Attributes>> {
+    attributes_of(parse_object(json.get()).map_err(|error| error.at("attributes"))?)
 }
 
 fn attributes_of(mut json: Map<String, Value>) -> Result<Option<Attributes>> {

@@ -20,6 +20,7 @@ pub(crate) use distributions::SharedReading;
 pub use distributions::{Batch, Receipt};
 pub use distributions::{MatchOptions, MatchPage, RefusedMatch};
 pub use feeds::{ItemReport, ViewerReport};
+pub(crate) use feeds::{LearnedPart, LearnedStart};
 pub use listing::ListOptions;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};

@@ -1,12 +1,13 @@
 //! Export and import.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::mpsc;
 
-use super::{ListOptions, Service};
+use super::{LearnedPart, ListOptions, Service};
 use crate::distribution::StoredDistribution;
 use crate::error::{Error, Result};
 use crate::feed::{Item, distinct};
@@ -22,7 +23,7 @@ const NAMES_PER_CALL: usize = 32;
 /// How often, a second apart, an export tries again to fetch a name that it had no memory for.
 const MEMORY_RETRIES: usize = 5;
 
-/// All that is exported under one name.
+/// One line of an export.
 pub(crate) enum Record {
     Distribution {
         name: String,
@@ -33,6 +34,11 @@ pub(crate) enum Record {
     Catalog {
         name: String,
         items: Vec<Item>,
+    },
+    /// It comes after its catalog.
+    Learned {
+        catalog: String,
+        part: LearnedPart,
     },
 }
 
@@ -60,6 +66,7 @@ impl Record {
                 counts.scores.len() + watch.as_ref().map_or(0, |watch| watch.rows.len())
             }
             Self::Catalog { items, .. } => items.len(),
+            Self::Learned { part, .. } => part.size(),
         }
     }
 }
@@ -86,7 +93,7 @@ impl Service {
             sent.map_err(|_| Error::unavailable("the client stopped reading the export"))
         };
         let placement = self.0.store.placement().await?;
-        let mut records = 0;
+        let (mut records, mut catalogs) = (0, BTreeSet::new());
         // The start waits for the first page, so that a dead Redis is a plain error.
         let mut start = Some(ExportEntry::Start);
         for kind in [Kind::Distribution, Kind::Catalog] {
@@ -107,6 +114,8 @@ impl Service {
                         }
                     }
                     names = large;
+                } else {
+                    catalogs.extend(names.iter().cloned());
                 }
                 // Each fetch is a task of its own, so that a slow client stalls no call in flight.
                 let fetch = |name: &String| uninterrupted(self.clone().record(kind, name.clone()));
@@ -131,6 +140,7 @@ impl Service {
                 }
             }
         }
+        records += self.export_learned(catalogs, send).await?;
         self.0.store.check_unmoved(&placement).await?;
         Ok(records)
     }
@@ -236,6 +246,7 @@ impl Service {
     async fn check_replaceable(&self, record: &Record) -> Result<()> {
         match record {
             Record::Catalog { name, .. } => self.0.store.catalog_version(name).await.map(drop),
+            Record::Learned { .. } => Ok(()),
             Record::Distribution { name, .. } => self.0.store.header(name).await.map(drop),
         }
     }
@@ -247,9 +258,7 @@ impl Service {
         }
         let (service, several) = (self.clone(), records.len() > 1);
         uninterrupted(async move {
-            let restores = (records.into_iter()).map(|record| service.clone().restore(record));
-            let restoring = stream::iter(restores).buffer_unordered(4 * AT_ONCE);
-            match restoring.try_collect().await {
+            match service.restore_all(records).await {
                 Err(error) if several => Err(error.after_partial_write()),
                 outcome => outcome,
             }
@@ -257,8 +266,18 @@ impl Service {
         .await
     }
 
-    async fn restore(self, record: Record) -> Result<()> {
-        match record {
+    async fn restore_all(self, records: Vec<Record>) -> Result<()> {
+        let restores = (records.into_iter()).map(|record| self.clone().restore(record));
+        let restoring = stream::iter(restores).buffer_unordered(4 * AT_ONCE);
+        let postponed: Vec<_> = restoring.try_collect().await?;
+        self.import_learned(postponed.into_iter().flatten().collect())
+            .await
+    }
+
+    /// Gives back a part of what was learned, which has to wait for its catalog.
+    async fn restore(self, record: Record) -> Result<Option<(String, LearnedPart)>> {
+        let restored = match record {
+            Record::Learned { catalog, part } => return Ok(Some((catalog, part))),
             Record::Catalog { name, items } => self.replace_catalog(&name, items).await.map(drop),
             Record::Distribution {
                 name,
@@ -283,6 +302,7 @@ impl Service {
                 })
                 .await
             }
-        }
+        };
+        restored.map(|()| None)
     }
 }

@@ -10,6 +10,7 @@ mod learning;
 mod retries;
 mod rules;
 mod rules_model;
+mod transfer;
 mod viewers;
 
 use serde_json::{Value, json};

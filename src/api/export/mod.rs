@@ -1,6 +1,8 @@
 //! The export format: JSON Lines with a versioned first line, one line for each distribution or
-//! catalog, and a last line that counts them, so that a file cut short is known.
+//! catalog, several for what a catalog has learned, and a last line that counts them, so that a
+//! file cut short is known.
 
+mod learned;
 mod reader;
 mod size;
 mod watch;
@@ -33,11 +35,10 @@ pub struct Imported {
 
 impl Imported {
     pub(crate) fn count(records: &[Record]) -> Self {
-        let is_catalog = |record: &&Record| matches!(record, Record::Catalog { .. });
-        let catalogs = records.iter().filter(is_catalog).count();
+        let count = |is: fn(&&Record) -> bool| records.iter().filter(is).count();
         Self {
-            distributions: records.len() - catalogs,
-            catalogs,
+            distributions: count(|record| matches!(record, Record::Distribution { .. })),
+            catalogs: count(|record| matches!(record, Record::Catalog { .. })),
         }
     }
 }
@@ -74,6 +75,10 @@ enum LineOut<'a> {
     Catalog {
         catalog: &'a str,
         items: &'a [Item],
+    },
+    Learned {
+        learned: &'a str,
+        part: learned::Part,
     },
     Last {
         end: usize,
@@ -122,6 +127,10 @@ pub(crate) fn record_line(record: &Record) -> Vec<u8> {
             counts: Counts::of(counts),
             baseline: baseline.as_deref().map(Counts::of),
             watch: watch.as_deref().map(Watch::of),
+        },
+        Record::Learned { catalog, part } => LineOut::Learned {
+            learned: catalog,
+            part: learned::Part::of(part),
         },
         Record::Catalog { name, items } => LineOut::Catalog {
             catalog: name,

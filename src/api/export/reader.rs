@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use serde::Deserialize;
 
+use super::learned::Part;
 use super::size::parsed_bytes;
 use super::{Counts, FORMAT, VERSION, Watch};
 use crate::api::{NewItem, parse_object};
@@ -14,7 +15,7 @@ use crate::support::memory::Reservation;
 use crate::time::check_event_time;
 
 /// Far above any total that increments can reach, and far from overflowing when scaled.
-const LARGEST_COUNT: f64 = 1e30;
+pub(super) const LARGEST_COUNT: f64 = 1e30;
 
 #[derive(Deserialize)]
 struct FirstLine {
@@ -35,6 +36,8 @@ struct LineIn<'a> {
     catalog: Option<String>,
     #[serde(borrow)]
     items: Option<Vec<NewItem<'a>>>,
+    learned: Option<String>,
+    part: Option<Part>,
     end: Option<usize>,
     failed: Option<String>,
 }
@@ -45,6 +48,8 @@ pub(crate) struct Reader {
     lines: usize,
     /// `None` until the first line.
     records: Option<usize>,
+    /// How many of those are a distribution or a catalog.
+    names: usize,
     ended: bool,
 }
 
@@ -54,6 +59,7 @@ impl Reader {
             now,
             lines: 0,
             records: None,
+            names: 0,
             ended: false,
         }
     }
@@ -75,10 +81,10 @@ impl Reader {
         self.finish().map(|_| records)
     }
 
-    /// Checks that the export has ended, and gives its number of records.
+    /// Checks that the export has ended, and gives its number of distributions and catalogs.
     pub(crate) fn finish(self) -> Result<usize> {
         match self.records {
-            Some(records) if self.ended => Ok(records),
+            Some(_) if self.ended => Ok(self.names),
             Some(_) => Err(Error::invalid(format!(
                 "the export is cut short: it stops at line {} with no closing line",
                 self.lines
@@ -121,6 +127,7 @@ impl Reader {
             }
             None => {
                 *records += 1;
+                self.names += usize::from(line.learned.is_none());
                 return line.into_record(self.now).map(Some);
             }
         }
@@ -143,6 +150,11 @@ fn check_first_line(line: &str) -> Result<()> {
 
 impl LineIn<'_> {
     fn into_record(self, now: f64) -> Result<Record> {
+        if let (Some(catalog), Some(part)) = (self.learned, self.part) {
+            limits::check_name("catalog", &catalog)?;
+            let part = part.into_learned(now)?;
+            return Ok(Record::Learned { catalog, part });
+        }
         if let (Some(name), Some(items)) = (self.catalog, self.items) {
             limits::check_name("catalog", &name)?;
             limits::check_repeats("items", items.len(), limits::CATALOG_ITEMS)?;

@@ -126,7 +126,10 @@ pub(crate) fn personal(
 /// The weights for `related_to`, from that item's list.
 pub(crate) fn related_to(list: &Tally, site: &Popularity) -> Personal {
     let weight = |(id, count): (Fingerprint, f64)| {
-        let (related, segment) = ((site.total + RELATED_PRIOR) * count / list.total, 0.0);
+        let (related, segment) = (
+            (site.total + RELATED_PRIOR) * count / list.total.max(f64::MIN_POSITIVE),
+            0.0,
+        );
         (id, PersonalWeight { related, segment })
     };
     Personal {

@@ -7,6 +7,7 @@ mod feedback;
 mod learned;
 mod reports;
 mod rules;
+mod transfer;
 mod viewers;
 mod views;
 
@@ -14,5 +15,6 @@ pub(super) use copies::CatalogCache;
 pub(super) use learned::LearnedCache;
 pub use reports::{ItemReport, ViewerReport};
 pub(super) use rules::RulesCache;
+pub(crate) use transfer::{LearnedPart, LearnedStart};
 pub(super) use viewers::Viewers;
 pub(super) use views::Views;
