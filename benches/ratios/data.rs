@@ -8,7 +8,7 @@ use crate::support::Http;
 pub const MANY: usize = 100_000;
 
 /// Visits `0..count` in a scattered order, since 7,919 is prime.
-pub fn scattered(count: usize) -> impl Iterator<Item = usize> {
+pub fn scattered(count: usize) -> impl Iterator<Item = usize> + Clone {
     (0..count).map(move |step| step * 7_919 % count)
 }
 

@@ -91,7 +91,7 @@ fn speed(plan: &Plan, redis: &Redis, server: &Server) {
 }
 
 /// Each run is a pair: what to compare with, and what was measured.
-fn print_row(name: &str, runs: &[(Measured, Measured)]) {
+pub fn print_row(name: &str, runs: &[(Measured, Measured)]) {
     let rate = median(runs.iter().map(|(_, run)| run.rate));
     let p99 = median(runs.iter().map(|(_, run)| run.p99_ms));
     let ratio = median(runs.iter().map(|(base, run)| run.rate / base.rate));

@@ -7,6 +7,7 @@ mod data;
 mod fairness;
 mod feeds;
 mod growth;
+mod learning;
 mod load;
 mod logs;
 mod memory;
@@ -30,7 +31,7 @@ struct Plan {
     /// Another build of forgettable to run beside, in throughput and spread
     #[arg(long, value_name = "BINARY")]
     beside: Option<std::path::PathBuf>,
-    /// Only the rows of throughput or memory whose name has this in it; or of feeds: speed, million, values
+    /// Only the rows of throughput, learning or memory whose name has this in it; or of feeds: speed, million, values
     #[arg(long, default_value = "")]
     rows: String,
     /// For memory and logs: another build to measure
@@ -42,6 +43,9 @@ struct Plan {
     /// For watch: the increments a second. Its rows are increments and scale
     #[arg(long, default_value_t = 3_000)]
     watch_rate: usize,
+    /// For learning: the items of the large catalog
+    #[arg(long, default_value_t = 1_000_000)]
+    items: usize,
     /// For logs: the length of the log
     #[arg(long, default_value_t = 2_000_000)]
     log_lines: usize,
@@ -68,6 +72,7 @@ enum Part {
     Fairness,
     Memory,
     Feeds,
+    Learning,
     Watch,
 }
 
@@ -122,6 +127,7 @@ fn main() {
             Part::Fairness => fairness::run(&plan),
             Part::Memory => memory::run(&plan),
             Part::Watch => watch::run(&plan),
+            Part::Learning => learning::run(&plan),
             Part::Feeds => feeds::run(&plan),
         }
     }

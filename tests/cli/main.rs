@@ -6,6 +6,7 @@ pub mod support;
 mod backtest;
 mod catalog;
 mod command;
+mod curation;
 mod distribution;
 mod files;
 mod https;

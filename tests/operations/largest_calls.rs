@@ -28,7 +28,7 @@ fn no_request_makes_a_command_of_over_3999_arguments() {
         None
     });
     let server = serve(&url, &[PATIENT]);
-    let kinds: [(&str, Drive); 8] = [
+    let kinds: [(&str, Drive); 9] = [
         ("many bins", many_bins),
         ("many distributions", many_distributions),
         ("group commits", group_commits),
@@ -36,6 +36,7 @@ fn no_request_makes_a_command_of_over_3999_arguments() {
         ("reads", reads),
         ("catalogs", catalogs),
         ("feeds", feeds),
+        ("feedback", feedback),
         ("export and import", transfer),
     ];
     let lengths = BTreeMap::from(kinds.map(|(kind, drive)| {
@@ -123,6 +124,13 @@ fn feeds(http: &Http) {
         assert_eq!(feed["items"].as_array().unwrap().len(), MANY);
     }
     http.delete("/v1/viewers/v").ok();
+}
+
+fn feedback(http: &Http) {
+    let click = |n| json!({"viewer": n % 7, "item": format!("item{n}"), "segment": n});
+    http.post("/v1/catalogs/c/feedback", lines(MANY / 4, click))
+        .ok();
+    http.get("/v1/catalogs/c/feed?viewer=1&segment=1").ok();
 }
 
 fn transfer(http: &Http) {

@@ -13,6 +13,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::common::{lines, wait_until_ready};
+use crate::feedback_ledger;
 use crate::support::{Http, eventually, wait_until};
 
 const WRITERS: usize = 6;
@@ -58,7 +59,7 @@ pub fn rounds() -> usize {
 /// Runs `strike` under traffic until it has said enough times that it struck, then audits.
 /// The last instance must live throughout.
 pub fn run(scenario: &str, instances: &[Http], strike: impl FnMut(&Ledger) -> bool) {
-    let lost = losses(scenario, rounds(), instances, strike);
+    let lost = feedback_ledger::beside(instances, || losses(scenario, rounds(), instances, strike));
     assert!(lost.is_empty(), "{scenario}: these were lost: {lost:?}");
 }
 

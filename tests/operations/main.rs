@@ -10,6 +10,7 @@ mod connections;
 mod doctor;
 mod eviction;
 mod faults;
+mod feedback_ledger;
 mod feeds;
 mod foreign;
 mod hosted;

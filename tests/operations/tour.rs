@@ -19,6 +19,49 @@ pub fn tour(http: &Http) {
     transfer(http);
     patterns(http);
     watching(http);
+    learning(http);
+}
+
+fn learning(http: &Http) {
+    let path = |rest: &str| format!("/v1/catalogs/learner{rest}");
+    let keyed = http.with("idempotency-key", "tour");
+    http.put(
+        &path(""),
+        lines(99, |n| json!({"id": n, "attributes": {"odd": n % 2}})),
+    )
+    .ok();
+    http.put(
+        &path("/policy"),
+        json!({"order": "top", "filter": {"odd": 1}}),
+    )
+    .ok();
+    let clicks = lines(
+        81,
+        |n| json!({"viewer": n / 4, "item": 1 + 2 * (n % 4), "segment": "s"}),
+    );
+    keyed.post(&path("/feedback"), &clicks).ok();
+    assert_eq!(keyed.post(&path("/feedback"), &clicks).ok()["repeated"], 81);
+    http.put(&path("/blocks/3"), "").ok();
+    http.send("PATCH", &path("/items/5"), json!({"score": 0}))
+        .ok();
+    let export = http.get("/v1/export?prefix=learner").text;
+    http.delete("/v1/viewers/20").ok();
+    http.post("/v1/import", export).ok();
+
+    for _ in 0..2 {
+        let feed = keyed
+            .get(&path("/feed?viewer=20&segment=s&k=1&fields=id"))
+            .ok();
+        assert_eq!(feed, json!({"items": [{"id": "7"}], "remaining": 45}));
+    }
+    keyed.get(&path("/feed")).ok();
+    assert_eq!(
+        http.get("/v1/viewers/20").ok()["catalogs"][0]["served"][0]["item"],
+        "7"
+    );
+    http.delete(&path("/blocks/3")).ok();
+    http.delete(&path("")).ok();
+    (0..=20).for_each(|viewer| drop(http.delete(&format!("/v1/viewers/{viewer}")).ok()));
 }
 
 fn batches(http: &Http) {

@@ -57,7 +57,7 @@ pub struct Taste {
 pub(crate) struct EventContext<'a> {
     pub catalog: &'a Catalog,
     pub policy: &'a CatalogPolicy,
-    /// The time of an event that has none.
+    /// The time of an event that has none, and the latest that one can have.
     pub now: f64,
     /// The same in each try of an event that has an idempotency key, and otherwise 0.
     pub tag: u32,
@@ -71,11 +71,16 @@ impl EventContext<'_> {
         item.map_or(&[], |item| item.all_categories())
     }
 
+    /// A time that is a little ahead counts as now, as it does for an increment.
+    fn time_of(&self, event: &Feedback) -> f64 {
+        event.at.map_or(self.now, |at| at.min(self.now))
+    }
+
     fn click(&self, event: &Feedback) -> Option<Click> {
         let Action::Click(item) = &event.action else {
             return None;
         };
-        let (item, at, tag) = (item.clone(), event.at.unwrap_or(self.now), self.tag);
+        let (item, at, tag) = (item.clone(), self.time_of(event), self.tag);
         Some(Click { item, at, tag })
     }
 
@@ -155,7 +160,7 @@ impl Profile {
         (clicks, dislikes): (f64, f64),
     ) {
         let (at, rate) = (
-            event.at.unwrap_or(context.now),
+            context.time_of(event),
             context.policy.taste_half_life.rate(),
         );
         let faded = |seconds: f64| (-rate * seconds.max(0.0)).exp();

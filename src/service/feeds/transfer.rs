@@ -216,7 +216,7 @@ impl Service {
         let mut change = CatalogPolicy::field_names()
             .fold(CatalogPolicyChange::new(), CatalogPolicyChange::reset);
         change.0.extend(start.policy.0);
-        store.change_catalog_policy(name, &change).await?;
+        let _set = store.change_catalog_policy(name, &change).await?;
 
         let wanted: HashSet<&String> = start.blocks.iter().collect();
         let mut lifted = store.blocks(name, "", BLOCKS).await?;
