@@ -16,7 +16,7 @@ fn each_path_takes_the_documented_methods_and_no_others() {
             .keys()
             .map(|m| m.to_uppercase())
             .collect();
-        let refusal = api.send("PATCH", &path.replace(['{', '}'], ""), "");
+        let refusal = api.send("TRACE", &path.replace(['{', '}'], ""), "");
         let allowed = refusal
             .header("allow")
             .unwrap()
