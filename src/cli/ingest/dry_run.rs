@@ -121,11 +121,15 @@ impl DryRun {
             [("events", Align::Right), ("distribution", Align::Left)],
             &self.largest().into_iter().map(total).collect::<Vec<_>>(),
         );
+        let tables = match self.events {
+            0 => String::new(),
+            _ => format!("{events}\n\n{totals}\n\n"),
+        };
         let span = self.span.map(|(oldest, newest)| {
             format!(", from {} to {}", format_time(oldest), format_time(newest))
         });
         format!(
-            "{events}\n\n{totals}\n\nwould count {} in {}{}{}; nothing was sent",
+            "{tables}would count {} in {}{}{}; nothing was sent",
             print::counted(self.events, "event"),
             if self.has_more_names { "over " } else { "" },
             print::counted(self.events_by_name.len() as u64, "distribution"),

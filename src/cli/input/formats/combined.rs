@@ -70,6 +70,10 @@ impl Format for Combined {
         let mut doubts_client = self.schema.wanted.contains(&Some(0));
         while let Some(length) = self.buffer.peek_nonblank_line()? {
             let number = self.buffer.line();
+            if self.buffer.unread().starts_with(b"\x1f\x8b") {
+                let problem = "gzip data begins here; name each file, or join them with `zcat -f`";
+                return Err(ReadError::Ambiguous(number, problem.to_owned()));
+            }
             let row = match Line::parse(&self.buffer.unread()[..length]) {
                 _ if length > ROW_BYTES => Err(TOO_LONG),
                 // A combined line that is cut within `bytes` is a whole line of the common format.
@@ -124,9 +128,6 @@ struct Line<'a> {
 impl<'a> Line<'a> {
     fn parse(text: &'a [u8]) -> Result<Self, &'static str> {
         let text = text.trim_ascii();
-        if text.starts_with(b"\x1f\x8b") {
-            return Err("gzip data begins here; name each file, or join them with `zcat -f`");
-        }
         let close = find_time_end(text).ok_or(NOT_A_LOG)?;
         let open = memchr::memrchr(b'[', &text[..close]).ok_or(NOT_A_LOG)?;
         let (front, mut rest) = (&text[..open], &text[close + 2..]);

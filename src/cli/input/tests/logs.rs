@@ -212,7 +212,7 @@ fn rotated_logs_are_read_joined_gzipped_or_truncated_in_place() {
     }
     assert_eq!(read(format!("{zeros}{{\"id\":1}}\n"), "").ids, ["1"]);
     let mixed = read([LINE.as_bytes(), &gzip(LINE)].concat(), COMBINED);
-    assert!(mixed.malformed[0].1.contains("zcat -f"));
+    mixed.assert_stopped(&["line 2", "zcat -f"]);
 }
 
 #[test]

@@ -164,8 +164,12 @@ fn parse_clock(text: &str) -> Option<(Time, &str)> {
     let mut take_part = |marks: &[char]| {
         let (digits, after) = leading(rest.strip_prefix(marks)?, u8::is_ascii_digit);
         // SQL Server puts a colon before the milliseconds, of which it writes exactly three digits.
-        let is_part =
-            !digits.is_empty() && !(marks.len() > 1 && rest.starts_with(':') && digits.len() != 3);
+        let is_colon_fraction = marks.len() > 1 && rest.starts_with(':');
+        let is_part = if is_colon_fraction {
+            digits.len() == 3
+        } else {
+            !digits.is_empty()
+        };
         is_part.then(|| rest = after).map(|()| digits)
     };
     let (minute, second) = (take_part(&[mark])?, take_part(&[mark]));
