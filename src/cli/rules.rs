@@ -12,7 +12,7 @@ pub(super) struct RuleFlags {
     /// Draw by weight, or take the heaviest in order [default: draw]
     #[arg(long, value_parser = ["draw", "top"])]
     order: Option<String>,
-    /// The share of the slots for items with few clicks, new ones first [default: 0.05 in a draw
+    /// The share of the slots for items with few clicks, new ones first [default: 0.08 in a draw
     /// from what was learned, else 0]
     #[arg(long, value_name = "SHARE")]
     explore: Option<String>,

@@ -271,7 +271,7 @@ fn exploring_takes_new_items_first_and_leaves_those_with_evidence() {
         found.iter().filter(|id| id.starts_with("new")).count() >= 7,
         "{found:?}"
     );
-    assert_eq!(explored("k=20").len(), 1);
+    assert_eq!(explored("k=25").len(), 2);
     assert_eq!(explored("k=20&order=top").len(), 0);
     assert_eq!(explored("k=20&order=top&explore=0.1").len(), 2);
 }

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod audience;
 mod concurrency;
 mod decay;
 mod feeds;

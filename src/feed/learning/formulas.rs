@@ -9,7 +9,8 @@ use super::{CatalogPolicy, Clock, ListId, Personal, Popularity, Preferences, Sha
 use crate::feed::Fingerprint;
 
 pub(crate) const FOCUS: f64 = 4.0;
-pub(crate) const EXPLORE: f64 = 0.05;
+/// On a page of 24 this is about one slot for an untried item, and one for a contender.
+pub(crate) const EXPLORE: f64 = 0.08;
 pub(super) const HALF_LIFE_DAYS: u32 = 3;
 pub(super) const RELATED_HALF_LIFE_DAYS: u32 = 90;
 pub(super) const TASTE_HALF_LIFE_DAYS: u32 = 90;
@@ -39,6 +40,11 @@ const RELATED_PRIOR: f64 = 30.0;
 const SEGMENT_PRIOR: f64 = 100.0;
 /// The clicks that a viewer is taken to have made in every category, as the site's viewers would.
 const TASTE_PRIOR: f64 = 3.0;
+/// An item with this share of the clicks of the last on a page is often drawn without any help.
+pub(crate) const ESTABLISHED: f64 = 0.75;
+/// Contenders with this many clicks between them get half of their slots. One viewer's click on an
+/// item that has no rival therefore does not put it on every page.
+const CONTENDERS_PRIOR: f64 = 20.0;
 /// Under `related_to`, the shared weights only fill the page after the related items.
 const FILLER: f64 = 1e-9;
 
@@ -71,6 +77,12 @@ pub(crate) fn novelty_rate(policy: &CatalogPolicy) -> f64 {
 /// The logarithm of how much of that claim its clicks have left it. It is never above 0.
 pub(crate) fn log_doubt(clicks: f64) -> f64 {
     -2.0 * clicks.ln_1p()
+}
+
+/// The share of the slots for exploring that is offered to contenders, given their clicks. It is at
+/// most half, and those who ask for more exploring than usual get untried items for the rest.
+pub(crate) fn contenders_share(explore: f64, clicks: f64) -> f64 {
+    0.5 * (EXPLORE / explore).min(1.0) * clicks / (clicks + CONTENDERS_PRIOR)
 }
 
 /// What a click adds for an earlier one of the same viewer: to the list of the earlier item, and

@@ -39,6 +39,11 @@ impl Clicks {
         count: 0.0,
         trend: 1.0,
     };
+
+    /// What they give the item in everyone's feed.
+    pub(crate) fn weight(self) -> f64 {
+        self.count * self.trend
+    }
 }
 
 impl Popularity {

@@ -6,6 +6,7 @@
 
 mod base;
 mod caps;
+mod exploring;
 mod lane;
 mod page;
 mod plan;

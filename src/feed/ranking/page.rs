@@ -6,6 +6,7 @@ use foldhash::{HashSet, HashSetExt};
 use rand::Rng;
 
 use super::caps::Caps;
+use super::exploring::Explorer;
 use super::race::{Effort, Luck, Race};
 use super::weights::{Contest, Origin, Weights};
 use super::{Plan, View};
@@ -156,13 +157,14 @@ impl<'a> Page<'a> {
         let plan = &self.request.plan;
         let (mut supply, chosen) = self.supply(rng);
         let exploring = (round_randomly(plan.explore * plan.k as f64, rng) as usize).min(room);
-        let mut novelties = (exploring > 0)
-            .then(|| (self.weights).side_race(Contest::Exploring, self.effort, self.luck, rng));
+        let mut explorer = (exploring > 0)
+            .then(|| Explorer::new(self.request, self.weights, self.effort, self.luck));
         // The slots for exploring are spread evenly, each in the middle of its stretch of the page.
         let explored_by = |slots: usize| (slots * exploring + room / 2) / room;
         for slot in 0..room {
-            let race = (novelties.as_mut()).filter(|_| explored_by(slot + 1) > explored_by(slot));
-            let novelty = race.and_then(|race| self.winner(race, rng));
+            let explorer =
+                (explorer.as_mut()).filter(|_| explored_by(slot + 1) > explored_by(slot));
+            let novelty = explorer.and_then(|explorer| explorer.next(|id| self.take(id), rng));
             let next = novelty.map(|id| (id, Chosen::Explore));
             match next.or_else(|| Some((self.next_of(&mut supply, rng)?, chosen))) {
                 Some(next) => self.slots.push(next),
@@ -229,7 +231,7 @@ impl<'a> Page<'a> {
                 Contest::Open(category) | Contest::Within(category) => {
                     self.caps.is_full(category) || self.request.viewer.mutes.contains(&category)
                 }
-                Contest::Exploring => false,
+                Contest::Exploring | Contest::Contending => false,
             };
             let id = race.next(is_closed, rng)?;
             if self.take(id) {

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use super::base::{Base, Lanes, Rows, Shelf, is_ahead};
+use super::exploring::Contenders;
 use super::scope::Scope;
 use crate::feed::catalog::Group;
 use crate::feed::fingerprint::IdMap;
@@ -25,6 +26,7 @@ pub(crate) struct View {
     /// `None` stands for an item that does not qualify, whatever the base says.
     pub(super) overlay: IdMap<Option<Member>>,
     pub(super) lanes: Lanes,
+    pub(super) contenders: Contenders,
     /// How many items qualify.
     pub(super) len: usize,
     /// The logarithm of the factor that turns a score into a weight.
@@ -59,6 +61,7 @@ impl View {
         let mut view = Self {
             overlay: IdMap::default(),
             lanes: Lanes::default(),
+            contenders: Contenders::default(),
             len: base.members.len(),
             log_floor,
             log_priors,
@@ -81,6 +84,11 @@ impl View {
         view.add_changed(changed, now);
         view.add_popular();
         view.lanes = view.overlay_lanes(now);
+        view.contenders = Contenders::new(view.overlay.iter().filter_map(|(id, member)| {
+            let Member { item, clicks, .. } =
+                member.as_ref().filter(|member| member.clicks.count > 0.0)?;
+            Some((*id, clicks.weight(), view.scope.log_novelty(item, now)?))
+        }));
         view
     }
 
@@ -117,7 +125,7 @@ impl View {
 
     fn member(&self, item: Arc<HeldItem>, clicks: Clicks) -> Member {
         Member {
-            shared_weight: self.log_weight_of_score(&item).exp() + clicks.count * clicks.trend,
+            shared_weight: self.log_weight_of_score(&item).exp() + clicks.weight(),
             item,
             clicks,
         }
@@ -217,6 +225,7 @@ impl View {
     pub(crate) fn heap_bytes(&self) -> usize {
         self.base.heap_bytes
             + self.lanes.heap_bytes()
+            + self.contenders.heap_bytes()
             + self.overlay.capacity() * size_of::<(Fingerprint, Member)>()
             + self.log_priors.capacity() * size_of::<(Fingerprint, f64)>()
     }

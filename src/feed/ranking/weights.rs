@@ -27,7 +27,10 @@ pub(super) enum Contest {
     Open(Fingerprint),
     /// That of one category, under `mix=category`.
     Within(Fingerprint),
+    /// That of the untried items.
     Exploring,
+    /// That of the items which have clicks, but too few for the page.
+    Contending,
 }
 
 pub(super) type Origin = (Layer, Contest);
@@ -125,7 +128,7 @@ impl<'a> Weights<'a> {
         race
     }
 
-    /// The race within one category, or that of exploring.
+    /// The race within one category, or one of those for exploring.
     pub(super) fn side_race<'r>(
         &'r self,
         contest: Contest,
@@ -137,12 +140,23 @@ impl<'a> Weights<'a> {
             Contest::Within(category) => (Some(category), self.view.scope.focus),
             _ => (None, 1.0),
         };
+        let is_contending = contest == Contest::Contending;
         // An item in two races must not have the same luck in both.
+        let salt = category.map_or(1 + u64::from(is_contending), |c| c.0);
         let luck = match luck {
-            Luck::Seeded(seed) => Luck::Seeded(!seed ^ category.map_or(1, |c| c.0)),
+            Luck::Seeded(seed) => Luck::Seeded(!seed ^ salt),
             other => other,
         };
         let mut race = Race::new(self, effort, luck, focus);
+        if is_contending {
+            race.enter_lane(
+                &self.view.contenders.lane,
+                0.0,
+                (Layer::Overlay, contest),
+                rng,
+            );
+            return race;
+        }
         for (layer, lanes) in self.layers() {
             let lane = category.map_or(Some(&lanes.exploring), |c| lanes.by_category.get(&c));
             if let Some(lane) = lane {
@@ -241,6 +255,9 @@ impl Judge<Origin> for Weights<'_> {
         self.left_out.contains(&id)
             || (layer != Layer::Personal && runs_as_personal())
             || (layer == Layer::Base && self.view.overlay.contains_key(&id))
+            || (contest == Contest::Contending
+                && self.view.clicks(id).weight()
+                    >= self.view.contenders.ceiling(self.request.plan.k))
     }
 
     fn log_weight(&self, (layer, contest): Origin, id: Fingerprint) -> f64 {
@@ -257,11 +274,18 @@ impl Judge<Origin> for Weights<'_> {
                         - log_categories / scope.focus,
                 )
             }
-            Contest::Exploring => {
+            Contest::Exploring | Contest::Contending => {
                 let novelty = scope
                     .log_novelty(item, now)
                     .filter(|_| self.can_offer(id))?;
-                Some(novelty + formulas::log_doubt(self.view.clicks(id).count))
+                let clicks = self.view.clicks(id);
+                Some(
+                    novelty
+                        + match contest {
+                            Contest::Contending => clicks.weight().ln(),
+                            _ => formulas::log_doubt(clicks.count),
+                        },
+                )
             }
         });
         weight.unwrap_or(f64::NEG_INFINITY)
