@@ -2,8 +2,9 @@
 //!
 //! FORGETTABLE_TEST_DATA names a folder that holds `usagov-clicks.jsonl` (an hour of bitly's
 //! clicks on .gov links), `earthquakes.csv` (30 days, from the USGS), `youtube/*.csv` (the
-//! trending videos of eight regions), `access.log.gz` (Elastic's sample of an Apache log) and
-//! `wikipedia-edits.jsonl.gz` (a day of edits, from Apache Druid's sample).
+//! trending videos of eight regions), `access.log.gz` (Elastic's sample of an Apache log),
+//! `wikipedia-edits.jsonl.gz` (a day of edits, from Apache Druid's sample) and `movietweetings/`
+//! (`events.csv.gz` and `items.csv`, from Simon Dooms's MovieTweetings 100K).
 //! Run them with `cargo test --test real_data -- --ignored`.
 
 #[path = "cli/command.rs"]
@@ -239,6 +240,37 @@ fn videos_make_fresh_feeds_in_the_shares_of_a_decayed_distribution() {
         ids.dedup();
         assert!(ids.len() == 24 && feeds.insert(ids));
     }
+}
+
+/// The feed's hits and the films that it showed, each over the popular list's, on the last fifth of
+/// MovieTweetings.
+fn films_against_the_popular_list(flags: &str) -> [f64; 2] {
+    let [events, items] =
+        ["events.csv.gz", "items.csv"].map(|name| data(&format!("movietweetings/{name}")));
+    let report = Shell::offline().json(&format!(
+        "evaluate {events} --item-column item --viewer-column user --time-column time \
+         --items {items} --category-column genres --category-separator '|' {flags}"
+    ));
+    assert_eq!([&report["scored"], &report["k"]], [20_000, 24]);
+    // Worked out from the file by a separate program.
+    assert_eq!(report["popular"]["hits"], 5_623);
+    ["hits", "items_shown"].map(|figure| {
+        report["feed"][figure].as_f64().unwrap() / report["popular"][figure].as_f64().unwrap()
+    })
+}
+
+#[test]
+#[ignore = "needs FORGETTABLE_TEST_DATA"]
+fn a_drawn_feed_of_films_hits_as_often_as_the_popular_list_and_shows_ten_times_as_many() {
+    let [hits, shown] = films_against_the_popular_list("");
+    assert!(hits >= 1.0 && shown >= 10.0, "{hits}, {shown}");
+}
+
+#[test]
+#[ignore = "needs FORGETTABLE_TEST_DATA"]
+fn the_top_of_a_feed_of_films_beats_the_popular_list() {
+    let [hits, _] = films_against_the_popular_list("--order top");
+    assert!(hits >= 1.06, "{hits}");
 }
 
 #[test]

@@ -1,18 +1,17 @@
 //! `catalog load`, `list`, `show` and `delete`.
 
-use serde_json::{Value, json};
-
 use super::connection::ServerArgs;
 use super::curation::{self, CatalogArgs, CurationCommand};
 use super::error::CliError;
+use super::items::ItemColumns;
 use super::names::{self, ListArgs, non_empty, positional};
-use super::pass::{InputPass, Skip, SourceArgs, weight};
+use super::pass::SourceArgs;
 use super::print::{self, Align};
 use crate::CategorySummary;
 use crate::api::Stored;
-use crate::cli::input::{Column, Columns, ReadOptions, Record};
+use crate::cli::input::{Columns, ReadOptions, TimeOptions};
 use crate::client::Client;
-use crate::limits::{CATALOG_BYTES, check_name};
+use crate::limits::check_name;
 
 #[derive(clap::Subcommand)]
 pub(super) enum CatalogCommand {
@@ -42,16 +41,20 @@ pub(super) struct LoadArgs {
     /// The column of item ids. Of rows with one id, the highest score is kept
     #[arg(long, value_name = "COLUMN")]
     id_column: String,
-    /// The column of categories
-    #[arg(long, value_name = "COLUMN")]
-    category_column: Option<String>,
-    /// The column of scores [default: 1 for every item]
-    #[arg(long, value_name = "COLUMN")]
-    score_column: Option<String>,
+    #[command(flatten)]
+    items: ItemColumns,
+    /// The column of times from which items are offered, and their age is counted
+    #[arg(id = "time_column", long = "published-column", value_name = "COLUMN")]
+    published_column: Option<String>,
+    /// Empty the catalog if the input has no rows, which is otherwise taken for a mistake
+    #[arg(long)]
+    allow_empty: bool,
     #[command(flatten)]
     source: SourceArgs,
     #[command(flatten)]
     options: ReadOptions,
+    #[command(flatten)]
+    times: TimeOptions,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -76,30 +79,16 @@ pub(super) fn run(command: &CatalogCommand) -> Result<(), CliError> {
 fn load(args: &LoadArgs) -> Result<(), CliError> {
     check_name("the catalog's name", &args.name)?;
     let mut columns = Columns::default();
-    let id = columns.text(&args.id_column);
-    let category = args
-        .category_column
-        .as_deref()
-        .map(|name| columns.text(name));
-    if let Some(name) = &args.score_column {
-        columns.number(name);
-    }
-    let pass = args.source.open(columns, &args.options)?;
-
-    let mut body = String::new();
-    let rows = pass.run(|_, record| {
-        body += &item_line(&pass, record, id, category)?;
-        if body.len() > CATALOG_BYTES {
-            let problem =
-                "the catalog is over the limit of 256 MiB; leave out some rows or columns";
-            return Err(CliError::Usage(problem.to_owned()).into());
-        }
-        Ok(())
-    })?;
+    let reader = args.items.reader(
+        &args.id_column,
+        args.published_column.as_deref(),
+        &mut columns,
+    );
+    let mut pass = args.source.open(columns, &args.options, &args.times)?;
+    pass.allows_no_rows = args.allow_empty;
+    let (items, rows) = reader.read(&pass)?;
     let items = pass.progress.while_waiting("storing the catalog", || {
-        args.server
-            .client()
-            .replace_catalog_with_lines(&args.name, body.as_bytes())
+        args.server.client().replace_catalog(&args.name, &items)
     })?;
     pass.finish();
     print::answer(&Stored { items }, args.server.json, |_| {
@@ -114,30 +103,6 @@ fn load(args: &LoadArgs) -> Result<(), CliError> {
             repeats => format!("{text} ({} repeated an id)", print::counted(repeats, "row")),
         }
     })
-}
-
-fn item_line(
-    pass: &InputPass,
-    record: Record,
-    id: Column,
-    category: Option<Column>,
-) -> Result<String, Skip> {
-    let id = pass.required(&record.row, id)?;
-    check_name("the id", id)?;
-    let mut line = format!("{{\"id\":{}", Value::from(id));
-    if let Some(column) = category
-        && let Some(category) = record.row.text(column)?
-    {
-        check_name("the category", category)?;
-        line += &format!(",\"category\":{}", Value::from(category));
-    }
-    if let Some(score) = record.number? {
-        line += &format!(",\"score\":{}", json!(weight(score)?));
-    }
-    if let Some(data) = record.row.others_to_json() {
-        line += &format!(",\"data\":{data}");
-    }
-    Ok(line + "}\n")
 }
 
 fn show(args: &CatalogArgs) -> Result<(), CliError> {

@@ -2,15 +2,19 @@
 
 mod backtest;
 mod catalog;
+mod clicks;
 mod connection;
 mod counts;
 mod curation;
 mod distribution;
 mod doctor;
 mod error;
+mod evaluate;
 mod feed;
+mod feedback;
 mod ingest;
 mod input;
+mod items;
 mod legacy;
 mod names;
 mod pass;
@@ -74,6 +78,10 @@ enum Command {
     /// Show, change or erase what is held on a viewer
     #[command(subcommand)]
     Viewer(viewer::ViewerCommand),
+    /// Teach a catalog the clicks in files
+    Feedback(Box<feedback::FeedbackArgs>),
+    /// Replay a click log with no server, and say how often the feed had what was clicked next
+    Evaluate(Box<evaluate::EvaluateArgs>),
     /// Draw a weighted sample of the rows of files or a SQLite query, as JSON Lines
     Sample(sample::SampleArgs),
     /// Write all distributions and catalogs to standard output
@@ -120,6 +128,8 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::Catalog(command) => catalog::run(&command),
         Command::Feed(args) => feed::run(&args),
         Command::Viewer(command) => viewer::run(&command),
+        Command::Feedback(args) => feedback::run(&args),
+        Command::Evaluate(args) => evaluate::run(&args),
         Command::Sample(args) => sample::run(&args),
         Command::Export(args) => transfer::export(&args),
         Command::Import(args) => transfer::import(&args),

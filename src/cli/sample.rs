@@ -47,7 +47,9 @@ pub(super) fn run(args: &SampleArgs) -> Result<(), CliError> {
         .category_column
         .as_deref()
         .map(|name| columns.text(name));
-    let pass = args.source.open(columns, &args.options)?;
+    let pass = args
+        .source
+        .open(columns, &args.options, &Default::default())?;
     let category_weights = category_log_weights(args)?;
 
     let seed = args.seed.unwrap_or_else(rand::random);

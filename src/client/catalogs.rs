@@ -18,13 +18,6 @@ impl Client {
         self.send_items(Method::PUT, &route, items)
     }
 
-    /// As [`Client::replace_catalog`], with items that are already checked and encoded as JSON Lines.
-    pub(crate) fn replace_catalog_with_lines(&self, name: &str, lines: &[u8]) -> Result<usize> {
-        Ok(self
-            .send::<Stored>(Method::PUT, &Route::catalog(name), None, lines)?
-            .items)
-    }
-
     /// Adds items, or replaces those with the same ids, creating the catalog if need be. Gives
     /// how many distinct ids there were.
     pub fn update_items(&self, name: &str, items: &[Item]) -> Result<usize> {

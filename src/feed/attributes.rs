@@ -96,7 +96,7 @@ fn malformed(error: serde_json::Error) -> Error {
 }
 
 /// The elements of a list, or the one value that is not a list.
-pub(super) fn listed(value: &Value) -> &[Value] {
+pub(crate) fn listed(value: &Value) -> &[Value] {
     match value {
         Value::Array(values) => values,
         one => std::slice::from_ref(one),

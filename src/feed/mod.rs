@@ -27,7 +27,7 @@ mod weight;
 
 pub use answer::{Chosen, Feed, Sources, Warning, Why};
 pub use attributes::Attributes;
-pub(crate) use attributes::text_of;
+pub(crate) use attributes::{listed, text_of};
 pub(crate) use blend::SourceWeights;
 pub(crate) use catalog::{Catalog, ItemChange};
 pub use catalog::{CatalogSummary, CategorySummary};

@@ -8,6 +8,8 @@ mod catalog;
 mod command;
 mod curation;
 mod distribution;
+mod evaluate;
+mod feedback;
 mod files;
 mod https;
 mod ingest;

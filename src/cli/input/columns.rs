@@ -37,8 +37,10 @@ impl Columns {
     }
 
     /// Asks for the column that gives each record its time.
-    pub(crate) fn time(&mut self, name: &str) {
-        self.time = Some(self.text(name));
+    pub(crate) fn time(&mut self, name: &str) -> Column {
+        let column = self.text(name);
+        self.time = Some(column);
+        column
     }
 
     /// Says that the other columns are output or stored too, so that their text must be readable.

@@ -136,6 +136,22 @@ impl Input {
         format!("{}, {unit} {}", source.name(), place.line)
     }
 
+    /// The time in a column other than the records' own. No other row settles an ambiguous date.
+    pub(crate) fn time_in(&self, row: &Row, column: Column) -> Result<Option<f64>, String> {
+        let Some(text) = row.text(column)? else {
+            return Ok(None);
+        };
+        let readings = values::time::parse(text, &self.times, self.options.decimal).candidates;
+        let stated = self
+            .times
+            .date_order
+            .and_then(|order| readings.0[order as usize]);
+        stated.or(readings.unique()).map(Some).ok_or_else(|| {
+            let (name, text) = (self.columns.name(column), crate::error::quoted(text));
+            format!("{name} is {text}, which is not a time like 2026-01-05T10:00:00Z or 1767607200")
+        })
+    }
+
     /// Reads `--where`, and asks for its columns. Those stay among a row's other columns.
     pub(crate) fn conditions(&mut self) -> Result<Vec<Condition>, CliError> {
         let claimed = self.columns.names.len();

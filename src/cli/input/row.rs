@@ -140,6 +140,16 @@ impl Row {
         }
     }
 
+    /// A column's value with its type, such as a number or a list; null if it is missing or empty.
+    pub(crate) fn json(&self, column: Column) -> Result<Value, String> {
+        match self.cell(column) {
+            None => Ok(Value::Null),
+            Some((json, CellType::Literal | CellType::Json)) => serde_json::from_str(json)
+                .map_err(|error| format!("{} cannot be read: {error}", quoted(json))),
+            Some((text, _)) => Ok(text.into()),
+        }
+    }
+
     /// The whole row as a JSON object.
     pub(crate) fn to_json(&self) -> String {
         self.json_without(&[])

@@ -57,6 +57,8 @@ pub(super) struct InputPass {
     strict: bool,
     /// Whether a row that lacks a required value is malformed, and not merely counted.
     rejects_empty: bool,
+    /// Whether an input with no rows is in order. One whose rows are all unusable never is.
+    pub allows_no_rows: bool,
 }
 
 impl InputPass {
@@ -71,10 +73,12 @@ impl InputPass {
             conditions,
             strict,
             rejects_empty: false,
+            allows_no_rows: false,
         })
     }
 
-    /// Offers each record to `take`, and gives the number that it used, which is never 0.
+    /// Offers each record to `take`, and gives the number that it used, which is not 0
+    /// unless `allows_no_rows`.
     pub(super) fn run(
         &self,
         mut take: impl FnMut(Place, Record) -> Result<(), Skip>,
@@ -133,7 +137,8 @@ impl InputPass {
             }
             Ok(())
         });
-        if used > 0 || result.is_err() {
+        let unusable = self.skipped.empty_rows() + self.skipped.unreadable_rows();
+        if used > 0 || result.is_err() || (self.allows_no_rows && unusable == 0) {
             self.skipped.end_streak(&mut streak);
             return result.map(|()| used);
         }
@@ -169,7 +174,6 @@ impl InputPass {
     }
 
     /// As [`required`](Self::required), for a template.
-    #[allow(dead_code)]
     pub(super) fn filled<'a>(
         &self,
         template: &'a Template,

@@ -1,6 +1,6 @@
 //! The flags that say where a command gets its rows.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::InputPass;
 use crate::cli::error::CliError;
@@ -37,6 +37,18 @@ impl FileArgs {
         };
         InputPass::new(input, self.strict)
     }
+
+    /// Opens another file, with the same flags for times. Its format is found afresh.
+    pub(crate) fn open_beside(&self, path: &Path, columns: Columns) -> Result<InputPass, CliError> {
+        let input = Input {
+            sources: vec![Source::from_path(path)],
+            columns,
+            options: ReadOptions::default(),
+            times: self.times.clone(),
+            live: false,
+        };
+        InputPass::new(input, self.strict)
+    }
 }
 
 /// The input of `catalog load` and `sample`, which keep every column.
@@ -66,6 +78,7 @@ impl SourceArgs {
         &self,
         mut columns: Columns,
         options: &ReadOptions,
+        times: &TimeOptions,
     ) -> Result<InputPass, CliError> {
         columns.keep_others();
         let sources = match (self.sqlite.clone(), self.query.clone()) {
@@ -80,7 +93,7 @@ impl SourceArgs {
             sources,
             columns,
             options: options.clone(),
-            times: TimeOptions::default(),
+            times: times.clone(),
             live: false,
         };
         let mut pass = InputPass::new(input, self.strict)?;

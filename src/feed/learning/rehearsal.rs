@@ -18,7 +18,14 @@ use crate::feed::ranking::{Plan, RankedRequest, ScopeKey, Shelf, View};
 use crate::feed::sampling::log_add;
 use crate::feed::{Catalog, Feed, FeedOptions, Fingerprint, Served};
 
+/// A view takes time in proportion to the popular items. Keeping it for one more click for each so
+/// many of them bounds the cost of a feed, and leaves it at most 32 clicks behind.
+const ITEMS_PER_CLICK_BEHIND: usize = 256;
+
 pub(crate) struct Rehearsal {
+    /// Whether the popularity that feeds use may be a few clicks behind, as it is under `max_age`.
+    pub may_lag: bool,
+    clicks_behind: usize,
     shelf: Shelf,
     policy: CatalogPolicy,
     /// The time of the latest click, and the clocks. There are none before the first.
@@ -72,6 +79,8 @@ impl Rehearsal {
     pub(crate) fn new(catalog: Arc<Catalog>, policy: CatalogPolicy) -> Self {
         let (blocks, popularity) = (Arc::default(), None);
         Self {
+            may_lag: false,
+            clicks_behind: 0,
             shelf: Shelf {
                 catalog,
                 blocks,
@@ -84,11 +93,6 @@ impl Rehearsal {
             profiles: HashMap::default(),
             views: HashMap::default(),
         }
-    }
-
-    /// Takes another copy of the catalog, such as one with more items.
-    pub(crate) fn set_catalog(&mut self, catalog: Arc<Catalog>) {
-        self.shelf.catalog = catalog;
     }
 
     /// `now` is the time of an event that has none.
@@ -126,7 +130,15 @@ impl Rehearsal {
             let tally = Arc::make_mut(self.lists.entry(*list).or_default());
             tally.add(*id, *amount, exponent, list.capacity());
         }
-        self.shelf.popularity = None;
+        self.clicks_behind += 1;
+        let popular = self
+            .shelf
+            .popularity
+            .as_ref()
+            .map_or(0, |known| known.items.len());
+        if !self.may_lag || self.clicks_behind >= popular / ITEMS_PER_CLICK_BEHIND {
+            (self.shelf.popularity, self.clicks_behind) = (None, 0);
+        }
     }
 
     fn list(&self, id: ListId) -> Arc<Tally> {

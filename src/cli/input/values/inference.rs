@@ -19,7 +19,7 @@ impl Candidates {
     }
 
     /// The value, if there is only one way to read it.
-    pub(super) fn unique(&self) -> Option<f64> {
+    pub(crate) fn unique(&self) -> Option<f64> {
         self.unique_among([true; 3])
     }
 
