@@ -29,6 +29,15 @@ USUAL = """server {
 }"""
 
 
+def eventually(check):
+    """Polls until `check` gives something true, and gives that."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (found := check()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
 @contextmanager
 def running(command, log, is_ready):
     with log.open("w") as out:

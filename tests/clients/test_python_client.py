@@ -97,6 +97,15 @@ def test_a_server_that_is_not_there_is_named_without_its_password(connect):
     assert "sesame" not in str(caught.value) + repr(ft.Client(f"ann:sesame@{address}"))
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [{"url": "localhost:abc"}, {"url": "redis://localhost"}, {"retry_for": 301}, {"token": "a\nb"}],
+)
+def test_settings_that_cannot_work_are_refused_at_once(settings):
+    with pytest.raises(ValueError, match=f"(?i){next(iter(settings))}"):
+        ft.Client(**settings)
+
+
 def test_loopback_skips_a_proxy_from_the_environment(connect, server, proxy, monkeypatch):
     for name in ["NO_PROXY", "no_proxy"]:
         monkeypatch.delenv(name, raising=False)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conftest import ENV, PATIENCE_SECONDS
+from conftest import ENV, PATIENCE_SECONDS, eventually
 from forgettable import AsyncClient, Client, Totals
 
 
@@ -34,13 +34,6 @@ def reasons(drops):
     return [dropped.reason for dropped in drops for _ in dropped.events]
 
 
-def wait_until(check):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not check():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def test_events_of_many_threads_count_once_through_lost_replies(start, proxy, counts):
     proxy.faults = ["drop", "away", "pass", "gateway", "drop", "pass", "drop", "pass"]
     counter = start()
@@ -51,12 +44,32 @@ def test_events_of_many_threads_count_once_through_lost_replies(start, proxy, co
     assert (len(proxy.posts), len({post.key for post in proxy.posts})) == (8, 3)
 
 
+def test_feedback_for_several_catalogs_counts_once_beside_increments(start, proxy, server, drops):
+    proxy.faults = ["drop", "pass"] * 4
+    with Client(server) as client, start() as counter:
+        for catalog in ["a/b", ".."]:
+            client.replace_catalog(catalog, [{"id": "v"}])
+        for viewer in range(30):
+            counter.feedback("a/b", item="v", viewer=viewer)
+            counter.feedback("..", item="v", by=2, viewer=None)
+            counter.increment("d", "a")
+        counter.feedback("..")
+        counter.feedback(None, item="v")
+        assert counter.close() == Totals(accepted=90, dropped=2, pending=0)
+        clicks = [client.item(catalog, "v")["learned"]["clicks"] for catalog in ["a/b", ".."]]
+    assert clicks == pytest.approx([30, 60], rel=1e-2)
+    assert [(dropped.reason, dropped.catalog) for dropped in drops] == [
+        ("invalid", None),
+        ("invalid", ".."),
+    ]
+
+
 def test_events_go_after_the_interval(start, counts):
     with start(interval=0.01) as counter:
         counter.increment("d", "a")
-        wait_until(lambda: counts("d") == {"a": 1})
+        eventually(lambda: counts("d") == {"a": 1})
         counter.increment("d", "a")
-        wait_until(lambda: counts("d") == {"a": 2})
+        eventually(lambda: counts("d") == {"a": 2})
 
 
 def test_an_event_loop_can_count_flush_and_close(server):
@@ -151,7 +164,7 @@ def test_closing_tells_a_batch_in_doubt_from_those_never_sent(start, proxy, drop
     with start(close_timeout=0) as counter:
         counter.increment("d", "a")
         counter.flush(0)
-        wait_until(lambda: counts("d"))
+        eventually(lambda: counts("d"))
         counter.increment("d", "b")
     assert reasons(drops) == ["in_doubt", "closed"]
 

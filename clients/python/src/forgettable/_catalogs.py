@@ -15,8 +15,9 @@ from .types import (
     Feed,
     Feedback,
     FeedOptions,
-    ItemChange,
-    ItemDetail,
+    Item,
+    ItemPatch,
+    ItemReport,
     Name,
     NewItem,
     Receipt,
@@ -33,9 +34,12 @@ class Catalogs:
     _settings: Settings
 
     @operation
-    def replace_catalog(self, name: Name, items: Iterable[NewItem]) -> Plan[int]:
+    def replace_catalog(
+        self, name: Name, items: Iterable[NewItem], *, allow_empty: bool = False
+    ) -> Plan[int]:
         """Replaces all the items in one step, and gives the number of distinct ids."""
-        answer = yield Request("PUT", _ONE, {"name": name}, to_json(items))
+        query = {"name": name, "allow_empty": allow_empty}
+        answer = yield Request("PUT", _ONE, query, to_json(items))
         return int(answer["items"])
 
     @operation
@@ -45,15 +49,13 @@ class Catalogs:
         return int(answer["items"])
 
     @operation
-    def item(self, catalog: Name, id: Name) -> Plan[ItemDetail]:
+    def item(self, catalog: Name, id: Name) -> Plan[ItemReport]:
         """One item, with what has been learned of it."""
         return call("GET", _ITEM, {"name": catalog, "id": id})
 
     @operation
-    def change_item(
-        self, catalog: Name, id: Name, **change: Unpack[ItemChange]
-    ) -> Plan[ItemDetail]:
-        """Changes the fields that are named."""
+    def change_item(self, catalog: Name, id: Name, **change: Unpack[ItemPatch]) -> Plan[Item]:
+        """Changes the fields that are named. None removes one."""
         return call("PATCH", _ITEM, {"name": catalog, "id": id}, to_json(change))
 
     @operation
@@ -76,7 +78,7 @@ class Catalogs:
         self, *, prefix: str | None = None, match: str | None = None
     ) -> Plan[list[str]]:
         """All the names, sorted."""
-        return all_names("/v1/catalogs", prefix, match)
+        return all_names("/v1/catalogs", {"prefix": prefix, "match": match})
 
     @operation
     def catalog_policy(self, name: Name) -> Plan[CatalogPolicy]:
@@ -87,7 +89,7 @@ class Catalogs:
     def set_catalog_policy(
         self, name: Name, **change: Unpack[CatalogPolicyChange]
     ) -> Plan[CatalogPolicy]:
-        """Changes the fields that are named."""
+        """Changes the fields that are named. None gives one its built-in value again."""
         return call("PUT", f"{_ONE}/policy", {"name": name}, to_json(change))
 
     @operation
@@ -102,9 +104,8 @@ class Catalogs:
 
     @operation
     def blocks(self, catalog: Name) -> Plan[list[str]]:
-        """The ids that are blocked."""
-        answer = yield Request("GET", f"{_ONE}/blocks", {"name": catalog})
-        return list(answer["ids"])
+        """The ids that are blocked, sorted."""
+        return all_names(f"{_ONE}/blocks", {"name": catalog})
 
     @operation
     def feedback(

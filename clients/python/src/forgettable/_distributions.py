@@ -1,7 +1,7 @@
 """Counting, reading, changing and watching distributions."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Unpack
+from typing import Literal, Unpack
 
 from ._batches import retried, submit
 from ._encoding import given, to_json
@@ -9,12 +9,11 @@ from ._http import Settings
 from ._plan import Plan, Request, call, operation, text
 from .types import (
     Anomaly,
-    AnomalyKind,
+    AnomalyOptions,
     Bin,
     CompareOptions,
     Comparison,
     Distribution,
-    Duration,
     Event,
     History,
     Matched,
@@ -26,20 +25,20 @@ from .types import (
     ReadOptions,
     Receipt,
     Time,
+    TimeOrAge,
 )
 
 _ONE = "/v1/distributions/{name}"
 
 
-def all_names(path: str, prefix: str | None, match: str | None) -> Plan[list[str]]:
+def all_names(path: str, query: Mapping[str, object]) -> Plan[list[str]]:
     """Follows a listing to its end. Its pages come in no order, and may overlap."""
-    names, query = set(), {"prefix": prefix, "match": match, "limit": 10_000}
+    names, cursor = set(), None
     while True:
-        page = yield Request("GET", path, query)
+        page = yield Request("GET", path, {**query, "limit": 10_000, "cursor": cursor})
         names.update(page["names"])
-        if page["cursor"] is None:
+        if (cursor := page["cursor"]) is None:
             return sorted(names)
-        query["cursor"] = page["cursor"]
 
 
 def _all_matches(
@@ -128,9 +127,11 @@ class Distributions:
         return call("GET", f"{_ONE}/trending", {"name": name, **options})
 
     @operation
-    def policy(self, name: Name) -> Plan[Policy]:
-        """A distribution's policy."""
-        return call("GET", f"{_ONE}/policy", {"name": name})
+    def policy(
+        self, name: Name, *, if_missing: Literal["error", "default"] | None = None
+    ) -> Plan[Policy]:
+        """A distribution's policy or, with `if_missing="default"`, the one that it would get."""
+        return call("GET", f"{_ONE}/policy", {"name": name, "if_missing": if_missing})
 
     @operation
     def set_policy(self, name: Name, **change: Unpack[PolicyChange]) -> Plan[Policy]:
@@ -152,7 +153,7 @@ class Distributions:
         self, *, prefix: str | None = None, match: str | None = None
     ) -> Plan[list[str]]:
         """All the names, sorted. In `match`, `*` is any text and `?` one character."""
-        return all_names("/v1/distributions", prefix, match)
+        return all_names("/v1/distributions", {"prefix": prefix, "match": match})
 
     @operation
     def set_policy_matching(
@@ -190,23 +191,19 @@ class Distributions:
         return call("GET", "/v1/merged", {"match": match, "top": top, "bin": bin})
 
     @operation
-    def anomalies(
-        self,
-        *,
-        match: str | None = None,
-        since: Time | Duration | None = None,
-        kind: AnomalyKind | Iterable[AnomalyKind] | None = None,
-        min_score: float | None = None,
-        limit: int | None = None,
-    ) -> Plan[list[Anomaly]]:
+    def anomalies(self, **options: Unpack[AnomalyOptions]) -> Plan[list[Anomaly]]:
         """The anomalies of watched distributions, highest score first."""
-        query = {"match": match, "since": since, "kind": kind, "min_score": min_score}
-        answer = yield Request("GET", "/v1/anomalies", {**query, "limit": limit})
+        answer = yield Request("GET", "/v1/anomalies", options)
         return list(answer["anomalies"])
 
     @operation
+    def anomaly_gauges(self, **options: Unpack[AnomalyOptions]) -> Plan[str]:
+        """The same as gauges, in Prometheus's text format."""
+        return text("/v1/anomalies/prometheus", options)
+
+    @operation
     def history(
-        self, name: Name, *, since: Time | Duration | None = None, until: Time | None = None
+        self, name: Name, *, since: TimeOrAge | None = None, until: TimeOrAge | None = None
     ) -> Plan[History]:
         """The recent steps of a watched distribution, beside what was expected of each."""
         return call("GET", f"{_ONE}/history", {"name": name, "since": since, "until": until})

@@ -13,7 +13,8 @@ def _plain(value: object) -> object:
         # A naive datetime is local time, as everywhere in Python.
         return value.astimezone(UTC).isoformat()
     if isinstance(value, timedelta):
-        return value.total_seconds()
+        # Where a time is taken too, as in `since`, a bare number would be Unix seconds.
+        return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
     if isinstance(value, UUID):
         return str(value)
     if isinstance(value, Mapping):

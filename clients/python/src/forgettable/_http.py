@@ -5,7 +5,7 @@ import json
 import os
 import ssl
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import httpx
@@ -38,9 +38,12 @@ class Settings:
     ) -> None:
         url = url or os.environ.get("FORGETTABLE_URL") or "http://127.0.0.1:8080"
         self.url = (url if "://" in url else f"http://{url}").rstrip("/")
-        if not self.url.startswith(("http://", "https://")) or not httpx.URL(self.url).host:
+        parsed = httpx.URL()
+        with suppress(httpx.InvalidURL):
+            parsed = httpx.URL(self.url)
+        if parsed.scheme not in ("http", "https") or not parsed.host:
             raise ValueError("the URL must be like http://HOST:PORT, or https://")
-        self.shown_url = str(httpx.URL(self.url).copy_with(userinfo=b""))
+        self.shown_url = str(parsed.copy_with(userinfo=b""))
         if not 0 <= retry_for <= LONGEST_RETRY_SECONDS:
             raise ValueError("retry_for is from 0 to 300 seconds; a later retry could count twice")
         self.retry_for = retry_for

@@ -7,10 +7,11 @@ has an `Error` thrown into it. Each client has one small loop that carries plans
 from __future__ import annotations
 
 import functools
+import inspect
 import types
 from collections.abc import Callable, Coroutine, Generator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar, overload
+from typing import Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar, get_args, overload
 
 from .errors import Error
 
@@ -106,6 +107,11 @@ class operation(Generic[P, T]):
                 except Error as error:
                     resume, outcome = plan.throw, error
 
+        # `help` is to show what a caller gets, which is the result of the plan.
+        signature = inspect.signature(make_plan)
+        result = get_args(signature.return_annotation)[-1]
+        for function in (blocking, awaiting):
+            vars(function)["__signature__"] = signature.replace(return_annotation=result)
         self._blocking, self._awaiting = blocking, awaiting
 
     @overload

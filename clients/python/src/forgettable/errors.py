@@ -79,6 +79,12 @@ class NoBaselineError(RefusedError):
     code = "no_baseline"
 
 
+class NotWatchedError(RefusedError):
+    """History was asked of a distribution that is not watched."""
+
+    code = "not_watched"
+
+
 class WrongLawError(RefusedError):
     """The distribution's law of decay does not allow this."""
 

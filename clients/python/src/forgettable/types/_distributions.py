@@ -1,22 +1,9 @@
-"""The shapes of requests and answers. They are plain dicts, with the fields of the HTTP interface.
+"""What is sent and answered about distributions."""
 
-Answers may gain fields in later releases of the server. Their times are RFC 3339 text, which
-`datetime.fromisoformat` reads.
-"""
+from collections.abc import Iterable
+from typing import Literal, NotRequired, TypeAlias, TypedDict
 
-from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
-from typing import Any, Literal, NotRequired, Required, TypeAlias, TypedDict
-from uuid import UUID
-
-#: A name, bin or id: any text that is not empty. A number or a UUID stands for its text.
-Name: TypeAlias = str | int | UUID
-Names: TypeAlias = Name | Iterable[Name]
-#: A datetime, RFC 3339 text or Unix seconds. A naive datetime is local time.
-Time: TypeAlias = datetime | str | float
-#: A timedelta, text such as "90s" or "7d", or seconds.
-Duration: TypeAlias = timedelta | str | float
-
+from ._values import Duration, Name, Names, Time, TimeOrAge
 
 # Counting
 
@@ -162,6 +149,14 @@ class Imported(TypedDict):
 AnomalyKind: TypeAlias = Literal["spike", "drop", "silence", "mix"]
 
 
+class AnomalyOptions(TypedDict, total=False):
+    match: str | None
+    since: TimeOrAge | None
+    kind: AnomalyKind | Iterable[AnomalyKind] | None
+    min_score: float | None
+    limit: int | None
+
+
 class AnomalyBin(TypedDict):
     bin: str
     observed: float
@@ -195,120 +190,3 @@ class History(TypedDict):
     step: str
     learning: bool
     steps: list[HistoryStep]
-
-
-# Catalogs
-
-
-class ItemChange(TypedDict, total=False):
-    category: Name | None
-    categories: Iterable[Name] | None
-    score: float
-    attributes: Mapping[str, Any] | None
-    published: Time | None
-    expires: Time | None
-    data: Any
-
-
-class NewItem(ItemChange):
-    id: Name
-
-
-class Item(TypedDict, total=False):
-    id: Required[str]
-    category: str
-    categories: list[str]
-    score: float
-    attributes: dict[str, Any]
-    published: str
-    expires: str
-    data: Any
-
-
-class ItemDetail(Item):
-    pass
-
-
-class CategorySummary(TypedDict):
-    category: str | None
-    items: int
-    score: float
-
-
-class CatalogSummary(TypedDict):
-    name: str
-    items: int
-    categories: list[CategorySummary]
-
-
-class CatalogPolicy(TypedDict):
-    half_life: str
-
-
-class CatalogPolicyChange(TypedDict, total=False):
-    half_life: Duration
-
-
-# Feeds
-
-
-class Feedback(TypedDict, total=False):
-    item: Name
-    viewer: Name | None
-    segment: Name | None
-    kind: Literal["click", "dislike", "mute", "unmute"]
-    attribute: Mapping[str, Any]
-    by: float
-    at: Time | None
-
-
-class Pin(TypedDict):
-    id: Name
-    slot: int
-
-
-class FeedOptions(TypedDict, total=False):
-    k: int
-    viewer: Name | None
-    segment: Name | None
-    distribution: Names
-    share: float | Iterable[float]
-    weights: Mapping[str, float]
-    mix: Literal["category", "item"]
-    seed: int | None
-    exclude: Names
-    seen_for: Duration
-    max_per_category: int
-    max_age: Duration
-    focus: float
-    order: Literal["draw", "top"]
-    related_to: Name | None
-    explore: float
-    filter: Mapping[str, Any]
-    max_per: Mapping[str, int]
-    newer_than: Time | Duration
-    age_half_life: Duration
-    pin: Iterable[Pin]
-    record: bool
-    recycle: bool
-    explain: bool
-    fields: Literal["id"]
-
-
-class FeedItem(Item):
-    why: NotRequired[dict[str, Any]]
-
-
-class FeedWarning(TypedDict):
-    code: str
-    message: str
-
-
-class Feed(TypedDict):
-    items: list[FeedItem]
-    remaining: int
-    warnings: list[FeedWarning]
-
-
-class Viewer(TypedDict):
-    id: str
