@@ -107,6 +107,8 @@ impl Keys {
 
     /// The name in a key that matched a pattern; `None` if we could not have written it.
     pub(super) fn name_in(&self, kind: Kind, key: &[u8]) -> Option<String> {
+        // A listing asks this of every key for every kind, so another kind is turned down cheaply.
+        (key.get(self.prefix.len()) == Some(&kind.letter())).then_some(())?;
         let tag = key
             .strip_prefix(&*self.open(kind, ""))?
             .strip_suffix(b"}")?;

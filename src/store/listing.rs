@@ -221,17 +221,19 @@ impl Store {
         else {
             return Ok(None);
         };
-        let (mut names, mut others) = (Vec::new(), Vec::new());
-        while keys.remaining() > 0 {
-            let key = keys.bytes()?;
-            let name_in = |kind| (self.keys.name_in(kind, &key)).filter(|name| filter.allows(name));
-            names.extend(name_in(filter.kind));
-            others.extend(other_kinds.iter().copied().find_map(name_in));
+        let keys = (0..keys.remaining()).map(|_| keys.bytes());
+        let (keys, mut names) = (keys.collect::<Result<Vec<_>>>()?, Vec::new());
+        for (rank, &kind) in kinds.iter().enumerate() {
+            let found = keys.iter().filter_map(|key| self.keys.name_in(kind, key));
+            let mut found: Vec<String> = found.filter(|name| filter.allows(name)).collect();
+            // A name is given for the first of these kinds that it has a key of, and so only once.
+            for &earlier in &kinds[..rank] {
+                if filter.remains == Remains::OfTheDead && !found.is_empty() {
+                    found = self.without_key(earlier, found).await?;
+                }
+            }
+            names.extend(found);
         }
-        if filter.remains == Remains::OfTheDead && !others.is_empty() {
-            others = self.without_distribution(others).await?;
-        }
-        names.extend(others);
         names.sort_unstable();
         names.dedup();
         Ok(Some((next, names)))

@@ -191,6 +191,45 @@ fn a_deletion_takes_what_dead_distributions_have_left() {
 }
 
 #[test]
+fn a_dead_distribution_counts_once_whichever_keys_it_has_left() {
+    let api = pruning();
+    fill(&api, links(20));
+    let once_per = r#"{"once_per":"1d"}"#;
+    assert_eq!(walk(&api, "PUT", "/v1/policies?match=*", once_per), 20);
+    for name in links(20) {
+        let event = json!({"distribution": name, "bin": "US", "actor": "ann"});
+        api.post("/v1/increments", event).ok();
+        api.redis.run(&format!("DEL ft:d:{{{name}}}"));
+    }
+    api.redis.run("DEL ft:b:{link:0}");
+    assert_eq!(api.redis.keys().len(), 19 + 20);
+    for dry_run in [true, false] {
+        let target = format!("/v1/distributions?match=*&limit=1&dry_run={dry_run}");
+        assert_eq!(walk(&api, "DELETE", &target, ""), 20);
+    }
+    assert_eq!(api.redis.keys(), [""; 0]);
+}
+
+#[test]
+fn a_family_is_watched_and_its_history_deleted() {
+    let api = Api::start();
+    fill(&api, links(20));
+    assert_eq!(
+        walk(&api, "PUT", "/v1/policies?match=*", r#"{"watch":"1m"}"#),
+        20
+    );
+    for _ in 0..3 {
+        fill(&api, links(20));
+        api.clock.advance(60.0);
+    }
+    let history = "/v1/distributions/link:7/history";
+    assert_eq!(api.get(history).ok()["steps"][0]["observed"], 1);
+    assert_eq!(walk(&api, "DELETE", "/v1/distributions?match=*", ""), 20);
+    assert_eq!(api.get(history).status, 404);
+    assert!(!api.redis.keys().iter().any(|key| key.contains("link")));
+}
+
+#[test]
 fn a_mangled_deletion_of_one_name_deletes_nothing() {
     let api = Api::start();
     fill(&api, ["*", "a", "b"]);

@@ -113,16 +113,14 @@ impl Store {
         Ok(names.iter().map(|_| next_pair()).collect())
     }
 
-    /// Those of the names that have no distribution.
-    pub(in crate::store) async fn without_distribution(
+    /// Those of the names that have no key of this kind.
+    pub(in crate::store) async fn without_key(
         &self,
+        kind: Kind,
         names: Vec<String>,
     ) -> Result<Vec<String>> {
         let mut exists = Vec::with_capacity(names.len());
-        for reply in self
-            .run_for_each(&scripts::EXISTS, &names, &[Kind::Distribution])
-            .await?
-        {
+        for reply in self.run_for_each(&scripts::EXISTS, &names, &[kind]).await? {
             let mut fields = Fields::of(reply)?;
             while fields.remaining() > 0 {
                 exists.push(fields.count()? > 0);
