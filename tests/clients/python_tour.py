@@ -7,7 +7,7 @@ import pytest
 
 from conftest import eventually
 from forgettable import NotFoundError
-from forgettable.types import CatalogPolicy
+from forgettable.types import CatalogPolicy, Comparison, Policy
 
 
 def tour(client):
@@ -28,6 +28,7 @@ def counts(read):
 def counting(client):
     policy = client.set_policy("country", half_life="7d", baseline_half_life=timedelta(days=70))
     assert client.policy("country") == policy
+    assert set(policy) == Policy.__required_keys__
     assert client.policy("none", if_missing="default")["half_life"] == "never"
     assert client.set_policy("country", baseline_half_life="never")["half_life"] == "7d"
     for _ in range(2):
@@ -48,7 +49,8 @@ def reading(client):
     assert {bin["bin"] for bin in client.sample("browser", 5, seed=1)} == {"a", "7"}
     options = {"top": 1, "bottom": 1, "min_count": 0}
     assert client.compare("country", "browser", **options)["divergence"] == pytest.approx(1)
-    assert client.trending("country", **options)["bins"][0]["bin"] == "US"
+    trending = client.trending("country", **options)
+    assert (trending["bins"][0]["bin"], set(trending)) == ("US", set(Comparison.__annotations__))
     client.delete_bin("browser", 7)
     assert counts(client.read("browser")) == {"a": 2}
     client.delete("browser")
