@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use forgettable::client::{Client, CounterOptions, Event};
-use forgettable::{FeedOptions, Item, MatchOptions, ReadOptions};
+use forgettable::{FeedOptions, Feedback, Item, MatchOptions, ReadOptions};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -35,13 +35,16 @@ fn count_in_the_background(client: &Client) -> Outcome {
     counter.increment("example:category", "music", 1.0);
     counter.add(Event::new("example:category", "news").actor("ann"));
     assert!(counter.flush(Duration::from_secs(60)));
-    assert_eq!(counter.close().accepted, 2);
+    assert_eq!(counter.totals().accepted, 2);
 
     let videos = [("song", "music"), ("vote", "news")];
     let videos = videos.map(|(id, category)| Item::new(id).category(category));
     client.replace_catalog("example:videos", &videos)?;
-    let options = FeedOptions::new().distribution("example:category");
-    assert_eq!(client.feed("example:videos", &options)?.items().len(), 2);
+    let click = Feedback::click("song").viewer("example:ann");
+    counter.feedback("example:videos", click);
+    assert_eq!(counter.close().dropped, 0);
+    let feed = client.feed("example:videos", &FeedOptions::new().viewer("example:ann"))?;
+    assert!(feed.items().map(|item| &item.id).eq(["vote"]));
     Ok(())
 }
 
@@ -52,5 +55,6 @@ fn clean_up(client: &Client) -> Outcome {
         println!("deleted {}", page.matched);
         next = page.cursor.map(|cursor| options.cursor(cursor));
     }
+    client.forget_viewer("example:ann")?;
     Ok(client.delete_catalog("example:videos")?)
 }

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use forgettable::ReadOptions;
 use forgettable::client::{Client, Counter, CounterOptions, DropReason, Dropped, Event};
+use forgettable::{Feedback, Item, ReadOptions};
 use serde_json::Value;
 
 use crate::support::http_proxy::{Fault, Proxy};
@@ -76,6 +76,31 @@ fn events_of_many_threads_count_once_through_lost_answers() {
     );
     assert_eq!(total(&api, "d"), 24_000.0);
     assert_eq!(proxy.posts().len(), 3 + 4);
+}
+
+#[test]
+fn feedback_for_several_catalogs_counts_once_beside_increments() {
+    let (api, catalogs) = (start(), ["a/b", ".."]);
+    let client = Client::new(&api.url);
+    for catalog in catalogs {
+        client.replace_catalog(catalog, &[Item::new("v")]).unwrap();
+    }
+    let faults = const { &[[Fault::DropAnswer, Fault::None]; 3] };
+    let proxy = Proxy::start(&api.url, faults.as_flattened());
+    let (counter, drops) = counter(Client::new(&proxy.url), patient());
+    for viewer in 0..30 {
+        counter.feedback("a/b", Feedback::click("v").viewer(viewer.to_string()));
+        counter.feedback("..", Feedback::click("v").by(2.0));
+        counter.increment("d", "US", 1.0);
+    }
+    assert!(counter.flush(PATIENCE));
+    counter.feedback("none", Feedback::click("v"));
+    assert_eq!((counter.close().accepted, total(&api, "d")), (90, 30.0));
+    let clicks = catalogs.map(|catalog| client.item(catalog, "v").unwrap().clicks.round());
+    assert_eq!(clicks, [30.0, 60.0]);
+    let catalog = drops.lock().unwrap()[0].catalog.clone();
+    assert_eq!(catalog.as_deref(), Some("none"));
+    assert_eq!(reasons(&drops), [DropReason::Refused]);
 }
 
 #[test]

@@ -11,7 +11,8 @@ pub use report::{CounterTotals, DropReason, Dropped};
 
 use super::buffer::{Buffer, Rejection, Target};
 use super::{Client, Event, Result};
-use crate::api::to_json;
+use crate::api::{FeedbackEvent, to_json};
+use crate::feed::learning::Feedback;
 use report::Reporter;
 
 /// No valid event is this long, even if every character in it is escaped.
@@ -70,6 +71,15 @@ impl Counter {
             event.by,
             event.at.is_some(),
         );
+    }
+
+    /// Adds something that a viewer did. The catalog must exist by the time it is sent.
+    pub fn feedback(&self, catalog: &str, event: Feedback) {
+        let (target, json) = (
+            Target::Feedback(catalog.to_owned()),
+            to_json(&FeedbackEvent::of(&event)),
+        );
+        self.push(target, &json, Some(event.by), event.at.is_some());
     }
 
     fn push(&self, target: Target, json: &[u8], by: Option<f64>, has_time: bool) {
