@@ -31,7 +31,7 @@ struct Plan {
     /// Another build of forgettable to run beside, in throughput and spread
     #[arg(long, value_name = "BINARY")]
     beside: Option<std::path::PathBuf>,
-    /// Only the rows of throughput, learning or memory whose name has this in it; or of feeds: speed, million, values
+    /// Only the rows of throughput, learning, memory or patterns whose name has this in it; or of feeds: speed, million, values
     #[arg(long, default_value = "")]
     rows: String,
     /// For memory and logs: another build to measure

@@ -155,11 +155,11 @@ def watching(client):
 
 def operations(client):
     export = io.BytesIO()
-    assert client.export_to(export, prefix="videos") == 1
-    client.delete_catalog("videos")
+    assert client.export_to(export, prefix="films") == 1
+    client.delete_catalog("films")
     export.seek(0)
     assert client.import_from(export) == {"distributions": 0, "catalogs": 1}
-    assert client.catalog_summary("videos")["items"] == 3
+    assert client.item("films", "b")["learned"]["clicks"] == pytest.approx(3, rel=0.1)
     client.check_alive()
     client.check_ready("reads")
     assert client.metrics().endswith("# EOF\n")
