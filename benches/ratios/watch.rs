@@ -196,10 +196,13 @@ fn steady_traffic(plan: &Plan, redis: &Redis, server: &Server) {
 fn scale(plan: &Plan) {
     let (names, tenth) = (plan.distributions, plan.distributions / 10);
     let bytes_each = |(redis, server): &(Redis, Server)| {
-        let before = info(redis, "used_memory");
-        fill(server, 0..tenth, TWO_DAYS);
-        fill(server, 0..tenth, TWO_DAYS / 2);
-        (info(redis, "used_memory") - before) / tenth as f64
+        // The first half also pays for what Redis allocates once, such as scripts and buffers.
+        let [half, whole] = [0..tenth / 2, tenth / 2..tenth].map(|names| {
+            fill(server, names.clone(), TWO_DAYS);
+            fill(server, names, TWO_DAYS / 2);
+            info(redis, "used_memory")
+        });
+        (whole - half) / (tenth / 2) as f64
     };
     let watched = start(&format!("{STEP_SECONDS}s"));
     let added = bytes_each(&watched) - bytes_each(&start("none"));

@@ -6,7 +6,7 @@ use super::names::positional;
 use super::print::{self, Align};
 use crate::api::{Anomalies, parse_since};
 use crate::service::{AnomalyOptions, HistoryOptions, Since};
-use crate::time::{format_duration, format_time};
+use crate::time::{format_duration, format_time, system_now};
 use crate::watch::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
 
 /// Without `--since`, a table of history shows this many of the last steps.
@@ -108,44 +108,50 @@ pub(super) fn history(args: &HistoryArgs) -> Result<(), CliError> {
         .server
         .client()
         .history(&args.name, &HistoryOptions { since, until })?;
-    print::answer(
-        &history,
-        args.server.json,
-        |History {
-             step,
-             learning,
-             steps,
-         }| {
-            let mut text = format!(
-                "{}: steps of {}",
-                print::label(&args.name),
-                format_duration(*step)
-            );
-            if *learning {
-                text += "; still learning, so it raises no alarm yet";
-            }
-            if steps.is_empty() {
-                return text + "\nthere are no steps to show";
-            }
-            let hidden = if since.is_some() {
-                0
-            } else {
-                steps.len().saturating_sub(SCREENFUL)
-            };
-            if hidden > 0 {
-                let (earlier, start) = (
-                    print::counted(hidden as u64, "earlier step"),
-                    format_time(steps[0].at),
-                );
-                text += &format!("\n… {earlier} (--since {start} shows all)");
-            }
-            format!("{text}\n{}", history_table(&steps[hidden..]))
-        },
-    )
+    print::answer(&history, args.server.json, |history| {
+        describe_history(args, history)
+    })
 }
 
-fn history_table(steps: &[HistoryStep]) -> String {
-    let row = |step: &HistoryStep| {
+fn describe_history(
+    args: &HistoryArgs,
+    History {
+        step,
+        learning,
+        steps,
+    }: &History,
+) -> String {
+    let (name, length) = (print::label(&args.name), format_duration(*step));
+    let mut text = format!("{name}: steps of {length}");
+    if *learning {
+        text += "; still learning, so it raises no alarm yet";
+    }
+    if steps.is_empty() {
+        return text + "\nthere are no steps to show";
+    }
+    let hidden = steps.len().saturating_sub(SCREENFUL);
+    let hidden = if args.since.is_some() { 0 } else { hidden };
+    if hidden > 0 {
+        let earlier = print::counted(hidden as u64, "earlier step");
+        let start = format_time(steps[0].at);
+        text += &format!("\n… {earlier} (--since {start} shows all)");
+    }
+    let table = history_table(&steps[hidden..], step.as_secs_f64());
+    format!("{text}\n{table}")
+}
+
+fn history_table(steps: &[HistoryStep], seconds: f64) -> String {
+    let row = |(place, step): (usize, &HistoryStep)| {
+        // Either of the last two explains a step that looks low and raised no alarm.
+        let remark = if step.score >= 1.0 {
+            "!"
+        } else if step.at + seconds > system_now() {
+            "so far"
+        } else if place > 0 && step.at > steps[place - 1].at + seconds {
+            "after an outage"
+        } else {
+            ""
+        };
         [
             format_time(step.at),
             events(step.observed),
@@ -153,7 +159,7 @@ fn history_table(steps: &[HistoryStep]) -> String {
             events(step.low),
             events(step.high),
             format!("{:.1}", step.score),
-            if step.score >= 1.0 { "!" } else { "" }.to_owned(),
+            remark.to_owned(),
             describe_bins(&step.bins),
         ]
     };
@@ -169,7 +175,10 @@ fn history_table(steps: &[HistoryStep]) -> String {
     ]
     .map(|heading| (heading, Align::Right));
     (columns[0].1, columns[7].1) = (Align::Left, Align::Left);
-    print::table(columns, &steps.iter().map(row).collect::<Vec<_>>())
+    print::table(
+        columns,
+        &steps.iter().enumerate().map(row).collect::<Vec<_>>(),
+    )
 }
 
 /// A number of events, with decimals only where it is small.

@@ -4,6 +4,7 @@
 pub mod support;
 
 mod actors;
+mod backfill;
 mod common;
 mod lifetime;
 mod live;
