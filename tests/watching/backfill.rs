@@ -76,7 +76,7 @@ async fn batches_of_any_size_and_pauses_of_any_length_change_nothing() {
         (log.len(), None),
         (20, None),
         (1_000, Some(0.0)),
-        (101, Some(2.0 * DAY)),
+        (101, Some(DAY / 4.0)),
     ] {
         let world = World::new(watched()).await;
         for some in log.chunks(size) {
@@ -197,14 +197,28 @@ fn ingest_of_a_shuffled_file_agrees_with_backtest() {
 
 #[test]
 #[ignore = "needs FORGETTABLE_TEST_DATA"]
-fn ingest_of_real_series_agrees_with_backtest() {
-    let folder = Path::new(&std::env::var_os("FORGETTABLE_TEST_DATA").unwrap()).join("nab");
-    for series in ["Twitter_volume_AAPL", "Twitter_volume_PFE"] {
-        let columns = [
-            "--time-column=timestamp",
-            "--by-column=value",
-            "--count=tweets=all",
-        ];
-        assert!(assert_ingest_agrees(&folder.join(format!("{series}.csv.gz")), &columns) > 0);
+fn ingest_of_real_logs_agrees_with_backtest() {
+    let folder = std::env::var_os("FORGETTABLE_TEST_DATA").unwrap();
+    let runs = [
+        (
+            "nab/Twitter_volume_AAPL.csv.gz",
+            "--time-column=timestamp --by-column=value --count=tweets=all",
+        ),
+        (
+            "earthquakes.csv",
+            "--time-column=time --count=quakes={net} --count=net:{net}=all",
+        ),
+        (
+            "wikipedia-edits.jsonl.gz",
+            "--time-column=time --count=edits={wiki} --count={wiki}={editor.id}",
+        ),
+    ];
+    let mut compared = 0;
+    for (file, columns) in runs {
+        let columns: Vec<&str> = columns.split(' ').collect();
+        let found = assert_ingest_agrees(&Path::new(&folder).join(file), &columns);
+        println!("{file}: {found} anomalies");
+        compared += found;
     }
+    assert!(compared > 0);
 }

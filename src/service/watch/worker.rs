@@ -109,8 +109,6 @@ async fn keep_beating(inner: Weak<Inner>) {
         let Some(store) = inner.upgrade().map(|inner| inner.store.clone()) else {
             return;
         };
-        if store.is_beating() {
-            store.beat().await;
-        }
+        store.keep_beat().await;
     }
 }

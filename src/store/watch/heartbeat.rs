@@ -24,7 +24,11 @@ const PROBE_HOLDS_FOR: Duration = Duration::from_millis(2_500);
 const MARGIN_SECONDS: f64 = 3.0;
 
 #[derive(Default)]
-pub(in crate::store) struct Heartbeat(Mutex<Known>);
+pub(in crate::store) struct Heartbeat {
+    known: Mutex<Known>,
+    /// Keeps a beat that is on its way from bringing the key back after its removal.
+    turn: tokio::sync::Mutex<()>,
+}
 
 #[derive(Default)]
 struct Known {
@@ -39,7 +43,7 @@ struct Known {
 impl Heartbeat {
     /// Notes that every primary has just taken a write.
     pub(in crate::store) fn probe_passed(&self) {
-        lock(&self.0).probed = Some(Instant::now());
+        lock(&self.known).probed = Some(Instant::now());
     }
 }
 
@@ -49,19 +53,28 @@ impl Store {
     }
 
     pub(crate) fn is_beating(&self) -> bool {
-        lock(&self.watching.heartbeat.0).is_beating
+        lock(&self.watching.heartbeat.known).is_beating
     }
 
     pub(crate) fn start_beating(&self) {
-        lock(&self.watching.heartbeat.0).is_beating = true;
+        lock(&self.watching.heartbeat.known).is_beating = true;
     }
 
     /// Removes the heartbeat. With no watch queued there is none that could fall silent.
     pub(crate) async fn stop_beating(&self) {
-        if std::mem::take(&mut lock(&self.watching.heartbeat.0).is_beating) {
+        let _turn = self.watching.heartbeat.turn.lock().await;
+        if std::mem::take(&mut lock(&self.watching.heartbeat.known).is_beating) {
             let call = self.call(&crate::store::scripts::DISCARD);
             // If the key stays, the time until the next beat is an outage that no watch was in.
             let _ = self.redis.run(&call.key(self.heartbeat_key())).await;
+        }
+    }
+
+    /// Beats, unless that has been stopped.
+    pub(crate) async fn keep_beat(&self) {
+        let _turn = self.watching.heartbeat.turn.lock().await;
+        if self.is_beating() {
+            self.beat().await;
         }
     }
 
@@ -69,7 +82,7 @@ impl Store {
     /// it last did is one of them.
     pub(crate) async fn beat(&self) -> Vec<Outage> {
         let (is_healthy, has_doubt) = {
-            let mut known = lock(&self.watching.heartbeat.0);
+            let mut known = lock(&self.watching.heartbeat.known);
             known.is_beating = true;
             let is_healthy = known
                 .probed
@@ -80,7 +93,7 @@ impl Store {
             .redis
             .run(&self.heartbeat_call(is_healthy, has_doubt))
             .await;
-        lock(&self.watching.heartbeat.0).last_beat_passed = reply.is_ok();
+        lock(&self.watching.heartbeat.known).last_beat_passed = reply.is_ok();
         self.outages_in(reply)
     }
 
@@ -99,7 +112,7 @@ impl Store {
     }
 
     fn outages_in(&self, reply: Result<Value>) -> Vec<Outage> {
-        let mut known = lock(&self.watching.heartbeat.0);
+        let mut known = lock(&self.watching.heartbeat.known);
         let Ok(Value::BulkString(packed)) = reply else {
             let ongoing = widened(known.answered_at, f64::INFINITY);
             return known.outages.iter().copied().chain([ongoing]).collect();

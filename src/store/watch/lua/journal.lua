@@ -76,7 +76,8 @@ do
       for _ = 1, timed do
         local time
         by, time, at = unpack_from('<dd', packed, at)
-        total = total + by
+        -- A backfill is read at once in any case, and must not get ahead of the spikes of the present.
+        if time >= now - OVERDUE then total = total + by end
         if time < closed then late = late + 1 end
         if time < oldest then oldest = time end
       end
