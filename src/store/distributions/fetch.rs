@@ -31,6 +31,10 @@ impl WantedBins {
     pub(crate) const MOST_NAMED_BYTES: usize = crate::limits::MIB;
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "the largest is the usual one, and a box would cost every read"
+)]
 pub(crate) enum Fetched {
     Missing,
     Whole(StoredDistribution, StoredHeader),
