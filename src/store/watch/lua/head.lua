@@ -8,7 +8,9 @@
 --                                  belong to requests that are complete, and their size
 -- In an idle watch all from `room` on is zero, and a worker leaves out the zeros at the end.
 local HEAD, HEAD_BYTES = '<Bc6BI5ffI5BI5I5I3I3I4', 47
-local CLOSED_AT, FLAGS_AT, WAITING_AT = 9, 27, 38
+-- An increment changes only the end, from `room` on.
+local HEAD_END = '<fI5BI5I5I3I3I4'
+local CLOSED_AT, ROOM_AT, FLAGS_AT, WAITING_AT = 9, 18, 27, 38
 local URGENT, QUEUED, BUSY = 1, 2, 4
 -- In a queue, urgent entries have this taken from their time and leased ones have it added, so
 -- that ZADD LT keeps whichever is the more pressing.
@@ -23,11 +25,12 @@ end
 
 -- Gives a watch's head, false if it has none, or nil and why it must be left alone.
 local function load_head(key)
-  local head = try('HGET', key, 'h')
+  local head = redis.pcall('HGET', key, 'h')
+  -- The usual case comes first, since every increment of a watched distribution passes here.
+  if head and #head == HEAD_BYTES and head:byte() == 1 then return head end
+  if type(head) == 'table' then head = try('HGET', key, 'h') end
   if head == false then return false end
-  if head and #head <= HEAD_BYTES and head:byte() == 1 then
-    return #head == HEAD_BYTES and head or head .. string.rep('\0', HEAD_BYTES - #head)
-  end
+  if head and #head < HEAD_BYTES and head:byte() == 1 then return head .. string.rep('\0', HEAD_BYTES - #head) end
   return nil, head and (head:byte() or 0) > 1 and 'newer' or 'foreign'
 end
 
