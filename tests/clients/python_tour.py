@@ -155,7 +155,9 @@ def watching(client):
 
 def operations(client):
     export = io.BytesIO()
-    assert client.export_to(export, prefix="films") == 1
+    records = client.export_to(export, prefix="films")
+    # What was learned follows the catalog in records of its own.
+    assert records == len(export.getvalue().splitlines()) - 2 > 1
     client.delete_catalog("films")
     export.seek(0)
     assert client.import_from(export) == {"distributions": 0, "catalogs": 1}
