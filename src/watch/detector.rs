@@ -9,7 +9,7 @@ use super::episode::Direction;
 use super::model::Model;
 use super::season::Season;
 use super::step::Step;
-use super::tuning::{Span, TUNING, Tuning};
+use super::tuning::Span;
 
 const VERSION: u8 = 1;
 /// A run of empty steps is this share of the gap before it. Any gap is then a few dozen runs, and
@@ -26,23 +26,17 @@ pub(crate) struct Detector {
     /// The steps that it has been given.
     age: i64,
     model: Model,
-    tuning: &'static Tuning,
 }
 stored!(Detector: seconds, next, age, model);
 
 impl Detector {
     /// A detector that starts at the first step that it is given.
     pub(crate) fn new(step: Duration) -> Self {
-        Self::tuned(step, &TUNING)
-    }
-
-    pub(super) fn tuned(step: Duration, tuning: &'static Tuning) -> Self {
         Self {
             seconds: step.as_secs_f64(),
             next: None,
             age: 0,
             model: Model::default(),
-            tuning,
         }
     }
 
@@ -94,7 +88,6 @@ impl Detector {
             steps,
             seconds: self.seconds,
             age: self.age,
-            tuning: self.tuning,
         }
     }
 
@@ -204,7 +197,7 @@ impl Detector {
     /// or that of a distribution as quiet and regular as can be, whichever is lower.
     pub(crate) fn lowest_spike_line(&self) -> f64 {
         let span = Span {
-            age: i64::MAX,
+            age: i64::from(i32::MAX),
             ..self.span(0, 1)
         };
         let quietest = Model::quietest().spike_line(&span) / self.model.scale();

@@ -4,6 +4,7 @@ use super::anomaly::{Anomaly, AnomalyBin, AnomalyKind, LISTED_BINS, rounded};
 use super::codec::{Codec, Stored, stored};
 use super::season::Ratio;
 use super::tuning::Span;
+use super::volume::Horizons;
 
 /// An episode follows a few more bins than it lists, since their order may still change.
 const FOLLOWED_BINS: usize = 8;
@@ -39,6 +40,8 @@ pub(super) struct Episode {
     pub end: i64,
     pub detected_at: f64,
     pub score: f64,
+    /// The highest score so far of each horizon.
+    pub peaks: Horizons,
     /// The steps since it was last near the line.
     pub calm: i64,
     /// Its anomalous steps, and their sums.
@@ -53,14 +56,14 @@ pub(super) struct Episode {
     pub recent: Ratio,
     pub bins: Vec<AnomalyBin>,
 }
-stored!(Episode: direction, first, detected, end, detected_at, score, calm, steps, observed, expected, unmet, extreme, recent, bins);
+stored!(Episode: direction, first, detected, end, detected_at, score, peaks, calm, steps, observed, expected, unmet, extreme, recent, bins);
 
 impl Episode {
     /// Adds an anomalous span. The counts, those of `bins` too, are for each of its steps.
     pub(super) fn extend(
         &mut self,
         span: &Span,
-        score: f64,
+        scores: Horizons,
         observed: f64,
         expected: f64,
         bins: Vec<AnomalyBin>,
@@ -69,7 +72,8 @@ impl Episode {
             Direction::Fall if self.steps > 0 => self.extreme.min(observed),
             _ => self.extreme.max(observed),
         };
-        self.score = self.score.max(score);
+        self.peaks = std::array::from_fn(|horizon| self.peaks[horizon].max(scores[horizon]));
+        self.score = self.score.max(highest(scores));
         self.end = span.end_index();
         self.steps += span.steps;
         self.observed += observed * span.count();
@@ -129,6 +133,10 @@ impl Episode {
             bins: self.explaining().map(rounded_bin).collect(),
         }
     }
+}
+
+pub(super) fn highest(scores: Horizons) -> f64 {
+    scores.into_iter().fold(0.0, f64::max)
 }
 
 pub(super) fn rounded_bin(bin: &AnomalyBin) -> AnomalyBin {

@@ -3,27 +3,34 @@
 use std::f64::consts::LN_2;
 
 use super::codec::{narrow, stored};
+use super::noise::{Noise, least_mean};
 use super::season::{Ratio, Season};
-use super::tuning::{HOUR, Span, WEEK};
+use super::tuning::{DAY, HOUR, Span, WEEK, tuning};
 
-/// A level is the mean of at least this many clumps of events, however long they take to come.
-const LEVEL_CLUMPS: f64 = 20.0;
+const SHIFTS: [f64; 5] = [-HOUR, -HOUR / 2.0, 0.0, HOUR / 2.0, HOUR];
 
 /// What a step should count.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Expected {
     pub mean: f64,
+    /// The mean over the level: how busy a time of the day and the week this is.
+    pub crowding: f64,
     /// The least and the greatest mean that would be no surprise.
     pub least: f64,
     pub most: f64,
-    /// Whether this time of the week has been seen before.
-    pub knows_week: bool,
+    /// The same, for a step or two but not for long. These are at least as wide.
+    pub briefly: (f64, f64),
 }
 
 impl Expected {
     pub(super) fn allow(&mut self, mean: f64) {
         self.least = self.least.min(mean);
         self.most = self.most.max(mean);
+        self.allow_briefly(mean);
+    }
+
+    pub(super) fn allow_briefly(&mut self, mean: f64) {
+        self.briefly = (self.briefly.0.min(mean), self.briefly.1.max(mean));
     }
 }
 
@@ -81,39 +88,93 @@ impl Forecast {
         )
     }
 
-    pub(super) fn expect(&self, span: &Span) -> Expected {
+    pub(super) fn expect(&self, span: &Span, noise: &Noise) -> Expected {
+        let mut expected = self.expect_of_cycles(span, noise);
+        expected.allow(self.former_mean(span).unwrap_or(expected.mean));
+        expected
+    }
+
+    /// The same without the normal from before a lasting change.
+    pub(super) fn expect_of_cycles(&self, span: &Span, noise: &Noise) -> Expected {
         let gains = self.gains();
         let (mean, alone) = self.mean(span, 0.0, gains);
         let mut expected = Expected {
             mean,
+            crowding: mean / gains[0].max(least_mean(span)),
             least: mean,
             most: mean,
-            knows_week: alone[1].is_some(),
+            briefly: (mean, mean),
         };
-        // No time zone is known, so every cycle may come an hour early or late, as it does when
-        // clocks change. The week is allowed in full, since it may know of a day that is unlike the others.
-        if self.season.is_some() {
-            for shift in [-HOUR, -HOUR / 2.0, 0.0, HOUR / 2.0, HOUR] {
-                let (mean, [_, week]) = self.mean(span, shift, gains);
-                expected.allow(mean);
-                expected.allow(week.unwrap_or(mean));
+        if let Some(season) = &self.season {
+            self.allow_cycles(span, season, noise, &mut expected);
+        }
+        // The first night and the first weekend are quieter than what came before them, and the
+        // first morning is busier.
+        let [day, week] = alone;
+        if day.is_none() {
+            expected.allow(expected.most * tuning().unseen_cycle);
+        }
+        for _ in [day, week].iter().filter(|cycle| cycle.is_none()) {
+            expected.allow(expected.least / tuning().unseen_cycle);
+        }
+        expected
+    }
+
+    /// No time zone is known, so every cycle may come an hour early or late, as it does when clocks
+    /// change. The week is allowed in full where it stands out from the noise, since it may know of
+    /// a day that is unlike the others. Where it knows nothing yet, so is any day that it has seen.
+    fn allow_cycles(&self, span: &Span, season: &Season, noise: &Noise, expected: &mut Expected) {
+        let (gains, slot_seconds) = (self.gains(), Season::slot_seconds(span));
+        let week_at = |shift: f64| {
+            let rate = season.cycles[1].slot((span.middle() + shift) / slot_seconds)?;
+            Some(rate * gains[2])
+        };
+        let stands_out = |rate: f64, mean: f64, slots: f64| {
+            let steps = slots * slot_seconds / span.seconds;
+            let mean = mean.max(least_mean(span));
+            noise.deviation(rate * steps, mean * steps).abs() > tuning().clip
+        };
+        let own = expected.mean;
+        for shift in SHIFTS {
+            let mean = self.mean(span, shift, gains).0;
+            let week = week_at(shift).unwrap_or(mean);
+            expected.allow(mean);
+            if stands_out(week, mean, 1.0) {
+                expected.allow(week);
             }
         }
-        for _ in alone.iter().filter(|cycle| cycle.is_none()) {
-            expected.allow(expected.least / span.tuning.unseen_cycle);
-            expected.allow(expected.most * span.tuning.unseen_cycle);
+        // A difference too small to show in one slot can still add up in the long window.
+        let slots = (3.0 * tuning().long_window * span.seconds / slot_seconds).max(1.0);
+        if week_at(0.0).is_none() {
+            for days in 1..7 {
+                let rates = SHIFTS
+                    .iter()
+                    .filter_map(|shift| week_at(shift - f64::from(days) * DAY));
+                let rate = rates.sum::<f64>() / SHIFTS.len() as f64;
+                if rate > own && stands_out(rate, own, slots) {
+                    expected.allow(rate);
+                }
+            }
         }
-        expected.allow(self.former_mean(span).unwrap_or(mean));
-        expected
     }
 
     /// Learns from an ordinary span, with `count` events a step that come in clumps of `clump`.
     pub(super) fn learn(&mut self, span: &Span, count: f64, mean: f64, clump: f64) {
         self.learn_trust(span, count);
-        let steps = span.steps_in(span.tuning.level_half_life) / LN_2;
-        let enough = LEVEL_CLUMPS * clump;
+        let steps = span.steps_in(tuning().level_half_life) / LN_2;
+        let enough = tuning().level_clumps * clump;
         let kept = span.kept(steps, mean.max(count), enough);
-        self.level.add(kept, count * span.count(), span.count());
+        // On the first day the level must follow the cycle, or the cycle would be learned as noise.
+        let level_kept = match span.time_of(span.age) < DAY {
+            true => kept.min(span.kept(
+                span.steps_in(tuning().first_day_memory) / 2.0,
+                mean.max(count),
+                10.0 * enough,
+            )),
+            false => kept,
+        };
+        self.level
+            .add(level_kept, count * span.count(), span.count());
         if let Some(season) = &mut self.season {
             season.count(span, count, false);
             let position = span.middle() / Season::slot_seconds(span);
@@ -129,7 +190,13 @@ impl Forecast {
                     .add(kept, count * span.count(), rate * span.count());
             }
         }
-        self.former.take_if(|former| span.index >= former.until);
+    }
+
+    /// Forgets the former normal once a change has lasted a week, and gives whether it did.
+    pub(super) fn settle(&mut self, span: &Span) -> bool {
+        self.former
+            .take_if(|former| span.index >= former.until)
+            .is_some()
     }
 
     fn learn_trust(&mut self, span: &Span, count: f64) {
@@ -174,7 +241,7 @@ impl Forecast {
 
     /// Sets the level afresh, for a distribution of which next to nothing was expected.
     pub(super) fn restart(&mut self, span: &Span, level: f64) {
-        let steps = span.steps_in(span.tuning.level_half_life);
+        let steps = span.steps_in(tuning().level_half_life);
         self.season = None;
         self.level.add(0.0, level * steps, steps);
     }
@@ -185,12 +252,10 @@ impl Forecast {
         let is_nearer = self
             .former_mean(span)
             .is_some_and(|former| distance(former) < distance(mean));
-        let present = self.gains().map(narrow);
-        let Some(former) = self.former.as_mut().filter(|_| is_nearer) else {
+        let Some(former) = self.former.take_if(|_| is_nearer) else {
             return false;
         };
-        let gains = std::mem::replace(&mut former.gains, present);
-        for (ratio, gain) in self.ratios().zip(gains) {
+        for (ratio, gain) in self.ratios().zip(former.gains) {
             ratio.set(gain.into());
         }
         true

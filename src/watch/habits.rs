@@ -7,13 +7,13 @@ use super::codec::{narrow, stored};
 use super::episode::{Direction, Episode};
 use super::forecast::Expected;
 use super::mix::{Counts, bin_key};
-use super::tuning::{DAY, HOUR, Span, WEEK};
+use super::tuning::{DAY, HOUR, Span, WEEK, tuning};
 
 const MOST_HABITS: usize = 8;
 /// The rising bins that are remembered of an episode.
 const HABIT_BINS: usize = 3;
-/// A habit may be this many times stronger than it was.
-const LEEWAY: f64 = 1.5;
+/// A long weekend.
+const LONGEST_HABIT: f64 = 3.0 * DAY;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct HabitBin {
@@ -32,12 +32,13 @@ struct Habit {
     is_daily: bool,
     /// The step at which it is forgotten, unless it has come back.
     until: i64,
-    /// The most or the fewest events that a step had, and how many were usual.
+    /// The events that it excuses in its most extreme step and on average, and those that were usual.
     extreme: f32,
+    average: f32,
     usual: f32,
     bins: Vec<HabitBin>,
 }
-stored!(Habit: direction, index, steps, is_daily, until, extreme, usual, bins);
+stored!(Habit: direction, index, steps, is_daily, until, extreme, average, usual, bins);
 
 impl Habit {
     /// Whether its time has come round again, give or take the hour by which clocks change.
@@ -52,13 +53,14 @@ impl Habit {
     }
 
     fn has_returned(&self, count: f64, counts: &Counts) -> bool {
-        let halfway = f64::from(self.extreme + self.usual) / 2.0;
+        let (usual, allowed) = (f64::from(self.usual), f64::from(self.average));
+        let halfway = usual + (allowed - usual) / tuning().leeway / 2.0;
         match self.direction {
             Direction::Rise => count >= halfway,
             Direction::Fall => count <= halfway,
             Direction::Mix => {
                 let mut bins = self.bins.iter();
-                bins.any(|bin| counts.of(bin.key) >= f64::from(bin.count) / LEEWAY)
+                bins.any(|bin| counts.of(bin.key) >= f64::from(bin.count) / tuning().leeway)
             }
         }
     }
@@ -78,13 +80,16 @@ impl Habits {
     /// Widens what is expected by the habits of this time. Gives whether there are any.
     pub(super) fn allow(&self, span: &Span, expected: &mut Expected) -> bool {
         let mut any = false;
-        for habit in self.applying(span) {
-            let extreme = f64::from(habit.extreme).max(0.0);
-            match habit.direction {
-                Direction::Rise => expected.allow(extreme * LEEWAY),
-                Direction::Fall => expected.allow(extreme / LEEWAY),
-                Direction::Mix => continue,
+        for habit in self
+            .applying(span)
+            .filter(|habit| habit.direction != Direction::Mix)
+        {
+            expected.allow_briefly(f64::from(habit.extreme).max(0.0));
+            if habit.steps as f64 > tuning().brief_steps {
+                expected.allow(f64::from(habit.average).max(0.0));
             }
+            // Nor is it an anomaly if the habit stays away.
+            expected.allow(f64::from(habit.usual).max(0.0));
             any = true;
         }
         any
@@ -102,12 +107,23 @@ impl Habits {
         for habit in &mut self.list {
             if habit.applies(span) && habit.has_returned(count, counts) {
                 habit.until = until(span, 2.0 * WEEK);
+                // An episode is cut off when it becomes the new normal, but its habit may be longer.
+                let lasted = (span.middle() - span.time_of(habit.index) + HOUR) % WEEK - HOUR;
+                if habit.steps >= span.lasting_steps() && !habit.is_daily && lasted < LONGEST_HABIT
+                {
+                    habit.steps = habit.steps.max((lasted / span.seconds) as i64);
+                }
             }
         }
     }
 
+    /// Forgets the episodes that were the start of a lasting change. Each week would renew them.
+    pub(super) fn forget_lasting(&mut self, span: &Span) {
+        self.list.retain(|habit| habit.steps < span.lasting_steps());
+    }
+
     /// Remembers an episode that has ended. One that follows its like by a day is a daily habit.
-    pub(super) fn remember(&mut self, span: &Span, episode: &Episode, scale: f64) {
+    pub(super) fn remember(&mut self, span: &Span, episode: &Episode, scale: f64, clump: f64) {
         let first = Span {
             index: episode.first,
             steps: 1,
@@ -119,6 +135,13 @@ impl Habits {
             !(habit.direction == episode.direction && is_yesterday && habit.is_due(&first, DAY))
         });
         let per_step = scale / episode.steps.max(1) as f64;
+        // The extreme step owes something to chance, which is taken off as far as the mean.
+        let (mean, extreme) = (episode.observed * per_step, episode.extreme * scale);
+        let chance = tuning().clip * (clump * extreme).sqrt();
+        let steady = mean.max(extreme - chance).min(extreme + chance);
+        // An episode that barely passed the line may have been chance, and excuses less than itself.
+        let leeway = (episode.score - 0.5).min(tuning().leeway);
+        let usual = episode.expected * per_step;
         let risers = episode
             .explaining()
             .filter(|bin| bin.observed > bin.expected);
@@ -128,8 +151,9 @@ impl Habits {
             steps: episode.end - episode.first,
             is_daily: self.list.len() < before,
             until: until(span, WEEK),
-            extreme: narrow(episode.extreme * scale),
-            usual: narrow(episode.expected * per_step),
+            extreme: narrow(usual + (steady - usual) * leeway),
+            average: narrow(usual + (mean - usual) * leeway),
+            usual: narrow(usual),
             bins: risers
                 .take(HABIT_BINS)
                 .map(|bin| HabitBin {

@@ -6,17 +6,23 @@ use super::anomaly::AnomalyBin;
 use super::codec::{narrow, stored};
 use super::noise::{Noise, Sample, Window, deviation, least_mean, line};
 use super::step::{STEP_BINS, Step};
-use super::tuning::Span;
+use super::tuning::{HOUR, Span, tuning};
 
 const TRACKED_BINS: usize = 12;
 /// The names of the tracked bins take at most this much. A bin without one is still judged, but
 /// cannot be listed once it has no events.
 const NAME_BYTES: usize = 480;
+/// The half-life of the shares. They have no cycles, so they must follow the day, as a link's
+/// countries wake and sleep.
+const SHARE_HALF_LIFE: f64 = 3.0 * HOUR;
 /// Shares are the mean of at least this many events.
 const SHARE_EVENTS: f64 = 300.0;
 /// A share must move by this much of the whole. Among millions of events far smaller moves are
 /// beyond chance, and of no interest.
 const LEAST_MOVE: f64 = 0.05;
+
+/// Each bin is another chance of a false alarm, so their line is this much higher.
+const WIDER_LINE: f64 = 1.2;
 
 pub(super) fn bin_key(name: &str) -> u32 {
     xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32
@@ -96,11 +102,11 @@ impl Mix {
     fn sample(&self, span: &Span, bin: &Tracked, counts: &Counts) -> Sample {
         let mean = (self.share(bin) * counts.total).max(least_mean(span));
         let count = counts.of_tracked(bin.key, mean);
-        let allowed = LEAST_MOVE * counts.total;
+
         Sample {
             count,
             mean,
-            excess: (count - mean) * ((count - mean).abs() / allowed).min(1.0).powi(2),
+            excess: count - mean,
         }
     }
 
@@ -118,25 +124,25 @@ impl Mix {
         )
     }
 
-    /// The score of the bin whose share is the most unusual. `clump` is that of the whole volume.
+    /// The score of the bin whose share is the most unusual.
     /// Where bins have a habit of rising, the others' shares must fall, so only other rises count.
     pub(super) fn score(&self, span: &Span, counts: &Counts, excused: &[(u32, f64)]) -> f64 {
-        let half_life = span.tuning.short_window;
+        let half_life = tuning().short_window;
         let judged = self.bins.iter().filter(|bin| !is_among(excused, bin.key));
         let scores = judged.map(|bin| {
             let sample = self.sample(span, bin, counts);
-            let score = bin.window.score(span, half_life, sample);
-            let is_moving =
-                (sample.count - sample.mean) * score.signum() >= LEAST_MOVE * counts.total;
-            if is_moving && (score > 0.0 || excused.is_empty()) {
-                score.abs()
-            } else {
-                0.0
-            }
+            let sums = bin.window.with(span, half_life, sample);
+            let score = bin.window.noise.score(sums, line(span) * WIDER_LINE);
+            let has_moved = (sample.count - sample.mean).abs() >= LEAST_MOVE * counts.total;
+            let counts =
+                has_moved && sample.bears_out(&sums) && (score > 0.0 || excused.is_empty());
+            if counts { score.abs() } else { 0.0 }
         });
         let (count, mean) = self.newcomer(counts, excused);
         let newcomer = match count - mean >= LEAST_MOVE * counts.total {
-            true => deviation(count, mean, self.variance_of_newcomer(mean)) / line(span, 0.0),
+            true => {
+                deviation(count, mean, self.variance_of_newcomer(mean)) / line(span) / WIDER_LINE
+            }
             false => 0.0,
         };
         scores.fold(newcomer, f64::max)
@@ -144,7 +150,7 @@ impl Mix {
 
     fn variance_of_newcomer(&self, mean: f64) -> f64 {
         let smallest = self.bins.last().map_or(0.0, |bin| bin.window.noise.clump());
-        self.newcomers.variance(mean).max(smallest * mean)
+        self.newcomers.clump().max(smallest) * mean
     }
 
     /// Whether any of these bins has well over its usual share.
@@ -159,27 +165,31 @@ impl Mix {
         bin.map_or(0.0, |bin| self.share(bin))
     }
 
-    /// Adds a step to the evidence, which is kept up to the score `most`.
-    pub(super) fn add(&mut self, span: &Span, counts: &Counts, most: f64) {
+    /// Adds a step to the evidence, and learns the noise and the shares from it if it `teaches`.
+    pub(super) fn add(&mut self, span: &Span, counts: &Counts, teaches: bool) {
         for place in 0..self.bins.len() {
             let sample = self.sample(span, &self.bins[place], counts);
             self.bins[place]
                 .window
-                .add(span, span.tuning.short_window, sample, most);
+                .add(span, tuning().short_window, sample, teaches);
         }
-    }
-
-    /// Learns the noise and the shares from the step that was added last.
-    pub(super) fn learn(&mut self, span: &Span, counts: &Counts) {
+        if !teaches {
+            return;
+        }
         if self.events > 0.0 {
             let (count, mean) = self.newcomer(counts, &[]);
-            self.newcomers
-                .learn(span, count.max(mean), mean, line(span, 0.0));
+            let excess = (count - mean).max(0.0);
+            self.newcomers.learn(
+                span,
+                Sample {
+                    count: mean + excess,
+                    mean,
+                    excess,
+                },
+                1.0,
+            );
         }
-        for bin in &mut self.bins {
-            bin.window.learn(span);
-        }
-        let steps = span.steps_in(span.tuning.level_half_life) / LN_2;
+        let steps = span.steps_in(SHARE_HALF_LIFE) / LN_2;
         self.learn_shares(counts, span.kept(steps, counts.total, SHARE_EVENTS));
     }
 
@@ -225,8 +235,7 @@ impl Mix {
                 continue;
             }
             self.bins.sort_by(|a, b| b.events.total_cmp(&a.events));
-            let mut window = Window::default();
-            window.noise = self.newcomers.clone();
+
             if self.bins.len() >= TRACKED_BINS
                 && self
                     .bins
@@ -245,7 +254,7 @@ impl Mix {
                 key,
                 name: name.to_owned(),
                 events: narrow(count),
-                window,
+                window: Window::default(),
             });
         }
     }
@@ -264,6 +273,13 @@ impl Mix {
         habits: &[(u32, f64)],
         unit: f64,
     ) -> Vec<AnomalyBin> {
+        let habit_of = |key| {
+            let own = habits.iter().filter(|habit| habit.0 == key);
+            own.map(|habit| habit.1).fold(0.0, f64::max)
+        };
+        // What a habit brings is in the total, but is not shared out among the other bins.
+        let habitual = counts.bins.iter().map(|bin| habit_of(bin.0).min(bin.2));
+        let rest = (total - habitual.sum::<f64>()).max(0.0);
         let absent = self
             .bins
             .iter()
@@ -277,22 +293,11 @@ impl Mix {
         });
         let all = counts.bins.iter().copied().chain(absent);
         all.map(|(key, name, count)| {
-            let usual = self.share_of(key) * total;
-            let is_habit = is_among(habits, key);
-            let habit = habits
-                .iter()
-                .filter(|habit| habit.0 == key)
-                .map(|habit| habit.1)
-                .fold(0.0, f64::max);
+            let usual = self.share_of(key) * rest;
             AnomalyBin {
                 bin: name.to_owned(),
                 observed: count * unit,
-                expected: unit
-                    * if is_habit {
-                        usual.max(habit.min(count))
-                    } else {
-                        usual
-                    },
+                expected: usual.max(habit_of(key).min(count)) * unit,
             }
         })
         .collect()

@@ -3,8 +3,6 @@
 //! It does no I/O and reads no clock, so the service and `backtest` get the same anomalies from the
 //! same steps. `docs/detector.md` explains the method and gives its measured quality.
 
-#![allow(unused, reason = "nothing calls the detector yet")]
-
 mod anomaly;
 mod codec;
 mod detector;
@@ -17,10 +15,12 @@ mod model;
 mod noise;
 mod season;
 mod step;
+#[cfg(test)]
+mod tests;
 mod tuning;
 mod volume;
 
 pub use anomaly::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
 pub(crate) use anomaly::{Report, Row};
 pub(crate) use detector::Detector;
-pub(crate) use step::{STEP_BINS, STEP_SLICES, Step, slice_of, step_index};
+pub(crate) use step::{STEP_BINS, Step, step_index};

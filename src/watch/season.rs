@@ -1,7 +1,7 @@
 //! The daily and weekly cycles of a busy distribution's volume.
 
 use super::codec::{narrow, stored};
-use super::tuning::{DAY, Span, WEEK};
+use super::tuning::{DAY, Span, WEEK, tuning};
 
 /// A cycle is kept by the half-hour, or by the step if that is longer.
 const SLOTS_A_DAY: f64 = 48.0;
@@ -62,15 +62,17 @@ impl Cycle {
         self.gain.value().unwrap_or(1.0).max(0.0)
     }
 
-    /// The rate at a position counted in slots, between the middles of the two nearest.
+    /// The rate in the slot that holds a position, which is counted in slots from the epoch.
+    pub(super) fn slot(&self, position: f64) -> Option<f64> {
+        let place = (position.floor() as i64).checked_rem_euclid(self.slots.len() as i64)?;
+        unpack(self.slots[place as usize])
+    }
+
+    /// The rate at a position, between the middles of the two nearest slots.
     pub(super) fn rate(&self, position: f64) -> Option<f64> {
-        let slot = |at: f64| {
-            let place = (at.floor() as i64).checked_rem_euclid(self.slots.len() as i64)?;
-            unpack(self.slots[place as usize])
-        };
-        let own = slot(position)?;
+        let own = self.slot(position)?;
         let offset = position - position.floor() - 0.5;
-        let neighbour = slot(position + offset.signum()).unwrap_or(own);
+        let neighbour = self.slot(position + offset.signum()).unwrap_or(own);
         Some(own + (neighbour - own) * offset.abs())
     }
 
@@ -82,7 +84,7 @@ impl Cycle {
     }
 
     pub(super) fn learn_trust(&mut self, span: &Span, simpler: f64, own: f64, count: f64) {
-        let kept = (-span.count() / span.steps_in(span.tuning.rounds * WEEK)).exp();
+        let kept = (-span.count() / span.steps_in(tuning().rounds * WEEK)).exp();
         let offered = own.sqrt() - simpler.sqrt();
         // This is the difference of the square roots, made linear in the count so that it is unbiased.
         let came = (count - simpler) / (own.sqrt() + simpler.sqrt()).max(f64::MIN_POSITIVE);
@@ -142,7 +144,7 @@ impl Season {
         if slot != self.slot {
             if let Some(rate) = std::mem::take(&mut self.rate).value() {
                 let [day, week] = &mut self.cycles;
-                let rounds = span.tuning.rounds;
+                let rounds = tuning().rounds;
                 day.learn_slot(self.slot, rate, rounds);
                 // What has happened twice at this time of the week needs no more proof.
                 week.learn_slot(self.slot, rate, if self.is_habit { 1.0 } else { rounds });
