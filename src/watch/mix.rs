@@ -293,7 +293,13 @@ impl Mix {
         });
         let all = counts.bins.iter().copied().chain(absent);
         all.map(|(key, name, count)| {
-            let usual = self.share_of(key) * rest;
+            // A quiet distribution knows no shares, so its bins divide the little that was expected.
+            let share = if self.bins.is_empty() {
+                count / counts.total.max(f64::MIN_POSITIVE)
+            } else {
+                self.share_of(key)
+            };
+            let usual = share * rest;
             AnomalyBin {
                 bin: name.to_owned(),
                 observed: count * unit,

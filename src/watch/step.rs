@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::codec::{Codec, Stored, stored};
+use super::codec::stored;
 
 /// The most bins that a step counts by name. The rest are in its total alone.
 pub(crate) const STEP_BINS: usize = 64;
@@ -68,19 +68,6 @@ impl Step {
             *count = by;
             bin.clone_into(name);
         }
-    }
-
-    pub(crate) fn encode(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        let _ = self.clone().code(&mut Codec::Write(&mut bytes));
-        bytes
-    }
-
-    /// Gives `None` for bytes that [`encode`](Self::encode) did not write.
-    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
-        let (mut step, mut codec) = (Self::default(), Codec::Read(bytes));
-        step.code(&mut codec)?;
-        matches!(codec, Codec::Read([])).then_some(step)
     }
 
     /// The event time by which the total had reached `line`.

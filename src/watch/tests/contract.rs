@@ -40,7 +40,6 @@ fn storing_and_advancing_at_any_moment_change_nothing() {
             live.close("d", step, &mut out);
             let stored = Detector::decode(&live.encode()).unwrap();
             assert_eq!(stored, live);
-            assert_eq!(Step::decode(&step.encode()).as_ref(), Some(step));
         }
         assert!(!out.anomalies.is_empty());
         assert_eq!(out.anomalies, anomalies(FIVE_MINUTES, &steps));
