@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use super::anomaly::{Anomaly, AnomalyKind, HistoryStep, Report};
+use super::anomaly::{Anomaly, AnomalyKind, HistoryStep, Report, Row};
 use super::codec::{Codec, Stored, stored};
 use super::episode::Direction;
 use super::model::Model;
@@ -141,6 +141,32 @@ impl Detector {
             self.reach(name, step.index, out);
             self.take(name, self.span(step.index, 1), step, out);
         }
+    }
+
+    /// Whether closing `last`, the final step of an input, would begin a drop. An input seldom
+    /// ends with a step, so that says only that the step was cut short.
+    pub(crate) fn is_cut_short(&self, last: &Step) -> bool {
+        let mut later = self.at(last.index).into_owned();
+        later.close("", last, &mut Report::without_rows());
+        let episode = later.model.episode;
+        episode.is_some_and(|new| new.direction == Direction::Fall && new.detected == last.index)
+    }
+
+    /// Closes a step that [was cut short](Self::is_cut_short), without judging or learning it.
+    pub(crate) fn pass_over(&mut self, name: &str, last: &Step, out: &mut Report) {
+        self.reach(name, last.index, out);
+        if out.wants_rows() {
+            let row = HistoryStep {
+                score: 0.0,
+                ..self.preview(last)
+            };
+            out.rows.push(Row {
+                index: last.index,
+                steps: 1,
+                row,
+            });
+        }
+        self.skip(last.index + 1);
     }
 
     /// Leaves out the steps below `until`, in which events could not be counted. Nothing is

@@ -31,6 +31,8 @@ fn rows() -> Vec<String> {
             add("a", "BR", 1, "bot");
         }
     }
+    // The log ends just after a step has begun, which is no drop.
+    rows.push(format!("{},a,US,1,", START + 2.0 * 86_400.0 + 7.0));
     rows
 }
 

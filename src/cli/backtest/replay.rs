@@ -136,7 +136,12 @@ impl Replay {
         let outcome = &mut self.outcome;
         for (name, mut watched) in self.watched {
             watched.add_ties(&name, self.step);
-            watched.close(&name);
+            match watched.detector.is_cut_short(&watched.open) {
+                true => watched
+                    .detector
+                    .pass_over(&name, &watched.open, &mut watched.report),
+                false => watched.close(&name),
+            }
             outcome.distributions += 1;
             outcome.learning += u64::from(watched.detector.is_learning());
             outcome.anomalies.append(&mut watched.report.anomalies);

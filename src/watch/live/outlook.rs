@@ -66,7 +66,12 @@ impl Timeline {
             if step.index >= horizon && (following.is_empty() || !is_full()) {
                 break;
             }
-            close(&mut later, name, step, &blind, &mut report);
+            if self.is_backfill() && following.is_empty() && later.is_cut_short(step) {
+                pass(&mut later, name, step.index, &blind, &mut report);
+                later.pass_over(name, step, &mut report);
+            } else {
+                close(&mut later, name, step, &blind, &mut report);
+            }
             rest = following;
         }
         let reached = rest.first().map_or(horizon, |current| current.index);
