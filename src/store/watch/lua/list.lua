@@ -20,8 +20,10 @@ local next_rank = 0
 if order ~= 'name' then
   local key, bound = order == 'time' and BY_TIME or BY_SCORE, order == 'time' and ARGV[2] or ARGV[3]
   local count = call('ZCOUNT', key, bound, '+inf')
-  page = rank < count and call('ZRANGE', key, rank, math.min(rank + PAGE, count) - 1, 'REV') or {}
-  if rank + PAGE < count then next_rank = rank + PAGE end
+  -- By score the first page is often enough, so pages start at what is wanted and then double.
+  local size = order == 'score' and math.min(PAGE, math.max(wanted, rank)) or PAGE
+  page = rank < count and call('ZRANGE', key, rank, math.min(rank + size, count) - 1, 'REV') or {}
+  if rank + size < count then next_rank = rank + size end
 end
 
 local members = {}
