@@ -85,8 +85,17 @@ fn load(args: &LoadArgs) -> Result<(), CliError> {
         &mut columns,
     );
     let mut pass = args.source.open(columns, &args.options, &args.times)?;
-    pass.allows_no_rows = args.allow_empty;
+    pass.allows_no_rows = true;
     let (items, rows) = reader.read(&pass)?;
+    if items.is_empty() && !args.allow_empty {
+        let cause = pass
+            .skipped
+            .summary()
+            .unwrap_or_else(|| "the input has no rows".to_owned());
+        return Err(CliError::Usage(format!(
+            "no usable row: {cause}; to empty the catalog, give --allow-empty"
+        )));
+    }
     let items = pass.progress.while_waiting("storing the catalog", || {
         args.server.client().replace_catalog(&args.name, &items)
     })?;

@@ -126,11 +126,28 @@ impl ItemReader {
             items.push(item);
             Ok(())
         })?;
+        self.note_forgotten_separator(&items, pass);
         if !self.attributes.is_empty() {
             items.sort_by(|a, b| a.id.cmp(&b.id));
             (items.chunk_by_mut(|a, b| a.id == b.id)).try_for_each(pool_attributes)?;
         }
         Ok((distinct(items), rows))
+    }
+
+    /// Without a separator each combination of genres is a category of its own, which teaches little.
+    fn note_forgotten_separator(&self, items: &[Item], pass: &InputPass) {
+        let mut names = items.iter().filter_map(|item| item.category.as_deref());
+        if self
+            .category
+            .as_ref()
+            .is_some_and(|column| column.separator.is_none())
+            && let Some(name) = names.find(|name| name.contains('|'))
+        {
+            pass.progress.remark(&format!(
+                "note: {} is read as one category; if it is several, give --category-separator '|'",
+                quoted(name)
+            ));
+        }
     }
 
     fn item(&self, pass: &InputPass, record: Record) -> Result<Item, Skip> {

@@ -109,6 +109,10 @@ fn a_load_reads_lists_and_times_and_pools_the_attributes_of_an_ids_rows() {
 
     let input = r#"{"id": 1, "kinds": ["x", 2], "region": ["US"], "seconds": 90}"#;
     let line = "catalog load c - --id-column id --category-column kinds --attribute-column region --attribute-column seconds";
+    let unparted = "catalog load c - --id-column id --category-column kinds";
+    shell
+        .pipe("id,kinds\na,x|y\n", unparted)
+        .says(0, &["--category-separator"]);
     shell.pipe(input, line).ok();
     assert_eq!(item(&server, "1")["categories"], json!(["x", "2"]));
     assert_eq!(
@@ -125,6 +129,8 @@ fn only_an_input_with_no_rows_can_empty_a_catalog_and_only_when_allowed() {
     shell
         .pipe("id,views\na,many\n", line)
         .says(1, &["no usable row"]);
+    let unasked = shell.pipe("id\n", "catalog load c - --id-column id");
+    unasked.says(1, &["no rows", "--allow-empty"]);
     assert_eq!(top(&shell, "").len(), 4);
     assert_eq!(
         shell.pipe("id,views\n", line).ok(),

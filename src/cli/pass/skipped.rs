@@ -143,7 +143,7 @@ impl SkippedRows {
     }
 
     /// How many rows of each kind were skipped, if any were.
-    pub(super) fn summary(&self) -> Option<String> {
+    pub(crate) fn summary(&self) -> Option<String> {
         let describe = |(column, rows): (&String, &u64)| {
             format!(
                 "{} with no {}",
