@@ -132,6 +132,9 @@ async fn one_viewer_who_clicks_ten_thousand_times_does_not_put_an_item_on_everyo
     for options in [options(), options().segment("US"), options().viewer("7")] {
         let ranked = per_page(&world, &options.clone().explore(0.0), is_flooded).await;
         assert!(ranked < 0.05, "{ranked} with {options:?}");
+        // As the only contender it is tried on one page in 22, and on 20 of 100 once in ten million runs.
+        let tried = per_page(&world, &options, is_flooded).await;
+        assert!(tried < 0.2, "{tried} with {options:?}");
     }
     // A hundred viewers who click once each do.
     send(
