@@ -38,8 +38,8 @@ pub(super) struct Counts<'a> {
 
 impl<'a> Counts<'a> {
     pub(super) fn new(step: &'a Step, scale: f64) -> Self {
-        // `max` also turns a NaN into zero.
-        let scaled = |count: f64| (count * scale).max(0.0).min(1e18);
+        // The squares of greater counts would not fit in the stored sums.
+        let scaled = |count: f64| (count * scale).clamp(0.0, 1e18);
         let bins = step.bins.iter();
         let mut bins: Vec<_> = bins
             .map(|(bin, count)| (bin_key(bin), &**bin, scaled(*count)))
@@ -196,8 +196,10 @@ impl Mix {
     /// Takes the shares that an episode had as the new normal.
     pub(super) fn adopt(&mut self, moved: &[AnomalyBin], observed: f64, expected: f64) {
         let weight = f64::from(self.events) / observed.max(f64::MIN_POSITIVE);
-        let mut step = Step::default();
-        step.total = self.events.into();
+        let mut step = Step {
+            total: self.events.into(),
+            ..Step::default()
+        };
         step.bins.extend(
             moved
                 .iter()
