@@ -274,3 +274,24 @@ fn sample_and_catalog_load_take_logs_nested_columns_and_conditions() {
         json!({"v": {"id": "a"}, "ok": true})
     );
 }
+
+#[test]
+fn a_key_that_no_row_of_a_pipe_has_leaves_the_other_counts_whole() {
+    let (_server, shell) = serve();
+    let ran = shell.pipe(
+        &"{\"c\":\"US\"}\n".repeat(7),
+        "ingest - --count a={c} --count b={typo}",
+    );
+    ran.says(
+        1,
+        &[
+            "there is no column \"typo\"",
+            "counted the 7 events",
+            "only the counts that did",
+        ],
+    );
+    assert_eq!(shell.counts("a"), counts_of([("US", 7)]));
+    shell
+        .pipe(LOG, &format!("{COUNTS} --where status!==200"))
+        .says(2, &["is not COLUMN=VALUE"]);
+}

@@ -231,6 +231,12 @@ ENDINGS = {
     "fork while sending": "    counter.flush(0); os.wait() if os.fork() else count('child')",
     **{way: IN_A_PROCESS.format(way) for way in ["forkserver", "spawn"]},
     "multiprocessing's fork": IN_A_PROCESS.format("fork"),
+    "a thread that outlives its child's target": """
+    later = threading.Timer(0.2, count, ["child"])
+    child = multiprocessing.get_context("fork").Process(target=later.start)
+    child.start()
+    child.join()
+""",
 }
 
 

@@ -147,11 +147,14 @@ impl Sink {
         pushed.map_err(|_| CliError::Interrupted)
     }
 
-    /// Waits until the events are sent. After a fault in the input, only whole batches are.
+    /// Waits until the events are sent. After a fault within the input, only whole batches are.
     fn finish(self, outcome: Result<(), CliError>) -> Result<(), CliError> {
-        if outcome.is_err() {
+        if outcome
+            .as_ref()
+            .is_err_and(|error| !is_unknown_column(error))
+        {
             self.buffer.discard_unbatched();
-        } else if self.received < self.resume_after {
+        } else if outcome.is_ok() && self.received < self.resume_after {
             return Err(CliError::Usage(format!(
                 "--resume-after is {}, but the input has only {}; give the same input \
                  as before, from its start",
@@ -162,6 +165,11 @@ impl Sink {
         self.buffer.flush(Duration::MAX);
         outcome
     }
+}
+
+/// That a key is in no row of JSON is known only once all of the input has been read.
+fn is_unknown_column(error: &CliError) -> bool {
+    matches!(error, CliError::Input(error) if error.is_unknown_column())
 }
 
 /// Sends all that `produce` gives, and returns the number of events that were counted.
@@ -220,8 +228,17 @@ pub(super) fn send_all(
         ));
     }
     let failure = lock(&tracker.progress).failure.take();
+    let accepted = lock(&tracker.progress).accepted;
     match failure.or(outcome.err()) {
-        None => Ok(lock(&tracker.progress).accepted),
+        None => Ok(accepted),
+        // With the column corrected the events would be numbered differently, so no resuming would fit.
+        Some(cause) if accepted > 0 && is_unknown_column(&cause) => Err(CliError::Unfinished {
+            cause: Box::new(cause),
+            progress: format!(
+                "counted the {} read so far that did not need it; run it again with only the counts that did",
+                print::counted(accepted, "event")
+            ),
+        }),
         Some(cause) => Err(CliError::Unfinished {
             cause: Box::new(cause),
             progress: tracker.describe(),

@@ -6,6 +6,8 @@ use std::io::{self, BufRead, BufReader};
 
 use memchr::{memchr_iter, memchr2};
 
+use super::error::ReadError;
+
 use super::ROW_BYTES;
 use super::text::Stream;
 
@@ -103,6 +105,15 @@ impl Buffer {
                 length => return Ok(length),
             }
         }
+    }
+
+    /// Fails if gzip data has been joined on here.
+    pub(super) fn refuse_gzip(&self) -> Result<(), ReadError> {
+        if self.unread().starts_with(b"\x1f\x8b") {
+            let problem = "gzip data begins here; name each file, or join them with `zcat -f`";
+            return Err(ReadError::Ambiguous(self.line(), problem.to_owned()));
+        }
+        Ok(())
     }
 
     /// Moves past `length` bytes, and counts the line breaks among them.

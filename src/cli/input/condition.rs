@@ -31,8 +31,11 @@ impl Condition {
         let (at, mark) = (marks.find(|(_, mark)| "=~".contains(*mark))).ok_or_else(unreadable)?;
         let (left, value) = (&text[..at], &text[at + 1..]);
         let subject = left.strip_suffix('!').unwrap_or(left);
-        // `status>=400` and `status = 200` are another tool's syntax, and would match nothing.
-        if subject.is_empty() || subject.ends_with(['<', '>', ' ']) {
+        // `status>=400`, `status==200` and `status = 200` are another tool's syntax, and would match nothing.
+        if subject.is_empty()
+            || subject.ends_with(['<', '>', ' '])
+            || mark == '=' && value.starts_with(['=', ' '])
+        {
             return Err(unreadable());
         }
         Ok(Self {

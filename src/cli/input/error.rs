@@ -13,6 +13,12 @@ pub(crate) struct InputError {
     pub(super) cause: ReadError,
 }
 
+impl InputError {
+    pub(crate) fn is_unknown_column(&self) -> bool {
+        matches!(self.cause, ReadError::UnknownColumn(..))
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ReadError {
     #[error("{0}")]

@@ -3,6 +3,7 @@
 import atexit
 import multiprocessing.util
 import os
+import time
 import weakref
 from typing import Self, Unpack
 
@@ -20,15 +21,23 @@ _MESSAGES = {"full": "the buffer is full", "closed": "the counter is closed"}
 
 #: Each process's buffers. One that holds events is kept alive by its thread.
 _live: dict[int, weakref.WeakSet[Buffer]] = {}
+#: The processes that have closed their buffers, because they are exiting.
+_exiting: set[int] = set()
 
 
 @atexit.register
 def _close_all() -> None:
+    _exiting.add(os.getpid())
     buffers = list(_live.get(os.getpid(), ()))
     for buffer in buffers:
         buffer.flush(0)
     for buffer in buffers:
         buffer.close()
+
+
+def _is_exiting() -> bool:
+    """Whether it is too late to count on an exit handler, so each event must go at once."""
+    return os.getpid() in _exiting or multiprocessing.util.is_exiting()
 
 
 def _close_at_exit(buffer: Buffer) -> None:
@@ -73,15 +82,20 @@ class Counter:
         buffer.reporter.count_added()
         try:
             catalog = to_text(name) if is_feedback else None
+            if catalog is not None:
+                catalog.encode()
             line = to_json(event)
             if len(line) > _LONGEST_EVENT_BYTES:
                 raise ValueError("the event is over 64 KiB long")
-        except (TypeError, ValueError, OverflowError) as error:
+        except Exception as error:  # The caller's values run code of their own when encoded.
             buffer.reporter.drop(Dropped("invalid", str(error), [event], catalog))
             return
         needs_time = self._settings.add_times and "at" not in event
         if reason := buffer.push(catalog, line, needs_time):
-            buffer.reporter.drop(Dropped(reason, _MESSAGES[reason], [event], catalog))
+            timed = event | {"at": time.time()} if needs_time else event
+            buffer.reporter.drop(Dropped(reason, _MESSAGES[reason], [timed], catalog))
+        elif _is_exiting() and not buffer.flush(self._settings.close_timeout):
+            buffer.close()
 
     def _buffer(self) -> Buffer:
         """This process's buffer. That of a parent is never touched, as its lock may be held."""

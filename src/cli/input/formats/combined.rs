@@ -3,7 +3,7 @@
 //! `client ident user [time] "request" status bytes "referrer" "agent"`
 
 use std::borrow::Cow;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::rc::Rc;
 
 use memchr::{memchr, memchr_iter, memchr2};
@@ -70,10 +70,7 @@ impl Format for Combined {
         let mut doubts_client = self.schema.wanted.contains(&Some(0));
         while let Some(length) = self.buffer.peek_nonblank_line()? {
             let number = self.buffer.line();
-            if self.buffer.unread().starts_with(b"\x1f\x8b") {
-                let problem = "gzip data begins here; name each file, or join them with `zcat -f`";
-                return Err(ReadError::Ambiguous(number, problem.to_owned()));
-            }
+            self.buffer.refuse_gzip()?;
             let row = match Line::parse(&self.buffer.unread()[..length]) {
                 _ if length > ROW_BYTES => Err(TOO_LONG),
                 // A combined line that is cut within `bytes` is a whole line of the common format.
@@ -131,6 +128,11 @@ impl<'a> Line<'a> {
         let close = find_time_end(text).ok_or(NOT_A_LOG)?;
         let open = memchr::memrchr(b'[', &text[..close]).ok_or(NOT_A_LOG)?;
         let (front, mut rest) = (&text[..open], &text[close + 2..]);
+        if front.contains(&0) {
+            return Err(
+                "it has zeros in front, as in a tar archive; unpack that, or pipe it through `tar -xOf`",
+            );
+        }
         let is_time = |at: usize| matches!(front[at + 1..], [b'0'..=b'3', b'0'..=b'9', b'/', ..]);
         let has_second_time = memchr_iter(b']', rest).any(|at| rest[at..].starts_with(b"] \""));
         if memchr_iter(b'[', front).any(is_time) || (has_second_time && is_access_log(rest)) {
@@ -157,6 +159,11 @@ impl<'a> Line<'a> {
         if rest.starts_with(b"\"") || rest.starts_with(b"- \"") {
             line.referrer = Some(take_header(&mut rest)?);
             line.agent = take_header(&mut rest)?;
+            let is_url =
+                |text: &[u8]| text.starts_with(b"http://") || text.starts_with(b"https://");
+            if rest.starts_with(b"\"") && is_url(line.agent) && !line.referrer.is_some_and(is_url) {
+                return Err("another field stands before its referrer");
+            }
             // A quote in the agent that was not escaped leaves one over.
             if !rest.starts_with(b"\"") && memchr_iter(b'"', rest).count() % 2 == 1 {
                 return Err(NOT_ESCAPED);
@@ -198,7 +205,8 @@ impl<'a> Line<'a> {
             continues_list = word.ends_with(b",");
         }
         let addresses: Vec<_> = words.iter().filter_map(|word| address(word)).collect();
-        self.client = addresses.last().or(words.last())?;
+        let last = *words.last()?;
+        self.client = (addresses.last().copied()).unwrap_or_else(|| without_port(last));
         self.has_several_clients = addresses.len() > 1;
         if let [first, second] = words[..] {
             self.vhost = if first.ends_with(self.client) {
@@ -230,15 +238,23 @@ fn find_time_end(text: &[u8]) -> Option<usize> {
     memchr_iter(b']', text).find(|at| text[*at..].starts_with(b"] \""))
 }
 
-/// The IP address in a word, which `grep` may have prefixed with a file's name.
+/// The IP address in a word, which `grep` may have prefixed with a file's name and a line's number.
 fn address(word: &[u8]) -> Option<&[u8]> {
     let is_address =
         |text: &&[u8]| str::from_utf8(text).is_ok_and(|text| text.parse::<IpAddr>().is_ok());
-    let after_name = memchr(b':', word).map(|colon| &word[colon + 1..]);
-    [Some(word), after_name]
-        .into_iter()
-        .flatten()
-        .find(is_address)
+    let after_prefix = memchr_iter(b':', word)
+        .take(2)
+        .map(|colon| &word[colon + 1..]);
+    std::iter::once(word).chain(after_prefix).find(is_address)
+}
+
+/// A client's port differs with each connection, so it is no part of who they are.
+fn without_port(word: &[u8]) -> &[u8] {
+    let text = str::from_utf8(word)
+        .ok()
+        .filter(|text| text.parse::<SocketAddr>().is_ok());
+    let host = text.and_then(|text| text.rsplit_once(':'));
+    host.map_or(word, |(host, _)| host.trim_matches(['[', ']']).as_bytes())
 }
 
 fn take_word<'a>(rest: &mut &'a [u8]) -> &'a [u8] {

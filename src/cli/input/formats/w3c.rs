@@ -43,6 +43,7 @@ impl Format for W3c<'_> {
         }
         let mut layout = Layout::new(self.names.clone(), self.columns);
         while let Some(length) = self.buffer.peek_nonblank_line()? {
+            self.buffer.refuse_gzip()?;
             let (line, bytes) = (self.buffer.line(), &self.buffer.unread()[..length]);
             if length > ROW_BYTES {
                 sink.push(line, Err(TOO_LONG.to_owned()))?;

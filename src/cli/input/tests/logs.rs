@@ -95,6 +95,9 @@ fn the_client_and_user_are_found_behind_whatever_stands_in_front() {
         ("\"192.0.2.1,10.0.0.1\" - -", [client, "", ""]),
         ("- 192.0.2.1 - -", [client, "", ""]),
         ("access.log.1:192.0.2.1 - -", [client, "", ""]),
+        ("access.log:12:192.0.2.1 - -", [client, "", ""]),
+        ("192.0.2.1:5678 - -", [client, "", ""]),
+        ("[2001:db8::1]:5678 - -", ["2001:db8::1", "", ""]),
         ("web-1  | 192.0.2.1 - -", [client, "", ""]),
         (
             "Jul 13 20:32:00 host nginx[7]: 192.0.2.1 - ann",
@@ -275,4 +278,13 @@ fn cloudfront_encodes_what_the_client_sent_once_more() {
         });
         assert_eq!(row, expected);
     }
+}
+
+#[test]
+fn a_field_before_the_referrer_an_archive_and_joined_gzip_are_named() {
+    let forwarded = LINE.replace("512 ", "512 \"198.51.100.7\" ");
+    read(format!("{LINE}{forwarded}"), COMBINED).assert_malformed(&[(2, "before its referrer")]);
+    read(format!("a.log\0\0ustar\0{LINE}{LINE}"), COMBINED).assert_malformed(&[(1, "tar archive")]);
+    let joined = [IIS.as_bytes(), &gzip(IIS)].concat();
+    read(joined, "--id-column cs-uri-stem").assert_stopped(&["gzip data begins"]);
 }

@@ -151,6 +151,12 @@ impl<'a> RowSink<'a> {
         let columns = &self.input.columns;
         let unknown = self.unknown_column(columns.without_default(), self.seen_columns);
         if let Some(error) = unknown.filter(|_| is_last) {
+            // If some rows have gone, the others follow, so that the counts that do not need the
+            // column are whole.
+            let some_have_gone = self.rows > self.queue.len() as _;
+            while some_have_gone && let Some(queued) = self.queue.pop_front() {
+                self.release(queued)?;
+            }
             return Err(error);
         }
         if let Some(error) = self.unknown_column(columns.without_default(), &self.seen_here) {
