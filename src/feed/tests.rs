@@ -84,7 +84,11 @@ fn the_rest_of_a_page_observes_the_cap_and_the_size_of_the_whole() {
     request.settled = [0, 4, 1]
         .map(|id| Arc::new(HeldItem::new(item(id, id % 4, 1.0))))
         .into();
-    let rest = request.draw(&mut Xoshiro256PlusPlus::seed_from_u64(1));
+    let rest = request.draw_unseen(
+        &mut Served::default(),
+        0.0,
+        &mut Xoshiro256PlusPlus::seed_from_u64(1),
+    );
     let mut categories: Vec<&str> = rest.items().flat_map(|i| i.category.as_deref()).collect();
     categories.sort_unstable();
     assert_eq!(

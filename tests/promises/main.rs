@@ -11,6 +11,7 @@ mod forgetting;
 mod large;
 mod model;
 mod paging;
+mod paging_model;
 mod sampling;
 mod surprise;
 mod upkeep;

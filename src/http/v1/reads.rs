@@ -79,19 +79,28 @@ pub(in crate::http) async fn sample(request: Request) -> HandlerResult {
     large_json(request.reservation(), bins.len(), Sample { bins }).await
 }
 
+/// The parameters of both routes for a snapshot.
+#[derive(utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+#[expect(dead_code, reason = "it only describes them")]
+struct SnapshotParameters {
+    #[param(example = json!(["country"]))]
+    name: Vec<String>,
+    top: Option<usize>,
+    bin: Option<Vec<String>>,
+    #[param(pattern = "^(poisson|expected)$")]
+    decay: Option<String>,
+    floor: Option<bool>,
+    #[param(example = "0")]
+    max_age: Option<String>,
+}
+
 /// Read up to 100 distributions in one call
 ///
 /// With `format=prometheus` it answers as `/v1/snapshot/prometheus` does. Generated clients should
 /// call that operation, since they expect one media type of each.
 #[utoipa::path(get, path = "/v1/snapshot", tag = "distributions",
-    params(
-        ("name" = Vec<String>, Query, example = json!(["country"])),
-        ("top" = Option<usize>, Query),
-        ("bin" = Option<Vec<String>>, Query),
-        ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$"),
-        ("floor" = Option<bool>, Query),
-        ("max_age" = Option<String>, Query, example = "0"),
-    ),
+    params(SnapshotParameters),
     responses((status = 200, description = "The distributions", body = Snapshot)))]
 pub(in crate::http) async fn snapshot(request: Request) -> HandlerResult {
     let query = request.query(&["name", "top", "bin", "decay", "floor", "max_age", "format"])?;
@@ -103,14 +112,7 @@ pub(in crate::http) async fn snapshot(request: Request) -> HandlerResult {
 ///
 /// The same as `/v1/snapshot?format=prometheus`.
 #[utoipa::path(get, path = "/v1/snapshot/prometheus", tag = "distributions",
-    params(
-        ("name" = Vec<String>, Query, example = json!(["country"])),
-        ("top" = Option<usize>, Query),
-        ("bin" = Option<Vec<String>>, Query),
-        ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$"),
-        ("floor" = Option<bool>, Query),
-        ("max_age" = Option<String>, Query, example = "0"),
-    ),
+    params(SnapshotParameters),
     responses((status = 200, description = "The gauges", body = String, content_type = "text/plain")))]
 pub(in crate::http) async fn snapshot_as_gauges(request: Request) -> HandlerResult {
     let query = request.query(&["name", "top", "bin", "decay", "floor", "max_age"])?;

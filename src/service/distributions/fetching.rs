@@ -1,6 +1,7 @@
 //! Getting a reading of a distribution: from the cache, or by a fetch that concurrent readers share.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -15,7 +16,7 @@ use crate::service::cache::Cache;
 use crate::service::coalescer::Coalescer;
 use crate::store::{DrawToStore, Fetched, Kind, WantedBins, Watch};
 use crate::support::memory::Budget;
-use crate::support::sync::compute;
+use crate::support::sync::{OnAbort, compute};
 
 const CACHE_BYTES: usize = 64 * MIB;
 /// Larger groups save little more, and a write to any member makes the whole group start again.
@@ -36,8 +37,8 @@ type Outcomes = HashMap<String, FetchOutcome>;
 
 pub(in crate::service) struct Readers {
     fetches: Coalescer<ReadKey, Selection, FetchOutcome>,
-    /// Each fetch holds a clone of this while it is under way, so the clones count them.
-    under_way: Arc<()>,
+    /// How many fetches are under way.
+    under_way: AtomicUsize,
     /// Gathers the fetches of different names, by whether expected counts were asked for.
     together: Coalescer<bool, String, Arc<Outcomes>>,
     /// Scans are kept apart from fetches, so that reading all of a large distribution does not
@@ -51,7 +52,7 @@ impl Readers {
     pub(in crate::service) fn new(budget: &Budget) -> Self {
         Self {
             fetches: Coalescer::default(),
-            under_way: Arc::default(),
+            under_way: AtomicUsize::new(0),
             together: Coalescer::default(),
             scans: Coalescer::default(),
             caches: [(); 2].map(|()| Cache::new(CACHE_BYTES.min(budget.limit() / 16), budget)),
@@ -119,8 +120,11 @@ impl Service {
         selections: Vec<Selection>,
     ) -> Result<FetchOutcome> {
         // A fetch that has Redis to itself goes at once. Others are gathered while it is under way.
-        let under_way = self.0.readers.under_way.clone();
-        if Arc::strong_count(&under_way) > 2 && self.0.store.can_fetch_together().await? {
+        let under_way = &self.0.readers.under_way;
+        let others = under_way.fetch_add(1, Ordering::Relaxed);
+        // The guard is never finished, so the count goes down however the fetch ends.
+        let _counted = OnAbort::new(|| _ = under_way.fetch_sub(1, Ordering::Relaxed));
+        if others > 0 && self.0.store.can_fetch_together().await? {
             let service = self.clone();
             let round = move |expected, names| service.clone().fetch_together(expected, names);
             let together = self.0.readers.together.join(expected, name.clone(), round);
@@ -183,23 +187,22 @@ impl Service {
         let counts = |reading| {
             FetchOutcome::Counts(SharedReading::new(reading, self.memory().reservation()))
         };
-        let draws = |header: &Header| !expected && header.policy.decay != Decay::Expected;
         let (mut outcomes, mut to_store) = (Vec::new(), Vec::new());
         for (name, fetched) in fetched {
             let outcome = match fetched {
                 Fetched::Missing => FetchOutcome::Missing,
                 Fetched::Header(_) => FetchOutcome::TooLarge,
                 Fetched::Part(part) => {
-                    let rounded = draws(&part.header);
+                    let rounded = draws(expected, &part.header);
                     counts(part.into_reading(rounded))
                 }
                 // Paged work depends on the scores as they are, so no draw is stored under it.
                 Fetched::Whole(stored, fetched) if fetched.has_unfinished_work() => {
-                    let rounded = draws(&stored.header);
+                    let rounded = draws(expected, &stored.header);
                     counts(stored.into_reading(rounded))
                 }
                 Fetched::Whole(stored, fetched)
-                    if draws(&stored.header) && !stored.needs_no_draw() =>
+                    if draws(expected, &stored.header) && !stored.needs_no_draw() =>
                 {
                     let draw = stored.draw(&mut self.rng(None));
                     to_store.push(DrawToStore {
@@ -233,7 +236,7 @@ impl Service {
         else {
             return Ok(None);
         };
-        let rounded = !expected && stored.header.policy.decay != Decay::Expected;
+        let rounded = draws(expected, &stored.header);
         let size = stored.scores.len();
         compute(size, move || {
             Some(SharedReading::new(stored.into_reading(rounded), memory))
@@ -268,4 +271,9 @@ fn union(selections: Vec<Selection>) -> Option<WantedBins> {
         }
     }
     union
+}
+
+/// Whether a read gives whole counts that were drawn, and not expected ones.
+fn draws(wants_expected: bool, header: &Header) -> bool {
+    !wants_expected && header.policy.decay != Decay::Expected
 }
