@@ -10,7 +10,7 @@ use super::scope::Scope;
 use crate::feed::fingerprint::IdMap;
 use crate::feed::learning::Popularity;
 use crate::feed::tree::Tree;
-use crate::feed::{Catalog, Fingerprint, HeldItem, Item};
+use crate::feed::{Catalog, Fingerprint, HeldItem};
 
 /// The items that are never offered.
 pub(crate) type Blocks = HashSet<Fingerprint>;
@@ -22,6 +22,35 @@ pub(crate) struct Shelf {
     pub blocks: Arc<Blocks>,
     /// Only for a learned feed.
     pub popularity: Option<Arc<Popularity>>,
+}
+
+/// An item of a view, with what weighing it usually takes. The items lie all over memory, so this
+/// spares a draw from visiting those that it does not choose.
+#[derive(Clone)]
+pub(super) struct Listing {
+    pub item: Arc<HeldItem>,
+    pub log_score: f64,
+    /// Its category, unless it has several.
+    pub only_category: Option<Fingerprint>,
+}
+
+impl Listing {
+    pub(super) fn new(scope: &Scope, item: &Arc<HeldItem>) -> Self {
+        Self {
+            log_score: scope.log_score(item),
+            only_category: (item.all_categories().len() <= 1)
+                .then(|| item.groups().next())
+                .flatten(),
+            item: item.clone(),
+        }
+    }
+
+    pub(super) fn categories(&self) -> impl Iterator<Item = Fingerprint> {
+        let several = self.only_category.is_none().then(|| self.item.groups());
+        self.only_category
+            .into_iter()
+            .chain(several.into_iter().flatten())
+    }
 }
 
 /// Items in lanes: one for each category, and one for exploring.
@@ -42,11 +71,11 @@ impl Rows {
     pub(super) fn push(
         &mut self,
         id: Fingerprint,
-        item: &Item,
+        listing: &Listing,
         log_weight: f64,
         exploring: Option<f64>,
     ) {
-        for category in item.groups() {
+        for category in listing.categories() {
             (self.by_category.entry(category).or_default()).push(Row { id, log_weight });
         }
         (self.exploring).extend(exploring.map(|log_weight| Row { id, log_weight }));
@@ -69,7 +98,7 @@ impl Lanes {
 }
 
 pub(super) struct Base {
-    pub members: IdMap<Arc<HeldItem>>,
+    pub members: IdMap<Listing>,
     pub lanes: Lanes,
     /// The attributes of the filter that no item has.
     pub unknown_attributes: Vec<Fingerprint>,
@@ -109,16 +138,19 @@ impl Base {
                     .map(|time| (time, id)),
             );
             if window.contains(&now) {
-                let log_weight = scope.log_score(item) + scope.log_age_factor(item, now);
-                rows.push(id, item, log_weight, scope.log_novelty(item, now));
-                members.insert(id, item.clone());
+                let listing = Listing::new(scope, item);
+                let log_weight = listing.log_score + scope.log_age_factor(item, now);
+                rows.push(id, &listing, log_weight, scope.log_novelty(item, now));
+                members.insert(id, listing);
                 has_dates |= window.start.is_finite();
             }
         });
         schedule.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let lanes = rows.into_lanes(scope.focus);
         Self {
-            heap_bytes: lanes.heap_bytes() + 20 * members.capacity() + 16 * schedule.capacity(),
+            heap_bytes: lanes.heap_bytes()
+                + members.capacity() * size_of::<(Fingerprint, Listing)>() * 8 / 7
+                + 16 * schedule.capacity(),
             members,
             lanes,
             unknown_attributes: unknown,

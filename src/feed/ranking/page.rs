@@ -114,11 +114,11 @@ impl<'a> Page<'a> {
 
     /// Counts an item as on the page, unless it is already or a cap is in the way.
     fn take(&mut self, id: Fingerprint) -> bool {
-        let item = self
+        let listing = self
             .weights
             .unmuted(id)
             .filter(|_| !self.taken.contains(&id));
-        item.is_some_and(|item| self.caps.admit(item)) && self.taken.insert(id)
+        listing.is_some_and(|listing| self.caps.admit(&listing.item)) && self.taken.insert(id)
     }
 
     /// The pins that the other rules allow, each with its place among the slots after `settled`.
@@ -282,13 +282,15 @@ impl<'a> Page<'a> {
     fn finish(self, remaining: usize, warnings: Vec<Warning>) -> Feed {
         let RankedRequest { plan, view, .. } = self.request;
         let slots = self.slots.iter();
-        let slots = slots.filter_map(|(id, chosen)| Some((*id, view.get(*id)?, *chosen)));
-        let items = slots.clone().map(|(_, item, _)| item.clone()).collect();
+        let slots = slots.filter_map(|(id, chosen)| Some((*id, view.listing(*id)?, *chosen)));
+        let items = slots
+            .clone()
+            .map(|(_, listing, _)| listing.item.clone())
+            .collect();
         let mut feed = Feed::new(self.request.catalog(), items, remaining);
         feed.warnings = warnings;
         if plan.explain {
-            let explain =
-                |(id, item, chosen): (_, &Arc<HeldItem>, _)| self.weights.explain(id, item, chosen);
+            let explain = |(id, listing, chosen)| self.weights.explain(id, listing, chosen);
             feed.reasons = slots.map(explain).collect();
         }
         feed

@@ -6,13 +6,13 @@
 
 use std::sync::Arc;
 
-use super::base::{Base, Lanes, Rows, Shelf, is_ahead};
+use super::base::{Base, Lanes, Listing, Rows, Shelf, is_ahead};
 use super::exploring::Contenders;
 use super::scope::Scope;
 use crate::feed::catalog::Group;
 use crate::feed::fingerprint::IdMap;
 use crate::feed::learning::{Clicks, formulas};
-use crate::feed::{Fingerprint, HeldItem, Item, Warning};
+use crate::feed::{Fingerprint, HeldItem, Warning};
 
 /// With this many changed items in the overlay, a new base is made in the background.
 const MANY_CHANGES: usize = 2_048;
@@ -42,7 +42,7 @@ pub(crate) struct View {
 
 /// An item of the overlay.
 pub(super) struct Member {
-    pub item: Arc<HeldItem>,
+    pub listing: Listing,
     pub clicks: Clicks,
     /// A bound on the weight from its clicks and its score.
     pub shared_weight: f64,
@@ -85,9 +85,14 @@ impl View {
         view.add_popular();
         view.lanes = view.overlay_lanes(now);
         view.contenders = Contenders::new(view.overlay.iter().filter_map(|(id, member)| {
-            let Member { item, clicks, .. } =
-                member.as_ref().filter(|member| member.clicks.count > 0.0)?;
-            Some((*id, clicks.weight(), view.scope.log_novelty(item, now)?))
+            let Member {
+                listing, clicks, ..
+            } = member.as_ref().filter(|member| member.clicks.count > 0.0)?;
+            Some((
+                *id,
+                clicks.weight(),
+                view.scope.log_novelty(&listing.item, now)?,
+            ))
         }));
         view
     }
@@ -104,7 +109,8 @@ impl View {
             self.good_until =
                 (times.filter(|time| is_ahead(*time, now))).fold(self.good_until, f64::min);
             let item = item.filter(|_| window.is_some_and(|window| window.contains(&now)));
-            let member = item.map(|item| self.member(item.clone(), Clicks::NONE));
+            let member =
+                item.map(|item| self.member(Listing::new(&self.scope, item), Clicks::NONE));
             self.len += usize::from(member.is_some());
             self.len -= usize::from(self.get(id).is_some());
             self.overlay.insert(id, member);
@@ -117,49 +123,47 @@ impl View {
         };
         self.overlay.reserve(popularity.items.len().min(self.len));
         for (id, clicks) in &popularity.items {
-            if let Some(item) = self.get(*id).cloned() {
-                self.overlay.insert(*id, Some(self.member(item, *clicks)));
+            if let Some(listing) = self.listing(*id).cloned() {
+                self.overlay
+                    .insert(*id, Some(self.member(listing, *clicks)));
             }
         }
     }
 
-    fn member(&self, item: Arc<HeldItem>, clicks: Clicks) -> Member {
+    fn member(&self, listing: Listing, clicks: Clicks) -> Member {
         Member {
-            shared_weight: self.log_weight_of_score(&item).exp() + clicks.weight(),
-            item,
+            shared_weight: self.log_weight_of_score(&listing).exp() + clicks.weight(),
+            listing,
             clicks,
         }
     }
 
     /// The logarithm of a bound on what an item's score gives it.
-    fn log_weight_of_score(&self, item: &Item) -> f64 {
-        let log_prior = match self.log_priors.is_empty() {
-            true => 0.0,
-            false => item
-                .groups()
-                .map(|c| self.log_prior(c))
-                .fold(f64::MIN, f64::max),
-        };
-        self.log_floor + self.scope.log_score(item) + log_prior
+    fn log_weight_of_score(&self, listing: &Listing) -> f64 {
+        let log_priors = listing
+            .categories()
+            .map(|category| self.log_prior(category));
+        self.log_floor + listing.log_score + log_priors.fold(f64::MIN, f64::max)
     }
 
     fn overlay_lanes(&self, now: f64) -> Lanes {
         let mut rows = Rows::default();
         for (id, member) in &self.overlay {
-            let Some(member @ Member { item, .. }) = member else {
+            let Some(member @ Member { listing, .. }) = member else {
                 continue;
             };
+            let item = &listing.item;
             let log_weight = match member.clicks.count > 0.0 {
                 true => member.shared_weight.ln(),
                 // The weight itself may have overflowed, or been too small to hold.
-                false => self.log_weight_of_score(item),
+                false => self.log_weight_of_score(listing),
             };
             let novelty = self.scope.log_novelty(item, now);
             let exploring =
                 novelty.map(|novelty| novelty + formulas::log_doubt(member.clicks.count));
             rows.push(
                 *id,
-                item,
+                listing,
                 log_weight + self.scope.log_age_factor(item, now),
                 exploring,
             );
@@ -169,8 +173,12 @@ impl View {
 
     /// An item, if it qualifies.
     pub(super) fn get(&self, id: Fingerprint) -> Option<&Arc<HeldItem>> {
+        Some(&self.listing(id)?.item)
+    }
+
+    pub(super) fn listing(&self, id: Fingerprint) -> Option<&Listing> {
         match self.overlay.get(&id) {
-            Some(member) => member.as_ref().map(|member| &member.item),
+            Some(member) => member.as_ref().map(|member| &member.listing),
             None => self.base.members.get(&id),
         }
     }

@@ -4,13 +4,13 @@ use foldhash::HashSet;
 use rand::Rng;
 
 use super::RankedRequest;
-use super::base::Lanes;
+use super::base::{Lanes, Listing};
 use super::race::{Effort, Judge, Luck, Race};
 use super::view::View;
 use crate::feed::fingerprint::IdMap;
 use crate::feed::learning::{Clicks, Personal, formulas};
 use crate::feed::sampling::log_add;
-use crate::feed::{Chosen, Fingerprint, Item, Sources, Why};
+use crate::feed::{Chosen, Fingerprint, Sources, Why};
 
 /// Where in a view or a request an item is entered in a race from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -118,7 +118,9 @@ impl<'a> Weights<'a> {
             let shared = overlaid.map_or(self.view.heaviest_in_base, |member| member.shared_weight);
             let trend = overlaid.map_or(1.0, |member| member.clicks.trend);
             let bound = self.personal.shared_part * shared + trend * (own.related + own.segment);
-            (*id, bound.max(f64::MIN_POSITIVE).ln() + log_best_taste)
+            let category = overlaid.and_then(|member| member.listing.only_category);
+            let log_taste = category.map_or(log_best_taste, |category| self.log_taste(category));
+            (*id, bound.max(f64::MIN_POSITIVE).ln() + log_taste)
         });
         race.enter_items(
             candidates,
@@ -168,22 +170,23 @@ impl<'a> Weights<'a> {
 
     /// Whether an item qualifies, is not muted, and is in a category that has a weight.
     pub(super) fn can_offer(&self, id: Fingerprint) -> bool {
-        self.unmuted(id).is_some_and(|item| {
-            item.groups()
+        self.unmuted(id).is_some_and(|listing| {
+            listing
+                .categories()
                 .any(|category| self.log_taste(category) > f64::NEG_INFINITY)
         })
     }
 
-    pub(super) fn unmuted(&self, id: Fingerprint) -> Option<&'a Item> {
-        let item: &Item = self.view.get(id)?;
-        (!self.request.viewer.has_muted(item)).then_some(item)
+    pub(super) fn unmuted(&self, id: Fingerprint) -> Option<&'a Listing> {
+        let listing = self.view.listing(id)?;
+        (!self.request.viewer.has_muted(&listing.item)).then_some(listing)
     }
 
     /// The logarithms of the means, over an item's categories, of the taste and of the taste times
     /// the prior.
-    fn log_means(&self, item: &Item) -> (f64, f64) {
+    fn log_means(&self, listing: &Listing) -> (f64, f64) {
         let (mut count, mut taste, mut both) = (0_u32, f64::NEG_INFINITY, f64::NEG_INFINITY);
-        for category in item.groups() {
+        for category in listing.categories() {
             let log_taste = self.log_taste(category);
             taste = log_add(taste, log_taste);
             both = log_add(both, log_taste + self.view.log_prior(category));
@@ -204,30 +207,32 @@ impl<'a> Weights<'a> {
         [self.personal.shared_part * count, own.segment, own.related].map(|weight| trend * weight)
     }
 
-    fn log_weight_of(&self, id: Fingerprint, item: &Item) -> f64 {
-        let (log_taste, log_taste_and_prior) = self.log_means(item);
-        let of_score = self.log_shared
-            + self.view.log_floor
-            + self.view.scope.log_score(item)
-            + log_taste_and_prior;
+    fn log_weight_of(&self, id: Fingerprint, listing: &Listing) -> f64 {
+        let (log_taste, log_taste_and_prior) = self.log_means(listing);
+        let of_score =
+            self.log_shared + self.view.log_floor + listing.log_score + log_taste_and_prior;
         let of_clicks = self.learned(id).iter().sum::<f64>().ln() + log_taste;
-        log_add(of_score, of_clicks) + self.view.scope.log_age_factor(item, self.request.now)
+        log_add(of_score, of_clicks)
+            + self
+                .view
+                .scope
+                .log_age_factor(&listing.item, self.request.now)
     }
 
-    pub(super) fn explain(&self, id: Fingerprint, item: &Item, chosen: Chosen) -> Why {
+    pub(super) fn explain(&self, id: Fingerprint, listing: &Listing, chosen: Chosen) -> Why {
         let number = |log: f64| log.exp().min(f64::MAX);
-        let (log_taste, log_taste_and_prior) = self.log_means(item);
+        let (log_taste, log_taste_and_prior) = self.log_means(listing);
         // A pinned item may be in a category that has no weight.
         let log_prior = Some(log_taste_and_prior - log_taste).filter(|log| log.is_finite());
         let log_scale = self.log_shared + self.view.log_floor + log_prior.unwrap_or(0.0);
         let [popularity, segment, related] = self.learned(id);
         let score = match self.view.scope.is_learned {
-            true => number(log_scale + self.view.scope.log_score(item)),
-            false => item.score,
+            true => number(log_scale + listing.log_score),
+            false => listing.item.score,
         };
         Why {
             chosen,
-            weight: number(self.log_weight_of(id, item)),
+            weight: number(self.log_weight_of(id, listing)),
             sources: Sources {
                 score,
                 popularity,
@@ -235,16 +240,22 @@ impl<'a> Weights<'a> {
                 related,
             },
             taste: number(log_taste),
-            age: number(self.view.scope.log_age_factor(item, self.request.now)),
+            age: number(
+                self.view
+                    .scope
+                    .log_age_factor(&listing.item, self.request.now),
+            ),
         }
     }
 
     /// An item is in the lane of each of its categories, but runs only in the one whose factor is
     /// highest, since that alone is sure to give a bound.
-    fn runs_in(&self, layer: Layer, category: Fingerprint, item: &Item) -> bool {
+    fn runs_in(&self, layer: Layer, category: Fingerprint, listing: &Listing) -> bool {
         let factor = |category| (self.log_factor(layer, category), category);
-        item.all_categories().len() <= 1
-            || item.groups().all(|other| factor(other) <= factor(category))
+        listing.only_category.is_some()
+            || listing
+                .categories()
+                .all(|other| factor(other) <= factor(category))
     }
 }
 
@@ -262,21 +273,21 @@ impl Judge<Origin> for Weights<'_> {
 
     fn log_weight(&self, (layer, contest): Origin, id: Fingerprint) -> f64 {
         let (scope, now) = (&self.view.scope, self.request.now);
-        let weight = self.unmuted(id).and_then(|item| match contest {
+        let weight = self.unmuted(id).and_then(|listing| match contest {
             Contest::Open(category) => (layer == Layer::Personal
-                || self.runs_in(layer, category, item))
-            .then(|| self.log_weight_of(id, item)),
+                || self.runs_in(layer, category, listing))
+            .then(|| self.log_weight_of(id, listing)),
             // The chance, which is the weight raised to the focus, is divided among its categories.
             Contest::Within(_) => {
-                let log_categories = (item.groups().count() as f64).ln();
+                let log_categories = (listing.categories().count() as f64).ln();
                 Some(
-                    item.score.ln() + scope.log_age_factor(item, now)
+                    listing.log_score + scope.log_age_factor(&listing.item, now)
                         - log_categories / scope.focus,
                 )
             }
             Contest::Exploring | Contest::Contending => {
                 let novelty = scope
-                    .log_novelty(item, now)
+                    .log_novelty(&listing.item, now)
                     .filter(|_| self.can_offer(id))?;
                 let clicks = self.view.clicks(id);
                 Some(

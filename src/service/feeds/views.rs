@@ -15,7 +15,7 @@ use crate::support::memory::Budget;
 use crate::support::sync::{compute, is_small, stopping};
 
 /// The most that an item with one category takes while a view is made.
-const BYTES_PER_ITEM: usize = 128;
+const BYTES_PER_ITEM: usize = 160;
 /// Putting an item in a view costs about as much as this many of the elements that `compute` counts.
 const ELEMENTS_PER_ITEM: usize = 4;
 
