@@ -25,6 +25,7 @@ struct Compiled {
     json: Map<String, Value>,
     conditions: Vec<Condition>,
     digest: u128,
+    json_bytes: usize,
 }
 
 #[derive(Debug, Default)]
@@ -60,9 +61,11 @@ impl Filter {
         }
         let given = json.iter().filter(|(_, wanted)| !wanted.is_null());
         let conditions = given.map(|(name, wanted)| Condition::new(name, wanted));
+        let text = serde_json::to_vec(&json).unwrap_or_default();
         Ok(Self(Some(Arc::new(Compiled {
             conditions: conditions.collect::<Result<_>>()?,
-            digest: xxh3_128(&serde_json::to_vec(&json).unwrap_or_default()),
+            digest: xxh3_128(&text),
+            json_bytes: text.len(),
             json,
         }))))
     }
@@ -123,6 +126,13 @@ impl Filter {
         self.0.as_ref().map_or(0, |compiled| compiled.digest)
     }
 
+    /// At most this, which is what a list of single digits takes.
+    pub(super) fn heap_bytes(&self) -> usize {
+        (self.0.as_ref()).map_or(0, |compiled| {
+            1_024 * compiled.json.len() + 40 * compiled.json_bytes
+        })
+    }
+
     pub(super) fn conditions(&self) -> &[Condition] {
         self.0.as_ref().map_or(&[], |compiled| &compiled.conditions)
     }
@@ -162,6 +172,9 @@ impl Condition {
             condition.any = any(wanted)?;
             return Ok(condition);
         };
+        if parts.is_empty() {
+            return Err(wrong("has no condition; use any, not, min or max"));
+        }
         for (operator, given) in parts {
             match operator.as_str() {
                 "any" => condition.any = any(given)?,

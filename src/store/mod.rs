@@ -36,7 +36,9 @@ pub(crate) use listing::{NameFilter, Remains};
 use metrics::Metrics;
 pub(crate) use redis::{OLDEST_MAJOR_VERSION, RedisSettings, Setting, Watch, is_local};
 use tokio::sync::Semaphore;
-pub(crate) use viewers::{KeptPage, RecordCall, RecordReply, Recorded, ServedPage, ViewerCopy};
+pub(crate) use viewers::{
+    KeptPage, KnownProfile, RecordCall, RecordReply, Recorded, ServedPage, ViewerCopy,
+};
 pub(crate) use watch::{Due, FetchedWatch, IndexQuery, Lease, StoredWatch, WatchChange};
 
 use self::redis::{Call, Redis, Script};

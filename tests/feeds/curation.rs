@@ -57,7 +57,7 @@ fn a_policy_changes_only_in_the_fields_that_are_named() {
 #[test]
 fn a_request_overrides_the_policys_defaults_and_a_filter_does_so_by_attribute() {
     let api = Api::start();
-    let item = |n: usize| json!({"id": n, "score": 9 - n, "attributes": {"adult": n == 0, "even": n % 2 == 0}});
+    let item = |n: usize| json!({"id": n, "score": 9 - n, "attributes": {"adult": n == 0, "even": n.is_multiple_of(2)}});
     load(&api, (0..5).map(item));
     api.put(
         POLICY,
@@ -154,4 +154,29 @@ fn the_limit_on_blocks_is_stated_and_all_up_to_it_hold() {
     api.put(&format!("{BLOCKS}/v2"), "")
         .refused(413, "too_large", "100,000");
     assert_eq!(page(&api, ""), ["v2"]);
+}
+
+#[test]
+fn a_catalog_that_is_deleted_and_loaded_again_starts_afresh_with_its_viewers() {
+    let api = with_items(3);
+    send(&api, [click("ann", "v0"), click("ann", "v1")]);
+    assert_eq!(page(&api, "viewer=ann&record=false"), ["v2"]);
+    api.delete("/v1/catalogs/c").ok();
+    load(&api, (0..3).map(|n| json!({"id": format!("v{n}")})));
+    assert_eq!(page(&api, "viewer=ann&record=false").len(), 3);
+    send(&api, [click("ann", "v0")]);
+    assert_close(&learned(&api, "v0")["clicks"], 1.0);
+    assert_eq!(sorted_page(&api, "viewer=ann"), ["v1", "v2"]);
+}
+
+#[test]
+fn a_requests_caps_join_those_of_the_policy() {
+    let api = Api::start();
+    load(
+        &api,
+        (0..8).map(|n| json!({"id": n, "attributes": {"channel": n % 2, "genre": n}})),
+    );
+    api.put(POLICY, json!({"max_per": {"channel": 1}})).ok();
+    assert_eq!(page(&api, "max_per=genre:5").len(), 2);
+    assert_eq!(page(&api, "max_per=channel:3").len(), 6);
 }

@@ -391,3 +391,29 @@ fn what_has_faded_is_dropped_as_new_clicks_come() {
         101
     );
 }
+
+#[test]
+fn related_items_come_first_whatever_the_focus_and_their_age() {
+    let api = Api::start();
+    let item = |n: usize| json!({"id": format!("v{n}"), "published": START - if n < 2 { 90.0 * DAY } else { 0.0 }});
+    load(&api, (0..50).map(item));
+    send(&api, [click("ann", "v0"), click("ann", "v1")]);
+    for query in ["order=top&age_half_life=1d", "focus=0"] {
+        assert_eq!(page(&api, &format!("related_to=v0&k=3&{query}"))[0], "v1");
+    }
+}
+
+#[test]
+fn a_viewer_who_keeps_returning_to_two_items_links_them_once() {
+    let api = with_items(2);
+    api.put(
+        "/v1/catalogs/c/policy",
+        json!({"half_life": "1h", "related_half_life": "never"}),
+    )
+    .ok();
+    for _ in 0..5 {
+        send(&api, [click("ann", "v0"), click("ann", "v1")]);
+        api.clock.advance(3_600.0);
+    }
+    assert_close(&learned(&api, "v0")["related"][0]["count"], 1.0);
+}

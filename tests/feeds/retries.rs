@@ -174,14 +174,21 @@ fn a_feed_with_no_viewer_or_no_record_is_the_same_page_too() {
     let api = with_items(100);
     let [here, there] =
         [(*api).clone(), another(&api)].map(|instance| instance.with("Idempotency-Key", "k"));
-    assert_eq!(
-        page(&here, "viewer=ann&record=false"),
-        page(&there, "viewer=ann&record=false")
-    );
-    assert_eq!(api.redis.keys(), ["ft:c:{c}"]);
-    let first = page(&here, "");
+    let queries = ["", "viewer=ann&record=false"];
+    let first = queries.map(|query| page(&here, query));
     send(&api, [json!({"item": "v1", "by": 99})]);
-    assert_eq!(page(&there, "max_age=1s"), first);
-    assert_ne!(page(&api.with("Idempotency-Key", "other"), ""), first);
+    assert_eq!(queries.map(|query| page(&there, query)), first);
+    assert!(api.redis.keys().iter().all(|key| !key.contains("ann")));
+    assert_ne!(page(&api.with("Idempotency-Key", "other"), ""), first[0]);
     assert_eq!(page(&here, "k=3").len(), 3);
+
+    let expiring = json!({"expires": api.clock.now() + 5.0});
+    api.send(
+        "PATCH",
+        &format!("/v1/catalogs/c/items/{}", first[0][0]),
+        expiring,
+    )
+    .ok();
+    api.clock.advance(5.0);
+    assert_eq!(page(&here, ""), first[0][1..]);
 }

@@ -95,6 +95,7 @@ fn a_bad_rule_is_named_and_records_nothing() {
             json!({"filter": {"region": Vec::from_iter(0..1_001)}}),
             "the limit is 1000",
         ),
+        (json!({"filter": {"region": {}}}), "no condition"),
         (json!({"focus": -1}), "from 0 to 100"),
         (json!({"explore": 2}), "from 0 to 1"),
         (json!({"order": "best"}), "draw or top"),
@@ -339,4 +340,19 @@ fn a_page_that_takes_many_steps_is_still_full() {
     assert_eq!(page(&api, "viewer=ann&k=6").len(), 6);
     let feed = api.get(&format!("{FEED}?viewer=ann")).ok();
     assert_eq!((ids_of(&feed).len(), &feed["remaining"]), (4, &json!(0)));
+}
+
+#[test]
+fn the_views_of_large_filters_are_counted_against_the_budget() {
+    let api = videos();
+    let before = api.metric("memory_used_bytes");
+    for n in 0..20 {
+        api.post(
+            FEED,
+            json!({"filter": {"channel": {"not": Vec::from_iter(n..n + 1_000)}}}),
+        )
+        .ok();
+    }
+    assert_eq!(api.metric("view_builds_total"), 20.0);
+    assert!(api.metric("memory_used_bytes") - before > 20.0 * 40_000.0);
 }

@@ -1,16 +1,14 @@
 //! Work on all the bins of a large distribution goes by pages, and counts stay exact meanwhile.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use forgettable::{CompareOptions, Config, Decay, ManualClock, PolicyChange, ReadOptions, Service};
-use rand::RngExt;
-use rand::seq::IndexedRandom;
+use forgettable::{Decay, PolicyChange, ReadOptions, Service};
 
 use crate::support::work::work_of;
 use crate::support::world::half_life;
-use crate::support::{Redis, START, World, assert_close};
-use crate::{expected, rng, stored_totals};
+use crate::support::{Redis, World, assert_close};
+use crate::{expected, stored_totals};
 
 pub const KEYS: [&str; 2] = ["ft:d:{d}", "ft:b:{d}"];
 // The flags of unfinished work, as docs/format.md gives them.

@@ -8,13 +8,11 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use crate::paging::{
-    COPYING, EVICTING, FIRST_PASS, KEYS, SECOND_PASS, first_member, slow, unfinished,
-    until_finished,
+    COPYING, FIRST_PASS, KEYS, SECOND_PASS, first_member, slow, unfinished, until_finished,
 };
-use crate::support::work::work_of;
 use crate::support::world::half_life;
-use crate::support::{Redis, START, World, assert_close};
-use crate::{expected, rng, stored_totals};
+use crate::support::{Redis, START, assert_close};
+use crate::{rng, stored_totals};
 
 /// One set's counts as of now, swept at every tick of the clock.
 #[derive(Clone)]

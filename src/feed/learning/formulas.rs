@@ -45,7 +45,7 @@ pub(crate) const ESTABLISHED: f64 = 0.75;
 /// Contenders with this many clicks between them get half of their slots. One viewer's click on an
 /// item that has no rival therefore does not put it on every page.
 const CONTENDERS_PRIOR: f64 = 20.0;
-/// Under `related_to`, the shared weights only fill the page after the related items.
+/// Under `related_to` the shared weights are scaled by this, so that they hardly sway the related items.
 const FILLER: f64 = 1e-9;
 
 /// The weight of an item with the mean score, before any click on it. At the default focus, all

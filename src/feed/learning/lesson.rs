@@ -55,10 +55,9 @@ impl Lesson {
         let mut additions: Vec<_> = categories.iter().map(category).collect();
         additions.extend(segment.map(|name| (ListId::Segment(Fingerprint::of(name)), item, by)));
 
-        let others = earlier
-            .iter()
-            .rev()
-            .filter(|other| other.item != click.item);
+        // Links fade slowly, so a viewer who keeps returning to an item would soon own its list.
+        let is_first = earlier.iter().all(|other| other.item != click.item);
+        let others = earlier.iter().rev().take_while(|_| is_first);
         for (place, other) in others.take(formulas::LINKED_CLICKS).enumerate() {
             let (onward, back) = formulas::link(place);
             let other = Fingerprint::of(&other.item);

@@ -8,7 +8,7 @@ use rand::Rng;
 use super::caps::Caps;
 use super::exploring::Explorer;
 use super::race::{Effort, Luck, Race};
-use super::weights::{Contest, Origin, Weights};
+use super::weights::{Contest, Layer, Origin, Weights};
 use super::{Plan, View};
 use crate::distribution::decay::round_randomly;
 use crate::feed::learning::{ListId, Preferences, Tally};
@@ -44,6 +44,8 @@ struct Page<'a> {
 /// Where the slots that are not for exploring get their items.
 enum Supply<'a> {
     Open(Race<'a, Origin, Weights<'a>>),
+    /// The related items, and when those run out, the others.
+    Related([Race<'a, Origin, Weights<'a>>; 2]),
     /// Each slot goes to a category by its weight. A category's race starts with its first slot.
     ByCategory {
         categories: &'a [(Fingerprint, f64)],
@@ -176,33 +178,36 @@ impl<'a> Page<'a> {
     fn supply(&self, rng: &mut impl Rng) -> (Supply<'a>, Chosen) {
         let RankedRequest { plan, given, .. } = self.request;
         let focus = plan.scope.focus;
-        match (plan.order, given) {
-            (Order::Top, _) => {
-                let race = self.weights.open_race(self.effort, Luck::None, rng);
-                (Supply::Open(race), Chosen::Top)
+        let (luck, chosen) = match plan.order {
+            Order::Top => (Luck::None, Chosen::Top),
+            Order::Draw => (self.luck, Chosen::Draw),
+        };
+        let mut race = |layers: &[Layer]| self.weights.open_race(layers, self.effort, luck, rng);
+        let supply = match given {
+            Some(categories)
+                if plan.order == Order::Draw && plan.mix == Mix::Category && focus > 0.0 =>
+            {
+                Supply::ByCategory {
+                    categories,
+                    shares: SumTree::new(categories.iter().map(|(_, log)| focus * log)),
+                    races: Default::default(),
+                }
             }
-            (_, Some(categories)) if plan.mix == Mix::Category && focus > 0.0 => {
-                let shares = SumTree::new(categories.iter().map(|(_, log)| focus * log));
-                let races = Default::default();
-                (
-                    Supply::ByCategory {
-                        categories,
-                        shares,
-                        races,
-                    },
-                    Chosen::Draw,
-                )
-            }
-            _ => {
-                let race = self.weights.open_race(self.effort, self.luck, rng);
-                (Supply::Open(race), Chosen::Draw)
-            }
-        }
+            _ if plan.related_to.is_some() => Supply::Related([
+                race(&[Layer::Personal]),
+                race(&[Layer::Base, Layer::Overlay]),
+            ]),
+            _ => Supply::Open(race(&[Layer::Base, Layer::Overlay, Layer::Personal])),
+        };
+        (supply, chosen)
     }
 
     fn next_of(&mut self, supply: &mut Supply<'a>, rng: &mut impl Rng) -> Option<Fingerprint> {
         let (categories, shares, races) = match supply {
             Supply::Open(race) => return self.winner(race, rng),
+            Supply::Related(races) => {
+                return races.iter_mut().find_map(|race| self.winner(race, rng));
+            }
             Supply::ByCategory {
                 categories,
                 shares,

@@ -1,5 +1,7 @@
 //! What a feed is to be like, once the catalog's policy has filled in what the request left out.
 
+use std::collections::BTreeMap;
+
 use super::scope::{Novelty, Scope};
 use crate::error::Result;
 use crate::feed::learning::{CatalogPolicy, ListId, Preferences, Shares, formulas};
@@ -82,8 +84,9 @@ impl Plan {
             [own, defaults].map(|r| r.filter.clone().unwrap_or_default());
         let age_half_life = own.age_half_life.or(defaults.age_half_life);
 
-        let caps = own.max_per.as_ref().or(defaults.max_per.as_ref());
-        let caps = caps.into_iter().flatten();
+        let caps: BTreeMap<_, _> =
+            (defaults.max_per.iter().chain(&own.max_per).flatten()).collect();
+        let caps = caps.into_iter();
         let mut caps: Vec<_> = (caps.map(|(name, most)| (Fingerprint::of_attribute(name), *most)))
             .chain(
                 options

@@ -12,7 +12,7 @@ use super::scope::Scope;
 use crate::feed::catalog::Group;
 use crate::feed::fingerprint::IdMap;
 use crate::feed::learning::{Clicks, formulas};
-use crate::feed::{Fingerprint, HeldItem, Warning};
+use crate::feed::{Catalog, Fingerprint, HeldItem, Warning};
 
 /// With this many changed items in the overlay, a new base is made in the background.
 const MANY_CHANGES: usize = 2_048;
@@ -37,6 +37,7 @@ pub(crate) struct View {
     pub(super) heaviest_in_base: f64,
     unknown_attributes: Vec<Fingerprint>,
     changes: usize,
+    made_at: f64,
     good_until: f64,
 }
 
@@ -68,6 +69,7 @@ impl View {
             heaviest_in_base: 0.0,
             unknown_attributes: base.unknown_attributes.clone(),
             changes: changed.len(),
+            made_at: now,
             good_until: base.next_change(now),
             scope,
             shelf,
@@ -230,8 +232,21 @@ impl View {
         })
     }
 
+    /// Whether it was made before `time`, and from another copy than `catalog`.
+    pub(crate) fn is_idle(&self, catalog: &Arc<Catalog>, time: f64) -> bool {
+        !Arc::ptr_eq(&self.shelf.catalog, catalog) && self.made_at < time
+    }
+
+    /// This counts popularity and the blocks too, since a view that is left behind keeps its own.
     pub(crate) fn heap_bytes(&self) -> usize {
         self.base.heap_bytes
+            + self.scope.filter.heap_bytes()
+            + self
+                .shelf
+                .popularity
+                .as_ref()
+                .map_or(0, |popularity| popularity.heap_bytes())
+            + self.shelf.blocks.capacity() * size_of::<Fingerprint>()
             + self.lanes.heap_bytes()
             + self.contenders.heap_bytes()
             + self.overlay.capacity() * size_of::<(Fingerprint, Member)>()

@@ -98,19 +98,27 @@ impl<'a> Weights<'a> {
         ]
     }
 
-    /// The race of all items.
+    /// The race of all items, or of those from some layers. A personal candidate runs only as that.
     pub(super) fn open_race<'r>(
         &'r self,
+        from: &[Layer],
         effort: &'r Effort,
         luck: Luck,
         rng: &mut impl Rng,
     ) -> Race<'r, Origin, Self> {
         let mut race = Race::new(self, effort, luck, self.view.scope.focus);
-        for (layer, lanes) in self.layers() {
+        for (layer, lanes) in self
+            .layers()
+            .into_iter()
+            .filter(|(layer, _)| from.contains(layer))
+        {
             for (category, lane) in &lanes.by_category {
                 let origin = (layer, Contest::Open(*category));
                 race.enter_lane(lane, self.log_factor(layer, *category), origin, rng);
             }
+        }
+        if !from.contains(&Layer::Personal) {
+            return race;
         }
         let log_best_taste = (self.log_tastes.values().copied()).fold(0.0, f64::max);
         let candidates = self.personal.items.iter().map(|(id, own)| {

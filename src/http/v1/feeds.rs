@@ -159,7 +159,8 @@ fn options_and_fields(wanted: FeedRequest) -> Result<(FeedOptions, Fields)> {
 }
 
 async fn draw(request: Request, (mut options, fields): (FeedOptions, Fields)) -> HandlerResult {
-    options.idempotency_key = idempotency::key(&request.head.headers);
+    options.idempotency_key =
+        idempotency::key(&request.head.headers).filter(|_| request.head.method != Method::HEAD);
     let feed = request.service().feed(request.name(), &options).await?;
     let (size, memory) = (feed.items().len(), request.reservation());
     let encoding = compute(size, move || answer(&feed, fields, memory));

@@ -159,6 +159,7 @@ impl Service {
         if let Some(before) = before.map(|held| held.catalog.clone())
             && !(catalog.as_ref()).is_some_and(|now| Arc::ptr_eq(now, &before))
         {
+            self.0.views.forget_idle(&name, &before, self.now());
             tokio::spawn(retire(before));
         }
         Ok(catalog)

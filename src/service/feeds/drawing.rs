@@ -1,6 +1,5 @@
 //! From a request for a feed to its page: gathering what the draw needs, and running it.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,16 +13,15 @@ use crate::feed::ranking::{Plan, RankedRequest, Shelf};
 use crate::feed::{
     Catalog, Feed, FeedOptions, Fingerprint, HeldItem, PageRequest, Served, Warning,
 };
-use crate::limits::SEED_END;
 use crate::service::Service;
-use crate::store::KeptPage;
+use crate::store::{KeptPage, KnownProfile};
 use crate::support::sync::{LARGEST_INLINE_WORK, compute};
 
 /// What a feed is drawn from, whoever it is for.
 pub(super) struct FeedSource<'a> {
     pub name: &'a str,
     pub options: &'a FeedOptions,
-    /// The id of a request whose page is to be kept for a repeat.
+    /// The id of a request whose page is to be kept, for a repeat, in the viewer's record.
     pub request: Option<u128>,
     pub catalog: Arc<Catalog>,
     rules: Arc<CatalogRules>,
@@ -86,10 +84,12 @@ impl FeedSource<'_> {
     }
 
     /// The page that a repeated request got before. `drawn` is what it would have got now.
-    pub(super) fn repeat(&self, kept: &KeptPage, drawn: Feed) -> Result<Feed> {
+    pub(super) fn repeat(&self, kept: &KeptPage, drawn: Feed, now: f64) -> Result<Feed> {
         let mut feed = kept.feed(&self.catalog)?;
         feed.retain(|_, item| {
-            item.score > 0.0 && !self.rules.blocks.contains(&Fingerprint::of(&item.id))
+            item.score > 0.0
+                && item.details().expires.is_none_or(|time| now < time)
+                && !self.rules.blocks.contains(&Fingerprint::of(&item.id))
         });
         feed.warnings = drawn.warnings;
         // The new draw skipped the pins only because the first page had served them.
@@ -106,18 +106,15 @@ impl Service {
     /// If an option is out of range, or there is no such catalog.
     pub async fn feed(&self, catalog_name: &str, options: &FeedOptions) -> Result<Feed> {
         options.check()?;
-        let (mut options, mut request) = (Cow::Borrowed(options), options.request_id(catalog_name));
-        // A page that may not be stored can be the same again only by having the same seed.
-        if let Some(id) = request.take_if(|_| !options.record) {
-            options.to_mut().seed.get_or_insert(id as u64 % SEED_END);
-        }
+        let request = options.request_id(catalog_name);
+        let is_recorded = options.viewer.is_some() && options.record;
         let catalog = self.catalog(catalog_name).await?;
-        let (weights, warnings) = self.category_weights(&catalog, &options).await?;
+        let (weights, warnings) = self.category_weights(&catalog, options).await?;
         let mut source = FeedSource {
             name: catalog_name,
             rules: self.catalog_rules(catalog_name, options.max_age).await?,
-            options: &options,
-            request,
+            options,
+            request: request.filter(|_| is_recorded),
             catalog,
             weights,
         };
@@ -127,6 +124,12 @@ impl Service {
             Some(viewer) => Box::pin(self.feed_for_viewer(viewer, &mut source)).await?,
             None => self.feed_for_anyone(&mut source).await?,
         };
+        if let Some(request) = request.filter(|_| !is_recorded) {
+            let keeping = (self.0.store).keep_page(catalog_name, request, KeptPage::of(&feed));
+            if let Some(earlier) = Box::pin(keeping).await? {
+                feed = source.repeat(&earlier, feed, self.now())?;
+            }
+        }
         feed.warnings.splice(..0, warnings);
         Ok(feed)
     }
@@ -139,25 +142,23 @@ impl Service {
             settled: Vec::new(),
             rng: self.rng(source.options.seed),
         };
-        let (feed, _) = attempt.run().await?;
-        let Some(request) = source.request else {
-            return Ok(feed);
-        };
-        let keeping = self
-            .0
-            .store
-            .keep_page(source.name, request, KeptPage::of(&feed));
-        match Box::pin(keeping).await? {
-            Some(earlier) => source.repeat(&earlier, feed),
-            None => Ok(feed),
-        }
+        Ok(attempt.run().await?.0)
     }
 
     pub(super) async fn prepare(
         &self,
         source: &mut FeedSource<'_>,
-        viewer: Option<Arc<Preferences>>,
+        mut profile: Option<KnownProfile>,
     ) -> Result<Draw> {
+        if let Some(generation) = profile.as_ref().map(|known| known.generation)
+            && (source.rules.generation != Some(generation) || !source.rules.has_feedback)
+        {
+            // Either the profile is left from a catalog that was deleted, or another instance has only
+            // just taken this one's first feedback.
+            source.rules = self.catalog_rules(source.name, Duration::ZERO).await?;
+            profile.take_if(|_| source.rules.generation != Some(generation));
+        }
+        let viewer = profile.map(|known| known.preferences);
         let FeedSource {
             options,
             catalog,
@@ -179,14 +180,10 @@ impl Service {
 
     async fn prepare_ranked(
         &self,
-        source: &mut FeedSource<'_>,
+        source: &FeedSource<'_>,
         viewer: Option<Arc<Preferences>>,
     ) -> Result<Draw> {
         let (name, options) = (source.name, source.options);
-        if viewer.is_some() && !source.rules.has_feedback {
-            // Another instance has only just taken the catalog's first feedback.
-            source.rules = self.catalog_rules(name, Duration::ZERO).await?;
-        }
         let (viewer, rules) = (viewer.unwrap_or_default(), &source.rules);
         let plan = Plan::new(options, &rules.policy, &source.catalog, rules.has_feedback)?;
         let (mut popularity, mut lists) = (None, Vec::new());

@@ -6,16 +6,18 @@
 //! the clicks that it has from that request, and the catalog which rounds it has counted.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed, xxh3_128_with_seed};
 
+use super::rules::CatalogRules;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feed::Fingerprint;
 use crate::feed::learning::{Action, EventContext, Feedback, Lesson};
 use crate::limits::{self, check_name};
 use crate::service::{Receipt, Service};
-use crate::store::FeedbackKey;
+use crate::store::{FeedbackKey, no_catalog};
 use crate::support::sync::{compute, uninterrupted};
 
 /// Counting this many clicks keeps Redis for a few milliseconds at most. A retry must cut its events
@@ -29,6 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Some events of a request.
 struct Round<'a> {
     catalog: &'a str,
+    generation: u64,
     context: EventContext<'a>,
     key: Option<FeedbackKey>,
     number: usize,
@@ -91,7 +94,14 @@ impl Service {
         digest: u128,
     ) -> Result<Receipt> {
         let (store, catalog) = (&self.0.store, self.catalog(name).await?);
-        let rules = self.catalog_rules(name, Duration::MAX).await?;
+        if events.is_empty() {
+            return Ok(Receipt {
+                accepted: 0,
+                repeated: 0,
+                late: 0,
+            });
+        }
+        let (rules, generation) = self.rules_for_learning(name).await?;
         let context = EventContext {
             catalog: &catalog,
             policy: &rules.policy,
@@ -109,15 +119,13 @@ impl Service {
         for (number, events) in events.chunks(ROUND_EVENTS).enumerate().skip(rounds_done) {
             let round = Round {
                 catalog: name,
+                generation,
                 context,
                 key,
                 number,
                 events,
             };
-            match self
-                .take_in_round(&round, rules.has_feedback, &mut has_written)
-                .await
-            {
+            match self.take_in_round(&round, &mut has_written).await {
                 Ok(true) => _ = store.metrics.feedback.inc_by(events.len() as u64),
                 Ok(false) => repeated += events.len(),
                 Err(error) if has_written => return Err(error.after_partial_write()),
@@ -131,15 +139,26 @@ impl Service {
         })
     }
 
+    /// The rules of a catalog that is marked as having had feedback, and the generation of its learning.
+    pub(super) async fn rules_for_learning(&self, name: &str) -> Result<(Arc<CatalogRules>, u64)> {
+        let mut rules = self.catalog_rules(name, Duration::MAX).await?;
+        if !rules.has_feedback {
+            // This adds no count, so it does no harm if it has run and the request still fails.
+            let marked = self.0.store.learn(name, &[], None, 0).await;
+            marked.map_err(|error| match error.kind() {
+                ErrorKind::OutcomeUnknown => Error::unavailable(error.to_string()),
+                _ => error,
+            })?;
+            rules = self.catalog_rules(name, Duration::ZERO).await?;
+        }
+        let generation = rules.generation.ok_or_else(|| no_catalog(name))?;
+        Ok((rules, generation))
+    }
+
     /// Gives false if another try of the same request has counted the round.
-    async fn take_in_round(
-        &self,
-        round: &Round<'_>,
-        has_feedback: bool,
-        has_written: &mut bool,
-    ) -> Result<bool> {
+    async fn take_in_round(&self, round: &Round<'_>, has_written: &mut bool) -> Result<bool> {
         let lessons = self.change_profiles(round, has_written).await?;
-        if lessons.is_empty() && round.key.is_none() && has_feedback {
+        if lessons.is_empty() && round.key.is_none() {
             return Ok(true);
         }
         let counted = self
@@ -148,9 +167,6 @@ impl Service {
             .learn(round.catalog, &lessons, round.key, round.number)
             .await;
         *has_written |= counted.is_ok();
-        if !has_feedback {
-            self.0.rules.cache.expire(round.catalog);
-        }
         counted
     }
 
@@ -173,6 +189,14 @@ impl Service {
         let profiles = store
             .profiles_in(Fingerprint::of(round.catalog), &viewers)
             .await?;
+        let mut generation = round.generation;
+        // A profile of another generation is emptied, so it must not be this instance that is behind.
+        if (profiles.iter())
+            .any(|stored| !stored.catalog.is_empty() && stored.generation != generation)
+        {
+            self.0.rules.cache.expire(round.catalog);
+            (_, generation) = self.rules_for_learning(round.catalog).await?;
+        }
         let mut pending: Vec<_> = viewers.into_iter().zip(profiles).collect();
         while let Some(&(first, _)) = pending.first() {
             if began.elapsed() > PATIENCE {
@@ -187,7 +211,9 @@ impl Service {
                 let mut must_write = round.key.is_some();
                 for &place in places.get(viewer).into_iter().flatten() {
                     let event = &round.events[place];
-                    lessons[place] = stored.profile.apply(event, round.context_of(place));
+                    lessons[place] = stored
+                        .for_generation(generation)
+                        .apply(event, round.context_of(place));
                     must_write |=
                         lessons[place].is_some() || !matches!(event.action, Action::Click(_));
                 }

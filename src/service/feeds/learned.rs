@@ -32,11 +32,15 @@ const MOST_EARLY_ITEMS: f64 = 200_000.0;
 /// What a fetch costs besides its items, in items.
 const FETCH_ITEMS: usize = 200;
 
+/// The generation of a catalog's learning, and one of its lists.
+type ListKey = (u64, ListId);
+/// The revision at which a list was read, and the list.
+type ReadList = (f64, Arc<Tally>);
+
 pub(in crate::service) struct LearnedCache {
     pub(super) cache: Cache<Arc<Learned>>,
     refreshes: Coalescer<String, (), Arc<Learned>>,
-    /// By generation and list, with the revision at which each was read.
-    lists: Arc<quick_cache::sync::Cache<(u64, ListId), (f64, Arc<Tally>), BySize>>,
+    lists: Arc<quick_cache::sync::Cache<ListKey, ReadList, BySize>>,
     /// How many items early fetches may still handle, as of when.
     allowance: Mutex<(f64, Instant)>,
 }
@@ -54,8 +58,8 @@ pub(super) struct Learned {
 #[derive(Clone)]
 struct BySize;
 
-impl Weighter<(u64, ListId), (f64, Arc<Tally>)> for BySize {
-    fn weight(&self, _: &(u64, ListId), (_, list): &(f64, Arc<Tally>)) -> u64 {
+impl Weighter<ListKey, ReadList> for BySize {
+    fn weight(&self, _: &ListKey, (_, list): &ReadList) -> u64 {
         (96 + list.heap_bytes()) as u64
     }
 }

@@ -30,6 +30,8 @@ pub(super) struct CatalogRules {
     pub policy: CatalogPolicy,
     pub blocks: Arc<Blocks>,
     pub has_feedback: bool,
+    /// That of what the catalog has learned, if it has any state for that.
+    pub generation: Option<u64>,
     /// It changes with the policy or the blocks.
     stamp: Option<u64>,
 }
@@ -171,6 +173,7 @@ impl Service {
             .any(&name)
             .map_or_else(CatalogRules::default, |(known, _)| (*known).clone());
         rules.has_feedback = state.is_some_and(|state| state.has_feedback);
+        rules.generation = state.map(|state| state.generation);
         let stamp = state.map(|state| state.rules_stamp);
         if rules.stamp != stamp {
             rules.policy = CatalogPolicy::of(&store.policy_fields(&name).await?)?;

@@ -5,9 +5,8 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::error::Result;
@@ -75,12 +74,12 @@ impl Service {
                 memory,
             ))
         };
-        let mut with_feedback = HashSet::default();
+        let mut with_feedback = HashMap::default();
         for name in catalogs {
             if let Some(state) = self.0.store.learning_state(&name).await? {
                 self.export_counts(&name, &state, |part| send_part(name.clone(), part))
                     .await?;
-                with_feedback.extend(state.has_feedback.then_some(name));
+                with_feedback.extend(state.has_feedback.then_some((name, state.generation)));
             }
         }
         let mut next = (!with_feedback.is_empty()).then(ListOptions::new);
@@ -97,7 +96,7 @@ impl Service {
                 .buffered(VIEWERS_AT_ONCE);
             while let Some((profiles, viewer)) = viewers.try_next().await? {
                 for stored in profiles {
-                    if with_feedback.contains(&stored.catalog) {
+                    if with_feedback.get(&stored.catalog) == Some(&stored.generation) {
                         send_part(
                             stored.catalog,
                             LearnedPart::Viewer(viewer.clone(), stored.profile),
@@ -168,6 +167,9 @@ impl Service {
     ) -> Result<()> {
         let (starts, rest): (Vec<_>, Vec<_>) =
             (parts.into_iter()).partition(|(_, part)| matches!(part, LearnedPart::Start(_)));
+        // An earlier request may have started these catalogs afresh through another instance.
+        rest.iter()
+            .for_each(|(name, _)| self.0.rules.cache.expire(name));
         for parts in [starts, rest] {
             let imports = parts
                 .into_iter()
@@ -226,16 +228,14 @@ impl Service {
     }
 
     async fn import_profile(&self, catalog: &str, viewer: &str, profile: Profile) -> Result<()> {
-        let (store, rules) = (
-            &self.0.store,
-            self.catalog_rules(catalog, Duration::MAX).await?,
-        );
+        let store = &self.0.store;
+        let (rules, generation) = self.rules_for_learning(catalog).await?;
         let mut present = store
             .profiles_in(Fingerprint::of(catalog), &[viewer])
             .await?
             .pop();
         while let Some(mut stored) = present {
-            stored.profile = profile.clone();
+            stored.for_generation(generation).clone_from(&profile);
             let life = rules.policy.forget_viewers_after;
             let outcomes = store
                 .write_profiles(catalog, &[(viewer, stored)], life)

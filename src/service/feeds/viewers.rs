@@ -183,7 +183,7 @@ impl Service {
             let feed = match outcome {
                 Ok(Outcome::Unfinished) => continue,
                 Ok(Outcome::Done) => Ok(settled),
-                Ok(Outcome::Repeat(kept)) => source.repeat(&kept, settled),
+                Ok(Outcome::Repeat(kept)) => source.repeat(&kept, settled, self.now()),
                 Err(error) => failure(error, &settled),
             };
             return Ok((feed, turn));
@@ -206,11 +206,8 @@ impl Service {
         if !viewer.copy.is_read && source.has_feedback() {
             Box::pin(self.0.store.confirm(page, &mut viewer.copy)).await?;
         }
-        let preferences = viewer
-            .copy
-            .preferences(*catalog)
-            .filter(|known| !known.is_empty());
-        self.prepare(source, preferences.cloned()).await
+        let profile = (viewer.copy.profile(*catalog)).filter(|known| !known.preferences.is_empty());
+        self.prepare(source, profile.cloned()).await
     }
 
     /// With nothing to record, the viewer may still have changed, or been erased, elsewhere.

@@ -6,8 +6,8 @@ use quick_cache::Weighter;
 
 use super::copies::retire;
 use crate::error::{ErrorKind, Result};
-use crate::feed::Key;
 use crate::feed::ranking::{Scope, ScopeKey, Shelf, View};
+use crate::feed::{Catalog, Key};
 use crate::service::Service;
 use crate::service::cache::bounded_map;
 use crate::service::coalescer::Coalescer;
@@ -18,6 +18,8 @@ use crate::support::sync::{compute, is_small, stopping};
 const BYTES_PER_ITEM: usize = 160;
 /// Putting an item in a view costs about as much as this many of the elements that `compute` counts.
 const ELEMENTS_PER_ITEM: usize = 4;
+
+const IDLE_SECONDS: f64 = 600.0;
 
 /// The catalog's name, and the scope.
 type ViewKey = (Key, ScopeKey);
@@ -46,11 +48,21 @@ impl Views {
 
     /// Drops the views of a catalog that was replaced or deleted, since they keep its items in memory.
     pub(super) fn forget(&self, name: &str) {
+        self.forget_if(name, |_| true);
+    }
+
+    /// Drops the views that no feed has brought up to the copy `last` for a good while. Each keeps the
+    /// items of its own copy in memory, and more of those are out of date with every change.
+    pub(super) fn forget_idle(&self, name: &str, last: &Arc<Catalog>, now: f64) {
+        self.forget_if(name, |view| view.is_idle(last, now - IDLE_SECONDS));
+    }
+
+    fn forget_if(&self, name: &str, is_unwanted: impl Fn(&View) -> bool) {
         let catalog = Key::of(name);
         let old: Vec<_> = self
             .cache
             .iter()
-            .filter(|(key, _)| key.0 == catalog)
+            .filter(|(key, view)| key.0 == catalog && is_unwanted(view))
             .collect();
         for (key, view) in old {
             self.cache.remove(&key);

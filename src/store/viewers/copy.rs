@@ -13,10 +13,17 @@ use crate::feed::{Fingerprint, Key, Served};
 #[derive(Default)]
 pub(crate) struct ViewerCopy {
     pub(super) log: ViewerLog,
-    /// By catalog, the stamp of their profile and what a feed needs of it.
-    profiles: HashMap<Fingerprint, (Vec<u8>, Arc<Preferences>)>,
+    /// By catalog, their profile with its stamp.
+    profiles: HashMap<Fingerprint, (Vec<u8>, KnownProfile)>,
     /// Whether Redis has ever been asked about them.
     pub is_read: bool,
+}
+
+/// What a feed needs of a profile.
+#[derive(Clone)]
+pub(crate) struct KnownProfile {
+    pub generation: u64,
+    pub preferences: Arc<Preferences>,
 }
 
 impl ViewerCopy {
@@ -25,7 +32,7 @@ impl ViewerCopy {
         self.log.served(catalog)
     }
 
-    pub(crate) fn preferences(&self, catalog: Key) -> Option<&Arc<Preferences>> {
+    pub(crate) fn profile(&self, catalog: Key) -> Option<&KnownProfile> {
         Some(&self.profiles.get(&catalog.fingerprint())?.1)
     }
 
@@ -34,20 +41,22 @@ impl ViewerCopy {
     }
 
     pub(super) fn set_profile(&mut self, catalog: Fingerprint, stored: StoredProfile) {
-        match stored.stamp.is_empty() {
-            true => self.profiles.remove(&catalog),
-            false => (self.profiles).insert(
-                catalog,
-                (stored.stamp, Arc::new(Preferences::of(&stored.profile))),
-            ),
+        if stored.stamp.is_empty() {
+            self.profiles.remove(&catalog);
+            return;
+        }
+        let known = KnownProfile {
+            generation: stored.generation,
+            preferences: Arc::new(Preferences::of(&stored.profile)),
         };
+        self.profiles.insert(catalog, (stored.stamp, known));
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
         let profiles = self
             .profiles
             .values()
-            .map(|(_, viewer)| 64 + viewer.heap_bytes());
+            .map(|(_, known)| 64 + known.preferences.heap_bytes());
         self.log.heap_bytes() + profiles.sum::<usize>()
     }
 }

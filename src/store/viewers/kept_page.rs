@@ -85,7 +85,7 @@ fn unpack_why(rest: &mut Unpacker) -> Option<Why> {
 }
 
 impl Store {
-    /// Keeps the page of a request that has no viewer. Gives the page that was kept before, if any.
+    /// Keeps the page of a request that is not recorded for a viewer. Gives the page that was kept before, if any.
     pub(crate) async fn keep_page(
         &self,
         catalog: &str,

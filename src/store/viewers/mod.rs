@@ -13,7 +13,7 @@ mod scripts;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use copy::ViewerCopy;
+pub(crate) use copy::{KnownProfile, ViewerCopy};
 pub(crate) use kept_page::KeptPage;
 use log::{LogSegment, Page, Stamp, ViewerLog, pages_of};
 pub(crate) use profiles::StoredProfile;

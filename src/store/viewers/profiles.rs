@@ -20,15 +20,26 @@ pub(crate) struct StoredProfile {
     pub profile: Profile,
     /// Empty if there is none.
     pub catalog: String,
+    /// That of the catalog's learning. If the catalog has another, it has been deleted or imported
+    /// since, and the profile no longer counts.
+    pub generation: u64,
     /// Random bytes that each write renews.
     pub(super) stamp: Vec<u8>,
 }
 
 impl StoredProfile {
+    /// The profile, to be changed. One of another generation is emptied first.
+    pub(crate) fn for_generation(&mut self, generation: u64) -> &mut Profile {
+        if self.generation != generation {
+            (self.generation, self.profile) = (generation, Profile::default());
+        }
+        &mut self.profile
+    }
+
     /// Reads a stamp and a profile from a reply.
     pub(super) fn parse(fields: &mut Fields, viewer: &str) -> Result<Self> {
         let (stamp, bytes) = (fields.bytes_or_nil()?, fields.bytes_or_nil()?);
-        let (catalog, profile) = match bytes.split_first() {
+        let (catalog, generation, profile) = match bytes.split_first() {
             None => Default::default(),
             Some((&FORMAT, rest)) => {
                 unpack(rest).ok_or_else(|| reply::refusal(b"foreign", viewer))?
@@ -38,36 +49,40 @@ impl StoredProfile {
         Ok(Self {
             profile,
             catalog,
+            generation,
             stamp,
         })
     }
 }
 
-fn pack(catalog: &str, profile: &Profile) -> Vec<u8> {
+fn pack(catalog: &str, generation: u64, profile: &Profile) -> Vec<u8> {
     let mut packed = Packer(vec![FORMAT]);
-    (packed.text(catalog).float(profile.as_of))
-        .list(&profile.clicked, |packed, click| {
-            packed
-                .text(&click.item)
-                .float(click.at)
-                .bytes(click.tag.to_le_bytes());
-        })
-        .list(&profile.disliked, |packed, item| _ = packed.text(item))
-        .list(&profile.muted, |packed, (name, value)| {
-            _ = packed.text(name).text(value)
-        })
-        .list(&profile.taste, |packed, taste| {
-            packed
-                .text(&taste.category)
-                .float(taste.clicks)
-                .float(taste.dislikes);
-        });
+    (packed
+        .text(catalog)
+        .bytes(generation.to_le_bytes())
+        .float(profile.as_of))
+    .list(&profile.clicked, |packed, click| {
+        packed
+            .text(&click.item)
+            .float(click.at)
+            .bytes(click.tag.to_le_bytes());
+    })
+    .list(&profile.disliked, |packed, item| _ = packed.text(item))
+    .list(&profile.muted, |packed, (name, value)| {
+        _ = packed.text(name).text(value)
+    })
+    .list(&profile.taste, |packed, taste| {
+        packed
+            .text(&taste.category)
+            .float(taste.clicks)
+            .float(taste.dislikes);
+    });
     packed.0
 }
 
-fn unpack(bytes: &[u8]) -> Option<(String, Profile)> {
+fn unpack(bytes: &[u8]) -> Option<(String, u64, Profile)> {
     let mut rest = Unpacker(bytes);
-    let catalog = rest.text()?;
+    let (catalog, generation) = (rest.text()?, u64::from_le_bytes(rest.take()?));
     let profile = Profile {
         as_of: rest.float()?,
         clicked: rest.list(|rest| {
@@ -89,7 +104,7 @@ fn unpack(bytes: &[u8]) -> Option<(String, Profile)> {
             })
         })?,
     };
-    Some((catalog, profile))
+    Some((catalog, generation, profile))
 }
 
 impl Store {
@@ -143,7 +158,7 @@ impl Store {
                 .arg(Fingerprint::of(catalog).to_bytes())
                 .arg(&*stored.stamp)
                 .arg(rand::random::<[u8; 8]>())
-                .arg(pack(catalog, &stored.profile))
+                .arg(pack(catalog, stored.generation, &stored.profile))
                 .arg(life.as_millis().to_string())
         };
         let viewers: Vec<&str> = changed.iter().map(|(viewer, _)| *viewer).collect();
