@@ -11,8 +11,8 @@ pub(crate) use crate::store::{Alert, AlertLease, AlertStatus, Outbox};
 use crate::support::glob::Glob;
 use crate::watch::{Anomaly, AnomalyKind};
 
-/// An anomaly whose events are older than this and two steps is history, though no end is known yet.
-const OLDEST_NEWS: Duration = Duration::from_secs(15 * 60);
+/// Events that come later than this and two steps may be from a file, whose end is no fall in traffic.
+const PROMPT: Duration = Duration::from_secs(15 * 60);
 /// Events that are older than this may be a backfill, whose next batch could end the anomaly.
 const LIVE: Duration = Duration::from_secs(10);
 /// So its alert waits this long.
@@ -56,9 +56,13 @@ impl Service {
         anomalies: &[Anomaly],
         as_of: f64,
         step: Duration,
+        is_backfill: bool,
     ) -> Result<()> {
         let behind = self.now() - as_of;
-        let is_news = behind <= (OLDEST_NEWS + 2 * step).as_secs_f64();
+        let is_prompt = behind <= (PROMPT + 2 * step).as_secs_f64();
+        let is_news = |kind| {
+            !is_backfill && (is_prompt || matches!(kind, AnomalyKind::Spike | AnomalyKind::Mix))
+        };
         let hold = if behind <= LIVE.as_secs_f64() {
             Duration::ZERO
         } else {
@@ -76,7 +80,7 @@ impl Service {
                 })
                 .map(|anomaly| AlertChange {
                     anomaly,
-                    may_begin: is_news
+                    may_begin: is_news(anomaly.kind)
                         && anomaly.ended_at.is_none()
                         && filters.iter().any(|filter| filter.wants(anomaly)),
                 })

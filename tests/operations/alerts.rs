@@ -349,3 +349,34 @@ fn a_real_alertmanager_fires_and_resolves_an_alert_with_its_name_intact() {
     }
     assert_eq!(api.get("/api/v2/alerts").ok(), json!([]));
 }
+
+#[test]
+fn an_anomaly_that_ended_because_its_events_were_held_up_fires_again() {
+    let (redis, receiver) = (Redis::start(), Receiver::answering(200));
+    let server = instance(&redis.url(), &table(&receiver.url, ""));
+    let mut sent_until = now().floor();
+    burst(&server, &["link:held"]);
+    let first = until_resolved(&receiver);
+    let again = eventually("it fires again", || {
+        let (from, to) = (sent_until, now().floor());
+        let event = |n: usize| json!({"bin": "<b>BR", "by": 5_000, "at": from + 1.0 + n as f64});
+        if to > from {
+            server
+                .post(
+                    "/v1/distributions/link:held/increments",
+                    lines((to - from) as usize, event),
+                )
+                .ok();
+            sent_until = to;
+        }
+        receiver.taken().get(2).cloned()
+    });
+    assert_eq!(
+        (&again.json["id"], again.json["status"].as_str()),
+        (&first[0].json["id"], Some("firing"))
+    );
+    assert_ne!(
+        again.headers["idempotency-key"],
+        first[0].headers["idempotency-key"]
+    );
+}

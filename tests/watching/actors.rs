@@ -145,3 +145,16 @@ async fn past_the_limit_the_oldest_actors_are_forgotten() {
     click(&world, "first", "BR", 1).await;
     assert_eq!(count(&world, "BR").await, 3.0);
 }
+
+#[tokio::test]
+async fn old_events_between_live_ones_do_not_make_an_actor_count_again() {
+    let world = World::new(half_life("never").once_per(Some(seconds(60.0)))).await;
+    for ago in [10.0, 90.0, 9.0, 89.0, 8.0, 88.0] {
+        let mut batch = world.batch();
+        batch
+            .add_from("ann", "d", "BR", 1.0, Some(START - ago))
+            .unwrap();
+        world.submit(batch).await.unwrap();
+    }
+    assert_eq!(count(&world, "BR").await, 2.0);
+}

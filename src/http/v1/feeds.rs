@@ -25,7 +25,8 @@ const BYTES_PER_LISTED_VALUE: usize = 96;
 /// Enough for all of an answer that is not an item.
 const ENVELOPE_BYTES: usize = 64;
 
-const PARAMETERS: [&str; 24] = [
+/// Those besides the rules.
+const PARAMETERS: [&str; 15] = [
     "k",
     "distribution",
     "share",
@@ -41,15 +42,6 @@ const PARAMETERS: [&str; 24] = [
     "record",
     "explain",
     "fields",
-    "focus",
-    "order",
-    "explore",
-    "filter",
-    "max_per",
-    "newer_than",
-    "age_half_life",
-    "pin",
-    "recycle",
 ];
 
 fn from_query<'a>(query: &'a Query) -> Result<FeedRequest<'a>> {
@@ -118,7 +110,7 @@ fn from_query<'a>(query: &'a Query) -> Result<FeedRequest<'a>> {
     ),
     responses((status = 200, description = "The items drawn", body = Feed)))]
 pub(in crate::http) async fn get_feed(request: Request) -> HandlerResult {
-    let query = request.query(&PARAMETERS)?;
+    let query = request.query(&[&PARAMETERS[..], &Rules::NAMES].concat())?;
     let mut wanted = from_query(&query)?;
     // A HEAD shows the viewer nothing, so it must not use up a page.
     if request.head.method == Method::HEAD {

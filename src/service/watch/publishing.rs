@@ -18,7 +18,8 @@ impl Service {
     pub(super) async fn publish(&self, one: &mut Judged) -> Result<bool> {
         let (store, listing) = (&self.0.store, &mut one.state.listing);
         // Where a backfill ends, nothing is known to go on.
-        let until = if one.state.timeline.is_backfill() {
+        let is_backfill = one.state.timeline.is_backfill();
+        let until = if is_backfill {
             one.as_of
         } else {
             f64::INFINITY
@@ -29,7 +30,7 @@ impl Service {
         {
             return Ok(false);
         }
-        self.queue_alerts(&listing.to_publish, one.as_of, one.watch.step)
+        self.queue_alerts(&listing.to_publish, one.as_of, one.watch.step, is_backfill)
             .await?;
         for ids in listing.to_withdraw.chunks(IDS_AT_ONCE) {
             let wanted: Vec<_> = ids.iter().map(|id| (&*one.lease.name, &**id)).collect();
@@ -70,7 +71,7 @@ impl Service {
             ended_at: Some(now.max(one.detected_at)),
             ..one.clone()
         });
-        self.queue_alerts(&ended.collect::<Vec<_>>(), now, Duration::ZERO)
+        self.queue_alerts(&ended.collect::<Vec<_>>(), now, Duration::ZERO, false)
             .await?;
         self.0.store.withdraw(&anomalies, revision).await
     }

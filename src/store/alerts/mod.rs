@@ -60,6 +60,8 @@ pub(crate) struct Alert {
     pub is_refresh: bool,
     /// The kind that it had when it fired.
     pub first_kind: AnomalyKind,
+    /// How often it has fired again after it was resolved.
+    pub returns: usize,
     pub anomaly: Anomaly,
 }
 
@@ -160,6 +162,7 @@ impl Store {
                 },
                 is_refresh: has_fired && !has_ended,
                 first_kind: *KINDS.get(fields.count()?).ok_or_else(malformed)?,
+                returns: fields.count()?,
                 anomaly: decode(&fields.bytes()?).ok_or_else(malformed)?,
             });
         }

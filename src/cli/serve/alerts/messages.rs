@@ -109,7 +109,12 @@ fn for_webhook(
         });
         (id, body)
     };
-    let mut headers = vec![("idempotency-key", format!("{id}:{status}"))];
+    // A receiver that drops repeats must not take an anomaly's return for one.
+    let key = match carried.iter().map(|alert| alert.returns).sum() {
+        0_usize => format!("{id}:{status}"),
+        returns => format!("{id}:{status}:{returns}"),
+    };
+    let mut headers = vec![("idempotency-key", key)];
     headers.extend(secret.map(|secret| ("x-forgettable-signature", signature(secret, &body))));
     Some(Message {
         carries,

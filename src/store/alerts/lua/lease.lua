@@ -2,7 +2,7 @@
 -- ARGV[3..6]: a token, the seconds of the lease, the messages that a minute may have (0 for
 -- no limit, and every message is a group), and the seconds between groups.
 -- Gives the pending alerts, those given up, 1 if they are a group, and then told, ended,
--- kind and anomaly for each.
+-- kind, returns and anomaly for each.
 local token, lease, a_minute, group_pause = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
 local SINGLES, GROUP, GROUP_BYTES, FORGOTTEN = 8, 250, 256 * 1024, 250
 
@@ -33,7 +33,7 @@ for _, id in ipairs(waits and {} or first(due, is_group and GROUP or math.min(ro
     call('ZREM', due, id)
   elseif bytes < GROUP_BYTES then
     bytes = bytes + #record.anomaly
-    for _, field in ipairs({ record.told, record.ended and 1 or 0, record.kind, record.anomaly }) do
+    for _, field in ipairs({ record.told, record.ended and 1 or 0, record.kind, record.returns, record.anomaly }) do
       reply[#reply + 1] = field
     end
   end

@@ -6,7 +6,7 @@ local now, retry_for = clock(), tonumber(ARGV[2])
 
 -- What the receiver has been told.
 local NOTHING, FIRING, RESOLVED = 0, 1, 2
-local VERSION, HEAD = 1, '>BBBBBdd'
+local VERSION, HEAD = 1, '>BBBBBBdd'
 -- A finished alert is remembered this long, so that a change that is handed over again is not sent again.
 local REMEMBERED = 3600
 
@@ -17,9 +17,9 @@ end
 local function read(id)
   local bytes = call('HGET', records, id)
   if not bytes or string.byte(bytes) ~= VERSION then return nil end
-  local _, told, ended, kind, failures, held_until, life, rest = struct.unpack(HEAD, bytes)
+  local _, told, ended, kind, failures, returns, held_until, life, rest = struct.unpack(HEAD, bytes)
   return {
-    told = told, ended = ended == 1, kind = kind, failures = failures,
+    told = told, ended = ended == 1, kind = kind, failures = failures, returns = returns,
     held_until = held_until, life = life, anomaly = string.sub(bytes, rest),
   }
 end
@@ -33,7 +33,7 @@ local pending_before = pending
 
 local function write(id, record, was_pending)
   local head = struct.pack(HEAD, VERSION, record.told, record.ended and 1 or 0, record.kind,
-    record.failures, record.held_until, record.life)
+    record.failures, record.returns, record.held_until, record.life)
   call('HSET', records, id, head .. (record.told == RESOLVED and '' or record.anomaly))
   pending = pending + (is_pending(record) and 1 or 0) - (was_pending and 1 or 0)
   if record.told == RESOLVED then

@@ -27,6 +27,11 @@ do
         by, given_time, pair, at = unpack_from('<ddc12', packed, at)
         local time = given_time > 0 and math.min(given_time, now) or now
         local last = once_per and call('ZSCORE', key, pair)
+        if last and time <= last - once_per then
+          -- A backfill has a time of its own, or it and the live events would keep displacing each other.
+          pair = pair .. '<'
+          last = call('ZSCORE', key, pair)
+        end
         if last and math.abs(time - last) < once_per then
           dropped = dropped + 1
         else
