@@ -38,7 +38,7 @@ fn every_part_of_every_path_can_be_given_in_the_query() {
                     ""
                 };
                 let target = format!("{dashed}?{part}={too_long}{to}");
-                let body = if matches!(&**method, "put" | "post") {
+                let body = if matches!(&**method, "put" | "post" | "patch") {
                     "{}"
                 } else {
                     ""

@@ -155,7 +155,7 @@ impl Service {
             }
             None => cache.remove(&name),
         }
-        (self.0.store.metrics.catalog_cache_bytes).set(cache.bytes() as i64);
+        self.note_cache_size();
         if let Some(before) = before.map(|held| held.catalog.clone())
             && !(catalog.as_ref()).is_some_and(|now| Arc::ptr_eq(now, &before))
         {
@@ -163,6 +163,12 @@ impl Service {
             tokio::spawn(retire(before));
         }
         Ok(catalog)
+    }
+
+    /// The gauge covers the copies of catalogs, and those of their policies and blocks.
+    pub(super) fn note_cache_size(&self) {
+        let bytes = self.0.catalogs.cache.bytes() + self.0.rules.cache.bytes();
+        (self.0.store.metrics.catalog_cache_bytes).set(bytes as i64);
     }
 
     /// A copy that feeds may use, and when it was last known to be current.

@@ -181,6 +181,7 @@ impl Service {
         }
         let (bytes, rules) = (1_024 + 10 * rules.blocks.capacity(), Arc::new(rules));
         cache.insert(&name, rules.clone(), bytes, began);
+        self.note_cache_size();
         Ok(rules)
     }
 
