@@ -59,6 +59,7 @@ struct Inner {
     rules: feeds::RulesCache,
     learned: feeds::LearnedCache,
     views: feeds::Views,
+    lessons: feeds::LessonQueues,
 }
 
 impl Service {
@@ -89,6 +90,7 @@ impl Service {
             worker: watch::Worker::default(),
             rules: feeds::RulesCache::new(&memory),
             learned: feeds::LearnedCache::new(&memory),
+            lessons: feeds::LessonQueues::default(),
             views: feeds::Views::new(catalog_cache_bytes, &memory),
             memory,
             store: Store::open(config.redis, &config.key_prefix, config.clock)?,

@@ -16,6 +16,7 @@ use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feed::Fingerprint;
 use crate::feed::learning::{Action, EventContext, Feedback, Lesson};
 use crate::limits::{self, check_name};
+use crate::service::coalescer::Coalescer;
 use crate::service::{Receipt, Service};
 use crate::store::{FeedbackKey, no_catalog};
 use crate::support::sync::{compute, uninterrupted};
@@ -27,6 +28,9 @@ const ROUND_EVENTS: usize = 32;
 const KEY_SEED: u64 = 1;
 /// How long a profile is tried again while other requests keep changing it.
 const PATIENCE: Duration = Duration::from_secs(5);
+
+/// By catalog, the lessons that wait to be counted.
+pub(in crate::service) type LessonQueues = Coalescer<String, Vec<Lesson>, ()>;
 
 /// Some events of a request.
 struct Round<'a> {
@@ -158,16 +162,41 @@ impl Service {
     /// Gives false if another try of the same request has counted the round.
     async fn take_in_round(&self, round: &Round<'_>, has_written: &mut bool) -> Result<bool> {
         let lessons = self.change_profiles(round, has_written).await?;
-        if lessons.is_empty() && round.key.is_none() {
-            return Ok(true);
-        }
-        let counted = self
-            .0
-            .store
-            .learn(round.catalog, &lessons, round.key, round.number)
-            .await;
+        let counted = match round.key {
+            Some(_) => {
+                (self
+                    .0
+                    .store
+                    .learn(round.catalog, &lessons, round.key, round.number))
+                .await
+            }
+            None if lessons.is_empty() => return Ok(true),
+            None => self
+                .learn_with_others(round.catalog, lessons)
+                .await
+                .map(|()| true),
+        };
         *has_written |= counted.is_ok();
         counted
+    }
+
+    /// Counts lessons together with those of other requests that have no key: a group commit. The
+    /// lists that many of them touch are then rewritten once.
+    async fn learn_with_others(&self, catalog: &str, lessons: Vec<Lesson>) -> Result<()> {
+        let store = self.0.store.clone();
+        let commit = move |name: String, waiting: Vec<Vec<Lesson>>| {
+            let (store, lessons) = (store.clone(), Vec::from_iter(waiting.into_iter().flatten()));
+            async move {
+                for (call, some) in lessons.chunks(ROUND_EVENTS).enumerate() {
+                    match store.learn(&name, some, None, 0).await {
+                        Err(error) if call > 0 => return Err(error.after_partial_write()),
+                        outcome => _ = outcome?,
+                    }
+                }
+                Ok(())
+            }
+        };
+        (self.0.lessons.join(catalog.to_owned(), lessons, commit)).await
     }
 
     /// Applies a round to the profiles of its viewers, and gives its lessons in order.

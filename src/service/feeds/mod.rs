@@ -12,6 +12,7 @@ mod viewers;
 mod views;
 
 pub(super) use copies::CatalogCache;
+pub(super) use feedback::LessonQueues;
 pub(super) use learned::LearnedCache;
 pub use reports::{ItemReport, ViewerReport};
 pub(super) use rules::RulesCache;
