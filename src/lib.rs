@@ -45,7 +45,7 @@
     )
 )]
 
-// docs/architecture.md has the map, and tests/layers.rs checks that no layer imports one above it.
+// docs/development/architecture.md has the map, and tests/layers.rs checks that no layer imports one above it.
 mod api;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

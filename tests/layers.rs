@@ -1,4 +1,4 @@
-//! Imports point down the layers of docs/architecture.md, and each crate stays in its layer.
+//! Imports point down the layers of docs/development/architecture.md, and each crate stays in its layer.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -1,4 +1,4 @@
-//! The service's speed as ratios to bare Redis in the same run. `docs/performance.md` has the method.
+//! The service's speed as ratios to bare Redis in the same run. `docs/explanation/performance.md` has the method.
 
 #[path = "../../tests/support/mod.rs"]
 pub mod support;

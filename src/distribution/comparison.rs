@@ -1,6 +1,6 @@
 //! How far one distribution departs from another, bin by bin.
 //!
-//! `docs/trending.md` derives the variance behind `surprise`.
+//! `docs/reference/trending.md` derives the variance behind `surprise`.
 
 use foldhash::HashMap;
 

@@ -181,7 +181,7 @@ mod example;
 fn the_examples_in_the_manual_run() {
     let unindented = |code: &str| Vec::from_iter(code.lines().map(str::trim)).join("\n");
     let source = unindented(include_str!("../../examples/client.rs"));
-    let blocks = include_str!("../../docs/rust-client.md").split("```rust\n");
+    let blocks = include_str!("../../docs/reference/rust-client.md").split("```rust\n");
     let blocks = Vec::from_iter(blocks.skip(1).map(|rest| rest.split("```").next().unwrap()));
     assert!(blocks.len() >= 5);
     for block in blocks {

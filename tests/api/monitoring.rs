@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::Server;
 
 const GRAFANA: &str = include_str!("../../deploy/grafana-dashboard.json");
-const MANUAL: &str = include_str!("../../docs/monitoring.md");
+const MANUAL: &str = include_str!("../../docs/operations/monitoring.md");
 
 fn metric_names(text: &str) -> BTreeSet<&str> {
     text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')

@@ -23,7 +23,7 @@ def run(*command, cwd, env=OUTSIDE):
 
 def examples(folder):
     """Writes the examples of the manual as one program."""
-    manual = (ROOT / "docs/python.md").read_text()
+    manual = (ROOT / "docs/reference/python.md").read_text()
     blocks = re.findall(r"^```python\n(.*?)^```", manual, re.DOTALL | re.MULTILINE)
     assert len(blocks) >= 5
     (folder / "examples.py").write_text("\n".join(blocks))

@@ -102,7 +102,7 @@ def test_every_type_has_the_fields_of_its_schema(document):
 
 
 def test_every_code_in_the_manual_has_an_error_class():
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
     cells = re.findall(r"^\| \d\d\d[^|]* \|([^|]*)\|", manual, re.MULTILINE)
     classes = package.RefusedError.__subclasses__()
     assert {kind.code for kind in classes} == set(re.findall(r"`(\w+)`", "".join(cells)))

@@ -171,7 +171,7 @@ fn the_manual_has_every_flag() {
         .stdout;
     let (help, manual) = (
         String::from_utf8(help).unwrap(),
-        include_str!("../../docs/configuration.md"),
+        include_str!("../../docs/reference/configuration.md"),
     );
     let first_words = help
         .lines()

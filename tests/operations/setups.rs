@@ -156,7 +156,7 @@ fn everything_works_through_sentinels_with_passwords_of_their_own() {
 
 /// Takes the rule from the manual, so that the two cannot part.
 pub fn add_documented_user(redis: &Redis) {
-    let manual = include_str!("../../docs/redis.md");
+    let manual = include_str!("../../docs/operations/redis.md");
     let rule = &manual[manual.find("ACL SETUSER forgettable").unwrap()..];
     let words: Vec<&str> = rule[..rule.find("```").unwrap()]
         .split_whitespace()

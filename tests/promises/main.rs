@@ -1,4 +1,4 @@
-//! The promises of `docs/guarantees.md`, through the library.
+//! The promises of `docs/explanation/guarantees.md`, through the library.
 
 #[path = "../support/mod.rs"]
 pub mod support;

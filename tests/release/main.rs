@@ -1,4 +1,4 @@
-//! What was released still works: see `docs/compatibility.md`. Add to these tests, and take
+//! What was released still works: see `docs/operations/compatibility.md`. Add to these tests, and take
 //! nothing out of them.
 
 #[path = "../support/mod.rs"]

@@ -1,4 +1,4 @@
-//! The model: its constants, and how counts become weights. docs/learning.md explains and measures it.
+//! The model: its constants, and how counts become weights. docs/explanation/learning.md explains and measures it.
 //!
 //! Weights are in clicks: an item with 20 decayed clicks and nothing else for it weighs about 20.
 

@@ -1,6 +1,6 @@
 //! Every Redis command that the service sends, directly or from a script.
 //!
-//! To use a new command, add it here and to the ACL rule in docs/redis.md. Tests hold the source
+//! To use a new command, add it here and to the ACL rule in docs/operations/redis.md. Tests hold the source
 //! and the manual to this list. Users have stored the rule of an earlier release, so a new
 //! command can stop their service until they grant it: prefer one that is listed already.
 
@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn the_rule_in_the_manual_grants_the_listed_commands_and_no_other() {
-        let manual = include_str!("../../../docs/redis.md");
+        let manual = include_str!("../../../docs/operations/redis.md");
         let rule = manual.split_once("ACL SETUSER forgettable").unwrap().1;
         let words = rule.split_once("```").unwrap().0.split_whitespace();
         let granted: BTreeSet<&str> = words.filter_map(|word| word.strip_prefix('+')).collect();
