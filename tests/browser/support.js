@@ -1,90 +1,46 @@
-// A real server and a real browser for a file of tests.
+// A real browser for a file of tests: Chromium, or Firefox if DASHBOARD_BROWSER says so.
 
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { after } from 'node:test';
 import { setTimeout as pause } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 
-import { chromium } from 'playwright-core';
+import { chromium, firefox } from 'playwright-core';
+
+export { assertFits, assertReadingOrder } from './layout.js';
+export { proxyFor, serverFor } from './server.js';
 
 /** For a hang, not for speed. */
 const PATIENCE_MS = 90_000;
-const BINARY =
-  process.env.FORGETTABLE_BIN ??
-  fileURLToPath(new URL('../../target/debug/forgettable', import.meta.url));
 
 export const HOSTILE = '<img src=x onerror="document.title=1">';
+export const PHONE = { viewport: { width: 340, height: 700 }, hasTouch: true };
 
-/** Starts `forgettable serve` on a free loopback port, with a private Redis and no data. */
-async function startServer(...flags) {
-  const dir = mkdtempSync(join(tmpdir(), 'dashboard-'));
-  const env = Object.entries(process.env).filter(([name]) => !name.startsWith('FORGETTABLE_'));
-  const child = spawn(BINARY, ['serve', '--listen', '127.0.0.1:0', '--data-dir', dir, ...flags], {
-    env: Object.fromEntries(env),
-    stdio: ['ignore', 'ignore', 'pipe'],
-  });
-  const url = await new Promise((resolve, reject) => {
-    let log = '';
-    child.stderr.on('data', (text) => {
-      const found = /listening on (\S+)\n/.exec((log += text));
-      if (found) resolve(found[1]);
-    });
-    child.on('error', reject).on('exit', () => reject(new Error(`the server ended: ${log}`)));
-  });
-  const ended = once(child, 'exit');
-  const token = flags.includes('--write-token') && flags[flags.indexOf('--write-token') + 1];
-
-  async function send(method, path, body) {
-    const headers = token ? { authorization: `Bearer ${token}` } : {};
-    const response = await fetch(`${url}/v1/${path}`, {
-      method,
-      headers,
-      body: JSON.stringify(body),
-    });
-    assert.equal(response.status, 200, await response.text());
-  }
-
-  return {
-    url,
-    send,
-    /** Counts `{bin: by}`, in a distribution that does not forget unless the policy says so. */
-    async count(name, counts, policy = { half_life: 'never' }, time = undefined) {
-      const query = new URLSearchParams({ name });
-      const events = Object.entries(counts).map(([bin, by]) => ({ bin, by, at: time }));
-      await send('PUT', `distributions/-/policy?${query}`, policy);
-      if (events.length > 0) await send('POST', `distributions/-/increments?${query}`, events);
-    },
-    async stop() {
-      child.kill();
-      await ended;
-      rmSync(dir, { recursive: true, force: true });
-    },
-  };
-}
-
-/** A server that lasts until the end of the test, or of the file. */
-export async function serverFor(scope, ...flags) {
-  const server = await startServer(...flags);
-  scope.after(server.stop);
-  return server;
-}
-
-function findChromium() {
-  const places = process.env.PATH.split(delimiter).map((dir) => join(dir, 'chromium'));
-  const found = process.env.CHROMIUM ?? places.find((place) => existsSync(place));
-  assert.ok(found, 'no chromium is on PATH; install it, or set CHROMIUM');
+function findProgram(variable, ...names) {
+  const dirs = process.env.PATH.split(delimiter);
+  const places = names.flatMap((name) => dirs.map((dir) => join(dir, name)));
+  const found = process.env[variable] ?? places.find((place) => existsSync(place));
+  assert.ok(found, `no ${names[0]} is on PATH; install it, or set ${variable}`);
   return found;
 }
 
-const browser = await chromium.launch({
-  executablePath: findChromium(),
-  args: ['--disable-gpu', '--disable-quic'],
-});
+const LAUNCHERS = {
+  chromium: () =>
+    chromium.launch({
+      executablePath: findProgram('CHROMIUM', 'chromium'),
+      args: ['--disable-gpu', '--disable-quic'],
+    }),
+  // This channel drives an ordinary Firefox, through WebDriver BiDi.
+  firefox: () =>
+    firefox.launch({
+      channel: 'moz-firefox',
+      executablePath: findProgram('FIREFOX', 'firefox-esr', 'firefox'),
+    }),
+};
+const launch = LAUNCHERS[process.env.DASHBOARD_BROWSER ?? 'chromium'];
+assert.ok(launch, 'DASHBOARD_BROWSER must be chromium or firefox');
+const browser = await launch();
 after(() => browser.close());
 
 /**

@@ -1,5 +1,7 @@
 // The service's HTTP interface. Every call is a read that draws and stores nothing.
 
+import { connection } from './connection.js';
+
 /** @typedef {{bin: string, count: number, p: number}} Bin */
 /** @typedef {{name: string, as_of: string, z: number, bin_count: number, bins: Bin[]}} Distribution */
 /** @typedef {Bin & {baseline_p: number, lift: number, surprise: number}} Departure */
@@ -79,22 +81,26 @@ function urlOf(path, query) {
 }
 
 /**
+ * Gives the JSON of a route under `/v1/`, or throws a `Problem`.
  * @param {string[]} path
  * @param {Record<string, string> | string[][]} query
  * @param {AbortSignal} signal
+ * @param {unknown} [body] Makes it a POST, for a read whose options do not fit in a query.
  * @returns {Promise<any>}
  */
-async function get(path, query, signal) {
+export async function get(path, query, signal, body) {
   const response = await fetch(urlOf(path, query), {
+    ...(body !== undefined && { method: 'POST', body: JSON.stringify(body) }),
     headers: session.token ? { authorization: `Bearer ${session.token}` } : {},
     signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
     cache: 'no-store',
   }).catch(() => undefined);
-  const body = await response?.json().catch(() => undefined);
+  const answer = await response?.json().catch(() => undefined);
   signal.throwIfAborted();
-  if (response?.ok && body) return body;
+  if (answer && (response?.ok || answer.error?.code)) connection.heard();
+  if (response?.ok && answer) return answer;
   if (response?.status === 401) session.dispatchEvent(new Event('refused'));
-  if (body?.error?.code) throw new Problem(body.error.code, body.error.message);
+  if (answer?.error?.code) throw new Problem(answer.error.code, answer.error.message);
   const cause = response
     ? `status ${response.status}, but no answer of the service's`
     : 'no answer';

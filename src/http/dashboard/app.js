@@ -1,12 +1,13 @@
 // Shows the view that the address names, or asks for a token.
 
-import { session } from './api.js';
+import { Problem, session } from './api.js';
+import { connection } from './connection.js';
 import { showDistribution } from './distribution.js';
-import { fill, heading } from './dom.js';
+import { fill, heading, refill } from './dom.js';
 import { showFeed } from './feed.js';
 import { address, currentRoute } from './routes.js';
 import { showSearch } from './search.js';
-import { empty, tokenPrompt } from './states.js';
+import { empty, problem, tokenPrompt } from './states.js';
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -55,6 +56,17 @@ function jumpToSearch(event) {
   byId('search').focus();
 }
 
+function showConnection() {
+  const silence = connection.isSilent && new Problem('unreachable', 'this page keeps trying');
+  const trouble = silence || connection.trouble;
+  refill(byId('pulse'), trouble ? 'Not updating' : 'Live');
+  refill(byId('outage'), Boolean(trouble) && problem(trouble));
+  byId('pulse').classList.toggle('live', !trouble);
+  root.classList.toggle('stale', Boolean(trouble));
+}
+
+connection.addEventListener('change', showConnection);
+connection.keepChecking();
 session.addEventListener('refused', () => {
   leave();
   fill(root, tokenPrompt());

@@ -1,6 +1,6 @@
 // A list of labelled bars. Rows are kept between updates, so that their lengths glide.
 
-import { html, label, refill } from './dom.js';
+import { foldable, html, refill } from './dom.js';
 
 /**
  * @typedef {object} Bar
@@ -41,7 +41,7 @@ export class Palette {
 function newRow(name) {
   const [aside, figure, bar] = [html('span', { class: 'note' }), html('b'), html('i')];
   const track = html('span', { class: 'track' }, bar);
-  return { element: html('li', {}, label(name), track, figure, aside), aside, figure, bar };
+  return { element: html('li', {}, foldable(name), track, figure, aside), aside, figure, bar };
 }
 
 export class Bars {

@@ -21,7 +21,6 @@ const LINES = 6;
  */
 export function showDistribution(page, name) {
   const { root, signal } = page;
-  const status = html('span', { class: 'pulse' });
   const trouble = html('div', {}, loading());
   const facts = html('dl', { class: 'facts' });
   const palette = new Palette();
@@ -34,19 +33,11 @@ export function showDistribution(page, name) {
     facts,
     html('div', { class: 'pair' }, leaders.element, history),
   );
-  fill(root, heading(name, syntheticTag(name), status), trouble, content);
+  fill(root, heading(name, syntheticTag(name)), trouble, content);
 
   let binCount = 0;
   /** @type {HTMLElement | undefined} */
   let movers;
-
-  /** @param {'Live' | 'Waiting' | 'Not updating'} state */
-  function setState(state) {
-    const live = state === 'Live';
-    refill(status, state);
-    status.classList.toggle('live', live);
-    content.classList.toggle('stale', !live);
-  }
 
   async function step() {
     const [reading, policy] = await Promise.all([
@@ -56,7 +47,6 @@ export function showDistribution(page, name) {
     binCount = reading.bin_count;
     movers ??= content.appendChild(moversPanel(page, name, () => binCount));
     content.hidden = false;
-    setState('Live');
     fill(trouble);
     refill(facts, ...describe(reading, policy));
     palette.assign(reading.bins.slice(0, LINES).map(({ bin }) => bin));
@@ -74,7 +64,6 @@ export function showDistribution(page, name) {
       missing ? empty('No such distribution', advice, firstEvent(name)) : problem(error),
     );
     if (missing) content.hidden = true;
-    setState(missing ? 'Waiting' : 'Not updating');
     chart.interrupt();
   }
 

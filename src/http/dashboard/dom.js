@@ -1,11 +1,12 @@
 // Building elements. A string always becomes a text node, never markup.
 
-import { letters } from './format.js';
+import { isolated, shortened } from './format.js';
 
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number>} Attributes */
 
-const TAIL_LETTERS = 10;
+/** The long texts that the reader has unfolded. They stay so when they are drawn again. */
+const unfolded = new Set();
 
 /**
  * @template {Element} E
@@ -14,9 +15,20 @@ const TAIL_LETTERS = 10;
  * @param {Child[]} children
  */
 function build(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  for (const [name, value] of Object.entries(attributes)) setAttribute(element, name, value);
   fill(element, ...children);
   return element;
+}
+
+/**
+ * @param {Element} element
+ * @param {string} name
+ * @param {string | number} value
+ */
+function setAttribute(element, name, value) {
+  // The Content-Security-Policy forbids a style as an attribute, but not as a property.
+  if (name === 'style' && element instanceof HTMLElement) element.style.cssText = String(value);
+  else element.setAttribute(name, String(value));
 }
 
 /**
@@ -49,29 +61,106 @@ export function fill(element, ...children) {
 }
 
 /**
- * Like `fill`, but leaves the children alone if they read the same. Then a poll does not undo a
- * selection, or make a screen reader repeat an alert.
+ * Like `fill`, but it changes only what differs. So a poll keeps the focus and the selection, and
+ * does not make a screen reader repeat an alert. An element with a `data-key` is matched by that,
+ * and any other by its place. The old elements stay, so the children must not have listeners.
  * @param {Element} element
  * @param {...Child} children
  */
 export function refill(element, ...children) {
-  const fresh = html('div', {}, ...children);
-  if (fresh.textContent !== element.textContent) fill(element, ...fresh.childNodes);
+  const focused = document.activeElement;
+  patchChildren(element, html('div', {}, ...children));
+  // An element that was moved has lost the focus.
+  if (focused instanceof HTMLElement && focused !== document.activeElement)
+    focused.focus({ preventScroll: true });
+}
+
+/** @param {Node} node */
+function keyOf(node) {
+  return `${node.nodeName} ${node instanceof Element ? (node.getAttribute('data-key') ?? '') : ''}`;
 }
 
 /**
- * Users' text, isolated so that its direction cannot reorder its neighbours. Long text that does
- * not fit loses its middle, since URLs and paths differ at the end.
+ * @param {Element} element
+ * @param {Element} model
+ */
+function patchChildren(element, model) {
+  const spare = Map.groupBy([...element.childNodes], keyOf);
+  const children = [...model.childNodes].map((wanted) => {
+    const old = spare.get(keyOf(wanted))?.shift();
+    return old ? patch(old, wanted) : wanted;
+  });
+  for (const unused of [...spare.values()].flat()) unused.remove();
+  let next = element.firstChild;
+  for (const child of children) {
+    if (child === next) next = child.nextSibling;
+    else element.insertBefore(child, next);
+  }
+}
+
+/**
+ * @param {ChildNode} node
+ * @param {ChildNode} model
+ */
+function patch(node, model) {
+  if (node.isEqualNode(model)) return node;
+  if (!(node instanceof Element && model instanceof Element)) {
+    node.nodeValue = model.nodeValue;
+    return node;
+  }
+  for (const name of node.getAttributeNames())
+    if (!model.hasAttribute(name)) node.removeAttribute(name);
+  for (const { name, value } of model.attributes)
+    if (node.getAttribute(name) !== value) setAttribute(node, name, value);
+  patchChildren(node, model);
+  return node;
+}
+
+/**
+ * Users' text, whole and in reading order. It wraps, and its direction cannot reorder its
+ * neighbours. Never split it over several elements: each would be ordered by itself.
  * @param {string} text
  */
 export function label(text) {
-  const all = letters(text);
-  if (all.length <= 2 * TAIL_LETTERS)
-    return html('bdi', { class: 'label', title: text }, text || '(empty)');
-  const parts = [all.slice(0, -TAIL_LETTERS), all.slice(-TAIL_LETTERS)];
-  const spans = parts.map((part) => html('span', {}, part.join('')));
-  return html('bdi', { class: 'label long', title: text }, ...spans);
+  return html('bdi', { class: 'label' }, text || '(empty)');
 }
+
+/**
+ * Like `label`, but a long text leaves out its middle, and has a button that unfolds it. The end
+ * stays because URLs and paths differ there. A link or a button cannot hold this; it takes `label`.
+ * @param {string} text
+ * @param {number} [most] The letters that are shown while it is folded.
+ */
+export function foldable(text, most = 48) {
+  const short = shortened(text, most);
+  if (short === text) return label(text);
+  const element = html('span', { class: 'foldable', 'data-text': text, 'data-short': short });
+  fill(element, ...foldedParts(text, short));
+  return element;
+}
+
+/**
+ * @param {string} text
+ * @param {string} short
+ */
+function foldedParts(text, short) {
+  const isOpen = unfolded.has(text);
+  const attributes = {
+    type: 'button',
+    class: 'fold',
+    'aria-expanded': String(isOpen),
+    'aria-label': `The whole of ${short}`,
+  };
+  return [label(isOpen ? text : short), html('button', attributes)];
+}
+
+document.addEventListener('click', ({ target }) => {
+  const element = target instanceof Element && target.matches('.fold') && target.parentElement;
+  if (!element) return;
+  const { text = '', short = '' } = element.dataset;
+  if (!unfolded.delete(text)) unfolded.add(text);
+  refill(element, ...foldedParts(text, short));
+});
 
 /**
  * @param {string} title
@@ -89,7 +178,7 @@ export function panel(title, aside, ...children) {
  * @param {...Child} beside
  */
 export function heading(title, ...beside) {
-  document.title = `${title} · forgettable`;
-  const h1 = html('h1', { tabindex: -1 }, html('bdi', {}, title));
+  document.title = `${isolated(title)} · forgettable`;
+  const h1 = html('h1', { tabindex: -1 }, foldable(title, 80));
   return html('div', { class: 'heading' }, h1, ...beside);
 }

@@ -89,7 +89,7 @@ export function showFeed({ root, query, signal }, name) {
       const missing = api.hasCode(error, 'not_found');
       fill(
         trouble,
-        missing ? noItems(name, 'No such catalog', 'Check the name.') : problem(error, draw),
+        missing ? noItems(name, 'No such catalog', 'Check the name.') : problem(error),
       );
       content.classList.add('stale');
     }

@@ -13,6 +13,27 @@ export function letters(text) {
   return Array.from(segmenter.segment(text), ({ segment }) => segment);
 }
 
+/**
+ * A text of at most so many letters, without its middle if need be.
+ * @param {string} text
+ * @param {number} most
+ */
+export function shortened(text, most) {
+  const all = text.length > most ? letters(text) : [];
+  if (all.length <= most) return text;
+  const tail = Math.floor(most / 3);
+  return [...all.slice(0, most - tail - 1), '…', ...all.slice(-tail)].join('');
+}
+
+/**
+ * Users' text for a place that takes no elements, such as the title of the tab. Like `label`, it
+ * keeps the direction of the text from reordering its neighbours.
+ * @param {string} text
+ */
+export function isolated(text) {
+  return `\u2068${text}\u2069`;
+}
+
 /** @param {number} value */
 export function amount(value) {
   if (value >= 1e15) return value.toExponential(1);

@@ -26,10 +26,28 @@ macro_rules! files {
 /// The name, type and text of each file.
 const FILES: &[(&str, &str, &str)] = files! {
     "image/svg+xml": ["icon.svg"],
-    "text/css; charset=utf-8": ["base.css", "views.css"],
+    "text/css; charset=utf-8": [
+        "base.css",
+        "feed.css",
+        "views.css",
+    ],
     "text/javascript; charset=utf-8": [
-        "api.js", "app.js", "bars.js", "chart.js", "distribution.js", "dom.js", "feed.js",
-        "format.js", "movers.js", "picker.js", "poll.js", "routes.js", "search.js", "states.js",
+        "api.js",
+        "app.js",
+        "bars.js",
+        "chart.js",
+        "command.js",
+        "connection.js",
+        "distribution.js",
+        "dom.js",
+        "feed.js",
+        "format.js",
+        "movers.js",
+        "picker.js",
+        "poll.js",
+        "routes.js",
+        "search.js",
+        "states.js",
         "weights.js",
     ],
 };

@@ -1,32 +1,64 @@
 // Asking again and again, gently.
 
+import { Problem, hasCode } from './api.js';
+import { connection } from './connection.js';
+
 /** After an answer, rest this many times as long as it took, so that a slow server gets relief. */
 const REST_FACTOR = 8;
 const LONGEST_REST_MS = 30_000;
+const RETRY_MS = 2000;
 
 /**
  * Runs `step` now and then repeatedly, never twice at once, and not while the tab is hidden.
+ *
+ * A view need not handle an outage. While the server or Redis is away, the frame of the page says
+ * so and dims the view, and `step` is tried again until it works.
  * @param {object} job
  * @param {() => Promise<void>} job.step
- * @param {(error: unknown) => void} job.failed
- * @param {() => number} job.everyMs The shortest rest.
+ * @param {(error: unknown) => void} job.failed Gets every error that is not an outage.
+ * @param {() => number} [job.everyMs] The shortest rest. Without it, `step` runs until it works.
  * @param {AbortSignal} job.signal
  */
 export function poll({ step, failed, everyMs, signal }) {
-  let due = false;
-  const run = async () => {
-    due = document.hidden;
-    if (due || signal.aborted) return;
+  /** @type {'due' | 'running' | 'resting' | 'done'} */
+  let state = 'due';
+  let [timer, wasHeldUp] = [0, false];
+
+  async function run() {
+    clearTimeout(timer);
+    state = 'due';
+    if (document.hidden || signal.aborted) return;
+    [state, wasHeldUp] = ['running', connection.isSilent];
     const started = performance.now();
+    let restMs = everyMs?.();
     try {
       await step();
+      restMs = everyMs?.();
+      connection.report(run, null);
     } catch (error) {
-      if (!signal.aborted) failed(error);
+      if (signal.aborted) return;
+      const isOutage = hasCode(error, 'unreachable') || hasCode(error, 'unavailable');
+      connection.report(run, isOutage ? error : null);
+      if (!isOutage) failed(error);
+      if (isOutage || restMs === undefined) restMs = RETRY_MS;
     }
-    const rest = Math.min(REST_FACTOR * (performance.now() - started), LONGEST_REST_MS);
-    setTimeout(run, Math.max(everyMs(), rest));
-  };
-  document.addEventListener('visibilitychange', () => due && run(), { signal });
+    state = restMs === undefined ? 'done' : 'resting';
+    // The time that a frozen server took says nothing of what the request costs.
+    const tookMs = wasHeldUp ? 0 : performance.now() - started;
+    const reliefMs = Math.min(REST_FACTOR * tookMs, LONGEST_REST_MS);
+    if (restMs !== undefined) timer = setTimeout(run, Math.max(restMs, reliefMs));
+  }
+
+  function noteSilence() {
+    if (state !== 'running') return;
+    wasHeldUp = true;
+    connection.report(run, new Problem('unreachable', 'a request is still waiting'));
+  }
+
+  connection.addEventListener('silent', noteSilence, { signal });
+  connection.addEventListener('back', () => state === 'resting' && run(), { signal });
+  document.addEventListener('visibilitychange', () => state === 'due' && run(), { signal });
+  signal.addEventListener('abort', () => connection.report(run, null));
   run();
 }
 

@@ -9,7 +9,7 @@
 
 /**
  * @param {string} view
- * @param {Record<string, string>} [query]
+ * @param {Record<string, string> | URLSearchParams} [query]
  */
 export function address(view, query = {}) {
   const text = new URLSearchParams(query).toString();
@@ -22,13 +22,32 @@ export function currentRoute() {
 }
 
 /**
+ * The present address with some parameters changed. Null leaves one out.
+ * @param {Record<string, string | null>} changes
+ */
+export function changed(changes) {
+  const { view, query } = currentRoute();
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === null) query.delete(key);
+    else query.set(key, value);
+  }
+  return address(view, query);
+}
+
+/**
  * Records a change within a view in its address, without starting the view again.
  * @param {string} key
  * @param {string | null} value Null to leave the key out.
  */
 export function remember(key, value) {
-  const { view, query } = currentRoute();
-  if (value === null) query.delete(key);
-  else query.set(key, value);
-  history.replaceState(null, '', address(view, Object.fromEntries(query)));
+  history.replaceState(null, '', changed({ [key]: value }));
+}
+
+/**
+ * Like `remember`, but the back button undoes it, by starting the view at its former address.
+ * @param {Record<string, string | null>} changes
+ */
+export function advance(changes) {
+  const next = changed(changes);
+  if (next !== changed({})) history.pushState(null, '', next);
 }

@@ -78,11 +78,7 @@ export function showSearch({ root, query, signal }, kind) {
       if (kind === 'distributions') addPreviews(names, links, current).catch(() => {});
     } catch (error) {
       awaitingData = false;
-      if (!current.aborted)
-        fill(
-          results,
-          problem(error, () => search(from)),
-        );
+      if (!current.aborted) fill(results, problem(error));
     }
   }
 

@@ -3,10 +3,13 @@
 import { Problem, session } from './api.js';
 import { heading, html } from './dom.js';
 
+/** @typedef {import('./dom.js').Child} Child */
+
 /** @type {Record<string, [string, string]>} */
 const PROBLEMS = {
   unreachable: ['The server is not answering', 'Check that forgettable serve is running.'],
   unavailable: ['The server cannot serve this now', 'Check Redis, and the log of the server.'],
+  invalid_input: ['The server refused that', ''],
   not_found: ['Not found', 'Check the name, or search for another.'],
 };
 
@@ -16,41 +19,45 @@ export function loading() {
 
 /**
  * @param {string} title
- * @param {string} advice
- * @param {...string} commands
+ * @param {Child | Child[]} advice
+ * @param {...Child} commands Each from `command`.
  */
 export function empty(title, advice, ...commands) {
-  const lines = commands.map((command) => html('code', {}, command));
-  return html(
-    'div',
-    { class: 'empty' },
-    html('strong', {}, title),
-    html('p', {}, advice),
-    ...lines,
-  );
+  const words = html('p', {}, ...[advice].flat());
+  const lines = commands.map((line) => (typeof line === 'string' ? html('code', {}, line) : line));
+  return html('div', { class: 'empty' }, html('strong', {}, title), words, ...lines);
 }
 
 /**
- * @param {unknown} error
- * @param {() => void} [retry] Left out where the page tries again by itself.
+ * A warning about what is shown beside it.
+ * @param {string} title
+ * @param {...Child} words
  */
-export function problem(error, retry) {
+export function caution(title, ...words) {
+  return html('p', { class: 'caution' }, html('strong', {}, title), ...words);
+}
+
+/**
+ * A message of the server's, as a sentence. It quotes users' text, which has its own direction.
+ * @param {string} message
+ */
+export function sentence(message) {
+  const text = `${message.charAt(0).toUpperCase()}${message.slice(1).replace(/\.?$/, '.')}`;
+  const parts = text
+    .split(/"((?:[^"\\]|\\.)*)"/)
+    .flatMap((part, place) => (place % 2 ? ['“', html('bdi', {}, part), '”'] : [part]));
+  return html('span', {}, ...parts);
+}
+
+/** @param {unknown} error */
+export function problem(error) {
   const [title, advice] = PROBLEMS[error instanceof Problem ? error.code : ''] ?? [
     'That failed',
     '',
   ];
-  const cause = error instanceof Error ? error.message : String(error);
-  const text = `${cause.charAt(0).toUpperCase()}${cause.slice(1)}. ${advice}`;
-  const button = retry && html('button', { type: 'button' }, 'Try again');
-  button?.addEventListener('click', () => retry?.());
-  const words = html(
-    'p',
-    {},
-    html('strong', {}, title),
-    text,
-    !retry && ' This page keeps trying.',
-  );
-  return html('div', { class: 'problem', role: 'alert' }, words, button);
+  const cause = sentence(error instanceof Error ? error.message : String(error));
+  const words = html('p', {}, html('strong', {}, title), cause, ` ${advice}`);
+  return html('div', { class: 'problem', role: 'alert' }, words);
 }
 
 /**

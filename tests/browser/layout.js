@@ -1,0 +1,76 @@
+// Checks of where the browser has put things.
+
+import assert from 'node:assert/strict';
+
+/** Runs in the page. Lists the text and controls that overlap, are cut off, or leave the screen. */
+function layoutFaults() {
+  const boxes = [];
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  for (let node; (node = texts.nextNode()); ) {
+    if (!node.data.trim() || node.parentElement.closest('select, .unseen')) continue;
+    const range = new Range();
+    range.selectNodeContents(node);
+    for (const box of range.getClientRects())
+      boxes.push({ box, element: node.parentElement, node, name: node.data.slice(0, 30) });
+  }
+  for (const node of document.querySelectorAll('input, select, button'))
+    boxes.push({ box: node.getBoundingClientRect(), element: node, node, name: node.outerHTML });
+
+  const shown = boxes.filter(({ box, element }) => box.width > 0 && element.checkVisibility());
+  const { clientWidth, scrollWidth } = document.documentElement;
+  const faults = scrollWidth > clientWidth ? ['the page scrolls sideways'] : [];
+  for (const [place, { box, element, node, name }] of shown.entries()) {
+    // A space at the end of a line may hang over the edge, and glyphs are lower than their boxes.
+    const [across, down] = [5, box.height / 4];
+    if (box.left < -across || box.right > clientWidth + across) faults.push(`off screen: ${name}`);
+    for (let outer = element; outer; outer = outer.parentElement) {
+      const edge = outer.getBoundingClientRect();
+      const isWider = box.left < edge.left - across || box.right > edge.right + across;
+      const isTaller = box.top < edge.top - down || box.bottom > edge.bottom + down;
+      const clips = getComputedStyle(outer).overflow !== 'visible';
+      if (clips && (isWider || isTaller)) faults.push(`cut off: ${name}`);
+      if (isWider && outer.matches('.panel, li, td, th')) faults.push(`out of its box: ${name}`);
+    }
+    for (const other of shown.slice(0, place)) {
+      if (node.contains(other.node) || other.node.contains(node)) continue;
+      const width = Math.min(box.right, other.box.right) - Math.max(box.left, other.box.left);
+      const height = Math.min(box.bottom, other.box.bottom) - Math.max(box.top, other.box.top);
+      if (width > 1 && height > down) faults.push(`overlap: ${name} and ${other.name}`);
+    }
+  }
+  return faults;
+}
+
+/** No text or control overlaps another, is cut off, or leaves its box or the screen. */
+export async function assertFits(page) {
+  assert.deepEqual(await page.evaluate(layoutFaults), [], page.url());
+}
+
+/** Runs in the page. Gives where each word is drawn, if the element has it. */
+function placesOf(element, words) {
+  const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  const places = words.map(() => null);
+  for (let node; (node = texts.nextNode()); ) {
+    for (const [number, word] of words.entries()) {
+      const start = node.data.indexOf(word);
+      if (start < 0 || places[number]) continue;
+      const range = new Range();
+      range.setStart(node, start);
+      range.setEnd(node, start + word.length);
+      places[number] = range.getBoundingClientRect().toJSON();
+    }
+  }
+  return places;
+}
+
+/** The glyphs of these words of an element stand on one line, in this order from left to right. */
+export async function assertReadingOrder(locator, words) {
+  const places = await locator.evaluate(placesOf, words);
+  for (const [number, place] of places.entries()) {
+    assert.ok(place, `${words[number]} is not shown in one piece`);
+    const before = places[number - 1];
+    if (!before) continue;
+    assert.ok(place.top < before.bottom && before.top < place.bottom, 'they are not on one line');
+    assert.ok(before.right <= place.left + 1, `${words[number - 1]} is after ${words[number]}`);
+  }
+}
