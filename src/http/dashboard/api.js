@@ -68,15 +68,16 @@ export const session = new (class extends EventTarget {
 
 /**
  * Browsers and proxies rewrite some names in a path, so those go in the query.
- * @param {string[]} path The kind, then the name if there is one, then any fixed part.
+ * @param {string[]} path A kind and a name, such as `catalogs` and `videos`, and perhaps another pair.
  * @param {Record<string, string> | string[][]} query
  */
 function urlOf(path, query) {
-  const [parts, parameters, name] = [[...path], new URLSearchParams(query), path[1]];
-  if (name !== undefined && /^\.{0,2}$|[/\\]/.test(name)) {
-    parts[1] = '-';
-    parameters.set('name', name);
-  }
+  const parameters = new URLSearchParams(query);
+  const parts = path.map((part, place) => {
+    if (place % 2 === 0 || !/^\.{0,2}$|[/\\]/.test(part)) return part;
+    parameters.set(['viewers', 'items'].includes(path[place - 1] ?? '') ? 'id' : 'name', part);
+    return '-';
+  });
   return `v1/${parts.map(encodeURIComponent).join('/')}?${parameters}`;
 }
 

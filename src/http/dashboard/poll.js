@@ -18,6 +18,7 @@ const RETRY_MS = 2000;
  * @param {(error: unknown) => void} job.failed Gets every error that is not an outage.
  * @param {() => number} [job.everyMs] The shortest rest. Without it, `step` runs until it works.
  * @param {AbortSignal} job.signal
+ * @returns {() => unknown} Runs `step` now, unless it is running.
  */
 export function poll({ step, failed, everyMs, signal }) {
   /** @type {'due' | 'running' | 'resting' | 'done'} */
@@ -60,6 +61,7 @@ export function poll({ step, failed, everyMs, signal }) {
   document.addEventListener('visibilitychange', () => state === 'due' && run(), { signal });
   signal.addEventListener('abort', () => connection.report(run, null));
   run();
+  return () => state !== 'running' && run();
 }
 
 /**
