@@ -1,6 +1,6 @@
 //! How far one distribution departs from another, bin by bin.
 //!
-//! `docs/reference/trending.md` derives the variance behind `surprise`.
+//! `docs/explanation/surprise.md` derives the variance behind `surprise`.
 
 use foldhash::HashMap;
 

@@ -172,22 +172,3 @@ fn its_debug_form_holds_no_secret() {
         "{shown}"
     );
 }
-
-#[path = "../../examples/client.rs"]
-#[expect(dead_code, reason = "its main is for running it by hand")]
-mod example;
-
-#[test]
-fn the_examples_in_the_manual_run() {
-    let unindented = |code: &str| Vec::from_iter(code.lines().map(str::trim)).join("\n");
-    let source = unindented(include_str!("../../examples/client.rs"));
-    let blocks = include_str!("../../docs/reference/rust-client.md").split("```rust\n");
-    let blocks = Vec::from_iter(blocks.skip(1).map(|rest| rest.split("```").next().unwrap()));
-    assert!(blocks.len() >= 5);
-    for block in blocks {
-        assert!(source.contains(&unindented(block)), "{block}");
-    }
-    let (api, client) = start();
-    example::tour(&api.url).unwrap();
-    assert_eq!(client.list(&ListOptions::new()).unwrap().names, [""; 0]);
-}

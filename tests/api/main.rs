@@ -10,6 +10,7 @@ mod counter;
 mod dashboard;
 mod demo;
 mod distributions;
+mod examples;
 mod feeds;
 mod large_catalogs;
 mod memory;
