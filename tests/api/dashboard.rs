@@ -10,7 +10,7 @@ fn every_file_is_served_without_a_token_under_a_strict_policy() {
     for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/http/dashboard")).unwrap() {
         let file = entry.unwrap().path();
         let path = match file.file_name().unwrap().to_str().unwrap() {
-            "mod.rs" => continue,
+            name if name.ends_with(".rs") => continue,
             "index.html" => "/".to_owned(),
             name => format!("/dashboard/{name}"),
         };
@@ -20,6 +20,7 @@ fn every_file_is_served_without_a_token_under_a_strict_policy() {
         assert!(policy.starts_with("default-src 'none';") && !policy.contains("unsafe"));
         assert_eq!(reply.header("x-content-type-options"), Some("nosniff"));
     }
+    assert_eq!(server.get("/dashboard/watches").status, 401);
     let unlisted = server.get("/dashboard/mod.rs");
     unlisted.refused(404, "not_found", "mod.rs");
 }

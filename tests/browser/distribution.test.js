@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { HOSTILE, at, fact, open, serverFor, shows } from './support.js';
+import { HOSTILE, at, eventually, fact, open, proxyFor, serverFor, shows } from './support.js';
 
 const server = await serverFor({ after });
 const view = (name) => at(server, 'distribution', { name });
@@ -10,20 +10,60 @@ test('bars, total and chart follow the counts', async (t) => {
   await server.count('live', { US: 30, JP: 10 }, { half_life: 'never', max_bins: 500 });
   const page = await open(t, view('live'));
   await shows(page, '.bars li', ['US3075.0%', 'JP1025.0%']);
-  assert.equal(await fact(page, 'Half-life'), 'never');
-  assert.equal(await fact(page, 'Max bins'), '500');
 
   await server.count('live', { JP: 60 });
   await shows(page, '.bars li', ['JP7070.0%', 'US3030.0%']);
-  assert.equal(await fact(page, 'Total'), '100');
-  const line = await page.locator('.chart g:has-text("JP") path').getAttribute('d');
-  const heights = [...line.matchAll(/ ([\d.]+)/g)].map((match) => Number(match[1]));
+  await shows(page, '.size', ['Total 100 in 2 bins']);
+  const line = await page.locator('path[data-key=JP]').getAttribute('d');
+  const heights = [...line.matchAll(/,([\d.]+)/g)].map((match) => Number(match[1]));
   assert.ok(heights.at(-1) < heights[0], `the line of JP should climb: ${line}`);
 
   await page.getByRole('button', { name: 'Counts' }).click();
-  await shows(page, '.chart title', ['JP: 70', 'US: 30']);
+  await shows(page, '.readout .key', ['JP70', 'US30']);
+  await page.getByRole('slider').press('Home');
+  await shows(page, '.readout .key', ['US30', 'JP10']);
   await page.reload();
   await shows(page, '[aria-pressed=true]', ['Counts']);
+});
+
+test('exact counts are given on demand, with a line on what they are', async (t) => {
+  await server.count(
+    'exact',
+    { a: 12_345_678.5, b: 12.25 },
+    { half_life: 'never', decay: 'expected' },
+  );
+  const page = await open(t, view('exact'));
+  await shows(page, '.bars b', ['12.3M', '12']);
+  await page.getByText('These are expected counts').waitFor();
+  await page.getByText('The latest figures as a table').press('Enter');
+  await shows(page, '[aria-label=Counts] td:nth-child(2)', ['12,345,678.5', '12.25']);
+});
+
+test('the whole policy is shown', async (t) => {
+  const change = { half_life: '90m', max_bins: 500, once_per: '1h', expire_after: '7d' };
+  await server.count('ruled', { a: 1 }, change);
+  const page = await open(t, view('ruled'));
+  const policy = await server.send('GET', 'distributions/ruled/policy');
+  for (const [field, value] of Object.entries(policy))
+    assert.equal(await fact(page, field), String(value ?? 'none'));
+  assert.equal(await page.locator('.policy .note:empty').count(), 0);
+});
+
+test('a bin past the leaders can be looked up, and is kept current', async (t) => {
+  const counts = Array.from({ length: 200 }, (_, n) => [`bin ${n}`, 1000 - n]);
+  await server.count('many', Object.fromEntries(counts));
+  const page = await open(t, view('many'));
+  await page.getByLabel('Look up a bin').fill('bin 150');
+  await shows(page, '.found > *', ['bin 150', '850', '0.5%']);
+  await server.count('many', { 'bin 150': 1 });
+  await shows(page, '.found b', ['851']);
+  await page.reload();
+  await shows(page, '.found b', ['851']);
+  await page.getByLabel('Look up a bin').fill('Bin 150');
+  await page.getByText('has no count').waitFor();
+  await page.getByLabel('Look up a bin').fill('x'.repeat(3000));
+  await page.locator('.found').getByRole('alert').waitFor();
+  assert.ok(await page.locator('.bars').isVisible());
 });
 
 test('names that a path cannot carry open their own distributions', async (t) => {
@@ -32,7 +72,7 @@ test('names that a path cannot carry open their own distributions', async (t) =>
   for (const name of names) {
     const page = await open(t, view(name));
     await shows(page, '.bars .label', [`in ${name}`]);
-    assert.equal(await fact(page, 'Half-life'), 'never');
+    assert.equal(await fact(page, 'half_life'), 'never');
     await page.getByText('--baseline-half-life').waitFor();
   }
 });
@@ -47,19 +87,60 @@ test('risers and fallers come from the baseline', async (t) => {
   await page.getByText(/Events: .*, usually /).waitFor();
 });
 
-test('a young baseline is not taken for a calm one', async (t) => {
+test('a young baseline is not taken for a calm one, on a new distribution or an old one', async (t) => {
   const policy = { half_life: '1h', baseline_half_life: '7d' };
-  await server.count('young', { burst: 2, usual: 98 }, policy);
-  await server.count('young', { burst: 200 }, policy);
-  const page = await open(t, view('young'));
-  await shows(page, '.rising .calm', ['The baseline is too young to say.']);
+  await server.count('new', { burst: 2, usual: 98 }, policy);
+  for (const hours of [3, 2, 1, 0])
+    await server.count(
+      'old',
+      { burst: 1, usual: 49 },
+      { half_life: '1h' },
+      Date.now() / 1000 - 3600 * hours,
+    );
+  for (const name of ['new', 'old']) {
+    await server.count(name, { burst: 200 }, policy);
+    const page = await open(t, view(name));
+    await shows(page, '.rising .calm', ['The baseline is too young to say.']);
+  }
 });
 
-test('with no baseline it says how to get one, and compares with another', async (t) => {
+test('the advice on a baseline works, whatever the half-life', async (t) => {
+  for (const halfLife of ['never', '1.5s', '30d', '20000d']) {
+    await server.count(halfLife, { a: 1 }, { half_life: halfLife });
+    const page = await open(t, view(halfLife));
+    await server.run(page.locator('code', { hasText: '--baseline' }));
+    await page.getByText('Divergence').waitFor();
+  }
+});
+
+test('a linear distribution, which can have no baseline, gets only advice that works', async (t) => {
+  const [time, linear] = [Date.now() / 1000, { rate: 0.5, expire_sigma: 2 }];
+  const counts = {
+    as_of: time,
+    written: time,
+    exposure: 0,
+    spread: 1,
+    overlap: 0,
+    bins: [['a', 9000]],
+  };
+  const lines = [
+    { format: 'forgettable-export', version: 1 },
+    { distribution: 'linear', policy: { decay: 'linear', linear }, counts },
+    { end: 1 },
+  ];
+  const body = lines.map((line) => JSON.stringify(line)).join('\n');
+  assert.ok((await fetch(`${server.url}/v1/import`, { method: 'POST', body })).ok);
+  const page = await open(t, view('linear'));
+  await page.getByText('cannot have a baseline').waitFor();
+  assert.equal(await fact(page, 'linear'), 'rate 0.5, expire_sigma 2');
+  await server.run(page.locator('code'));
+  await page.getByText('No steps yet').waitFor();
+});
+
+test('it can be compared with another', async (t) => {
   await server.count('here', { a: 900, b: 100, same: 1000 });
   await server.count('there/#', { a: 100, b: 900, same: 1000 });
   const page = await open(t, view('here'));
-  await page.getByText('forgettable policy here --baseline-half-life').waitFor();
   const compareWith = async (name) => {
     await page.getByLabel('Compare with').fill(name);
     await page.keyboard.press('Enter');
@@ -79,24 +160,12 @@ test('a missing distribution shows once it exists, and goes when deleted', async
   const page = await open(t, view('later'));
   await page.getByText('No such distribution').waitFor();
   await server.count('later', {});
-  await page.getByText('No bins').waitFor();
+  await page.getByText('No bins', { exact: true }).waitFor();
   await server.count('later', { a: 1 });
   await shows(page, '.bars .label', ['a']);
   await server.send('DELETE', 'distributions/later');
   await page.getByText('No such distribution').waitFor();
   assert.ok(await page.locator('.bars').isHidden());
-});
-
-test('long names that do not fit keep their ends', async (t) => {
-  await server.count('urls', { [`https://example.com/${'path/'.repeat(40)}page-12345`]: 1 });
-  const page = await open(t, view('urls'));
-  const end = await page.locator('.bars').getByText('page-12345', { exact: true }).boundingBox();
-  const track = await page.locator('.track').boundingBox();
-  assert.ok(end.width > 50 && end.x + end.width <= track.x);
-});
-
-test('a suggested command never holds a name that a shell would act on', async (t) => {
-  await shows(await open(t, view('a; echo $(b)')), 'code', ['forgettable incr NAME BIN']);
 });
 
 test('of 100,000 bins only the leaders are fetched, and trending is not polled hard', async (t) => {
@@ -105,67 +174,35 @@ test('of 100,000 bins only the leaders are fetched, and trending is not polled h
     half_life: '30d',
     baseline_half_life: '300d',
   });
-  const asked = [];
-  const prepare = async (page) => {
-    page.on('request', (request) => asked.push(request.url()));
-    await page.clock.install();
-    await page.clock.pauseAt(Date.now() + 3_600_000);
-  };
-  const page = await open(t, view('large'), { prepare });
-  await page.getByText('is in 99,988 other bins').waitFor();
+  const proxy = await proxyFor(t, server);
+  const page = await open(t, at(proxy, 'distribution', { name: 'large' }));
+  await page.getByText('is in 99,990 other bins').waitFor();
   await page.getByText('Divergence').waitFor();
   assert.equal(await page.locator('.bars .label').first().textContent(), 'bin-7');
   await page.getByRole('button', { name: 'Show more' }).click();
   assert.equal(await page.locator('.bars li').count(), 50);
 
-  const nextRead = page.waitForResponse(/large\?/);
-  await page.clock.runFor(20_000);
-  await nextRead;
-  assert.equal(asked.filter((url) => url.includes('/trending')).length, 1);
-  assert.deepEqual(
-    asked.filter((url) => /large(\/trending)?\?/.test(url) && !url.includes('top=')),
-    [],
-  );
-});
-
-test('a hidden tab asks for nothing, and catches up when shown', async (t) => {
-  await server.count('paused', { a: 1 });
-  const page = await open(t, view('paused'), { prepare: (tab) => tab.clock.install() });
-  await shows(page, '.bars b', ['1']);
-  // Headless tabs are never hidden, so the page is told that it is.
-  const setHidden = (value) => {
-    Object.defineProperty(document, 'hidden', { value, configurable: true });
-    window.fetchAsUsual ??= window.fetch.bind(window);
-    window.fetch = (...request) => {
-      if (document.hidden) window.askedWhileHidden = true;
-      return window.fetchAsUsual(...request);
-    };
-    document.dispatchEvent(new Event('visibilitychange'));
-  };
-  await page.evaluate(setHidden, true);
-  await server.count('paused', { a: 1 });
-  await page.clock.runFor(120_000);
-  assert.equal(await page.evaluate(() => window.askedWhileHidden), undefined);
-  await page.evaluate(setHidden, false);
-  await shows(page, '.bars b', ['2']);
+  const asked = (pattern) => proxy.asked.filter((path) => pattern.test(path));
+  await eventually(() => assert.ok(asked(/large\?/).length >= 3));
+  assert.ok(asked(/trending/).length < asked(/large\?/).length);
+  assert.deepEqual(asked(/large(\/trending)?\?(?!top=)/), []);
 });
 
 test('the chart of a page left open for hours stays small, and keeps its start', async (t) => {
-  const page = await open(t, at(server), { prepare: (tab) => tab.clock.install() });
+  const page = await open(t, at(server, 'none'));
   const drawn = await page.evaluate(async () => {
     const { Chart } = await import('./dashboard/chart.js');
     const chart = new Chart(new Map([['a', 0]]), new AbortController().signal);
     const start = Date.now();
-    for (let second = 0; second <= 10_800; second++) {
+    for (let second = 0; second <= 10_800; second += 3) {
       Date.now = () => start + 1000 * second;
       if (second === 10_800) document.body.append(chart.element);
-      chart.add([{ bin: 'a', count: 1, p: 0.5 }]);
+      chart.add([{ bin: 'a', count: 1, p: second === 0 ? 0.25 : 0.5 }]);
     }
-    return {
-      line: chart.element.querySelector('path').getAttribute('d'),
-      text: chart.element.textContent,
-    };
+    return chart.element.querySelector('path').getAttribute('d');
   });
-  assert.match(drawn.text, /3 h ago/);
-  assert.ok(drawn.line.split('L').length <= 600);
+  assert.ok(drawn.split('L').length <= 600);
+  assert.equal(drawn.match(/M/g).length, 1);
+  await page.getByRole('slider').press('Home');
+  await shows(page, '.readout .key', ['a25.0%']);
 });

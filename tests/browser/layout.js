@@ -6,7 +6,7 @@ import assert from 'node:assert/strict';
 function layoutFaults() {
   const boxes = [];
   const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  for (let node; (node = texts.nextNode()); ) {
+  for (let node; (node = texts.nextNode());) {
     if (!node.data.trim() || node.parentElement.closest('select, .unseen')) continue;
     const range = new Range();
     range.selectNodeContents(node);
@@ -14,7 +14,12 @@ function layoutFaults() {
       boxes.push({ box, element: node.parentElement, node, name: node.data.slice(0, 30) });
   }
   for (const node of document.querySelectorAll('input, select, button'))
-    boxes.push({ box: node.getBoundingClientRect(), element: node, node, name: node.outerHTML });
+    boxes.push({
+      box: node.getBoundingClientRect(),
+      element: node,
+      node,
+      name: `${node.localName} ${node.ariaLabel ?? node.textContent}`,
+    });
 
   const shown = boxes.filter(({ box, element }) => box.width > 0 && element.checkVisibility());
   const { clientWidth, scrollWidth } = document.documentElement;
@@ -50,7 +55,7 @@ export async function assertFits(page) {
 function placesOf(element, words) {
   const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   const places = words.map(() => null);
-  for (let node; (node = texts.nextNode()); ) {
+  for (let node; (node = texts.nextNode());) {
     for (const [number, word] of words.entries()) {
       const start = node.data.indexOf(word);
       if (start < 0 || places[number]) continue;

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
 
-import { HOSTILE, at, eventually, open, serverFor, shows } from './support.js';
+import { HOSTILE, at, eventually, open, proxyFor, serverFor, shows } from './support.js';
 
 const NAMES = '.names a > .label';
 const server = await serverFor({ after });
@@ -12,15 +14,61 @@ await server.count('link', { a: 1 });
 test('an empty server says what to do, and shows the first distribution by itself', async (t) => {
   const fresh = await serverFor(t);
   const page = await open(t, at(fresh, 'feeds'));
-  await page.getByText('forgettable catalog load').waitFor();
+  writeFileSync(join(fresh.dir, 'videos.csv'), 'id,title\n1,A clip\n');
+  await fresh.run(page.locator('code', { hasText: 'catalog load' }));
+  await shows(page, NAMES, ['videos']);
   await page.getByRole('link', { name: 'Distributions' }).click();
-  await page.getByText('forgettable incr country US').waitFor();
-  await fresh.count('first', { a: 1 });
-  await shows(page, NAMES, ['first']);
+  await fresh.run(page.locator('code', { hasText: 'incr' }));
+  await shows(page, NAMES, ['country']);
+});
+
+test('the addresses of release 0.1.0 lead where they did', async (t) => {
+  const page = await open(t, `${server.url}/#/?q=co`);
+  await shows(page, NAMES, ['colour', 'country']);
+  await shows(page, '[aria-current=true]', ['Distributions']);
+  await page.getByRole('searchbox').fill('');
+  await shows(page, NAMES, ['colour', 'country', 'link']);
+  await page.reload();
+  await shows(page, NAMES, ['colour', 'country', 'link']);
+});
+
+test('an exact match comes first, whatever page of the scan it is on', async (t) => {
+  const crowded = await serverFor(t);
+  const users = Array.from({ length: 5000 }, (_, n) => ({ distribution: `user:${n}`, bin: 'a' }));
+  await crowded.send('POST', 'increments', users);
+  // The order of a scan is Redis's own, so a name is taken that its first page is sure to lack.
+  const onFirstPage = async (name) =>
+    (await crowded.send('GET', `distributions?prefix=${name}&limit=60`)).names.includes(name);
+  let name = 'user:1';
+  for (let n = 2; await onFirstPage(name); n++) name = `user:${n}`;
+
+  const page = await open(t, at(crowded, 'distributions'));
+  await page.getByRole('searchbox').fill(name);
+  await shows(page, '.names li:first-child a > .label', [name]);
+  await page.getByRole('button', { name: 'Show more' }).click();
+  await page.getByText(/^12\d so far/).waitFor();
+  assert.equal((await page.locator(NAMES).allTextContents()).lastIndexOf(name), 0);
+  await page.getByRole('searchbox').press('Enter');
+  await shows(page, 'h1', [name]);
+
+  await page.getByLabel('Compare with').fill(name);
+  await page.locator(`datalist option:first-child[value="${name}"]`).waitFor({ state: 'attached' });
+});
+
+test('so it does among feeds, and one that does not exist is not made up', async (t) => {
+  for (const name of ['tv', 'tv:1']) await server.send('PUT', `catalogs/${name}`, [{ id: 'a' }]);
+  const proxy = await proxyFor(t, server);
+  const json = { names: Array.from({ length: 60 }, (_, n) => `tv:${n}`), cursor: '0-1-0-0' };
+  proxy.intercept = (path) => path.startsWith('/v1/catalogs?') && { json };
+  for (const [q, first] of [
+    ['tv', 'tv'],
+    ['t', 'tv:0'],
+  ])
+    await shows(await open(t, at(proxy, 'feeds', { q })), '.names li:first-child a', [first]);
 });
 
 test('typing narrows the names, and the address keeps the search', async (t) => {
-  const page = await open(t, at(server));
+  const page = await open(t, at(server, 'distributions'));
   await page.getByText('Total 40 in 2 bins').waitFor();
   await page.getByRole('searchbox').fill('co');
   await shows(page, NAMES, ['colour', 'country']);
@@ -37,7 +85,7 @@ test('long lists come a page at a time', async (t) => {
     'increments',
     names.map((distribution) => ({ distribution, bin: 'a' })),
   );
-  const page = await open(t, at(server, '', { q: 'many:' }));
+  const page = await open(t, at(server, 'distributions', { q: 'many:' }));
   for (const sofar of ['60 so far', '120 so far']) {
     await page.getByText(sofar).waitFor();
     await page.getByRole('button', { name: 'Show more' }).click();
@@ -47,9 +95,10 @@ test('long lists come a page at a time', async (t) => {
 });
 
 test('an empty page with a cursor is not the end', async (t) => {
-  const emptyPage = (route) => route.fulfill({ json: { names: [], cursor: '0-0-0-0' } });
-  const prepare = (page) => page.route('**/v1/distributions?*', emptyPage, { times: 2 });
-  await shows(await open(t, at(server, '', { q: 'li' }), { prepare }), NAMES, ['link']);
+  const [proxy, json] = [await proxyFor(t, server), { names: [], cursor: '0-0-0-0' }];
+  let emptyPages = 2;
+  proxy.intercept = (path) => path.startsWith('/v1/distributions?') && emptyPages-- > 0 && { json };
+  await shows(await open(t, at(proxy, 'distributions', { q: 'li' })), NAMES, ['link']);
 });
 
 test('the keyboard reaches the search from anywhere, and opens a result', async (t) => {
@@ -58,25 +107,27 @@ test('the keyboard reaches the search from anywhere, and opens a result', async 
   await page.keyboard.type('count');
   await page.keyboard.press('Enter');
   await shows(page, 'h1:focus', ['country']);
-  await page.goBack();
+  await page.evaluate(() => history.back());
   await shows(page, NAMES, ['country']);
   for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
   await shows(page, '.bars .label', ['US', 'JP']);
 });
 
 test('any name survives the address, and is shown as text', async (t) => {
-  const page = await open(t, at(server));
+  const page = await open(t, at(server, 'distributions'));
   for (const name of ['~a/b#c%2F?d=e&f+ g', '~100%', '~日本 🎉', `~${HOSTILE}`]) {
     await server.count(name, { [HOSTILE]: 1 });
     await page.keyboard.press('/');
-    await page.getByRole('searchbox').fill(name);
+    await page.locator('#search').fill(name);
     await shows(page, NAMES, [name]);
     await page.locator(NAMES).click();
     await shows(page, 'h1', [name]);
     await page.reload();
     await shows(page, '.bars .label', [HOSTILE]);
-    await shows(page, '.chart title', [`${HOSTILE}: 100.0%`]);
+    await shows(page, '.readout .key', [`${HOSTILE}100.0%`]);
     assert.equal(await page.locator('main img').count(), 0);
-    await eventually(async () => assert.equal(await page.title(), `${name} · forgettable`));
+    await eventually(async () =>
+      assert.equal(await page.title(), `\u2068${name}\u2069 · forgettable`),
+    );
   }
 });

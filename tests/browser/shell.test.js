@@ -1,17 +1,64 @@
-// What all views share: tokens, failures, path prefixes, small screens and colour schemes.
+// What all views share: tokens, path prefixes, small screens, colour schemes and the keyboard.
 
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { createServer, request } from 'node:http';
 import { after, test } from 'node:test';
 
-import { at, open, serverFor, shows } from './support.js';
+import {
+  PHONE,
+  assertAccessible,
+  assertFits,
+  at,
+  open,
+  proxyFor,
+  serverFor,
+  shows,
+} from './support.js';
+import { during, spike, watch } from './traffic.js';
 
 const LONG = 'w'.repeat(400);
 const server = await serverFor({ after });
 await server.count('country', { US: 30, JP: 10 });
-await server.count(LONG, { [LONG]: 1e15, b: 1 });
+const past = { ...during(60, 57, {}), ...during(40, 38, { US: 20, JP: 180 }), 20: { US: 40 } };
+await watch(server, 'site', { ...past, ...spike(3000) });
+// Six leaders of one size, whose labels would all want the same place.
+const usual = Object.fromEntries([...'abcdef'].map((letter) => [LONG + letter, 1e12]));
+await watch(server, LONG, { 0: { ...usual, [LONG]: 1e15 } }, { usual });
+await watch(server, 'young', {}, { steps: 1 });
 await server.send('PUT', `catalogs/${LONG}`, [{ id: LONG, category: LONG, score: 1e300 }]);
+
+/** Each view in its states, with something that it shows only when it is complete. */
+const VIEWS = [
+  ['', { since: '7d' }, '.results:has([aria-label=Ended]) svg'],
+  ['', { match: 'young', since: '90m' }, '.verdict'],
+  ['distributions', {}, '.leading'],
+  [
+    'distribution',
+    { name: LONG, to: 'country', bin: LONG },
+    'main:has(.movers):has(.found b) .key',
+  ],
+  ['distribution', { name: 'site' }, '.plot rect.chosen'],
+  ['distribution', { name: 'young' }, '.caution'],
+  ['distribution', { name: 'country', to: LONG.toUpperCase() }, '.problem'],
+  ['distribution', { name: `no ${LONG}` }, '.empty code'],
+  ['feeds', {}, '.names'],
+  ['feed', { name: LONG }, 'main h3'],
+];
+
+/** Runs `check` on every view, with all its tables open. */
+async function forEachView(t, options, check) {
+  const page = await open(t, at(server, 'none'), options);
+  await check(page);
+  for (const [view, query, ready] of VIEWS) {
+    await page.evaluate((url) => (location.href = url), at(server, view, query));
+    await page.reload();
+    await page.locator(ready).first().waitFor();
+    for (const summary of await page.locator('summary:visible', { hasText: 'table' }).all()) {
+      await summary.click();
+      await summary.locator('..').locator('table').waitFor();
+    }
+    await check(page);
+  }
+}
 
 test('a token is asked for, checked, kept for the tab, and forgotten', async (t) => {
   const guarded = await serverFor(t, '--write-token', 'writer', '--read-token', 'reader');
@@ -32,39 +79,6 @@ test('a token is asked for, checked, kept for the tab, and forgotten', async (t)
   await shows(page, 'h1', ['This server needs a token']);
 });
 
-test('a slow answer shows as loading', async (t) => {
-  const held = [];
-  const prepare = (page) => page.route('**/v1/**', (route) => held.push(route));
-  const page = await open(t, at(server, 'distribution', { name: 'country' }), { prepare });
-  await page.getByText('Loading…', { exact: true }).waitFor();
-  await page.unrouteAll();
-  await Promise.allSettled(held.map((route) => route.continue()));
-  await shows(page, '.bars .label', ['US', 'JP']);
-  assert.equal(await page.locator('main > div > .loading').count(), 0);
-});
-
-test('an outage keeps the last counts, marked as old, and the page recovers', async (t) => {
-  const page = await open(t, at(server, 'distribution', { name: 'country' }));
-  await shows(page, '.pulse', ['Live']);
-  await page.context().setOffline(true);
-  await page.getByText('Check that forgettable serve is running').first().waitFor();
-  await shows(page, '.pulse', ['Not updating']);
-  await shows(page, '.stale .bars .label', ['US', 'JP']);
-  await page.context().setOffline(false);
-  await shows(page, '[role=alert]', []);
-  await shows(page, '.pulse', ['Live']);
-});
-
-test('a refusal shows the cause that the server gave, and can be retried', async (t) => {
-  const json = { error: { code: 'unavailable', message: 'Redis is away' } };
-  const refuse = (route) => route.fulfill({ status: 503, json });
-  const prepare = (page) => page.route('**/v1/**', refuse, { times: 1 });
-  const page = await open(t, at(server, '', { q: 'c' }), { prepare });
-  await page.getByRole('alert').getByText('Redis is away').waitFor();
-  await page.getByRole('button', { name: 'Try again' }).click();
-  await shows(page, '.names a > .label', ['country']);
-});
-
 test('a broken address says so', async (t) => {
   await shows(await open(t, `${server.url}/#/%E0%A4%A`), 'h1', ['No such page']);
 });
@@ -75,43 +89,45 @@ test('a name that a browser would rewrite in a path is opened all the same', asy
   await shows(await open(t, at(dotted, 'distribution', { name: '..' })), '.bars .label', ['up']);
 });
 
-test('it works behind a path prefix', async (t) => {
-  const proxy = createServer((asked, answer) => {
-    const url = server.url + asked.url.replace(/^\/tools\/counts/, '');
-    const forward = (reply) => reply.pipe(answer.writeHead(reply.statusCode, reply.headers));
-    request(url, forward)
-      .on('error', () => answer.destroy())
-      .end();
-  });
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  const page = await open(t, `http://127.0.0.1:${proxy.address().port}/tools/counts/`);
-  t.after(() => proxy.close());
-  await page.getByRole('link', { name: 'country' }).click();
-  await shows(page, '.bars .label', ['US', 'JP']);
+test('it works behind a path prefix, and so do its commands', async (t) => {
+  const page = await open(t, `${(await proxyFor(t, server, '/tools/counts')).url}/`);
+  await page.getByRole('link', { name: 'Spike in site' }).click();
+  await page.locator('.plot rect.chosen').waitFor();
+  const advice = page.locator('code', { hasText: '/tools/counts' });
+  assert.match(await server.run(advice), /baseline-half-life +never/);
 });
 
-test('every view fits a phone, even with long names', async (t) => {
-  const views = [
-    [at(server), '.leader'],
-    [at(server, 'distribution', { name: LONG, to: 'country' }), '.movers'],
-    [at(server, 'feeds'), '.names'],
-    [at(server, 'feed', { name: LONG }), '.cards li'],
-  ];
-  for (const [url, ready] of views) {
-    const page = await open(t, url, { viewport: { width: 340, height: 700 } });
-    await page.locator(ready).first().waitFor();
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 340, ready);
-  }
-});
+for (const width of [PHONE.viewport.width, 700, 1000]) {
+  test(`nothing overlaps or overflows at ${width} pixels, even with long names`, (t) =>
+    forEachView(t, { viewport: { width, height: 700 } }, assertFits));
+}
 
-test('light and dark follow the system', async (t) => {
-  const page = await open(t, at(server));
-  const darkOnLight = () => {
-    const { color, backgroundColor } = getComputedStyle(document.body);
-    return Number(/\d+/.exec(color)) < Number(/\d+/.exec(backgroundColor));
+for (const colorScheme of ['light', 'dark']) {
+  test(`every view follows a ${colorScheme} system, is legible, and names its controls`, (t) =>
+    forEachView(t, { colorScheme }, async (page) => {
+      const isDarkOnLight = await page.evaluate(() => {
+        const { color, backgroundColor } = getComputedStyle(document.body);
+        return Number(/\d+/.exec(color)) < Number(/\d+/.exec(backgroundColor));
+      });
+      assert.equal(isDarkOnLight, colorScheme === 'light');
+      await assertAccessible(page);
+    }));
+}
+
+test('the Tab key goes from the title through the filters to an anomaly and its chart', async (t) => {
+  const page = await open(t, at(server, '', { match: 'site' }));
+  await page.locator('.anomaly').waitFor();
+  const tabThrough = async (names) => {
+    for (const name of names) {
+      await page.keyboard.press('Tab');
+      const focused = () => document.activeElement.ariaLabel ?? document.activeElement.textContent;
+      assert.equal(await page.evaluate(focused), name);
+    }
   };
-  for (const colorScheme of ['light', 'dark']) {
-    await page.emulateMedia({ colorScheme });
-    assert.equal(await page.evaluate(darkOnLight), colorScheme === 'light');
-  }
+  await tabThrough(['Filter by name', 'Any kind', 'Spike', 'Drop', 'Silence', 'Mix']);
+  await tabThrough(['Now', '1h', '6h', '1d', '7d', 'All', 'Spike in site']);
+  await page.keyboard.press('Enter');
+  await shows(page, 'h1:focus', ['site']);
+  await page.locator('.plot rect.chosen').waitFor();
+  await tabThrough(['1d', '3d', '7d', '30d', 'Earlier', 'Later', 'Latest', 'Events in each step']);
 });

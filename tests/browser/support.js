@@ -8,11 +8,12 @@ import { setTimeout as pause } from 'node:timers/promises';
 
 import { chromium, firefox } from 'playwright-core';
 
+export { assertAccessible } from './accessibility.js';
 export { assertFits, assertReadingOrder } from './layout.js';
 export { proxyFor, serverFor } from './server.js';
 
 /** For a hang, not for speed. */
-const PATIENCE_MS = 90_000;
+const PATIENCE_MS = Number(process.env.DASHBOARD_PATIENCE_MS ?? 90_000);
 
 export const HOSTILE = '<img src=x onerror="document.title=1">';
 export const PHONE = { viewport: { width: 340, height: 700 }, hasTouch: true };
@@ -31,23 +32,28 @@ const LAUNCHERS = {
       executablePath: findProgram('CHROMIUM', 'chromium'),
       args: ['--disable-gpu', '--disable-quic'],
     }),
-  // This channel drives an ordinary Firefox, through WebDriver BiDi.
-  firefox: () =>
+  // This channel drives an ordinary Firefox, through WebDriver BiDi. Playwright is held at 1.64,
+  // since later ones send a command for the colour scheme that Firefox ESR 153 does not know.
+  firefox: (colorScheme) =>
     firefox.launch({
       channel: 'moz-firefox',
       executablePath: findProgram('FIREFOX', 'firefox-esr', 'firefox'),
+      firefoxUserPrefs: { 'ui.systemUsesDarkTheme': Number(colorScheme === 'dark') },
     }),
 };
 const launch = LAUNCHERS[process.env.DASHBOARD_BROWSER ?? 'chromium'];
 assert.ok(launch, 'DASHBOARD_BROWSER must be chromium or firefox');
-const browser = await launch();
-after(() => browser.close());
+/** One for each colour scheme, which Firefox takes only at its start. */
+const browsers = { light: await launch('light') };
+after(() => Promise.all(Object.values(browsers).map((browser) => browser.close())));
 
 /**
  * A new tab at `url`. The test fails if the page throws, breaks its Content-Security-Policy, or
  * asks for anything outside the address that it was served from.
  */
 export async function open(t, url, { prepare, ...options } = {}) {
+  const scheme = options.colorScheme ?? 'light';
+  const browser = (browsers[scheme] ??= await launch(scheme));
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();
@@ -90,6 +96,7 @@ export function shows(page, selector, texts) {
   );
 }
 
-export function fact(page, term) {
-  return page.locator(`.facts div:has(dt:text-is("${term}")) dd`).textContent();
+/** The value of a term in a list of them. */
+export function fact(scope, term) {
+  return scope.locator(`div:has(> dt:text-is("${term}")) > dd`).first().textContent();
 }

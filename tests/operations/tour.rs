@@ -236,6 +236,7 @@ fn watching(http: &Http) {
         .ok();
     let is_listed = || http.get("/v1/anomalies?since=0").ok()["anomalies"][0]["observed"] == 9_000;
     wait_until("the spike is listed", is_listed);
+    assert_eq!(http.get("/dashboard/watches").ok()["complete"], true);
     let export = http.get("/v1/export?prefix=watched").text;
     http.delete(path).ok();
     assert!(!is_listed());

@@ -133,6 +133,57 @@ fn a_long_list_is_cut_at_its_limit_whichever_way_the_index_is_walked() {
 }
 
 #[test]
+fn the_status_tells_no_watch_from_one_that_learns_and_one_that_has_learned() {
+    let api = start();
+    let none = json!({"active": 0, "lag_seconds": 0.0, "sample": [], "complete": true});
+    assert_eq!(api.get("/dashboard/watches").ok(), none);
+
+    teach(&api, AWKWARD);
+    let client = Client::new(&api.url);
+    client.increment("new", "US", 1.0).unwrap();
+    let old = json!({"distribution": AWKWARD, "learning": false});
+    let new = json!({"distribution": "new", "learning": true});
+    let status = api.get("/dashboard/watches").ok();
+    assert_eq!(status["sample"], json!([old, new]));
+    let matching = api.get("/dashboard/watches?match=n*").ok();
+    assert_eq!(matching["active"], 2);
+    assert_eq!(matching["sample"], json!([new]));
+    assert_eq!(matching["complete"], true);
+    api.get("/dashboard/watches?match=")
+        .refused(400, "invalid_input", "empty");
+}
+
+#[test]
+fn the_status_shows_workers_that_lag_and_admits_what_it_has_not_read() {
+    let api = Api::start_with(
+        Redis::start(),
+        |config| config.default_policy(watched()).watch_worker(false),
+        Default::default(),
+    );
+    let count = |numbers: std::ops::Range<u32>| {
+        let events = numbers.map(|number| Event::new(format!("n{number}"), "a"));
+        Client::new(&api.url).submit(events).unwrap();
+    };
+    let sampled = |query: &str| {
+        let status = api.get(&format!("/dashboard/watches?{query}")).ok();
+        let size = status["sample"].as_array().unwrap().len();
+        json!([status["active"], size, status["complete"]])
+    };
+    count(0..33);
+    assert_eq!(sampled(""), json!([33, 32, false]));
+    assert_eq!(sampled("match=n?"), json!([33, 10, true]));
+    count(33..2_000);
+    assert_eq!(sampled("match=other"), json!([2_000, 0, false]));
+
+    // A first event is due within a step and a few seconds.
+    api.clock.advance(3_600.0);
+    let lag = api.get("/dashboard/watches").ok()["lag_seconds"]
+        .as_f64()
+        .unwrap();
+    assert!((3_590.0 - STEP..=3_600.0).contains(&lag), "{lag}");
+}
+
+#[test]
 fn bad_requests_say_what_is_wrong() {
     let api = start();
     for (query, mentions) in [

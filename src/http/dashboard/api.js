@@ -1,6 +1,7 @@
 // The service's HTTP interface. Every call is a read that draws and stores nothing.
 
 import { connection } from './connection.js';
+import { setClock } from './time.js';
 
 /** @typedef {{bin: string, count: number, p: number}} Bin */
 /** @typedef {{name: string, as_of: string, z: number, bin_count: number, bins: Bin[]}} Distribution */
@@ -18,10 +19,13 @@ import { connection } from './connection.js';
  * @property {string | null} expire_after
  * @property {number} max_bins
  * @property {string | null} baseline_half_life
+ * @property {string | null} watch
+ * @property {string} keep_history
  */
 
 const TOKEN_KEY = `forgettable-token:${location.pathname}`;
 const TIMEOUT_MS = 30_000;
+const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** A request that failed, with the service's error code or one of our own. */
 export class Problem extends Error {
@@ -89,13 +93,25 @@ function urlOf(path, query) {
  * @param {unknown} [body] Makes it a POST, for a read whose options do not fit in a query.
  * @returns {Promise<any>}
  */
-export async function get(path, query, signal, body) {
-  const response = await fetch(urlOf(path, query), {
+export function get(path, query, signal, body) {
+  return request(urlOf(path, query), signal, body);
+}
+
+/**
+ * The same for any URL of the server's.
+ * @param {string} url
+ * @param {AbortSignal} signal
+ * @param {unknown} [body]
+ * @returns {Promise<any>}
+ */
+export async function request(url, signal, body) {
+  const response = await fetch(url, {
     ...(body !== undefined && { method: 'POST', body: JSON.stringify(body) }),
     headers: session.token ? { authorization: `Bearer ${session.token}` } : {},
     signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
     cache: 'no-store',
   }).catch(() => undefined);
+  if (response?.ok) setClock(response.headers.get('date'));
   const answer = await response?.json().catch(() => undefined);
   signal.throwIfAborted();
   if (answer && (response?.ok || answer.error?.code)) connection.heard();
@@ -109,12 +125,25 @@ export async function get(path, query, signal, body) {
 }
 
 /**
- * Follows the cursor, past short and empty pages, until there are enough names.
+ * @param {Kind} kind
+ * @param {string} name
+ * @param {AbortSignal} signal
+ */
+export async function exists(kind, name, signal) {
+  /** @param {unknown} error */
+  const unlessMissing = (error) => (hasCode(error, 'not_found') ? false : Promise.reject(error));
+  return name !== '' && get([kind, name, 'policy'], {}, signal).then(() => true, unlessMissing);
+}
+
+/**
+ * Follows the cursor, past short and empty pages, until there are enough names. Pages come in no
+ * order, so the name that is the whole prefix is asked for by itself, and comes first.
  * @param {Kind} kind
  * @param {{prefix: string, enough: number, cursor?: string | null}} which
  * @param {AbortSignal} signal
  */
 export async function list(kind, { prefix, enough, cursor = null }, signal) {
+  const isFirstPage = !cursor;
   /** @type {Set<string>} */
   const names = new Set();
   do {
@@ -123,7 +152,9 @@ export async function list(kind, { prefix, enough, cursor = null }, signal) {
     for (const name of page.names) names.add(name);
     cursor = page.cursor;
   } while (cursor && names.size < enough);
-  return { names: [...names].sort(), cursor };
+  const hasExact =
+    names.delete(prefix) || (isFirstPage && cursor && (await exists(kind, prefix, signal)));
+  return { names: [...(hasExact ? [prefix] : []), ...[...names].sort(byName)], cursor };
 }
 
 /**

@@ -1,5 +1,6 @@
 // Shows the view that the address names, or asks for a token.
 
+import { showAnomalies } from './anomalies.js';
 import { Problem, session } from './api.js';
 import { connection } from './connection.js';
 import { showDistribution } from './distribution.js';
@@ -21,15 +22,19 @@ function leave() {
 }
 
 function show() {
+  // Release 0.1.0 had the search at `#/?q=`.
+  if (currentRoute().view === '' && currentRoute().query.has('q'))
+    history.replaceState(null, '', address('distributions', currentRoute().query));
   const { view, query } = currentRoute();
   const page = { root, query, signal: leave() };
-  const inFeeds = view.startsWith('feed');
-  byId('to-feeds').setAttribute('aria-current', String(inFeeds));
-  byId('to-distributions').setAttribute('aria-current', String(!inFeeds));
+  const section = `to-${view || 'anomalies'}`;
+  for (const link of document.querySelectorAll('nav a'))
+    link.setAttribute('aria-current', String(link.id.startsWith(section)));
   byId('forget-token').hidden = !session.token;
 
   const name = query.get('name');
-  if (view === '') showSearch(page, 'distributions');
+  if (view === '') showAnomalies(page);
+  else if (view === 'distributions') showSearch(page, 'distributions');
   else if (view === 'feeds') showSearch(page, 'catalogs');
   else if (view === 'distribution' && name) showDistribution(page, name);
   else if (view === 'feed' && name) showFeed(page, name);
@@ -37,7 +42,7 @@ function show() {
     fill(
       root,
       heading('No such page'),
-      empty('This address names no view', 'Choose Distributions or Feeds above.'),
+      empty('This address names no view', 'Choose a section above.'),
     );
 
   root.querySelector('h1')?.focus({ preventScroll: true });
@@ -50,7 +55,7 @@ function jumpToSearch(event) {
   if (event.key !== '/' || typing || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   if (!document.getElementById('search')) {
-    history.pushState(null, '', address(''));
+    history.pushState(null, '', address('distributions'));
     show();
   }
   byId('search').focus();

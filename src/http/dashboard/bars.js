@@ -37,36 +37,25 @@ export class Palette {
   }
 }
 
-/** @param {string} name */
-function newRow(name) {
-  const [aside, figure, bar] = [html('span', { class: 'note' }), html('b'), html('i')];
-  const track = html('span', { class: 'track' }, bar);
-  return { element: html('li', {}, foldable(name), track, figure, aside), aside, figure, bar };
-}
-
 export class Bars {
   element = html('ol', { class: 'bars' });
-  /** @type {Map<string, ReturnType<typeof newRow>>} */
-  #rows = new Map();
 
   /**
    * @param {Bar[]} bars
    * @param {number} full The size that fills the track.
    */
   show(bars, full) {
-    const before = this.#rows;
-    this.#rows = new Map();
-    for (const [place, { name, size, figure, aside, hue }] of bars.entries()) {
-      const row = before.get(name) ?? newRow(name);
-      before.delete(name);
-      this.#rows.set(name, row);
-      row.element.className = hueClass(hue);
-      row.bar.style.width = `${full > 0 ? 100 * (size / full) : 0}%`;
-      refill(row.figure, figure);
-      refill(row.aside, aside);
-      const there = this.element.children[place] ?? null;
-      if (there !== row.element) this.element.insertBefore(row.element, there);
-    }
-    for (const row of before.values()) row.element.remove();
+    const rows = bars.map(({ name, size, figure, aside, hue }) => {
+      const bar = html('i', { style: `width: ${full > 0 ? 100 * (size / full) : 0}%` });
+      return html(
+        'li',
+        { class: hueClass(hue), 'data-key': name },
+        foldable(name, 36),
+        html('span', { class: 'track' }, bar),
+        html('b', {}, figure),
+        html('span', { class: 'note' }, aside),
+      );
+    });
+    refill(this.element, ...rows);
   }
 }

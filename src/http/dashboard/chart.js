@@ -1,28 +1,37 @@
-// A line chart of the leading bins since the view was opened.
+// A chart of the leading bins since the view was opened. The server keeps no past of decayed counts.
 
 import { hueClass } from './bars.js';
-import { fill, html, svg } from './dom.js';
-import { amount, brief, duration, letters, percent } from './format.js';
+import { figures, onDemand, switcher } from './controls.js';
+import { foldable, html, panel, svg } from './dom.js';
+import { brief, exact, percent } from './format.js';
+import { Plot, trace } from './plot.js';
+import { currentRoute, remember } from './routes.js';
+import { now, timeOfDay } from './time.js';
 
-/** @typedef {{seconds: number, bins: Map<string, import('./api.js').Bin>}} Sample */
+/** @typedef {{at: number, bins: Map<string, import('./api.js').Bin>}} Sample */
 
 const MOST_SAMPLES = 600;
 const SHORTEST_SPAN_SECONDS = 20;
-const MARGIN = { top: 10, bottom: 24, left: 44 };
-const LABEL_HEIGHT = 16;
+/** No line is drawn across a longer time than this between samples, such as an outage. */
+const LONGEST_GAP_SECONDS = 35;
 const MEASURES = {
-  p: { exact: percent, round: (/** @type {number} */ share) => `${brief(100 * share)}%` },
-  count: { exact: amount, round: brief },
+  p: { exact: percent, tick: (/** @type {number} */ share) => `${brief(100 * share)}%` },
+  count: { exact, tick: brief },
 };
 
 export class Chart {
-  #drawing = svg('svg', { role: 'img', 'aria-label': 'The leading bins over time' });
-  element = html('div', { class: 'chart' }, this.#drawing);
   /** @type {Sample[]} */
   #samples = [];
   /** @type {keyof typeof MEASURES} */
-  #measure = 'p';
+  #measure = currentRoute().query.get('chart') === 'counts' ? 'count' : 'p';
+  #switcher = switcher('Chart', (measure) => {
+    this.#measure = measure === 'count' ? 'count' : 'p';
+    remember('chart', measure === 'count' ? 'counts' : null);
+    this.#draw();
+  });
+  #table = onDemand('The latest figures as a table', () => [this.#latestFigures()]);
   #hues;
+  #plot;
 
   /**
    * @param {Map<string, number>} hues The bins to draw, kept current by the caller.
@@ -30,103 +39,91 @@ export class Chart {
    */
   constructor(hues, signal) {
     this.#hues = hues;
-    const observer = new ResizeObserver(() => this.#draw());
-    observer.observe(this.element);
-    signal.addEventListener('abort', () => observer.disconnect());
-  }
-
-  /** @param {keyof typeof MEASURES} measure */
-  plot(measure) {
-    this.#measure = measure;
-    this.#draw();
+    this.#plot = new Plot('The leading bins over time', signal);
+    const parts = [this.#plot.element, this.#table.element];
+    this.element = panel('Since you opened this', this.#switcher.element, ...parts);
   }
 
   /** @param {import('./api.js').Bin[]} bins */
   add(bins) {
     if (this.#samples.length >= MOST_SAMPLES) this.#samples = thinned(this.#samples);
-    const byName = new Map(bins.map((bin) => [bin.bin, bin]));
-    this.#samples.push({ seconds: Date.now() / 1000, bins: byName });
+    if (now() - (this.#samples.at(-1)?.at ?? Infinity) > LONGEST_GAP_SECONDS) this.interrupt();
+    this.#samples.push({ at: now(), bins: new Map(bins.map((bin) => [bin.bin, bin])) });
     this.#draw();
   }
 
   /** Breaks the lines here, since nothing is known of the time until the next sample. */
   interrupt() {
-    if (this.#samples.at(-1)?.bins.size) this.add([]);
+    const last = this.#samples.at(-1);
+    if (last?.bins.size) this.#samples.push({ at: last.at, bins: new Map() });
   }
 
   #draw() {
-    const samples = this.#samples;
-    const [first, last] = [samples[0], samples.findLast(({ bins }) => bins.size > 0)];
-    const { clientWidth: width, clientHeight: height } = this.element;
-    if (!first || !last || width === 0) return;
+    const [samples, measure] = [this.#samples, this.#measure];
+    this.#switcher.show(Object.entries({ p: 'Shares', count: 'Counts' }), [measure]);
+    this.#table.update();
+    const known = samples.filter(({ bins }) => bins.size > 0);
+    const [first, last] = [known[0], known.at(-1)];
+    if (!first || !last) return;
     const names = [...this.#hues.keys()];
-    const { exact, round } = MEASURES[this.#measure];
-    /** @param {string} name */
-    const series = (name) => samples.map(({ bins }) => bins.get(name)?.[this.#measure]);
-    const highest = Math.max(...names.flatMap(series).map((value) => value ?? 0));
-    const step = gridStep(highest || 1);
-    const steps = Math.max(1, Math.ceil(highest / step));
-    const span = Math.max(SHORTEST_SPAN_SECONDS, last.seconds - first.seconds);
-    const [right, bottom] = [width - (width < 480 ? 76 : 100), height - MARGIN.bottom];
-    const xs = samples.map(
-      ({ seconds }) => right - ((last.seconds - seconds) / span) * (right - MARGIN.left),
-    );
-    /** @param {number} value */
-    const y = (value) => bottom - (value / (steps * step)) * (bottom - MARGIN.top);
-
-    const grid = Array.from({ length: steps + 1 }, (_, line) => line * step).flatMap((value) => [
-      svg('line', { x1: MARGIN.left, x2: right, y1: y(value), y2: y(value) }),
-      axisText(MARGIN.left - 8, y(value) + 4, 'end', round(value)),
-    ]);
-    const ends = names.map((name) => ({ name, value: last.bins.get(name)?.[this.#measure] ?? 0 }));
-    ends.sort((a, b) => b.value - a.value);
-    const labelHeights = spreadOut(
-      ends.map(({ value }) => y(value)),
-      bottom,
-    );
-    const lines = ends.map(({ name, value }, place) =>
-      svg(
-        'g',
-        { class: hueClass(this.#hues.get(name)) },
-        svg('title', {}, `${name}: ${exact(value)}`),
-        svg('path', { d: trace(xs, series(name), y) }),
-        svg('circle', { cx: right, cy: y(value), r: 3 }),
-        svg('text', { x: right + 10, y: (labelHeights[place] ?? 0) + 4 }, shortened(name, width)),
-      ),
-    );
-    const times = [
-      axisText(MARGIN.left, height - 4, 'start', `${duration(span)} ago`),
-      axisText(right, height - 4, 'end', 'now'),
-    ];
-    fill(this.#drawing, ...grid, ...times, ...lines);
+    const values = known.flatMap(({ bins }) => names.map((name) => bins.get(name)?.[measure] ?? 0));
+    this.#plot.show({
+      from: Math.min(first.at, last.at - SHORTEST_SPAN_SECONDS),
+      to: last.at,
+      highest: Math.max(0, ...values),
+      tick: MEASURES[measure].tick,
+      marks: ({ x, y }) =>
+        names.map((name) => {
+          const points = samples.map(({ at, bins }) => {
+            const value = bins.get(name)?.[measure];
+            return value === undefined
+              ? undefined
+              : /** @type {[number, number]} */ ([x(at), y(value)]);
+          });
+          const classes = `leader ${hueClass(this.#hues.get(name))}`;
+          return svg('path', { class: classes, 'data-key': name, d: trace(points) });
+        }),
+      stops: known.map(({ at }) => at),
+      rest: known.length - 1,
+      describe: (place) => this.#describe(known[place] ?? last),
+    });
   }
-}
 
-/** @type {(x: number, y: number, anchor: string, text: string) => SVGTextElement} */
-const axisText = (x, y, anchor, text) => svg('text', { x, y, 'text-anchor': anchor }, text);
+  /**
+   * The bins that have a line and were among those read, the largest first.
+   * @param {Sample | undefined} sample
+   */
+  #drawnIn(sample) {
+    return [...(sample?.bins.values() ?? [])].filter(({ bin }) => this.#hues.has(bin));
+  }
 
-/**
- * The round step that reaches `highest` in at most five.
- * @param {number} highest
- */
-function gridStep(highest) {
-  const unit = 10 ** Math.floor(Math.log10(highest / 5));
-  return unit * ([1, 2, 5].find((times) => 5 * times * unit >= highest) ?? 10);
-}
+  /** @param {Sample} sample */
+  #describe(sample) {
+    const [bins, time] = [this.#drawnIn(sample), timeOfDay(sample.at, true)];
+    /** @param {import('./api.js').Bin} bin */
+    const figure = (bin) => MEASURES[this.#measure].exact(bin[this.#measure]);
+    const keys = bins.map((bin) => {
+      const attributes = { class: `key ${hueClass(this.#hues.get(bin.bin))}`, 'data-key': bin.bin };
+      return html(
+        'li',
+        attributes,
+        foldable(bin.bin, 28),
+        html('span', { class: 'note' }, figure(bin)),
+      );
+    });
+    return {
+      spoken: [time, ...bins.map((bin) => `${bin.bin} ${figure(bin)}`)].join('; '),
+      shown: [html('ul', { class: 'parts' }, html('li', {}, html('b', {}, time)), ...keys)],
+    };
+  }
 
-/**
- * A bin's line, with gaps where its value is not known.
- * @param {number[]} xs
- * @param {(number | undefined)[]} values
- * @param {(value: number) => number} y
- */
-function trace(xs, values, y) {
-  const segments = values.map((value, place) => {
-    if (value === undefined) return '';
-    const pen = values[place - 1] === undefined ? 'M' : 'L';
-    return `${pen}${xs[place]?.toFixed(1)} ${y(value).toFixed(1)}`;
-  });
-  return segments.join('');
+  #latestFigures() {
+    const bins = [...(this.#samples.findLast((sample) => sample.bins.size)?.bins.values() ?? [])];
+    const rows = bins.map(({ bin, count, p }) => {
+      return { key: bin, cells: [foldable(bin), exact(count), `${exact(100 * p)}%`] };
+    });
+    return figures('Counts', ['Bin', 'Count', 'Share'], rows);
+  }
 }
 
 /**
@@ -134,31 +131,9 @@ function trace(xs, values, y) {
  * @param {Sample[]} samples
  */
 function thinned(samples) {
-  const start = samples[0]?.seconds ?? 0;
-  const slotSeconds = ((samples.at(-1)?.seconds ?? 0) - start) / (MOST_SAMPLES / 2);
+  const start = samples[0]?.at ?? 0;
+  const slotSeconds = ((samples.at(-1)?.at ?? 0) - start) / (MOST_SAMPLES / 2);
   /** @param {Sample | undefined} sample */
-  const slot = (sample) => sample && Math.floor((sample.seconds - start) / slotSeconds);
-  return samples.filter((now, place) => !now.bins.size || slot(now) !== slot(samples[place - 1]));
-}
-
-/**
- * Moves labels, given from the top down, until none overlaps another or passes `bottom`.
- * @param {number[]} heights
- * @param {number} bottom
- */
-function spreadOut(heights, bottom) {
-  let above = -Infinity;
-  return heights.map((height, place) => {
-    above = Math.max(height, above + LABEL_HEIGHT);
-    return Math.min(above, bottom - (heights.length - 1 - place) * LABEL_HEIGHT);
-  });
-}
-
-/**
- * @param {string} name
- * @param {number} width
- */
-function shortened(name, width) {
-  const [all, most] = [letters(name), width < 480 ? 9 : 12];
-  return all.length > most ? [...all.slice(0, 4), '…', ...all.slice(5 - most)].join('') : name;
+  const slot = (sample) => sample && Math.floor((sample.at - start) / slotSeconds);
+  return samples.filter((one, place) => !one.bins.size || slot(one) !== slot(samples[place - 1]));
 }

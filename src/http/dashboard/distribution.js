@@ -1,18 +1,20 @@
-// One distribution, live: its total, its policy, its bars, their history, and what is moving.
+// One distribution, live: its history and anomalies, its counts, what is moving, and its policy.
 
 import * as api from './api.js';
-import { Bars, Palette } from './bars.js';
+import { Palette } from './bars.js';
 import { Chart } from './chart.js';
+import { connection } from './connection.js';
+import { countsPanel, firstEvent } from './counts.js';
 import { fill, heading, html, panel, refill } from './dom.js';
-import { amount, percent, plural } from './format.js';
+import { amount, plural } from './format.js';
 import { moversPanel } from './movers.js';
+import { policyFields } from './policy.js';
 import { poll } from './poll.js';
-import { remember } from './routes.js';
-import { empty, loading, problem, shellWord, syntheticTag } from './states.js';
+import { empty, loading, problem, syntheticTag } from './states.js';
+import { watchSection } from './watch-section.js';
 
-const FEW_BARS = 12;
-/** Always read, so that a bin has a history by the time that it leads. */
-const MANY_BARS = 50;
+/** Always read, so that a bin has a past in the chart by the time that it leads. */
+const READ_BINS = 50;
 const LINES = 6;
 
 /**
@@ -21,146 +23,58 @@ const LINES = 6;
  */
 export function showDistribution(page, name) {
   const { root, signal } = page;
-  const trouble = html('div', {}, loading());
-  const facts = html('dl', { class: 'facts' });
+  let binCount = 0;
+  const everyMs = () => Math.min(1000 + binCount / 50, 10_000);
+  const [size, trouble] = [html('span', { class: 'note size' }), html('div', {}, loading())];
   const palette = new Palette();
+  const watch = watchSection(page, name);
+  const counts = countsPanel(page, name, palette, everyMs);
   const chart = new Chart(palette.hues, signal);
-  const leaders = leadersPanel(name, palette);
-  const history = panel('Since you opened this', measureSwitch(chart, page.query), chart.element);
+  const movers = moversPanel(page, name);
+  const fields = html('dl', { class: 'policy' });
   const content = html(
     'div',
     { class: 'content', hidden: '' },
-    facts,
-    html('div', { class: 'pair' }, leaders.element, history),
+    watch.element,
+    html('div', { class: 'pair' }, counts.element, chart.element),
+    movers.element,
+    panel('Policy', null, fields),
   );
-  fill(root, heading(name, syntheticTag(name)), trouble, content);
-
-  let binCount = 0;
-  /** @type {HTMLElement | undefined} */
-  let movers;
+  fill(root, heading(name, syntheticTag(name), size), trouble, content);
 
   async function step() {
     const [reading, policy] = await Promise.all([
-      api.read(name, MANY_BARS, signal),
+      api.read(name, READ_BINS, signal),
       api.policy(name, signal),
     ]);
     binCount = reading.bin_count;
-    movers ??= content.appendChild(moversPanel(page, name, () => binCount));
     content.hidden = false;
     fill(trouble);
-    refill(facts, ...describe(reading, policy));
+    refill(size, `Total ${amount(reading.z)} in ${plural(binCount, 'bin')}`);
     palette.assign(reading.bins.slice(0, LINES).map(({ bin }) => bin));
-    leaders.show(reading);
+    watch.show(policy);
+    counts.show(reading);
     chart.add(reading.bins);
+    movers.show(policy, binCount);
+    refill(fields, ...policyFields(policy));
   }
 
   /** @param {unknown} error */
   function failed(error) {
-    const missing = api.hasCode(error, 'not_found');
     const advice =
       'It may have expired, or had no events yet. It shows here as soon as it has one:';
+    const isMissing = api.hasCode(error, 'not_found');
     refill(
       trouble,
-      missing ? empty('No such distribution', advice, firstEvent(name)) : problem(error),
+      isMissing ? empty('No such distribution', advice, firstEvent(name)) : problem(error),
     );
-    if (missing) content.hidden = true;
+    content.hidden = true;
+    fill(size);
+    watch.show(undefined);
     chart.interrupt();
   }
 
   document.addEventListener('visibilitychange', () => chart.interrupt(), { signal });
-  poll({ step, failed, everyMs: () => Math.min(1000 + binCount / 50, 10_000), signal });
-}
-
-/**
- * @param {Chart} chart
- * @param {URLSearchParams} query
- */
-function measureSwitch(chart, query) {
-  const shares = html('button', { type: 'button' }, 'Shares');
-  const counts = html('button', { type: 'button' }, 'Counts');
-  /** @param {boolean} counting */
-  const choose = (counting) => {
-    shares.setAttribute('aria-pressed', String(!counting));
-    counts.setAttribute('aria-pressed', String(counting));
-    remember('chart', counting ? 'counts' : null);
-    chart.plot(counting ? 'count' : 'p');
-  };
-  shares.addEventListener('click', () => choose(false));
-  counts.addEventListener('click', () => choose(true));
-  choose(query.get('chart') === 'counts');
-  return html('div', { class: 'switch', role: 'group', 'aria-label': 'Chart' }, shares, counts);
-}
-
-/** @param {string} name */
-function firstEvent(name) {
-  return `forgettable incr ${shellWord(name)} BIN`;
-}
-
-/**
- * @param {api.Distribution} reading
- * @param {api.Policy} policy
- */
-function describe({ z, bin_count }, policy) {
-  const facts = {
-    Total: amount(z),
-    Bins: amount(bin_count),
-    'Half-life': policy.decay === 'linear' ? 'none' : policy.half_life,
-    Baseline: policy.baseline_half_life ?? 'none',
-    Decay: policy.decay,
-    'Dead bins': policy.prune ? 'pruned' : 'kept at 1',
-    'Max bins': amount(policy.max_bins),
-    'Idle expiry': policy.expire_after ?? 'never',
-  };
-  return Object.entries(facts).map(([term, value]) =>
-    html('div', {}, html('dt', {}, term), html('dd', {}, value)),
-  );
-}
-
-/**
- * @param {string} name
- * @param {Palette} palette
- */
-function leadersPanel(name, palette) {
-  const bars = new Bars();
-  const rest = html('div', { class: 'note rest' });
-  const toggle = html('button', { type: 'button', class: 'quiet' });
-  let expanded = false;
-  /** @type {api.Distribution | undefined} */
-  let latest;
-  let largest = 0;
-
-  /** @param {api.Distribution} reading */
-  function show(reading) {
-    latest = reading;
-    const bins = reading.bins.slice(0, expanded ? MANY_BARS : FEW_BARS);
-    // Against the largest count yet seen, so that bars shrink as they are forgotten.
-    largest = Math.max(largest, bins[0]?.count ?? 0);
-    const rows = bins.map(({ bin, count, p }) => {
-      return {
-        name: bin,
-        size: count,
-        figure: amount(count),
-        aside: percent(p),
-        hue: palette.hues.get(bin),
-      };
-    });
-    bars.show(rows, largest);
-    toggle.hidden = reading.bins.length <= FEW_BARS;
-    refill(toggle, expanded ? 'Show fewer' : 'Show more');
-    const others = reading.bin_count - bins.length;
-    const share = percent(
-      Math.max(
-        0,
-        bins.reduce((left, { p }) => left - p, 1),
-      ),
-    );
-    if (bins.length === 0) refill(rest, empty('No bins', 'Count an event:', firstEvent(name)));
-    else refill(rest, others > 0 && `${share} is in ${plural(others, 'other bin')}.`);
-  }
-
-  toggle.addEventListener('click', () => {
-    expanded = !expanded;
-    if (latest) show(latest);
-  });
-  return { element: panel('Counts now', toggle, bars.element, rest), show };
+  connection.addEventListener('silent', () => chart.interrupt(), { signal });
+  poll({ step, failed, everyMs, signal });
 }

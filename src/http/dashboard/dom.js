@@ -132,8 +132,9 @@ export function label(text) {
  * @param {number} [most] The letters that are shown while it is folded.
  */
 export function foldable(text, most = 48) {
+  // A fold that would hide only a few letters is not worth its button.
+  if (shortened(text, Math.ceil(1.5 * most)) === text) return label(text);
   const short = shortened(text, most);
-  if (short === text) return label(text);
   const element = html('span', { class: 'foldable', 'data-text': text, 'data-short': short });
   fill(element, ...foldedParts(text, short));
   return element;

@@ -1,8 +1,12 @@
 // Numbers and names, for people.
 
+import { DAY, HOUR, MINUTE } from './time.js';
+
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const small = new Intl.NumberFormat('en', { maximumSignificantDigits: 2 });
+const tenths = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+const hundredths = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
 const segmenter = new Intl.Segmenter();
 
 /**
@@ -43,6 +47,14 @@ export function amount(value) {
 }
 
 /**
+ * A figure in full, to the hundredth where that matters.
+ * @param {number} value
+ */
+export function exact(value) {
+  return (value < 0.1 ? small : value < 100 ? hundredths : tenths).format(value);
+}
+
+/**
  * A round number, in little room.
  * @param {number} value
  */
@@ -65,11 +77,16 @@ export function plural(count, one, many = `${one}s`) {
   return `${whole.format(count)} ${count === 1 ? one : many}`;
 }
 
-/** @param {number} seconds */
+/**
+ * A duration, rounded for people.
+ * @param {number} seconds
+ */
 export function duration(seconds) {
-  if (seconds < 120) return `${Math.round(seconds)} s`;
-  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  return `${Math.round(seconds / 3600)} h`;
+  if (seconds < 2 * MINUTE && seconds !== MINUTE) return `${Math.max(0, Math.round(seconds))}\xa0s`;
+  if (seconds < 2 * HOUR && seconds !== HOUR) return `${Math.round(seconds / MINUTE)}\xa0min`;
+  if (seconds < 2 * DAY) return `${Math.round(seconds / HOUR)}\xa0h`;
+  if (seconds < 730 * DAY) return `${Math.round(seconds / DAY)}\xa0days`;
+  return `${Math.round(seconds / (365.25 * DAY))}\xa0years`;
 }
 
 /**

@@ -1,11 +1,13 @@
 //! The dashboard: static files, built into the binary. They hold no data, so they need no token.
 
+mod watches;
+
 use axum::http::HeaderValue;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 
-use super::auth::Access::Open;
+use super::auth::Access::{Open, Read};
 use super::request::Request;
 use super::response::{HandlerResult, Response, content};
 use super::routes::{GET, Routes};
@@ -27,27 +29,47 @@ macro_rules! files {
 const FILES: &[(&str, &str, &str)] = files! {
     "image/svg+xml": ["icon.svg"],
     "text/css; charset=utf-8": [
+        "anomalies.css",
         "base.css",
+        "charts.css",
+        "distribution.css",
         "feed.css",
-        "views.css",
+        "search.css",
     ],
     "text/javascript; charset=utf-8": [
+        "anomalies.js",
+        "anomaly-filters.js",
         "api.js",
         "app.js",
+        "axes.js",
         "bars.js",
         "chart.js",
         "command.js",
         "connection.js",
+        "controls.js",
+        "counts.js",
         "distribution.js",
         "dom.js",
+        "episode.js",
         "feed.js",
         "format.js",
+        "history-window.js",
+        "history.js",
         "movers.js",
         "picker.js",
+        "plot.js",
+        "policy.js",
         "poll.js",
         "routes.js",
         "search.js",
+        "small-charts.js",
         "states.js",
+        "steps.js",
+        "time.js",
+        "tour.js",
+        "watch-api.js",
+        "watch-section.js",
+        "watch-status.js",
         "weights.js",
     ],
 };
@@ -55,6 +77,7 @@ const FILES: &[(&str, &str, &str)] = files! {
 pub(super) fn add_routes(routes: Routes) -> Routes {
     routes
         .add(GET, "/", Open, page)
+        .add(GET, "/dashboard/watches", Read, watches::status)
         .add(GET, "/dashboard/{file}", Open, file)
 }
 

@@ -1,82 +1,109 @@
 // Risers and fallers, against a distribution's own baseline or another distribution.
 
 import * as api from './api.js';
-import { fill, html, label, panel, refill } from './dom.js';
+import { command } from './command.js';
+import { figures } from './controls.js';
+import { fill, foldable, html, panel, refill } from './dom.js';
 import { amount, percent, rate } from './format.js';
 import { picker } from './picker.js';
 import { latestOnly, poll } from './poll.js';
 import { remember } from './routes.js';
-import { empty, loading, problem, shellWord } from './states.js';
+import { empty, loading, problem } from './states.js';
+import { DAY, parseDuration, writeDuration } from './time.js';
 
 const EACH = 5;
 /** Steady traffic passes this in about one bin in twenty. */
 const NOTABLE_SURPRISE = 2;
+const BASELINE_SLOWER_BY = 24;
+const LONGEST_HALF_LIFE = 36_500 * DAY;
 
 /**
  * @param {import('./routes.js').Page} page
  * @param {string} name
- * @param {() => number} binCount
  */
-export function moversPanel({ query, signal }, name, binCount) {
+export function moversPanel({ query, signal }, name) {
   const body = html('div');
   const nextSignal = latestOnly(signal);
+  /** @type {api.Policy | undefined} */
+  let policy;
+  let [to, binCount, shown] = [query.get('to') ?? '', 0, ''];
   // A comparison reads and sorts every bin of both sides.
-  const everyMs = () => Math.min(2000 + binCount() / 4, 60_000);
+  const everyMs = () => Math.min(2000 + binCount / 4, 60_000);
 
-  /** @param {string} to */
-  function watch(to) {
+  function follow() {
+    const wanted = JSON.stringify([
+      to,
+      policy?.half_life,
+      policy?.baseline_half_life,
+      policy?.decay,
+    ]);
+    if (!policy || wanted === shown) return;
+    shown = wanted;
     const current = nextSignal();
+    if (!to && !policy.baseline_half_life) return fill(body, noBaseline(name, policy));
     fill(body, loading());
     const step = async () => refill(body, ...movers(await api.compare(name, to, EACH, current)));
-    /** @param {unknown} error */
-    const failed = (error) =>
-      refill(body, api.hasCode(error, 'no_baseline') ? noBaseline(name) : problem(error));
-    poll({ step, failed, everyMs, signal: current });
+    poll({ step, failed: (error) => refill(body, problem(error)), everyMs, signal: current });
   }
 
-  const value = query.get('to') ?? '';
-  /** @param {string} to */
-  const chosen = (to) => {
+  /** @param {string} other */
+  function chosen(other) {
+    to = other;
     remember('to', to || null);
-    watch(to);
+    follow();
+  }
+
+  /** @type {(latest: api.Policy, bins: number) => void} */
+  const show = (latest, bins) => {
+    [policy, binCount] = [latest, bins];
+    follow();
   };
-  const against = picker({
-    caption: 'Compare with',
-    placeholder: 'its own baseline',
-    value,
-    chosen,
-    signal,
-  });
-  watch(value);
-  return panel('Risers and fallers', against.element, body);
+  const field = { caption: 'Compare with', placeholder: 'its own baseline', value: to };
+  const against = picker({ ...field, chosen, signal });
+  return { element: panel('Risers and fallers', against.element, body), show };
 }
 
-/** @param {string} name */
-function noBaseline(name) {
-  return empty(
-    'No baseline to compare with',
-    'Name another distribution above, or keep a slower copy of this one, with a longer half-life:',
-    `forgettable policy ${shellWord(name)} --baseline-half-life 7d`,
-  );
+/**
+ * A baseline must forget more slowly than its distribution, so the advice depends on the policy.
+ * @param {string} name
+ * @param {api.Policy} policy
+ */
+function noBaseline(name, { half_life: halfLife, decay }) {
+  const [title, other] = ['No baseline to compare with', 'Name another distribution above'];
+  if (decay === 'linear')
+    return empty(
+      title,
+      `${other}. One that follows goforget’s linear rule cannot have a baseline.`,
+    );
+  if (halfLife === 'never')
+    return empty(
+      title,
+      `${other}. No copy can be slower than counts that never fade, so the other way is to make these counts fade, and keep those of all time in the baseline:`,
+      command('policy', [name], { 'half-life': '1d', 'baseline-half-life': 'never' }),
+    );
+  const slower = Math.ceil(BASELINE_SLOWER_BY * parseDuration(halfLife));
+  const baseline = slower <= LONGEST_HALF_LIFE ? writeDuration(slower) : 'never';
+  const advice = `${other}, or keep a slower copy of this one:`;
+  return empty(title, advice, command('policy', [name], { 'baseline-half-life': baseline }));
 }
 
 /** @param {api.Comparison} comparison */
-function movers({
-  bins,
-  divergence,
-  capped,
-  too_young: tooYoung,
-  rate: now,
-  baseline_rate: usual,
-}) {
-  const risers = bins.filter(({ surprise }) => surprise >= NOTABLE_SURPRISE).slice(0, EACH);
-  const fallers = bins
-    .filter(({ surprise }) => surprise <= -NOTABLE_SURPRISE)
-    .reverse()
-    .slice(0, EACH);
+function movers(comparison) {
+  const {
+    bins,
+    divergence,
+    capped,
+    too_young: isYoung,
+    rate: now,
+    baseline_rate: usual,
+  } = comparison;
+  const risers = bins.filter(({ surprise }) => surprise >= NOTABLE_SURPRISE);
+  const fallers = bins.filter(({ surprise }) => surprise <= -NOTABLE_SURPRISE).reverse();
   const pace =
     now !== undefined && usual !== undefined && `Events: ${rate(now)}, usually ${rate(usual)}. `;
   const summary = `Divergence: ${divergence.toFixed(3)} bits. Surprise is in standard deviations; under 2 is left out as noise.`;
+  const youth =
+    isYoung && ' A new baseline starts as a copy, and shows changes within one half-life.';
   const warning =
     capped &&
     ' The bin limit is nearly reached, which can fake some movers and hide others: raise max_bins.';
@@ -84,42 +111,36 @@ function movers({
     html(
       'div',
       { class: 'movers' },
-      table('Rising', risers, tooYoung),
-      table('Falling', fallers, tooYoung),
+      side('Rising', risers, isYoung),
+      side('Falling', fallers, isYoung),
     ),
-    html('p', { class: 'note' }, pace, summary, warning),
+    html('p', { class: 'note' }, pace, summary, youth, warning),
   ];
 }
 
 /**
  * @param {'Rising' | 'Falling'} title
  * @param {api.Departure[]} departures
- * @param {boolean} tooYoung whether the baseline is too like the distribution for a change to show
+ * @param {boolean} isYoung Whether the baseline is too like the distribution for a change to show.
  */
-function table(title, departures, tooYoung) {
-  const columns = [title, 'Usual', 'Now', 'Lift', 'Surprise'];
-  const rows = departures.map(({ bin, p, baseline_p, lift, surprise }) =>
-    html(
-      'tr',
-      {},
-      html('th', { scope: 'row' }, label(bin)),
-      html('td', { class: 'note' }, percent(baseline_p)),
-      html('td', {}, percent(p)),
-      html('td', {}, baseline_p > 0 ? `×${lift < 10 ? lift.toFixed(2) : amount(lift)}` : 'new'),
-      html('td', {}, html('b', {}, `${surprise > 0 ? '+' : '−'}${amount(Math.abs(surprise))}`)),
-    ),
-  );
-  const calm = html(
-    'td',
-    { colspan: 5, class: 'note calm' },
-    tooYoung
-      ? 'The baseline is too young to say.'
-      : `Nothing is ${title.toLowerCase()} beyond chance.`,
-  );
+function side(title, departures, isYoung) {
+  const rows = departures.slice(0, EACH).map(({ bin, p, baseline_p: usual, lift, surprise }) => ({
+    key: bin,
+    cells: [
+      foldable(bin, 28),
+      html('span', { class: 'note' }, percent(usual)),
+      percent(p),
+      usual > 0 ? `×${lift < 10 ? lift.toFixed(2) : amount(lift)}` : 'new',
+      html('b', {}, `${surprise > 0 ? '+' : '−'}${amount(Math.abs(surprise))}`),
+    ],
+  }));
+  const calm = isYoung
+    ? 'The baseline is too young to say.'
+    : `Nothing is ${title.toLowerCase()} beyond chance.`;
   return html(
-    'table',
-    { class: title.toLowerCase(), 'aria-label': title },
-    html('thead', {}, html('tr', {}, ...columns.map((text) => html('th', { scope: 'col' }, text)))),
-    html('tbody', {}, ...rows, rows.length === 0 && html('tr', {}, calm)),
+    'div',
+    { class: title.toLowerCase() },
+    figures(title, [title, 'Usual', 'Now', 'Lift', 'Surprise'], rows),
+    rows.length === 0 && html('p', { class: 'note calm' }, calm),
   );
 }

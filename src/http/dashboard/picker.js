@@ -1,6 +1,7 @@
 // A field for the name of a distribution, with suggestions.
 
 import { list } from './api.js';
+import { nameField } from './controls.js';
 import { fill, html } from './dom.js';
 import { latestOnly, whenTyped } from './poll.js';
 
@@ -13,14 +14,7 @@ import { latestOnly, whenTyped } from './poll.js';
  * @param {AbortSignal} field.signal
  */
 export function picker({ caption, placeholder, value, chosen, signal }) {
-  const input = html('input', {
-    list: 'suggestions',
-    placeholder,
-    autocomplete: 'off',
-    autocapitalize: 'off',
-    spellcheck: 'false',
-  });
-  input.value = value;
+  const input = nameField(value, { list: 'suggestions', placeholder });
   const suggestions = html('datalist', { id: 'suggestions' });
   const nextSignal = latestOnly(signal);
   const suggest = () =>

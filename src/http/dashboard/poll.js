@@ -16,7 +16,7 @@ const RETRY_MS = 2000;
  * @param {object} job
  * @param {() => Promise<void>} job.step
  * @param {(error: unknown) => void} job.failed Gets every error that is not an outage.
- * @param {() => number} [job.everyMs] The shortest rest. Without it, `step` runs until it works.
+ * @param {() => number | undefined} [job.everyMs] The shortest rest. With none, it ends once `step` works.
  * @param {AbortSignal} job.signal
  * @returns {() => unknown} Runs `step` now, unless it is running.
  */

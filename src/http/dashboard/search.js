@@ -1,157 +1,147 @@
 // Finding a distribution or a catalog by the start of its name.
 
 import * as api from './api.js';
-import { fill, heading, html, label } from './dom.js';
-import { amount, percent, plural } from './format.js';
+import { command } from './command.js';
+import { button, nameField } from './controls.js';
+import { fill, heading, html, label, refill } from './dom.js';
+import { amount, percent, plural, shortened } from './format.js';
 import { latestOnly, poll, whenTyped } from './poll.js';
 import { address, remember } from './routes.js';
 import { empty, loading, problem } from './states.js';
+import { tour } from './tour.js';
 
 const PAGE_NAMES = 60;
-/** A preview reads a whole distribution, so only the first few get one. */
-const PREVIEWS = 8;
-const DEMO = 'forgettable serve --demo';
+/** A preview can read a whole distribution, so only the first few get one. */
+const PREVIEWS = 24;
+const AWAIT_DATA_MS = 3000;
 
-const TOUR = {
-  bursts: 'synthetic:fading-bursts',
-  clicks: 'synthetic:clicks-by-category',
-  videos: 'synthetic:videos',
-};
-
-const KINDS = /** @type {const} */ ({
+const KINDS = {
   distributions: {
     title: 'Distributions',
     view: 'distribution',
-    advice: 'Count an event and it shows here. Or start a demo, with synthetic clicks.',
-    command: 'forgettable incr country US',
+    advice: 'Count an event and it shows here.',
+    command: () => command('incr', ['country', 'US']),
   },
   catalogs: {
     title: 'Feeds',
     view: 'feed',
-    advice: 'A feed is drawn from a catalog. Load one, or start a demo with a synthetic one.',
-    command: 'forgettable catalog load videos videos.csv --id-column id',
+    advice: 'A feed is drawn from a catalog. Load one from a file that has a column of ids.',
+    command: () => command('catalog load', ['videos', 'videos.csv'], { 'id-column': 'id' }),
   },
-});
+};
 
 /**
  * @param {import('./routes.js').Page} page
  * @param {api.Kind} kind
  */
 export function showSearch({ root, query, signal }, kind) {
-  const { title, view, advice, command } = KINDS[kind];
-  const input = html('input', {
+  const { title, view } = KINDS[kind];
+  const input = nameField(query.get('q') ?? '', {
     id: 'search',
     type: 'search',
     'aria-label': `Search ${kind}`,
+    'aria-keyshortcuts': '/',
     placeholder: 'Search by the start of a name',
-    autocomplete: 'off',
-    autocapitalize: 'off',
-    spellcheck: 'false',
   });
-  input.value = query.get('q') ?? '';
-  const form = html('form', { class: 'search', role: 'search' }, input, html('kbd', {}, '/'));
+  const hint = html('kbd', { 'aria-hidden': 'true' }, '/');
+  const form = html('form', { class: 'search', role: 'search' }, input, hint);
   const status = html('span', { class: 'note', role: 'status' });
-  const results = html('div', {}, loading());
-  fill(root, heading(title, status), form, results);
+  const [notices, results] = [html('div'), html('div', {}, loading())];
+  const more = button('Show more', () => search({ isMore: true }), { hidden: '' });
+  fill(root, heading(title, status), notices, form, results, more);
 
   const nextSignal = latestOnly(signal);
-  /** @type {string[]} */
-  let names = [];
-  let searched = Promise.resolve();
-  let awaitingData = false;
+  /** @type {{prefix: string, names: string[], cursor: string | null}} */
+  let found = { prefix: '', names: [], cursor: null };
+  /** @type {Map<string, api.Distribution>} */
+  let previews = new Map();
 
-  /** @param {string | null} [from] The cursor, to add to what is shown. */
-  async function search(from) {
-    const [prefix, current] = [input.value, nextSignal()];
+  function show() {
+    const { prefix, names, cursor } = found;
+    const cards = names.map((name) => {
+      const link = html(
+        'a',
+        { href: address(view, { name }) },
+        label(name),
+        ...preview(previews.get(name)),
+      );
+      return html('li', { 'data-key': name }, link);
+    });
+    refill(status, `${amount(names.length)}${cursor ? ' so far' : ' found'}`);
+    refill(notices, tour(names));
+    refill(
+      results,
+      cards.length > 0 ? html('ul', { class: 'names' }, ...cards) : nothing(kind, prefix),
+    );
+    more.hidden = !cursor;
+  }
+
+  /** @param {{isMore?: boolean, opens?: boolean}} how Whether it adds a page, or opens the first match. */
+  function search({ isMore = false, opens = false }) {
+    const before = isMore ? found : { prefix: input.value, names: [], cursor: null };
+    const [{ prefix, cursor }, current] = [before, nextSignal()];
     remember('q', prefix || null);
-    try {
-      const found = await api.list(kind, { prefix, enough: PAGE_NAMES, cursor: from }, current);
-      const before = from ? names : [];
-      names = [...new Set([...before, ...found.names])];
-      const stillEmpty = awaitingData && !prefix && names.length === 0;
-      awaitingData = !prefix && names.length === 0;
-      if (stillEmpty) return;
-      status.textContent = `${amount(names.length)}${found.cursor ? ' so far' : ' found'}`;
-      const links = showNames(prefix, found.cursor);
-      if (from) links[before.length]?.focus();
+    /** @param {string} name */
+    const open = (name) => void (location.hash = address(view, { name }));
+
+    async function step() {
+      // A listing may walk all of Redis's keys, which a whole name need not wait for.
+      if (opens && (await api.exists(kind, prefix, current))) return open(prefix);
+      const page = await api.list(kind, { prefix, enough: PAGE_NAMES, cursor }, current);
+      found = {
+        prefix,
+        names: [...new Set([...before.names, ...page.names])],
+        cursor: page.cursor,
+      };
+      if (opens && found.names[0]) return open(found.names[0]);
+      opens = false;
+      show();
+      if (isMore) results.querySelectorAll('a')[before.names.length]?.focus();
+      if (isMore || kind !== 'distributions') return;
       // The names are of use without previews, so a failure here is not worth an alert.
-      if (kind === 'distributions') addPreviews(names, links, current).catch(() => {});
-    } catch (error) {
-      awaitingData = false;
-      if (!current.aborted) fill(results, problem(error));
+      const glances = await api.glance(found.names.slice(0, PREVIEWS), current).catch(() => []);
+      current.throwIfAborted();
+      previews = new Map(glances.map((distribution) => [distribution.name, distribution]));
+      show();
     }
+    /** @param {unknown} error */
+    function failed(error) {
+      more.hidden = true;
+      fill(status);
+      refill(results, problem(error));
+    }
+    const everyMs = () => (!prefix && found.names.length === 0 ? AWAIT_DATA_MS : undefined);
+    poll({ step, failed, everyMs, signal: current });
   }
 
-  /**
-   * @param {string} prefix
-   * @param {string | null} cursor
-   */
-  function showNames(prefix, cursor) {
-    const links = names.map((name) => html('a', { href: address(view, { name }) }, label(name)));
-    const more = html('button', { type: 'button' }, 'Show more');
-    more.addEventListener('click', () => search(cursor));
-    const list = html('ul', { class: 'names' }, ...links.map((link) => html('li', {}, link)));
-    if (names.length > 0) fill(results, names.some(isOnTour) && tour(), list, cursor && more);
-    else if (!prefix) fill(results, empty(`No ${kind} yet`, advice, command, DEMO));
-    else fill(results, empty('No name begins with that', 'Try fewer letters. Capitals matter.'));
-    return links;
-  }
-
-  const cancelTyped = whenTyped(input, () => (searched = search()), signal);
-  form.addEventListener('submit', async (event) => {
+  const cancelTyped = whenTyped(input, () => search({}), signal);
+  form.addEventListener('submit', (event) => {
     event.preventDefault();
     cancelTyped();
-    // So that a search that fails opens nothing.
-    names = [];
-    await (searched = search());
-    const name = names.includes(input.value) ? input.value : names[0];
-    if (name && !signal.aborted) location.hash = address(view, { name });
+    search({ opens: true });
   });
-  searched = search();
-  const step = () => searched.then(() => (awaitingData ? search() : undefined));
-  poll({ step, failed: () => {}, everyMs: () => 3000, signal });
+  search({});
 }
 
 /**
- * @param {string[]} names
- * @param {HTMLElement[]} links
- * @param {AbortSignal} signal
+ * @param {api.Kind} kind
+ * @param {string} prefix
  */
-async function addPreviews(names, links, signal) {
-  const distributions = await api.glance(names.slice(0, PREVIEWS), signal);
-  for (const [place, { z, bin_count, bins }] of distributions.entries()) {
-    const parts = bins.map(({ p }) => {
-      const part = html('i');
-      part.style.width = `${100 * p}%`;
-      return part;
-    });
-    const [first] = bins;
-    links[place]?.append(
-      html('span', { class: 'note' }, `Total ${amount(z)} in ${plural(bin_count, 'bin')}`),
-      html('span', { class: 'stack' }, ...parts),
-      first ? html('span', { class: 'note leader' }, label(first.bin), percent(first.p)) : '',
-    );
-  }
+function nothing(kind, prefix) {
+  if (prefix) return empty('No name begins with that', 'Try fewer letters. Capitals matter.');
+  const demo = ' For a tour on synthetic data, start the server with --demo.';
+  return empty(`No ${kind} yet`, [KINDS[kind].advice, demo], KINDS[kind].command());
 }
 
-/** @param {string} name */
-function isOnTour(name) {
-  return Object.values(TOUR).includes(name);
-}
-
-function tour() {
-  /** @type {(view: string, query: Record<string, string>, text: string) => Node} */
-  const link = (view, query, text) => html('a', { href: address(view, query) }, text);
-  return html(
-    'p',
-    { class: 'tour' },
-    html('strong', {}, 'This is a demo, and its data is synthetic. '),
-    'Watch ',
-    link('distribution', { name: TOUR.bursts, chart: 'counts' }, 'bursts being forgotten'),
-    ', ',
-    link('distribution', { name: TOUR.clicks }, 'a category on the rise'),
-    ', and ',
-    link('feed', { name: TOUR.videos }, 'a feed that follows the clicks'),
-    '.',
-  );
+/** @param {api.Distribution | undefined} distribution */
+function preview(distribution) {
+  if (!distribution) return [];
+  const { z, bin_count: binCount, bins } = distribution;
+  const [first, parts] = [bins[0], bins.map(({ p }) => html('i', { style: `width: ${100 * p}%` }))];
+  return [
+    html('span', { class: 'note' }, `Total ${amount(z)} in ${plural(binCount, 'bin')}`),
+    html('span', { class: 'stack' }, ...parts),
+    first &&
+      html('span', { class: 'note leading' }, label(shortened(first.bin, 28)), percent(first.p)),
+  ];
 }

@@ -3,6 +3,7 @@
 mod anomalies;
 mod history;
 mod publishing;
+mod status;
 mod visit;
 mod worker;
 

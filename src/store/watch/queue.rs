@@ -18,6 +18,7 @@ const QUEUES: usize = 16;
 /// If a worker dies, its watches wait this long for another.
 const LEASE_SECONDS: f64 = 10.0;
 const ENTRIES_PER_CALL: usize = 256;
+const NAMES_PER_QUEUE: usize = 100;
 /// Past this many, a watch that could not be queued waits for its next increment.
 const MOST_UNQUEUED: usize = 50_000;
 
@@ -104,6 +105,23 @@ impl Store {
             true => failures.pop().map_or(Ok(backlog), Err),
             false => Ok(backlog),
         }
+    }
+
+    /// The names at the head of each queue, and whether there are more.
+    pub(crate) async fn queued_names(&self) -> Result<(Vec<String>, bool)> {
+        let call_for = |number| {
+            let call = self.call(&scripts::QUEUED).key(self.queue_key(number));
+            call.arg((NAMES_PER_QUEUE + 1).to_string())
+        };
+        let calls: Vec<Call> = (0..QUEUES).map(call_for).collect();
+        let (mut names, mut has_more) = (Vec::new(), false);
+        for reply in self.run_each(&calls).await {
+            let entries = Fields::of(reply?)?.all_bytes()?;
+            has_more |= entries.len() > NAMES_PER_QUEUE;
+            let entries = entries.iter().take(NAMES_PER_QUEUE);
+            names.extend(entries.filter_map(|entry| self.keys.name_in(Kind::Watch, entry)));
+        }
+        Ok((names, has_more))
     }
 
     /// Leases up to `each` of the watches that are due in each of these queues.

@@ -8,6 +8,7 @@ scripts! {
     WRITE_PAGES: Stages = "head" "write_pages";
     READ_PAGES: Reads = "read_pages";
     QUEUES: Reads = "head" "queues";
+    QUEUED: Reads = "queued";
     LEASE: Stages = "head" "lease";
     SCHEDULE: Stages = "schedule";
     HEARTBEAT: Stages = "heartbeat";

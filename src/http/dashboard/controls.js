@@ -1,0 +1,99 @@
+// Fields, switches and tables that several views have.
+
+import { html, refill } from './dom.js';
+
+/** @typedef {import('./dom.js').Child} Child */
+
+/**
+ * A field for a name, which the browser must not correct or complete.
+ * @param {string} value
+ * @param {import('./dom.js').Attributes} attributes
+ */
+export function nameField(value, attributes) {
+  const exactly = { autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', dir: 'auto' };
+  return Object.assign(html('input', { ...exactly, ...attributes }), { value });
+}
+
+/**
+ * @param {string} text
+ * @param {() => void} act
+ * @param {import('./dom.js').Attributes} [attributes]
+ */
+export function button(text, act, attributes = {}) {
+  const element = html('button', { type: 'button', ...attributes }, text);
+  element.addEventListener('click', act);
+  return element;
+}
+
+/**
+ * A row of buttons, of which some are pressed.
+ * @param {string} name
+ * @param {(value: string) => void} chosen
+ */
+export function switcher(name, chosen) {
+  const element = html('div', { class: 'switch', role: 'group', 'aria-label': name });
+  element.addEventListener('click', ({ target }) => {
+    if (target instanceof HTMLButtonElement) chosen(target.value);
+  });
+  /**
+   * @param {[value: string, text: string][]} options
+   * @param {string[]} pressed
+   */
+  function show(options, pressed) {
+    const buttons = options.map(([value, text]) => {
+      const state = { 'data-key': value, 'aria-pressed': String(pressed.includes(value)) };
+      return html('button', { type: 'button', value, ...state }, text);
+    });
+    refill(element, ...buttons);
+  }
+  return { element, show };
+}
+
+/**
+ * A table in which the first cell of each row names it, and the others are figures.
+ * @param {string} name
+ * @param {Child[]} columns
+ * @param {{key: string, cells: Child[], class?: string}[]} rows
+ */
+export function figures(name, columns, rows) {
+  const head = columns.map((column) => html('th', { scope: 'col' }, column));
+  const body = rows.map(({ key, cells: [first, ...rest], class: classes = '' }) =>
+    html(
+      'tr',
+      { 'data-key': key, class: classes },
+      html('th', { scope: 'row' }, first),
+      ...rest.map((cell) => html('td', {}, cell)),
+    ),
+  );
+  return html(
+    'table',
+    { class: 'figures', 'aria-label': name },
+    html('thead', {}, html('tr', {}, ...head)),
+    html('tbody', {}, ...body),
+  );
+}
+
+/**
+ * Terms, each with its value.
+ * @param {string} classes
+ * @param {Record<string, Child>} values Absent ones are left out.
+ */
+export function terms(classes, values) {
+  const pairs = Object.entries(values).map(
+    ([term, value]) => value && html('div', {}, html('dt', {}, term), html('dd', {}, value)),
+  );
+  return html('dl', { class: classes }, ...pairs);
+}
+
+/**
+ * A part that the reader can open. It is built only while it is open.
+ * @param {string} summary
+ * @param {() => Child[]} content
+ */
+export function onDemand(summary, content) {
+  const body = html('div');
+  const element = html('details', {}, html('summary', {}, summary), body);
+  const update = () => refill(body, ...(element.open ? content() : []));
+  element.addEventListener('toggle', update);
+  return { element, update };
+}

@@ -1,0 +1,86 @@
+// Fetches the histories for the small charts in a list of anomalies.
+//
+// A list can be long and is always open on some wall, so the load has bounds: only rows near the
+// screen get a chart, requests go one at a time, and a chart that cannot change is fetched once.
+
+import { hasCode, policy } from './api.js';
+import { poll } from './poll.js';
+import { now, parseDuration } from './time.js';
+import { history } from './watch-api.js';
+
+/** @typedef {import('./watch-api.js').Anomaly} Anomaly */
+/** @typedef {{history?: import('./watch-api.js').History, fetchedAt: number, isFinal: boolean}} Chart */
+
+const ROUND_MS = 500;
+const CHARTS_PER_ROUND = 8;
+const REFRESH_SECONDS = 10;
+const [STEPS_BEFORE, STEPS_AFTER, MOST_STEPS] = [36, 12, 180];
+
+/**
+ * @param {object} list
+ * @param {() => Anomaly[]} list.inView
+ * @param {() => void} list.changed
+ * @param {AbortSignal} list.signal
+ */
+export function smallCharts({ inView, changed, signal }) {
+  /** @type {Map<string, Chart>} */
+  const charts = new Map();
+  /** @param {Anomaly} anomaly */
+  const fetchedAt = ({ id }) => charts.get(id)?.fetchedAt ?? 0;
+  /** @param {Anomaly} anomaly */
+  const isDue = (anomaly) =>
+    !(charts.get(anomaly.id)?.isFinal && anomaly.to !== null) &&
+    fetchedAt(anomaly) < now() - REFRESH_SECONDS;
+
+  /** @param {Anomaly} anomaly */
+  async function fetchChart(anomaly) {
+    const { id, distribution } = anomaly;
+    try {
+      const step =
+        charts.get(id)?.history?.step ??
+        parseDuration((await policy(distribution, signal)).watch ?? '1s');
+      const range = rangeOf(anomaly, step);
+      const isFinal = anomaly.to !== null && range.until + 2 * step < now();
+      return { history: await history(distribution, range, signal), isFinal };
+    } catch (error) {
+      if (!hasCode(error, 'not_found') && !hasCode(error, 'not_watched')) throw error;
+      return { isFinal: false };
+    }
+  }
+
+  async function round() {
+    const due = inView().filter(isDue);
+    due.sort((a, b) => fetchedAt(a) - fetchedAt(b));
+    for (const anomaly of due.slice(0, CHARTS_PER_ROUND)) {
+      // Noted first, so that one that keeps failing does not hold up the others.
+      charts.set(anomaly.id, { ...charts.get(anomaly.id), fetchedAt: now(), isFinal: false });
+      charts.set(anomaly.id, { ...(await fetchChart(anomaly)), fetchedAt: now() });
+      changed();
+    }
+  }
+
+  const wake = poll({ step: round, failed: changed, everyMs: () => ROUND_MS, signal });
+  return {
+    /** @param {Anomaly} anomaly */
+    historyOf: ({ id }) => charts.get(id)?.history,
+    /** @param {Anomaly[]} listed */
+    keepOnly(listed) {
+      const ids = new Set(listed.map(({ id }) => id));
+      const wasEmpty = charts.size === 0;
+      for (const id of charts.keys()) if (!ids.has(id)) charts.delete(id);
+      if (wasEmpty) wake();
+    },
+  };
+}
+
+/**
+ * The steps around an episode. Of a very long one they show the start.
+ * @param {Anomaly} anomaly
+ * @param {number} step
+ */
+function rangeOf({ from, to }, step) {
+  const end = (to ?? now()) + STEPS_AFTER * step;
+  const before = Math.min(Math.max(STEPS_BEFORE * step, end - from), (MOST_STEPS / 2) * step);
+  const since = from - before;
+  return { since, until: Math.ceil(Math.min(end, since + MOST_STEPS * step)) };
+}

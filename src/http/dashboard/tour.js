@@ -1,0 +1,38 @@
+// A line that leads a newcomer through the demo.
+
+import { html } from './dom.js';
+import { address } from './routes.js';
+
+/** A name of the demo's, which data that is merely called synthetic is unlikely to have. */
+const DEMO_NAME = /^synthetic:(fading-bursts|videos|site:visits)$/;
+
+/**
+ * Nothing, unless the names on the page show that this is the demo.
+ * @param {string[]} names
+ */
+export function tour(names) {
+  /** @type {(view: string, query: Record<string, string>, text: string) => Node} */
+  const link = (view, query, text) => html('a', { href: address(view, query) }, text);
+  const [bursts, clicks] = ['synthetic:fading-bursts', 'synthetic:clicks-by-category'];
+  return (
+    names.some((name) => DEMO_NAME.test(name)) &&
+    html(
+      'p',
+      { class: 'tour' },
+      html('strong', {}, 'This is a demo, and its data is synthetic. '),
+      'See also ',
+      link('distribution', { name: bursts, chart: 'counts' }, 'bursts being forgotten'),
+      ', ',
+      link('distribution', { name: clicks }, 'a category on the rise'),
+      ', ',
+      link('feed', { name: 'synthetic:videos' }, 'a feed that learns'),
+      ', and ',
+      link(
+        'feed',
+        { name: 'synthetic:videos', distribution: clicks },
+        'a feed that follows the clicks',
+      ),
+      '.',
+    )
+  );
+}

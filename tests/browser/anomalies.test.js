@@ -1,0 +1,164 @@
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { HOSTILE, at, eventually, fact, open, proxyFor, serverFor, shows } from './support.js';
+import { HOUR, USUAL, during, spike, watch } from './traffic.js';
+
+const NAMES = '.anomaly h3 .label';
+const VERDICT = '.verdict strong';
+const server = await serverFor({ after });
+await watch(server, 'link:small', spike(2000));
+await watch(server, 'link:large', spike(9000));
+await watch(server, 'shop:checkouts', during(14, 11, {}));
+await watch(server, 'shop:codes', during(40, 38, { US: 20, DE: 60, JP: 120 }));
+await watch(server, 'shop:calm');
+
+const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
+
+test('it opens on what is unusual now, the highest first, each with a chart', async (t) => {
+  const page = await open(t, `${server.url}/`);
+  await shows(page, NAMES, ['link:large', 'link:small']);
+  const first = page.getByRole('list', { name: 'Under way' }).locator('.anomaly').first();
+  assert.match(
+    await first.textContent(),
+    /Spike.*9,200 events, 46× the 200 expected.*BR9,000 vs 0/,
+  );
+  const line = await first.locator('path.observed.open').getAttribute('d');
+  const heights = [...line.matchAll(/,([\d.]+)/g)].map((match) => Number(match[1]));
+  assert.ok(Math.abs(heights[0] - heights.at(-1)) > 40, `the spike should fill the chart: ${line}`);
+  await eventually(async () => assert.equal(await page.locator('rect.episode').count(), 2));
+});
+
+test('time, kind and name narrow the list, and the back button undoes each', async (t) => {
+  const page = await open(t, at(server));
+  await press(page, '7d');
+  await shows(page, '[aria-label=Ended] .kind', ['Silence', 'Mix']);
+  await press(page, 'Silence');
+  await press(page, 'Spike');
+  await shows(page, NAMES, ['link:large', 'link:small', 'shop:checkouts']);
+  await page.getByLabel('Filter by name').pressSequentially('small', { delay: 250 });
+  await shows(page, NAMES, ['link:small']);
+  await page.reload();
+  await shows(page, NAMES, ['link:small']);
+  await shows(page, '[aria-pressed=true]', ['Spike', 'Silence', '7d']);
+
+  const back = () => page.evaluate(() => history.back());
+  await back();
+  await shows(page, NAMES, ['link:large', 'link:small', 'shop:checkouts']);
+  assert.equal(await page.getByLabel('Filter by name').inputValue(), '');
+  await back();
+  await shows(page, NAMES, ['shop:checkouts']);
+  await press(page, 'Any kind');
+  await page.getByLabel('Filter by name').fill('*:c?des');
+  await shows(page, NAMES, ['shop:codes']);
+});
+
+test('one click leads to the history, with the episode marked and its bins', async (t) => {
+  const page = await open(t, at(server, '', { kind: 'mix', since: '7d' }));
+  await page.locator('.anomaly').click();
+  await shows(page, 'h1', ['shop:codes']);
+  const bins = page.getByRole('table', { name: 'The bins that explain it' });
+  assert.match(await bins.locator('tbody tr', { hasText: 'JP' }).textContent(), /^JP60360\+300$/);
+  assert.equal(await fact(page, 'Lasted'), '3\xa0h');
+
+  const mark = await page.locator('.plot rect.chosen').boundingBox();
+  const band = await page.locator('.plot path.band').boundingBox();
+  assert.ok(mark.x > band.x && mark.x + mark.width < band.x + band.width);
+  // The window has 72 steps.
+  assert.ok(Math.abs(mark.width / band.width - 3 / 72) < 0.005);
+  const cursor = Number(await page.locator('.watched .cursor').getAttribute('x1'));
+  const start = Number(await page.locator('.plot rect.chosen').getAttribute('x'));
+  assert.ok(cursor > start && cursor < start + mark.width);
+});
+
+test('a new anomaly shows by itself, and does not take the focus from another', async (t) => {
+  const own = await serverFor(t);
+  await watch(own, 'first', spike(2000));
+  await watch(own, HOSTILE);
+  const page = await open(t, at(own));
+  await page.getByRole('link', { name: 'Spike in first' }).focus();
+  await own.send('POST', 'increments', { distribution: HOSTILE, bin: HOSTILE, by: 9000 });
+  await shows(page, NAMES, [HOSTILE, 'first']);
+  await shows(page, ':focus .label', ['first']);
+  assert.equal(await page.locator('main img').count(), 0);
+});
+
+test('nothing watched, learning and nothing unusual are told apart', async (t) => {
+  const own = await serverFor(t);
+  const page = await open(t, at(own));
+  await shows(page, VERDICT, ['Nothing is watched']);
+  for (const line of await page.locator('code').all()) await own.run(line);
+  await shows(page, VERDICT, ['Still learning']);
+  await shows(page, '.chips li', ['countryLearning']);
+
+  await watch(own, 'old');
+  await shows(page, VERDICT, ['Nothing unusual in the last hour']);
+  await page.getByText('1 of 2 watches cannot say yet').waitFor();
+  for (const [text, verdict] of [
+    ['count', 'Still learning'],
+    ['nowhere', 'No active watch matches'],
+  ]) {
+    await page.getByLabel('Filter by name').fill(text);
+    await shows(page, VERDICT, [verdict]);
+  }
+});
+
+test('the watch of a backfill is not taken for none, and its anomalies can be found', async (t) => {
+  const own = await serverFor(t);
+  await watch(own, 'past', during(30, 30, { ...USUAL, BR: 5000 }), { endedAgo: 9000 * HOUR });
+  const page = await open(t, at(own));
+  await shows(page, VERDICT, ['The watches are waiting for events']);
+  await page.getByRole('link', { name: 'Look further back' }).click();
+  await shows(page, NAMES, ['past']);
+  await page.locator('.small-chart rect.episode').waitFor();
+});
+
+test('workers that lag do not pass for nothing unusual', async (t) => {
+  const proxy = await proxyFor(t, server);
+  const sample = [{ distribution: 'shop:calm', learning: false }];
+  const json = { active: 5, lag_seconds: 240, sample, complete: true };
+  proxy.intercept = (path) => path.startsWith('/dashboard/watches') && { json };
+  const page = await open(t, at(proxy, '', { match: 'calm' }));
+  await shows(page, VERDICT, ['Too far behind to say']);
+  await page.getByRole('link', { name: 'shop:calm' }).click();
+  await page.getByRole('region', { name: 'Anomalies' }).getByText('4 min behind').waitFor();
+  await page.getByRole('link', { name: 'Anomalies' }).click();
+  await shows(page, NAMES, ['link:large', 'link:small']);
+  await page.getByText('The workers are 4 min behind').waitFor();
+  proxy.intercept = undefined;
+  await shows(page, '.caution', []);
+});
+
+test('a filter that the server refuses says why, and another works', async (t) => {
+  const page = await open(t, at(server, '', { since: 'yesterday' }));
+  await page.getByRole('alert').getByText('neither a time').waitFor();
+  await press(page, 'Now');
+  await shows(page, NAMES, ['link:large', 'link:small']);
+});
+
+test('a long list keeps what is under way, and fetches only the charts in view', async (t) => {
+  const own = await serverFor(t);
+  for (let n = 0; n < 60; n++)
+    await watch(own, `ended:${n}`, during(19, 19, { US: 50_000 }), { steps: 60 });
+  await watch(own, 'slight', spike(900));
+  const count = async () => (await own.send('GET', 'anomalies?since=1d')).anomalies.length;
+  await eventually(async () => assert.equal(await count(), 61));
+
+  const proxy = await proxyFor(t, own);
+  const page = await open(t, at(proxy, '', { since: '1d' }));
+  await shows(page, '[aria-label="Under way"] h3 .label', ['slight']);
+  await page.getByText('These are the 50 highest').waitFor();
+  await page.locator('.small-chart').nth(6).locator('svg').waitFor();
+  const asked = (part) => proxy.asked.filter((path) => path.includes(part));
+  const polls = asked('/dashboard/watches').length;
+  await eventually(() => assert.ok(asked('/dashboard/watches').length >= polls + 4));
+  const ended = asked('/history').filter((path) => path.includes('ended'));
+  assert.ok(ended.length <= 15, `${ended.length} charts were fetched`);
+  assert.equal(new Set(ended).size, ended.length, 'a chart that cannot change was fetched again');
+  assert.ok(ended.every((path) => /since=\d+&until=\d+/.test(path)));
+
+  await press(page, 'Show more');
+  const last = page.locator('.anomaly').nth(60);
+  await last.scrollIntoViewIfNeeded();
+  await last.locator('svg').waitFor();
+});

@@ -1,0 +1,137 @@
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { PHONE, at, eventually, fact, open, proxyFor, serverFor, shows } from './support.js';
+import { HOUR, USUAL, during, spike, watch } from './traffic.js';
+
+const server = await serverFor({ after });
+const view = (name, query) => at(server, 'distribution', { name, ...query });
+await watch(server, 'steady', { 3: { ...USUAL, US: 123 }, 167: { ...USUAL, US: 117 } });
+await watch(server, 'eventful', { ...during(150, 147, {}), 60: { US: 5000 }, ...spike(3000) });
+
+const chart = (page) => page.getByRole('slider', { name: 'Events in each step' });
+const readout = (page) => page.locator('.watched .readout');
+const observes = (page, count) =>
+  eventually(async () => assert.equal(await fact(readout(page), 'Observed'), count));
+const stepCount = async (page) => Number(await chart(page).getAttribute('aria-valuemax')) + 1;
+
+test('the history is there on first opening, and the keys give its exact figures', async (t) => {
+  const page = await open(t, view('steady'));
+  await chart(page).focus();
+  assert.equal(await stepCount(page), 169);
+  await page.getByText('The expected count is the watch’s forecast').waitFor();
+  await shows(page, '.episodes', ['None is on record.']);
+
+  const { steps } = await server.send('GET', 'distributions/steady/history?since=7d');
+  const place = steps.findIndex(({ observed }) => observed === 203);
+  await page.keyboard.press('End');
+  for (let left = steps.length - 1; left > place; left--) await page.keyboard.press('ArrowLeft');
+  await observes(page, '203');
+  const band = (await fact(readout(page), 'Band')).split(' to ').map(Number);
+  assert.ok(Math.abs(band[0] - steps[place].low) <= 0.05);
+  assert.ok(Math.abs(band[1] - steps[place].high) <= 0.05);
+  assert.match(await chart(page).getAttribute('aria-valuetext'), /Observed 203; Expected 200/);
+  assert.match(await readout(page).locator('li').first().textContent(), /^US123 vs 120/);
+});
+
+test('a finger gives them too, and so does a table', async (t) => {
+  const page = await open(t, view('eventful', { span: '3d' }), PHONE);
+  const mark = page.locator('.plot rect.spike:not(.chosen)');
+  await mark.scrollIntoViewIfNeeded();
+  const { x, y, width } = await mark.boundingBox();
+  await page.touchscreen.tap(x + width / 2, y + 50);
+  await observes(page, '5,000');
+
+  await page.getByText('These steps as a table').tap();
+  const rows = page.getByRole('table', { name: 'Steps' }).locator('tbody tr');
+  await eventually(async () => assert.equal(await rows.count(), await stepCount(page)));
+  await shows(page, '.alarming td:nth-child(2)', ['3,200', '5,000']);
+});
+
+test('its anomalies are listed, and each moves the chart to its time', async (t) => {
+  const page = await open(t, view('eventful'));
+  await shows(page, '.episodes .kind', ['Spike', 'Spike', 'Silence']);
+  await page.locator('.episodes .chosen').getByText('Under way').waitFor();
+  await page.getByRole('link', { name: 'Silence' }).click();
+  await shows(page, '.lead', ['No events, against 800 expected']);
+  await page.locator('.plot rect.silence.chosen').waitFor();
+  await observes(page, '0');
+
+  await page.getByRole('button', { name: 'Latest' }).click();
+  await shows(page, '.plot rect.chosen', []);
+  await page.evaluate(() => history.back());
+  await page.locator('.plot rect.silence.chosen').waitFor();
+
+  const withdrawn = await open(t, view('eventful', { anomaly: 'gone' }));
+  await withdrawn.getByText('That anomaly is no longer listed').waitFor();
+});
+
+test('the window can be changed and moved, and the address keeps it', async (t) => {
+  const page = await open(t, view('eventful'));
+  const press = (name) => page.getByRole('button', { name, exact: true }).click();
+  await press('1d');
+  await eventually(async () => assert.equal(await stepCount(page), 25));
+  for (let half = 0; half < 4; half++) await press('Earlier');
+  await page.locator('.plot rect.spike:not(.chosen)').waitFor();
+  await page.reload();
+  await page.locator('.plot rect.spike:not(.chosen)').waitFor();
+  assert.equal(await stepCount(page), 24);
+  await press('Later');
+  await press('Later');
+  await shows(page, '.plot rect.episode', []);
+
+  const tooEarly = await open(t, view('eventful', { span: '1d', until: '1000000' }));
+  await tooEarly.getByText('No steps are kept from').waitFor();
+});
+
+test('a distribution that is not watched says so, and its command starts a watch', async (t) => {
+  await server.count('plain', { a: 1 });
+  const page = await open(t, view('plain'));
+  await page.getByText('The server keeps no history of this distribution').waitFor();
+  await server.run(page.locator('.not-watched code'));
+  await page.getByText('The watch starts at the next event').waitFor();
+  await server.count('plain', { a: 7 });
+  await page.getByText('Still learning').waitFor();
+  await chart(page).press('Home');
+  assert.match(await chart(page).getAttribute('aria-valuetext'), /(So far|Observed) 7;/);
+});
+
+test('a backfill shows its last steps, however long ago they were', async (t) => {
+  await watch(server, 'past', { 0: { US: 201 } }, { endedAgo: 9000 * HOUR });
+  const proxy = await proxyFor(t, server);
+  const page = await open(t, at(proxy, 'distribution', { name: 'past', span: '1d' }));
+  await observes(page, '201');
+  assert.equal(await stepCount(page), 25);
+  const asked = () => proxy.asked.filter((path) => path.includes('/history'));
+  await eventually(() => assert.ok(asked().length >= 4));
+  assert.equal(asked().filter((path) => !path.includes('since=')).length, 1);
+});
+
+test('a name with wildcards shows only its own anomalies', async (t) => {
+  await watch(server, 'ev*', during(30, 27, {}));
+  await watch(server, 'eve', spike(3000));
+  await shows(await open(t, view('eve')), '.episodes .kind', ['Spike']);
+  await shows(await open(t, view('ev*')), '.episodes .kind', ['Silence']);
+});
+
+test('no line is drawn across the steps that an outage hid', async (t) => {
+  const json = await server.send('GET', 'distributions/steady/history?since=1d');
+  json.steps.splice(10, 3);
+  const proxy = await proxyFor(t, server);
+  proxy.intercept = (path) => path.includes('/history') && { json };
+  const page = await open(t, at(proxy, 'distribution', { name: 'steady' }));
+  for (const path of ['.band', '.observed:not(.open)'])
+    assert.equal((await page.locator(`path${path}`).getAttribute('d')).match(/M/g).length, 2);
+});
+
+test('the time axis is in the reader’s zone, with a day at each midnight', async (t) => {
+  const page = await open(t, at(server), { timezoneId: 'America/New_York' });
+  const ticks = await page.evaluate(async () => {
+    const { timeTicks } = await import('./dashboard/axes.js');
+    // The clocks went forward on the 8th.
+    const from = Date.parse('2026-03-07T03:00:00Z') / 1000;
+    const found = timeTicks(from, from + 2.2 * 86_400, 5);
+    return found.map(({ time, text }) => `${text} ${new Date(1000 * time).getUTCHours()}`);
+  });
+  assert.deepEqual(ticks, ['Mar 7 5', '12:00 17', 'Mar 8 5', '12:00 16', 'Mar 9 4']);
+});

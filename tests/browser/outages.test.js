@@ -1,0 +1,136 @@
+// Every view says when it is stale, and recovers unaided.
+
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { at, eventually, open, proxyFor, serverFor, shows } from './support.js';
+import { spike, watch } from './traffic.js';
+
+const server = await serverFor({ after });
+await watch(server, 'country', spike(3000));
+await server.send('PUT', 'catalogs/videos', [{ id: 'clip', category: 'US' }]);
+
+/** Each view, with something that it shows only when it has its data. */
+const VIEWS = [
+  ['', {}, '.small-chart svg'],
+  ['distributions', {}, '.names .leading'],
+  ['distribution', { name: 'country' }, '.plot rect.chosen'],
+  ['feeds', {}, '.names a'],
+  ['feed', { name: 'videos' }, 'main :text-is("clip")'],
+];
+
+async function openAll(t, origin) {
+  const pages = [];
+  for (const [view, query, ready] of VIEWS) {
+    pages.push(await open(t, at(origin, view, query)));
+    await pages.at(-1).locator(ready).first().waitFor();
+  }
+  return pages;
+}
+
+async function allAre(pages, state) {
+  for (const page of pages) {
+    await shows(page, '#pulse', [state]);
+    assert.equal(await page.locator('main.stale').count(), Number(state !== 'Live'));
+  }
+}
+
+test('a frozen server shows as stale before any request gives up, and live once it thaws', async (t) => {
+  const pages = await openAll(t, server);
+  await allAre(pages, 'Live');
+  // Without the timeouts of requests, only the check for silence can notice, however long it has.
+  for (const page of pages)
+    await page.evaluate(() => (AbortSignal.timeout = () => new AbortController().signal));
+  t.after(server.thaw);
+  server.freeze();
+  await allAre(pages, 'Not updating');
+  await pages[2].getByRole('alert').getByText('The server is not answering').waitFor();
+  await shows(pages[2], '.stale .bars li:first-child .label', ['US']);
+  server.thaw();
+  await allAre(pages, 'Live');
+});
+
+test('the time that a server was frozen is not taken for the cost of a request', async (t) => {
+  const page = await open(t, at(server, 'distribution', { name: 'country' }));
+  await page.locator('.plot rect.chosen').waitFor();
+  t.after(server.thaw);
+  server.freeze();
+  await shows(page, '#pulse', ['Not updating']);
+  // From here on, a poll that rests for long never wakes.
+  await page.evaluate(() => {
+    const usual = window.setTimeout;
+    window.setTimeout = (act, ms) => (ms < 20_000 ? usual(act, ms) : 0);
+  });
+  server.thaw();
+  for (const bin of ['first', 'second']) {
+    await server.send('POST', 'increments', { distribution: 'country', bin });
+    await page.locator('.bars').getByText(bin).waitFor();
+  }
+});
+
+test('after a restart every view recovers, one that was opened meanwhile too', async (t) => {
+  const pages = await openAll(t, server);
+  const late = [];
+  for (const [view, query] of VIEWS) late.push([await open(t, at(server, 'none')), view, query]);
+  await server.stop();
+  await allAre(pages, 'Not updating');
+  for (const [page, view, query] of late) {
+    await page.evaluate((url) => (location.href = url), at(server, view, query));
+    await shows(page, '#pulse', ['Not updating']);
+  }
+  await pages[1].getByRole('searchbox').fill('nothing');
+  await server.start();
+  await allAre(pages, 'Live');
+  await pages[1].getByText('No name begins with that').waitFor();
+  for (const [place, [page]] of late.entries())
+    await page.locator(VIEWS[place][2]).first().waitFor();
+});
+
+test('when Redis is away the page gives the cause, and keeps trying', async (t) => {
+  const proxy = await proxyFor(t, server);
+  const json = { error: { code: 'unavailable', message: 'Redis is away' } };
+  proxy.intercept = (path) => path.startsWith('/v1/') && { status: 503, json };
+  const page = await open(t, at(proxy, 'distributions'));
+  await page.getByRole('alert').getByText('Redis is away').waitFor();
+  proxy.intercept = undefined;
+  await shows(page, '.names a > .label', ['country']);
+  await allAre([page], 'Live');
+});
+
+test('a slow answer from a server that is alive shows as loading, not as an outage', async (t) => {
+  const proxy = await proxyFor(t, server);
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  proxy.intercept = (path) => path.startsWith('/v1/') && held;
+  const page = await open(t, at(proxy, 'distribution', { name: 'country' }));
+  await eventually(() => assert.ok(proxy.asked.filter((path) => path === '/healthz').length >= 3));
+  await page.getByText('Loading…', { exact: true }).first().waitFor();
+  await allAre([page], 'Live');
+  release();
+  await shows(page, '.bars li:first-child .label', ['US']);
+});
+
+test('a hidden tab asks for nothing, and catches up when shown', async (t) => {
+  await server.count('paused', { a: 1 });
+  const [hidden, shown] = [await proxyFor(t, server), await proxyFor(t, server)];
+  const page = await open(t, at(hidden, 'distribution', { name: 'paused' }));
+  await shows(page, '.bars b', ['1']);
+  // Headless tabs are never hidden, so the page is told that it is.
+  const setHidden = (value) => {
+    Object.defineProperty(document, 'hidden', { value, configurable: true });
+    window.fetchAsUsual ??= window.fetch.bind(window);
+    window.fetch = (...request) => {
+      if (document.hidden) window.askedWhileHidden = true;
+      return window.fetchAsUsual(...request);
+    };
+    document.dispatchEvent(new Event('visibilitychange'));
+  };
+  await page.evaluate(setHidden, true);
+  await server.count('paused', { a: 1 });
+  // A second tab's polls measure the time in which the first would have asked.
+  await open(t, at(shown, 'distribution', { name: 'paused' }));
+  await eventually(() => assert.ok(shown.asked.filter((path) => /top=/.test(path)).length >= 5));
+  assert.equal(await page.evaluate(() => window.askedWhileHidden), undefined);
+  await page.evaluate(setHidden, false);
+  await shows(page, '.bars b', ['2']);
+});
