@@ -1,7 +1,7 @@
 //! The anomaly detector: what is normal for a distribution, and the episodes that depart from it.
 //!
 //! It does no I/O and reads no clock, so the service and `backtest` get the same anomalies from the
-//! same steps. `docs/explanation/detector.md` explains the method and gives its measured quality.
+//! same steps. `docs/explanation/detector.md` explains the method.
 
 mod anomaly;
 mod codec;

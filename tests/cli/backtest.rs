@@ -101,6 +101,29 @@ fn a_backfill_gives_the_same_anomalies() {
 }
 
 #[test]
+fn a_link_that_stops_for_good_is_noted_and_listed_on_request() {
+    let (shell, mut rows) = (Shell::offline(), rows());
+    write(&shell, "whole.csv", &rows);
+    let whole = anomalies(&shell, "whole.csv");
+    assert_eq!(anomalies(&shell, "whole.csv --to-end"), whole);
+
+    let hour_36 = (START + 36.0 * 3_600.0).to_string();
+    rows.retain(|row| !row.contains(",b,") || *row < hour_36);
+    write(&shell, "cut.csv", &rows);
+    assert_eq!(
+        texts(&anomalies(&shell, "cut.csv"), "kind"),
+        ["spike", "mix"]
+    );
+    let ran = shell.run(&format!("backtest cut.csv {FLAGS} --by-column n"));
+    assert!(
+        ran.stderr.contains("1 busy distribution fell silent") && ran.stderr.contains("link:b"),
+        "{ran:?}"
+    );
+    let found = anomalies(&shell, "cut.csv --to-end");
+    assert_eq!(texts(&found, "id"), texts(&whole, "id"));
+}
+
+#[test]
 fn a_table_of_totals_needs_no_bin_or_name_and_may_hold_zeros() {
     let shell = Shell::offline();
     let total = |row| if row == 500 { 90 } else { row % 3 };

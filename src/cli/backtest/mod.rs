@@ -12,6 +12,7 @@ use super::print::{self, counted};
 use super::spool::Spool;
 use super::watch::anomaly_table;
 use crate::api::Anomalies;
+use crate::error::quoted;
 use crate::limits::check_by;
 use crate::time::{format_duration, format_time, parse_duration};
 use crate::{AnomalyKind, Policy, PolicyChange};
@@ -33,6 +34,9 @@ pub(super) struct BacktestArgs {
     /// Count an actor once a bin in this time, as the policy's `once_per` does
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "actor_column")]
     once_per: Option<Duration>,
+    /// Judge every distribution up to the end of the input, so that one that stops for good is a silence
+    #[arg(long)]
+    to_end: bool,
     /// Only spike, drop, silence or mix; repeatable
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     kind: Vec<AnomalyKind>,
@@ -89,7 +93,7 @@ pub(super) fn run(args: &BacktestArgs) -> Result<(), CliError> {
             false => Ok(()),
         }
     })?;
-    let mut outcome = replay.finish();
+    let mut outcome = replay.finish(args.to_end);
     pass.finish();
 
     outcome.anomalies.retain(|anomaly| {
@@ -106,6 +110,13 @@ pub(super) fn run(args: &BacktestArgs) -> Result<(), CliError> {
             table.unwrap_or_default() + &summary
         },
     )?;
+    if let Some(example) = outcome.stopped.iter().min() {
+        print::remark(&format!(
+            "note: {} fell silent for good before the input ends, such as {}; --to-end lists those silences, as a live watch would",
+            counted(outcome.stopped.len() as u64, "busy distribution"),
+            quoted(example),
+        ));
+    }
     if outcome.learning > 0 {
         print::remark(&format!(
             "note: {} of {} ended while still learning, and could raise no alarm; a shorter --step learns sooner",

@@ -6,7 +6,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use crate::cli::counts::Observation;
-use crate::watch::{Anomaly, Detector, Report, Step, step_index};
+use crate::watch::{Anomaly, AnomalyKind, Detector, Report, Step, step_index};
 
 /// The counted actors are looked through for stale ones when they are twice as many as were kept
 /// the last time, and at least this many.
@@ -53,6 +53,8 @@ pub(super) struct Outcome {
     pub distributions: u64,
     /// The distributions whose events ended before they could raise an alarm.
     pub learning: u64,
+    /// The distributions that fell silent for good before the end, if that is not in `anomalies`.
+    pub stopped: Vec<String>,
     /// The times of the first event and the last.
     pub span: Option<(f64, f64)>,
 }
@@ -132,8 +134,11 @@ impl Replay {
         *watched.ties.entry(tie).or_default() += 1;
     }
 
-    pub(super) fn finish(mut self) -> Outcome {
+    /// Judges each distribution up to its own last event, as a backfill does. With `to_end` it
+    /// goes on to the last event of all, as a live watch would have.
+    pub(super) fn finish(mut self, to_end: bool) -> Outcome {
         let outcome = &mut self.outcome;
+        let end = outcome.span.map_or(0, |span| step_index(span.1, self.step));
         for (name, mut watched) in self.watched {
             watched.add_ties(&name, self.step);
             match watched.detector.is_cut_short(&watched.open) {
@@ -144,7 +149,17 @@ impl Replay {
             }
             outcome.distributions += 1;
             outcome.learning += u64::from(watched.detector.is_learning());
+            let mut unlisted = Report::without_rows();
+            let report = if to_end {
+                &mut watched.report
+            } else {
+                &mut unlisted
+            };
+            watched.detector.advance(&name, end, report);
             outcome.anomalies.append(&mut watched.report.anomalies);
+            if (unlisted.anomalies.iter()).any(|anomaly| anomaly.kind == AnomalyKind::Silence) {
+                outcome.stopped.push(name);
+            }
         }
         outcome.anomalies.sort_by(|a, b| {
             let by_time = a.detected_at.total_cmp(&b.detected_at);

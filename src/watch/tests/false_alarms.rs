@@ -43,7 +43,7 @@ fn steady_traffic_raises_under_one_alarm_in_100_days() {
     assert!(later * 100 < days, "{later} alarms in {days} days");
 }
 
-/// Prints the table in docs/explanation/detector.md.
+/// Prints the table in docs/explanation/detector-quality.md.
 #[test]
 #[ignore = "slow"]
 fn false_alarms_by_volume_clumping_and_step() {

@@ -200,7 +200,7 @@ fn the_standard_score_beats_the_leader() {
     assert!(Tally::of(&sets[0].1, &TUNING).score() > 83.4);
 }
 
-/// Prints the table in docs/explanation/detector.md.
+/// Prints the table in docs/explanation/detector-quality.md.
 #[test]
 #[ignore = "needs FORGETTABLE_TEST_DATA"]
 fn the_score_with_each_constant_halved_and_doubled() {
