@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Writes small synthetic versions of the files that the manual's commands name.
 
-printf '%s\n' time,t,link,country,video,viewer \
-  2026-01-05T10:00:00Z,2026-01-05T10:00:00Z,a,US,v1,ann \
-  2026-01-05T10:05:00Z,2026-01-05T10:05:00Z,b,JP,v2,bob >clicks.csv
+printf '%s\n' time,link,country,video,viewer \
+  2026-01-05T10:00:00Z,a,US,v1,ann \
+  2026-01-05T10:05:00Z,b,JP,v2,bob >clicks.csv
 printf '%s\n' timestamp,value 2026-01-05T10:00:00Z,12 2026-01-05T10:30:00Z,15 >totals.csv
 printf '%s\n' video,viewer,stars v1,bob,1 v2,ann,5 >ratings.csv
 printf '%s\n' id,views v1,100 v2,20 >videos.csv
