@@ -43,7 +43,7 @@ function layoutFaults() {
       if (width > 1 && height > down) faults.push(`overlap: ${name} and ${other.name}`);
     }
   }
-  return faults;
+  return [...new Set(faults)];
 }
 
 /** No text or control overlaps another, is cut off, or leaves its box or the screen. */
@@ -62,20 +62,26 @@ function placesOf(element, words) {
       const range = new Range();
       range.setStart(node, start);
       range.setEnd(node, start + word.length);
-      places[number] = range.getBoundingClientRect().toJSON();
+      places[number] = { ...range.getBoundingClientRect().toJSON(), start };
     }
   }
   return places;
 }
 
-/** The glyphs of these words of an element stand on one line, in this order from left to right. */
+/**
+ * The glyphs of these words of an element stand in this order from left to right. If the text
+ * wraps, that holds within each line, and the lines follow the order of writing.
+ */
 export async function assertReadingOrder(locator, words) {
   const places = await locator.evaluate(placesOf, words);
   for (const [number, place] of places.entries()) {
     assert.ok(place, `${words[number]} is not shown in one piece`);
-    const before = places[number - 1];
-    if (!before) continue;
-    assert.ok(place.top < before.bottom && before.top < place.bottom, 'they are not on one line');
-    assert.ok(before.right <= place.left + 1, `${words[number - 1]} is after ${words[number]}`);
+    for (const [other, before] of places.slice(0, number).entries()) {
+      const isOneLine = Math.abs(place.bottom - before.bottom) < place.height / 2;
+      const isInOrder = isOneLine
+        ? before.right <= place.left + 1
+        : before.top < place.top === before.start < place.start;
+      assert.ok(isInOrder, `${words[other]} and ${words[number]} are out of order`);
+    }
   }
 }
