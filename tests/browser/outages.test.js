@@ -97,6 +97,32 @@ test('when Redis is away the page gives the cause, and keeps trying', async (t) 
   await allAre([page], 'Live');
 });
 
+test('a step that is slow again and again gets a rest of eight times as long', async (t) => {
+  const page = await open(t, at(server, 'none'));
+  const rests = await page.evaluate(async () => {
+    const { poll } = await import('./dashboard/poll.js');
+    const { Problem } = await import('./dashboard/api.js');
+    const [usual, found] = [window.setTimeout, []];
+    const steps = [[10], [3000], [10], [500], [500], [3000, 'unavailable'], [2500], [9000], [9000]];
+    let clock = 0;
+    performance.now = () => clock;
+    await new Promise((resolve) => {
+      window.setTimeout = (act, ms) => {
+        if (act.name !== 'run') return usual(act, ms);
+        return found.push(ms) < steps.length ? usual(act) : resolve();
+      };
+      const step = async () => {
+        const [ms, code] = steps[found.length];
+        clock += ms;
+        if (code) throw new Problem(code, 'Redis is away');
+      };
+      poll({ step, everyMs: () => 1000, signal: new AbortController().signal });
+    });
+    return found;
+  });
+  assert.deepEqual(rests, [1000, 1000, 1000, 1000, 4000, 3000, 1000, 20_000, 30_000]);
+});
+
 test('a slow answer from a server that is alive shows as loading, not as an outage', async (t) => {
   const proxy = await proxyFor(t, server);
   let release;

@@ -129,5 +129,15 @@ test('the Tab key goes from the title through the filters to an anomaly and its 
   await page.keyboard.press('Enter');
   await shows(page, 'h1:focus', ['site']);
   await page.locator('.plot rect.chosen').waitFor();
-  await tabThrough(['1d', '3d', '7d', '30d', 'Earlier', 'Later', 'Latest', 'Events in each step']);
+  await tabThrough([
+    '12h',
+    '1d',
+    '3d',
+    '7d',
+    '30d',
+    'Earlier',
+    'Later',
+    'Latest',
+    'Events in each step',
+  ]);
 });

@@ -9,10 +9,13 @@ import { showFeed } from './feed.js';
 import { address, currentRoute } from './routes.js';
 import { showSearch } from './search.js';
 import { empty, problem, tokenPrompt } from './states.js';
+import { now, timeOfDay } from './time.js';
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const root = byId('view');
+/** @type {Problem | undefined} */
+let silence;
 let leaving = new AbortController();
 
 function leave() {
@@ -62,8 +65,14 @@ function jumpToSearch(event) {
 }
 
 function showConnection() {
-  const silence = connection.isSilent && new Problem('unreachable', 'this page keeps trying');
-  const trouble = silence || connection.trouble;
+  // The words stay the same throughout one silence, or a screen reader would repeat them.
+  if (!connection.isSilent) silence = undefined;
+  else
+    silence ??= new Problem(
+      'unreachable',
+      `nothing has come from it since ${timeOfDay(now() - connection.silentSeconds, true)}, and this page keeps trying`,
+    );
+  const trouble = silence ?? connection.trouble;
   refill(byId('pulse'), trouble ? 'Not updating' : 'Live');
   refill(byId('outage'), Boolean(trouble) && problem(trouble));
   byId('pulse').classList.toggle('live', !trouble);

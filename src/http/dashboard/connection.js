@@ -16,6 +16,10 @@ export const connection = new (class extends EventTarget {
   /** @type {Map<object, unknown>} */
   #troubles = new Map();
 
+  get silentSeconds() {
+    return (performance.now() - this.#heardAt) / 1000;
+  }
+
   /** The error of some poll that is held up by an outage. */
   get trouble() {
     return this.#troubles.values().next().value;

@@ -68,7 +68,7 @@ function lookUp({ query, signal }, name, everyMs) {
   const input = nameField(query.get('bin') ?? '', {
     type: 'search',
     'aria-label': 'Look up a bin',
-    placeholder: 'Look up any bin by its whole name',
+    placeholder: 'Look up any bin',
   });
   const result = html('div', { class: 'found' });
   const nextSignal = latestOnly(signal);
@@ -83,7 +83,11 @@ function lookUp({ query, signal }, name, everyMs) {
         html('b', {}, exact(count)),
         html('span', { class: 'note' }, percent(p)),
       ];
-      const none = html('span', { class: 'note' }, 'has no count. Capitals and spaces matter.');
+      const none = html(
+        'span',
+        { class: 'note' },
+        'has no count. Give its whole name; capitals matter.',
+      );
       refill(result, foldable(bin), ...(figures || [none]));
     }
     poll({ step, failed: (error) => refill(result, problem(error)), everyMs, signal: current });

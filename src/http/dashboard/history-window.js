@@ -11,6 +11,7 @@ const SPANS = [
   15 * MINUTE,
   HOUR,
   6 * HOUR,
+  12 * HOUR,
   ...[1, 3, 7, 30, 90, 365].map((days) => days * DAY),
 ];
 /** A week in steps of five minutes. This bounds the size of an answer. */

@@ -5,7 +5,7 @@ import { connection } from './connection.js';
 
 /** After an answer, rest this many times as long as it took, so that a slow server gets relief. */
 const REST_FACTOR = 8;
-const LONGEST_REST_MS = 30_000;
+const LONGEST_RELIEF_MS = 30_000;
 const RETRY_MS = 2000;
 
 /**
@@ -23,37 +23,45 @@ const RETRY_MS = 2000;
 export function poll({ step, failed, everyMs, signal }) {
   /** @type {'due' | 'running' | 'resting' | 'done'} */
   let state = 'due';
-  let [timer, wasHeldUp] = [0, false];
+  let [timer, lastCostMs] = [0, 0];
 
   async function run() {
     clearTimeout(timer);
     state = 'due';
     if (document.hidden || signal.aborted) return;
-    [state, wasHeldUp] = ['running', connection.isSilent];
+    state = 'running';
     const started = performance.now();
-    let restMs = everyMs?.();
-    try {
-      await step();
-      restMs = everyMs?.();
-      connection.report(run, null);
-    } catch (error) {
-      if (signal.aborted) return;
-      const isOutage = hasCode(error, 'unreachable') || hasCode(error, 'unavailable');
-      connection.report(run, isOutage ? error : null);
-      if (!isOutage) failed(error);
-      if (isOutage || restMs === undefined) restMs = RETRY_MS;
-    }
+    const outcome = await attempt();
+    const tookMs = performance.now() - started;
+    const restMs =
+      outcome === 'outage'
+        ? Math.max(RETRY_MS, tookMs)
+        : (everyMs?.() ?? (outcome === 'failed' ? RETRY_MS : undefined));
+    // One slow answer may come from a server that was frozen. Two in a row tell what a step costs.
+    const costMs = outcome === 'outage' ? 0 : tookMs;
+    const reliefMs = Math.min(REST_FACTOR * Math.min(costMs, lastCostMs), LONGEST_RELIEF_MS);
+    lastCostMs = costMs;
     state = restMs === undefined ? 'done' : 'resting';
-    // The time that a frozen server took says nothing of what the request costs.
-    const tookMs = wasHeldUp ? 0 : performance.now() - started;
-    const reliefMs = Math.min(REST_FACTOR * tookMs, LONGEST_REST_MS);
     if (restMs !== undefined) timer = setTimeout(run, Math.max(restMs, reliefMs));
   }
 
+  async function attempt() {
+    try {
+      await step();
+      connection.report(run, null);
+      return 'worked';
+    } catch (error) {
+      if (signal.aborted) return 'failed';
+      const isOutage = hasCode(error, 'unreachable') || hasCode(error, 'unavailable');
+      connection.report(run, isOutage ? error : null);
+      if (!isOutage) failed(error);
+      return isOutage ? 'outage' : 'failed';
+    }
+  }
+
   function noteSilence() {
-    if (state !== 'running') return;
-    wasHeldUp = true;
-    connection.report(run, new Problem('unreachable', 'a request is still waiting'));
+    const waiting = new Problem('unreachable', 'a request is still waiting');
+    if (state === 'running' && !signal.aborted) connection.report(run, waiting);
   }
 
   connection.addEventListener('silent', noteSilence, { signal });

@@ -13,6 +13,7 @@ import { tour } from './tour.js';
 const PAGE_NAMES = 60;
 /** A preview can read a whole distribution, so only the first few get one. */
 const PREVIEWS = 24;
+const PREVIEW_EVERY_MS = 10_000;
 const AWAIT_DATA_MS = 3000;
 
 const KINDS = {
@@ -76,6 +77,17 @@ export function showSearch({ root, query, signal }, kind) {
     more.hidden = !cursor;
   }
 
+  /** @param {AbortSignal} current */
+  function keepPreviewing(current) {
+    async function step() {
+      const glances = await api.glance(found.names.slice(0, PREVIEWS), current);
+      previews = new Map(glances.map((distribution) => [distribution.name, distribution]));
+      show();
+    }
+    // The names are of use without previews, so a failure here is not worth an alert.
+    poll({ step, failed: () => {}, everyMs: () => PREVIEW_EVERY_MS, signal: current });
+  }
+
   /** @param {{isMore?: boolean, opens?: boolean}} how Whether it adds a page, or opens the first match. */
   function search({ isMore = false, opens = false }) {
     const before = isMore ? found : { prefix: input.value, names: [], cursor: null };
@@ -97,12 +109,7 @@ export function showSearch({ root, query, signal }, kind) {
       opens = false;
       show();
       if (isMore) results.querySelectorAll('a')[before.names.length]?.focus();
-      if (isMore || kind !== 'distributions') return;
-      // The names are of use without previews, so a failure here is not worth an alert.
-      const glances = await api.glance(found.names.slice(0, PREVIEWS), current).catch(() => []);
-      current.throwIfAborted();
-      previews = new Map(glances.map((distribution) => [distribution.name, distribution]));
-      show();
+      if (kind === 'distributions' && found.names.length > 0) keepPreviewing(current);
     }
     /** @param {unknown} error */
     function failed(error) {

@@ -11,8 +11,8 @@ import { history } from './watch-api.js';
 /** @typedef {import('./watch-api.js').Anomaly} Anomaly */
 /** @typedef {{history?: import('./watch-api.js').History, fetchedAt: number, isFinal: boolean}} Chart */
 
-const ROUND_MS = 500;
-const CHARTS_PER_ROUND = 8;
+const ROUND_MS = 1000;
+const REFRESHED_PER_ROUND = 4;
 const REFRESH_SECONDS = 10;
 const [STEPS_BEFORE, STEPS_AFTER, MOST_STEPS] = [36, 12, 180];
 
@@ -48,27 +48,35 @@ export function smallCharts({ inView, changed, signal }) {
     }
   }
 
+  /** @param {Anomaly} anomaly */
+  async function update(anomaly) {
+    // Noted first, so that one that keeps failing does not hold up the others.
+    charts.set(anomaly.id, { ...charts.get(anomaly.id), fetchedAt: now(), isFinal: false });
+    charts.set(anomaly.id, { ...(await fetchChart(anomaly)), fetchedAt: now() });
+    changed();
+  }
+
+  const firstMissing = () => inView().find(({ id }) => !charts.has(id));
+
   async function round() {
-    const due = inView().filter(isDue);
+    const due = inView().filter((anomaly) => charts.has(anomaly.id) && isDue(anomaly));
     due.sort((a, b) => fetchedAt(a) - fetchedAt(b));
-    for (const anomaly of due.slice(0, CHARTS_PER_ROUND)) {
-      // Noted first, so that one that keeps failing does not hold up the others.
-      charts.set(anomaly.id, { ...charts.get(anomaly.id), fetchedAt: now(), isFinal: false });
-      charts.set(anomaly.id, { ...(await fetchChart(anomaly)), fetchedAt: now() });
-      changed();
-    }
+    due.splice(REFRESHED_PER_ROUND);
+    for (let next; (next = firstMissing() ?? due.shift());) await update(next);
   }
 
   const wake = poll({ step: round, failed: changed, everyMs: () => ROUND_MS, signal });
+  // The reader is waiting for a chart that is missing, so that does not wait for the poll's rest.
+  const fillGaps = () => firstMissing() && wake();
+  addEventListener('scroll', fillGaps, { signal, passive: true });
   return {
     /** @param {Anomaly} anomaly */
     historyOf: ({ id }) => charts.get(id)?.history,
     /** @param {Anomaly[]} listed */
     keepOnly(listed) {
       const ids = new Set(listed.map(({ id }) => id));
-      const wasEmpty = charts.size === 0;
       for (const id of charts.keys()) if (!ids.has(id)) charts.delete(id);
-      if (wasEmpty) wake();
+      fillGaps();
     },
   };
 }

@@ -10,8 +10,6 @@ import { now } from './time.js';
 
 /** A band that is wider than this many times the counts is cut off, or it would flatten them. */
 const WIDEST_BAND = 2;
-/** A step lists this many of its bins. */
-const LISTED_BINS = 5;
 const SMALL_BOX = { left: 2, top: 3, right: 238, bottom: 53 };
 const NARROWEST_EPISODE = 3;
 
@@ -65,19 +63,30 @@ export function stepMarks(history, anomalies, chosen, { x, y, top, bottom }) {
 
   /** @param {Step} step */
   const isClosed = (step) => !isOpen(history, step);
-  const tail = runs.at(-1)?.slice(-2) ?? [];
+  const [last, before] = runs.at(-1)?.toReversed() ?? [];
+  const open = last && !isClosed(last) ? last : undefined;
+  // A line down to a step that is still filling would look like a drop.
+  const rise = open && before && open.observed >= before.observed ? [before, open] : [];
   const bin = explainingBin(history, chosen);
+  const binLines =
+    bin === undefined
+      ? []
+      : [
+          line(`explaining at-most ${chosen?.kind}`, (step) =>
+            isClosed(step) ? (countOf(bin, step) ?? mostUnlisted(step)) : undefined,
+          ),
+          line(`explaining ${chosen?.kind}`, (step) =>
+            isClosed(step) ? countOf(bin, step) : undefined,
+          ),
+        ];
   return [
     svg('g', {}, ...episodes),
     svg('path', { class: 'band', d: band.join('') }),
     line('expected', (step) => step.expected),
-    line(`explaining ${chosen?.kind ?? ''}`, (step) =>
-      bin !== undefined && isClosed(step) ? countOf(bin, step) : undefined,
-    ),
+    svg('g', {}, ...binLines),
     line('observed', (step) => (isClosed(step) ? step.observed : undefined)),
-    line('observed open', (step) =>
-      tail.includes(step) && !tail.every(isClosed) ? step.observed : undefined,
-    ),
+    line('observed open', (step) => (rise.includes(step) ? step.observed : undefined)),
+    line('observed so-far', (step) => (step === open ? step.observed : undefined)),
   ];
 }
 
@@ -111,13 +120,24 @@ export function smallChart(history, anomaly) {
 }
 
 /**
- * A bin's events in a step. They are not known if the step may have left it out.
+ * A bin's events in a step, if it is among the largest, which are all that a step lists.
  * @param {string} name
  * @param {Step} step
  */
 function countOf(name, { bins }) {
-  const found = bins.find(({ bin }) => bin === name);
-  return found?.observed ?? (bins.length < LISTED_BINS ? 0 : undefined);
+  return bins.find(({ bin }) => bin === name)?.observed;
+}
+
+/**
+ * The most events that a bin can have had, and yet not be listed.
+ * @param {Step} step
+ */
+function mostUnlisted({ observed, bins }) {
+  const counts = bins.map((bin) => bin.observed);
+  return Math.min(
+    counts.reduce((left, count) => left - count, observed),
+    ...counts,
+  );
 }
 
 /**
