@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Redis, Server, forgettable, wait_until};
+use crate::support::{Redis, Server, eventually, forgettable, wait_until};
 
 const CLICKS: &str = "synthetic:clicks-by-category";
 
@@ -41,6 +41,100 @@ fn it_shows_a_riser_forgetting_and_a_changing_feed() {
     demo.terminate();
 }
 
+fn list(json: &Value) -> &[Value] {
+    json.as_array().unwrap()
+}
+
+#[test]
+fn it_shows_each_kind_of_anomaly_a_cycle_and_a_watch_that_is_learning() {
+    let mut demo = Server::serve(&["--demo"]);
+    let anomaly_of = |name: &str| {
+        eventually(&format!("{name} has an anomaly"), || {
+            let found = demo.get(&format!("/v1/anomalies?match=synthetic:{name}"));
+            list(&found.ok()["anomalies"]).first().cloned()
+        })
+    };
+    let spike = anomaly_of("site:visits");
+    assert_eq!(spike["kind"], "spike");
+    let bins = Vec::from_iter(list(&spike["bins"]).iter().map(|bin| &bin["bin"]));
+    assert_eq!(bins, ["BR", "PT"]);
+    for (name, kind) in [
+        ("site:checkouts", "silence"),
+        ("site:plays", "drop"),
+        ("site:responses", "mix"),
+        // This one begins after the start, so it shows that the watches are live.
+        ("link:newsletter", "silence"),
+    ] {
+        assert_eq!(anomaly_of(name)["kind"], kind, "{name}");
+    }
+
+    let history_of = |name: &str| {
+        let path = format!("/v1/distributions/synthetic:{name}/history?since=1d");
+        demo.get(&path).ok()
+    };
+    assert_eq!(history_of("link:giveaway")["learning"], true);
+    let calm = history_of("site:searches");
+    assert_eq!(calm["learning"], false);
+    let (_open, steps) = list(&calm["steps"]).split_last().unwrap();
+    let figures = |field| steps.iter().map(move |step| step[field].as_f64().unwrap());
+    assert!(figures("score").all(|score| score < 1.0));
+    // The band follows the cycle: all of it at the busiest hour is above all of it at the quietest.
+    assert!(figures("low").fold(0.0, f64::max) > figures("high").fold(f64::MAX, f64::min));
+    demo.terminate();
+}
+
+#[test]
+fn its_viewers_and_segments_have_tastes_and_its_videos_have_related_ones() {
+    let mut demo = Server::serve(&["--demo"]);
+    let page = |query: &str| {
+        let path = "/v1/catalogs/synthetic:videos/feed?record=false&explain=true&seed=1";
+        list(&demo.get(&format!("{path}&{query}")).ok()["items"]).to_vec()
+    };
+    let cards_in = |category: &str, query: &str| {
+        let is_in =
+            |item: &&Value| item["category"] == category || item["categories"][0] == category;
+        page(query).iter().filter(is_in).count()
+    };
+    for (category, query) in [
+        ("music", "viewer=synthetic:music-lover"),
+        ("science", "viewer=synthetic:stargazer"),
+        ("gaming", "segment=JP"),
+    ] {
+        let (theirs, anyones) = (cards_in(category, query), cards_in(category, ""));
+        assert!(theirs >= anyones + 4, "{query}: {theirs} against {anyones}");
+    }
+    let anyones = page("");
+    for chosen in ["draw", "explore", "pin"] {
+        assert!(
+            anyones.iter().any(|item| item["why"]["chosen"] == chosen),
+            "{chosen}"
+        );
+    }
+
+    let subject = |item: &Value| {
+        let title = item["data"]["title"].as_str().unwrap();
+        title.rsplit(' ').next().unwrap().to_owned()
+    };
+    let hit = &page("order=top")[0];
+    let related = page(&format!(
+        "order=top&related_to={}",
+        hit["id"].as_str().unwrap()
+    ));
+    assert_eq!(subject(&related[0]), subject(hit));
+
+    let viewers = demo.get("/v1/distributions/synthetic:videos:viewers").ok();
+    assert_eq!(viewers["bin_count"], 5);
+    for bin in list(&viewers["bins"]) {
+        let held = demo.get(&format!("/v1/viewers/{}", bin["bin"].as_str().unwrap()));
+        assert!(!list(&held.ok()["catalogs"][0]["clicked"]).is_empty());
+    }
+    let taken = demo.metric("feedback_total");
+    wait_until("more feedback comes", || {
+        demo.metric("feedback_total") > taken
+    });
+    demo.terminate();
+}
+
 #[test]
 fn on_a_shared_redis_it_keeps_apart_and_leaves_nothing() {
     let redis = Redis::start();
@@ -48,17 +142,32 @@ fn on_a_shared_redis_it_keeps_apart_and_leaves_nothing() {
     let event = json!({"distribution": "real", "bin": "a"});
     real.post("/v1/increments", event).ok();
 
+    let of_the_demo = || {
+        let mut keys = redis.keys();
+        keys.retain(|key| key.starts_with("ft:demo:"));
+        keys
+    };
+    let anomalies = |server: &Server| list(&server.get("/v1/anomalies").ok()["anomalies"]).len();
+
+    let mut killed = Server::on(&redis, &["--demo"]);
+    wait_until("it has anomalies", || anomalies(&killed) > 0);
+    let mute = json!({"viewer": "synthetic:stargazer", "kind": "mute", "attribute": {"a": "b"}});
+    (killed.post("/v1/catalogs/synthetic:videos/feedback", mute)).ok();
+    killed.kill();
+
     let mut demo = Server::on(&redis, &["--demo"]);
+    let stargazer = demo.get("/v1/viewers/synthetic:stargazer").ok();
+    assert_eq!(stargazer["catalogs"][0]["muted"], json!([]));
+    wait_until("it has anomalies again", || anomalies(&demo) > 0);
     assert_eq!(demo.get("/v1/distributions/real").status, 404);
     assert_eq!(real.get("/v1/catalogs").ok()["names"], json!([]));
     assert_eq!(real.get("/v1/distributions").ok()["names"], json!(["real"]));
-    let after = Server::on(&redis, &["--key-prefix", "ft:demo:"]);
-    let names = |kind| after.get(&format!("/v1/{kind}")).ok()["names"].clone();
-    assert_eq!(names("catalogs"), json!(["synthetic:videos"]));
+    assert_eq!(real.get("/v1/viewers/synthetic:stargazer").status, 404);
+    assert_eq!(anomalies(&real), 0);
+    assert!(!of_the_demo().is_empty());
 
     assert!(demo.terminate().success());
-    assert_eq!(names("catalogs"), json!([]));
-    assert_eq!(names("distributions"), json!([]));
+    assert_eq!(of_the_demo(), [""; 0]);
     assert_eq!(real.get("/v1/distributions/real").ok()["bin_count"], 1);
 }
 
