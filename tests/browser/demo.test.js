@@ -1,32 +1,61 @@
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { after, test } from 'node:test';
 
-import { at, eventually, fact, open, serverFor } from './support.js';
+import { titles } from './feed-data.js';
+import { assertAccessible, at, eventually, open, serverFor, shows } from './support.js';
 
-test('the demo leads a newcomer to forgetting, a riser and a changing feed', async (t) => {
-  const page = await open(t, at(await serverFor(t, '--demo')));
+const demo = await serverFor({ after }, '--demo');
+
+/** Opens the first page, and follows one of its links as a newcomer would. */
+async function follow(t, name, options) {
+  const page = await open(t, at(demo), options);
   await page.getByText('its data is synthetic').waitFor();
-  const follow = async (name) => {
-    await page.getByRole('link', { name: 'Distributions' }).click();
-    await page.getByRole('link', { name }).click();
-    await page.getByText('Synthetic data', { exact: true }).waitFor();
-  };
+  await page.getByRole('link', { name }).first().click();
+  await page.getByText('Synthetic data', { exact: true }).waitFor();
+  return page;
+}
 
-  await follow('bursts being forgotten');
+test('the demo opens on anomalies of every kind', async (t) => {
+  const page = await open(t, at(demo));
+  await eventually(async () => {
+    const kinds = await page.locator('.anomaly .kind').allTextContents();
+    assert.equal(new Set(kinds).size, 4);
+  });
+  await page.locator('.anomaly', { hasText: 'synthetic:site:visits' }).getByText('BR').waitFor();
+});
+
+test('it leads to forgetting and to a riser', async (t) => {
+  const bursts = await follow(t, 'bursts being forgotten');
   let highest = 0;
   await eventually(async () => {
-    const total = Number((await fact(page, 'Total')).replaceAll(',', ''));
+    const [figure] = /[\d,.]+/.exec(await bursts.locator('.size').textContent());
+    const total = Number(figure.replaceAll(',', ''));
     highest = Math.max(highest, total);
     assert.ok(total < 0.9 * highest);
   });
+  const clicks = await follow(t, 'a category on the rise');
+  await clicks.locator('.rising tbody th').first().waitFor();
+});
 
-  await follow('a category on the rise');
-  await page.locator('.rising tbody th').first().waitFor();
-
-  await follow('a feed that follows the clicks');
+test('it leads to a feed that follows the clicks by itself', async (t) => {
+  const page = await follow(t, 'a feed that follows the clicks');
   await page.locator('.cards li').nth(23).waitFor();
   assert.equal(await page.getByLabel('Weights from').inputValue(), 'synthetic:clicks-by-category');
-  const titles = () => page.locator('.cards h3').allTextContents();
-  const first = await titles();
-  await eventually(async () => assert.notDeepEqual(await titles(), first));
+  const first = await titles(page);
+  await eventually(async () => assert.notDeepEqual(await titles(page), first));
+  await assertAccessible(page);
+});
+
+test('it leads to a viewer with a taste, and on to related items, with no typing', async (t) => {
+  for (const colorScheme of ['light', 'dark']) {
+    const page = await follow(t, 'a feed that learns', { colorScheme });
+    await page.getByRole('button', { name: 'music-lover' }).click();
+    await shows(page, '.taste li:first-child .label', ['music']);
+    await page.getByText('Rules and ranking').click();
+    await assertAccessible(page);
+    await page.locator('.reason', { hasText: 'They favour music' }).locator('a').first().click();
+    await page.getByText('They have clicked it').waitFor();
+    await page.locator('.ranking a').first().waitFor();
+    await assertAccessible(page);
+  }
 });

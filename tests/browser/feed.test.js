@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
 
-import { HOSTILE, at, eventually, open, serverFor, shows } from './support.js';
+import { choose } from './feed-data.js';
+import { at, eventually, open, serverFor, shows } from './support.js';
 
 const server = await serverFor({ after });
 const videos = ['music', 'news', 'unseen'].flatMap((category) =>
@@ -52,19 +55,18 @@ test('the weights can come from another distribution, a missing one, or scores',
   await shows(page, '.bars b', ['200', '200', '200']);
 });
 
-test('an item is text, whatever its data holds', async (t) => {
-  const url = `${server.url}/planted.png`;
-  await server.send('PUT', 'catalogs/odd', [
-    { id: HOSTILE, category: HOSTILE, data: { title: HOSTILE, url, image: url, thumbnail: url } },
-    { id: 'null', data: null },
-    { id: 'nested', data: { title: { toString: 1 } } },
-    { id: 'plain', data: 'only text' },
-  ]);
-  const page = await open(t, at(server, 'feed', { name: 'odd', distribution: 'clicks' }));
-  await shows(page, '.bars b', ['1', '1']);
-  const titles = await page.locator('.cards h3').allTextContents();
-  assert.deepEqual(titles.sort(), [HOSTILE, 'nested', 'null', 'only text']);
-  assert.equal(await page.locator('main :is(img, a, [src], [href])').count(), 0);
+test('a distribution that is missing, or shares no category, is said to be ignored', async (t) => {
+  const page = await open(t, at(server, 'feed', { name: 'videos', distribution: 'nobody' }));
+  for (const [name, fault] of [
+    ['nobody', 'does not exist'],
+    ['browsers', 'has no bin that is a category'],
+  ]) {
+    await choose(page, 'Weights from', name);
+    await page.locator('.caution', { hasText: `“${name}” ${fault}` }).waitFor();
+    await page.getByText('every category weighs 1').waitFor();
+  }
+  await choose(page, 'Weights from', 'clicks');
+  await shows(page, '.caution', []);
 });
 
 test('among thousands of long categories, those drawn have their weights', async (t) => {
@@ -73,14 +75,17 @@ test('among thousands of long categories, those drawn have their weights', async
   await server.send('PUT', 'catalogs/wide', items);
   await server.count('wide', { [category(999)]: 9_999_999 });
   const page = await open(t, at(server, 'feed', { name: 'wide', distribution: 'wide' }));
-  await shows(page, '.bars li:first-child > :is(.label, b)', [category(999), '9,999,999']);
+  await page.locator('.bars li:first-child button').click();
+  await shows(page, '.bars li:first-child :is(.label, b)', [category(999), '9,999,999']);
 });
 
 test('a missing or empty catalog says how to load one', async (t) => {
   const page = await open(t, at(server, 'feed', { name: 'soon' }));
   await page.getByText('No such catalog').waitFor();
   await server.send('PUT', 'catalogs/soon?allow_empty=true', []);
-  await page.getByRole('button', { name: 'Refresh' }).click();
   await page.getByText('Nothing to draw').waitFor();
-  await page.getByText('forgettable catalog load soon').waitFor();
+  writeFileSync(join(server.dir, 'items.csv'), 'id,title\na,First\n');
+  await server.run(page.locator('.empty code'));
+  await page.getByRole('button', { name: 'Refresh' }).click();
+  await shows(page, '.cards h3', ['First']);
 });

@@ -7,9 +7,6 @@ import { setClock } from './time.js';
 /** @typedef {{name: string, as_of: string, z: number, bin_count: number, bins: Bin[]}} Distribution */
 /** @typedef {Bin & {baseline_p: number, lift: number, surprise: number}} Departure */
 /** @typedef {{divergence: number, capped: boolean, too_young: boolean, rate?: number, baseline_rate?: number, bins: Departure[]}} Comparison */
-/** @typedef {{id: string, category?: string, score: number, data?: unknown}} Item */
-/** @typedef {{category: string | null, items: number, score: number}} Category */
-/** @typedef {{items: number, categories: Category[]}} Catalog */
 /** @typedef {'distributions' | 'catalogs'} Kind */
 /**
  * @typedef {object} Policy
@@ -212,26 +209,4 @@ export function policy(name, signal) {
 export function compare(name, to, each, signal) {
   const query = { top: String(each), bottom: String(each), ...(to && { to }) };
   return get(['distributions', name, to ? 'compare' : 'trending'], query, signal);
-}
-
-/**
- * @param {string} name
- * @param {AbortSignal} signal
- * @returns {Promise<Catalog>}
- */
-export function catalog(name, signal) {
-  return get(['catalogs', name], {}, signal);
-}
-
-/**
- * @param {string} name
- * @param {string} distribution Nothing to draw by score alone.
- * @param {AbortSignal} signal
- * @returns {Promise<{items: Item[], remaining: number}>}
- */
-export function feed(name, distribution, signal) {
-  // A seeded draw uses expected counts, which are the weights that the page shows.
-  const seed = String(Math.floor(Math.random() * 2 ** 52));
-  const query = { k: '24', seed, max_age: '0', ...(distribution && { distribution }) };
-  return get(['catalogs', name, 'feed'], query, signal);
 }

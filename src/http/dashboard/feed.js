@@ -1,160 +1,187 @@
-// A preview of a feed, beside the category weights that drew it.
+// A preview of a feed for any viewer, with why each item is on it. Nothing is recorded.
 
-import * as api from './api.js';
-import { Bars, Palette, hueClass } from './bars.js';
-import { fill, heading, html, label, panel } from './dom.js';
-import { amount, plural } from './format.js';
-import { picker } from './picker.js';
+import { hasCode } from './api.js';
+import { command } from './command.js';
+import { button } from './controls.js';
+import { fill, foldable, heading, html, panel, refill } from './dom.js';
+import * as feeds from './feed-api.js';
+import { CategoryFeed } from './feed-cards.js';
+import { CatalogPanels } from './feed-catalog.js';
+import { Controls, currentChoices } from './feed-controls.js';
+import { showItem } from './feed-item.js';
+import { loadViewer, viewerFacts } from './feed-viewer.js';
+import { slots } from './feed-why.js';
+import { plural } from './format.js';
 import { latestOnly, poll } from './poll.js';
-import { remember } from './routes.js';
-import { empty, isSynthetic, loading, problem, shellWord, syntheticTag } from './states.js';
+import { currentRoute, remember } from './routes.js';
+import { caution, empty, isSynthetic, loading, problem, sentence, syntheticTag } from './states.js';
 import { categoryWeights, likelyDistribution } from './weights.js';
 
-const NO_CATEGORY = '(no category)';
-const COLOURS = 8;
-const UNDRAWN_ROWS = 16;
-const LONGEST_TEXT = 300;
+const EVERY_MS = 5000;
+
+/** @type {Record<string, string>} */
+const WARNINGS = {
+  missing_distribution: 'This page follows no distribution',
+  no_shared_category: 'This page follows no distribution',
+  unknown_attribute: 'Check the filter',
+  pin_skipped: 'A pin was skipped',
+};
 
 /**
  * @param {import('./routes.js').Page} page
  * @param {string} name
  */
-export function showFeed({ root, query, signal }, name) {
-  /** Null until the page has chosen one; empty for none. */
-  let distribution = query.get('distribution');
-  /** @param {string} choice */
-  const choose = (choice) => {
-    distribution = source.input.value = choice;
-    remember('distribution', choice);
-    return choice;
-  };
-  const source = picker({
-    caption: 'Weights from',
-    placeholder: 'scores alone',
-    value: distribution ?? '',
-    chosen: (choice) => {
-      choose(choice);
-      draw();
-    },
-    signal,
-  });
-  const refresh = html('button', { type: 'button', class: 'primary' }, 'Refresh');
-  const repeat = html('input', { type: 'checkbox' });
-  repeat.checked = isSynthetic(name);
-  const toolbar = html(
-    'div',
-    { class: 'toolbar' },
-    source.element,
-    html('label', {}, repeat, 'Redraw every 5 s'),
-    refresh,
-  );
-  const [size, explanation] = [html('span', { class: 'note' }), html('p', { class: 'note' })];
-  const [palette, bars] = [new Palette(), new Bars()];
-  const cards = html('ol', { class: 'cards', 'aria-label': 'Feed' });
-  const legend = html('span', { class: 'note' }, 'weight · cards');
-  const weightsPanel = panel('Category weights', legend, bars.element, explanation);
-  const content = html('div', { class: 'content feed', hidden: '' }, weightsPanel, cards);
-  const trouble = html('div', {}, loading());
-  fill(root, heading(name, syntheticTag(name), size), toolbar, trouble, content);
+export function showFeed(page, name) {
+  const item = page.query.get('item');
+  if (item) showItem(page, name, item);
+  else showPreview(page, name);
+}
 
-  const nextSignal = latestOnly(signal);
-  async function draw() {
-    const current = nextSignal();
-    cards.setAttribute('aria-busy', 'true');
-    try {
-      const catalog = await api.catalog(name, current);
-      const from = distribution ?? choose(await likelyDistribution(catalog, current));
-      const { items } = await api.feed(name, from, current);
-      const { weights, unseen } = await categoryWeights(catalog, items, from, current);
-      const rows = weights.filter(({ drawn }, place) => drawn > 0 || place < UNDRAWN_ROWS);
-      palette.assign(rows.slice(0, COLOURS).map(({ category }) => category ?? NO_CATEGORY));
-      bars.show(
-        rows.map((row) => weightBar(row, palette)),
-        rows[0]?.weight ?? 0,
-      );
-      fill(cards, ...items.map((item) => card(item, palette)));
-      fill(explanation, explain(from, unseen));
-      fill(
-        size,
-        `${plural(catalog.items, 'item')} in ${plural(catalog.categories.length, 'category', 'categories')}`,
-      );
-      fill(
-        trouble,
-        items.length === 0 && noItems(name, 'Nothing to draw', 'No item has a score above 0.'),
-      );
-      content.hidden = items.length === 0;
-      content.classList.remove('stale');
-    } catch (error) {
-      if (current.aborted) return;
-      const missing = api.hasCode(error, 'not_found');
-      fill(
-        trouble,
-        missing ? noItems(name, 'No such catalog', 'Check the name.') : problem(error),
-      );
-      content.classList.add('stale');
+/**
+ * @param {import('./routes.js').Page} page
+ * @param {string} name
+ */
+function showPreview({ root, query, signal }, name) {
+  const controls = new Controls(start, signal);
+  const [wholeCatalog, byCategory] = [new CatalogPanels(), new CategoryFeed()];
+  const refresh = button('Refresh', start, { class: 'primary' });
+  const repeat = html('input', { type: 'checkbox' });
+  // The demo's weights drift, which is there to be watched. A learned page is there to be read.
+  repeat.checked = isSynthetic(name) && Boolean(query.get('distribution'));
+  const [title, size, known] = [html('h2'), html('span', { class: 'note' }), html('div')];
+  const [trouble, warnings] = [html('div', {}, loading()), html('div', { role: 'status' })];
+  const actions = html('div', {}, html('label', {}, repeat, 'Redraw every 5 s'), refresh);
+  const drawn = html('div');
+  const preview = html('section', { class: 'preview' }, html('header', {}, title, actions), drawn);
+  const viewerPanel = panel('This viewer', null, known);
+  const causes = html('div', { class: 'content causes' }, viewerPanel, byCategory.weights);
+  const content = html('div', { class: 'feed', hidden: '' }, causes, preview, wholeCatalog.element);
+  const head = heading(name, syntheticTag(name), size);
+  fill(root, head, controls.element, trouble, warnings, content);
+
+  /** @param {AbortSignal} current */
+  async function draw(current) {
+    const { distribution: given, segment = '' } = currentChoices();
+    const [catalog, { policy, isLearned }, viewers, segments] = await Promise.all([
+      feeds.catalog(name, current),
+      wholeCatalog.update(name, given ? '' : segment, current),
+      feeds.offered(name, 'viewers', current),
+      feeds.offered(name, 'segments', current),
+    ]);
+    if (!isLearned && catalog.items > 0 && !currentRoute().query.has('distribution')) {
+      const likely = await likelyDistribution(catalog, current);
+      remember('distribution', likely);
+      controls.set('distribution', likely);
     }
-    cards.setAttribute('aria-busy', 'false');
+    controls.showDefaults(policy, isLearned);
+    controls.offer('viewer', viewers);
+    controls.offer('segment', segments);
+    const categories = plural(catalog.categories.length, 'category', 'categories');
+    refill(size, `${plural(catalog.items, 'item')} in ${categories}`);
+
+    const choices = currentChoices();
+    const { viewer: id = '', distribution = '' } = choices;
+    const feed = await feeds.preview(name, choices, current);
+    const isByCategory = Boolean(distribution) || !isLearned;
+    const [viewer, weights] = await Promise.all([
+      loadViewer(name, id, current),
+      isByCategory && categoryWeights(catalog, feed.items, distribution, current),
+    ]);
+
+    if (weights) byCategory.showWeights(weights, distribution, feed);
+    byCategory.weights.hidden = !weights || weights.length === 0;
+    viewerPanel.hidden = !id;
+    causes.hidden = viewerPanel.hidden && byCategory.weights.hidden;
+    refill(known, ...viewerFacts(id, viewer));
+    refill(title, ...titleFor(id, isByCategory ? '' : segment));
+    const audience = { segment, recent: viewer.recent };
+    if (feed.items.length === 0) refill(drawn, nothingDrawn(name, catalog));
+    else if (isByCategory) refill(drawn, byCategory.cards(feed.items), footnote(feed, false));
+    else refill(drawn, slots(feed.items, audience), footnote(feed, true));
+    refill(warnings, ...(feed.warnings ?? []).map(warning));
+    controls.suggestFrom(feed.items);
+    controls.refuse(null);
+    refill(trouble);
+    content.hidden = false;
+    content.classList.remove('stale');
   }
 
-  refresh.addEventListener('click', draw);
-  const step = async () => (repeat.checked ? draw() : undefined);
-  if (!repeat.checked) draw();
-  poll({ step, failed: () => {}, everyMs: () => 5000, signal });
+  /** @param {unknown} error */
+  function failed(error) {
+    const isMissing = hasCode(error, 'not_found');
+    const isBesideField = controls.refuse(error);
+    const missing = isMissing && noItems(name, 'No such catalog', 'Check the name.');
+    refill(trouble, missing || (!isBesideField && problem(error)));
+    refill(warnings);
+    content.hidden ||= isMissing;
+    content.classList.add('stale');
+    preview.setAttribute('aria-busy', 'false');
+  }
+
+  const nextSignal = latestOnly(signal);
+  function start() {
+    const current = nextSignal();
+    let isDrawn = false;
+    preview.setAttribute('aria-busy', 'true');
+    // The page holds still while it is read, and what is popular moves on beside it.
+    async function step() {
+      const { distribution, segment = '' } = currentChoices();
+      const holdsStill = isDrawn && !repeat.checked;
+      isDrawn = false;
+      if (holdsStill) await wholeCatalog.update(name, distribution ? '' : segment, current);
+      else await draw(current);
+      isDrawn = true;
+      preview.setAttribute('aria-busy', 'false');
+    }
+    poll({ step, failed, everyMs: () => EVERY_MS, signal: current });
+  }
+
+  start();
+}
+
+/**
+ * @param {string} viewer
+ * @param {string} segment
+ */
+function titleFor(viewer, segment) {
+  const who = viewer ? foldable(viewer) : 'a stranger';
+  return ['A page for ', who, ...(segment ? [' in ', foldable(segment)] : [])];
+}
+
+/** @param {{code: string, message: string}} warning */
+function warning({ code, message }) {
+  return caution(WARNINGS[code] ?? 'Check the request', sentence(message));
+}
+
+/**
+ * @param {feeds.Feed} feed
+ * @param {boolean} isLearned
+ */
+function footnote({ items, remaining }, isLearned) {
+  const short = `Only ${plural(items.length, 'item')} could be drawn under these rules. `;
+  const rest = `${plural(remaining, 'other item')} could have been drawn. `;
+  const weight = 'An item’s weight is the sum of its sources, times its factors. ';
+  const words = [items.length < feeds.PAGE_SIZE ? short : rest, isLearned && weight];
+  return html('p', { class: 'note' }, ...words, 'A preview records nothing.');
+}
+
+/**
+ * @param {string} name
+ * @param {feeds.Catalog} catalog
+ */
+function nothingDrawn(name, catalog) {
+  if (!catalog.categories.some(({ score }) => score > 0))
+    return noItems(name, 'Nothing to draw', 'No item has a score above 0.');
+  return empty(
+    'Nothing qualifies',
+    'Every item is ruled out: by a filter, by its times or a block, or by what the viewer has seen or muted.',
+  );
 }
 
 /** @type {(name: string, title: string, cause: string) => HTMLElement} */
 const noItems = (name, title, cause) =>
   empty(
     title,
-    `${cause} To load items, run this and refresh:`,
-    `forgettable catalog load ${shellWord(name)} FILE --id-column id`,
+    `${cause} To load items from a file with a column of ids:`,
+    command('catalog load', [name, 'items.csv'], { 'id-column': 'id' }),
   );
-
-/**
- * @param {string} distribution
- * @param {boolean} unseen
- */
-function explain(distribution, unseen) {
-  if (!distribution)
-    return 'Each weight is the sum of a category’s scores. Name a distribution above to follow its counts.';
-  if (unseen) return 'That distribution has no counts, so every category weighs 1. Check its name.';
-  return 'Each weight is a category’s decayed count, and at least 1. Within a category, higher scores tend to come first.';
-}
-
-/**
- * @param {import('./weights.js').Weight} row
- * @param {Palette} palette
- */
-function weightBar({ category, weight, drawn }, palette) {
-  const name = category ?? NO_CATEGORY;
-  return {
-    name,
-    size: weight,
-    figure: amount(weight),
-    aside: String(drawn),
-    hue: palette.hues.get(name),
-  };
-}
-
-/**
- * An item's data is only ever text here: no image is loaded from it, and no link made.
- * @param {api.Item} item
- * @param {Palette} palette
- */
-function card({ id, category = NO_CATEGORY, score, data }, palette) {
-  const fields = /** @type {Record<string, unknown>} */ (Object(data));
-  const title = [fields.title, fields.name, data].find((text) => typeof text === 'string' && text);
-  const tooltip = JSON.stringify(data)?.slice(0, LONGEST_TEXT) ?? '';
-  return html(
-    'li',
-    { class: hueClass(palette.hues.get(category)) },
-    html('div', { class: 'category' }, label(category)),
-    html('h3', { dir: 'auto', title: tooltip }, String(title ?? id).slice(0, LONGEST_TEXT)),
-    html(
-      'div',
-      { class: 'note' },
-      label(id),
-      html('span', { title: 'Score' }, `★ ${amount(score)}`),
-    ),
-  );
-}

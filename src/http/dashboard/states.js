@@ -61,14 +61,6 @@ export function problem(error) {
 }
 
 /**
- * A name as one word of a suggested command. One that a shell could misread is not shown.
- * @param {string} name
- */
-export function shellWord(name) {
-  return /^\w[\w:./@-]*$/.test(name) ? name : 'NAME';
-}
-
-/**
  * Whether a name is one of the demo's.
  * @param {string} name
  */

@@ -1,7 +1,9 @@
 // The category weights behind a feed, worked out as the service does.
 
 import * as api from './api.js';
+import { categoriesOf } from './feed-text.js';
 
+/** @typedef {import('./feed-api.js').Catalog} Catalog */
 /** @typedef {{category: string | null, weight: number, drawn: number}} Weight */
 
 /** Beyond these, only the categories that were drawn are looked up. */
@@ -10,15 +12,16 @@ const MOST_CATEGORIES = 100;
 const MOST_QUERY_LENGTH = 5000;
 
 /**
- * The largest weight first, and whether the distribution had any bins.
- * @param {api.Catalog} catalog
- * @param {api.Item[]} items
+ * The largest weight first.
+ * @param {Catalog} catalog
+ * @param {import('./feed-api.js').Item[]} items
  * @param {string} distribution Nothing for a feed drawn by score alone.
  * @param {AbortSignal} signal
  */
 export async function categoryWeights(catalog, items, distribution, signal) {
+  const onPage = items.map(categoriesOf).flatMap((own) => (own.length > 0 ? own : [null]));
   /** @param {string | null} category */
-  const drawn = (category) => items.filter((item) => (item.category ?? null) === category).length;
+  const drawn = (category) => onPage.filter((name) => name === category).length;
   const categories = catalog.categories.filter(
     ({ category }, place) => place < MOST_CATEGORIES || drawn(category) > 0,
   );
@@ -32,8 +35,7 @@ export async function categoryWeights(catalog, items, distribution, signal) {
     const weight = distribution ? Math.max(1, counts.get(category) ?? 0) : score;
     return { category, weight, drawn: drawn(category) };
   });
-  weights.sort((a, b) => b.weight - a.weight);
-  return { weights, unseen: reads.some(({ bin_count }) => bin_count === 0) };
+  return weights.sort((a, b) => b.weight - a.weight);
 }
 
 /** @param {string[]} names */
@@ -55,7 +57,7 @@ function batches(names) {
 
 /**
  * Among the first few distributions, one whose leading bins are mostly categories of the catalog.
- * @param {api.Catalog} catalog
+ * @param {Catalog} catalog
  * @param {AbortSignal} signal
  */
 export async function likelyDistribution(catalog, signal) {

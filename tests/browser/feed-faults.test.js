@@ -1,0 +1,149 @@
+// The feed pages under awkward text, a narrow screen, and a server that goes away.
+
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { choose, teach, titles } from './feed-data.js';
+import {
+  HOSTILE,
+  PHONE,
+  assertFits,
+  assertReadingOrder,
+  at,
+  open,
+  serverFor,
+  shows,
+} from './support.js';
+
+const server = await serverFor({ after });
+
+/** A catalog in which one text stands in every place that users' text can. Gives its views. */
+async function fullOf(name, text) {
+  const item = (id) => ({
+    id,
+    categories: [text, 'other'],
+    attributes: { [text]: text, channel: id },
+    data: { title: text, [text]: text, url: `${server.url}/a.png`, image: `${server.url}/a.png` },
+  });
+  await server.send('PUT', `catalogs/${name}`, [text, 'clicked', 'muted'].map(item));
+  await server.send('PUT', `catalogs/${name}/policy`, { max_per: { [text]: 9 } });
+  await server.send('POST', `catalogs/${name}/feedback`, [
+    ...['clicked', text].map((id) => ({ viewer: 'earlier', item: id, segment: text })),
+    { viewer: text, item: 'clicked' },
+    { viewer: text, kind: 'mute', attribute: { channel: 'muted' } },
+    { viewer: text, kind: 'mute', attribute: { [text]: `${text}!` } },
+  ]);
+  for (const kind of ['viewers', 'segments', 'clicks'])
+    await server.count(`${name}:${kind}`, { [text]: 5 });
+  const query = { name, viewer: text, segment: text, explore: '0', pin: `${text}?:1` };
+  return [
+    [at(server, 'feed', query), '.slots'],
+    [at(server, 'feed', { ...query, distribution: `${name}:clicks` }), '.cards'],
+    [at(server, 'feed', { ...query, item: text }), '.item .why'],
+    [at(server, 'feed', { ...query, filter: text }), '.refusal:not(:empty)'],
+  ];
+}
+
+test('a title is found under `title` or `name` in any case, and may be a number', async (t) => {
+  const cases = {
+    Upper: { Title: 'Upper' },
+    Shouted: { NAME: 'Shouted' },
+    1984: { title: 1984 },
+    0: { Name: 0 },
+    First: { name: 'Second', TITLE: 'First' },
+    Filled: { title: ' ', name: 'Filled' },
+    Bare: 'Bare',
+    7: 7,
+  };
+  const items = Object.values(cases).map((data, n) => ({ id: `id-${n}`, data }));
+  const untitled = [null, { title: { toString: 1 } }, ['a'], { title: true }];
+  await server.send('PUT', 'catalogs/titled', [
+    ...items,
+    ...untitled.map((data, n) => ({ id: `untitled-${n}`, data })),
+    { id: 'attributed', attributes: { Title: 'Attribute' } },
+  ]);
+  const wanted = [...Object.keys(cases), ...untitled.map((_, n) => `untitled-${n}`), 'Attribute'];
+  const page = await open(t, at(server, 'feed', { name: 'titled' }));
+  await page.locator('.cards').waitFor();
+  assert.deepEqual((await titles(page)).sort(), wanted.sort());
+  await server.send('POST', 'catalogs/titled/feedback', { item: 'id-0' });
+  await page.getByRole('button', { name: 'Refresh' }).click();
+  await page.locator('.slots').waitFor();
+  assert.deepEqual((await titles(page)).sort(), wanted);
+});
+
+test('an item is text, whatever its data holds', async (t) => {
+  for (const [url, ready] of await fullOf('hostile', HOSTILE)) {
+    const page = await open(t, url);
+    await page.locator(ready).waitFor();
+    assert.ok((await page.locator('main').textContent()).includes('<img src=x'));
+    assert.equal(await page.locator('main :is(img, [src], [href]:not([href^="#/"]))').count(), 0);
+  }
+});
+
+test('mixed Arabic and Latin is in reading order, and leaves its sentence in order', async (t) => {
+  const [[learned], [cards], [item]] = await fullOf('mixed', 'مرحبا news عالم');
+  const words = ['عالم', 'news', 'مرحبا'];
+  const page = await open(t, learned);
+  for (const part of ['.slots h3', '.clicks a', '.from-popularity a', '.hint button'])
+    await assertReadingOrder(page.locator(part).first(), words);
+  await assertReadingOrder(page.locator('.preview h2'), ['A page for', ...words, 'in']);
+  await page.goto(cards);
+  await assertReadingOrder(page.locator('.cards h3'), words);
+  await assertReadingOrder(page.locator('.cards .category'), [...words, 'other']);
+  await page.goto(item);
+  await page.locator('.item .why').waitFor();
+  await assertReadingOrder(page.locator('h1'), words);
+});
+
+test('a long title can be read whole, by touch and by keyboard', async (t) => {
+  const title = Array.from({ length: 150 }, (_, n) => `word${n}`).join(' ');
+  await server.send('PUT', 'catalogs/long', [{ id: 'a', data: { title } }]);
+  for (const act of [(control) => control.tap(), (control) => control.press('Enter')]) {
+    const page = await open(t, at(server, 'feed', { name: 'long' }), PHONE);
+    await act(page.locator('.cards a'));
+    await page.locator('.item .facts').waitFor();
+    await act(page.locator('h1 button'));
+    await shows(page, 'h1', [title]);
+    await assertFits(page);
+  }
+});
+
+test('nothing overlaps or is cut off, on a phone or wider', async (t) => {
+  await teach(server, 'plain');
+  const views = [
+    [at(server, 'feed', { name: 'plain', viewer: 'v1', segment: 'JP', focus: '2' }), '.slots'],
+    ...(await fullOf('unbroken', 'W'.repeat(300))),
+  ];
+  const widths = [700, 1000].map((width) => ({ viewport: { width, height: 700 } }));
+  for (const screen of [PHONE, ...widths]) {
+    const page = await open(t, at(server, 'feeds'), screen);
+    for (const [url, ready] of views) {
+      await page.goto(url);
+      await page.locator(ready).waitFor();
+      await assertFits(page);
+    }
+  }
+});
+
+test('a preview and an item recover by themselves when the server is back', async (t) => {
+  const own = await serverFor(t);
+  await teach(own, 'videos');
+  const preview = await open(t, at(own, 'feed', { name: 'videos', order: 'top' }));
+  await shows(preview, '.slots > li:first-child h3', ['Song 0']);
+  const item = await open(t, at(own, 'feed', { name: 'videos', item: 'news-1' }));
+  await shows(item, '.facts > :first-child dd', ['20']);
+
+  await own.stop();
+  for (const page of [preview, item]) await page.getByText('is not answering').waitFor();
+  await preview.getByLabel('Viewer', { exact: true }).fill('v1');
+  await preview.keyboard.press('Enter');
+  await own.start();
+  await own.send('POST', 'catalogs/videos/feedback', { item: 'news-1', by: 5 });
+
+  await shows(preview, '.slots > li:first-child h3', ['Story 1']);
+  await shows(item, '.facts > :first-child dd', ['25']);
+  for (const page of [preview, item]) await shows(page, '.stale, .problem', []);
+  await choose(preview, 'Viewer', '');
+  assert.equal((await titles(preview))[0], 'Song 0');
+});

@@ -1,0 +1,73 @@
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { panel, teach } from './feed-data.js';
+import { at, fact, open, serverFor, shows } from './support.js';
+
+const server = await serverFor({ after });
+await teach(server, 'videos');
+
+const item = (id, query) => at(server, 'feed', { name: 'videos', item: id, ...query });
+
+test('an item shows what was learned of it, and leads on to related ones and back', async (t) => {
+  const page = await open(t, at(server, 'feed', { name: 'videos', viewer: 'v1', order: 'top' }));
+  await page.locator('.slots').getByRole('link', { name: 'Story 1', exact: true }).click();
+  await shows(page, 'h1', ['Story 1']);
+  assert.equal(await fact(page, 'Recent clicks'), '20');
+  assert.equal(await fact(page, 'Share of all clicks'), '8.0%');
+  await shows(page, '.fields-of-item > div', [
+    'idnews-1',
+    'categorynews',
+    'channelc1',
+    'minutes1',
+    'titleStory 1',
+  ]);
+  await page.getByText('By weight it is number 1.').waitFor();
+  await page.getByText('Related to Story 0, which they clicked.').waitFor();
+  await shows(page, '.ranking li', ['Story 010']);
+
+  await panel(page, 'Related items').getByRole('link').click();
+  await shows(page, '.ranking li', ['Story 120']);
+  await page.getByRole('link', { name: '← videos' }).click();
+  await shows(page, '.preview h2', ['A page for v1']);
+  assert.equal(await page.getByLabel('Order').inputValue(), 'top');
+});
+
+test('an item that a viewer is not offered says why not', async (t) => {
+  await server.send('PUT', 'catalogs/videos/blocks/music-6');
+  await server.send('POST', 'catalogs/videos/items', [
+    { id: 'worthless', score: 0 },
+    { id: 'coming', published: '2099-01-01T00:00:00Z' },
+    { id: 'over', expires: '2001-01-01T00:00:00Z' },
+  ]);
+  await server.send('GET', 'catalogs/videos/feed?viewer=v2&k=1&pin=news-3:1');
+  const page = await open(t, at(server, 'feeds'));
+  for (const [id, query, cause] of [
+    ['news-0', { viewer: 'v1' }, 'They have clicked it.'],
+    ['music-1', { viewer: 'v1' }, 'They have disliked it.'],
+    ['music-2', { viewer: 'v1' }, 'They have muted channel: c2.'],
+    ['news-3', { viewer: 'v2' }, 'They were served it lately.'],
+    ['music-6', {}, 'It is blocked.'],
+    ['worthless', {}, 'Its score is 0.'],
+    ['coming', {}, 'It is not published yet.'],
+    ['over', {}, 'It has expired.'],
+    ['music-0', { filter: 'category:news' }, 'A filter rules it out'],
+  ]) {
+    await page.goto(item(id, query));
+    await page.getByText(`It is not offered. ${cause}`).waitFor();
+  }
+});
+
+test('any id can be looked up, and a missing one says so', async (t) => {
+  const ids = ['..', 'a/b?c#d', '-', 'v:1, 2', '[]'];
+  const items = ids.map((id) => ({ id, data: { title: `Title of ${id}` } }));
+  await server.send('POST', 'catalogs/videos/items', items);
+  const page = await open(t, at(server, 'feed', { name: 'videos' }));
+  for (const id of [...ids, 'nothing']) {
+    await page.getByLabel('Item id').fill(id);
+    await page.keyboard.press('Enter');
+    await page.getByText(id === 'nothing' ? 'No such item' : 'It is on offer').waitFor();
+    await shows(page, 'h1', [id === 'nothing' ? id : `Title of ${id}`]);
+    await page.goBack();
+  }
+});
