@@ -152,7 +152,7 @@ test('a long list keeps what is under way, and fetches only the charts in view',
   const asked = (part) => proxy.asked.filter((path) => path.includes(part));
   const polls = asked('/dashboard/watches').length;
   await eventually(() => assert.ok(asked('/dashboard/watches').length >= polls + 4));
-  const ended = asked('/history').filter((path) => path.includes('ended'));
+  const ended = asked('/history?').filter((path) => path.includes('ended'));
   assert.ok(ended.length <= 15, `${ended.length} charts were fetched`);
   assert.equal(new Set(ended).size, ended.length, 'a chart that cannot change was fetched again');
   assert.ok(ended.every((path) => /since=\d+&until=\d+/.test(path)));

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { PHONE, at, eventually, fact, open, proxyFor, serverFor, shows } from './support.js';
+import { PHONE, at, eventually, fact, open, proxyFor, serverFor, shows, tap } from './support.js';
 import { HOUR, USUAL, during, spike, watch } from './traffic.js';
 
 const server = await serverFor({ after });
@@ -36,13 +36,10 @@ test('the history is there on first opening, and the keys give its exact figures
 
 test('a finger gives them too, and so does a table', async (t) => {
   const page = await open(t, view('eventful', { span: '3d' }), PHONE);
-  const mark = page.locator('.plot rect.spike:not(.chosen)');
-  await mark.scrollIntoViewIfNeeded();
-  const { x, y, width } = await mark.boundingBox();
-  await page.touchscreen.tap(x + width / 2, y + 50);
+  await tap(page.locator('.plot rect.spike:not(.chosen)'));
   await observes(page, '5,000');
 
-  await page.getByText('These steps as a table').tap();
+  await tap(page.getByText('These steps as a table'));
   const rows = page.getByRole('table', { name: 'Steps' }).locator('tbody tr');
   await eventually(async () => assert.equal(await rows.count(), await stepCount(page)));
   await shows(page, '.alarming td:nth-child(2)', ['3,200', '5,000']);
@@ -102,7 +99,7 @@ test('a backfill shows its last steps, however long ago they were', async (t) =>
   const page = await open(t, at(proxy, 'distribution', { name: 'past', span: '1d' }));
   await observes(page, '201');
   assert.equal(await stepCount(page), 25);
-  const asked = () => proxy.asked.filter((path) => path.includes('/history'));
+  const asked = () => proxy.asked.filter((path) => path.includes('/history?'));
   await eventually(() => assert.ok(asked().length >= 4));
   assert.equal(asked().filter((path) => !path.includes('since=')).length, 1);
 });
@@ -118,7 +115,7 @@ test('no line is drawn across the steps that an outage hid', async (t) => {
   const json = await server.send('GET', 'distributions/steady/history?since=1d');
   json.steps.splice(10, 3);
   const proxy = await proxyFor(t, server);
-  proxy.intercept = (path) => path.includes('/history') && { json };
+  proxy.intercept = (path) => path.includes('/history?') && { json };
   const page = await open(t, at(proxy, 'distribution', { name: 'steady' }));
   for (const path of ['.band', '.observed:not(.open, .so-far)'])
     assert.equal((await page.locator(`path${path}`).getAttribute('d')).match(/M/g).length, 2);
@@ -129,7 +126,7 @@ test('a step that is still filling is not drawn as a drop', async (t) => {
   const next = new Date(Date.parse(json.steps.at(-1).at) + 1000 * HOUR);
   json.steps.push({ ...json.steps.at(-1), at: next, observed: 1 });
   const proxy = await proxyFor(t, server);
-  proxy.intercept = (path) => path.includes('/history') && { json };
+  proxy.intercept = (path) => path.includes('/history?') && { json };
   const page = await open(t, at(proxy, 'distribution', { name: 'steady' }));
   assert.equal(await fact(readout(page), 'So far'), '1');
   assert.equal(await page.locator('path.open').getAttribute('d'), '');

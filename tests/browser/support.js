@@ -41,7 +41,8 @@ const LAUNCHERS = {
       firefoxUserPrefs: { 'ui.systemUsesDarkTheme': Number(colorScheme === 'dark') },
     }),
 };
-const launch = LAUNCHERS[process.env.DASHBOARD_BROWSER ?? 'chromium'];
+const BROWSER = process.env.DASHBOARD_BROWSER ?? 'chromium';
+const launch = LAUNCHERS[BROWSER];
 assert.ok(launch, 'DASHBOARD_BROWSER must be chromium or firefox');
 /** One for each colour scheme, which Firefox takes only at its start. */
 const browsers = { light: await launch('light') };
@@ -71,6 +72,11 @@ export async function open(t, url, { prepare, ...options } = {}) {
   await prepare?.(page);
   await page.goto(url);
   return page;
+}
+
+/** Taps an element. In Firefox it clicks, since Playwright's tap does nothing there. */
+export function tap(locator) {
+  return BROWSER === 'firefox' ? locator.click() : locator.tap();
 }
 
 /** The address of a view. */

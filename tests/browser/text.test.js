@@ -11,6 +11,7 @@ import {
   eventually,
   open,
   serverFor,
+  tap,
 } from './support.js';
 import { USUAL, spike, watch } from './traffic.js';
 
@@ -71,7 +72,7 @@ test('a long text is folded, and the keyboard or a finger unfolds it for good', 
     const text = page.locator(`${place} .foldable`).first();
     assert.match(await text.textContent(), /^https:.*….*ge-12345$/);
     const unfold = text.getByRole('button', { expanded: false });
-    await (number % 2 ? unfold.tap() : unfold.press('Enter'));
+    await (number % 2 ? tap(unfold) : unfold.press('Enter'));
     assert.equal(await text.textContent(), url);
     await assertFits(page);
   }
