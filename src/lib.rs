@@ -66,20 +66,20 @@ mod support;
 mod time;
 mod watch;
 
-pub use distribution::Merged;
 pub use distribution::{
-    Bin, CompareOptions, Comparison, Decay, Departure, Distribution, Policy, PolicyChange,
+    Bin, CompareOptions, Comparison, Decay, Departure, Distribution, Merged, Policy, PolicyChange,
     ReadOptions, decay,
 };
 pub use error::{Error, ErrorKind, Result};
-pub use feed::learning::{CatalogPolicy, CatalogPolicyChange, Click, Feedback, Profile, Taste};
+pub use feed::learning::{CatalogPolicy, CatalogPolicyChange, Feedback, Taste};
 pub use feed::{
     Attributes, CatalogSummary, CategorySummary, Chosen, Feed, FeedOptions, Filter, Item,
     ItemDetails, Mix, Order, Sources, Warning, Why, sampling,
 };
 pub use service::{
     AnomalyOptions, Batch, Config, HistoryOptions, ItemReport, ListOptions, MatchOptions,
-    MatchPage, NamePage, Receipt, RefusedMatch, Service, ViewerReport,
+    MatchPage, Muted, NamePage, Receipt, RefusedMatch, RelatedItem, Service, TimedItem,
+    ViewerReport,
 };
 pub use time::ManualClock;
 pub use watch::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};

@@ -10,7 +10,7 @@ use super::parse_object;
 use super::values::{Text, Time, present};
 use crate::error::{Error, Result};
 use crate::feed::{Attributes, Item, ItemDetails, Why};
-use crate::service::ItemReport;
+use crate::service::{ItemReport, RelatedItem};
 use crate::time::format_time;
 
 /// An item as a request gives it.
@@ -280,33 +280,23 @@ struct Learned {
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-struct RelatedItem {
+#[serde(remote = "RelatedItem")]
+struct RelatedItemJson {
     id: String,
     count: f64,
 }
 
+json_form!(RelatedItem => RelatedItemJson);
+
 impl Serialize for ItemReport {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let Self {
-            item,
-            blocked,
-            clicks,
-            share,
-            related,
-        } = self;
-        let related = related
-            .iter()
-            .cloned()
-            .map(|(id, count)| RelatedItem { id, count });
         let learned = Learned {
-            clicks: *clicks,
-            share: *share,
-            related: related.collect(),
+            clicks: self.clicks,
+            share: self.share,
+            related: self.related.clone(),
         };
-        let notes = ItemNotes {
-            blocked: *blocked,
-            learned,
-        };
+        let (item, blocked) = (&self.item, self.blocked);
+        let notes = ItemNotes { blocked, learned };
         ItemReportJson { item, notes }.serialize(out)
     }
 }
@@ -322,11 +312,7 @@ impl<'de> Deserialize<'de> for ItemReport {
             blocked,
             clicks: learned.clicks,
             share: learned.share,
-            related: (learned
-                .related
-                .into_iter()
-                .map(|other| (other.id, other.count)))
-            .collect(),
+            related: learned.related,
         })
     }
 }

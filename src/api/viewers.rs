@@ -3,28 +3,29 @@
 use serde::{Deserialize, Serialize};
 
 use super::values::rfc3339;
-use crate::feed::learning::{Click, Profile, Taste};
-use crate::service::ViewerReport;
+use crate::feed::learning::Taste;
+use crate::service::{Muted, TimedItem, ViewerReport};
 
 /// All that is held on a viewer.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub(crate) struct Viewer {
-    viewer: String,
-    catalogs: Vec<ViewerInCatalog>,
+    pub viewer: String,
+    pub catalogs: Vec<ViewerReport>,
 }
 
 /// What is held on a viewer for one catalog. Each list has its oldest entry first.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-struct ViewerInCatalog {
+#[serde(remote = "ViewerReport")]
+struct ViewerReportJson {
     catalog: String,
     clicked: Vec<TimedItem>,
     disliked: Vec<String>,
     muted: Vec<Muted>,
     /// That with the most evidence first.
     taste: Vec<Taste>,
-    /// The time at which `taste` held.
+    /// The time to which the counts in `taste` are decayed.
     #[serde(with = "rfc3339")]
     #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     taste_as_of: f64,
@@ -33,7 +34,8 @@ struct ViewerInCatalog {
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-struct TimedItem {
+#[serde(remote = "TimedItem")]
+struct TimedItemJson {
     item: String,
     #[serde(with = "rfc3339")]
     #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
@@ -42,7 +44,8 @@ struct TimedItem {
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-struct Muted {
+#[serde(remote = "Muted")]
+struct MutedJson {
     attribute: String,
     value: String,
 }
@@ -57,69 +60,9 @@ struct TasteJson {
     dislikes: f64,
 }
 
-json_form!(Taste => TasteJson);
-
-impl Viewer {
-    pub(crate) fn new(viewer: &str, reports: Vec<ViewerReport>) -> Self {
-        Self {
-            viewer: viewer.to_owned(),
-            catalogs: reports.into_iter().map(ViewerInCatalog::new).collect(),
-        }
-    }
-
-    pub(crate) fn into_reports(self) -> Vec<ViewerReport> {
-        self.catalogs
-            .into_iter()
-            .map(ViewerInCatalog::into_report)
-            .collect()
-    }
-}
-
-impl ViewerInCatalog {
-    fn new(
-        ViewerReport {
-            catalog,
-            profile,
-            served,
-        }: ViewerReport,
-    ) -> Self {
-        let timed = |(item, at)| TimedItem { item, at };
-        let muted = |(attribute, value)| Muted { attribute, value };
-        Self {
-            catalog,
-            clicked: (profile
-                .clicked
-                .into_iter()
-                .map(|click| timed((click.item, click.at))))
-            .collect(),
-            disliked: profile.disliked,
-            muted: profile.muted.into_iter().map(muted).collect(),
-            taste: profile.taste,
-            taste_as_of: profile.as_of,
-            served: served.into_iter().map(timed).collect(),
-        }
-    }
-
-    fn into_report(self) -> ViewerReport {
-        let click = |TimedItem { item, at }| Click { item, at, tag: 0 };
-        ViewerReport {
-            catalog: self.catalog,
-            profile: Profile {
-                clicked: self.clicked.into_iter().map(click).collect(),
-                disliked: self.disliked,
-                muted: (self
-                    .muted
-                    .into_iter()
-                    .map(|muted| (muted.attribute, muted.value)))
-                .collect(),
-                taste: self.taste,
-                as_of: self.taste_as_of,
-            },
-            served: (self
-                .served
-                .into_iter()
-                .map(|served| (served.item, served.at)))
-            .collect(),
-        }
-    }
-}
+json_form!(
+    ViewerReport => ViewerReportJson,
+    TimedItem => TimedItemJson,
+    Muted => MutedJson,
+    Taste => TasteJson,
+);

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::connection::ServerArgs;
 use super::error::CliError;
-use super::names::positional;
+use super::names::{self, ListArgs, positional};
 use super::print::{self, Align};
 use super::rules::RuleFlags;
 use crate::api::{Blocked, Deleted};
-use crate::limits::PAGE_NAMES;
-use crate::{CatalogPolicyChange, ItemReport};
+
+use crate::{CatalogPolicyChange, ItemReport, RelatedItem};
 
 #[derive(clap::Subcommand)]
 pub(super) enum CurationCommand {
@@ -28,7 +28,13 @@ pub(super) enum CurationCommand {
     /// Lift a block
     Unblock(ItemArgs),
     /// List the blocked ids
-    Blocks(CatalogArgs),
+    Blocks {
+        /// The catalog
+        #[arg(allow_hyphen_values = true, value_parser = positional)]
+        name: String,
+        #[command(flatten)]
+        list: ListArgs,
+    },
 }
 
 #[derive(clap::Args)]
@@ -144,45 +150,36 @@ pub(super) fn run(command: &CurationCommand) -> Result<(), CliError> {
             let text = |_: &_| format!("{} is no longer blocked", print::label(id));
             print::answer(&Deleted { deleted: true }, catalog.server.json, text)
         }
-        CurationCommand::Blocks(catalog) => list_blocks(catalog),
+        CurationCommand::Blocks { name, list } => {
+            names::list(|client, options| client.list_blocks(name, options), list)
+        }
     }
 }
 
 fn show_item(ItemArgs { catalog, id }: &ItemArgs, patch: Option<&Value>) -> Result<(), CliError> {
     let client = catalog.server.client();
     let report = match patch {
-        Some(patch) => client.patch_item(&catalog.name, id, patch)?,
+        Some(patch) => client.change_item(&catalog.name, id, patch)?,
         None => client.item(&catalog.name, id)?,
     };
-    print::answer(
-        &report,
-        catalog.server.json,
-        |ItemReport {
-             item,
-             blocked,
-             clicks,
-             share,
-             related,
-         }| {
-            let item = serde_json::to_string(item).unwrap_or_default();
-            let related: Vec<_> = (related
-                .iter()
-                .map(|(id, count)| [print::label(id), print::number(*count)]))
-            .collect();
-            let text = format!(
-                "{}\n{}{} decayed clicks, {} of all\n{}",
-                print::harmless(&item),
-                if *blocked { "blocked; " } else { "" },
-                print::number(*clicks),
-                print::percent(*share),
-                print::table(
-                    [("related", Align::Left), ("count", Align::Right)],
-                    &related
-                ),
-            );
-            text.trim_end().to_owned()
-        },
-    )
+    print::answer(&report, catalog.server.json, describe_item)
+}
+
+fn describe_item(report: &ItemReport) -> String {
+    let item = serde_json::to_string(&report.item).unwrap_or_default();
+    let row = |other: &RelatedItem| [print::label(&other.id), print::number(other.count)];
+    let related = print::table(
+        [("related", Align::Left), ("count", Align::Right)],
+        &Vec::from_iter(report.related.iter().map(row)),
+    );
+    let text = format!(
+        "{}\n{}{} decayed clicks, {} of all\n{related}",
+        print::harmless(&item),
+        if report.blocked { "blocked; " } else { "" },
+        print::number(report.clicks),
+        print::percent(report.share),
+    );
+    text.trim_end().to_owned()
 }
 
 fn policy(args: &PolicyArgs) -> Result<(), CliError> {
@@ -215,17 +212,4 @@ fn policy(args: &PolicyArgs) -> Result<(), CliError> {
             &Vec::from_iter(set.map(row)),
         )
     })
-}
-
-fn list_blocks(CatalogArgs { name, server }: &CatalogArgs) -> Result<(), CliError> {
-    let (client, mut names, mut cursor) = (server.client(), Vec::new(), None);
-    loop {
-        let page = client.blocks(name, PAGE_NAMES, cursor.as_deref())?;
-        names.extend(page.names);
-        cursor = page.cursor;
-        if cursor.is_none() {
-            let labels = |_: &_| Vec::from_iter(names.iter().map(|id| print::label(id))).join("\n");
-            return print::answer(&json!({ "names": names }), server.json, labels);
-        }
-    }
 }

@@ -230,7 +230,7 @@ fn pool_attributes(rows: &mut [Item]) -> Result<(), CliError> {
         let place = format!("the rows of {}", quoted(&first.id));
         let pooled = Attributes::new(&pooled.into()).map_err(|error| error.at(&place))?;
         for row in rows {
-            row.details.get_or_insert_default().attributes = Some(pooled.clone());
+            row.details_mut().attributes = Some(pooled.clone());
         }
     }
     Ok(())

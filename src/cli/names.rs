@@ -45,7 +45,7 @@ pub(super) struct ListArgs {
 
 /// Prints every name that `page` gives. Pages come in no order and may overlap.
 pub(super) fn list(
-    page: fn(&Client, &ListOptions) -> client::Result<NamePage>,
+    page: impl Fn(&Client, &ListOptions) -> client::Result<NamePage>,
     args: &ListArgs,
 ) -> Result<(), CliError> {
     let (client, prefix) = (

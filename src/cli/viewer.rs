@@ -5,7 +5,7 @@ use super::error::CliError;
 use super::names::positional;
 use super::print;
 use crate::api::{Deleted, Viewer};
-use crate::{Feedback, ViewerReport};
+use crate::{Feedback, Muted, Taste, TimedItem, ViewerReport};
 
 /// How many of the latest entries of each list are shown as text.
 const SHOWN: usize = 10;
@@ -51,9 +51,10 @@ fn attribute(text: &str) -> Result<(String, String), &'static str> {
 pub(super) fn run(command: &ViewerCommand) -> Result<(), CliError> {
     match command {
         ViewerCommand::Show(ViewerArgs { id, server }) => {
-            let reports = server.client().viewer(id)?;
-            let text = Vec::from_iter(reports.iter().map(describe)).join("\n");
-            print::answer(&Viewer::new(id, reports), server.json, |_| text)
+            let (viewer, catalogs) = (id.clone(), server.client().viewer(id)?);
+            print::answer(&Viewer { viewer, catalogs }, server.json, |answer| {
+                Vec::from_iter(answer.catalogs.iter().map(describe)).join("\n")
+            })
         }
         ViewerCommand::Mute(args) | ViewerCommand::Unmute(args) => {
             let (ViewerArgs { id, server }, (name, value)) = (&args.viewer, &args.attribute);
@@ -83,54 +84,25 @@ pub(super) fn run(command: &ViewerCommand) -> Result<(), CliError> {
     }
 }
 
-fn describe(
-    ViewerReport {
-        catalog,
-        profile,
-        served,
-    }: &ViewerReport,
-) -> String {
-    let taste = profile.taste.iter().map(|taste| {
+fn describe(report: &ViewerReport) -> String {
+    fn latest_first<T>(entries: &[T], describe: fn(&T) -> String) -> Vec<String> {
+        entries.iter().rev().map(describe).collect()
+    }
+    let item = |timed: &TimedItem| print::label(&timed.item);
+    let id = |id: &String| print::label(id);
+    let mute = |mute: &Muted| print::label(&format!("{}:{}", mute.attribute, mute.value));
+    let taste = |taste: &Taste| {
         let [clicks, dislikes] = [taste.clicks, taste.dislikes].map(print::number);
         format!("{} +{clicks} -{dislikes}", print::label(&taste.category))
-    });
-    let mutes = profile.muted.iter().rev();
-    let lists: [(&str, Vec<String>); 5] = [
-        (
-            "clicked",
-            (profile
-                .clicked
-                .iter()
-                .rev()
-                .map(|click| print::label(&click.item)))
-            .collect(),
-        ),
-        (
-            "disliked",
-            profile
-                .disliked
-                .iter()
-                .rev()
-                .map(|id| print::label(id))
-                .collect(),
-        ),
-        (
-            "muted",
-            mutes
-                .map(|(name, value)| print::label(&format!("{name}:{value}")))
-                .collect(),
-        ),
-        ("taste", taste.collect()),
-        (
-            "served",
-            served
-                .iter()
-                .rev()
-                .map(|(id, _)| print::label(id))
-                .collect(),
-        ),
+    };
+    let lists = [
+        ("clicked", latest_first(&report.clicked, item)),
+        ("disliked", latest_first(&report.disliked, id)),
+        ("muted", latest_first(&report.muted, mute)),
+        ("taste", report.taste.iter().map(taste).collect()),
+        ("served", latest_first(&report.served, item)),
     ];
-    let mut text = print::label(catalog);
+    let mut text = print::label(&report.catalog);
     for (what, entries) in lists.iter().filter(|(_, entries)| !entries.is_empty()) {
         text += &format!(
             "\n  {what:9} {}",

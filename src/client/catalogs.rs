@@ -59,7 +59,7 @@ impl Client {
     }
 
     /// Changes the fields of an item that a JSON object names. Null removes a field or an attribute.
-    pub fn patch_item(&self, catalog: &str, id: &str, patch: &Value) -> Result<ItemReport> {
+    pub fn change_item(&self, catalog: &str, id: &str, patch: &Value) -> Result<ItemReport> {
         let route = Route::catalog(catalog).then("items").name("id", id);
         self.send(Method::PATCH, &route, None, &to_json(patch))
     }
@@ -93,9 +93,8 @@ impl Client {
             .map(drop)
     }
 
-    /// Up to `limit` of the blocked ids, in order, from the cursor of the page before.
-    pub fn blocks(&self, catalog: &str, limit: usize, cursor: Option<&str>) -> Result<NamePage> {
-        let route = Route::catalog(catalog).then("blocks");
-        self.get(&route.query("limit", [limit]).query("cursor", cursor))
+    /// A page of the blocked ids. The pages come in order.
+    pub fn list_blocks(&self, catalog: &str, options: &ListOptions) -> Result<NamePage> {
+        self.list_at(Route::catalog(catalog).then("blocks"), options)
     }
 }

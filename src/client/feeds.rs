@@ -82,9 +82,8 @@ impl Client {
 
     /// All that is held on a viewer, in order of catalog. If nothing is, the error's code is `not_found`.
     pub fn viewer(&self, viewer: &str) -> Result<Vec<ViewerReport>> {
-        Ok(self
-            .get::<Viewer>(&Route::new("viewers").name("id", viewer))?
-            .into_reports())
+        let route = Route::new("viewers").name("id", viewer);
+        Ok(self.get::<Viewer>(&route)?.catalogs)
     }
 
     /// Erases all that is held on a viewer, in every catalog. Gives whether there was anything.

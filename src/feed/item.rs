@@ -27,8 +27,8 @@ pub struct Item {
     pub score: f64,
     /// Any JSON, handed back untouched.
     pub data: Option<Box<RawValue>>,
-    /// What only some items have. It is boxed so that the others stay small.
-    pub details: Option<Box<ItemDetails>>,
+    /// It is boxed so that the many items which have none stay small.
+    pub(crate) details: Option<Box<ItemDetails>>,
 }
 
 /// The parts of an [`Item`] that the rules of a feed look at.
@@ -129,28 +129,28 @@ impl Item {
         let mut found = foldhash::HashSet::default();
         let names = categories.into_iter().map(Into::into);
         let names = names.filter(|name| found.insert(Fingerprint::of(name)));
-        self.details.get_or_insert_default().categories = names.collect();
+        self.details_mut().categories = names.collect();
         self
     }
 
     /// Sets its attributes.
     #[must_use]
     pub fn attributes(mut self, attributes: Attributes) -> Self {
-        self.details.get_or_insert_default().attributes = Some(attributes);
+        self.details_mut().attributes = Some(attributes);
         self
     }
 
     /// Sets when it is published. It is not offered before.
     #[must_use]
     pub fn published(mut self, unix_seconds: f64) -> Self {
-        self.details.get_or_insert_default().published = Some(unix_seconds);
+        self.details_mut().published = Some(unix_seconds);
         self
     }
 
     /// Sets when it expires. It is not offered from then on.
     #[must_use]
     pub fn expires(mut self, unix_seconds: f64) -> Self {
-        self.details.get_or_insert_default().expires = Some(unix_seconds);
+        self.details_mut().expires = Some(unix_seconds);
         self
     }
 
@@ -162,8 +162,14 @@ impl Item {
         }
     }
 
-    pub(crate) fn details(&self) -> &ItemDetails {
+    /// Its list of categories, its attributes and its times.
+    pub fn details(&self) -> &ItemDetails {
         self.details.as_deref().unwrap_or(&NO_DETAILS)
+    }
+
+    /// The same, to be changed, as in [`Service::change_item`](crate::Service::change_item).
+    pub fn details_mut(&mut self) -> &mut ItemDetails {
+        self.details.get_or_insert_default()
     }
 
     /// The groups that it is in: one for each category, or else `None`.

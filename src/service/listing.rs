@@ -45,6 +45,16 @@ impl ListOptions {
         self.cursor = Some(cursor.into());
         self
     }
+
+    /// Checks the options, and gives the size of a page and the pattern.
+    pub(super) fn checked(&self) -> Result<(usize, Option<Glob>)> {
+        let limit = self.limit.unwrap_or(1_000);
+        limits::check_count("limit", limit, limits::PAGE_NAMES)?;
+        if !self.prefix.is_empty() {
+            limits::check_name("prefix", &self.prefix)?;
+        }
+        Ok((limit, self.glob.as_deref().map(Glob::new).transpose()?))
+    }
 }
 
 impl Service {
@@ -57,12 +67,7 @@ impl Service {
     }
 
     pub(super) async fn list_kind(&self, kind: Kind, options: &ListOptions) -> Result<NamePage> {
-        let limit = options.limit.unwrap_or(1_000);
-        limits::check_count("limit", limit, limits::PAGE_NAMES)?;
-        if !options.prefix.is_empty() {
-            limits::check_name("prefix", &options.prefix)?;
-        }
-        let glob = options.glob.as_deref().map(Glob::new).transpose()?;
+        let (limit, glob) = options.checked()?;
         let filter = NameFilter {
             kind,
             prefix: &options.prefix,

@@ -15,11 +15,9 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use alerts::{Alert, AlertFilter, AlertLease, AlertRoute, AlertStatus, Outbox};
 pub use config::Config;
-pub(crate) use distributions::MergeSources;
-pub(crate) use distributions::SharedReading;
-pub use distributions::{Batch, Receipt};
-pub use distributions::{MatchOptions, MatchPage, RefusedMatch};
-pub use feeds::{ItemReport, ViewerReport};
+pub use distributions::{Batch, MatchOptions, MatchPage, Receipt, RefusedMatch};
+pub(crate) use distributions::{MergeSources, SharedReading};
+pub use feeds::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
 pub(crate) use feeds::{LearnedPart, LearnedStart};
 pub use listing::ListOptions;
 use rand::rngs::Xoshiro256PlusPlus;

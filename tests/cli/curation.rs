@@ -92,6 +92,7 @@ fn an_editor_sets_a_policy_blocks_and_patches() {
     run(&api, "catalog block c v0");
     run(&api, "catalog block c ../x");
     assert_eq!(run(&api, "catalog blocks c").0, "../x\nv0\n");
+    assert_eq!(run(&api, "catalog blocks c --match v*").0, "v0\n");
     assert_eq!(
         answer(&api, r#"catalog item c v1 --patch {"score":0}"#)["score"],
         0.0

@@ -124,8 +124,9 @@ def curating(client):
     assert ids(client.feed("films", newer_than=timedelta(hours=3), fields="id")) == ["a"]
     assert ids(client.feed("films", newer_than=timedelta(hours=1))) == []
     client.block("films", "..")
-    client.block("films", "a")
-    assert client.blocks("films") == ["..", "a"]
+    assert [client.block("films", "a"), client.block("films", "a")] == [True, False]
+    assert client.list_blocks("films") == ["..", "a"]
+    assert client.list_blocks("films", prefix=".", match="??") == [".."]
     client.unblock("films", "..")
     assert ids(client.feed("films", k=1, pin=[{"id": "d", "slot": 1}])) == ["d"]
     assert sorted(ids(client.feed("films"))) == ["b", "c", "d"]

@@ -131,7 +131,7 @@ impl CatalogPolicy {
     }
 
     /// Every field, as the HTTP interface spells it. A default for feeds that is not set is null.
-    pub fn to_json(&self) -> Map<String, Value> {
+    pub(crate) fn to_json(&self) -> Map<String, Value> {
         let own: [Value; 7] = [
             self.half_life.to_string().into(),
             self.related_half_life.to_string().into(),

@@ -14,8 +14,7 @@ const TASTES: usize = 32;
 
 /// What one viewer has told one catalog.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Profile {
+pub(crate) struct Profile {
     /// In the order in which they came.
     pub clicked: Vec<Click>,
     /// The ids that they disliked.
@@ -30,14 +29,13 @@ pub struct Profile {
 
 /// One click of a viewer.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Click {
+pub(crate) struct Click {
     /// The item's id.
     pub item: String,
     /// The Unix time.
     pub at: f64,
     /// [`EventContext::tag`].
-    pub(crate) tag: u32,
+    pub tag: u32,
 }
 
 /// What a viewer thinks of one category.

@@ -1,6 +1,6 @@
 //! Changing and inspecting catalogs.
 
-use super::distributions::list_options;
+use super::distributions::{ListParameters, list_options};
 use crate::api::{Deleted, ItemPatch, NewItem, OneOrMany, Stored, parse_object};
 use crate::error::{Error, Result, quoted};
 use crate::feed::CatalogSummary;
@@ -162,12 +162,7 @@ pub(in crate::http) async fn summarize_catalog(request: Request) -> HandlerResul
 
 /// List catalogs
 #[utoipa::path(get, path = "/v1/catalogs", tag = "catalogs",
-    params(
-        ("prefix" = Option<String>, Query),
-        ("match" = Option<String>, Query, description = "A pattern for whole names: `*` is any text, and `?` one character"),
-        ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "1,000 if left out"),
-        ("cursor" = Option<String>, Query, example = "", description = "From the page before"),
-    ),
+    params(ListParameters),
     responses((status = 200, description = "A page of names", body = NamePage)))]
 pub(in crate::http) async fn list_catalogs(request: Request) -> HandlerResult {
     let options = list_options(&request)?;

@@ -12,6 +12,24 @@ use crate::limits::MIB;
 use crate::service::ListOptions;
 use crate::service::NamePage;
 
+/// The parameters of every route that lists names.
+#[derive(utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+#[expect(dead_code, reason = "it exists for its schema")]
+pub(super) struct ListParameters {
+    #[param(nullable = false)]
+    prefix: Option<String>,
+    /// A pattern for whole names: `*` is any text, and `?` one character
+    #[param(nullable = false)]
+    r#match: Option<String>,
+    /// 1,000 if left out
+    #[param(nullable = false, minimum = 1, maximum = 10_000)]
+    limit: Option<u32>,
+    /// From the page before
+    #[param(nullable = false, example = "")]
+    cursor: Option<String>,
+}
+
 pub(super) fn list_options(request: &Request) -> Result<ListOptions> {
     let query = request.query(&["prefix", "match", "limit", "cursor"])?;
     let options = ListOptions::new().prefix(query.text("prefix")?.unwrap_or_default());
@@ -23,12 +41,7 @@ pub(super) fn list_options(request: &Request) -> Result<ListOptions> {
 
 /// List distributions
 #[utoipa::path(get, path = "/v1/distributions", tag = "distributions",
-    params(
-        ("prefix" = Option<String>, Query),
-        ("match" = Option<String>, Query, description = "A pattern for whole names: `*` is any text, and `?` one character"),
-        ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "1,000 if left out"),
-        ("cursor" = Option<String>, Query, example = "", description = "From the page before"),
-    ),
+    params(ListParameters),
     responses((status = 200, description = "A page of names", body = NamePage)))]
 pub(in crate::http) async fn list_distributions(request: Request) -> HandlerResult {
     let options = list_options(&request)?;

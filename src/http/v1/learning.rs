@@ -1,5 +1,6 @@
 //! Feedback, and a catalog's policy and blocks.
 
+use super::distributions::{ListParameters, list_options};
 use super::{events, idempotency};
 use crate::api::{Accepted, Blocked, Deleted, FeedbackEvent, OneOrMany, parse_object};
 use crate::error::quoted;
@@ -113,21 +114,10 @@ pub(in crate::http) async fn unblock(request: Request) -> HandlerResult {
 
 /// List the blocked ids
 #[utoipa::path(get, path = "/v1/catalogs/{name}/blocks", tag = "catalogs",
-    params(
-        ("name" = String, Path, example = "videos"),
-        ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "1,000 if left out"),
-        ("cursor" = Option<String>, Query, example = "", description = "From the page before"),
-    ),
+    params(("name" = String, Path, example = "videos"), ListParameters),
     responses((status = 200, description = "A page of ids, in order", body = NamePage)))]
 pub(in crate::http) async fn list_blocks(request: Request) -> HandlerResult {
-    let query = request.query(&["limit", "cursor"])?;
-    let (limit, cursor) = (
-        query.whole("limit")?.unwrap_or(1_000),
-        query.text("cursor")?,
-    );
-    let page = request
-        .service()
-        .blocks(request.name(), limit, cursor)
-        .await?;
+    let (service, options) = (request.service(), list_options(&request)?);
+    let page = service.list_blocks(request.name(), &options).await?;
     large_json(request.reservation(), page.names.len(), page).await
 }

@@ -11,15 +11,12 @@ use crate::http::response::{HandlerResult, json, large_json};
 pub(in crate::http) async fn get_viewer(request: Request) -> HandlerResult {
     request.query(&[])?;
     let memory = request.reservation();
-    let reports = request
-        .service()
-        .viewer_within(request.name(), &memory)
-        .await?;
-    let size = reports
+    let viewer = request.name().to_owned();
+    let catalogs = request.service().viewer_within(&viewer, &memory).await?;
+    let sizes = catalogs
         .iter()
-        .map(|report| report.served.len() + report.profile.clicked.len())
-        .sum();
-    large_json(memory, size, Viewer::new(request.name(), reports)).await
+        .map(|one| one.served.len() + one.clicked.len());
+    large_json(memory, sizes.sum(), Viewer { viewer, catalogs }).await
 }
 
 /// Erase all that is held on a viewer, in every catalog

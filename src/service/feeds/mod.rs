@@ -14,7 +14,7 @@ mod views;
 pub(super) use copies::CatalogCache;
 pub(super) use feedback::LessonQueues;
 pub(super) use learned::LearnedCache;
-pub use reports::{ItemReport, ViewerReport};
+pub use reports::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
 pub(super) use rules::RulesCache;
 pub(crate) use transfer::{LearnedPart, LearnedStart};
 pub(super) use viewers::Viewers;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::error::{Error, Result, quoted};
-use crate::feed::learning::{Clock, Profile};
+use crate::feed::learning::{Click, Clock, Profile, Taste};
 use crate::feed::{Fingerprint, Item};
 use crate::limits::{MIB, check_name};
 use crate::service::Service;
@@ -25,20 +25,74 @@ pub struct ItemReport {
     pub clicks: f64,
     /// Their part of the clicks on all items.
     pub share: f64,
-    /// The items of the catalog that are linked with it, each with its count, highest first.
-    pub related: Vec<(String, f64)>,
+    /// The items of the catalog that are linked with it, the highest count first.
+    pub related: Vec<RelatedItem>,
 }
 
-/// All that is held on a viewer for one catalog.
+/// An item that viewers clicked shortly before or after another.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RelatedItem {
+    /// Its id.
+    pub id: String,
+    /// The decayed count of such clicks.
+    pub count: f64,
+}
+
+/// All that is held on a viewer for one catalog. Each list but `taste` has its oldest entry first.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ViewerReport {
     /// The catalog's name.
     pub catalog: String,
-    /// Their feedback.
-    pub profile: Profile,
-    /// The ids that they were served lately, each with the Unix time, oldest first.
-    pub served: Vec<(String, f64)>,
+    /// What they clicked.
+    pub clicked: Vec<TimedItem>,
+    /// The ids that they disliked.
+    pub disliked: Vec<String>,
+    /// What they muted.
+    pub muted: Vec<Muted>,
+    /// Their clicks and dislikes by category, that with the most evidence first.
+    pub taste: Vec<Taste>,
+    /// The Unix time to which the counts in `taste` are decayed.
+    pub taste_as_of: f64,
+    /// What they were served lately.
+    pub served: Vec<TimedItem>,
+}
+
+/// An item that a viewer clicked or was served.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TimedItem {
+    /// Its id.
+    pub item: String,
+    /// When, in Unix seconds.
+    pub at: f64,
+}
+
+/// A value of an attribute that a viewer has muted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Muted {
+    /// The attribute's name.
+    pub attribute: String,
+    /// The value, as text.
+    pub value: String,
+}
+
+impl ViewerReport {
+    fn of(catalog: String, profile: Profile) -> Self {
+        let clicked = |Click { item, at, .. }| TimedItem { item, at };
+        let muted = |(attribute, value)| Muted { attribute, value };
+        Self {
+            catalog,
+            clicked: profile.clicked.into_iter().map(clicked).collect(),
+            disliked: profile.disliked,
+            muted: profile.muted.into_iter().map(muted).collect(),
+            taste: profile.taste,
+            taste_as_of: profile.as_of,
+            served: Vec::new(),
+        }
+    }
 }
 
 pub(super) fn no_item(catalog: &str, id: &str) -> Error {
@@ -76,10 +130,12 @@ impl Service {
             report.clicks = (log_clicks - exponent(Clock::Popularity)).exp();
             report.share = (log_clicks - state.log_totals[0]).exp().min(1.0);
             let counts = related.counts_at(exponent(Clock::Related));
-            report.related = (counts
-                .filter_map(|(id, count)| Some((copy.find(id)?.id.clone(), count))))
-            .collect();
-            (report.related).sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+            let in_catalog = |(id, count)| {
+                let id = copy.find(id)?.id.clone();
+                Some(RelatedItem { id, count })
+            };
+            report.related = counts.filter_map(in_catalog).collect();
+            (report.related).sort_by(|a, b| b.count.total_cmp(&a.count).then(a.id.cmp(&b.id)));
         }
         Ok(report)
     }
@@ -102,10 +158,13 @@ impl Service {
         memory.grow(PROFILES_BYTES)?;
         let mut reports: BTreeMap<String, ViewerReport> = BTreeMap::new();
         for stored in self.0.store.profiles(viewer).await? {
-            reports.entry(stored.catalog).or_default().profile = stored.profile;
+            let report = ViewerReport::of(stored.catalog.clone(), stored.profile);
+            reports.insert(stored.catalog, report);
         }
-        for (catalog, id, time) in self.0.store.servings(viewer, memory).await? {
-            reports.entry(catalog).or_default().served.push((id, time));
+        for (catalog, item, at) in self.0.store.servings(viewer, memory).await? {
+            let new = |catalog: &String| ViewerReport::of(catalog.clone(), Profile::default());
+            let report = reports.entry(catalog).or_insert_with_key(new);
+            report.served.push(TimedItem { item, at });
         }
         if reports.is_empty() {
             return Err(Error::not_found(format!(
@@ -113,7 +172,6 @@ impl Service {
                 quoted(viewer)
             )));
         }
-        let named = |(catalog, report)| ViewerReport { catalog, ..report };
-        Ok(reports.into_iter().map(named).collect())
+        Ok(reports.into_values().collect())
     }
 }

@@ -8,10 +8,10 @@ use crate::error::Result;
 use crate::feed::Fingerprint;
 use crate::feed::learning::{CatalogPolicy, CatalogPolicyChange};
 use crate::feed::ranking::Blocks;
-use crate::limits::{self, MIB, check_name};
-use crate::service::Service;
+use crate::limits::{MIB, check_name};
 use crate::service::cache::Cache;
 use crate::service::coalescer::Coalescer;
+use crate::service::{ListOptions, Service};
 use crate::store::{NamePage, no_catalog};
 use crate::support::memory::Budget;
 use crate::support::sync::uninterrupted;
@@ -89,26 +89,21 @@ impl Service {
         self.set_blocked(catalog, id, false).await
     }
 
-    /// Up to `limit` of the blocked ids, in order, from the cursor of the page before.
+    /// A page of the blocked ids. The pages come in order.
     ///
     /// # Errors
-    /// If there is no such catalog, or the limit is not from 1 to 10,000.
-    pub async fn blocks(
-        &self,
-        catalog: &str,
-        limit: usize,
-        cursor: Option<&str>,
-    ) -> Result<NamePage> {
-        limits::check_count("limit", limit, limits::PAGE_NAMES)?;
+    /// If there is no such catalog, or the options are invalid.
+    pub async fn list_blocks(&self, catalog: &str, options: &ListOptions) -> Result<NamePage> {
+        let (limit, glob) = options.checked()?;
         self.require_catalog(catalog).await?;
-        let mut names = self
-            .0
-            .store
-            .blocks(catalog, cursor.unwrap_or_default(), limit + 1)
-            .await?;
+        let after = options.cursor.as_deref().unwrap_or_default();
+        let mut names = self.0.store.blocks(catalog, after, limit + 1).await?;
         let is_last = names.len() <= limit;
         names.truncate(limit);
         let cursor = names.last().filter(|_| !is_last).cloned();
+        names.retain(|id| {
+            id.starts_with(&options.prefix) && glob.as_ref().is_none_or(|glob| glob.matches(id))
+        });
         Ok(NamePage { names, cursor })
     }
 

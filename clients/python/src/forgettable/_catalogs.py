@@ -15,7 +15,6 @@ from .types import (
     Feed,
     Feedback,
     FeedOptions,
-    Item,
     ItemPatch,
     ItemReport,
     Name,
@@ -54,7 +53,7 @@ class Catalogs:
         return call("GET", _ITEM, {"name": catalog, "id": id})
 
     @operation
-    def change_item(self, catalog: Name, id: Name, **change: Unpack[ItemPatch]) -> Plan[Item]:
+    def change_item(self, catalog: Name, id: Name, **change: Unpack[ItemPatch]) -> Plan[ItemReport]:
         """Changes the fields that are named. None removes one."""
         return call("PATCH", _ITEM, {"name": catalog, "id": id}, to_json(change))
 
@@ -93,9 +92,10 @@ class Catalogs:
         return call("PUT", f"{_ONE}/policy", {"name": name}, to_json(change))
 
     @operation
-    def block(self, catalog: Name, id: Name) -> Plan[None]:
-        """Keeps an item out of every feed, even after the catalog is replaced."""
-        yield Request("PUT", _BLOCK, {"name": catalog, "id": id})
+    def block(self, catalog: Name, id: Name) -> Plan[bool]:
+        """Keeps an item out of every feed. Gives False if it was blocked already."""
+        answer = yield Request("PUT", _BLOCK, {"name": catalog, "id": id})
+        return bool(answer["changed"])
 
     @operation
     def unblock(self, catalog: Name, id: Name) -> Plan[None]:
@@ -103,9 +103,11 @@ class Catalogs:
         yield Request("DELETE", _BLOCK, {"name": catalog, "id": id})
 
     @operation
-    def blocks(self, catalog: Name) -> Plan[list[str]]:
+    def list_blocks(
+        self, catalog: Name, *, prefix: str | None = None, match: str | None = None
+    ) -> Plan[list[str]]:
         """The ids that are blocked, sorted."""
-        return all_names(f"{_ONE}/blocks", {"name": catalog})
+        return all_names(f"{_ONE}/blocks", {"name": catalog, "prefix": prefix, "match": match})
 
     @operation
     def feedback(

@@ -193,7 +193,7 @@ class Taste(TypedDict):
     dislikes: float
 
 
-class ViewerInCatalog(TypedDict):
+class ViewerReport(TypedDict):
     catalog: str
     clicked: list[TimedItem]
     disliked: list[str]
@@ -205,4 +205,4 @@ class ViewerInCatalog(TypedDict):
 
 class Viewer(TypedDict):
     viewer: str
-    catalogs: list[ViewerInCatalog]
+    catalogs: list[ViewerReport]
