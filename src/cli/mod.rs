@@ -24,8 +24,10 @@ mod print;
 mod rules;
 mod sample;
 mod serve;
+mod show;
 mod spool;
 mod transfer;
+mod trending;
 mod viewer;
 mod watch;
 
@@ -53,9 +55,11 @@ enum Command {
     /// Count one observation
     Incr(distribution::IncrArgs),
     /// Show a distribution as it stands now
-    Show(distribution::ShowArgs),
+    Show(show::ShowArgs),
+    /// Show several distributions at once, or print them as gauges for Prometheus
+    Snapshot(show::SnapshotArgs),
     /// Show which bins are rising
-    Trending(distribution::TrendingArgs),
+    Trending(trending::TrendingArgs),
     /// List the anomalies of watched distributions, the highest score first
     Anomalies(watch::AnomaliesArgs),
     /// Show a watched distribution's recent steps, beside what was expected
@@ -116,8 +120,9 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::Serve(settings) => serve::run(*settings),
         Command::Doctor(args) => doctor::run(*args),
         Command::Incr(args) => distribution::incr(&args),
-        Command::Show(args) => distribution::show(&args),
-        Command::Trending(args) => distribution::trending(&args),
+        Command::Show(args) => show::show(&args),
+        Command::Snapshot(args) => show::snapshot(&args),
+        Command::Trending(args) => trending::run(&args),
         Command::List(args) => names::list(Client::list, &args),
         Command::Delete(args) => distribution::delete(&args),
         Command::Anomalies(args) => watch::anomalies(&args),

@@ -36,6 +36,11 @@ pub(super) fn json(json: &str) -> Result<(), CliError> {
     }))
 }
 
+/// Prints gauges for Prometheus as they are. Escaping anything more would change their labels.
+pub(super) fn gauges(text: &str) -> Result<(), CliError> {
+    line(text.trim_end())
+}
+
 /// Prints the server's answer as JSON, or in the words of `describe`.
 pub(super) fn answer<T: Serialize>(
     answer: &T,

@@ -16,7 +16,7 @@ const SHOWN_BINS: usize = 3;
 #[derive(clap::Args)]
 pub(super) struct AnomaliesArgs {
     /// Only distributions whose names match, like 'link:*'
-    #[arg(long = "match", value_name = "GLOB")]
+    #[arg(long = "match", value_name = "GLOB", allow_hyphen_values = true)]
     glob: Option<String>,
     /// Those that lasted until this long ago, like 1d, or until this time [default: 1h]
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
@@ -30,6 +30,9 @@ pub(super) struct AnomaliesArgs {
     /// At most this many, the highest scores
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: usize,
+    /// Print gauges in Prometheus's text format
+    #[arg(long, conflicts_with = "json")]
+    prometheus: bool,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -57,7 +60,11 @@ pub(super) fn anomalies(args: &AnomaliesArgs) -> Result<(), CliError> {
         min_score: args.min_score,
         limit: args.limit,
     };
-    let anomalies = args.server.client().anomalies(&options)?;
+    let client = args.server.client();
+    if args.prometheus {
+        return print::gauges(&client.anomaly_gauges(&options)?);
+    }
+    let anomalies = client.anomalies(&options)?;
     print::answer(
         &Anomalies { anomalies },
         args.server.json,

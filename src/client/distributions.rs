@@ -23,6 +23,12 @@ impl Client {
         Ok(self.get::<Snapshot>(&route)?.distributions)
     }
 
+    /// The same as gauges, in Prometheus's text format.
+    pub fn snapshot_gauges(&self, names: &[&str], options: &ReadOptions) -> Result<String> {
+        let route = Route::new("snapshot").then("prometheus");
+        self.get_text(&reading(route.query("name", names), options))
+    }
+
     /// The time by Redis's clock, which counts fade by, in Unix seconds.
     pub(crate) fn server_time(&self) -> Result<f64> {
         let reads = self.snapshot(&["forgettable:clock"], &ReadOptions::new().top(1))?;

@@ -65,6 +65,11 @@ impl Client {
         self.send(Method::GET, route, None, &[])
     }
 
+    pub(super) fn get_text(&self, route: &Route) -> Result<String> {
+        let answer = self.open(Method::GET, route, None, &[])?;
+        io::read_to_string(answer).map_err(|error| self.unanswered(error))
+    }
+
     /// Sends a request and reads the answer as JSON.
     pub(super) fn send<T: DeserializeOwned>(
         &self,

@@ -9,13 +9,16 @@ use crate::watch::{Anomaly, History};
 impl Client {
     /// The anomalies of all watched distributions, the highest score first.
     pub fn anomalies(&self, options: &AnomalyOptions) -> Result<Vec<Anomaly>> {
-        let route = Route::new("anomalies")
-            .query("match", &options.glob)
-            .query("since", [format_since(options.since)])
-            .query("kind", &options.kinds)
-            .query("min_score", [options.min_score])
-            .query("limit", [options.limit]);
+        let route = selecting(Route::new("anomalies"), options);
         Ok(self.get::<Anomalies>(&route)?.anomalies)
+    }
+
+    /// The same as gauges, in Prometheus's text format.
+    pub fn anomaly_gauges(&self, options: &AnomalyOptions) -> Result<String> {
+        self.get_text(&selecting(
+            Route::new("anomalies").then("prometheus"),
+            options,
+        ))
     }
 
     /// The recent steps of a watched distribution. If it is not watched, the error's code is
@@ -27,4 +30,13 @@ impl Client {
             .query("until", options.until.map(format_since));
         self.get(&route)
     }
+}
+
+fn selecting(route: Route, options: &AnomalyOptions) -> Route {
+    route
+        .query("match", &options.glob)
+        .query("since", [format_since(options.since)])
+        .query("kind", &options.kinds)
+        .query("min_score", [options.min_score])
+        .query("limit", [options.limit])
 }

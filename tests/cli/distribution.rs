@@ -252,3 +252,26 @@ fn listing_and_deleting_leaves_nothing_of_a_distribution_that_died_before_its_ba
         ["ft:b:{user:7:other}", "ft:d:{user:7:other}"]
     );
 }
+
+#[test]
+fn a_snapshot_is_text_json_or_gauges() {
+    let (server, shell) = serve();
+    shell.run("incr a US --by 3").ok();
+    shell.run("incr a JP").ok();
+    let (line, query) = ("snapshot a none --top 1", "name=a&name=none&top=1");
+    let text = shell.run(line).ok().to_owned();
+    assert!(
+        text.starts_with("a: 4 in 2 bins") && text.contains("\n\nnone: 0 in 0 bins"),
+        "{text}"
+    );
+    assert_eq!(
+        shell.json(line),
+        server.get(&format!("/v1/snapshot?{query}")).ok()
+    );
+    let gauges = shell.run(&format!("{line} --prometheus"));
+    assert!(gauges.ok().contains(r#"{distribution="a",bin="US"} 3"#));
+    assert_eq!(
+        gauges.ok(),
+        server.get(&format!("/v1/snapshot/prometheus?{query}")).text
+    );
+}

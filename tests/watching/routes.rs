@@ -272,6 +272,15 @@ fn the_commands_show_anomalies_and_a_history() {
     assert!(run(&["anomalies"]).contains(r#""a/\"b\"\n{c}""#));
     assert!(run(&["anomalies", "--limit", "2"]).contains("raise --limit"));
     assert!(run(&["anomalies", "--kind", "mix"]).starts_with("no anomaly"));
+    let gauges = run(&["anomalies", "--match", "link:*", "--prometheus"]);
+    assert!(
+        gauges.contains("forgettable_anomaly_score{distribution=\"link:b\""),
+        "{gauges}"
+    );
+    assert_eq!(
+        gauges,
+        api.get("/v1/anomalies/prometheus?match=link:*").text
+    );
     let json: Value = serde_json::from_str(&run(&["anomalies", "--json"])).unwrap();
     assert_eq!(json["anomalies"], json!(listed(&api, "")));
 
