@@ -1,9 +1,9 @@
 //! Reads clicks from rows, for `feedback` and `evaluate`.
 
 use super::error::CliError;
-use super::ingest::EventReader;
+
 use super::input::{Columns, Place, Record, Template};
-use super::pass::{InputPass, Skip};
+use super::pass::{EventReader, InputPass, Skip};
 use super::spool::Spooled;
 use crate::Feedback;
 use crate::limits::{check_by, check_name};

@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use super::error::CliError;
 use super::input::{Columns, Place, Record, Row, Template, Unfilled, outside_braces};
-use super::pass::{InputPass, Skip};
+use super::pass::{EventReader, InputPass, Skip};
 use super::spool::Spooled;
 use crate::error::quoted;
 use crate::limits::{check_bin, check_name, check_repeats};
@@ -145,13 +145,26 @@ impl Counts {
         self.counts.iter().map(|count| count.label.as_str())
     }
 
+    /// `--count countries=country` counts the word, which is seldom what was meant.
+    fn note_forgotten_braces(&self, pass: &InputPass, row: &Row) {
+        let fixed_bins = self.counts.iter().filter_map(|count| count.bin.fixed());
+        for bin in fixed_bins.filter(|bin| row.has_key(bin)) {
+            pass.progress.remark(&format!(
+                "note: every row counts the word {}; for that column's values, write {{{bin}}}",
+                quoted(bin)
+            ));
+        }
+    }
+}
+
+impl EventReader for Counts {
     /// Gives `take` each observation of a row. The row is skipped only if it gives none.
-    pub(super) fn each(
+    fn read(
         &self,
         pass: &InputPass,
         place: Place,
         record: Record,
-        mut take: impl FnMut(Observation) -> Result<(), Skip>,
+        mut take: impl FnMut(Spooled) -> Result<(), Skip>,
     ) -> Result<(), Skip> {
         let row = &record.row;
         if self.is_first_row.replace(false) {
@@ -169,14 +182,14 @@ impl Counts {
                     actor
                         .as_deref()
                         .map_or(Ok(()), |actor| check_name("the actor", actor))?;
-                    take(Observation {
+                    take(Spooled::from(Observation {
                         place,
                         distribution: &distribution,
                         bin: &bin,
                         actor: actor.as_deref(),
                         by: record.number.clone()?,
                         at: record.time.clone()?,
-                    })?;
+                    }))?;
                 }
                 Err(cause) => unfilled.push((count, cause)),
             }
@@ -197,17 +210,6 @@ impl Counts {
             }
         }
         Ok(())
-    }
-
-    /// `--count countries=country` counts the word, which is seldom what was meant.
-    fn note_forgotten_braces(&self, pass: &InputPass, row: &Row) {
-        let fixed_bins = self.counts.iter().filter_map(|count| count.bin.fixed());
-        for bin in fixed_bins.filter(|bin| row.has_key(bin)) {
-            pass.progress.remark(&format!(
-                "note: every row counts the word {}; for that column's values, write {{{bin}}}",
-                quoted(bin)
-            ));
-        }
     }
 }
 

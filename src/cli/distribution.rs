@@ -56,14 +56,16 @@ pub(super) fn incr(args: &IncrArgs) -> Result<(), CliError> {
     let event = Event::new(&args.name, &args.bin).by(args.by);
     let event = args.at.into_iter().fold(event, Event::at);
     let event = args.actor.iter().fold(event, Event::actor);
-    print::answer(
-        &args.server.client().send_once(&event)?,
-        args.server.json,
-        |_| {
-            let (bin, name) = (print::label(&args.bin), print::label(&args.name));
-            format!("added {} to {bin} in {name}", args.by)
-        },
-    )
+    let answer = args.server.client().send_once(&event)?;
+    print::answer(&answer, args.server.json, |answer| {
+        let (bin, name) = (print::label(&args.bin), print::label(&args.name));
+        match answer.deduplicated {
+            None => format!("added {} to {bin} in {name}", args.by),
+            Some(_) => {
+                format!("added nothing to {bin} in {name}: once_per has counted this actor already")
+            }
+        }
+    })
 }
 
 pub(super) fn delete(args: &DeleteArgs) -> Result<(), CliError> {

@@ -23,6 +23,7 @@ mod policy;
 mod print;
 mod rules;
 mod sample;
+mod send;
 mod serve;
 mod show;
 mod spool;

@@ -62,6 +62,8 @@ pub struct Receipt {
     pub accepted: usize,
     /// How many of those came after a watch had learned their step. They count in the distribution alone.
     pub late: usize,
+    /// How many of those the policy `once_per` left out, because their actors had been counted already.
+    pub deduplicated: usize,
     /// Those left out under [`Client::skip_invalid`].
     pub skipped: Vec<Skipped>,
 }
@@ -180,6 +182,7 @@ impl Client {
                 };
                 total.accepted += receipt.accepted;
                 total.late += receipt.late;
+                total.deduplicated += receipt.deduplicated;
                 total
                     .skipped
                     .extend(receipt.skipped.into_iter().map(|skipped| Skipped {
@@ -221,12 +224,14 @@ impl Client {
                 Ok(Accepted {
                     accepted,
                     late,
+                    deduplicated,
                     skipped,
                     ..
                 }) => {
                     return Ok(Some(Receipt {
                         accepted,
                         late: late.unwrap_or_default(),
+                        deduplicated: deduplicated.unwrap_or_default(),
                         skipped: skipped.unwrap_or_default(),
                     }));
                 }

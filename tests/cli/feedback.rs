@@ -43,7 +43,7 @@ fn bad_rows_are_reported_by_line_and_a_dry_run_or_a_strict_one_sends_nothing() {
     );
     let line = format!("{FEEDBACK} --segment-column region --by-column stars");
     let first = json!([{"item": "a", "viewer": "ann", "segment": "US", "by": 2.0}, {"item": "b"}]);
-    assert_eq!(shell.json(&format!("{line} --dry-run"))["first"], first);
+    assert_eq!(shell.json(&format!("{line} --dry-run"))["events"], first);
     shell
         .run(&format!("{line} --strict"))
         .says(1, &["line 5", "the viewer"]);

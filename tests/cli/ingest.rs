@@ -244,3 +244,32 @@ fn a_slow_pipe_is_counted_as_it_comes_and_ctrl_c_says_how_far() {
         ],
     );
 }
+
+#[test]
+fn the_events_that_once_per_leaves_out_are_told() {
+    let (_server, shell) = serve();
+    shell.run("policy d --once-per 1h").ok();
+    shell.write("log.csv", "c,who\nUS,ann\nUS,ann\nUS,bob\nUS,ann\nJP,ann\n");
+    let line = "ingest log.csv --count d={c} --actor-column who";
+    assert_eq!(
+        shell.run(line).ok(),
+        "counted 3 events in d; once_per left out 2 more\n"
+    );
+    assert_eq!(shell.counts("d"), counts_of([("US", 2), ("JP", 1)]));
+    assert_eq!(
+        shell.json(line),
+        json!({"accepted": 5, "deduplicated": 5, "skipped": 0, "malformed": 0})
+    );
+    assert!(
+        shell
+            .run("incr d US --actor bob")
+            .ok()
+            .starts_with("added nothing")
+    );
+    assert!(
+        shell
+            .run("incr d US --actor cy")
+            .ok()
+            .starts_with("added 1")
+    );
+}

@@ -4,12 +4,12 @@ mod replay;
 
 use std::time::Duration;
 
-use super::counts::{CountArgs, Observation};
+use super::counts::CountArgs;
 use super::error::CliError;
 use super::input::Columns;
-use super::pass::{FileArgs, Skip};
+use super::pass::{EventReader, FileArgs, Skip};
 use super::print::{self, counted};
-use super::spool::Spool;
+use super::spool::{Spool, Spooled};
 use super::watch::anomaly_table;
 use crate::api::Anomalies;
 use crate::error::quoted;
@@ -69,9 +69,9 @@ pub(super) fn run(args: &BacktestArgs) -> Result<(), CliError> {
 
     let (mut spool, mut total) = (Spool::sorted(), 0);
     pass.run(|place, record| {
-        counts.each(&pass, place, record, |event| {
+        counts.read(&pass, place, record, |event| {
             if is_countable(&event)? {
-                spool.push(&event.into())?;
+                spool.push(&event)?;
                 total += 1;
             }
             Ok(())
@@ -127,9 +127,8 @@ pub(super) fn run(args: &BacktestArgs) -> Result<(), CliError> {
     Ok(())
 }
 
-/// A row that counts 0 is no fault: in a table of totals it is an
-/// empty step.
-fn is_countable(event: &Observation) -> Result<bool, Skip> {
+/// A row that counts 0 is no fault: in a table of totals it is an empty step.
+fn is_countable(event: &Spooled) -> Result<bool, Skip> {
     if event.at.is_none_or(|at| at < 0.0) {
         return Err("its time is not after 1970".to_owned().into());
     }

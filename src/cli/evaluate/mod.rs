@@ -11,10 +11,10 @@ use foldhash::HashSet;
 use super::clicks::ClickArgs;
 use super::curation::LearningFlags;
 use super::error::CliError;
-use super::ingest::EventReader;
+
 use super::input::Columns;
 use super::items::ItemColumns;
-use super::pass::FileArgs;
+use super::pass::{EventReader, FileArgs};
 use super::print;
 use super::rules::RuleFlags;
 use super::spool::Spool;

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use crate::cli::counts::Observation;
+use crate::cli::pass::InputPass;
 use crate::cli::print::{self, Align};
+use crate::cli::send::{EVENTS_SHOWN, dry_totals};
 use crate::time::format_time;
 
-const EVENTS_SHOWN: usize = 10;
 const DISTRIBUTIONS_SHOWN: usize = 10;
 /// No more names are kept, so that memory does not grow with the input.
 const MOST_NAMES: usize = 100_000;
@@ -23,7 +24,7 @@ struct Shown {
 
 #[derive(Default)]
 pub(super) struct DryRun {
-    pub events: u64,
+    events: u64,
     /// How many more events `--resume-after` leaves out.
     to_pass_over: u64,
     first: Vec<Shown>,
@@ -76,8 +77,7 @@ impl DryRun {
         all
     }
 
-    /// Adds what only a dry run tells to the `totals` of an ordinary one.
-    pub(super) fn to_json(&self, mut totals: Value) -> Value {
+    pub(super) fn to_json(&self, pass: &InputPass) -> Value {
         let event = |event: &Shown| {
             let Shown {
                 distribution,
@@ -94,8 +94,7 @@ impl DryRun {
             event
         };
         let total = |(name, events)| json!({"distribution": name, "events": events});
-        totals["dry_run"] = true.into();
-        totals["events"] = self.first.iter().map(event).collect();
+        let mut totals = dry_totals(pass, self.events, self.first.iter().map(event).collect());
         totals["distributions"] =
             json!((!self.has_more_names).then_some(self.events_by_name.len()));
         totals["largest"] = self.largest().into_iter().map(total).collect();

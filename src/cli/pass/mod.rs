@@ -11,6 +11,7 @@ pub(super) use sources::{FileArgs, SourceArgs};
 use super::error::CliError;
 use super::input::{Column, Condition, Entry, Input, Place, Record, Row, Template, Unfilled};
 use super::print;
+use super::spool::Spooled;
 use crate::error::quoted;
 use progress::Progress;
 use skipped::{SkippedRows, Streak};
@@ -40,6 +41,18 @@ impl From<CliError> for Skip {
     fn from(error: CliError) -> Self {
         Self::Failed(error)
     }
+}
+
+/// The events that a command makes of each row.
+pub(super) trait EventReader {
+    /// Gives `take` each of the row's events.
+    fn read(
+        &self,
+        pass: &InputPass,
+        place: Place,
+        record: Record,
+        take: impl FnMut(Spooled) -> Result<(), Skip>,
+    ) -> Result<(), Skip>;
 }
 
 pub(super) fn weight(score: f64) -> Result<f64, Skip> {

@@ -1,5 +1,5 @@
 //! A bounded queue of events, and the thread that sends them. [`Counter`](super::Counter) and
-//! the `ingest` command are both built on it.
+//! the commands `ingest` and `feedback` are built on it.
 //!
 //! Events are never summed, and one request is in flight at a time. So they reach the server as
 //! they were added and in that order, which the watch on a distribution depends on.

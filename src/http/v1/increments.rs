@@ -81,10 +81,5 @@ async fn count(
     let (mut batch, skipped) = parsing.await?;
     idempotency::set_key(request.service(), &request.head.headers, &mut batch).await?;
     let receipt = request.service().submit(batch).await?;
-    Ok(json(&Accepted {
-        accepted: receipt.accepted,
-        repeated: (receipt.repeated > 0).then_some(receipt.repeated),
-        late: (receipt.late > 0).then_some(receipt.late),
-        skipped,
-    }))
+    Ok(json(&Accepted::new(receipt, skipped)))
 }

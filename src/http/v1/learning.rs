@@ -45,12 +45,7 @@ pub(in crate::http) async fn feedback(mut request: Request) -> HandlerResult {
         .service()
         .feedback(request.name(), events, key.as_deref()))
     .await?;
-    Ok(json(&Accepted {
-        accepted: receipt.accepted,
-        repeated: (receipt.repeated > 0).then_some(receipt.repeated),
-        late: None,
-        skipped,
-    }))
+    Ok(json(&Accepted::new(receipt, skipped)))
 }
 
 /// How a catalog learns, and the defaults of its feeds

@@ -27,12 +27,14 @@ pub struct Batch {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Receipt {
-    /// The events in the batch. Each is now in Redis, once.
+    /// The events in the batch. Redis has taken each of them, once.
     pub accepted: usize,
     /// How many of those an earlier batch with the same idempotency key had already counted.
     pub repeated: usize,
     /// How many came after a watch had learned their step. They count in the distribution alone.
     pub late: usize,
+    /// How many [`Policy::once_per`] left out, because their actors had been counted already.
+    pub deduplicated: usize,
 }
 
 impl Batch {
@@ -213,11 +215,16 @@ impl Service {
             .0
             .store
             .increment(request.collect(), batch.idempotency_id);
-        let Counted { repeated, late } = counting.await?;
+        let Counted {
+            repeated,
+            late,
+            deduplicated,
+        } = counting.await?;
         Ok(Receipt {
             accepted: batch.events,
             repeated,
             late,
+            deduplicated,
         })
     }
 }

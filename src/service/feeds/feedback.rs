@@ -103,6 +103,7 @@ impl Service {
                 accepted: 0,
                 repeated: 0,
                 late: 0,
+                deduplicated: 0,
             });
         }
         let (rules, generation) = self.rules_for_learning(name).await?;
@@ -140,6 +141,7 @@ impl Service {
             accepted: events.len(),
             repeated,
             late: 0,
+            deduplicated: 0,
         })
     }
 

@@ -97,13 +97,13 @@ def submit(
     if isinstance(events, Mapping):
         raise TypeError("give a list of events, not one event")
     query = {**request.query, "on_invalid": "skip" if skip_invalid else None}
-    total: Receipt = {"accepted": 0, "repeated": 0, "late": 0, "skipped": []}
+    total: Receipt = {"accepted": 0, "repeated": 0, "late": 0, "deduplicated": 0, "skipped": []}
     done = 0
 
     def send(lines: list[bytes]) -> Plan[None]:
         nonlocal done
         answer = yield from retried(settings, replace(request, query=query, body=b"\n".join(lines)))
-        for field in ("accepted", "repeated", "late"):
+        for field in ("accepted", "repeated", "late", "deduplicated"):
             total[field] += answer.get(field, 0)
         for skipped in answer.get("skipped", ()):
             total["skipped"].append({**skipped, "index": done + skipped["index"]})  # type: ignore[typeddict-item]

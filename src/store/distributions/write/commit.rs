@@ -190,11 +190,9 @@ impl Store {
                 b"due" => due.push((entry.part.target.name.clone(), Due(notes.integer()?))),
                 b"late" => outcomes[entry.job].late += notes.count()?,
                 b"dropped" => {
-                    _ = self
-                        .metrics
-                        .watch
-                        .actor_repeats
-                        .inc_by(notes.count()? as u64)
+                    let events = notes.count()?;
+                    outcomes[entry.job].deduplicated += events;
+                    self.metrics.watch.actor_repeats.inc_by(events as u64);
                 }
                 _ => return Err(reply::malformed()),
             }

@@ -24,6 +24,8 @@ pub(crate) struct Counted {
     pub repeated: usize,
     /// Those whose steps a watch had learned already.
     pub late: usize,
+    /// Those that `once_per` left out.
+    pub deduplicated: usize,
 }
 
 #[derive(Default)]
@@ -31,6 +33,7 @@ pub(super) struct Outcome {
     pub(super) counted_some: bool,
     pub(super) repeated: usize,
     pub(super) late: usize,
+    pub(super) deduplicated: usize,
     pub(super) error: Option<Error>,
     /// The places in its job of the parts that did not run, since their slots are on the move or
     /// their distributions must first finish some paged work.
@@ -59,6 +62,7 @@ impl Outcome {
         self.counted_some |= other.counted_some;
         self.repeated += other.repeated;
         self.late += other.late;
+        self.deduplicated += other.deduplicated;
         // An unknown outcome replaces any other error, which would claim that nothing was counted.
         let doubtful = |error: &Error| error.kind() == ErrorKind::OutcomeUnknown;
         if self.error.is_none() || other.error.as_ref().is_some_and(doubtful) {
@@ -73,6 +77,7 @@ impl Outcome {
             None => Ok(Counted {
                 repeated: self.repeated,
                 late: self.late,
+                deduplicated: self.deduplicated,
             }),
         }
     }

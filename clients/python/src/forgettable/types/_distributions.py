@@ -29,6 +29,8 @@ class Receipt(TypedDict):
     repeated: int
     #: How many of those came too late for the watch.
     late: int
+    #: How many of those the policy `once_per` left out.
+    deduplicated: int
     skipped: list[Skipped]
 
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::watch_probe::WatchProbe;
 use crate::cli::error::CliError;
-use crate::cli::input::{Place, Record};
-use crate::cli::pass::{InputPass, Skip};
+use crate::cli::input::Place;
+use crate::cli::pass::{EventReader, InputPass, Skip};
 use crate::cli::spool::{Spool, Spooled};
 use crate::client::Client;
 use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
@@ -14,7 +14,7 @@ use crate::time::{format_time, system_now};
 /// Counts decay by Redis's clock, so that is the "now" that times are checked and shifted by.
 /// The default is this machine's clock.
 #[derive(Default)]
-pub(in crate::cli) struct ServerClock {
+pub(super) struct ServerClock {
     ahead_seconds: f64,
 }
 
@@ -37,23 +37,12 @@ impl ServerClock {
     }
 }
 
-/// What a command makes of each row.
-pub(in crate::cli) trait EventReader {
-    /// Gives `take` each of the row's events.
-    fn read(
-        &self,
-        pass: &InputPass,
-        place: Place,
-        record: Record,
-        take: impl FnMut(Spooled) -> Result<(), Skip>,
-    ) -> Result<(), Skip>;
-}
-
+/// The events of an input, and how they are to be checked, shifted and ordered.
 pub(in crate::cli) struct Events {
     pub pass: Arc<InputPass>,
-    pub clock: ServerClock,
-    pub strict: bool,
-    pub shift_to_now: bool,
+    pub(super) clock: ServerClock,
+    pub(super) strict: bool,
+    pub(super) shift_to_now: bool,
     pub sort: bool,
     pub probe: Option<WatchProbe>,
 }
@@ -69,18 +58,6 @@ struct Times {
 }
 
 impl Events {
-    /// Events that are sent as they come, unless the run is strict.
-    pub(in crate::cli) fn new(pass: Arc<InputPass>, strict: bool) -> Self {
-        Self {
-            pass,
-            clock: ServerClock::default(),
-            strict,
-            shift_to_now: false,
-            sort: false,
-            probe: None,
-        }
-    }
-
     /// Gives `emit` every event, in the order in which they are to be counted. Returns the time of
     /// the newest, and its age, unless the times were shifted.
     pub(in crate::cli) fn produce(

@@ -27,11 +27,19 @@ const SETTINGS: BufferSettings = BufferSettings {
 /// How often a wait looks for an interruption.
 const POLL: Duration = Duration::from_millis(50);
 
+/// The events that the server took.
+#[derive(Clone, Copy, Default)]
+pub(in crate::cli) struct Sent {
+    pub accepted: u64,
+    /// Those of them that came too late for a watch.
+    pub late: u64,
+    /// Those of them that `once_per` left out.
+    pub deduplicated: u64,
+}
+
 #[derive(Default)]
 struct Progress {
-    accepted: u64,
-    /// Those that came too late for a watch.
-    late: u64,
+    sent: Sent,
     /// How many events from the start of the input have been counted or skipped, in this run or before.
     settled: u64,
     /// The row of the last of those that this run sent.
@@ -54,7 +62,7 @@ impl Tracker {
         let counted = match progress.last {
             Some(last) => format!(
                 "counted {}, up to {}",
-                print::counted(progress.accepted, "event"),
+                print::counted(progress.sent.accepted, "event"),
                 input.describe(last)
             ),
             None if progress.in_doubt.is_none() => return "nothing was counted".to_owned(),
@@ -78,13 +86,14 @@ impl Tracker {
     fn record(&self, places: &[Place], receipt: &Receipt) -> Result<(), CliError> {
         {
             let mut progress = lock(&self.progress);
-            progress.accepted += receipt.accepted as u64;
+            progress.sent.accepted += receipt.accepted as u64;
             // A pipe may never end, so the count at the end of the run would come too late.
-            if progress.late == 0 && receipt.late > 0 && self.pass.input.size().is_none() {
+            if progress.sent.late == 0 && receipt.late > 0 && self.pass.input.size().is_none() {
                 let note = "note: some events come after the watch has learned later steps, so it misses them";
                 self.pass.progress.remark(note);
             }
-            progress.late += receipt.late as u64;
+            progress.sent.late += receipt.late as u64;
+            progress.sent.deduplicated += receipt.deduplicated as u64;
             progress.settled += places.len() as u64;
             (progress.last, progress.in_doubt) = (places.last().copied(), None);
         }
@@ -172,7 +181,7 @@ fn is_unknown_column(error: &CliError) -> bool {
     matches!(error, CliError::Input(error) if error.is_unknown_column())
 }
 
-/// Sends all that `produce` gives, and returns the number of events that were counted.
+/// Sends all that `produce` gives.
 ///
 /// `produce` has a thread of its own, so that a silent pipe cannot keep Ctrl-C waiting.
 pub(super) fn send_all(
@@ -180,7 +189,7 @@ pub(super) fn send_all(
     pass: Arc<InputPass>,
     resume_after: u64,
     produce: impl FnOnce(&mut Sink) -> Result<(), CliError> + Send + 'static,
-) -> Result<u64, CliError> {
+) -> Result<Sent, CliError> {
     let progress = Mutex::new(Progress {
         settled: resume_after,
         ..Progress::default()
@@ -219,7 +228,7 @@ pub(super) fn send_all(
 
     let tracker = buffer.listener();
     tracker.pass.progress.bar.finish_and_clear();
-    let late = lock(&tracker.progress).late;
+    let sent @ Sent { accepted, late, .. } = lock(&tracker.progress).sent;
     if late > 0 {
         print::remark(&format!(
             "note: the watch missed {}, since it had learned later steps; they count in the \
@@ -228,9 +237,9 @@ pub(super) fn send_all(
         ));
     }
     let failure = lock(&tracker.progress).failure.take();
-    let accepted = lock(&tracker.progress).accepted;
+
     match failure.or(outcome.err()) {
-        None => Ok(accepted),
+        None => Ok(sent),
         // With the column corrected the events would be numbered differently, so no resuming would fit.
         Some(cause) if accepted > 0 && is_unknown_column(&cause) => Err(CliError::Unfinished {
             cause: Box::new(cause),

@@ -20,7 +20,7 @@ pub(in crate::cli) struct WatchProbe {
 }
 
 impl WatchProbe {
-    pub(super) fn new(client: Client, retry_for: Duration) -> Self {
+    pub(in crate::cli) fn new(client: Client, retry_for: Duration) -> Self {
         Self {
             client,
             retry_for,
