@@ -1,5 +1,7 @@
 //! `catalog load`, `list`, `show` and `delete`.
 
+use clap::ArgGroup;
+
 use super::connection::ServerArgs;
 use super::curation::{self, CatalogArgs, CurationCommand};
 use super::error::CliError;
@@ -34,6 +36,8 @@ pub(super) enum CatalogCommand {
 }
 
 #[derive(clap::Args)]
+// The flags for reading times require `time_column`, and here either of two columns is one.
+#[command(group(ArgGroup::new("time_column").args(["published_column", "expires_column"]).multiple(true)))]
 pub(super) struct LoadArgs {
     /// The catalog; it is created if need be
     #[arg(allow_hyphen_values = true, value_parser = positional)]
@@ -44,7 +48,7 @@ pub(super) struct LoadArgs {
     #[command(flatten)]
     items: ItemColumns,
     /// The column of times from which items are offered, and their age is counted
-    #[arg(id = "time_column", long = "published-column", value_name = "COLUMN")]
+    #[arg(long, value_name = "COLUMN")]
     published_column: Option<String>,
     /// Empty the catalog if the input has no rows, which is otherwise taken for a mistake
     #[arg(long)]

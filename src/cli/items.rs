@@ -4,7 +4,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::error::CliError;
-use super::input::{Column, Columns, Record, Row};
+use super::input::{Column, Columns, Place, Record, Row};
 use super::names::non_empty;
 use super::pass::{InputPass, Skip, weight};
 use crate::api::to_json;
@@ -115,8 +115,8 @@ impl ItemReader {
     /// Gives the items, one for each id, and the number of rows that they came from.
     pub(super) fn read(&self, pass: &InputPass) -> Result<(Vec<Item>, u64), CliError> {
         let (mut items, mut bytes) = (Vec::new(), 0);
-        let rows = pass.run(|_, record| {
-            let item = self.item(pass, record)?;
+        let rows = pass.run(|place, record| {
+            let item = self.item(pass, place, record)?;
             bytes += to_json(&item).len();
             if bytes > CATALOG_BYTES {
                 let problem =
@@ -150,7 +150,7 @@ impl ItemReader {
         }
     }
 
-    fn item(&self, pass: &InputPass, record: Record) -> Result<Item, Skip> {
+    fn item(&self, pass: &InputPass, place: Place, record: Record) -> Result<Item, Skip> {
         let row = &record.row;
         let mut item = Item::new(pass.required(row, self.id)?);
         check_name("the id", &item.id)?;
@@ -176,7 +176,11 @@ impl ItemReader {
             item = record.time?.into_iter().fold(item, Item::published);
         }
         if let Some(column) = self.expires {
-            item = (pass.input.time_in(row, column)?.into_iter()).fold(item, Item::expires);
+            let expires = pass
+                .input
+                .time_in(place, row, column)
+                .map_err(CliError::from)??;
+            item = expires.into_iter().fold(item, Item::expires);
         }
         let data = row.others_to_json().map(RawValue::from_string).transpose();
         item.data = data.map_err(|error| error.to_string())?;

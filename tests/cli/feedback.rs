@@ -138,3 +138,20 @@ fn only_an_input_with_no_rows_can_empty_a_catalog_and_only_when_allowed() {
     );
     assert!(top(&shell, "").is_empty());
 }
+
+#[test]
+fn a_column_of_expiries_alone_takes_the_flags_for_times_and_is_never_guessed() {
+    let (server, shell) = serve();
+    let input = "id,until\na,25/03/2030\nb,04/03/2030\n";
+    let line = "catalog load c - --id-column id --expires-column until";
+    shell
+        .pipe(input, line)
+        .says(1, &["line 3", "04/03/2030", "--date-order"]);
+    shell
+        .pipe(
+            input,
+            &format!("{line} --date-order dmy --time-zone +01:00"),
+        )
+        .ok();
+    assert_eq!(item(&server, "b")["expires"], "2030-03-03T23:00:00Z");
+}

@@ -417,3 +417,20 @@ fn a_viewer_who_keeps_returning_to_two_items_links_them_once() {
     }
     assert_close(&learned(&api, "v0")["related"][0]["count"], 1.0);
 }
+
+#[test]
+fn an_item_that_is_too_old_for_a_float_is_not_explained_as_weightless() {
+    let api = Api::start();
+    load(
+        &api,
+        [json!({"id": "old", "published": START - 365.0 * DAY})],
+    );
+    let feed = api
+        .get(&format!("{FEED}?age_half_life=1h&explain=true"))
+        .ok();
+    let why = &feed["items"][0]["why"];
+    assert_eq!(
+        [&why["weight"], &why["age"]],
+        [f64::MIN_POSITIVE; 2].map(Value::from).each_ref()
+    );
+}

@@ -34,6 +34,7 @@ pub(crate) use row::Row;
 pub(crate) use template::{Template, Unfilled, outside_braces};
 
 use super::error::CliError;
+use crate::error::quoted;
 use error::ReadError;
 use text::Stream;
 use values::RowSink;
@@ -136,20 +137,35 @@ impl Input {
         format!("{}, {unit} {}", source.name(), place.line)
     }
 
-    /// The time in a column other than the records' own. No other row settles an ambiguous date.
-    pub(crate) fn time_in(&self, row: &Row, column: Column) -> Result<Option<f64>, String> {
-        let Some(text) = row.text(column)? else {
-            return Ok(None);
+    /// The time in a column other than the records' own, or what is wrong with the row. No other row
+    /// settles an ambiguous date there, so one stops the run unless `--date-order` is given.
+    pub(crate) fn time_in(
+        &self,
+        place: Place,
+        row: &Row,
+        column: Column,
+    ) -> Result<Result<Option<f64>, String>, InputError> {
+        let text = match row.text(column) {
+            Ok(Some(text)) => text,
+            other => return Ok(other.map(|_| None)),
+        };
+        let fault = |fault| {
+            format!(
+                "{} is {}, which {fault}",
+                self.columns.name(column),
+                quoted(text)
+            )
         };
         let readings = values::time::parse(text, &self.times, self.options.decimal).candidates;
-        let stated = self
-            .times
-            .date_order
-            .and_then(|order| readings.0[order as usize]);
-        stated.or(readings.unique()).map(Some).ok_or_else(|| {
-            let (name, text) = (self.columns.name(column), crate::error::quoted(text));
-            format!("{name} is {text}, which is not a time like 2026-01-05T10:00:00Z or 1767607200")
-        })
+        let time = match self.times.date_order {
+            _ if readings.is_empty() => Err(values::NOT_A_TIME),
+            Some(order) => readings.0[order as usize].ok_or(values::OTHER_ORDER),
+            None => Ok(readings.unique().ok_or_else(|| {
+                let problem = fault(values::AMBIGUOUS_DATE);
+                self.error(place.source, ReadError::Ambiguous(place.line, problem))
+            })?),
+        };
+        Ok(time.map(Some).map_err(fault))
     }
 
     /// Reads `--where`, and asks for its columns. Those stay among a row's other columns.

@@ -228,7 +228,12 @@ impl<'a> Weights<'a> {
     }
 
     pub(super) fn explain(&self, id: Fingerprint, listing: &Listing, chosen: Chosen) -> Why {
-        let number = |log: f64| log.exp().min(f64::MAX);
+        // The draw works on logarithms, so it can choose an item whose weight no float can hold.
+        // Only one that really has none is shown as 0.
+        let number = |log: f64| match log {
+            f64::NEG_INFINITY => 0.0,
+            _ => log.exp().clamp(f64::MIN_POSITIVE, f64::MAX),
+        };
         let (log_taste, log_taste_and_prior) = self.log_means(listing);
         // A pinned item may be in a category that has no weight.
         let log_prior = Some(log_taste_and_prior - log_taste).filter(|log| log.is_finite());

@@ -14,7 +14,7 @@ impl Candidates {
         Self([value; 3])
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0 == [None; 3]
     }
 

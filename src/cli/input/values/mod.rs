@@ -30,6 +30,10 @@ const MOST_KEYS_LISTED: usize = 100;
 const ROWS_BEFORE_DOUBT: u64 = 1_000;
 const DECIMAL_FLAG: &str = "give --decimal point or --decimal comma";
 const ORDER_FLAG: &str = "give --date-order dmy, mdy or ymd";
+pub(super) const AMBIGUOUS_DATE: &str =
+    "could be more than one date; give --date-order dmy, mdy or ymd";
+pub(super) const OTHER_ORDER: &str = "does not fit --date-order";
+pub(super) const NOT_A_TIME: &str = "is not a time like 2026-01-05T10:00:00Z or 1767607200";
 
 /// A cell's value (`None` if its column was not asked for), or why the row has none.
 type CellValue = Result<Option<f64>, String>;
@@ -357,9 +361,7 @@ impl<'a> RowSink<'a> {
                 issue.map(|issue| self.note_once(issue, line)).transpose()?;
                 return Ok(Ok(Some(seconds)));
             }
-            (Resolution::Ambiguous, _) => {
-                (&*format!("could be more than one date; {ORDER_FLAG}"), true)
-            }
+            (Resolution::Ambiguous, _) => (AMBIGUOUS_DATE, true),
             (_, Some(TimeIssue::DecimalMark)) => (
                 &*format!("could be more than one number; {DECIMAL_FLAG}"),
                 true,
@@ -373,11 +375,8 @@ impl<'a> RowSink<'a> {
                 "names its zone by an abbreviation; give the --time-zone that uses it on that date, such as America/Chicago",
                 self.input.times.time_zone.is_none() && !self.saw_a_time,
             ),
-            _ if time.candidates.is_empty() => (
-                "is not a time like 2026-01-05T10:00:00Z or 1767607200",
-                false,
-            ),
-            _ => ("does not fit --date-order", false),
+            _ if time.candidates.is_empty() => (NOT_A_TIME, false),
+            _ => (OTHER_ORDER, false),
         };
         let problem = self.describe(row, column, fault);
         if stops {
