@@ -105,6 +105,22 @@ impl Error {
         self.over_budget
     }
 
+    /// Whether Redis was away or overloaded, so that other requests are likely to fail too.
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(
+            self.kind,
+            ErrorKind::Unavailable | ErrorKind::OutcomeUnknown
+        )
+    }
+
+    /// The same failure, of a call that leaves nothing to undo even if it has run.
+    pub(crate) fn without_doubt(self) -> Self {
+        match self.kind {
+            ErrorKind::OutcomeUnknown => Self::unavailable(self.message),
+            _ => self,
+        }
+    }
+
     /// Puts the place where the error arose in front of its message.
     pub(crate) fn at(self, place: impl fmt::Display) -> Self {
         let message = format!("{place}: {}", self.message);

@@ -8,6 +8,8 @@ pub(crate) const MIB: usize = 1 << 20;
 pub(crate) const NAME_BYTES: usize = 512;
 pub(crate) const BIN_BYTES: usize = 2_048;
 pub(crate) const BY: RangeInclusive<f64> = 0.001..=1e15;
+/// The largest count that an import takes. It is far above any that events can reach.
+pub(crate) const LARGEST_COUNT: f64 = 1e30;
 pub(crate) const CLOCK_SKEW_SECONDS: f64 = 300.0;
 pub(crate) const REQUEST_EVENTS: usize = 100_000;
 pub(crate) const REQUEST_BYTES: usize = 32 * MIB;

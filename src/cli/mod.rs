@@ -2,6 +2,7 @@
 
 mod backtest;
 mod catalog;
+mod catalog_policy;
 mod clicks;
 mod connection;
 mod counts;

@@ -38,6 +38,6 @@ pub use item::{Item, ItemDetails};
 pub use options::{FeedOptions, Mix};
 pub(crate) use page::PageRequest;
 pub use rules::Order;
-pub(crate) use rules::Rules;
+pub(crate) use rules::{Rules, number_json, plain_text};
 pub(crate) use served::Served;
 pub(crate) use tree::Key;

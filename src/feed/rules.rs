@@ -79,7 +79,7 @@ impl Rules {
                 let example = r#"like {"channel": 2}, or channel:2 in a query"#;
                 self.max_per = Some(caps_of(value).ok_or_else(|| wrong(example))?);
             }
-            "newer_than" => self.newer_than = Some(NewerThan::parse(&plain(value))?),
+            "newer_than" => self.newer_than = Some(NewerThan::parse(&plain_text(value))?),
             "age_half_life" => self.age_half_life = Some(half_life_of(name, value)?),
             "pin" => {
                 let example = r#"like [{"id": "v9", "slot": 1}], or v9:1 in a query"#;
@@ -112,14 +112,7 @@ impl Rules {
             },
             // A query has no null, and the word must not pass for a rule that was left out.
             (_, ["null"]) => "null".into(),
-            (_, [word]) => word.parse::<f64>().map_or_else(
-                |_| typed(word),
-                |number| {
-                    Some(Value::from(number))
-                        .filter(Value::is_number)
-                        .unwrap_or((*word).into())
-                },
-            ),
+            (_, [word]) => word.parse().map_or_else(|_| typed(word), number_json),
             _ => return Err(Error::invalid(format!("{name} is given more than once"))),
         })
     }
@@ -215,7 +208,7 @@ fn pins_of(json: &Value) -> Option<Vec<(String, usize)>> {
         let id = pin
             .get("id")
             .filter(|id| id.is_string() || id.is_number())?;
-        (pin.as_object()?.len() == 2).then_some((plain(id), whole(pin.get("slot")?)?))
+        (pin.as_object()?.len() == 2).then_some((plain_text(id), whole(pin.get("slot")?)?))
     };
     json.as_array()?.iter().map(pin).collect()
 }
@@ -228,14 +221,24 @@ fn whole(json: &Value) -> Option<usize> {
     json.as_u64()?.try_into().ok()
 }
 
+/// A number that is not finite becomes text, to be refused. As null it would mean the default.
+pub(crate) fn number_json(number: f64) -> Value {
+    match number.is_finite() {
+        true => number.into(),
+        false => number.to_string().into(),
+    }
+}
+
 /// A text without its quotes, or the JSON of anything else.
-pub(super) fn plain(json: &Value) -> String {
+pub(crate) fn plain_text(json: &Value) -> String {
     json.as_str()
         .map_or_else(|| json.to_string(), str::to_owned)
 }
 
 pub(super) fn half_life_of(name: &str, json: &Value) -> Result<HalfLife> {
-    plain(json).parse().map_err(|error: Error| error.at(name))
+    plain_text(json)
+        .parse()
+        .map_err(|error: Error| error.at(name))
 }
 
 pub(super) fn check_range(name: &str, number: f64, most: f64) -> Result<()> {
@@ -247,6 +250,6 @@ pub(super) fn check_range(name: &str, number: f64, most: f64) -> Result<()> {
 }
 
 pub(super) fn wrong(name: &str, value: &Value, wanted: &str) -> Error {
-    let value = quoted(&plain(value));
+    let value = quoted(&plain_text(value));
     Error::invalid(format!("{name} is {value}; it must be {wanted}"))
 }

@@ -29,9 +29,13 @@ impl<'a> Unpacker<'a> {
     }
 
     /// A text after two bytes that give its length.
-    pub(super) fn text(&mut self) -> Option<String> {
+    pub(super) fn str(&mut self) -> Option<&'a str> {
         let length = usize::from(u16::from_le_bytes(self.take()?));
-        Some(str::from_utf8(self.0.split_off(..length)?).ok()?.to_owned())
+        str::from_utf8(self.0.split_off(..length)?).ok()
+    }
+
+    pub(super) fn text(&mut self) -> Option<String> {
+        self.str().map(str::to_owned)
     }
 
     /// Entries after four bytes that give their number.

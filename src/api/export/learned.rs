@@ -2,13 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::reader::LARGEST_COUNT;
 use crate::error::{Error, Result};
 use crate::feed::Fingerprint;
 use crate::feed::learning::{
     CatalogPolicy, CatalogPolicyChange, Click, Count, ListId, Profile, Tally, Taste,
 };
-use crate::limits::{self, check_name};
+use crate::limits::{self, LARGEST_COUNT, check_name};
 use crate::service::{LearnedPart, LearnedStart};
 use crate::time::check_event_time;
 

@@ -14,9 +14,6 @@ use crate::service::Record;
 use crate::support::memory::Reservation;
 use crate::time::check_event_time;
 
-/// Far above any total that increments can reach, and far from overflowing when scaled.
-pub(super) const LARGEST_COUNT: f64 = 1e30;
-
 #[derive(Deserialize)]
 struct FirstLine {
     format: String,
@@ -213,7 +210,7 @@ impl Counts<'_> {
             }
             let problem = match count {
                 _ if !seen.insert(bin) => "comes twice",
-                0.0..=LARGEST_COUNT => continue,
+                0.0..=limits::LARGEST_COUNT => continue,
                 _ => "has a count that is not from 0 to 1e30",
             };
             return Err(Error::invalid(format!("bin {} {problem}", quoted(bin))));

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use foldhash::HashSet;
 
+use super::catalog_policy::LearningFlags;
 use super::clicks::ClickArgs;
-use super::curation::LearningFlags;
 use super::error::CliError;
 
 use super::input::Columns;

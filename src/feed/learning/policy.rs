@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::formulas;
 use crate::distribution::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
-use crate::feed::rules::{check_range, half_life_of, plain, wrong};
+use crate::feed::rules::{check_range, half_life_of, plain_text, wrong};
 use crate::feed::{FeedOptions, Rules};
 use crate::time::{format_duration, parse_duration};
 
@@ -119,7 +119,7 @@ impl CatalogPolicy {
             "segment_share" => self.segment_share = share()?,
             "taste_share" => self.taste_share = share()?,
             "forget_viewers_after" => {
-                let idle = parse_duration(&plain(value))
+                let idle = parse_duration(&plain_text(value))
                     .ok()
                     .filter(|idle| idle.as_secs() >= 1);
                 self.forget_viewers_after =

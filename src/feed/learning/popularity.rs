@@ -3,6 +3,7 @@
 use super::{Clock, Clocks, Tally, formulas};
 use crate::feed::Fingerprint;
 use crate::feed::fingerprint::IdMap;
+use crate::limits::LARGEST_COUNT;
 
 /// The counts hold at the time of the latest click. A catalog that gets none stays as it was, since
 /// nothing better is known, and a log of any age teaches what it would have taught live.
@@ -60,7 +61,11 @@ impl Popularity {
         categories: &Tally,
     ) -> Self {
         let exponent = clocks.exponent(Clock::Popularity, as_of);
-        let count = |chart: usize, log: f64| (log - Self::PACES[chart] * exponent).exp().min(1e30);
+        let count = |chart: usize, log: f64| {
+            (log - Self::PACES[chart] * exponent)
+                .exp()
+                .min(LARGEST_COUNT)
+        };
         let mut counts: IdMap<[f64; 2]> = IdMap::default();
         counts.reserve(charts[0].log_counts.len());
         for (place, chart) in charts.iter().enumerate() {

@@ -3,7 +3,7 @@
 use super::{Action, CatalogPolicy, Feedback, Lesson, formulas};
 use crate::error::{Error, Result};
 use crate::feed::{Catalog, Fingerprint};
-use crate::limits::check_name;
+use crate::limits::{LARGEST_COUNT, check_name};
 
 /// For each list, the most entries and the most bytes of text. Past either, the oldest go.
 const CLICKS: (usize, usize) = (2_000, 32 << 10);
@@ -204,7 +204,7 @@ impl Profile {
             name.len() + value.len()
         });
         trimmed.taste.truncate(TASTES);
-        let is_count = |count| (0.0..=1e30).contains(&count);
+        let is_count = |count| (0.0..=LARGEST_COUNT).contains(&count);
         trimmed
             .taste
             .retain(|taste| is_count(taste.clicks) && is_count(taste.dislikes));

@@ -27,7 +27,7 @@ pub(in crate::http) async fn add_to_one(request: Request) -> HandlerResult {
     count(request, move |batch, json| {
         let Event { bin, by, at, actor } = parse_object(json)?;
         let actor = actor.as_ref().map(|actor| &*actor.0);
-        batch.push_from(actor, &name, &bin.0, by.unwrap_or(1.0), at.map(|at| at.0))
+        batch.push(actor, &name, &bin.0, by.unwrap_or(1.0), at.map(|at| at.0))
     })
     .await
 }
@@ -53,7 +53,7 @@ pub(in crate::http) async fn add_to_any(request: Request) -> HandlerResult {
             at,
             actor,
         } = parse_object(json)?;
-        batch.push_from(
+        batch.push(
             actor.as_ref().map(|actor| &*actor.0),
             &distribution.0,
             &bin.0,

@@ -44,7 +44,7 @@ impl Batch {
     /// If a name is empty or too long, `by` is not from 0.001 to 1e15, or the batch is full.
     /// The batch is then unchanged.
     pub fn add(&mut self, distribution: &str, bin: &str, by: f64) -> Result<()> {
-        self.push(distribution, bin, by, None)
+        self.push(None, distribution, bin, by, None)
     }
 
     /// Adds an event that happened at `unix_seconds`, and has been fading since.
@@ -58,7 +58,7 @@ impl Batch {
         by: f64,
         unix_seconds: f64,
     ) -> Result<()> {
-        self.push(distribution, bin, by, Some(unix_seconds))
+        self.push(None, distribution, bin, by, Some(unix_seconds))
     }
 
     /// Adds an event that an actor did, at `unix_seconds` or else when the batch is submitted. Under
@@ -74,7 +74,7 @@ impl Batch {
         by: f64,
         unix_seconds: Option<f64>,
     ) -> Result<()> {
-        self.push_from(Some(actor), distribution, bin, by, unix_seconds)
+        self.push(Some(actor), distribution, bin, by, unix_seconds)
     }
 
     /// Makes the batch safe to submit again for ten minutes, through any service on the same
@@ -88,11 +88,7 @@ impl Batch {
         Ok(())
     }
 
-    pub(crate) fn push(&mut self, name: &str, bin: &str, by: f64, at: Option<f64>) -> Result<()> {
-        self.push_from(None, name, bin, by, at)
-    }
-
-    pub(crate) fn push_from(
+    pub(crate) fn push(
         &mut self,
         actor: Option<&str>,
         name: &str,

@@ -6,7 +6,7 @@
 use futures_util::{StreamExt, stream};
 
 use crate::distribution::PolicyChange;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::limits;
 use crate::service::Service;
 use crate::store::{Kind, NameFilter, Remains};
@@ -73,7 +73,7 @@ pub struct MatchPage {
 pub struct RefusedMatch {
     /// Its name.
     pub name: String,
-    /// The [code](ErrorKind::code) of the error that the operation on it alone would give.
+    /// The [code](crate::ErrorKind::code) of the error that the operation on it alone would give.
     pub code: String,
     /// That error's message.
     pub message: String,
@@ -149,9 +149,9 @@ impl Service {
         while let Some((outcome, name)) = outcomes.next().await {
             match outcome {
                 Ok(existed) => page.matched += usize::from(existed),
-                Err(error) if is_outage(&error) && options.dry_run => return Err(error),
+                Err(error) if error.is_outage() && options.dry_run => return Err(error),
                 // Other names may be done or in flight.
-                Err(error) if is_outage(&error) => return Err(error.after_partial_write()),
+                Err(error) if error.is_outage() => return Err(error.after_partial_write()),
                 Err(error) => page.refused.push(RefusedMatch {
                     name,
                     code: error.kind().code().to_owned(),
@@ -162,11 +162,4 @@ impl Service {
         page.refused.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         Ok(page)
     }
-}
-
-fn is_outage(error: &Error) -> bool {
-    matches!(
-        error.kind(),
-        ErrorKind::Unavailable | ErrorKind::OutcomeUnknown
-    )
 }

@@ -151,10 +151,7 @@ impl Service {
         if !rules.has_feedback {
             // This adds no count, so it does no harm if it has run and the request still fails.
             let marked = self.0.store.learn(name, &[], None, 0).await;
-            marked.map_err(|error| match error.kind() {
-                ErrorKind::OutcomeUnknown => Error::unavailable(error.to_string()),
-                _ => error,
-            })?;
+            marked.map_err(Error::without_doubt)?;
             rules = self.catalog_rules(name, Duration::ZERO).await?;
         }
         let generation = rules.generation.ok_or_else(|| no_catalog(name))?;

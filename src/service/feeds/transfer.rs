@@ -14,7 +14,7 @@ use crate::feed::Fingerprint;
 use crate::feed::learning::{
     CatalogPolicy, CatalogPolicyChange, Clock, Clocks, ListId, Popularity, Profile, Tally,
 };
-use crate::limits::{BLOCKS, MIB};
+use crate::limits::{BLOCKS, LARGEST_COUNT, MIB};
 use crate::service::{ExportEntry, ListOptions, Record, Service};
 use crate::store::{Kind, LearningState};
 use crate::support::sync::uninterrupted;
@@ -22,8 +22,6 @@ use crate::support::sync::uninterrupted;
 const VIEWERS_AT_ONCE: usize = 16;
 /// Enough for a page of a chart or of lists, or for a profile, with its line.
 const PART_BYTES: usize = MIB;
-/// Far above any count that feedback can reach.
-const LARGEST_COUNT: f64 = 1e30;
 
 pub(crate) enum LearnedPart {
     /// It comes first, and replaces all that the catalog had learned.

@@ -116,7 +116,7 @@ impl Service {
         let (feed, Turn(mut state, _)) = self
             .serve(viewer, source, Turn(state, Key::of(source.name)))
             .await?;
-        let outage = feed.as_ref().err().filter(|error| is_outage(error));
+        let outage = feed.as_ref().err().filter(|error| error.is_outage());
         state.outage = outage.map(|error| (Instant::now(), error.clone()));
         let bytes = state.copy.heap_bytes();
         if bytes != cached.bytes {
@@ -300,11 +300,4 @@ impl Service {
         let unsent = |_| outcome.and(Err(stopping(ErrorKind::Unavailable)));
         reply.try_recv().unwrap_or_else(unsent)
     }
-}
-
-fn is_outage(error: &Error) -> bool {
-    matches!(
-        error.kind(),
-        ErrorKind::Unavailable | ErrorKind::OutcomeUnknown
-    )
 }

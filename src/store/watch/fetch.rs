@@ -6,6 +6,7 @@ use redis::Value;
 
 use super::scripts;
 use crate::error::Result;
+use crate::store::bytes::Unpacker;
 use crate::store::redis::Call;
 use crate::store::reply::{self, Fields};
 use crate::store::{Kind, Store};
@@ -77,17 +78,12 @@ impl StoredWatch {
     }
 }
 
-/// An entry is its flags, the time of the write, and bins as `part.rs` packs them.
+/// An entry is its flags, the time of the write, and bins as `write/packing.rs` packs them.
 fn read_entry<'a>(entry: &'a [u8], events: &mut Vec<Event<'a>>) -> Option<()> {
-    fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-        bytes.split_off(..N)?.try_into().ok()
-    }
-    let float = |bytes: &mut &[u8]| take(bytes).map(f64::from_le_bytes);
-    let mut rest = entry.get(1..)?;
-    let written_at = float(&mut rest)?;
-    while !rest.is_empty() {
-        let length = u16::from_le_bytes(take(&mut rest)?);
-        let bin = str::from_utf8(rest.split_off(..usize::from(length))?).ok()?;
+    let mut rest = Unpacker(entry.get(1..)?);
+    let written_at = rest.float()?;
+    while !rest.0.is_empty() {
+        let bin = rest.str()?;
         let mut push = |by: f64, at: f64| {
             // goforget's routes can subtract, which is no event.
             events.extend((by > 0.0).then_some(Event {
@@ -97,9 +93,9 @@ fn read_entry<'a>(entry: &'a [u8], events: &mut Vec<Event<'a>>) -> Option<()> {
                 by,
             }));
         };
-        push(float(&mut rest)?, written_at);
-        for _ in 0..u32::from_le_bytes(take(&mut rest)?) {
-            push(float(&mut rest)?, float(&mut rest)?);
+        push(rest.float()?, written_at);
+        for _ in 0..rest.count()? {
+            push(rest.float()?, rest.float()?);
         }
     }
     Some(())

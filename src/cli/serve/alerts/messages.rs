@@ -125,8 +125,7 @@ fn for_webhook(
 
 fn signature(secret: &str, body: &[u8]) -> String {
     let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body);
-    let hex = tag.as_ref().iter().map(|byte| format!("{byte:02x}"));
-    format!("sha256={}", hex.collect::<String>())
+    format!("sha256={}", hex::encode(tag))
 }
 
 /// The labels are an alert's identity there, so they hold only what does not change.

@@ -70,10 +70,7 @@ impl Store {
     ) -> Result<Counted> {
         match self.submit_all(checks).await.error {
             // A check writes nothing, so there is no doubt about its outcome.
-            Some(error) if error.kind() == ErrorKind::OutcomeUnknown => {
-                Err(Error::unavailable(error.to_string()))
-            }
-            Some(error) => Err(error),
+            Some(error) => Err(error.without_doubt()),
             None => self.submit_all(parts).await.into_result(),
         }
     }
