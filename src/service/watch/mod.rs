@@ -2,6 +2,7 @@
 
 mod anomalies;
 mod history;
+mod judging;
 mod publishing;
 mod status;
 mod visit;

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use super::visit::Judged;
+use super::judging::Judged;
 use crate::error::Result;
 use crate::service::Service;
 use crate::watch::Anomaly;

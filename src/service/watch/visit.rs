@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 
-use super::{MEMORY_PER_JOURNAL_BYTE, state_of};
+use super::MEMORY_PER_JOURNAL_BYTE;
+use super::judging::{Judged, Visit};
 use crate::error::{Error, Result, quoted};
 use crate::limits::MIB;
 use crate::service::Service;
-use crate::store::{Due, FetchedWatch, Lease, StoredWatch, WatchChange};
+use crate::store::{Due, FetchedWatch, Lease, WatchChange};
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
-use crate::watch::Report;
-use crate::watch::live::{Outage, PageChanges, Plan, WatchState, kept_steps};
+use crate::watch::live::Outage;
 
 /// A visit stops at the first end of a request past either of these.
 const ENOUGH_ENTRIES: usize = 1_000;
@@ -23,92 +23,6 @@ const LONG_JOURNALS_FOR: Duration = Duration::from_millis(500);
 /// One visit is as much work as this many events.
 const VISIT_COST: usize = 200;
 const CALLS_AT_ONCE: usize = 16;
-
-/// A watch that was fetched, with as much of its journal as this visit takes.
-struct Visit {
-    lease: Lease,
-    now: f64,
-    revision: f64,
-    watch: StoredWatch,
-}
-
-/// What a visit made of its watch.
-pub(super) struct Judged {
-    pub lease: Lease,
-    pub now: f64,
-    pub revision: f64,
-    pub watch: StoredWatch,
-    pub state: WatchState,
-    /// The event time up to which it has judged.
-    pub as_of: f64,
-    plan: Plan,
-    pages: PageChanges,
-    steps: usize,
-    missed: usize,
-}
-
-impl Visit {
-    fn judge(self, outages: &[Outage]) -> Result<Judged> {
-        let Self {
-            lease,
-            now,
-            revision,
-            watch,
-        } = self;
-        let (name, mut learned) = (&lease.name, Report::default());
-        let mut state = state_of(name, &watch)?;
-        let timeline = &mut state.timeline;
-        let missed = timeline.add(watch.events());
-        // While events are waiting, the time since the last one that was read is no silence.
-        let is_behind = watch.entries() < watch.waiting;
-        let clock = if is_behind {
-            timeline.last_written()
-        } else {
-            now
-        };
-        let steps = timeline.learn(name, clock, outages, &mut learned);
-        let outlook = timeline.outlook(name, clock, outages, Report::without_rows());
-        (state.listing).update(
-            learned.anomalies,
-            outlook.report.anomalies,
-            timeline.is_backfill(),
-        );
-        let oldest = timeline.oldest_kept(kept_steps(watch.step, watch.keep_history));
-        let pages = state.history.append(learned.rows, oldest);
-        let due = match is_behind {
-            true => (watch.entries() < watch.whole).then_some(now.floor()),
-            false => outlook.plan.due,
-        };
-        Ok(Judged {
-            lease,
-            now,
-            revision,
-            watch,
-            state,
-            as_of: outlook.as_of,
-            plan: Plan {
-                due,
-                ..outlook.plan
-            },
-            pages,
-            steps,
-            missed,
-        })
-    }
-}
-
-impl Judged {
-    fn change(&mut self) -> WatchChange {
-        let dropped = std::mem::take(&mut self.pages.dropped);
-        WatchChange::new(
-            &self.lease.name,
-            &self.watch,
-            &self.state,
-            &self.plan,
-            dropped,
-        )
-    }
-}
 
 /// The leases to give back. One whose visit fails is not among them, and so runs out and is tried again.
 type Done = Vec<(Lease, Due)>;

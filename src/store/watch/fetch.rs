@@ -78,7 +78,7 @@ impl StoredWatch {
     }
 }
 
-/// An entry is its flags, the time of the write, and bins as `write/packing.rs` packs them.
+/// An entry is its flags, the time of the write, and bins as `part/packing.rs` packs them.
 fn read_entry<'a>(entry: &'a [u8], events: &mut Vec<Event<'a>>) -> Option<()> {
     let mut rest = Unpacker(entry.get(1..)?);
     let written_at = rest.float()?;

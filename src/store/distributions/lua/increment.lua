@@ -1,5 +1,5 @@
 -- Adds events to any number of distributions: all that shortcut.lua has left.
--- ARGV[2..]: one packed part each (see part.rs). KEYS: for each part its set, its baseline and,
+-- ARGV[2..]: one packed part each (see part/packing.rs). KEYS: for each part its set, its baseline and,
 -- if it has an idempotency key, the record of that; then any that journal.lua takes.
 -- Gives the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of
 -- each part that was not counted, or that was and left work unfinished.

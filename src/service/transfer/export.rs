@@ -1,20 +1,19 @@
-//! Export and import.
+//! Reading every distribution and catalog, as a stream of records.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 
-use super::{LearnedPart, ListOptions, Service};
+use super::Record;
 use crate::distribution::StoredDistribution;
 use crate::error::{Error, Result};
-use crate::feed::{Item, distinct};
+use crate::feed::distinct;
+use crate::service::{ListOptions, Service};
 use crate::store::Kind;
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
-use crate::watch::live::{SavedWatch, kept_steps};
 
 /// Names in flight at once: enough to hide the round trips, too few to queue for a scan.
 const AT_ONCE: usize = 4;
@@ -22,25 +21,6 @@ const AT_ONCE: usize = 4;
 const NAMES_PER_CALL: usize = 32;
 /// How often, a second apart, an export tries again to fetch a name that it had no memory for.
 const MEMORY_RETRIES: usize = 5;
-
-/// One line of an export.
-pub(crate) enum Record {
-    Distribution {
-        name: String,
-        counts: Box<StoredDistribution>,
-        baseline: Option<Box<StoredDistribution>>,
-        watch: Option<Box<SavedWatch>>,
-    },
-    Catalog {
-        name: String,
-        items: Vec<Item>,
-    },
-    /// It comes after its catalog.
-    Learned {
-        catalog: String,
-        part: LearnedPart,
-    },
-}
 
 /// The parts of an export, in their order.
 pub(crate) enum ExportEntry {
@@ -52,23 +32,6 @@ pub(crate) enum ExportEntry {
     End(usize),
     /// It comes in place of the end if the export cannot be finished.
     Failure(Error),
-}
-
-impl Record {
-    fn is_watched(&self) -> bool {
-        matches!(self, Self::Distribution { counts, .. } if counts.header.policy.watch.is_some())
-    }
-
-    /// Its bins and rows of history, or its items.
-    pub(crate) fn size(&self) -> usize {
-        match self {
-            Self::Distribution { counts, watch, .. } => {
-                counts.scores.len() + watch.as_ref().map_or(0, |watch| watch.rows.len())
-            }
-            Self::Catalog { items, .. } => items.len(),
-            Self::Learned { part, .. } => part.size(),
-        }
-    }
 }
 
 impl Service {
@@ -240,69 +203,5 @@ impl Service {
             baseline: (baseline.filter(|_| kept)).map(|slow| Box::new(slow.within_limit())),
             watch: None,
         })
-    }
-
-    /// Fails if a record's key holds something that must be left alone.
-    async fn check_replaceable(&self, record: &Record) -> Result<()> {
-        match record {
-            Record::Catalog { name, .. } => self.0.store.catalog_version(name).await.map(drop),
-            Record::Learned { .. } => Ok(()),
-            Record::Distribution { name, .. } => self.0.store.header(name).await.map(drop),
-        }
-    }
-
-    /// Replaces each name that the records hold, once it has checked that all of them can be.
-    pub(crate) async fn import(&self, records: Vec<Record>) -> Result<()> {
-        for some in records.chunks(4 * AT_ONCE) {
-            try_join_all(some.iter().map(|record| self.check_replaceable(record))).await?;
-        }
-        let (service, several) = (self.clone(), records.len() > 1);
-        uninterrupted(async move {
-            match service.restore_all(records).await {
-                Err(error) if several => Err(error.after_partial_write()),
-                outcome => outcome,
-            }
-        })
-        .await
-    }
-
-    async fn restore_all(self, records: Vec<Record>) -> Result<()> {
-        let restores = (records.into_iter()).map(|record| self.clone().restore(record));
-        let restoring = stream::iter(restores).buffer_unordered(4 * AT_ONCE);
-        let postponed: Vec<_> = restoring.try_collect().await?;
-        self.import_learned(postponed.into_iter().flatten().collect())
-            .await
-    }
-
-    /// Gives back a part of what was learned, which has to wait for its catalog.
-    async fn restore(self, record: Record) -> Result<Option<(String, LearnedPart)>> {
-        let restored = match record {
-            Record::Learned { catalog, part } => return Ok(Some((catalog, part))),
-            Record::Catalog { name, items } => self.replace_catalog(&name, items).await.map(drop),
-            Record::Distribution {
-                name,
-                counts,
-                baseline,
-                watch,
-            } => {
-                let (policy, now) = (counts.header.policy, self.now());
-                let watch = match watch.zip(policy.watch) {
-                    Some((saved, step)) => {
-                        let kept = kept_steps(step, policy.keep_history);
-                        Some(compute(saved.rows.len(), move || saved.resume(now, kept)).await?)
-                    }
-                    None => None,
-                };
-                self.change_distribution(&name, |service, name| async move {
-                    service
-                        .0
-                        .store
-                        .restore(&name, &counts, baseline.as_deref(), watch.as_ref())
-                        .await
-                })
-                .await
-            }
-        };
-        restored.map(|()| None)
     }
 }
