@@ -44,11 +44,11 @@ mod schema {
     #[derive(ToSchema)]
     #[expect(dead_code, reason = "it only describes the JSON")]
     struct OwnFields {
-        /// That of popularity: by item, by segment and by category. It may be `never`.
+        /// The half-life of popularity: by item, by segment and by category. It may be `never`.
         half_life: Option<DurationValue>,
-        /// That of the links between items.
+        /// The half-life of the links between items.
         related_half_life: Option<DurationValue>,
-        /// That of a viewer's clicks and dislikes by category.
+        /// The half-life of a viewer's clicks and dislikes by category.
         taste_half_life: Option<DurationValue>,
         /// The share of related items against popularity.
         #[schema(minimum = 0, maximum = 1)]

@@ -19,26 +19,26 @@ use crate::limits::{self, check_name};
 #[derive(Clone, Debug)]
 pub struct Attributes {
     json: Box<RawValue>,
-    facts: Box<[Fact]>,
+    values: Box<[AttributeValue]>,
 }
 
 /// One value of one attribute.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Fact {
-    pub name: Fingerprint,
-    /// It covers the name too, so it differs between attributes.
-    pub value: Fingerprint,
+pub(super) struct AttributeValue {
+    pub attribute: Fingerprint,
+    /// It covers the attribute's name too, so it differs between attributes.
+    pub id: Fingerprint,
     /// NaN if the value is not a number.
     pub number: f64,
 }
 
-impl Fact {
+impl AttributeValue {
     /// Values are compared as text, since a query or a CSV file cannot tell `90` from `"90"`.
-    pub(super) fn new(name: Fingerprint, text: &str) -> Self {
+    pub(super) fn new(attribute: Fingerprint, text: &str) -> Self {
         let number = text.parse().ok().filter(|number: &f64| number.is_finite());
         Self {
-            name,
-            value: name.with_value(text),
+            attribute,
+            id: attribute.with_value(text),
             number: number.unwrap_or(f64::NAN),
         }
     }
@@ -55,21 +55,21 @@ impl Attributes {
             let message = format!("attributes must be an object such as {example}");
             return Err(Error::invalid(message));
         };
-        let mut facts = Vec::new();
-        for (name, values) in attributes.iter().filter(|(_, value)| !value.is_null()) {
+        let mut values = Vec::new();
+        for (name, given) in attributes.iter().filter(|(_, value)| !value.is_null()) {
             check_name("the name of an attribute", name)?;
             let fingerprint = Fingerprint::of_attribute(name);
-            for value in listed(values) {
-                facts.push(Fact::new(fingerprint, &text_of(name, value)?));
+            for value in listed(given) {
+                values.push(AttributeValue::new(fingerprint, &text_of(name, value)?));
             }
         }
-        let values = facts.len().max(attributes.len());
-        limits::check_repeats("attributes", values, limits::ATTRIBUTE_VALUES)?;
-        facts.sort_unstable_by_key(|fact| fact.value);
-        facts.dedup_by_key(|fact| fact.value);
+        let count = values.len().max(attributes.len());
+        limits::check_repeats("attributes", count, limits::ATTRIBUTE_VALUES)?;
+        values.sort_unstable_by_key(|value| value.id);
+        values.dedup_by_key(|value| value.id);
         Ok(Self {
             json: serde_json::value::to_raw_value(json).map_err(malformed)?,
-            facts: facts.into(),
+            values: values.into(),
         })
     }
 
@@ -82,12 +82,12 @@ impl Attributes {
         &self.json
     }
 
-    pub(super) fn facts(&self) -> &[Fact] {
-        &self.facts
+    pub(super) fn values(&self) -> &[AttributeValue] {
+        &self.values
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.json.get().len() + size_of_val(&*self.facts)
+        self.json.get().len() + size_of_val(&*self.values)
     }
 }
 

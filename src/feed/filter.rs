@@ -197,13 +197,13 @@ impl Condition {
     /// none unwanted.
     fn admits(&self, item: &Item) -> bool {
         let mut is_met = self.any.is_empty() && self.min.is_none() && self.max.is_none();
-        for fact in item.facts_of(self.attribute) {
-            if self.not.binary_search(&fact.value).is_ok() {
+        for value in item.values_of(self.attribute) {
+            if self.not.binary_search(&value.id).is_ok() {
                 return false;
             }
-            is_met |= (self.any.is_empty() || self.any.binary_search(&fact.value).is_ok())
-                && self.min.is_none_or(|min| fact.number >= min)
-                && self.max.is_none_or(|max| fact.number <= max);
+            is_met |= (self.any.is_empty() || self.any.binary_search(&value.id).is_ok())
+                && self.min.is_none_or(|min| value.number >= min)
+                && self.max.is_none_or(|max| value.number <= max);
         }
         is_met
     }

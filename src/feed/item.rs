@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use serde_json::value::RawValue;
 
-use super::attributes::Fact;
+use super::attributes::AttributeValue;
 use super::{Attributes, Fingerprint};
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name, check_time};
@@ -185,14 +185,20 @@ impl Item {
     }
 
     /// The values of one attribute.
-    pub(super) fn facts_of(&self, attribute: Fingerprint) -> impl Iterator<Item = Fact> {
-        let facts = self.details().attributes.iter().flat_map(Attributes::facts);
+    pub(super) fn values_of(&self, attribute: Fingerprint) -> impl Iterator<Item = AttributeValue> {
+        let values = self
+            .details()
+            .attributes
+            .iter()
+            .flat_map(Attributes::values);
         let categories = match attribute == Fingerprint::CATEGORY {
             true => self.all_categories(),
             false => &[],
         };
-        (facts.copied().filter(move |fact| fact.name == attribute))
-            .chain((categories.iter()).map(move |name| Fact::new(attribute, name)))
+        (values
+            .copied()
+            .filter(move |value| value.attribute == attribute))
+        .chain((categories.iter()).map(move |name| AttributeValue::new(attribute, name)))
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -11,13 +11,15 @@ pub(crate) use crate::store::{Alert, AlertLease, AlertStatus, Outbox};
 use crate::support::glob::Glob;
 use crate::watch::{Anomaly, AnomalyKind};
 
-/// Events that come later than this and two steps may be from a file, whose end is no fall in traffic.
-const PROMPT: Duration = Duration::from_secs(15 * 60);
+/// Events that are delayed by more than this and two steps may come from a file. Its end would look
+/// like a fall in traffic, so drops and silences begin no alert then.
+const LONGEST_LIVE_DELAY: Duration = Duration::from_secs(15 * 60);
 /// Events that are older than this may be a backfill, whose next batch could end the anomaly.
-const LIVE: Duration = Duration::from_secs(10);
-/// So its alert waits this long.
+const UNHELD_DELAY: Duration = Duration::from_secs(10);
+/// How long an alert on such events is held back.
 const BACKFILL_HOLD: Duration = Duration::from_secs(5);
-/// No episode lasts longer than this and as many steps, so an alert that does has lost its watch.
+/// No episode lasts longer than this time plus this many steps. An alert that does has lost its
+/// watch, and is forgotten.
 const LONGEST_FIRING: (Duration, u32) = (Duration::from_secs(24 * 3_600), 16);
 
 /// Which anomalies a destination wants.
@@ -59,11 +61,11 @@ impl Service {
         is_backfill: bool,
     ) -> Result<()> {
         let behind = self.now() - as_of;
-        let is_prompt = behind <= (PROMPT + 2 * step).as_secs_f64();
+        let is_prompt = behind <= (LONGEST_LIVE_DELAY + 2 * step).as_secs_f64();
         let is_news = |kind| {
             !is_backfill && (is_prompt || matches!(kind, AnomalyKind::Spike | AnomalyKind::Mix))
         };
-        let hold = if behind <= LIVE.as_secs_f64() {
+        let hold = if behind <= UNHELD_DELAY.as_secs_f64() {
             Duration::ZERO
         } else {
             BACKFILL_HOLD

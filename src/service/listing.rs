@@ -3,7 +3,7 @@
 use super::Service;
 use crate::error::Result;
 use crate::limits;
-use crate::store::{Kind, NameFilter, NamePage, Remains};
+use crate::store::{Kind, NameFilter, NamePage, SideKeys};
 use crate::support::glob::Glob;
 
 /// Which names to list. By default: the first 1,000 of all.
@@ -72,9 +72,9 @@ impl Service {
             kind,
             prefix: &options.prefix,
             glob: glob.as_ref(),
-            remains: match kind {
-                Kind::Distribution => Remains::OfTheDead,
-                _ => Remains::Ignored,
+            side_keys: match kind {
+                Kind::Distribution => SideKeys::Orphaned,
+                _ => SideKeys::Ignored,
             },
         };
         let cursor = options.cursor.as_deref();

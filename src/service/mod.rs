@@ -57,7 +57,7 @@ struct Inner {
     rules: feeds::RulesCache,
     learned: feeds::LearnedCache,
     views: feeds::Views,
-    lessons: feeds::LessonQueues,
+    updates: feeds::UpdateQueues,
 }
 
 impl Service {
@@ -88,7 +88,7 @@ impl Service {
             worker: watch::Worker::default(),
             rules: feeds::RulesCache::new(&memory),
             learned: feeds::LearnedCache::new(&memory),
-            lessons: feeds::LessonQueues::default(),
+            updates: feeds::UpdateQueues::default(),
             views: feeds::Views::new(catalog_cache_bytes, &memory),
             memory,
             store: Store::open(config.redis, &config.key_prefix, config.clock)?,

@@ -27,14 +27,14 @@ pub struct NamePage {
 }
 
 /// The keys that can outlive their distribution, as the baseline of a pruned one does.
-const REMAINS: &[Kind] = &[Kind::Baseline, Kind::Actors];
+const SIDE_KEYS: &[Kind] = &[Kind::Baseline, Kind::Actors];
 
-/// Whether a key of [`REMAINS`] puts its name in a listing.
+/// Whether a key of [`SIDE_KEYS`] puts its name in a listing.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Remains {
+pub(crate) enum SideKeys {
     Ignored,
-    /// Only if the distribution is gone, or nobody could find the name to delete it.
-    OfTheDead,
+    /// Only if the distribution itself is gone. Otherwise nobody could find the name to delete them.
+    Orphaned,
     /// Always, so a name may come once for each of its keys.
     All,
 }
@@ -44,16 +44,16 @@ pub(crate) struct NameFilter<'a> {
     pub kind: Kind,
     pub prefix: &'a str,
     pub glob: Option<&'a Glob>,
-    pub remains: Remains,
+    pub side_keys: SideKeys,
 }
 
 impl<'a> NameFilter<'a> {
-    pub(crate) fn matching(kind: Kind, glob: &'a Glob, remains: Remains) -> Self {
+    pub(crate) fn matching(kind: Kind, glob: &'a Glob, side_keys: SideKeys) -> Self {
         Self {
             kind,
             prefix: "",
             glob: Some(glob),
-            remains,
+            side_keys,
         }
     }
 
@@ -211,9 +211,9 @@ impl Store {
         at: Cursor,
         step: usize,
     ) -> Result<Option<(u64, Vec<String>)>> {
-        let other_kinds = match filter.remains {
-            Remains::Ignored => &[],
-            _ => REMAINS,
+        let other_kinds = match filter.side_keys {
+            SideKeys::Ignored => &[],
+            _ => SIDE_KEYS,
         };
         let kinds = [&[filter.kind], other_kinds].concat();
         let pattern = self.keys.pattern(&kinds, filter.longest_prefix());
@@ -228,7 +228,7 @@ impl Store {
             let mut found: Vec<String> = found.filter(|name| filter.allows(name)).collect();
             // A name is given for the first of these kinds that it has a key of, and so only once.
             for &earlier in &kinds[..rank] {
-                if filter.remains == Remains::OfTheDead && !found.is_empty() {
+                if filter.side_keys == SideKeys::Orphaned && !found.is_empty() {
                     found = self.without_key(earlier, found).await?;
                 }
             }

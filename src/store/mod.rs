@@ -32,7 +32,7 @@ pub(crate) use distributions::{Counted, Delta, DrawToStore, Events, Fetched, Wan
 pub(crate) use keys::Kind;
 pub(crate) use learning::{FeedbackKey, LearningState, no_catalog};
 pub use listing::NamePage;
-pub(crate) use listing::{NameFilter, Remains};
+pub(crate) use listing::{NameFilter, SideKeys};
 use metrics::Metrics;
 pub(crate) use redis::{OLDEST_MAJOR_VERSION, RedisSettings, Setting, Watch, is_local};
 use tokio::sync::Semaphore;

@@ -134,7 +134,7 @@ pub(super) fn run(args: &EvaluateArgs) -> Result<(), CliError> {
         )));
     }
     let mut replay = Replay::new(items, clicks, policy, options, args.seed);
-    replay.rehearsal.may_lag = !args.exact;
+    replay.simulation.may_lag = !args.exact;
     let mut place = 0;
     pass.progress.count_events(end - first);
     log.replay(|click| {

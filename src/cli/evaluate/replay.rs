@@ -1,4 +1,4 @@
-//! Shows each click to a feed and to its baselines: first as a question, then as a lesson.
+//! Scores a feed and its baselines on each click, and then lets them learn from it.
 
 use std::sync::Arc;
 
@@ -10,14 +10,14 @@ use super::report::Report;
 use crate::cli::clicks::feedback_of;
 use crate::cli::spool::Spooled;
 use crate::feed::Catalog;
-use crate::feed::learning::Rehearsal;
+use crate::feed::learning::Simulation;
 use crate::{CatalogPolicy, FeedOptions, Feedback, Item};
 
 pub(super) struct Replay {
-    pub rehearsal: Rehearsal,
+    pub simulation: Simulation,
     options: FeedOptions,
     baselines: Baselines,
-    /// One for the feed and one for the uniform draw, which so stays the same whatever the settings.
+    /// The feed and the uniform draw have one each, so that the feed's settings do not change the latter.
     generators: [Xoshiro256PlusPlus; 2],
     pub report: Report,
 }
@@ -34,7 +34,7 @@ impl Replay {
             report: Report::new(clicks, items.len(), options.k),
             // The popular list keeps the default half-life, so that all settings meet the same rival.
             baselines: Baselines::new(&items, CatalogPolicy::default().half_life.rate()),
-            rehearsal: Rehearsal::new(Arc::new(Catalog::new(items)), policy),
+            simulation: Simulation::new(Arc::new(Catalog::new(items)), policy),
             options,
             generators: [seed, !seed].map(Xoshiro256PlusPlus::seed_from_u64),
         }
@@ -55,7 +55,7 @@ impl Replay {
             at.unwrap_or_default(),
         );
         let ([for_feed, for_uniform], baselines) = (&mut self.generators, &self.baselines);
-        let feed = self.rehearsal.feed(&self.options, now, for_feed)?;
+        let feed = self.simulation.feed(&self.options, now, for_feed)?;
         let pages = [
             feed.items()
                 .filter_map(|item| baselines.number_of(&item.id))
@@ -77,7 +77,7 @@ impl Replay {
 
     pub(super) fn learn(&mut self, click: &Spooled) {
         let (event, at) = (feedback_of(click), click.at.unwrap_or_default());
-        self.rehearsal.feedback(&event, at);
+        self.simulation.feedback(&event, at);
         if let Some(item) = self.baselines.number_of(click.texts[0]) {
             self.baselines
                 .click(item, event.viewer.as_deref(), event.by, at);

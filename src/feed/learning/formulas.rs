@@ -40,7 +40,8 @@ const RELATED_PRIOR: f64 = 30.0;
 const SEGMENT_PRIOR: f64 = 100.0;
 /// The clicks that a viewer is taken to have made in every category, as the site's viewers would.
 const TASTE_PRIOR: f64 = 3.0;
-/// An item with this share of the clicks of the last on a page is often drawn without any help.
+/// An item is established, and needs no slot for exploring, once it has this share of the clicks of
+/// the least clicked item that a page would hold.
 pub(crate) const ESTABLISHED: f64 = 0.75;
 /// Contenders with this many clicks between them get half of their slots. One viewer's click on an
 /// item that has no rival therefore does not put it on every page.
@@ -68,14 +69,14 @@ pub(crate) fn category_prior(site: &Popularity, category: Fingerprint, share_of_
     }
 }
 
-/// How fast a new item loses its claim on the slots for exploring.
+/// The rate at which a new item's weight in exploring falls with its age.
 pub(crate) fn novelty_rate(policy: &CatalogPolicy) -> f64 {
     let slowest = std::f64::consts::LN_2 / (f64::from(HALF_LIFE_DAYS) * 86_400.0);
     policy.half_life.rate().max(slowest)
 }
 
-/// The logarithm of how much of that claim its clicks have left it. It is never above 0.
-pub(crate) fn log_doubt(clicks: f64) -> f64 {
+/// The logarithm of the factor by which an item's clicks lower its weight in exploring. It is never above 0.
+pub(crate) fn log_uncertainty(clicks: f64) -> f64 {
     -2.0 * clicks.ln_1p()
 }
 
@@ -92,9 +93,9 @@ pub(super) fn link(place: usize) -> (f64, f64) {
     (onward, BACKWARD * onward)
 }
 
-/// A count, less what may be chance: one of `doubt` is halved, and a far larger one is kept.
-fn sure(count: f64, doubt: f64) -> f64 {
-    count * count / (count + doubt)
+/// Shrinks a small count, which may be chance. One equal to `prior` is halved, and a far larger one is kept.
+fn shrunk(count: f64, prior: f64) -> f64 {
+    count * count / (count + prior)
 }
 
 /// What a source with a share weighs, where popularity weighs 1.
@@ -122,14 +123,14 @@ pub(crate) fn personal(
         let each =
             scale * odds(shares.related) * recency / (list.total_at(exponent) + RELATED_PRIOR);
         for (id, count) in list.counts_at(exponent) {
-            personal.items.entry(id).or_default().related += each * sure(count, 0.5);
+            personal.items.entry(id).or_default().related += each * shrunk(count, 0.5);
         }
     }
     if let Some((ListId::Segment(_), list)) = lists.last() {
         let exponent = site.exponent(Clock::Popularity);
         let each = scale * odds(shares.segment) / (list.total_at(exponent) + SEGMENT_PRIOR);
         for (id, count) in list.counts_at(exponent) {
-            personal.items.entry(id).or_default().segment = each * sure(count, 10.0);
+            personal.items.entry(id).or_default().segment = each * shrunk(count, 10.0);
         }
     }
     personal

@@ -1,29 +1,29 @@
 //! What a catalog learns from feedback, and how that becomes weights.
 //!
-//! One event changes the viewer's [`Profile`], which says what [`Lesson`] the catalog is to take
-//! from it. A lesson adds to the [`Popularity`] of an item and to a few bounded lists, each a
-//! [`Tally`]. `formulas` turns all of those into weights.
+//! One event changes the viewer's [`Profile`], which gives the [`ClickUpdate`] that the catalog is to
+//! count. That adds to the [`Popularity`] of an item and to a few bounded lists, each a [`Tally`].
+//! `formulas` turns all of those into weights.
 
 mod clocks;
 mod feedback;
 pub(crate) mod formulas;
-mod lesson;
 mod policy;
 mod popularity;
 mod preferences;
 mod profile;
-mod rehearsal;
+mod simulation;
 mod tally;
+mod update;
 
 pub(crate) use clocks::{Clock, Clocks};
 pub(crate) use feedback::Action;
 pub use feedback::Feedback;
-pub(crate) use lesson::{Lesson, ListId};
 pub(crate) use policy::Shares;
 pub use policy::{CatalogPolicy, CatalogPolicyChange};
 pub(crate) use popularity::{Chart, Clicks, Popularity};
 pub(crate) use preferences::{Personal, Preferences};
 pub use profile::Taste;
 pub(crate) use profile::{Click, EventContext, Profile};
-pub(crate) use rehearsal::Rehearsal;
+pub(crate) use simulation::Simulation;
 pub(crate) use tally::{Count, Tally};
+pub(crate) use update::{ClickUpdate, ListId};

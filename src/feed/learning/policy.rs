@@ -26,11 +26,11 @@ const OWN_FIELDS: [&str; 7] = [
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CatalogPolicy {
-    /// That of popularity: by item, by segment and by category.
+    /// The half-life of popularity: by item, by segment and by category.
     pub half_life: HalfLife,
-    /// That of the links between items.
+    /// The half-life of the links between items.
     pub related_half_life: HalfLife,
-    /// That of a viewer's clicks and dislikes by category.
+    /// The half-life of a viewer's clicks and dislikes by category.
     pub taste_half_life: HalfLife,
     /// The share of related items against popularity in a viewer's feed, from 0 to 1.
     pub related_share: f64,

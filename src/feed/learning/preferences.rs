@@ -91,9 +91,9 @@ impl Preferences {
     }
 
     pub(crate) fn has_muted(&self, item: &Item) -> bool {
-        let mut facts =
-            (self.muted_attributes.iter()).flat_map(|attribute| item.facts_of(*attribute));
-        facts.any(|fact| self.mutes.contains(&fact.value))
+        let mut values =
+            (self.muted_attributes.iter()).flat_map(|attribute| item.values_of(*attribute));
+        values.any(|value| self.mutes.contains(&value.id))
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {

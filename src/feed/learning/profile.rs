@@ -1,6 +1,6 @@
 //! What is kept of one viewer's feedback in one catalog.
 
-use super::{Action, CatalogPolicy, Feedback, Lesson, formulas};
+use super::{Action, CatalogPolicy, ClickUpdate, Feedback, formulas};
 use crate::error::{Error, Result};
 use crate::feed::{Catalog, Fingerprint};
 use crate::limits::{LARGEST_COUNT, check_name};
@@ -83,9 +83,9 @@ impl EventContext<'_> {
     }
 
     /// What an event that has no viewer teaches.
-    pub(crate) fn anonymous_lesson(&self, event: &Feedback) -> Option<Lesson> {
+    pub(crate) fn anonymous_update(&self, event: &Feedback) -> Option<ClickUpdate> {
         let (segment, categories) = (event.segment.as_deref(), self.categories(event));
-        Some(Lesson::of_click(
+        Some(ClickUpdate::of_click(
             &self.click(event)?,
             event.by,
             segment,
@@ -97,8 +97,8 @@ impl EventContext<'_> {
 
 impl Profile {
     /// Takes in an event of this viewer, and gives what the catalog is to learn from it. An event
-    /// with a tag can be taken in again: it then changes nothing, and gives the same lesson.
-    pub(crate) fn apply(&mut self, event: &Feedback, context: EventContext) -> Option<Lesson> {
+    /// with a tag can be taken in again: it then changes nothing, and gives the same update.
+    pub(crate) fn apply(&mut self, event: &Feedback, context: EventContext) -> Option<ClickUpdate> {
         let by = event.by.min(formulas::MOST_BY_ONE_VIEWER);
         match &event.action {
             Action::Click(_) => return self.click(event, by, context),
@@ -122,7 +122,7 @@ impl Profile {
         None
     }
 
-    fn click(&mut self, event: &Feedback, by: f64, context: EventContext) -> Option<Lesson> {
+    fn click(&mut self, event: &Feedback, by: f64, context: EventContext) -> Option<ClickUpdate> {
         let click = context.click(event)?;
         let (segment, categories) = (event.segment.as_deref(), context.categories(event));
         let same_item =
@@ -130,7 +130,7 @@ impl Profile {
         if let Some((place, first_try)) =
             same_item().find(|(_, other)| click.tag != 0 && other.tag == click.tag)
         {
-            return Some(Lesson::of_click(
+            return Some(ClickUpdate::of_click(
                 first_try,
                 by,
                 segment,
@@ -143,11 +143,11 @@ impl Profile {
         if same_item().any(|(_, other)| (click.at - other.at).abs() < half_life) {
             return None;
         }
-        let lesson = Lesson::of_click(&click, by, segment, categories, &self.clicked);
+        let update = ClickUpdate::of_click(&click, by, segment, categories, &self.clicked);
         self.clicked.push(click);
         trim(&mut self.clicked, CLICKS, |click| click.item.len());
         self.add_taste(event, context, (by, 0.0));
-        Some(lesson)
+        Some(update)
     }
 
     /// Shares clicks and dislikes among the categories of the event's item.

@@ -15,9 +15,9 @@ use crate::feed::{Catalog, Fingerprint, HeldItem};
 /// The items that are never offered.
 pub(crate) type Blocks = HashSet<Fingerprint>;
 
-/// All that a view is made from, but for its scope and the time.
+/// What a view is made from, besides its scope and the time.
 #[derive(Clone)]
-pub(crate) struct Shelf {
+pub(crate) struct ViewInputs {
     pub catalog: Arc<Catalog>,
     pub blocks: Arc<Blocks>,
     /// Only for a learned feed.
@@ -27,14 +27,14 @@ pub(crate) struct Shelf {
 /// An item of a view, with what weighing it usually takes. The items lie all over memory, so this
 /// spares a draw from visiting those that it does not choose.
 #[derive(Clone)]
-pub(super) struct Listing {
+pub(super) struct ViewEntry {
     pub item: Arc<HeldItem>,
     pub log_score: f64,
     /// Its category, unless it has several.
     pub only_category: Option<Fingerprint>,
 }
 
-impl Listing {
+impl ViewEntry {
     pub(super) fn new(scope: &Scope, item: &Arc<HeldItem>) -> Self {
         Self {
             log_score: scope.log_score(item),
@@ -71,11 +71,11 @@ impl Rows {
     pub(super) fn push(
         &mut self,
         id: Fingerprint,
-        listing: &Listing,
+        entry: &ViewEntry,
         log_weight: f64,
         exploring: Option<f64>,
     ) {
-        for category in listing.categories() {
+        for category in entry.categories() {
             (self.by_category.entry(category).or_default()).push(Row { id, log_weight });
         }
         (self.exploring).extend(exploring.map(|log_weight| Row { id, log_weight }));
@@ -98,7 +98,7 @@ impl Lanes {
 }
 
 pub(super) struct Base {
-    pub members: IdMap<Listing>,
+    pub members: IdMap<ViewEntry>,
     pub lanes: Lanes,
     /// The attributes of the filter that no item has.
     pub unknown_attributes: Vec<Fingerprint>,
@@ -108,7 +108,7 @@ pub(super) struct Base {
     blocks: Arc<Blocks>,
     /// When items start or cease to qualify, in order.
     schedule: Vec<(f64, Fingerprint)>,
-    /// From this time its bounds are loose.
+    /// From this time its items have aged so much that the bounds on their weights slow a race.
     pub loose_from: f64,
     /// The base that was made in the background to take this one's place.
     pub successor: OnceLock<Arc<Base>>,
@@ -116,7 +116,7 @@ pub(super) struct Base {
 }
 
 impl Base {
-    pub(super) fn new(scope: &Scope, shelf: &Shelf, now: f64) -> Self {
+    pub(super) fn new(scope: &Scope, inputs: &ViewInputs, now: f64) -> Self {
         let (mut members, mut rows, mut schedule) = (IdMap::default(), Rows::default(), Vec::new());
         let mut unknown: Vec<_> = scope
             .filter
@@ -125,10 +125,10 @@ impl Base {
             .map(|c| c.attribute)
             .collect();
         let mut has_dates = false;
-        shelf.catalog.by_id.for_each(&mut |entry| {
+        inputs.catalog.by_id.for_each(&mut |entry| {
             let (id, item) = (entry.key.fingerprint(), &entry.item);
-            unknown.retain(|attribute| item.facts_of(*attribute).next().is_none());
-            let Some(window) = scope.window(item).filter(|_| !shelf.blocks.contains(&id)) else {
+            unknown.retain(|attribute| item.values_of(*attribute).next().is_none());
+            let Some(window) = scope.window(item).filter(|_| !inputs.blocks.contains(&id)) else {
                 return;
             };
             let changes = [window.start, window.end].into_iter();
@@ -138,10 +138,10 @@ impl Base {
                     .map(|time| (time, id)),
             );
             if window.contains(&now) {
-                let listing = Listing::new(scope, item);
-                let log_weight = listing.log_score + scope.log_age_factor(item, now);
-                rows.push(id, &listing, log_weight, scope.log_novelty(item, now));
-                members.insert(id, listing);
+                let entry = ViewEntry::new(scope, item);
+                let log_weight = entry.log_score + scope.log_age_factor(item, now);
+                rows.push(id, &entry, log_weight, scope.log_novelty(item, now));
+                members.insert(id, entry);
                 has_dates |= window.start.is_finite();
             }
         });
@@ -149,13 +149,13 @@ impl Base {
         let lanes = rows.into_lanes(scope.focus);
         Self {
             heap_bytes: lanes.heap_bytes()
-                + members.capacity() * size_of::<(Fingerprint, Listing)>() * 8 / 7
+                + members.capacity() * size_of::<(Fingerprint, ViewEntry)>() * 8 / 7
                 + 16 * schedule.capacity(),
             members,
             lanes,
             unknown_attributes: unknown,
-            items: shelf.catalog.by_id.clone(),
-            blocks: shelf.blocks.clone(),
+            items: inputs.catalog.by_id.clone(),
+            blocks: inputs.blocks.clone(),
             schedule,
             loose_from: match has_dates {
                 true => now + scope.bounds_last_seconds(),
@@ -167,13 +167,18 @@ impl Base {
     }
 
     /// The items that it may now be wrong about, unless they are more than `most`.
-    pub(super) fn changes(&self, shelf: &Shelf, now: f64, most: usize) -> Option<Vec<Fingerprint>> {
+    pub(super) fn changes(
+        &self,
+        inputs: &ViewInputs,
+        now: f64,
+        most: usize,
+    ) -> Option<Vec<Fingerprint>> {
         let due = self.schedule[..self.due(now)].iter().take(most + 1);
         let mut changes: Vec<_> = due.map(|(_, id)| *id).collect();
-        if !Arc::ptr_eq(&self.blocks, &shelf.blocks) {
-            changes.extend(self.blocks.symmetric_difference(&shelf.blocks));
+        if !Arc::ptr_eq(&self.blocks, &inputs.blocks) {
+            changes.extend(self.blocks.symmetric_difference(&inputs.blocks));
         }
-        (self.items).differences(&shelf.catalog.by_id, most, &mut changes);
+        (self.items).differences(&inputs.catalog.by_id, most, &mut changes);
         (changes.len() <= most).then_some(changes)
     }
 

@@ -29,7 +29,7 @@ impl<'a> Caps<'a> {
         }
         let values = || {
             let of_cap =
-                |&(attribute, most)| item.facts_of(attribute).map(move |fact| (fact.value, most));
+                |&(attribute, most)| item.values_of(attribute).map(move |value| (value.id, most));
             let uncategorised = item.all_categories().is_empty();
             (plan.caps.iter().flat_map(of_cap))
                 .chain(uncategorised.then_some((Fingerprint::NONE, plan.most_uncategorised)))

@@ -9,8 +9,8 @@ use rand::{Rng, RngExt};
 
 use super::RankedRequest;
 use super::lane::{Lane, Row};
-use super::race::{Effort, Luck, Race};
-use super::weights::{Contest, Origin, Weights};
+use super::race::{Race, Randomness, StepBudget};
+use super::weights::{Origin, Pool, Weights};
 use crate::feed::Fingerprint;
 use crate::feed::learning::formulas;
 
@@ -62,17 +62,17 @@ impl Contenders {
 
 /// A race whose next winner can be looked at and left for later. It starts when it is first needed.
 struct Queue<'a> {
-    contest: Contest,
-    start: (&'a Weights<'a>, &'a Effort, Luck),
+    pool: Pool,
+    start: (&'a Weights<'a>, &'a StepBudget, Randomness),
     race: Option<Race<'a, Origin, Weights<'a>>>,
     front: Option<Fingerprint>,
 }
 
 impl Queue<'_> {
     fn peek(&mut self, rng: &mut impl Rng) -> Option<Fingerprint> {
-        let (weights, effort, luck) = self.start;
-        let race =
-            (self.race).get_or_insert_with(|| weights.side_race(self.contest, effort, luck, rng));
+        let (weights, budget, randomness) = self.start;
+        let race = (self.race)
+            .get_or_insert_with(|| weights.side_race(self.pool, budget, randomness, rng));
         self.front = self.front.or_else(|| race.next(|_| false, rng));
         self.front
     }
@@ -91,16 +91,15 @@ impl<'a> Explorer<'a> {
     pub(super) fn new(
         request: &'a RankedRequest,
         weights: &'a Weights<'a>,
-        effort: &'a Effort,
-        luck: Luck,
+        budget: &'a StepBudget,
+        randomness: Randomness,
     ) -> Self {
-        let [untried, contenders] =
-            [Contest::Exploring, Contest::Contending].map(|contest| Queue {
-                contest,
-                start: (weights, effort, luck),
-                race: None,
-                front: None,
-            });
+        let [untried, contenders] = [Pool::Exploring, Pool::Contending].map(|pool| Queue {
+            pool,
+            start: (weights, budget, randomness),
+            race: None,
+            front: None,
+        });
         let clicks = request.view.contenders.total(request.plan.k);
         let chance = formulas::contenders_share(request.plan.explore, clicks);
         Self {

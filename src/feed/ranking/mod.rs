@@ -15,7 +15,7 @@ mod scope;
 mod view;
 mod weights;
 
-pub(crate) use base::{Blocks, Shelf};
+pub(crate) use base::{Blocks, ViewInputs};
 pub(crate) use page::RankedRequest;
 pub(crate) use plan::Plan;
 pub(crate) use scope::{Scope, ScopeKey};

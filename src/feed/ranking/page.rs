@@ -7,8 +7,8 @@ use rand::Rng;
 
 use super::caps::Caps;
 use super::exploring::Explorer;
-use super::race::{Effort, Luck, Race};
-use super::weights::{Contest, Layer, Origin, Weights};
+use super::race::{Race, Randomness, StepBudget};
+use super::weights::{Layer, Origin, Pool, Weights};
 use super::{Plan, View};
 use crate::distribution::decay::round_randomly;
 use crate::feed::learning::{ListId, Preferences, Tally};
@@ -34,8 +34,8 @@ pub(crate) struct RankedRequest {
 struct Page<'a> {
     request: &'a RankedRequest,
     weights: &'a Weights<'a>,
-    effort: &'a Effort,
-    luck: Luck,
+    budget: &'a StepBudget,
+    randomness: Randomness,
     caps: Caps<'a>,
     taken: HashSet<Fingerprint>,
     slots: Vec<(Fingerprint, Chosen)>,
@@ -56,7 +56,7 @@ enum Supply<'a> {
 
 impl RankedRequest {
     pub(crate) fn catalog(&self) -> &Arc<Catalog> {
-        &self.view.shelf.catalog
+        &self.view.inputs.catalog
     }
 
     /// Draws the rest of a page that starts with `settled`, and leaves out what was served after
@@ -68,20 +68,20 @@ impl RankedRequest {
         steps: usize,
         rng: &mut impl Rng,
     ) -> Option<Feed> {
-        let (plan, effort) = (&self.plan, &Effort::new(steps));
+        let (plan, budget) = (&self.plan, &StepBudget::new(steps));
         let seen = served.since(since).map(|key| key.fingerprint());
         let settled_ids = settled.iter().map(|item| Fingerprint::of(&item.id));
         let barred = (plan.excluded.iter().chain(&self.viewer.hidden).copied()).chain(settled_ids);
         let most_left_out = seen.len() + barred.size_hint().0;
-        effort.spend(most_left_out / 2 + self.catalog().group_count());
-        if effort.is_spent() {
+        budget.spend(most_left_out / 2 + self.catalog().group_count());
+        if budget.is_spent() {
             return None;
         }
         let mut left_out = HashSet::with_capacity(most_left_out);
         left_out.extend(seen.clone().chain(barred.clone()));
 
         let weights = &Weights::new(self, &left_out);
-        let mut page = Page::new(self, weights, effort);
+        let mut page = Page::new(self, weights, budget);
         settled.iter().for_each(|item| _ = page.caps.admit(item));
         let mut warnings: Vec<_> = self.view.warnings().collect();
         warnings.extend(page.lack_of_related_items());
@@ -96,18 +96,18 @@ impl RankedRequest {
             page.slots
                 .insert(place.min(page.slots.len()), (id, Chosen::Pin));
         }
-        (!effort.is_spent()).then(|| page.finish(remaining, warnings))
+        (!budget.is_spent()).then(|| page.finish(remaining, warnings))
     }
 }
 
 impl<'a> Page<'a> {
-    fn new(request: &'a RankedRequest, weights: &'a Weights<'a>, effort: &'a Effort) -> Self {
+    fn new(request: &'a RankedRequest, weights: &'a Weights<'a>, budget: &'a StepBudget) -> Self {
         let plan = &request.plan;
         Self {
             request,
             weights,
-            effort,
-            luck: plan.seed.map_or(Luck::Random, Luck::Seeded),
+            budget,
+            randomness: plan.seed.map_or(Randomness::Random, Randomness::Seeded),
             caps: Caps::new(plan),
             taken: HashSet::with_capacity(plan.k),
             slots: Vec::with_capacity(plan.k),
@@ -116,11 +116,11 @@ impl<'a> Page<'a> {
 
     /// Counts an item as on the page, unless it is already or a cap is in the way.
     fn take(&mut self, id: Fingerprint) -> bool {
-        let listing = self
+        let entry = self
             .weights
             .unmuted(id)
             .filter(|_| !self.taken.contains(&id));
-        listing.is_some_and(|listing| self.caps.admit(&listing.item)) && self.taken.insert(id)
+        entry.is_some_and(|entry| self.caps.admit(&entry.item)) && self.taken.insert(id)
     }
 
     /// The pins that the other rules allow, each with its place among the slots after `settled`.
@@ -160,7 +160,7 @@ impl<'a> Page<'a> {
         let (mut supply, chosen) = self.supply(rng);
         let exploring = (round_randomly(plan.explore * plan.k as f64, rng) as usize).min(room);
         let mut explorer = (exploring > 0)
-            .then(|| Explorer::new(self.request, self.weights, self.effort, self.luck));
+            .then(|| Explorer::new(self.request, self.weights, self.budget, self.randomness));
         // The slots for exploring are spread evenly, each in the middle of its stretch of the page.
         let explored_by = |slots: usize| (slots * exploring + room / 2) / room;
         for slot in 0..room {
@@ -178,11 +178,12 @@ impl<'a> Page<'a> {
     fn supply(&self, rng: &mut impl Rng) -> (Supply<'a>, Chosen) {
         let RankedRequest { plan, given, .. } = self.request;
         let focus = plan.scope.focus;
-        let (luck, chosen) = match plan.order {
-            Order::Top => (Luck::None, Chosen::Top),
-            Order::Draw => (self.luck, Chosen::Draw),
+        let (randomness, chosen) = match plan.order {
+            Order::Top => (Randomness::None, Chosen::Top),
+            Order::Draw => (self.randomness, Chosen::Draw),
         };
-        let mut race = |layers: &[Layer]| self.weights.open_race(layers, self.effort, luck, rng);
+        let mut race =
+            |layers: &[Layer]| self.weights.open_race(layers, self.budget, randomness, rng);
         let supply = match given {
             Some(categories)
                 if plan.order == Order::Draw && plan.mix == Mix::Category && focus > 0.0 =>
@@ -216,8 +217,11 @@ impl<'a> Page<'a> {
         };
         loop {
             let place = shares.pick(rng)?;
-            let contest = Contest::Within(categories.get(place)?.0);
-            let start = || self.weights.side_race(contest, self.effort, self.luck, rng);
+            let pool = Pool::Within(categories.get(place)?.0);
+            let start = || {
+                self.weights
+                    .side_race(pool, self.budget, self.randomness, rng)
+            };
             match self.winner(races.entry(place).or_insert_with(start), rng) {
                 Some(id) => return Some(id),
                 None => shares.set(place, f64::NEG_INFINITY),
@@ -232,11 +236,11 @@ impl<'a> Page<'a> {
         rng: &mut impl Rng,
     ) -> Option<Fingerprint> {
         loop {
-            let is_closed = |(_, contest): Origin| match contest {
-                Contest::Open(category) | Contest::Within(category) => {
+            let is_closed = |(_, pool): Origin| match pool {
+                Pool::Open(category) | Pool::Within(category) => {
                     self.caps.is_full(category) || self.request.viewer.mutes.contains(&category)
                 }
-                Contest::Exploring | Contest::Contending => false,
+                Pool::Exploring | Pool::Contending => false,
             };
             let id = race.next(is_closed, rng)?;
             if self.take(id) {
@@ -287,15 +291,15 @@ impl<'a> Page<'a> {
     fn finish(self, remaining: usize, warnings: Vec<Warning>) -> Feed {
         let RankedRequest { plan, view, .. } = self.request;
         let slots = self.slots.iter();
-        let slots = slots.filter_map(|(id, chosen)| Some((*id, view.listing(*id)?, *chosen)));
+        let slots = slots.filter_map(|(id, chosen)| Some((*id, view.entry(*id)?, *chosen)));
         let items = slots
             .clone()
-            .map(|(_, listing, _)| listing.item.clone())
+            .map(|(_, entry, _)| entry.item.clone())
             .collect();
         let mut feed = Feed::new(self.request.catalog(), items, remaining);
         feed.warnings = warnings;
         if plan.explain {
-            let explain = |(id, listing, chosen)| self.weights.explain(id, listing, chosen);
+            let explain = |(id, entry, chosen)| self.weights.explain(id, entry, chosen);
             feed.reasons = slots.map(explain).collect();
         }
         feed

@@ -20,9 +20,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::lane::Lane;
 use crate::feed::Fingerprint;
 
-/// Where the times come from.
+/// Where the random times come from.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Luck {
+pub(super) enum Randomness {
     /// There are none, so the heaviest item wins.
     None,
     Random,
@@ -31,8 +31,8 @@ pub(super) enum Luck {
     Seeded(u64),
 }
 
-/// Says what a race cannot know from the lanes. `Origin` tells where an item was entered from.
-pub(super) trait Judge<Origin> {
+/// Gives the true weights, of which the lanes have only bounds. `Origin` tells where an item was entered from.
+pub(super) trait Weigher<Origin> {
     /// A quick test for an item that cannot win from there.
     fn skips(&self, origin: Origin, id: Fingerprint) -> bool;
 
@@ -41,9 +41,9 @@ pub(super) trait Judge<Origin> {
 }
 
 /// How many more steps the races of one page may take.
-pub(super) struct Effort(Cell<usize>);
+pub(super) struct StepBudget(Cell<usize>);
 
-impl Effort {
+impl StepBudget {
     pub(super) fn new(steps: usize) -> Self {
         Self(Cell::new(steps))
     }
@@ -57,18 +57,18 @@ impl Effort {
     }
 }
 
-pub(super) struct Race<'a, Origin, J> {
-    judge: &'a J,
-    effort: &'a Effort,
-    luck: Luck,
+pub(super) struct Race<'a, Origin, W> {
+    weigher: &'a W,
+    budget: &'a StepBudget,
+    randomness: Randomness,
     focus: f64,
     /// Each with the logarithm of the factor that its rows share.
     lanes: Vec<(&'a Lane, f64, Origin)>,
     origins: Vec<Origin>,
-    runners: BinaryHeap<Runner>,
+    candidates: BinaryHeap<Candidate>,
 }
 
-struct Runner {
+struct Candidate {
     key: f64,
     /// Breaks ties. For a stretch it is the id in the first row.
     id: Fingerprint,
@@ -89,17 +89,22 @@ enum Kind {
     Weighed,
 }
 
-impl<'a, Origin: Copy, J: Judge<Origin>> Race<'a, Origin, J> {
-    /// Unless `luck` is none, the lanes must have been made with the same `focus`.
-    pub(super) fn new(judge: &'a J, effort: &'a Effort, luck: Luck, focus: f64) -> Self {
+impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
+    /// Unless `randomness` is none, the lanes must have been made with the same `focus`.
+    pub(super) fn new(
+        weigher: &'a W,
+        budget: &'a StepBudget,
+        randomness: Randomness,
+        focus: f64,
+    ) -> Self {
         Self {
-            judge,
-            effort,
-            luck,
+            weigher,
+            budget,
+            randomness,
             focus,
             lanes: Vec::new(),
             origins: Vec::new(),
-            runners: BinaryHeap::with_capacity(128),
+            candidates: BinaryHeap::with_capacity(128),
         }
     }
 
@@ -114,7 +119,7 @@ impl<'a, Origin: Copy, J: Judge<Origin>> Race<'a, Origin, J> {
         if log_factor == f64::NEG_INFINITY {
             return;
         }
-        if let Luck::Seeded(_) = self.luck {
+        if let Randomness::Seeded(_) = self.randomness {
             let rows = lane.rows.iter();
             let bounds = rows.map(|row| (row.id, row.log_weight + log_factor));
             return self.enter_items(bounds, origin, rng);
@@ -130,41 +135,41 @@ impl<'a, Origin: Copy, J: Judge<Origin>> Race<'a, Origin, J> {
         origin: Origin,
         rng: &mut impl Rng,
     ) {
-        let mut runners = std::mem::take(&mut self.runners);
+        let mut candidates = std::mem::take(&mut self.candidates);
         let number = self.origins.len() as u32;
         self.origins.push(origin);
-        let items = items.take_while(|_| !self.effort.is_spent());
-        runners.extend(items.map(|(id, log_bound)| {
-            self.effort.spend(1);
-            let log_time = match self.luck {
-                Luck::None => 0.0,
-                Luck::Random => exponential(rng).ln(),
-                Luck::Seeded(seed) => {
+        let items = items.take_while(|_| !self.budget.is_spent());
+        candidates.extend(items.map(|(id, log_bound)| {
+            self.budget.spend(1);
+            let log_time = match self.randomness {
+                Randomness::None => 0.0,
+                Randomness::Random => exponential(rng).ln(),
+                Randomness::Seeded(seed) => {
                     let bits = xxh3_64_with_seed(&id.to_bytes(), seed) >> 12;
                     (-((bits as f64 + 0.5) / (1u64 << 52) as f64).ln()).ln()
                 }
             };
             let (key, origin) = (self.key(log_bound, log_time), number);
             let kind = Kind::Bounded { origin, log_time };
-            Runner { key, id, kind }
+            Candidate { key, id, kind }
         }));
-        self.runners = runners;
+        self.candidates = candidates;
     }
 
-    /// The next winner, or `None` if there is none or the effort is spent. Nothing more is taken
+    /// The next winner, or `None` if there is none or the steps are spent. Nothing more is taken
     /// from an origin that `is_closed`.
     pub(super) fn next(
         &mut self,
         is_closed: impl Fn(Origin) -> bool,
         rng: &mut impl Rng,
     ) -> Option<Fingerprint> {
-        while !self.effort.is_spent() {
-            self.effort.spend(2);
-            let runner = self.runners.pop()?;
-            let (id, origin, log_time) = match runner.kind {
-                Kind::Weighed => return Some(runner.id),
+        while !self.budget.is_spent() {
+            self.budget.spend(2);
+            let candidate = self.candidates.pop()?;
+            let (id, origin, log_time) = match candidate.kind {
+                Kind::Weighed => return Some(candidate.id),
                 Kind::Bounded { origin, log_time } => {
-                    (runner.id, self.origins[origin as usize], log_time)
+                    (candidate.id, self.origins[origin as usize], log_time)
                 }
                 Kind::Stretch { lane, .. } if is_closed(self.lanes[lane as usize].2) => continue,
                 Kind::Stretch {
@@ -174,17 +179,17 @@ impl<'a, Origin: Copy, J: Judge<Origin>> Race<'a, Origin, J> {
                     time,
                 } => self.split(lane as usize, start as usize, end as usize, time, rng),
             };
-            if self.judge.skips(origin, id) {
+            if self.weigher.skips(origin, id) {
                 continue;
             }
-            let log_weight = self.judge.log_weight(origin, id);
+            let log_weight = self.weigher.log_weight(origin, id);
             if log_weight > f64::NEG_INFINITY {
                 let (key, kind) = (self.key(log_weight, log_time), Kind::Weighed);
-                let weighed = Runner { key, id, kind };
-                if self.runners.peek().is_none_or(|best| weighed >= *best) {
+                let weighed = Candidate { key, id, kind };
+                if self.candidates.peek().is_none_or(|best| weighed >= *best) {
                     return Some(id);
                 }
-                self.runners.push(weighed);
+                self.candidates.push(weighed);
             }
         }
         None
@@ -202,7 +207,7 @@ impl<'a, Origin: Copy, J: Judge<Origin>> Race<'a, Origin, J> {
     ) -> (Fingerprint, Origin, f64) {
         let (lane, _, origin) = self.lanes[number];
         let (mut place, mut log_time) = (start, 0.0);
-        if self.luck == Luck::Random {
+        if self.randomness == Randomness::Random {
             place = lane.pick(start, end, rng.random());
             log_time = time.ln() + lane.log_term(place);
         }
@@ -224,15 +229,15 @@ impl<'a, Origin: Copy, J: Judge<Origin>> Race<'a, Origin, J> {
         // What a viewer has seen is mostly at the heavy end, and is far quicker to step over than to draw.
         let rows = lane.rows[start..end].iter();
         let skipped = rows
-            .take_while(|row| self.judge.skips(origin, row.id))
+            .take_while(|row| self.weigher.skips(origin, row.id))
             .count();
-        self.effort.spend(skipped / 4);
+        self.budget.spend(skipped / 4);
         let start = start + skipped;
         if start == end {
             return;
         }
-        let (time, key) = match self.luck {
-            Luck::Random => {
+        let (time, key) = match self.randomness {
+            Randomness::Random => {
                 let time = after + exponential(rng) / lane.sum(start, end);
                 (
                     time,
@@ -249,14 +254,14 @@ impl<'a, Origin: Copy, J: Judge<Origin>> Race<'a, Origin, J> {
             end,
             time,
         };
-        self.runners.push(Runner { key, id, kind });
+        self.candidates.push(Candidate { key, id, kind });
     }
 
     fn key(&self, log_weight: f64, log_time: f64) -> f64 {
-        match self.luck {
+        match self.randomness {
             // A bound and an equal weight can differ in their last bits. Without this rounding, all
             // of a million equal items would be weighed before the first could win.
-            Luck::None => (log_weight * 1e9).round() + 0.0,
+            Randomness::None => (log_weight * 1e9).round() + 0.0,
             _ => self.focus * log_weight - log_time,
         }
     }
@@ -266,22 +271,22 @@ fn exponential(rng: &mut impl Rng) -> f64 {
     rng.sample::<f64, _>(Exp1).max(1e-30)
 }
 
-impl Ord for Runner {
+impl Ord for Candidate {
     fn cmp(&self, other: &Self) -> Ordering {
         self.key.total_cmp(&other.key).then(other.id.cmp(&self.id))
     }
 }
 
-impl PartialOrd for Runner {
+impl PartialOrd for Candidate {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Runner {
+impl PartialEq for Candidate {
     fn eq(&self, other: &Self) -> bool {
         self.cmp(other).is_eq()
     }
 }
 
-impl Eq for Runner {}
+impl Eq for Candidate {}

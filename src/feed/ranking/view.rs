@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::base::{Base, Lanes, Listing, Rows, Shelf, is_ahead};
+use super::base::{Base, Lanes, Rows, ViewEntry, ViewInputs, is_ahead};
 use super::exploring::Contenders;
 use super::scope::Scope;
 use crate::feed::catalog::Group;
@@ -21,7 +21,7 @@ const MOST_CHANGES: usize = 32_768;
 
 pub(crate) struct View {
     pub(super) scope: Scope,
-    pub(super) shelf: Shelf,
+    pub(super) inputs: ViewInputs,
     pub(super) base: Arc<Base>,
     /// `None` stands for an item that does not qualify, whatever the base says.
     pub(super) overlay: IdMap<Option<Member>>,
@@ -43,22 +43,22 @@ pub(crate) struct View {
 
 /// An item of the overlay.
 pub(super) struct Member {
-    pub listing: Listing,
+    pub entry: ViewEntry,
     pub clicks: Clicks,
     /// A bound on the weight from its clicks and its score.
     pub shared_weight: f64,
 }
 
 impl View {
-    /// A view of `shelf` as it is now. It takes the base of `earlier` if that is close enough.
-    pub(crate) fn new(scope: Scope, shelf: Shelf, now: f64, earlier: Option<&Self>) -> Self {
+    /// A view of `inputs` as it is now. It takes the base of `earlier` if that is close enough.
+    pub(crate) fn new(scope: Scope, inputs: ViewInputs, now: f64, earlier: Option<&Self>) -> Self {
         let kept = earlier.and_then(|view| {
             let base = view.base.successor.get().unwrap_or(&view.base);
-            Some((base.clone(), base.changes(&shelf, now, MOST_CHANGES)?))
+            Some((base.clone(), base.changes(&inputs, now, MOST_CHANGES)?))
         });
-        let new = || (Arc::new(Base::new(&scope, &shelf, now)), Vec::new());
+        let new = || (Arc::new(Base::new(&scope, &inputs, now)), Vec::new());
         let (base, changed) = kept.unwrap_or_else(new);
-        let (log_floor, log_priors) = priors(&shelf);
+        let (log_floor, log_priors) = priors(&inputs);
         let mut view = Self {
             overlay: IdMap::default(),
             lanes: Lanes::default(),
@@ -72,7 +72,7 @@ impl View {
             made_at: now,
             good_until: base.next_change(now),
             scope,
-            shelf,
+            inputs,
             base,
         };
         for (category, lane) in &view.base.lanes.by_category {
@@ -87,13 +87,12 @@ impl View {
         view.add_popular();
         view.lanes = view.overlay_lanes(now);
         view.contenders = Contenders::new(view.overlay.iter().filter_map(|(id, member)| {
-            let Member {
-                listing, clicks, ..
-            } = member.as_ref().filter(|member| member.clicks.count > 0.0)?;
+            let Member { entry, clicks, .. } =
+                member.as_ref().filter(|member| member.clicks.count > 0.0)?;
             Some((
                 *id,
                 clicks.weight(),
-                view.scope.log_novelty(&listing.item, now)?,
+                view.scope.log_novelty(&entry.item, now)?,
             ))
         }));
         view
@@ -101,18 +100,18 @@ impl View {
 
     fn add_changed(&mut self, changed: Vec<Fingerprint>, now: f64) {
         for id in changed {
-            let item = self.shelf.catalog.find(id);
+            let item = self.inputs.catalog.find(id);
             if let Some(item) = item {
-                (self.unknown_attributes).retain(|name| item.facts_of(*name).next().is_none());
+                (self.unknown_attributes).retain(|name| item.values_of(*name).next().is_none());
             }
-            let item = item.filter(|_| !self.shelf.blocks.contains(&id));
+            let item = item.filter(|_| !self.inputs.blocks.contains(&id));
             let window = item.and_then(|item| self.scope.window(item));
             let times = window.iter().flat_map(|window| [window.start, window.end]);
             self.good_until =
                 (times.filter(|time| is_ahead(*time, now))).fold(self.good_until, f64::min);
             let item = item.filter(|_| window.is_some_and(|window| window.contains(&now)));
             let member =
-                item.map(|item| self.member(Listing::new(&self.scope, item), Clicks::NONE));
+                item.map(|item| self.member(ViewEntry::new(&self.scope, item), Clicks::NONE));
             self.len += usize::from(member.is_some());
             self.len -= usize::from(self.get(id).is_some());
             self.overlay.insert(id, member);
@@ -120,52 +119,49 @@ impl View {
     }
 
     fn add_popular(&mut self) {
-        let Some(popularity) = self.shelf.popularity.clone() else {
+        let Some(popularity) = self.inputs.popularity.clone() else {
             return;
         };
         self.overlay.reserve(popularity.items.len().min(self.len));
         for (id, clicks) in &popularity.items {
-            if let Some(listing) = self.listing(*id).cloned() {
-                self.overlay
-                    .insert(*id, Some(self.member(listing, *clicks)));
+            if let Some(entry) = self.entry(*id).cloned() {
+                self.overlay.insert(*id, Some(self.member(entry, *clicks)));
             }
         }
     }
 
-    fn member(&self, listing: Listing, clicks: Clicks) -> Member {
+    fn member(&self, entry: ViewEntry, clicks: Clicks) -> Member {
         Member {
-            shared_weight: self.log_weight_of_score(&listing).exp() + clicks.weight(),
-            listing,
+            shared_weight: self.log_weight_of_score(&entry).exp() + clicks.weight(),
+            entry,
             clicks,
         }
     }
 
     /// The logarithm of a bound on what an item's score gives it.
-    fn log_weight_of_score(&self, listing: &Listing) -> f64 {
-        let log_priors = listing
-            .categories()
-            .map(|category| self.log_prior(category));
-        self.log_floor + listing.log_score + log_priors.fold(f64::MIN, f64::max)
+    fn log_weight_of_score(&self, entry: &ViewEntry) -> f64 {
+        let log_priors = entry.categories().map(|category| self.log_prior(category));
+        self.log_floor + entry.log_score + log_priors.fold(f64::MIN, f64::max)
     }
 
     fn overlay_lanes(&self, now: f64) -> Lanes {
         let mut rows = Rows::default();
         for (id, member) in &self.overlay {
-            let Some(member @ Member { listing, .. }) = member else {
+            let Some(member @ Member { entry, .. }) = member else {
                 continue;
             };
-            let item = &listing.item;
+            let item = &entry.item;
             let log_weight = match member.clicks.count > 0.0 {
                 true => member.shared_weight.ln(),
                 // The weight itself may have overflowed, or been too small to hold.
-                false => self.log_weight_of_score(listing),
+                false => self.log_weight_of_score(entry),
             };
             let novelty = self.scope.log_novelty(item, now);
             let exploring =
-                novelty.map(|novelty| novelty + formulas::log_doubt(member.clicks.count));
+                novelty.map(|novelty| novelty + formulas::log_uncertainty(member.clicks.count));
             rows.push(
                 *id,
-                listing,
+                entry,
                 log_weight + self.scope.log_age_factor(item, now),
                 exploring,
             );
@@ -175,12 +171,12 @@ impl View {
 
     /// An item, if it qualifies.
     pub(super) fn get(&self, id: Fingerprint) -> Option<&Arc<HeldItem>> {
-        Some(&self.listing(id)?.item)
+        Some(&self.entry(id)?.item)
     }
 
-    pub(super) fn listing(&self, id: Fingerprint) -> Option<&Listing> {
+    pub(super) fn entry(&self, id: Fingerprint) -> Option<&ViewEntry> {
         match self.overlay.get(&id) {
-            Some(member) => member.as_ref().map(|member| &member.listing),
+            Some(member) => member.as_ref().map(|member| &member.entry),
             None => self.base.members.get(&id),
         }
     }
@@ -213,28 +209,28 @@ impl View {
     }
 
     /// Whether [`View::new`] would give the same again.
-    pub(crate) fn is_current(&self, shelf: &Shelf, now: f64) -> bool {
-        let popularity = |shelf: &Shelf| shelf.popularity.as_ref().map(Arc::as_ptr);
+    pub(crate) fn is_current(&self, inputs: &ViewInputs, now: f64) -> bool {
+        let popularity = |inputs: &ViewInputs| inputs.popularity.as_ref().map(Arc::as_ptr);
         now < self.good_until
-            && Arc::ptr_eq(&self.shelf.catalog, &shelf.catalog)
-            && Arc::ptr_eq(&self.shelf.blocks, &shelf.blocks)
-            && popularity(&self.shelf) == popularity(shelf)
+            && Arc::ptr_eq(&self.inputs.catalog, &inputs.catalog)
+            && Arc::ptr_eq(&self.inputs.blocks, &inputs.blocks)
+            && popularity(&self.inputs) == popularity(inputs)
             && self.base.successor.get().is_none()
     }
 
-    /// If the base is worn, gives one caller the work of making the next. Feeds can go on meanwhile.
+    /// If the base is out of date, gives one caller the work of making the next. Feeds can go on meanwhile.
     pub(crate) fn renewal(self: &Arc<Self>, now: f64) -> Option<impl FnOnce() + Send + use<>> {
-        let is_worn = self.changes >= MANY_CHANGES || now >= self.base.loose_from;
-        let view = (is_worn && self.base.claim_succession()).then(|| self.clone())?;
+        let is_stale = self.changes >= MANY_CHANGES || now >= self.base.loose_from;
+        let view = (is_stale && self.base.claim_succession()).then(|| self.clone())?;
         Some(move || {
-            let next = Base::new(&view.scope, &view.shelf, now);
+            let next = Base::new(&view.scope, &view.inputs, now);
             let _ = view.base.successor.set(Arc::new(next));
         })
     }
 
     /// Whether it was made before `time`, and from another copy than `catalog`.
     pub(crate) fn is_idle(&self, catalog: &Arc<Catalog>, time: f64) -> bool {
-        !Arc::ptr_eq(&self.shelf.catalog, catalog) && self.made_at < time
+        !Arc::ptr_eq(&self.inputs.catalog, catalog) && self.made_at < time
     }
 
     /// This counts popularity and the blocks too, since a view that is left behind keeps its own.
@@ -242,11 +238,11 @@ impl View {
         self.base.heap_bytes
             + self.scope.filter.heap_bytes()
             + self
-                .shelf
+                .inputs
                 .popularity
                 .as_ref()
                 .map_or(0, |popularity| popularity.heap_bytes())
-            + self.shelf.blocks.capacity() * size_of::<Fingerprint>()
+            + self.inputs.blocks.capacity() * size_of::<Fingerprint>()
             + self.lanes.heap_bytes()
             + self.contenders.heap_bytes()
             + self.overlay.capacity() * size_of::<(Fingerprint, Member)>()
@@ -255,8 +251,8 @@ impl View {
 }
 
 /// The logarithms of the factor on every score, and of the further factors by category.
-fn priors(shelf: &Shelf) -> (f64, IdMap<f64>) {
-    let (catalog, Some(popularity)) = (&shelf.catalog, &shelf.popularity) else {
+fn priors(inputs: &ViewInputs) -> (f64, IdMap<f64>) {
+    let (catalog, Some(popularity)) = (&inputs.catalog, &inputs.popularity) else {
         return (0.0, IdMap::default());
     };
     let items = catalog.item_count().max(1);

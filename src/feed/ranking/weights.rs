@@ -4,8 +4,8 @@ use foldhash::HashSet;
 use rand::Rng;
 
 use super::RankedRequest;
-use super::base::{Lanes, Listing};
-use super::race::{Effort, Judge, Luck, Race};
+use super::base::{Lanes, ViewEntry};
+use super::race::{Race, Randomness, StepBudget, Weigher};
 use super::view::View;
 use crate::feed::fingerprint::IdMap;
 use crate::feed::learning::{Clicks, Personal, formulas};
@@ -20,20 +20,20 @@ pub(super) enum Layer {
     Personal,
 }
 
-/// Which race an item is entered in, and so which weight it has there.
+/// Which items a race is between, and so which weight an item has in it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Contest {
-    /// That of all items, through the lane of a category.
+pub(super) enum Pool {
+    /// All items, through the lane of a category.
     Open(Fingerprint),
-    /// That of one category, under `mix=category`.
+    /// The items of one category, under `mix=category`.
     Within(Fingerprint),
-    /// That of the untried items.
+    /// The untried items.
     Exploring,
-    /// That of the items which have clicks, but too few for the page.
+    /// The items that have clicks, but too few for the page.
     Contending,
 }
 
-pub(super) type Origin = (Layer, Contest);
+pub(super) type Origin = (Layer, Pool);
 
 pub(super) struct Weights<'a> {
     request: &'a RankedRequest,
@@ -54,7 +54,7 @@ impl<'a> Weights<'a> {
             plan, view, viewer, ..
         } = request;
         let (mut personal, mut log_tastes) = (Personal::default(), IdMap::default());
-        if let Some(popularity) = &view.shelf.popularity {
+        if let Some(popularity) = &view.inputs.popularity {
             personal = match (&plan.related_to, request.lists.first()) {
                 (Some(_), Some((_, list))) => formulas::related_to(list, popularity),
                 _ => formulas::personal(viewer, &request.lists, popularity, plan.shares),
@@ -102,18 +102,18 @@ impl<'a> Weights<'a> {
     pub(super) fn open_race<'r>(
         &'r self,
         from: &[Layer],
-        effort: &'r Effort,
-        luck: Luck,
+        budget: &'r StepBudget,
+        randomness: Randomness,
         rng: &mut impl Rng,
     ) -> Race<'r, Origin, Self> {
-        let mut race = Race::new(self, effort, luck, self.view.scope.focus);
+        let mut race = Race::new(self, budget, randomness, self.view.scope.focus);
         for (layer, lanes) in self
             .layers()
             .into_iter()
             .filter(|(layer, _)| from.contains(layer))
         {
             for (category, lane) in &lanes.by_category {
-                let origin = (layer, Contest::Open(*category));
+                let origin = (layer, Pool::Open(*category));
                 race.enter_lane(lane, self.log_factor(layer, *category), origin, rng);
             }
         }
@@ -126,13 +126,13 @@ impl<'a> Weights<'a> {
             let shared = overlaid.map_or(self.view.heaviest_in_base, |member| member.shared_weight);
             let trend = overlaid.map_or(1.0, |member| member.clicks.trend);
             let bound = self.personal.shared_part * shared + trend * (own.related + own.segment);
-            let category = overlaid.and_then(|member| member.listing.only_category);
+            let category = overlaid.and_then(|member| member.entry.only_category);
             let log_taste = category.map_or(log_best_taste, |category| self.log_taste(category));
             (*id, bound.max(f64::MIN_POSITIVE).ln() + log_taste)
         });
         race.enter_items(
             candidates,
-            (Layer::Personal, Contest::Open(Fingerprint::NONE)),
+            (Layer::Personal, Pool::Open(Fingerprint::NONE)),
             rng,
         );
         race
@@ -141,36 +141,31 @@ impl<'a> Weights<'a> {
     /// The race within one category, or one of those for exploring.
     pub(super) fn side_race<'r>(
         &'r self,
-        contest: Contest,
-        effort: &'r Effort,
-        luck: Luck,
+        pool: Pool,
+        budget: &'r StepBudget,
+        randomness: Randomness,
         rng: &mut impl Rng,
     ) -> Race<'r, Origin, Self> {
-        let (category, focus) = match contest {
-            Contest::Within(category) => (Some(category), self.view.scope.focus),
+        let (category, focus) = match pool {
+            Pool::Within(category) => (Some(category), self.view.scope.focus),
             _ => (None, 1.0),
         };
-        let is_contending = contest == Contest::Contending;
-        // An item in two races must not have the same luck in both.
+        let is_contending = pool == Pool::Contending;
+        // An item in two races must not have the same random number in both.
         let salt = category.map_or(1 + u64::from(is_contending), |c| c.0);
-        let luck = match luck {
-            Luck::Seeded(seed) => Luck::Seeded(!seed ^ salt),
+        let randomness = match randomness {
+            Randomness::Seeded(seed) => Randomness::Seeded(!seed ^ salt),
             other => other,
         };
-        let mut race = Race::new(self, effort, luck, focus);
+        let mut race = Race::new(self, budget, randomness, focus);
         if is_contending {
-            race.enter_lane(
-                &self.view.contenders.lane,
-                0.0,
-                (Layer::Overlay, contest),
-                rng,
-            );
+            race.enter_lane(&self.view.contenders.lane, 0.0, (Layer::Overlay, pool), rng);
             return race;
         }
         for (layer, lanes) in self.layers() {
             let lane = category.map_or(Some(&lanes.exploring), |c| lanes.by_category.get(&c));
             if let Some(lane) = lane {
-                race.enter_lane(lane, 0.0, (layer, contest), rng);
+                race.enter_lane(lane, 0.0, (layer, pool), rng);
             }
         }
         race
@@ -178,23 +173,23 @@ impl<'a> Weights<'a> {
 
     /// Whether an item qualifies, is not muted, and is in a category that has a weight.
     pub(super) fn can_offer(&self, id: Fingerprint) -> bool {
-        self.unmuted(id).is_some_and(|listing| {
-            listing
+        self.unmuted(id).is_some_and(|entry| {
+            entry
                 .categories()
                 .any(|category| self.log_taste(category) > f64::NEG_INFINITY)
         })
     }
 
-    pub(super) fn unmuted(&self, id: Fingerprint) -> Option<&'a Listing> {
-        let listing = self.view.listing(id)?;
-        (!self.request.viewer.has_muted(&listing.item)).then_some(listing)
+    pub(super) fn unmuted(&self, id: Fingerprint) -> Option<&'a ViewEntry> {
+        let entry = self.view.entry(id)?;
+        (!self.request.viewer.has_muted(&entry.item)).then_some(entry)
     }
 
     /// The logarithms of the means, over an item's categories, of the taste and of the taste times
     /// the prior.
-    fn log_means(&self, listing: &Listing) -> (f64, f64) {
+    fn log_means(&self, entry: &ViewEntry) -> (f64, f64) {
         let (mut count, mut taste, mut both) = (0_u32, f64::NEG_INFINITY, f64::NEG_INFINITY);
-        for category in listing.categories() {
+        for category in entry.categories() {
             let log_taste = self.log_taste(category);
             taste = log_add(taste, log_taste);
             both = log_add(both, log_taste + self.view.log_prior(category));
@@ -215,37 +210,37 @@ impl<'a> Weights<'a> {
         [self.personal.shared_part * count, own.segment, own.related].map(|weight| trend * weight)
     }
 
-    fn log_weight_of(&self, id: Fingerprint, listing: &Listing) -> f64 {
-        let (log_taste, log_taste_and_prior) = self.log_means(listing);
+    fn log_weight_of(&self, id: Fingerprint, entry: &ViewEntry) -> f64 {
+        let (log_taste, log_taste_and_prior) = self.log_means(entry);
         let of_score =
-            self.log_shared + self.view.log_floor + listing.log_score + log_taste_and_prior;
+            self.log_shared + self.view.log_floor + entry.log_score + log_taste_and_prior;
         let of_clicks = self.learned(id).iter().sum::<f64>().ln() + log_taste;
         log_add(of_score, of_clicks)
             + self
                 .view
                 .scope
-                .log_age_factor(&listing.item, self.request.now)
+                .log_age_factor(&entry.item, self.request.now)
     }
 
-    pub(super) fn explain(&self, id: Fingerprint, listing: &Listing, chosen: Chosen) -> Why {
+    pub(super) fn explain(&self, id: Fingerprint, entry: &ViewEntry, chosen: Chosen) -> Why {
         // The draw works on logarithms, so it can choose an item whose weight no float can hold.
         // Only one that really has none is shown as 0.
         let number = |log: f64| match log {
             f64::NEG_INFINITY => 0.0,
             _ => log.exp().clamp(f64::MIN_POSITIVE, f64::MAX),
         };
-        let (log_taste, log_taste_and_prior) = self.log_means(listing);
+        let (log_taste, log_taste_and_prior) = self.log_means(entry);
         // A pinned item may be in a category that has no weight.
         let log_prior = Some(log_taste_and_prior - log_taste).filter(|log| log.is_finite());
         let log_scale = self.log_shared + self.view.log_floor + log_prior.unwrap_or(0.0);
         let [popularity, segment, related] = self.learned(id);
         let score = match self.view.scope.is_learned {
-            true => number(log_scale + listing.log_score),
-            false => listing.item.score,
+            true => number(log_scale + entry.log_score),
+            false => entry.item.score,
         };
         Why {
             chosen,
-            weight: number(self.log_weight_of(id, listing)),
+            weight: number(self.log_weight_of(id, entry)),
             sources: Sources {
                 score,
                 popularity,
@@ -256,58 +251,58 @@ impl<'a> Weights<'a> {
             age: number(
                 self.view
                     .scope
-                    .log_age_factor(&listing.item, self.request.now),
+                    .log_age_factor(&entry.item, self.request.now),
             ),
         }
     }
 
     /// An item is in the lane of each of its categories, but runs only in the one whose factor is
     /// highest, since that alone is sure to give a bound.
-    fn runs_in(&self, layer: Layer, category: Fingerprint, listing: &Listing) -> bool {
+    fn runs_in(&self, layer: Layer, category: Fingerprint, entry: &ViewEntry) -> bool {
         let factor = |category| (self.log_factor(layer, category), category);
-        listing.only_category.is_some()
-            || listing
+        entry.only_category.is_some()
+            || entry
                 .categories()
                 .all(|other| factor(other) <= factor(category))
     }
 }
 
-impl Judge<Origin> for Weights<'_> {
-    fn skips(&self, (layer, contest): Origin, id: Fingerprint) -> bool {
+impl Weigher<Origin> for Weights<'_> {
+    fn skips(&self, (layer, pool): Origin, id: Fingerprint) -> bool {
         let runs_as_personal =
-            || matches!(contest, Contest::Open(_)) && self.personal.items.contains_key(&id);
+            || matches!(pool, Pool::Open(_)) && self.personal.items.contains_key(&id);
         self.left_out.contains(&id)
             || (layer != Layer::Personal && runs_as_personal())
             || (layer == Layer::Base && self.view.overlay.contains_key(&id))
-            || (contest == Contest::Contending
+            || (pool == Pool::Contending
                 && self.view.clicks(id).weight()
                     >= self.view.contenders.ceiling(self.request.plan.k))
     }
 
-    fn log_weight(&self, (layer, contest): Origin, id: Fingerprint) -> f64 {
+    fn log_weight(&self, (layer, pool): Origin, id: Fingerprint) -> f64 {
         let (scope, now) = (&self.view.scope, self.request.now);
-        let weight = self.unmuted(id).and_then(|listing| match contest {
-            Contest::Open(category) => (layer == Layer::Personal
-                || self.runs_in(layer, category, listing))
-            .then(|| self.log_weight_of(id, listing)),
+        let weight = self.unmuted(id).and_then(|entry| match pool {
+            Pool::Open(category) => (layer == Layer::Personal
+                || self.runs_in(layer, category, entry))
+            .then(|| self.log_weight_of(id, entry)),
             // The chance, which is the weight raised to the focus, is divided among its categories.
-            Contest::Within(_) => {
-                let log_categories = (listing.categories().count() as f64).ln();
+            Pool::Within(_) => {
+                let log_categories = (entry.categories().count() as f64).ln();
                 Some(
-                    listing.log_score + scope.log_age_factor(&listing.item, now)
+                    entry.log_score + scope.log_age_factor(&entry.item, now)
                         - log_categories / scope.focus,
                 )
             }
-            Contest::Exploring | Contest::Contending => {
+            Pool::Exploring | Pool::Contending => {
                 let novelty = scope
-                    .log_novelty(&listing.item, now)
+                    .log_novelty(&entry.item, now)
                     .filter(|_| self.can_offer(id))?;
                 let clicks = self.view.clicks(id);
                 Some(
                     novelty
-                        + match contest {
-                            Contest::Contending => clicks.weight().ln(),
-                            _ => formulas::log_doubt(clicks.count),
+                        + match pool {
+                            Pool::Contending => clicks.weight().ln(),
+                            _ => formulas::log_uncertainty(clicks.count),
                         },
                 )
             }

@@ -8,7 +8,7 @@ use crate::distribution::{Merged, Merger, ReadOptions, StoredDistribution};
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, MERGED_BINS, MERGED_DISTRIBUTIONS};
 use crate::service::Service;
-use crate::store::{Fetched, Kind, NameFilter, Remains};
+use crate::store::{Fetched, Kind, NameFilter, SideKeys};
 use crate::support::glob::Glob;
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
@@ -85,7 +85,7 @@ impl Service {
     /// Stops at the first page that passes the limit, so a pattern that is far too wide costs little.
     async fn names_to_merge(&self, text: &str, memory: &Reservation) -> Result<BTreeSet<String>> {
         let (store, glob) = (&self.0.store, Glob::new(text)?);
-        let filter = NameFilter::matching(Kind::Distribution, &glob, Remains::Ignored);
+        let filter = NameFilter::matching(Kind::Distribution, &glob, SideKeys::Ignored);
         let placement = store.placement().await?;
         let (mut names, mut cursor) = (BTreeSet::new(), None);
         loop {

@@ -9,7 +9,7 @@ use crate::distribution::PolicyChange;
 use crate::error::Result;
 use crate::limits;
 use crate::service::Service;
-use crate::store::{Kind, NameFilter, Remains};
+use crate::store::{Kind, NameFilter, SideKeys};
 use crate::support::glob::Glob;
 
 /// Names in flight at once. That leaves half of the connections for writes to other requests.
@@ -92,7 +92,7 @@ impl Service {
     ) -> Result<MatchPage> {
         change.check_alone()?;
         let dry_run = options.dry_run;
-        self.for_each_match(options, Remains::Ignored, |name| async move {
+        self.for_each_match(options, SideKeys::Ignored, |name| async move {
             if dry_run {
                 let header = self.0.store.header(&name).await?;
                 let changed = header.map(|header| header.policy.with(&change));
@@ -113,12 +113,12 @@ impl Service {
     /// If the options are invalid.
     pub async fn delete_matching(&self, options: &MatchOptions) -> Result<MatchPage> {
         if options.dry_run {
-            let counting = self.for_each_match(options, Remains::OfTheDead, |_| async { Ok(true) });
+            let counting = self.for_each_match(options, SideKeys::Orphaned, |_| async { Ok(true) });
             return counting.await;
         }
-        // Any key leads to the deletion of its name. If only those of the dead did, a distribution
-        // that died after the walk had passed its baseline would leave that behind.
-        self.for_each_match(options, Remains::All, |name| async move {
+        // Every side key counts here, not just the orphaned ones. Otherwise a distribution that died
+        // after the walk had passed its baseline would leave the baseline behind.
+        self.for_each_match(options, SideKeys::All, |name| async move {
             self.delete(&name).await
         })
         .await
@@ -128,12 +128,12 @@ impl Service {
     async fn for_each_match<Operation: Future<Output = Result<bool>>>(
         &self,
         options: &MatchOptions,
-        remains: Remains,
+        side_keys: SideKeys,
         operate: impl Fn(String) -> Operation,
     ) -> Result<MatchPage> {
         let (glob, limit) = (Glob::new(&options.glob)?, options.limit.unwrap_or(1_000));
         limits::check_count("limit", limit, limits::PAGE_NAMES)?;
-        let filter = NameFilter::matching(Kind::Distribution, &glob, remains);
+        let filter = NameFilter::matching(Kind::Distribution, &glob, side_keys);
         let listing = (self.0.store).list_without_gaps(&filter, limit, options.cursor.as_deref());
         let names = listing.await?;
         let mut page = MatchPage {

@@ -9,7 +9,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::rules::CatalogRules;
 use crate::error::{Error, Result};
 use crate::feed::learning::Preferences;
-use crate::feed::ranking::{Plan, RankedRequest, Shelf};
+use crate::feed::ranking::{Plan, RankedRequest, ViewInputs};
 use crate::feed::{
     Catalog, Feed, FeedOptions, Fingerprint, HeldItem, PageRequest, Served, Warning,
 };
@@ -200,7 +200,7 @@ impl Service {
             .view(
                 name,
                 plan.scope(),
-                Shelf {
+                ViewInputs {
                     catalog,
                     blocks,
                     popularity,

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed, xxh3_128_with_seed};
 use super::rules::CatalogRules;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feed::Fingerprint;
-use crate::feed::learning::{Action, EventContext, Feedback, Lesson};
+use crate::feed::learning::{Action, ClickUpdate, EventContext, Feedback};
 use crate::limits::{self, check_name};
 use crate::service::coalescer::Coalescer;
 use crate::service::{Receipt, Service};
@@ -27,10 +27,10 @@ const ROUND_EVENTS: usize = 32;
 /// Keeps the keys of feedback apart from those of a distribution with the catalog's name.
 const KEY_SEED: u64 = 1;
 /// How long a profile is tried again while other requests keep changing it.
-const PATIENCE: Duration = Duration::from_secs(5);
+const RETRY_FOR: Duration = Duration::from_secs(5);
 
-/// By catalog, the lessons that wait to be counted.
-pub(in crate::service) type LessonQueues = Coalescer<String, Vec<Lesson>, ()>;
+/// By catalog, the updates that wait to be counted.
+pub(in crate::service) type UpdateQueues = Coalescer<String, Vec<ClickUpdate>, ()>;
 
 /// Some events of a request.
 struct Round<'a> {
@@ -160,18 +160,18 @@ impl Service {
 
     /// Gives false if another try of the same request has counted the round.
     async fn take_in_round(&self, round: &Round<'_>, has_written: &mut bool) -> Result<bool> {
-        let lessons = self.change_profiles(round, has_written).await?;
+        let updates = self.change_profiles(round, has_written).await?;
         let counted = match round.key {
             Some(_) => {
                 (self
                     .0
                     .store
-                    .learn(round.catalog, &lessons, round.key, round.number))
+                    .learn(round.catalog, &updates, round.key, round.number))
                 .await
             }
-            None if lessons.is_empty() => return Ok(true),
+            None if updates.is_empty() => return Ok(true),
             None => self
-                .learn_with_others(round.catalog, lessons)
+                .learn_with_others(round.catalog, updates)
                 .await
                 .map(|()| true),
         };
@@ -179,14 +179,14 @@ impl Service {
         counted
     }
 
-    /// Counts lessons together with those of other requests that have no key: a group commit. The
+    /// Counts updates together with those of other requests that have no key: a group commit. The
     /// lists that many of them touch are then rewritten once.
-    async fn learn_with_others(&self, catalog: &str, lessons: Vec<Lesson>) -> Result<()> {
+    async fn learn_with_others(&self, catalog: &str, updates: Vec<ClickUpdate>) -> Result<()> {
         let store = self.0.store.clone();
-        let commit = move |name: String, waiting: Vec<Vec<Lesson>>| {
-            let (store, lessons) = (store.clone(), Vec::from_iter(waiting.into_iter().flatten()));
+        let commit = move |name: String, waiting: Vec<Vec<ClickUpdate>>| {
+            let (store, updates) = (store.clone(), Vec::from_iter(waiting.into_iter().flatten()));
             async move {
-                for (call, some) in lessons.chunks(ROUND_EVENTS).enumerate() {
+                for (call, some) in updates.chunks(ROUND_EVENTS).enumerate() {
                     match store.learn(&name, some, None, 0).await {
                         Err(error) if call > 0 => return Err(error.after_partial_write()),
                         outcome => _ = outcome?,
@@ -195,22 +195,22 @@ impl Service {
                 Ok(())
             }
         };
-        (self.0.lessons.join(catalog.to_owned(), lessons, commit)).await
+        (self.0.updates.join(catalog.to_owned(), updates, commit)).await
     }
 
-    /// Applies a round to the profiles of its viewers, and gives its lessons in order.
+    /// Applies a round to the profiles of its viewers, and gives its updates in order.
     async fn change_profiles(
         &self,
         round: &Round<'_>,
         has_written: &mut bool,
-    ) -> Result<Vec<Lesson>> {
+    ) -> Result<Vec<ClickUpdate>> {
         let (store, began) = (&self.0.store, Instant::now());
-        let mut lessons = vec![None; round.events.len()];
+        let mut updates = vec![None; round.events.len()];
         let mut places: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (place, event) in round.events.iter().enumerate() {
             match &event.viewer {
                 Some(viewer) => places.entry(viewer).or_default().push(place),
-                None => lessons[place] = round.context.anonymous_lesson(event),
+                None => updates[place] = round.context.anonymous_update(event),
             }
         }
         let viewers: Vec<&str> = places.keys().copied().collect();
@@ -227,7 +227,7 @@ impl Service {
         }
         let mut pending: Vec<_> = viewers.into_iter().zip(profiles).collect();
         while let Some(&(first, _)) = pending.first() {
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > RETRY_FOR {
                 let message = format!(
                     "viewer {} has too much feedback under way at once",
                     quoted(first)
@@ -239,11 +239,11 @@ impl Service {
                 let mut must_write = round.key.is_some();
                 for &place in places.get(viewer).into_iter().flatten() {
                     let event = &round.events[place];
-                    lessons[place] = stored
+                    updates[place] = stored
                         .for_generation(generation)
                         .apply(event, round.context_of(place));
                     must_write |=
-                        lessons[place].is_some() || !matches!(event.action, Action::Click(_));
+                        updates[place].is_some() || !matches!(event.action, Action::Click(_));
                 }
                 must_write
             });
@@ -267,7 +267,7 @@ impl Service {
                     .filter_map(|(viewer, stored)| Some((viewer, stored?))),
             );
         }
-        Ok(lessons.into_iter().flatten().collect())
+        Ok(updates.into_iter().flatten().collect())
     }
 }
 

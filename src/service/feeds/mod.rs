@@ -12,7 +12,7 @@ mod viewers;
 mod views;
 
 pub(super) use copies::CatalogCache;
-pub(super) use feedback::LessonQueues;
+pub(super) use feedback::UpdateQueues;
 pub(super) use learned::LearnedCache;
 pub use reports::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
 pub(super) use rules::RulesCache;

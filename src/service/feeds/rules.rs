@@ -30,7 +30,7 @@ pub(super) struct CatalogRules {
     pub policy: CatalogPolicy,
     pub blocks: Arc<Blocks>,
     pub has_feedback: bool,
-    /// That of what the catalog has learned, if it has any state for that.
+    /// The generation of the catalog's learning, if it has begun any.
     pub generation: Option<u64>,
     /// It changes with the policy or the blocks.
     stamp: Option<u64>,

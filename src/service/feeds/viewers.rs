@@ -202,7 +202,7 @@ impl Service {
         turn: &mut Turn,
     ) -> Result<Draw> {
         let Turn(viewer, catalog) = turn;
-        // A stranger to this instance probably has a profile, and a draw without it would be wasted.
+        // A viewer whom this instance has not read yet probably has a profile, and a draw without it would be wasted.
         if !viewer.copy.is_read && source.has_feedback() {
             Box::pin(self.0.store.confirm(page, &mut viewer.copy)).await?;
         }

@@ -6,7 +6,7 @@ use quick_cache::Weighter;
 
 use super::copies::retire;
 use crate::error::{ErrorKind, Result};
-use crate::feed::ranking::{Scope, ScopeKey, Shelf, View};
+use crate::feed::ranking::{Scope, ScopeKey, View, ViewInputs};
 use crate::feed::{Catalog, Key};
 use crate::service::Service;
 use crate::service::cache::bounded_map;
@@ -26,7 +26,7 @@ type ViewKey = (Key, ScopeKey);
 
 pub(in crate::service) struct Views {
     cache: Arc<quick_cache::sync::Cache<ViewKey, Arc<View>, BySize>>,
-    builds: Coalescer<ViewKey, (String, Scope, Shelf), Arc<View>>,
+    builds: Coalescer<ViewKey, (String, Scope, ViewInputs), Arc<View>>,
 }
 
 #[derive(Clone)]
@@ -72,15 +72,20 @@ impl Views {
 }
 
 impl Service {
-    /// A view of `shelf`, or of a later one.
-    pub(super) async fn view(&self, name: &str, scope: &Scope, shelf: Shelf) -> Result<Arc<View>> {
+    /// A view of `inputs`, or of a later one.
+    pub(super) async fn view(
+        &self,
+        name: &str,
+        scope: &Scope,
+        inputs: ViewInputs,
+    ) -> Result<Arc<View>> {
         let (views, key, now) = (&self.0.views, (Key::of(name), scope.key()), self.now());
         let view = match views.cache.get(&key) {
-            Some(view) if view.is_current(&shelf, now) => view,
+            Some(view) if view.is_current(&inputs, now) => view,
             _ => {
                 let service = self.clone();
                 let round = move |key, requests| service.clone().build_view(key, requests);
-                let request = (name.to_owned(), scope.clone(), shelf);
+                let request = (name.to_owned(), scope.clone(), inputs);
                 Box::pin(views.builds.join(key, request, round)).await?
             }
         };
@@ -95,29 +100,29 @@ impl Service {
     async fn build_view(
         self,
         key: ViewKey,
-        mut requests: Vec<(String, Scope, Shelf)>,
+        mut requests: Vec<(String, Scope, ViewInputs)>,
     ) -> Result<Arc<View>> {
-        let (name, scope, shelf) = requests
+        let (name, scope, inputs) = requests
             .pop()
             .ok_or_else(|| stopping(ErrorKind::Unavailable))?;
-        let (shelf, now) = (self.latest_shelf(&name, shelf), self.now());
-        let (items, earlier) = (shelf.catalog.item_count(), self.0.views.cache.get(&key));
+        let (inputs, now) = (self.latest_inputs(&name, inputs), self.now());
+        let (items, earlier) = (inputs.catalog.item_count(), self.0.views.cache.get(&key));
         let _memory = match &earlier {
-            Some(view) if view.is_current(&shelf, now) => return Ok(view.clone()),
+            Some(view) if view.is_current(&inputs, now) => return Ok(view.clone()),
             Some(_) => None,
             None => {
                 self.0.store.metrics.view_builds.inc();
                 Some(self.memory().reserve(items * BYTES_PER_ITEM)?)
             }
         };
-        let popular = shelf
+        let popular = inputs
             .popularity
             .as_ref()
             .map_or(0, |popularity| popularity.items.len());
         self.0.learned.spend(popular);
         let (size, kept) = (ELEMENTS_PER_ITEM * items + popular, earlier.clone());
         let view = compute(size, move || {
-            Arc::new(View::new(scope, shelf, now, kept.as_deref()))
+            Arc::new(View::new(scope, inputs, now, kept.as_deref()))
         })
         .await?;
         self.0.views.cache.insert(key, view.clone());
@@ -128,15 +133,15 @@ impl Service {
     }
 
     /// Feeds that wait for one view may have come with different copies. The latest suit them all.
-    fn latest_shelf(&self, name: &str, shelf: Shelf) -> Shelf {
+    fn latest_inputs(&self, name: &str, inputs: ViewInputs) -> ViewInputs {
         let rules = self.0.rules.cache.any(name);
         let latest = |own| {
             (self.0.learned.cache.any(name)).map_or(own, |(learned, _)| learned.popularity.clone())
         };
-        Shelf {
-            catalog: self.0.catalogs.latest(name).unwrap_or(shelf.catalog),
-            blocks: rules.map_or(shelf.blocks, |(rules, _)| rules.blocks.clone()),
-            popularity: shelf.popularity.map(latest),
+        ViewInputs {
+            catalog: self.0.catalogs.latest(name).unwrap_or(inputs.catalog),
+            blocks: rules.map_or(inputs.blocks, |(rules, _)| rules.blocks.clone()),
+            popularity: inputs.popularity.map(latest),
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::service::{Inner, Service};
 use crate::support::sync::uninterrupted;
 
 const POLL: Duration = Duration::from_millis(200);
-/// An instance that has seen no sign of a watch looks only at one poll in this many.
+/// An instance that knows of no watch asks Redis only at one poll in this many.
 const IDLE_POLLS: u32 = 10;
 const BEAT: Duration = Duration::from_millis(400);
 const WATCHES_PER_ROUND: usize = 256;
@@ -102,7 +102,7 @@ async fn keep_working(inner: Weak<Inner>) {
     }
 }
 
-/// Beats are apart from the rounds, since a long round is no outage.
+/// The heartbeat has a task of its own, or a long round would be recorded as an outage.
 async fn keep_beating(inner: Weak<Inner>) {
     loop {
         sleep(BEAT).await;

@@ -1,11 +1,11 @@
-//! Counting lessons.
+//! Counting updates.
 
 use std::collections::BTreeMap;
 
 use super::codec::list_field;
 use super::scripts;
 use crate::error::Result;
-use crate::feed::learning::{Lesson, ListId, Popularity};
+use crate::feed::learning::{ClickUpdate, ListId, Popularity};
 use crate::store::bytes::Packer;
 use crate::store::reply::malformed;
 use crate::store::{Kind, Store};
@@ -29,23 +29,23 @@ impl Store {
         fields.ok_or_else(malformed)?.count()
     }
 
-    /// Counts the lessons of one round, all or none. Gives false if the key had counted that round.
+    /// Counts the updates of one round, all or none. Gives false if the key had counted that round.
     pub(crate) async fn learn(
         &self,
         name: &str,
-        lessons: &[Lesson],
+        updates: &[ClickUpdate],
         key: Option<FeedbackKey>,
         round: usize,
     ) -> Result<bool> {
         let (mut clicks, mut lists) = (Packer::default(), BTreeMap::new());
-        for lesson in lessons {
+        for update in updates {
             clicks
-                .fingerprint(lesson.item)
-                .float(lesson.by)
-                .float(lesson.at);
-            for (list, id, amount) in &lesson.additions {
+                .fingerprint(update.item)
+                .float(update.by)
+                .float(update.at);
+            for (list, id, amount) in &update.additions {
                 let additions = lists.entry(*list).or_insert_with(|| heading(*list));
-                additions.fingerprint(*id).float(*amount).float(lesson.at);
+                additions.fingerprint(*id).float(*amount).float(update.at);
             }
         }
         let mut call = self.usual_learning_call(&scripts::LEARN, name);

@@ -7,7 +7,7 @@ use crate::store::bytes::{Packer, Unpacker};
 use crate::store::reply::malformed;
 use crate::store::{Kind, Store};
 
-const WAYS: [Chosen; 5] = [
+const CHOSEN_BY_CODE: [Chosen; 5] = [
     Chosen::Draw,
     Chosen::Top,
     Chosen::Explore,
@@ -33,7 +33,10 @@ impl KeptPage {
                 segment,
                 related,
             } = why.sources;
-            packed.bytes([WAYS.iter().position(|way| *way == why.chosen).unwrap_or(0) as u8]);
+            packed.bytes([CHOSEN_BY_CODE
+                .iter()
+                .position(|way| *way == why.chosen)
+                .unwrap_or(0) as u8]);
             for number in [
                 why.weight, score, popularity, segment, related, why.taste, why.age,
             ] {
@@ -71,7 +74,7 @@ impl KeptPage {
 fn unpack_why(rest: &mut Unpacker) -> Option<Why> {
     let [way] = rest.take()?;
     Some(Why {
-        chosen: *WAYS.get(usize::from(way))?,
+        chosen: *CHOSEN_BY_CODE.get(usize::from(way))?,
         weight: rest.float()?,
         sources: Sources {
             score: rest.float()?,

@@ -20,8 +20,8 @@ pub(crate) struct StoredProfile {
     pub profile: Profile,
     /// Empty if there is none.
     pub catalog: String,
-    /// That of the catalog's learning. If the catalog has another, it has been deleted or imported
-    /// since, and the profile no longer counts.
+    /// The generation of the catalog's learning when this was written. If the catalog has another
+    /// now, it has been deleted or imported since, and the profile no longer counts.
     pub generation: u64,
     /// Random bytes that each write renews.
     pub(super) stamp: Vec<u8>,

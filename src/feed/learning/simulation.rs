@@ -1,6 +1,6 @@
 //! A catalog that learns in memory, to try settings on a log without a server.
 //!
-//! Only the keeping of counts is its own, where the service has Redis. Profiles, lessons, weights and
+//! Only the keeping of counts is its own, where the service has Redis. Profiles, updates, weights and
 //! the draw are the service's code.
 
 use std::collections::BTreeSet;
@@ -10,11 +10,11 @@ use foldhash::HashMap;
 use rand::Rng;
 
 use super::{
-    CatalogPolicy, Chart, Clock, Clocks, EventContext, Feedback, Lesson, ListId, Popularity,
+    CatalogPolicy, Chart, ClickUpdate, Clock, Clocks, EventContext, Feedback, ListId, Popularity,
     Preferences, Profile, Tally,
 };
 use crate::error::{Error, Result};
-use crate::feed::ranking::{Plan, RankedRequest, ScopeKey, Shelf, View};
+use crate::feed::ranking::{Plan, RankedRequest, ScopeKey, View, ViewInputs};
 use crate::feed::sampling::log_add;
 use crate::feed::{Catalog, Feed, FeedOptions, Fingerprint, Served};
 
@@ -22,11 +22,11 @@ use crate::feed::{Catalog, Feed, FeedOptions, Fingerprint, Served};
 /// many of them bounds the cost of a feed, and leaves it at most 32 clicks behind.
 const ITEMS_PER_CLICK_BEHIND: usize = 256;
 
-pub(crate) struct Rehearsal {
+pub(crate) struct Simulation {
     /// Whether the popularity that feeds use may be a few clicks behind, as it is under `max_age`.
     pub may_lag: bool,
     clicks_behind: usize,
-    shelf: Shelf,
+    inputs: ViewInputs,
     policy: CatalogPolicy,
     /// The time of the latest click, and the clocks. There are none before the first.
     time: Option<(f64, Clocks)>,
@@ -75,13 +75,13 @@ impl Ranking {
     }
 }
 
-impl Rehearsal {
+impl Simulation {
     pub(crate) fn new(catalog: Arc<Catalog>, policy: CatalogPolicy) -> Self {
         let (blocks, popularity) = (Arc::default(), None);
         Self {
             may_lag: false,
             clicks_behind: 0,
-            shelf: Shelf {
+            inputs: ViewInputs {
                 catalog,
                 blocks,
                 popularity,
@@ -97,47 +97,47 @@ impl Rehearsal {
 
     /// `now` is the time of an event that has none.
     pub(crate) fn feedback(&mut self, event: &Feedback, now: f64) {
-        let (catalog, policy) = (&*self.shelf.catalog, &self.policy);
+        let (catalog, policy) = (&*self.inputs.catalog, &self.policy);
         let context = EventContext {
             catalog,
             policy,
             now,
             tag: 0,
         };
-        let lesson = match &event.viewer {
+        let update = match &event.viewer {
             Some(viewer) => self
                 .profiles
                 .entry(viewer.clone())
                 .or_default()
                 .apply(event, context),
-            None => context.anonymous_lesson(event),
+            None => context.anonymous_update(event),
         };
-        if let Some(lesson) = lesson {
-            self.learn(&lesson);
+        if let Some(update) = update {
+            self.learn(&update);
         }
     }
 
-    fn learn(&mut self, lesson: &Lesson) {
-        let start = || (lesson.at, Clocks::starting(lesson.at, &self.policy));
+    fn learn(&mut self, update: &ClickUpdate) {
+        let start = || (update.at, Clocks::starting(update.at, &self.policy));
         let (latest, clocks) = self.time.get_or_insert_with(start);
-        *latest = latest.max(lesson.at);
-        let exponent = clocks.exponent(Clock::Popularity, lesson.at);
+        *latest = latest.max(update.at);
+        let exponent = clocks.exponent(Clock::Popularity, update.at);
         for (ranking, pace) in self.rankings.iter_mut().zip(Popularity::PACES) {
-            ranking.add(lesson.item, lesson.by.ln() + pace * exponent);
+            ranking.add(update.item, update.by.ln() + pace * exponent);
         }
-        for (list, id, amount) in &lesson.additions {
-            let exponent = clocks.exponent(list.clock(), lesson.at);
+        for (list, id, amount) in &update.additions {
+            let exponent = clocks.exponent(list.clock(), update.at);
             let tally = Arc::make_mut(self.lists.entry(*list).or_default());
             tally.add(*id, *amount, exponent, list.capacity());
         }
         self.clicks_behind += 1;
         let popular = self
-            .shelf
+            .inputs
             .popularity
             .as_ref()
             .map_or(0, |known| known.items.len());
         if !self.may_lag || self.clicks_behind >= popular / ITEMS_PER_CLICK_BEHIND {
-            (self.shelf.popularity, self.clicks_behind) = (None, 0);
+            (self.inputs.popularity, self.clicks_behind) = (None, 0);
         }
     }
 
@@ -167,22 +167,22 @@ impl Rehearsal {
         rng: &mut impl Rng,
     ) -> Result<Feed> {
         options.check()?;
-        if self.shelf.popularity.is_none() {
-            self.shelf.popularity = self.popularity();
+        if self.inputs.popularity.is_none() {
+            self.inputs.popularity = self.popularity();
         }
         let plan = Plan::new(
             options,
             &self.policy,
-            &self.shelf.catalog,
+            &self.inputs.catalog,
             self.time.is_some(),
         )?;
         let view = match self.views.get(&plan.scope.key()) {
-            Some(view) if view.is_current(&self.shelf, now) => view.clone(),
+            Some(view) if view.is_current(&self.inputs, now) => view.clone(),
             earlier => {
                 let earlier = earlier.map(Arc::as_ref);
                 Arc::new(View::new(
                     plan.scope.clone(),
-                    self.shelf.clone(),
+                    self.inputs.clone(),
                     now,
                     earlier,
                 ))

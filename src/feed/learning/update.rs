@@ -31,7 +31,7 @@ impl ListId {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Lesson {
+pub(crate) struct ClickUpdate {
     pub item: Fingerprint,
     /// What its popularity gains.
     pub by: f64,
@@ -40,7 +40,7 @@ pub(crate) struct Lesson {
     pub additions: Vec<(ListId, Fingerprint, f64)>,
 }
 
-impl Lesson {
+impl ClickUpdate {
     /// `earlier` has the same viewer's clicks before this one, oldest first.
     pub(super) fn of_click(
         click: &Click,
