@@ -30,10 +30,6 @@ fn shown(instance: &Http) -> Vec<String> {
     items
 }
 
-fn another(api: &Api) -> Http {
-    api.instance(|config| config, Default::default())
-}
-
 fn fields(api: &Api) -> usize {
     api.redis.command(&["HLEN", KEY])
 }
@@ -41,7 +37,7 @@ fn fields(api: &Api) -> usize {
 #[test]
 fn changes_show_at_once_here_and_within_a_second_elsewhere_without_a_load() {
     let api = Api::start();
-    let other = another(&api);
+    let other = api.another();
     let shows = |items: &[&str]| {
         assert_eq!(shown(&api), items);
         api.clock.advance(1.0);
@@ -62,7 +58,7 @@ fn changes_show_at_once_here_and_within_a_second_elsewhere_without_a_load() {
 #[test]
 fn the_log_is_bounded_and_an_instance_that_fell_behind_it_loads_again() {
     let api = Api::start();
-    let other = another(&api);
+    let other = api.another();
     api.put(CATALOG, catalog(&["a"], "1", 1_000)).ok();
     assert_eq!(shown(&other), ["a1"]);
     api.delete("/v1/catalogs/c/items/a").ok();
@@ -81,7 +77,7 @@ fn the_log_is_bounded_and_an_instance_that_fell_behind_it_loads_again() {
 #[test]
 fn a_write_that_a_failover_lost_is_not_mistaken_for_the_one_that_took_its_place() {
     let api = Api::start();
-    let other = another(&api);
+    let other = api.another();
     api.put(CATALOG, catalog(&["a"], "1", 1_000)).ok();
     api.redis.run("COPY ft:c:{c} replica");
     api.post(ITEMS, r#"{"id":"lost"}"#).ok();
@@ -133,7 +129,7 @@ fn the_old_catalog_stands_in_for_a_while_as_a_replacement_loads_and_takes_its_ta
 #[test]
 fn a_replacement_takes_over_as_soon_as_it_is_loaded_and_at_once_where_it_was_made() {
     let api = Api::start();
-    let other = another(&api);
+    let other = api.another();
     api.put(CATALOG, catalog(&["a"], "1", 1_000)).ok();
     assert_eq!([shown(&api), shown(&other)], [["a1"], ["a1"]]);
     api.put(CATALOG, catalog(&["a"], "2", 40_000)).ok();
@@ -161,13 +157,13 @@ pub fn strict_redis() -> Redis {
 #[test]
 fn no_call_carries_much_however_large_the_items_are() {
     let api = Api::start_with(strict_redis(), |config| config, Default::default());
-    let other = another(&api);
+    let other = api.another();
     let huge: String = (0..400_000).map(|n| format!("{n} ")).collect();
     let medium = (0..300).map(|id| json!({"id": id, "score": 0, "data": "m".repeat(20_000)}));
     let medium: String = medium.map(|item| item.to_string()).collect();
     let shows = |items: &[String]| {
         api.clock.advance(1.0);
-        assert!(shown(&other) == items && shown(&another(&api)) == items);
+        assert!(shown(&other) == items && shown(&api.another()) == items);
     };
     api.put(CATALOG, catalog(&["a"], &huge, 1) + &medium).ok();
     shows(&[format!("a{huge}")]);
@@ -198,7 +194,7 @@ fn no_call_carries_much_however_large_the_items_are() {
 #[test]
 fn a_large_item_is_read_whole_while_it_is_updated() {
     let api = Api::start();
-    let other = another(&api);
+    let other = api.another();
     let version = |number: usize| catalog(&["a"], &number.to_string().repeat(700_000), 1);
     api.put(CATALOG, version(0)).ok();
     let updating = AtomicBool::new(true);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::large_catalogs::strict_redis;
-use crate::support::{Api, Http, START};
+use crate::support::{Api, Http, START, feed_ids};
 
 const KEY: &str = "ft:v:{ann}";
 
@@ -23,13 +23,7 @@ fn numbers(count: usize) -> impl Iterator<Item = String> {
 fn page(instance: &Http, catalog: &str, query: &str) -> (Vec<String>, u64) {
     let path = format!("/v1/catalogs/{catalog}/feed?viewer=ann&{query}");
     let feed = instance.get(&path).ok();
-    let items = feed["items"].as_array().unwrap().iter();
-    let ids = items.map(|item| item["id"].as_str().unwrap().to_owned());
-    (ids.collect(), feed["remaining"].as_u64().unwrap())
-}
-
-fn another(api: &Api) -> Http {
-    api.instance(|config| config, Default::default())
+    (feed_ids(&feed), feed["remaining"].as_u64().unwrap())
 }
 
 fn members(api: &Api) -> usize {
@@ -50,7 +44,7 @@ fn a_heavy_viewers_page_moves_no_more_bytes_than_a_new_viewers() {
 #[test]
 fn pages_never_repeat_when_instances_race_to_the_end_of_a_catalog() {
     let api = Api::start();
-    let instances = [(*api).clone(), another(&api), another(&api)];
+    let instances = [(*api).clone(), api.another(), api.another()];
     load(&api, "c", numbers(6_000));
     let pages: Vec<Vec<String>> = std::thread::scope(|scope| {
         let tabs = instances.iter().cycle().take(9).map(|instance| {
@@ -74,7 +68,7 @@ fn pages_never_repeat_when_instances_race_to_the_end_of_a_catalog() {
 #[test]
 fn an_instance_notices_that_the_record_was_erased_or_rewritten_elsewhere() {
     let api = Api::start();
-    let other = another(&api);
+    let other = api.another();
     load(&api, "c", numbers(4));
     assert_eq!(page(&other, "c", "").0.len(), 4);
     api.delete("/v1/viewers/ann").ok();
@@ -95,7 +89,7 @@ fn the_record_has_few_members_and_drops_what_is_too_old() {
         page(&api, "c", "k=1");
     }
     assert_eq!(members(&api), 1 + 10);
-    assert_eq!(page(&another(&api), "c", "k=1").1, 1_000 - 241);
+    assert_eq!(page(&api.another(), "c", "k=1").1, 1_000 - 241);
     api.clock.advance(3_600.0);
     assert_eq!((page(&api, "c", "k=1").1, members(&api)), (999, 1 + 1));
 }
@@ -110,7 +104,7 @@ fn the_latest_hundred_thousand_items_count_over_all_catalogs() {
         page(&api, "c", "k=10000");
     }
     api.redis.run("COPY ft:v:{ann} saved");
-    for instance in [&*api, &another(&api)] {
+    for instance in [&*api, &api.another()] {
         let forgotten = BTreeSet::from_iter(page(instance, "first", "").0);
         assert_eq!(forgotten, earliest[..6].iter().cloned().collect());
         api.redis.run("COPY saved ft:v:{ann} REPLACE");
@@ -122,7 +116,7 @@ fn no_call_carries_much_however_long_the_ids_are() {
     let api = Api::start_with(strict_redis(), |config| config, Default::default());
     load(&api, "c", (0..6_000).map(|id| format!("{id:0512}")));
     let (first, remaining) = page(&api, "c", "k=5000");
-    let (second, _) = page(&another(&api), "c", "k=5000");
+    let (second, _) = page(&api.another(), "c", "k=5000");
     assert_eq!(
         (first.len(), remaining, second.len()),
         (5_000, 1_000, 1_000)
@@ -147,7 +141,7 @@ fn a_record_of_format_1_is_migrated_in_steps_by_whoever_touches_it() {
     api.redis.command::<()>(&words);
     api.redis.run("EXPIRE ft:v:{ann} 86400");
 
-    let instances = [another(&api), another(&api)];
+    let instances = [api.another(), api.another()];
     let pages = std::thread::scope(|scope| {
         let tabs = (instances.each_ref()).map(|one| scope.spawn(|| page(one, "c", "k=500").0));
         tabs.map(|tab| tab.join().unwrap())
@@ -166,7 +160,7 @@ fn members_in_the_reserved_range_are_left_alone_until_the_viewer_is_erased() {
     load(&api, "c", numbers(100));
     page(&api, "c", "");
     api.redis.run("ZADD ft:v:{ann} 1125899906842624 later");
-    assert_eq!(page(&another(&api), "c", "").1, 52);
+    assert_eq!(page(&api.another(), "c", "").1, 52);
     api.clock.advance(3_600.0);
     assert_eq!((page(&api, "c", "").1, members(&api)), (76, 3));
     api.delete("/v1/viewers/ann").ok();

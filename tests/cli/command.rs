@@ -7,6 +7,7 @@ use std::process::{Child, Output, Stdio};
 
 use serde_json::Value;
 
+pub use crate::support::feed_ids;
 use crate::support::{Api, START, forgettable};
 
 pub struct Shell {
@@ -158,11 +159,6 @@ pub fn texts(objects: &[Value], field: &str) -> Vec<String> {
         .iter()
         .map(|object| object[field].as_str().unwrap().to_owned())
         .collect()
-}
-
-#[track_caller]
-pub fn feed_ids(feed: &Value) -> Vec<String> {
-    texts(feed["items"].as_array().unwrap(), "id")
 }
 
 pub fn counts_of<const N: usize>(counts: [(&str, u32); N]) -> BTreeMap<String, f64> {

@@ -5,6 +5,7 @@ pub mod support;
 
 mod backtest;
 mod catalog;
+mod catalog_load;
 mod command;
 mod curation;
 mod distribution;

@@ -21,7 +21,8 @@ fn a_policy_changes_only_in_the_fields_that_are_named() {
         json!({"half_life": 3_600, "pin": [{"id": 7, "slot": 2}]}),
     )
     .ok();
-    let changed = another(&api)
+    let changed = api
+        .another()
         .put(POLICY, json!({"focus": 2, "newer_than": "7d"}))
         .ok();
     assert_eq!(
@@ -68,7 +69,7 @@ fn a_request_overrides_the_policys_defaults_and_a_filter_does_so_by_attribute() 
     assert_eq!(page(&api, "filter=even:true").concat(), "42");
     assert_eq!(warnings(&api, "filter=even:false"), [""; 0]);
     assert_eq!(
-        ids_of(
+        feed_ids(
             &api.post(FEED, json!({"filter": {"adult": null}, "pin": []}))
                 .ok()
         )
@@ -80,7 +81,7 @@ fn a_request_overrides_the_policys_defaults_and_a_filter_does_so_by_attribute() 
 #[test]
 fn blocks_the_policy_and_what_was_learned_outlive_a_replacement_but_not_a_deletion() {
     let api = with_items(4);
-    let other = another(&api);
+    let other = api.another();
     send(
         &api,
         [

@@ -30,7 +30,7 @@ fn an_item_comes_back_as_it_was_given_whatever_its_size() {
     large["data"] = "x".repeat(300_000).into();
     for item in [full_item(), large] {
         load(&api, [item.clone()]);
-        assert_eq!(fields(another(&api).get(ITEM)), item);
+        assert_eq!(fields(api.another().get(ITEM)), item);
         assert_eq!(api.get(FEED).ok()["items"][0], item);
         let summary = api.get("/v1/catalogs/c").ok();
         assert_eq!(
@@ -131,7 +131,7 @@ fn a_patch_changes_what_it_names() {
 fn patches_of_one_item_at_once_lose_nothing() {
     let api = Api::start();
     load(&api, [json!({"id": "a"})]);
-    let instances = [(*api).clone(), another(&api)];
+    let instances = [(*api).clone(), api.another()];
     std::thread::scope(|scope| {
         for thread in 0..4 {
             let instance = &instances[thread % 2];

@@ -26,7 +26,7 @@ fn a_catalog_is_drawn_by_score_until_it_has_had_feedback() {
     );
     assert_eq!(page(&api, "order=top"), ["b", "a"]);
     let by_weights = api.post(FEED, json!({"order": "top", "distribution": "none"}));
-    assert_eq!(ids_of(&by_weights.ok()), ["a", "b"]);
+    assert_eq!(feed_ids(&by_weights.ok()), ["a", "b"]);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_rising_item_passes_one_with_more_clicks_that_has_gone_quiet() {
 #[test]
 fn a_click_counts_in_the_next_feed_on_another_instance() {
     let api = with_items(500);
-    let other = another(&api);
+    let other = api.another();
     // The other instance has seen the catalog and the viewer before any feedback.
     page(&other, "viewer=ann&k=1&exclude=v1&exclude=v2");
     for viewer in 0..5 {
@@ -78,76 +78,9 @@ fn a_click_counts_in_the_next_feed_on_another_instance() {
     let feed = other
         .get(&format!("{FEED}?viewer=ann&order=top&k=2&explain=true"))
         .ok();
-    assert_eq!(ids_of(&feed), ["v2", "v3"]);
+    assert_eq!(feed_ids(&feed), ["v2", "v3"]);
     assert!(feed["items"][0]["why"]["sources"]["related"].as_f64() > Some(0.0));
     assert!(!page(&other, "viewer=ann&k=500").contains(&"v1".into()));
-}
-
-#[test]
-fn related_items_are_what_people_went_on_to_and_the_rest_only_fills_the_page() {
-    let api = with_items(10);
-    send(
-        &api,
-        ["v1", "v2", "v3", "v4"].map(|item| click("ann", item)),
-    );
-    send(&api, [json!({"item": "v9", "by": 1e4})]);
-    assert_eq!(
-        page(&api, "related_to=v2&order=top&k=4"),
-        ["v3", "v4", "v1", "v9"]
-    );
-    assert_eq!(sorted_page(&api, "related_to=v2&k=3"), ["v1", "v3", "v4"]);
-    assert!(!page(&api, "related_to=v2").contains(&"v2".into()));
-    assert_eq!(warnings(&api, "related_to=v7"), ["no_related_items"]);
-    let related = learned(&api, "v2")["related"].clone();
-    assert_eq!(related[1]["id"], "v4");
-    assert_close(&related[1]["count"], 0.8);
-}
-
-#[test]
-fn a_list_that_another_instance_has_cached_is_read_again_once_it_has_changed() {
-    let api = with_items(10);
-    let other = another(&api);
-    send(&api, [click("a", "v1"), click("a", "v2")]);
-    assert_eq!(page(&other, "related_to=v1&order=top&k=1"), ["v2"]);
-    send(
-        &api,
-        [
-            click("b", "v1"),
-            click("b", "v3"),
-            click("c", "v1"),
-            click("c", "v3"),
-        ],
-    );
-    api.clock.advance(1.1);
-    assert_eq!(page(&other, "related_to=v1&order=top&k=1"), ["v3"]);
-}
-
-#[test]
-fn a_full_list_stays_bounded_and_lets_a_late_favourite_in() {
-    let api = with_items(300);
-    let pair =
-        |viewer: usize, next: usize| [click(viewer, "v0"), click(viewer, format!("v{next}"))];
-    send(
-        &api,
-        (0..600).flat_map(|viewer| pair(viewer, 1 + viewer % 200)),
-    );
-    send(
-        &api,
-        (600..660).flat_map(|viewer| {
-            pair(
-                viewer,
-                if viewer % 2 == 0 {
-                    299
-                } else {
-                    1 + viewer % 200
-                },
-            )
-        }),
-    );
-    let related = learned(&api, "v0")["related"].clone();
-    assert_eq!(related.as_array().unwrap().len(), 64);
-    assert_eq!(related[0]["id"], "v299");
-    assert_close(&related[0]["count"], 30.0);
 }
 
 #[test]
@@ -240,7 +173,7 @@ fn an_old_log_sent_at_once_teaches_what_live_traffic_did() {
     send(&late, log);
     let query = format!("{FEED}?viewer=3&segment=1&order=top&explain=true&record=false");
     let (live, late) = (live.get(&query).ok(), late.get(&query).ok());
-    assert_eq!(ids_of(&live), ids_of(&late));
+    assert_eq!(feed_ids(&live), feed_ids(&late));
     assert_close(
         &late["items"][0]["why"]["weight"],
         live["items"][0]["why"]["weight"].as_f64().unwrap(),
@@ -259,7 +192,11 @@ fn exploring_takes_new_items_first_and_leaves_those_with_evidence() {
         .ok();
     let explored = |query: &str| -> Vec<String> {
         let feed = api.get(&format!("{FEED}?explain=true&{query}")).ok();
-        let items = feed["items"].as_array().unwrap().iter().zip(ids_of(&feed));
+        let items = feed["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .zip(feed_ids(&feed));
         items
             .filter(|(item, _)| item["why"]["chosen"] == "explore")
             .map(|(_, id)| id)
@@ -274,57 +211,6 @@ fn exploring_takes_new_items_first_and_leaves_those_with_evidence() {
     assert_eq!(explored("k=25").len(), 2);
     assert_eq!(explored("k=20&order=top").len(), 0);
     assert_eq!(explored("k=20&order=top&explore=0.1").len(), 2);
-}
-
-#[test]
-fn an_explanation_adds_up_to_the_weight_that_orders_the_page() {
-    let api = Api::start();
-    let item = |n: usize| {
-        let categories = [vec!["a"], vec!["a", "b"], vec!["b"], vec![]];
-        json!({"id": format!("v{n}"), "score": 1 + n % 7, "categories": categories[n % 4], "published": START - DAY * (n % 5) as f64})
-    };
-    load(&api, (0..200).map(item));
-    send(
-        &api,
-        (0..300).map(
-            |n| json!({"viewer": n % 31, "item": format!("v{}", n * n % 59), "segment": n % 3}),
-        ),
-    );
-    let feed = api
-        .get(&format!(
-            "{FEED}?viewer=7&segment=1&order=top&k=200&age_half_life=1d&explain=true"
-        ))
-        .ok();
-    let reasons: Vec<&Value> = feed["items"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|item| &item["why"])
-        .collect();
-    let number = |value: &Value| value.as_f64().unwrap();
-    for why in &reasons {
-        let sum: f64 = why["sources"]
-            .as_object()
-            .unwrap()
-            .values()
-            .map(number)
-            .sum();
-        assert_close(
-            &why["weight"],
-            sum * number(&why["taste"]) * number(&why["age"]),
-        );
-    }
-    assert!(
-        reasons.is_sorted_by(|a, b| number(&a["weight"]) >= number(&b["weight"]) * (1.0 - 1e-8))
-    );
-    for source in ["popularity", "segment", "related"] {
-        assert!(
-            reasons
-                .iter()
-                .any(|why| number(&why["sources"][source]) > 0.0),
-            "{source}"
-        );
-    }
 }
 
 #[test]
@@ -389,48 +275,5 @@ fn what_has_faded_is_dropped_as_new_clicks_come() {
     assert_eq!(
         api.redis.command::<usize>(&["HLEN", "ft:c:{c}:learned"]),
         101
-    );
-}
-
-#[test]
-fn related_items_come_first_whatever_the_focus_and_their_age() {
-    let api = Api::start();
-    let item = |n: usize| json!({"id": format!("v{n}"), "published": START - if n < 2 { 90.0 * DAY } else { 0.0 }});
-    load(&api, (0..50).map(item));
-    send(&api, [click("ann", "v0"), click("ann", "v1")]);
-    for query in ["order=top&age_half_life=1d", "focus=0"] {
-        assert_eq!(page(&api, &format!("related_to=v0&k=3&{query}"))[0], "v1");
-    }
-}
-
-#[test]
-fn a_viewer_who_keeps_returning_to_two_items_links_them_once() {
-    let api = with_items(2);
-    api.put(
-        "/v1/catalogs/c/policy",
-        json!({"half_life": "1h", "related_half_life": "never"}),
-    )
-    .ok();
-    for _ in 0..5 {
-        send(&api, [click("ann", "v0"), click("ann", "v1")]);
-        api.clock.advance(3_600.0);
-    }
-    assert_close(&learned(&api, "v0")["related"][0]["count"], 1.0);
-}
-
-#[test]
-fn an_item_that_is_too_old_for_a_float_is_not_explained_as_weightless() {
-    let api = Api::start();
-    load(
-        &api,
-        [json!({"id": "old", "published": START - 365.0 * DAY})],
-    );
-    let feed = api
-        .get(&format!("{FEED}?age_half_life=1h&explain=true"))
-        .ok();
-    let why = &feed["items"][0]["why"];
-    assert_eq!(
-        [&why["weight"], &why["age"]],
-        [f64::MIN_POSITIVE; 2].map(Value::from).each_ref()
     );
 }

@@ -4,9 +4,11 @@
 pub mod support;
 
 mod curation;
+mod explanations;
 mod items;
 mod law;
 mod learning;
+mod related;
 mod retries;
 mod rules;
 mod rules_model;
@@ -14,7 +16,7 @@ mod transfer;
 mod viewers;
 
 use serde_json::{Value, json};
-use support::{Api, Http};
+use support::{Api, Http, feed_ids};
 
 const FEED: &str = "/v1/catalogs/c/feed";
 const FEEDBACK: &str = "/v1/catalogs/c/feedback";
@@ -31,10 +33,6 @@ fn with_items(count: usize) -> Api {
     api
 }
 
-fn another(api: &Api) -> Http {
-    api.instance(|config| config.seed(2), Default::default())
-}
-
 #[track_caller]
 fn send(api: &Http, events: impl IntoIterator<Item = Value>) {
     api.post(FEEDBACK, Value::from_iter(events)).ok();
@@ -44,16 +42,9 @@ fn click(viewer: impl ToString, item: impl ToString) -> Value {
     json!({"viewer": viewer.to_string(), "item": item.to_string()})
 }
 
-fn ids_of(feed: &Value) -> Vec<String> {
-    let items = feed["items"].as_array().unwrap().iter();
-    items
-        .map(|item| item["id"].as_str().unwrap().to_owned())
-        .collect()
-}
-
 #[track_caller]
 fn page(api: &Http, query: &str) -> Vec<String> {
-    ids_of(&api.get(&format!("{FEED}?{query}")).ok())
+    feed_ids(&api.get(&format!("{FEED}?{query}")).ok())
 }
 
 #[track_caller]

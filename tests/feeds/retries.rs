@@ -47,7 +47,7 @@ fn feedback_that_is_sent_again_counts_once_and_its_key_takes_no_other() {
         json!({"accepted": 100})
     );
     let once = all_that_is_known(&api);
-    let again = another(&api).with("Idempotency-Key", "\"k\"");
+    let again = api.another().with("Idempotency-Key", "\"k\"");
     assert_eq!(
         again.post(FEEDBACK, events()).ok(),
         json!({"accepted": 100, "repeated": 100})
@@ -86,7 +86,7 @@ fn feedback_that_is_cut_off_at_any_step_is_completed_by_its_retry() {
 #[test]
 fn one_viewers_clicks_through_two_instances_at_once_all_count_once() {
     let api = with_items(40);
-    let instances = [(*api).clone(), another(&api)];
+    let instances = [(*api).clone(), api.another()];
     std::thread::scope(|scope| {
         for thread in 0..8 {
             let instance = &instances[thread % 2];
@@ -112,7 +112,7 @@ fn one_viewers_clicks_through_two_instances_at_once_all_count_once() {
 fn a_feed_that_is_asked_for_again_is_the_same_page_recorded_once() {
     for has_feedback in [false, true] {
         let api = with_items(100);
-        let other = another(&api);
+        let other = api.another();
         let mut query = format!("{FEED}?viewer=ann&k=10");
         if has_feedback {
             send(&api, [click("bob", "v1")]);
@@ -121,9 +121,9 @@ fn a_feed_that_is_asked_for_again_is_the_same_page_recorded_once() {
         let first = api.with("Idempotency-Key", "k").get(&query).ok();
         let second = api.with("Idempotency-Key", "next").get(&query).ok();
         assert!(
-            ids_of(&second)
+            feed_ids(&second)
                 .iter()
-                .all(|id| !ids_of(&first).contains(id))
+                .all(|id| !feed_ids(&first).contains(id))
         );
         for instance in [&*api, &other] {
             assert_eq!(
@@ -134,15 +134,18 @@ fn a_feed_that_is_asked_for_again_is_the_same_page_recorded_once() {
         assert_eq!(page(&api, "viewer=ann&k=100").len(), 80);
         assert_eq!(other.with("Idempotency-Key", "k").get(&query).ok(), first);
 
-        api.put(&format!("/v1/catalogs/c/blocks/{}", ids_of(&first)[0]), "")
-            .ok();
+        api.put(
+            &format!("/v1/catalogs/c/blocks/{}", feed_ids(&first)[0]),
+            "",
+        )
+        .ok();
         assert_eq!(
-            ids_of(&api.with("Idempotency-Key", "k").get(&query).ok()),
-            ids_of(&first)[1..]
+            feed_ids(&api.with("Idempotency-Key", "k").get(&query).ok()),
+            feed_ids(&first)[1..]
         );
         api.clock.advance(601.0);
         assert_eq!(
-            ids_of(&api.with("Idempotency-Key", "k").get(&query).ok()),
+            feed_ids(&api.with("Idempotency-Key", "k").get(&query).ok()),
             [""; 0]
         );
     }
@@ -152,7 +155,7 @@ fn a_feed_that_is_asked_for_again_is_the_same_page_recorded_once() {
 fn concurrent_repeats_of_a_feed_all_get_one_page() {
     let api = with_items(300);
     let instances =
-        [(*api).clone(), another(&api)].map(|instance| instance.with("Idempotency-Key", "k"));
+        [(*api).clone(), api.another()].map(|instance| instance.with("Idempotency-Key", "k"));
     let pages: Vec<_> = std::thread::scope(|scope| {
         let asking = [0, 1, 0, 1, 0, 1].map(|which| {
             scope.spawn({
@@ -173,7 +176,7 @@ fn concurrent_repeats_of_a_feed_all_get_one_page() {
 fn a_feed_with_no_viewer_or_no_record_is_the_same_page_too() {
     let api = with_items(100);
     let [here, there] =
-        [(*api).clone(), another(&api)].map(|instance| instance.with("Idempotency-Key", "k"));
+        [(*api).clone(), api.another()].map(|instance| instance.with("Idempotency-Key", "k"));
     let queries = ["", "viewer=ann&record=false"];
     let first = queries.map(|query| page(&here, query));
     send(&api, [json!({"item": "v1", "by": 99})]);

@@ -56,7 +56,7 @@ fn a_filter_means_the_same_in_a_body_and_in_a_query() {
             .post(FEED, json!({"order": "top", "filter": filter}))
             .ok();
         assert_eq!(
-            (ids_of(&feed).concat().as_str(), &feed["remaining"]),
+            (feed_ids(&feed).concat().as_str(), &feed["remaining"]),
             (wanted, &json!(0)),
             "{filter}"
         );
@@ -211,7 +211,7 @@ fn a_feed_that_is_not_recorded_knows_the_viewer_and_stores_nothing() {
     let api = videos();
     assert_eq!(top(&api, "viewer=bob&record=false"), "abcde");
     assert_eq!(api.redis.keys(), ["ft:c:{c}"]);
-    let other = another(&api);
+    let other = api.another();
     assert_eq!(
         page(&other, "order=top&viewer=ann&record=false&k=2"),
         ["a", "b"]
@@ -244,7 +244,7 @@ fn a_mute_holds_under_any_weights_until_it_is_undone() {
         )
         .ok();
     assert_eq!(
-        (ids_of(&feed), &feed["remaining"]),
+        (feed_ids(&feed), &feed["remaining"]),
         (vec!["c".to_owned()], &json!(0))
     );
     mute("unmute", json!({"channel": "x"}));
@@ -319,7 +319,7 @@ fn a_seed_gives_one_page_on_instances_that_came_to_the_catalog_by_different_ways
     .ok();
     api.clock.advance(60.0);
     for query in queries {
-        assert_eq!(page(&api, query), page(&another(&api), query));
+        assert_eq!(page(&api, query), page(&api.another(), query));
         assert_ne!(
             page(&api, query),
             page(&api, &query.replace("seed=5", "seed=6"))
@@ -339,7 +339,7 @@ fn a_page_that_takes_many_steps_is_still_full() {
     );
     assert_eq!(page(&api, "viewer=ann&k=6").len(), 6);
     let feed = api.get(&format!("{FEED}?viewer=ann")).ok();
-    assert_eq!((ids_of(&feed).len(), &feed["remaining"]), (4, &json!(0)));
+    assert_eq!((feed_ids(&feed).len(), &feed["remaining"]), (4, &json!(0)));
 }
 
 #[test]

@@ -234,7 +234,7 @@ impl Model {
 
     /// Gives whether the page was full, and how many of its items were pinned and recycled.
     fn check(&self, feed: &Value, request: &Request, viewer: &Viewer, now: f64) -> [usize; 3] {
-        let page = ids_of(feed);
+        let page = feed_ids(feed);
         let is_fresh =
             |id: &String| self.qualifies(id, request, viewer, now) && !viewer.served.contains(id);
         for (place, id) in page.iter().enumerate() {
@@ -299,7 +299,7 @@ impl Model {
 
 fn run(seed: u64, ids: usize, feeds: usize) {
     let api = Api::start();
-    let instances = [(*api).clone(), another(&api)];
+    let instances = [(*api).clone(), api.another()];
     let mut model = Model {
         rng: Xoshiro256PlusPlus::seed_from_u64(seed),
         ids,
@@ -330,7 +330,7 @@ fn run(seed: u64, ids: usize, feeds: usize) {
         let found = model.check(&feed, &request, &model.viewers[who], api.clock.now());
         met = std::array::from_fn(|kind| met[kind] + found[kind]);
         if request.record {
-            let (page, served) = (ids_of(&feed), &mut model.viewers[who].served);
+            let (page, served) = (feed_ids(&feed), &mut model.viewers[who].served);
             served.retain(|id| !page.contains(id));
             served.extend(page);
         }

@@ -39,7 +39,7 @@ fn assert_same_answers(copy: &Api, original: &Api) {
     assert_eq!(in_c(copy), in_c(original));
     let query = format!("{FEED}?viewer=1&segment=1&order=top&explain=true&record=false");
     let [found, wanted] = [copy, original].map(|api| api.get(&query).ok());
-    assert_eq!(ids_of(&found), ids_of(&wanted));
+    assert_eq!(feed_ids(&found), feed_ids(&wanted));
     for (found, wanted) in found["items"]
         .as_array()
         .unwrap()

@@ -45,7 +45,7 @@ fn all_that_is_held_on_a_viewer_can_be_seen() {
 fn erasing_a_viewer_leaves_nothing_that_names_them() {
     let name = "zebedee";
     let api = known_viewer(name);
-    let other = another(&api);
+    let other = api.another();
     assert_eq!(
         page(&other, &format!("viewer={name}&record=false")).len(),
         5

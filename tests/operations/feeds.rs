@@ -7,13 +7,11 @@ use serde_json::json;
 use crate::common::{PATIENT, items, serve};
 use crate::setups::add_released_user;
 use crate::support::cluster::Cluster;
-use crate::support::{Http, wait_until};
+use crate::support::{Http, feed_ids, wait_until};
 
 fn page(instance: &Http, viewer: usize) -> Vec<String> {
     let path = format!("/v1/catalogs/c/feed?k=50&viewer=v{viewer}");
-    let feed = instance.get(&path).ok();
-    let items = feed["items"].as_array().unwrap().iter();
-    items.map(|item| item["id"].to_string()).collect()
+    feed_ids(&instance.get(&path).ok())
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::common::{PATIENT, items, serve, serve_released};
-use crate::support::{Http, Redis, Server, wait_until};
+use crate::support::{Http, Redis, Server, feed_ids, wait_until};
 
 const CATALOG: &str = "/v1/catalogs/c";
 const ITEMS: &str = "/v1/catalogs/c/items";
@@ -22,10 +22,7 @@ fn both() -> (Redis, Server, Server) {
 
 fn ids(instance: &Http, query: &str) -> BTreeSet<String> {
     let feed = instance.get(&format!("{CATALOG}/feed?{query}")).ok();
-    let items = feed["items"].as_array().unwrap().iter();
-    items
-        .map(|item| item["id"].as_str().unwrap().to_owned())
-        .collect()
+    feed_ids(&feed).into_iter().collect()
 }
 
 #[test]

@@ -24,6 +24,15 @@ pub fn encode(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
 }
 
+/// The ids of a feed's items, in order.
+#[track_caller]
+pub fn feed_ids(feed: &Value) -> Vec<String> {
+    let items = feed["items"].as_array().unwrap().iter();
+    items
+        .map(|item| item["id"].as_str().unwrap().to_owned())
+        .collect()
+}
+
 impl Http {
     pub fn new(url: impl Into<String>) -> Self {
         let config = ureq::Agent::config_builder()

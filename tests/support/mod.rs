@@ -16,7 +16,7 @@ pub mod world;
 
 use std::time::{Duration, Instant};
 
-pub use self::http::{Http, Reply};
+pub use self::http::{Http, Reply, feed_ids};
 pub use self::redis::Redis;
 pub use self::server::{Server, forgettable};
 pub use self::world::{Api, START, World};

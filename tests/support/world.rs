@@ -1,4 +1,4 @@
-//! The service inside the test's own process, where its clock and its luck can be set.
+//! The service inside the test's own process, where its clock and its seed can be set.
 
 use std::ops::Deref;
 use std::time::Duration;
@@ -104,7 +104,12 @@ impl Api {
         api
     }
 
-    /// Another instance on the same Redis and clock.
+    /// Another instance on the same Redis and clock, with a seed of its own.
+    pub fn another(&self) -> Http {
+        self.instance(|config| config.seed(2), http::Options::new())
+    }
+
+    /// Another instance with any settings.
     pub fn instance(
         &self,
         configure: impl FnOnce(Config) -> Config,
