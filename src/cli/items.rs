@@ -1,10 +1,12 @@
 //! Reads a catalog's items from rows, for `catalog load` and `evaluate`.
 
+use std::cell::Cell;
+
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::error::CliError;
-use super::input::{Column, Columns, Place, Record, Row};
+use super::input::{Column, Columns, NoDecimalMark, Place, Record, Row};
 use super::names::non_empty;
 use super::pass::{InputPass, Skip, weight};
 use crate::api::to_json;
@@ -41,6 +43,8 @@ struct ListColumn {
     name: String,
     column: Column,
     separator: Option<String>,
+    /// Whether the user has been told that it may hold numbers which are kept as text.
+    has_noted_numbers: Cell<bool>,
 }
 
 pub(super) struct ItemReader {
@@ -64,6 +68,7 @@ impl ItemColumns {
             name: name.clone(),
             column: columns.text(name),
             separator: separator.map(str::to_owned),
+            has_noted_numbers: Cell::new(false),
         };
         let category = (self.category_column.as_ref())
             .map(|name| list(name, self.category_separator.as_deref()));
@@ -108,6 +113,29 @@ impl ListColumn {
             }
             (value, _) => value,
         })
+    }
+
+    /// The same for an attribute. `min` and `max` would never match a text such as `1,500`, so that
+    /// becomes a number if `--decimal` says which.
+    fn attribute_value(&self, pass: &InputPass, row: &Row) -> Result<Value, String> {
+        let value = self.value(row)?;
+        let only_text = match listed(&value) {
+            [Value::String(text)] => text,
+            _ => return Ok(value),
+        };
+        match pass.input.formatted_number(only_text) {
+            Some(Ok(number)) => return Ok(number.to_string().into()),
+            Some(Err(NoDecimalMark)) if !self.has_noted_numbers.replace(true) => {
+                pass.progress.remark(&format!(
+                    "note: {} in {} is kept as text, which min and max never match; if it is a \
+                     number, give --decimal point or --decimal comma",
+                    quoted(only_text),
+                    quoted(&self.name)
+                ));
+            }
+            _ => {}
+        }
+        Ok(value)
     }
 }
 
@@ -162,7 +190,10 @@ impl ItemReader {
         }
         let mut attributes = Map::new();
         for attribute in &self.attributes {
-            attributes.insert(attribute.name.clone(), attribute.value(row)?);
+            attributes.insert(
+                attribute.name.clone(),
+                attribute.attribute_value(pass, row)?,
+            );
         }
         attributes.retain(|_, value| !value.is_null());
         if !attributes.is_empty() {

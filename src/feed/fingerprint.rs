@@ -35,7 +35,12 @@ impl Fingerprint {
     }
 
     /// The fingerprint of a value of the attribute whose name this stands for.
+    ///
+    /// `90.0` stands for the same as `90`, as in JSON, since many programs write whole numbers so.
+    /// Categories are names, and are told apart as they are written.
     pub(super) fn with_value(self, text: &str) -> Self {
+        let is_whole = |digits: &&str| self != Self::CATEGORY && digits.parse::<i64>().is_ok();
+        let text = text.strip_suffix(".0").filter(is_whole).unwrap_or(text);
         Self(xxh3_64_with_seed(text.as_bytes(), self.0))
     }
 

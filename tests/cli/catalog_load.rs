@@ -89,3 +89,25 @@ fn a_column_of_expiries_alone_takes_the_flags_for_times_and_is_never_guessed() {
         .ok();
     assert_eq!(item(&server, "b")["expires"], "2030-03-03T23:00:00Z");
 }
+
+#[test]
+fn numbers_in_attributes_match_however_a_spreadsheet_wrote_them() {
+    let (_server, shell) = serve();
+    let line = "catalog load c - --id-column id --attribute-column seconds";
+    let input = "id;seconds\na;1.500\nb;12,5\nc;90\nd;long\n";
+    shell
+        .pipe(input, line)
+        .says(0, &["\"12,5\" in \"seconds\"", "--decimal"]);
+    assert_eq!(
+        shell.pipe(input, &format!("{line} --decimal comma")).stderr,
+        ""
+    );
+    assert_eq!(top(&shell, "--filter seconds>:100"), ["a"]);
+    assert_eq!(top(&shell, "--filter seconds<:13"), ["b"]);
+    assert_eq!(top(&shell, "--filter seconds:long"), ["d"]);
+
+    shell.pipe("id,seconds\na,90.0\nb,1.10\nc,1.1\n", line).ok();
+    for (value, id) in [("90", "a"), ("90.0", "a"), ("1.10", "b")] {
+        assert_eq!(top(&shell, &format!("--filter seconds:{value}")), [id]);
+    }
+}

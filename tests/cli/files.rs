@@ -181,3 +181,13 @@ fn a_long_run_of_malformed_rows_is_summed_up_and_scattered_ones_are_each_named()
         500 + 1
     );
 }
+
+#[test]
+fn a_number_too_large_to_be_a_time_is_a_malformed_row() {
+    let input = "t\n1767607200\n1e300\n1767607260\n";
+    for flags in ["", "--time-unit s"] {
+        let ran = Shell::offline().pipe(input, &format!("backtest - --time-column t {flags}"));
+        ran.says(0, &["line 3", "is not a time"]);
+        assert!(ran.ok().contains("2 events"), "{ran:?}");
+    }
+}

@@ -87,6 +87,9 @@ pub(crate) enum Entry {
     Note(String),
 }
 
+/// A text may be a number, but nothing says how its marks are to be read.
+pub(crate) struct NoDecimalMark;
+
 pub(crate) struct Input {
     pub sources: Vec<Source>,
     pub columns: Columns,
@@ -166,6 +169,18 @@ impl Input {
             })?),
         };
         Ok(time.map(Some).map_err(fault))
+    }
+
+    /// For a text such as `1,500` or `12,5`, which a program does not read as the number that its writer
+    /// may have meant: that number, or `Err` if `--decimal` is not given. `None` for any other text.
+    pub(crate) fn formatted_number(&self, text: &str) -> Option<Result<f64, NoDecimalMark>> {
+        let (readings, plain) = (values::number::candidates(text), text.parse::<f64>().ok());
+        match self.options.decimal {
+            Some(mark) => readings.0[mark as usize]
+                .filter(|number| Some(*number) != plain)
+                .map(Ok),
+            None => (plain.is_none() && !readings.is_empty()).then_some(Err(NoDecimalMark)),
+        }
     }
 
     /// Reads `--where`, and asks for its columns. Those stay among a row's other columns.

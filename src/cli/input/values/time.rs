@@ -13,6 +13,8 @@ use crate::time::{cut_to_nanoseconds, system_now};
 
 /// Unix time in 1973. Smaller numbers are more likely days, or seconds since some start.
 const SMALLEST_UNIX_TIME: f64 = 1e8;
+/// No later time is taken. Counting the steps up to one would overflow.
+const LARGEST_SECONDS: f64 = 1e15;
 /// A spreadsheet's number for 1970-01-01.
 const EXCEL_EPOCH_DAYS: f64 = 25_569.0;
 
@@ -188,7 +190,9 @@ fn from_number(text: &str, number: f64, options: &TimeOptions) -> ParsedTime {
                 .unwrap_or(1e9),
         },
     };
-    ParsedTime::certain(Some(number / per_second))
+    ParsedTime::certain(
+        Some(number / per_second).filter(|seconds| seconds.abs() <= LARGEST_SECONDS),
+    )
 }
 
 /// Reads 20210710, and the same with hours, minutes, seconds or milliseconds after it. Only the
