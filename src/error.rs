@@ -10,9 +10,9 @@ pub enum ErrorKind {
     InvalidInput,
     /// The request holds more than a limit allows. Nothing was changed.
     TooLarge,
-    /// There is no such distribution, bin, catalog or item.
+    /// There is no such distribution, bin, catalog, item, block or viewer.
     NotFound,
-    /// The idempotency key was already used for other increments.
+    /// The idempotency key was already used for other events.
     IdempotencyConflict,
     /// Trending was asked of a distribution that keeps no baseline.
     NoBaseline,

@@ -1,4 +1,4 @@
-//! Categorical distributions that forget old observations, and weighted feeds drawn from them.
+//! Counts that fade, alarms when they depart from normal, and feeds that learn.
 //!
 //! A [`Service`] keeps distributions and catalogs in Redis:
 //!
@@ -21,6 +21,9 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! [`PolicyChange::watch`] has a distribution watched, and [`Service::anomalies`] lists what was found.
+//! [`Service::feedback`] teaches a catalog what viewers click, and its feeds then follow that.
 //!
 //! [`decay`] and [`sampling`] are the mathematics alone: they need no Redis and no runtime, and
 //! take the random generator as an argument.

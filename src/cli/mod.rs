@@ -40,7 +40,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::client::Client;
 use error::CliError;
 
-/// Distributions that forget old observations, and fresh weighted feeds drawn from them.
+/// Counts that fade, alarms when they depart from normal, and feeds that learn.
 #[derive(Parser)]
 #[command(name = "forgettable", version)]
 struct Cli {

@@ -33,7 +33,7 @@ pub(crate) use crate::store::{Finding, OLDEST_MAJOR_VERSION, Setting, Verdict, i
 use crate::support::memory::Budget;
 use crate::support::sync::lock;
 
-/// Distributions, catalogs and feeds on one Redis.
+/// Distributions, their watches, catalogs and feeds on one Redis.
 ///
 /// It holds nothing that Redis does not, so any number of services can share the data. Clones
 /// are cheap, and share connections, group commits and caches. It needs a Tokio runtime.
