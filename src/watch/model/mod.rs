@@ -129,11 +129,25 @@ impl Model {
         )
     }
 
+    /// The row of a step that may yet get more events, so only a rise can be told.
     pub(super) fn preview(&self, span: &Span, step: &Step) -> HistoryStep {
-        self.row(span, &self.judge(span, step))
+        let verdict = self.judge(span, step);
+        let rise = highest(verdict.scores[Direction::Rise as usize]);
+        self.row(span, &verdict, rise)
     }
 
-    fn row(&self, span: &Span, verdict: &Verdict) -> HistoryStep {
+    /// A whole step's score. As in an episode, the mix does not count during a change of volume.
+    fn score(&self, verdict: &Verdict) -> f64 {
+        let [rise, fall, mix] = verdict.scores.map(highest);
+        let volume = rise.max(fall);
+        let episode = self.episode.as_ref();
+        match volume >= 1.0 || episode.is_some_and(|e| e.direction != Direction::Mix) {
+            true => volume,
+            false => volume.max(mix),
+        }
+    }
+
+    fn row(&self, span: &Span, verdict: &Verdict, score: f64) -> HistoryStep {
         let mut expected = verdict.expected;
         if self.forecast.level().is_none() {
             expected.mean = verdict.counts.total;
@@ -156,7 +170,7 @@ impl Model {
             expected: shown(expected.mean),
             low: shown(low),
             high: shown(high),
-            score: rounded(highest(verdict.scores.map(highest))),
+            score: rounded(score),
             bins: largest.map(rounded_bin).collect(),
         }
     }
@@ -171,7 +185,7 @@ impl Model {
             out.rows.push(Row {
                 index: span.index,
                 steps: span.steps,
-                row: self.row(span, &verdict),
+                row: self.row(span, &verdict, self.score(&verdict)),
             });
         }
         let departure = self.follow(name, span, step, &verdict, out);

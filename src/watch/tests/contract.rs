@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::traffic::{START, Traffic, day, scaled};
 use super::{FIVE_MINUTES, anomalies};
 use crate::watch::step::STEP_BINS;
-use crate::watch::{AnomalyKind, Detector, Report, Step, step_index};
+use crate::watch::{AnomalyKind, Detector, HistoryStep, Report, Step, step_index};
 
 /// Ten days with a spike, a silence and a long gap.
 fn eventful(rate: f64) -> Vec<Step> {
@@ -53,7 +53,10 @@ fn the_rows_cover_every_step_once_and_the_band_holds_the_ordinary_ones() {
     for step in eventful(50.0) {
         let preview = detector.preview(&step);
         detector.close("d", &step, &mut out);
-        assert_eq!(out.rows.last().unwrap().row, preview);
+        let row = &out.rows.last().unwrap().row;
+        assert!(preview.score <= row.score);
+        let score = row.score;
+        assert_eq!(*row, HistoryStep { score, ..preview });
     }
     assert!(
         out.rows
@@ -98,6 +101,27 @@ fn an_open_step_is_a_spike_from_its_line_on_and_is_dated_by_its_events() {
         assert_eq!((&last.id, last.detected_at), (&early.id, start + 120.0));
         assert_eq!(detector.spike_line(index + 1), f64::INFINITY);
     }
+}
+
+#[test]
+fn a_step_that_has_just_begun_is_no_fall_and_a_flood_scores_as_its_anomaly() {
+    let mut detector = taught(&Traffic::new(500.0, 8.5, 1).steps(|_, _| {}));
+    let index = detector.next_index().unwrap();
+    let (mut open, at) = (Step::new(index), index as f64 * 300.0);
+    open.add(FIVE_MINUTES, at, "US", 5.0);
+    let begun = detector.preview(&open);
+    assert!(
+        begun.observed < begun.low && begun.score == 0.0,
+        "{begun:?}"
+    );
+
+    open.add(FIVE_MINUTES, at, "new", 5_000.0);
+    let (flood, mut out) = (detector.preview(&open), Report::default());
+    detector.close("d", &open, &mut out);
+    assert_eq!(
+        [flood.score, out.rows[0].row.score],
+        [out.anomalies[0].score; 2]
+    );
 }
 
 #[test]
