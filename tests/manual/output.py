@@ -4,7 +4,7 @@ The two must agree from start to end, except in white space, times and the lengt
 stands for any text. Numbers must be equal, unless the block has one of these marks:
 
 - `about`, for counts that fade while the test runs. Each number may be off by 5%.
-- `varies`, for figures that depend on the hour or on a model. Any number will do.
+- `varies`, for figures that depend on the hour, on chance or on a model. Any number will do.
 """
 
 import math
@@ -14,7 +14,7 @@ TOKEN = re.compile(
     r"""(?P<time>\d{4}-\d\d-\d\dT[\d:.]+Z)
       | (?P<bar>[█-▏]+)
       | (?P<number>\d+(?:\.\d+)?(?:e-?\d+)?)
-      | (?P<word>\w+|\S)""",
+      | (?P<word>[^\W\d]+|\S)""",
     re.VERBOSE,
 )
 TOLERANCES = {"about": 0.05, "varies": math.inf}
