@@ -9,6 +9,7 @@ use crate::limits;
 pub(crate) struct Glob {
     pattern: WildMatch,
     prefix: String,
+    is_literal: bool,
 }
 
 impl Glob {
@@ -18,11 +19,17 @@ impl Glob {
         Ok(Self {
             pattern: WildMatch::new(text),
             prefix: text.split(['*', '?']).next().unwrap_or(text).to_owned(),
+            is_literal: !text.contains(['*', '?']),
         })
     }
 
     pub(crate) fn matches(&self, name: &str) -> bool {
         self.pattern.matches(name)
+    }
+
+    /// Whether it has no wildcard, so that its prefix is the only name that matches.
+    pub(crate) fn is_literal(&self) -> bool {
+        self.is_literal
     }
 
     /// The text that every matching name begins with.

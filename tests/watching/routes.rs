@@ -129,6 +129,7 @@ fn a_long_list_is_cut_at_its_limit_whichever_way_the_index_is_walked() {
         assert_eq!(listed(&api, &format!("limit={limit}&match=n*")), recent);
     }
     assert_eq!(listed(&api, "match=n44*&since=0").len(), 11);
+    assert_eq!(listed(&api, "match=n4&since=0").len(), 1);
     assert_eq!(listed(&api, "match=*9&since=0").len(), 45);
 }
 

@@ -130,8 +130,7 @@ impl Service {
         }
         let glob = options.glob.as_deref().map(Glob::new).transpose()?;
         let since = options.since.resolve("since", self.now())?;
-        let prefix = glob.as_ref().map_or("", Glob::prefix);
-        let mut query = IndexQuery::new(since, *min_score, *limit, prefix);
+        let mut query = IndexQuery::new(since, *min_score, *limit, glob.as_ref());
         let is_wanted = |anomaly: &Anomaly| {
             (kinds.is_empty() || kinds.contains(&anomaly.kind))
                 && glob

@@ -5,24 +5,31 @@ use crate::error::Result;
 use crate::store::redis::{Call, Script};
 use crate::store::reply::{self, Fields};
 use crate::store::{Kind, RESERVED_BYTE, Store};
+use crate::support::glob::Glob;
 use crate::watch::Anomaly;
 use crate::watch::live::{decode_anomaly, encode_anomaly};
 
 const ANOMALIES_PER_CALL: usize = 100;
 
 /// A walk over the index, which chooses its order at the first page.
-pub(crate) struct IndexQuery<'a> {
+pub(crate) struct IndexQuery {
     since: f64,
     min_score: f64,
     limit: usize,
-    prefix: &'a str,
+    /// What the members of all matches begin with.
+    prefix: Vec<u8>,
     order: Vec<u8>,
     /// `None` after the last page.
     rank: Option<usize>,
 }
 
-impl<'a> IndexQuery<'a> {
-    pub(crate) fn new(since: f64, min_score: f64, limit: usize, prefix: &'a str) -> Self {
+impl IndexQuery {
+    pub(crate) fn new(since: f64, min_score: f64, limit: usize, glob: Option<&Glob>) -> Self {
+        let prefix = match glob {
+            // One name must not cost a walk over all the longer names that begin with it.
+            Some(glob) if glob.is_literal() => member(glob.prefix(), ""),
+            _ => glob.map_or("", Glob::prefix).into(),
+        };
         Self {
             since,
             min_score,
@@ -109,14 +116,14 @@ impl Store {
     /// The next page of a walk, or `None` after the last. An anomaly may come twice.
     pub(crate) async fn list_anomalies(
         &self,
-        query: &mut IndexQuery<'_>,
+        query: &mut IndexQuery,
     ) -> Result<Option<Vec<Anomaly>>> {
         let Some(rank) = query.rank else {
             return Ok(None);
         };
         let call = self.index_call(&scripts::LIST);
         let call = call.args([query.since, query.min_score].map(|bound| format!("{bound:?}")));
-        let call = call.arg(query.limit.to_string()).arg(query.prefix);
+        let call = call.arg(query.limit.to_string()).arg(&*query.prefix);
         let call = call.arg(&*query.order).arg(rank.to_string());
         let mut fields = (self.run(call, "anomalies").await?).ok_or_else(reply::malformed)?;
         query.order = fields.bytes()?;
