@@ -23,9 +23,11 @@ test('it opens on what is unusual now, the highest first, each with a chart', as
     await first.textContent(),
     /Spike.*9,200 events, 46× the 200 expected.*BR9,000 vs 0/,
   );
-  const line = await first.locator('path.observed.open').getAttribute('d');
+  await first.locator('svg').waitFor();
+  const lines = first.locator('path.observed:not(.so-far)');
+  const line = await lines.evaluateAll((all) => all.map((one) => one.getAttribute('d')).join(''));
   const heights = [...line.matchAll(/,([\d.]+)/g)].map((match) => Number(match[1]));
-  assert.ok(Math.abs(heights[0] - heights.at(-1)) > 40, `the spike should fill the chart: ${line}`);
+  assert.ok(heights[0] - heights.at(-1) > 40, `the spike should fill the chart: ${line}`);
   await eventually(async () => assert.equal(await page.locator('rect.episode').count(), 2));
 });
 
@@ -88,6 +90,10 @@ test('nothing watched, learning and nothing unusual are told apart', async (t) =
   const page = await open(t, at(own));
   await shows(page, VERDICT, ['Nothing is watched']);
   for (const line of await page.locator('code').all()) await own.run(line);
+  // Without more events the watch would cease to be active when its step ends.
+  const count = () => own.send('POST', 'increments', { distribution: 'country', bin: 'US' });
+  const counting = setInterval(() => count().catch(() => {}), 1000);
+  t.after(() => clearInterval(counting));
   await shows(page, VERDICT, ['Still learning']);
   await shows(page, '.chips li', ['countryLearning']);
 

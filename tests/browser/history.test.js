@@ -6,19 +6,22 @@ import { HOUR, USUAL, during, spike, watch } from './traffic.js';
 
 const server = await serverFor({ after });
 const view = (name, query) => at(server, 'distribution', { name, ...query });
-await watch(server, 'steady', { 3: { ...USUAL, US: 123 }, 167: { ...USUAL, US: 117 } });
+await watch(server, 'steady', { 3: { ...USUAL, US: 123 } });
 await watch(server, 'eventful', { ...during(150, 147, {}), 60: { US: 5000 }, ...spike(3000) });
 
 const chart = (page) => page.getByRole('slider', { name: 'Events in each step' });
 const readout = (page) => page.locator('.watched .readout');
 const observes = (page, count) =>
   eventually(async () => assert.equal(await fact(readout(page), 'Observed'), count));
+/** A window also has the open step, unless the hour has turned since the last event. */
+const spans = (page, steps) =>
+  eventually(async () => assert.ok([steps, steps + 1].includes(await stepCount(page))));
 const stepCount = async (page) => Number(await chart(page).getAttribute('aria-valuemax')) + 1;
 
 test('the history is there on first opening, and the keys give its exact figures', async (t) => {
   const page = await open(t, view('steady'));
   await chart(page).focus();
-  assert.equal(await stepCount(page), 169);
+  await spans(page, 168);
   await page.getByText('The expected count is the watch’s forecast').waitFor();
   await shows(page, '.episodes', ['None is on record.']);
 
@@ -67,7 +70,7 @@ test('the window can be changed and moved, and the address keeps it', async (t) 
   const page = await open(t, view('eventful'));
   const press = (name) => page.getByRole('button', { name, exact: true }).click();
   await press('1d');
-  await eventually(async () => assert.equal(await stepCount(page), 25));
+  await spans(page, 24);
   for (let half = 0; half < 4; half++) await press('Earlier');
   await page.locator('.plot rect.spike:not(.chosen)').waitFor();
   await page.reload();

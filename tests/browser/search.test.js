@@ -94,6 +94,18 @@ test('long lists come a page at a time', async (t) => {
   assert.deepEqual((await page.locator(NAMES).allTextContents()).sort(), names.sort());
 });
 
+test('previews are kept current, in requests that a proxy takes', async (t) => {
+  const names = Array.from({ length: 20 }, (_, n) => `${n}${'é'.repeat(250)}`);
+  const own = await serverFor(t);
+  for (const name of names) await own.count(name, { a: 1 });
+  const proxy = await proxyFor(t, own);
+  proxy.intercept = (path) => path.length > 8000 && { status: 414 };
+  const page = await open(t, at(proxy, 'distributions'));
+  await page.getByText('Total 1 in 1 bin').first().waitFor();
+  await own.count(names[0], { b: 1 });
+  await page.getByText('Total 2 in 2 bins').waitFor();
+});
+
 test('an empty page with a cursor is not the end', async (t) => {
   const [proxy, json] = [await proxyFor(t, server), { names: [], cursor: '0-0-0-0' }];
   let emptyPages = 2;

@@ -22,6 +22,8 @@ import { setClock } from './time.js';
 
 const TOKEN_KEY = `forgettable-token:${location.pathname}`;
 const TIMEOUT_MS = 30_000;
+/** Proxies commonly refuse a request line over 8 KB. */
+export const MOST_QUERY_LENGTH = 5000;
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** A request that failed, with the service's error code or one of our own. */
@@ -165,7 +167,7 @@ export function read(name, top, signal) {
 }
 
 /**
- * A cheap look at the leaders of several distributions.
+ * A cheap look at the leaders of several distributions: of as many as fit in one request.
  * @param {string[]} names
  * @param {AbortSignal} signal
  * @returns {Promise<Distribution[]>}
@@ -173,7 +175,8 @@ export function read(name, top, signal) {
 export async function glance(names, signal) {
   if (names.length === 0) return [];
   const options = Object.entries({ top: '4', decay: 'expected', max_age: '2s' });
-  const query = [...names.map((name) => ['name', name]), ...options];
+  const query = [...options, ...names.map((name) => ['name', name])];
+  while (String(new URLSearchParams(query)).length > MOST_QUERY_LENGTH) query.pop();
   return (await get(['snapshot'], query, signal)).distributions;
 }
 

@@ -65,13 +65,10 @@ function jumpToSearch(event) {
 }
 
 function showConnection() {
+  const since = timeOfDay(now() - connection.silentSeconds, true);
+  const words = `nothing has come from it since ${since}, and this page keeps trying`;
   // The words stay the same throughout one silence, or a screen reader would repeat them.
-  if (!connection.isSilent) silence = undefined;
-  else
-    silence ??= new Problem(
-      'unreachable',
-      `nothing has come from it since ${timeOfDay(now() - connection.silentSeconds, true)}, and this page keeps trying`,
-    );
+  silence = connection.isSilent ? (silence ?? new Problem('unreachable', words)) : undefined;
   const trouble = silence ?? connection.trouble;
   refill(byId('pulse'), trouble ? 'Not updating' : 'Live');
   refill(byId('outage'), Boolean(trouble) && problem(trouble));

@@ -33,10 +33,8 @@ export function poll({ step, failed, everyMs, signal }) {
     const started = performance.now();
     const outcome = await attempt();
     const tookMs = performance.now() - started;
-    const restMs =
-      outcome === 'outage'
-        ? Math.max(RETRY_MS, tookMs)
-        : (everyMs?.() ?? (outcome === 'failed' ? RETRY_MS : undefined));
+    const usualMs = everyMs?.() ?? (outcome === 'failed' ? RETRY_MS : undefined);
+    const restMs = outcome === 'outage' ? Math.max(RETRY_MS, tookMs) : usualMs;
     // One slow answer may come from a server that was frozen. Two in a row tell what a step costs.
     const costMs = outcome === 'outage' ? 0 : tookMs;
     const reliefMs = Math.min(REST_FACTOR * Math.min(costMs, lastCostMs), LONGEST_RELIEF_MS);

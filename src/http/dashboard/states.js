@@ -24,8 +24,7 @@ export function loading() {
  */
 export function empty(title, advice, ...commands) {
   const words = html('p', {}, ...[advice].flat());
-  const lines = commands.map((line) => (typeof line === 'string' ? html('code', {}, line) : line));
-  return html('div', { class: 'empty' }, html('strong', {}, title), words, ...lines);
+  return html('div', { class: 'empty' }, html('strong', {}, title), words, ...commands);
 }
 
 /**

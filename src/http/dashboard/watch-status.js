@@ -45,7 +45,8 @@ export class WatchStatus {
    */
   async fetch(match, signal) {
     const status = await watches(match, signal);
-    if (status.active > 0) this.#probed = undefined;
+    // A watch that was deleted is counted for a moment longer, but is in no sample.
+    if (match ? status.active > 0 : status.sample.length > 0) this.#probed = undefined;
     else if (now() - (this.#probed?.at ?? 0) > PROBE_EVERY_SECONDS)
       this.#probed = await probe(signal);
     this.#status = status;
