@@ -141,10 +141,11 @@ function drawingOf(history, anomalies, chosen) {
   const to = last.at + length;
   // The cursor rests on the worst step of an episode that was asked for, if that is in view.
   const episode = currentRoute().query.has('anomaly') ? chosen : undefined;
-  const inEpisode = steps.filter(
+  const judged = steps.filter((step) => isJudged(history, step));
+  const inEpisode = judged.filter(
     ({ at }) => episode && at >= episode.from && at < (episode.to ?? to),
   );
-  const worst = inEpisode.toSorted((a, b) => b.score - a.score)[0] ?? last;
+  const worst = inEpisode.toSorted((a, b) => b.score - a.score)[0] ?? judged.at(-1) ?? last;
   return {
     from: Math.min(first.at, to - FEWEST_STEPS_WIDE * length),
     to,
@@ -167,13 +168,25 @@ function describe(history, step) {
     [isOpen(history, step) ? 'So far' : 'Observed']: exact(step.observed),
     Expected: exact(step.expected),
     Band: bandOf(step),
-    Score: score(step.score),
+    Score: scoreOf(history, step),
   };
   return {
     spoken: [time, ...Object.entries(values).map((pair) => pair.join(' '))].join('; '),
     shown: [terms('step', { Step: time, ...values }), partList(step.bins, exact)],
   };
 }
+
+/**
+ * An open step is scored as if it were over, which means something only once it is above its band.
+ * @param {History} history
+ * @param {Step} step
+ */
+function isJudged(history, step) {
+  return !isOpen(history, step) || step.observed > step.high;
+}
+
+/** @type {(history: History, step: Step) => string} */
+const scoreOf = (history, step) => (isJudged(history, step) ? score(step.score) : 'not yet');
 
 /** @param {Step} step */
 function bandOf({ low, high }) {
@@ -185,8 +198,9 @@ function bandOf({ low, high }) {
  * @param {Anomaly | undefined} chosen
  */
 function legend(history, chosen) {
-  /** @type {(classes: string, name: import('./dom.js').Child) => HTMLElement} */
-  const key = (classes, name) => html('span', { class: `key ${classes}` }, name);
+  /** @type {(classes: string, ...words: import('./dom.js').Child[]) => HTMLElement} */
+  const key = (classes, ...words) =>
+    html('span', { class: `key ${classes}` }, html('span', {}, ...words));
   const [bin, first, last] = [
     explainingBin(history, chosen),
     history.steps[0],
@@ -196,7 +210,8 @@ function legend(history, chosen) {
   return [
     key('observed', `Events in ${duration(history.step)}`),
     key('band', 'Expected, with its band'),
-    bin !== undefined && key(`explaining ${chosen?.kind}`, foldable(bin, 28)),
+    bin !== undefined &&
+      key(`explaining ${chosen?.kind}`, 'Bin ', foldable(bin, 28), ' (faint: at most)'),
     html('span', { class: 'range' }, `${period(first?.at ?? 0, end)} ${zone(end)}`),
   ];
 }
@@ -205,13 +220,13 @@ function legend(history, chosen) {
 function stepTable(history) {
   const rows = history.steps.toReversed().map((step) => ({
     key: String(step.at),
-    class: step.score >= 1 ? 'alarming' : '',
+    class: isJudged(history, step) && step.score >= 1 ? 'alarming' : '',
     cells: [
       `${moment(step.at)}${isOpen(history, step) ? ' (open)' : ''}`,
       exact(step.observed),
       exact(step.expected),
       bandOf(step),
-      score(step.score),
+      scoreOf(history, step),
     ],
   }));
   return figures('Steps', ['Start', 'Observed', 'Expected', 'Band', 'Score'], rows);

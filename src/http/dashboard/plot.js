@@ -22,7 +22,7 @@ import { html, refill, svg } from './dom.js';
 
 const MARGIN = { top: 10, right: 6, bottom: 24 };
 const LETTER_WIDTH = 7;
-const TIME_LABEL_WIDTH = 84;
+const TIME_LABEL_WIDTH = 70;
 /** @type {Record<string, number>} */
 const KEY_MOVES = {
   ...{ ArrowLeft: -1, ArrowDown: -1, PageDown: -10, Home: -Infinity },

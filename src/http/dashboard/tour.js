@@ -6,16 +6,19 @@ import { address } from './routes.js';
 /** A name of the demo's, which data that is merely called synthetic is unlikely to have. */
 const DEMO_NAME = /^synthetic:(fading-bursts|videos|site:visits)$/;
 
+let isDemo = false;
+
 /**
- * Nothing, unless the names on the page show that this is the demo.
+ * Nothing, until some names have shown that this is the demo. Then it stays, whatever a filter hides.
  * @param {string[]} names
  */
 export function tour(names) {
   /** @type {(view: string, query: Record<string, string>, text: string) => Node} */
   const link = (view, query, text) => html('a', { href: address(view, query) }, text);
   const [bursts, clicks] = ['synthetic:fading-bursts', 'synthetic:clicks-by-category'];
+  isDemo ||= names.some((name) => DEMO_NAME.test(name));
   return (
-    names.some((name) => DEMO_NAME.test(name)) &&
+    isDemo &&
     html(
       'p',
       { class: 'tour' },

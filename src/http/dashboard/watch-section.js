@@ -79,7 +79,7 @@ function anomaliesPanel(name, id, history, signal) {
       chosen && details(chosen),
       links.length > 0 && html('h3', {}, 'Others, the latest first'),
       links.length > 0 && html('ol', {}, ...links),
-      all.length === 0 && html('p', { class: 'note' }, 'None is on record.'),
+      all.length === 0 && html('p', { class: 'note none' }, 'None is on record.'),
     );
     toggle.hidden = others.length <= FEW_LISTED;
     refill(toggle, isLong ? 'Show fewer' : `Show all ${others.length}`);

@@ -8,8 +8,6 @@ import { categoriesOf } from './feed-text.js';
 
 /** Beyond these, only the categories that were drawn are looked up. */
 const MOST_CATEGORIES = 100;
-/** Proxies commonly refuse a request line over 8 KB. */
-const MOST_QUERY_LENGTH = 5000;
 
 /**
  * The largest weight first.
@@ -45,7 +43,7 @@ function batches(names) {
   let length = Infinity;
   for (const bin of names) {
     const added = new URLSearchParams({ bin }).toString().length + 1;
-    if (length + added > MOST_QUERY_LENGTH) {
+    if (length + added > api.MOST_QUERY_LENGTH) {
       all.push([]);
       length = 0;
     }
