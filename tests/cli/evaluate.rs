@@ -226,3 +226,19 @@ fn it_prints_a_table_and_says_what_could_not_be_hit() {
             .says(code, &[phrase]);
     }
 }
+
+#[test]
+fn the_decimal_mark_holds_for_the_file_of_items_too() {
+    let shell = Shell::offline();
+    shell.write("items.csv", "id;views\na;1,500\nb;2\n");
+    shell.write("log.csv", "t,viewer,item\n1767607200,ann,b\n");
+    let line = "evaluate log.csv --time-column t --viewer-column viewer --item-column item \
+        --items items.csv --score-column views --order top -k 1";
+    shell.run(line).says(1, &["--decimal"]);
+    for (mark, hits) in [("comma", 1), ("point", 0)] {
+        assert_eq!(
+            shell.json(&format!("{line} --decimal {mark}"))["feed"]["hits"],
+            hits
+        );
+    }
+}

@@ -35,6 +35,16 @@ pub(crate) struct ReadOptions {
     pub(super) decimal: Option<Decimal>,
 }
 
+impl ReadOptions {
+    /// The options that also hold for a second file of another kind, which has no flags of its own.
+    pub(crate) fn for_another_file(&self) -> Self {
+        Self {
+            decimal: self.decimal,
+            ..Self::default()
+        }
+    }
+}
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum LogFormat {
     #[value(alias = "common")]

@@ -38,12 +38,12 @@ impl FileArgs {
         InputPass::new(input, self.strict)
     }
 
-    /// Opens another file, with the same flags for times. Its format is found afresh.
+    /// Opens another file, with the same flags for times and numbers. Its format is found afresh.
     pub(crate) fn open_beside(&self, path: &Path, columns: Columns) -> Result<InputPass, CliError> {
         let input = Input {
             sources: vec![Source::from_path(path)],
             columns,
-            options: ReadOptions::default(),
+            options: self.options.for_another_file(),
             times: self.times.clone(),
             live: false,
         };
