@@ -70,11 +70,7 @@ impl Merger {
         counts.extend((named.into_iter()).map(|(bin, count)| (bin.to_owned(), count)));
         counts.sort_unstable_by(largest_first);
 
-        let bin = |(bin, count)| Bin {
-            bin,
-            count,
-            p: if z > 0.0 { count / z } else { 0.0 },
-        };
+        let bin = |(bin, count): (String, f64)| Bin::within(z, bin, count);
         Merged {
             distribution: Distribution {
                 name,

@@ -35,9 +35,9 @@ pub struct Bin {
 }
 
 impl Bin {
-    fn within(z: f64, bin: &str, count: f64) -> Self {
+    pub(super) fn within(z: f64, bin: impl Into<String>, count: f64) -> Self {
         Self {
-            bin: bin.to_owned(),
+            bin: bin.into(),
             count,
             p: if z > 0.0 { count / z } else { 0.0 },
         }

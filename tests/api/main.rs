@@ -6,6 +6,7 @@ pub mod support;
 mod bodies;
 mod catalogs;
 mod client;
+mod client_learning;
 mod counter;
 mod dashboard;
 mod demo;
