@@ -142,7 +142,9 @@ test('it can be compared with another', async (t) => {
   await server.count('there/#', { a: 100, b: 900, same: 1000 });
   const page = await open(t, view('here'));
   const compareWith = async (name) => {
-    await page.getByLabel('Compare with').fill(name);
+    // Firefox sends `change` only for text that was typed.
+    await page.getByLabel('Compare with').selectText();
+    await page.getByLabel('Compare with').pressSequentially(name);
     await page.keyboard.press('Enter');
   };
   await compareWith('nowhere');

@@ -124,17 +124,16 @@ test('no line is drawn across the steps that an outage hid', async (t) => {
     assert.equal((await page.locator(`path${path}`).getAttribute('d')).match(/M/g).length, 2);
 });
 
-test('a step that is still filling is neither drawn nor scored as a drop', async (t) => {
+test('a step that is still filling is not drawn as a drop', async (t) => {
   const json = await server.send('GET', 'distributions/steady/history?since=1d');
   const next = new Date(Date.parse(json.steps.at(-1).at) + 1000 * HOUR);
-  json.steps.push({ ...json.steps.at(-1), at: next, observed: 1, score: 9 });
+  json.steps.push({ ...json.steps.at(-1), at: next, observed: 1 });
   const proxy = await proxyFor(t, server);
   proxy.intercept = (path) => path.includes('/history?') && { json };
   const page = await open(t, at(proxy, 'distribution', { name: 'steady' }));
   await observes(page, '200');
   await chart(page).press('End');
   assert.equal(await fact(readout(page), 'So far'), '1');
-  assert.equal(await fact(readout(page), 'Score'), 'not yet');
   assert.equal(await page.locator('path.open').getAttribute('d'), '');
   const dot = await page.locator('path.so-far').getAttribute('d');
   const line = await page.locator('path.observed:not(.open, .so-far)').getAttribute('d');

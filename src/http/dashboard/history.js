@@ -141,11 +141,12 @@ function drawingOf(history, anomalies, chosen) {
   const to = last.at + length;
   // The cursor rests on the worst step of an episode that was asked for, if that is in view.
   const episode = currentRoute().query.has('anomaly') ? chosen : undefined;
-  const judged = steps.filter((step) => isJudged(history, step));
-  const inEpisode = judged.filter(
+  const inEpisode = steps.filter(
     ({ at }) => episode && at >= episode.from && at < (episode.to ?? to),
   );
-  const worst = inEpisode.toSorted((a, b) => b.score - a.score)[0] ?? judged.at(-1) ?? last;
+  // Otherwise it rests on the latest step that says something.
+  const latest = steps.findLast((step) => !isOpen(history, step) || step.observed > step.high);
+  const worst = inEpisode.toSorted((a, b) => b.score - a.score)[0] ?? latest ?? last;
   return {
     from: Math.min(first.at, to - FEWEST_STEPS_WIDE * length),
     to,
@@ -168,25 +169,13 @@ function describe(history, step) {
     [isOpen(history, step) ? 'So far' : 'Observed']: exact(step.observed),
     Expected: exact(step.expected),
     Band: bandOf(step),
-    Score: scoreOf(history, step),
+    Score: score(step.score),
   };
   return {
     spoken: [time, ...Object.entries(values).map((pair) => pair.join(' '))].join('; '),
     shown: [terms('step', { Step: time, ...values }), partList(step.bins, exact)],
   };
 }
-
-/**
- * An open step is scored as if it were over, which means something only once it is above its band.
- * @param {History} history
- * @param {Step} step
- */
-function isJudged(history, step) {
-  return !isOpen(history, step) || step.observed > step.high;
-}
-
-/** @type {(history: History, step: Step) => string} */
-const scoreOf = (history, step) => (isJudged(history, step) ? score(step.score) : 'not yet');
 
 /** @param {Step} step */
 function bandOf({ low, high }) {
@@ -220,13 +209,13 @@ function legend(history, chosen) {
 function stepTable(history) {
   const rows = history.steps.toReversed().map((step) => ({
     key: String(step.at),
-    class: isJudged(history, step) && step.score >= 1 ? 'alarming' : '',
+    class: step.score >= 1 ? 'alarming' : '',
     cells: [
       `${moment(step.at)}${isOpen(history, step) ? ' (open)' : ''}`,
       exact(step.observed),
       exact(step.expected),
       bandOf(step),
-      scoreOf(history, step),
+      score(step.score),
     ],
   }));
   return figures('Steps', ['Start', 'Observed', 'Expected', 'Band', 'Score'], rows);
