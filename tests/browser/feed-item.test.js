@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { panel, teach } from './feed-data.js';
+import { panel, teach, titles } from './feed-data.js';
 import { at, fact, open, serverFor, shows } from './support.js';
 
 const server = await serverFor({ after });
@@ -24,13 +24,39 @@ test('an item shows what was learned of it, and leads on to related ones and bac
   ]);
   await page.getByText('By weight it is number 1.').waitFor();
   await page.getByText('Related to Story 0, which they clicked.').waitFor();
-  await shows(page, '.ranking li', ['Story 010']);
+  await shows(page, '.ranking li', ['Story 0100.0%']);
 
   await panel(page, 'Related items').getByRole('link').click();
-  await shows(page, '.ranking li', ['Story 120']);
+  await shows(page, '.ranking li', ['Story 1100.0%']);
   await page.getByRole('link', { name: '← videos' }).click();
   await shows(page, '.preview h2', ['A page for v1']);
   assert.equal(await page.getByLabel('Order').inputValue(), 'top');
+});
+
+test('coming back from an item finds the same page, at that item', async (t) => {
+  const page = await open(t, at(server, 'feed', { name: 'videos', focus: '0' }));
+  const last = page.locator('.slots h3 a').nth(23);
+  await last.waitFor();
+  const drawn = await titles(page);
+  await last.press('Enter');
+  await page.getByText('It is on offer').waitFor();
+  await page.goBack();
+  await shows(page, 'a:focus', drawn.slice(23));
+  assert.deepEqual(await titles(page), drawn);
+  await page.getByRole('button', { name: 'Refresh' }).click();
+  await page.locator('.preview[aria-busy=false]').waitFor();
+  assert.notDeepEqual(await titles(page), drawn);
+});
+
+test('what an old log taught is still shown, though its counts have faded', async (t) => {
+  await server.send('PUT', 'catalogs/old', [{ id: 'a' }, { id: 'b' }, { id: 'c' }]);
+  const visit = (viewer, ids) =>
+    ids.map((id) => ({ viewer, item: id, at: '2013-08-01T00:00:00Z' }));
+  const log = [...['b', 'b', 'b', 'c'].entries()].flatMap(([n, id]) => visit(`v${n}`, ['a', id]));
+  await server.send('POST', 'catalogs/old/feedback', log);
+  const page = await open(t, item('a', { name: 'old' }));
+  await shows(page, '.ranking li', ['b75.0%', 'c25.0%']);
+  await page.getByText('Its clicks have faded').waitFor();
 });
 
 test('an item that a viewer is not offered says why not', async (t) => {

@@ -101,7 +101,8 @@ export class CatalogPanels {
       segment ? feeds.heaviest(name, policy, segment, signal) : [],
     ]);
     const hasClicks = everyones.some(({ why }) => why.sources.popularity > 0);
-    const meaning = 'Recent clicks, weighed up for an item that is rising.';
+    const meaning =
+      'Recent clicks, as of the catalog’s latest. They count for more while an item is rising.';
     refill(
       this.#popular,
       leaders(everyones, 'popularity', 'No clicks yet. Send this catalog feedback, and it learns.'),

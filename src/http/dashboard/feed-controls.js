@@ -203,6 +203,11 @@ export class Controls {
       suggest(name, typed(policy, name) || (usual[name] ?? 'none'));
     if ((order || policy.order) === 'top') suggest('explore', '0');
     suggest('distribution', isLearned ? 'what it has learned' : 'scores alone');
+    const { hint, usualHint } = this.#field('distribution');
+    refill(
+      hint,
+      isLearned && distribution ? 'Empty this for the feed that it has learned.' : usualHint,
+    );
     this.#field('segment').input.disabled = Boolean(distribution);
   }
 

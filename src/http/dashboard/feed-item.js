@@ -17,6 +17,8 @@ import { now, parseTime } from './time.js';
 const EVERY_MS = 10_000;
 const MOST_RELATED = 12;
 const FOLDED_LETTERS = 200;
+/** An item's clicks are this far below its popularity only if its catalog has long had none. */
+const FADED = 0.05;
 
 /**
  * @param {import('./routes.js').Page} page
@@ -43,9 +45,10 @@ export function showItem({ root, signal }, name, id) {
     await Promise.all(
       unknown.map(async (link) => others.set(link.id, await feeds.item(name, link.id, signal))),
     );
+    const total = report.learned.related.reduce((sum, { count }) => sum + count, 0);
     const related = links.flatMap((link) => {
       const item = others.get(link.id);
-      return item ? [{ item, size: link.count }] : [];
+      return item && link.count > 0 ? [{ item, size: link.count / total }] : [];
     });
     const stand = await standing(name, report, signal);
     const blocked = report.blocked && html('span', { class: 'tag' }, 'Blocked');
@@ -94,13 +97,16 @@ function description(report) {
   return html('dl', { class: 'pairs fields-of-item' }, ...all);
 }
 
-/** @param {{item: feeds.Item, size: number}[]} related */
+/**
+ * Shares are shown, because the counts of an old log have faded to nothing while feeds still use them.
+ * @param {{item: feeds.Item, size: number}[]} related
+ */
 function relatedPanel(related) {
   const note =
     related.length > 0
-      ? 'How often viewers clicked each beside this one. Going on to it counts twice as much as coming from it.'
+      ? 'Each one’s share of what viewers clicked just before or after this one. After counts twice as much.'
       : 'No viewer has clicked another item beside this one.';
-  const list = related.length > 0 && ranking(related, 'from-related');
+  const list = related.length > 0 && ranking(related, 'from-related', percent);
   return panel('Related items', null, list, html('p', { class: 'note' }, note));
 }
 
@@ -135,9 +141,13 @@ async function standing(name, report, signal) {
       : `At least ${heavier} items weigh more, so it comes only by luck or by exploring.`;
   const heaviest = Math.max(...items.map(({ why }) => why.weight));
   const unpinned = { ...own, why: { ...own.why, chosen: 'top' } };
+  const hasFaded = report.learned.clicks < FADED * own.why.sources.popularity;
+  const faded =
+    'Its clicks have faded, but feeds weigh them as they stood at the catalog’s latest click.';
   return box(
     html('p', {}, html('strong', {}, 'It is on offer. '), !distribution && place),
     feeds.isLearned(own) && explanation(unpinned, { segment, recent: viewer.recent }, heaviest),
+    hasFaded && html('p', { class: 'note' }, faded),
   );
 }
 

@@ -73,15 +73,16 @@ export function when(time) {
  * Items with a bar and a figure each, the largest first.
  * @param {{item: Item, size: number}[]} rows
  * @param {string} hue A class that gives the bars their colour.
+ * @param {(size: number) => string} [format]
  */
-export function ranking(rows, hue) {
+export function ranking(rows, hue, format = amount) {
   const full = Math.max(...rows.map(({ size }) => size));
   const row = (/** @type {{item: Item, size: number}} */ { item, size }) =>
     html(
       'li',
       { 'data-key': item.id },
       itemLink(item),
-      html('b', {}, amount(size)),
+      html('b', {}, format(size)),
       html('span', { class: 'track' }, html('i', { style: `width: ${(100 * size) / full}%` })),
     );
   return html('ol', { class: `ranking ${hue}` }, ...rows.map(row));

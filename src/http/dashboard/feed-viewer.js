@@ -93,10 +93,14 @@ export function viewerFacts(id, { profile, clicks }) {
   const { taste, clicked, disliked, muted, served } = profile;
   /** @type {(title: string, rows: unknown[], list: () => Child) => Child[]} */
   const part = (title, rows, list) => (rows.length > 0 ? [html('h3', {}, title), list()] : []);
-  const held = `${plural(clicked.length, 'click')} and ${plural(disliked.length, 'dislike')} are held, and those items are not offered again.`;
+  const dislikes = disliked.length > 0 ? ` and disliked ${disliked.length}` : '';
+  const held = `They have clicked ${plural(clicked.length, 'item')}${dislikes}, and are not offered those again.`;
+  const divided = 'A click is divided among its item’s categories, and fades.';
+  const hasFractions = taste.some(({ clicks: size }) => amount(size).includes('.'));
   const lately = ` They were served ${plural(served.length, 'item')} lately, and this preview leaves out those of the last hour.`;
   return [
     ...part('Taste', taste, () => tasteBars(taste)),
+    hasFractions && html('p', { class: 'note' }, divided),
     ...part('Last clicks', clicks, () => clickList(clicks)),
     ...part('Muted', muted, () => muteList(muted)),
     html('p', { class: 'note' }, held, served.length > 0 && lately),

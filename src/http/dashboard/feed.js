@@ -18,6 +18,7 @@ import { caution, empty, isSynthetic, loading, problem, sentence, syntheticTag }
 import { categoryWeights, likelyDistribution } from './weights.js';
 
 const EVERY_MS = 5000;
+const KEEP_PAGE_MS = 600_000;
 
 /** @type {Record<string, string>} */
 const WARNINGS = {
@@ -28,13 +29,21 @@ const WARNINGS = {
 };
 
 /**
+ * The latest page, and the item that was opened from it. A draw is random, so without this a reader
+ * who looked at one item would come back to a different page.
+ * @type {{request: string, feed: feeds.Feed, until: number, opened?: string} | undefined}
+ */
+let latest;
+
+/**
  * @param {import('./routes.js').Page} page
  * @param {string} name
  */
 export function showFeed(page, name) {
   const item = page.query.get('item');
-  if (item) showItem(page, name, item);
-  else showPreview(page, name);
+  if (!item) return showPreview(page, name);
+  if (latest) latest.opened ??= item;
+  showItem(page, name, item);
 }
 
 /**
@@ -81,7 +90,10 @@ function showPreview({ root, query, signal }, name) {
 
     const choices = currentChoices();
     const { viewer: id = '', distribution = '' } = choices;
-    const feed = await feeds.preview(name, choices, current);
+    const request = JSON.stringify([name, choices]);
+    const isKept = latest?.opened && latest.request === request && Date.now() < latest.until;
+    const resumed = isKept ? latest : undefined;
+    const feed = resumed?.feed ?? (await feeds.preview(name, choices, current));
     const isByCategory = Boolean(distribution) || !isLearned;
     const [viewer, weights] = await Promise.all([
       loadViewer(name, id, current),
@@ -104,6 +116,9 @@ function showPreview({ root, query, signal }, name) {
     refill(trouble);
     content.hidden = false;
     content.classList.remove('stale');
+    latest = { request, feed, until: resumed?.until ?? Date.now() + KEEP_PAGE_MS };
+    const place = feed.items.findIndex((item) => item.id === resumed?.opened);
+    drawn.querySelectorAll('h3')[place]?.querySelector('a')?.focus();
   }
 
   /** @param {unknown} error */
