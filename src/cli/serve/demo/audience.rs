@@ -34,6 +34,7 @@ const PINNED: usize = 291;
 
 struct Regular {
     id: &'static str,
+    /// Their favourite category comes first.
     likes: &'static [&'static str],
     muted_channel: Option<&'static str>,
     /// A category of which they have disliked a few videos.
@@ -166,8 +167,16 @@ impl Activity {
     /// A regular clicks only every other video. One that they have clicked is not offered to them
     /// again, so the rest are what keeps their page to their taste, however long the demo runs.
     fn add_click(&mut self, regular: &Regular, at: f64, rng: &mut impl Rng) {
-        let is_liked = |video: usize| regular.likes.contains(&category_of(video));
-        let weight = |video: usize| f64::from(is_liked(video) && video.is_multiple_of(2));
+        let weight = |video: usize| match regular
+            .likes
+            .iter()
+            .position(|name| *name == category_of(video))
+        {
+            _ if !video.is_multiple_of(2) => 0.0,
+            Some(0) => 3.0,
+            Some(_) => 1.0,
+            None => 0.0,
+        };
         if let Some(video) = pick(0..videos::COUNT, weight, rng) {
             let click = Feedback::click(videos::id(video)).viewer(regular.id);
             self.feedback.push(click.at(at));
