@@ -28,9 +28,15 @@ export const titles = (page) => page.locator('.preview h3').allTextContents();
 
 export const panel = (page, name) => page.getByRole('region', { name, exact: true });
 
-/** Types into a field, and waits until the page for that has been drawn or refused. */
+/** Ends with real keys, since in Firefox Enter may not commit a field that was only filled. */
+export async function enter(page, caption, value) {
+  const field = page.getByLabel(caption, { exact: true }).and(page.locator('input'));
+  await field.fill(`${value}_`);
+  for (const key of ['End', 'Backspace', 'Enter']) await field.press(key);
+}
+
+/** Enters a value, and waits until the page for that has been drawn or refused. */
 export async function choose(page, caption, value) {
-  await page.getByLabel(caption, { exact: true }).and(page.locator('input')).fill(value);
-  await page.keyboard.press('Enter');
+  await enter(page, caption, value);
   await page.locator('.preview[aria-busy=false]').waitFor({ state: 'attached' });
 }

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { choose, teach, titles } from './feed-data.js';
+import { choose, enter, teach, titles } from './feed-data.js';
 import {
   HOSTILE,
   PHONE,
@@ -13,6 +13,7 @@ import {
   open,
   serverFor,
   shows,
+  tap,
 } from './support.js';
 
 const server = await serverFor({ after });
@@ -99,7 +100,7 @@ test('mixed Arabic and Latin is in reading order, and leaves its sentence in ord
 test('a long title can be read whole, by touch and by keyboard', async (t) => {
   const title = Array.from({ length: 150 }, (_, n) => `word${n}`).join(' ');
   await server.send('PUT', 'catalogs/long', [{ id: 'a', data: { title } }]);
-  for (const act of [(control) => control.tap(), (control) => control.press('Enter')]) {
+  for (const act of [tap, (control) => control.press('Enter')]) {
     const page = await open(t, at(server, 'feed', { name: 'long' }), PHONE);
     await act(page.locator('.cards a'));
     await page.locator('.item .facts').waitFor();
@@ -136,8 +137,7 @@ test('a preview and an item recover by themselves when the server is back', asyn
 
   await own.stop();
   for (const page of [preview, item]) await page.getByText('is not answering').waitFor();
-  await preview.getByLabel('Viewer', { exact: true }).fill('v1');
-  await preview.keyboard.press('Enter');
+  await enter(preview, 'Viewer', 'v1');
   await own.start();
   await own.send('POST', 'catalogs/videos/feedback', { item: 'news-1', by: 5 });
 

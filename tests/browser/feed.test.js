@@ -45,11 +45,9 @@ test('the weights can come from another distribution, a missing one, or scores',
   const page = await open(t, at(server, 'feed', { name: 'videos', distribution: 'nobody' }));
   await page.getByText('every category weighs 1').waitFor();
   await shows(page, '.bars b', ['1', '1', '1']);
-  await page.getByLabel('Weights from').fill('newsy');
-  await page.keyboard.press('Enter');
+  await choose(page, 'Weights from', 'newsy');
   await shows(page, '.cards .category', Array(24).fill('news'));
-  await page.getByLabel('Weights from').fill('');
-  await page.keyboard.press('Enter');
+  await choose(page, 'Weights from', '');
   await shows(page, '.bars b', ['200', '200', '200']);
   await page.reload();
   await shows(page, '.bars b', ['200', '200', '200']);

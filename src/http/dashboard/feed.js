@@ -118,7 +118,8 @@ function showPreview({ root, query, signal }, name) {
     content.classList.remove('stale');
     latest = { request, feed, until: resumed?.until ?? Date.now() + KEEP_PAGE_MS };
     const place = feed.items.findIndex((item) => item.id === resumed?.opened);
-    drawn.querySelectorAll('h3')[place]?.querySelector('a')?.focus();
+    const hasMovedOn = controls.element.contains(document.activeElement);
+    if (!hasMovedOn) drawn.querySelectorAll('h3')[place]?.querySelector('a')?.focus();
   }
 
   /** @param {unknown} error */
