@@ -53,6 +53,17 @@ impl Service {
         }
     }
 
+    /// Removes what the worker keeps on watches that were deleted, for an instance that is about to
+    /// stop. A round that overlapped a deletion has queued that watch again, perhaps for much later.
+    pub(crate) async fn clear_up_after(&self, names: &[&str]) -> Result<()> {
+        self.work_round().await?;
+        for name in names {
+            self.visit_now(name).await;
+        }
+        // A round that finds the queues empty removes the heartbeat.
+        self.work_round().await.map(drop)
+    }
+
     /// Visits some of the watches that are due, and gives how many. It runs as a task of its own,
     /// so that neither a panic nor a caller who stops waiting ends the worker or strands a lease.
     async fn work_round(&self) -> Result<usize> {

@@ -84,9 +84,7 @@ impl Demo {
         // Not an abort: clicks under way would land after the clearing.
         let _ = self.stop.send(());
         let _ = self.clicking.await;
-        // The worker removes its own keys once it has seen that no watch is left.
-        let cleared = clear(&self.service).await;
-        if let Err(error) = cleared.and(self.service.catch_up().await) {
+        if let Err(error) = clear(&self.service).await {
             tracing::warn!(%error, "cannot remove the demo's synthetic data");
         }
     }
@@ -137,11 +135,11 @@ impl Run {
 /// Removes all that a demo makes. Deleting a distribution takes its anomalies with it.
 async fn clear(service: &Service) -> Result<()> {
     audience::clear(service).await?;
-    let watched = watched::sources(0.0).into_iter().map(|source| source.name);
-    for name in watched.chain(fading::NAMES) {
+    let watched = Vec::from_iter(watched::sources(0.0).iter().map(|source| source.name));
+    for name in watched.iter().chain(&fading::NAMES) {
         service.delete(name).await?;
     }
-    Ok(())
+    service.clear_up_after(&watched).await
 }
 
 /// Gives a distribution its policy at the start, and again if it has been deleted.
