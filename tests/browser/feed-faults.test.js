@@ -130,10 +130,11 @@ test('nothing overlaps or is cut off, on a phone or wider', async (t) => {
 test('a preview and an item recover by themselves when the server is back', async (t) => {
   const own = await serverFor(t);
   await teach(own, 'videos');
-  const preview = await open(t, at(own, 'feed', { name: 'videos', order: 'top' }));
-  await shows(preview, '.slots > li:first-child h3', ['Song 0']);
   const item = await open(t, at(own, 'feed', { name: 'videos', item: 'news-1' }));
   await shows(item, '.facts > :first-child dd', ['20']);
+  // This one is typed into, so it is opened last and keeps the focus.
+  const preview = await open(t, at(own, 'feed', { name: 'videos', order: 'top' }));
+  await shows(preview, '.slots > li:first-child h3', ['Song 0']);
 
   await own.stop();
   for (const page of [preview, item]) await page.getByText('is not answering').waitFor();
