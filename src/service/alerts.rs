@@ -7,8 +7,7 @@ use prometheus_client::metrics::counter::Counter;
 use super::Service;
 use crate::error::Result;
 use crate::store::AlertChange;
-pub(crate) use crate::store::{Alert, AlertLease, AlertStatus, Outbox};
-use crate::support::glob::Glob;
+pub(crate) use crate::store::{Alert, AlertFilter, AlertLease, AlertRoute, AlertStatus, Outbox};
 use crate::watch::{Anomaly, AnomalyKind};
 
 /// Events that are delayed by more than this and two steps may come from a file. Its end would look
@@ -21,30 +20,6 @@ const BACKFILL_HOLD: Duration = Duration::from_secs(5);
 /// No episode lasts longer than this time plus this many steps. An alert that does has lost its
 /// watch, and is forgotten.
 const LONGEST_FIRING: (Duration, u32) = (Duration::from_secs(24 * 3_600), 16);
-
-/// Which anomalies a destination wants.
-#[derive(Clone, Debug)]
-pub(crate) struct AlertFilter {
-    pub glob: Glob,
-    pub min_score: f64,
-    /// Empty for all.
-    pub kinds: Vec<AnomalyKind>,
-}
-
-impl AlertFilter {
-    fn wants(&self, anomaly: &Anomaly) -> bool {
-        self.glob.matches(&anomaly.distribution)
-            && anomaly.score >= self.min_score
-            && (self.kinds.is_empty() || self.kinds.contains(&anomaly.kind))
-    }
-}
-
-/// A destination's outbox, which gets an anomaly once if any of the filters wants it.
-#[derive(Clone, Debug)]
-pub(crate) struct AlertRoute {
-    pub outbox: Outbox,
-    pub filters: Vec<AlertFilter>,
-}
 
 fn count(counter: &Counter, number: usize) {
     counter.inc_by(number as u64);
@@ -71,7 +46,11 @@ impl Service {
             BACKFILL_HOLD
         };
         let life = LONGEST_FIRING.0 + LONGEST_FIRING.1 * step;
-        for AlertRoute { outbox, filters } in &self.0.alert_routes {
+        let routes = match &self.0.alert_routes[..] {
+            [] if !anomalies.is_empty() => &self.0.store.shared_alert_routes().await?,
+            own => own,
+        };
+        for AlertRoute { outbox, filters } in routes {
             // An alert that has begun follows its anomaly, even to a kind that is not wanted.
             let changes: Vec<_> = anomalies
                 .iter()
@@ -95,6 +74,11 @@ impl Service {
             count(&self.0.store.metrics.alerts.dropped, refused);
         }
         Ok(())
+    }
+
+    /// Lets the instances that have no routes of their own queue alerts by those of this one.
+    pub(crate) async fn share_alert_routes(&self) -> Result<()> {
+        self.0.store.share_alert_routes(&self.0.alert_routes).await
     }
 
     /// Takes the alerts that are due. `pending` is how many waited at the caller's last look.

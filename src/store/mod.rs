@@ -23,7 +23,9 @@ mod watch;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-pub(crate) use alerts::{Alert, AlertChange, AlertLease, AlertStatus, Outbox};
+pub(crate) use alerts::{
+    Alert, AlertChange, AlertFilter, AlertLease, AlertRoute, AlertStatus, Outbox,
+};
 pub(crate) use catalogs::{
     CatalogChanges, CatalogHead, CatalogVersion, ChangesSince, StoredCatalog,
 };

@@ -23,6 +23,10 @@ impl Glob {
         })
     }
 
+    pub(crate) fn text(&self) -> String {
+        self.pattern.pattern()
+    }
+
     pub(crate) fn matches(&self, name: &str) -> bool {
         self.pattern.matches(name)
     }

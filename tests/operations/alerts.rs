@@ -132,6 +132,38 @@ fn instances_of_a_cluster_send_an_alert_once_as_it_fires_and_once_as_it_ends() {
 }
 
 #[test]
+fn an_instance_with_no_destinations_queues_alerts_for_one_that_has_them() {
+    let (redis, receiver, picky) = (
+        Redis::start(),
+        Receiver::answering(200),
+        Receiver::answering(200),
+    );
+    let alerts = [
+        table(&receiver.url, "kinds = [\"drop\"]"),
+        table(&receiver.url, "kinds = [\"mix\", \"spike\"]"),
+        table(&picky.url, "min_score = 1e6"),
+    ]
+    .concat();
+    let sender = instance(&redis.url(), &alerts);
+    wait_until("the routes are shared", || {
+        redis.keys().iter().any(|key| key.contains("routes"))
+    });
+    drop(sender);
+
+    let finder = instance(&redis.url(), "");
+    burst(&finder, &["link:a", "page:1"]);
+    wait_until("both anomalies have ended", || {
+        let listed = finder.get("/v1/anomalies").ok();
+        (0..2).all(|place| listed["anomalies"][place]["ended_at"].is_string())
+    });
+    let _sender = instance(&redis.url(), &alerts);
+    let taken = until_resolved(&receiver);
+    assert_eq!(statuses(&taken), ["firing", "resolved"]);
+    assert_eq!(taken[0].json["distribution"], "link:a");
+    assert!(picky.requests().is_empty());
+}
+
+#[test]
 fn an_alert_outlasts_a_receiver_that_fails_or_hangs_and_a_crash() {
     let (redis, receiver, healthy) = (
         Redis::start(),

@@ -2,9 +2,12 @@
 //!
 //! One instance at a time holds an outbox, so that an alert is sent once when nothing fails.
 
+mod routes;
 mod scripts;
 
 use std::time::Duration;
+
+pub(crate) use routes::{AlertFilter, AlertRoute};
 
 use super::redis::{Call, Script};
 use super::reply::{Fields, malformed};

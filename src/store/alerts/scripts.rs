@@ -4,4 +4,6 @@ scripts! {
     QUEUE: Stages = "outbox" "queue";
     LEASE: Deletes = "outbox" "lease";
     SETTLE: Deletes = "outbox" "settle";
+    SHARE_ROUTES: Stages = "share_routes";
+    SHARED_ROUTES: Reads = "shared_routes";
 }

@@ -21,6 +21,7 @@ const POLL: Duration = Duration::from_millis(500);
 const ANSWER_TIME: Duration = Duration::from_secs(10);
 /// Were a delivery not recorded, it would be repeated. So that is tried through a short outage.
 const SETTLE_TRIES: usize = 8;
+const SHARE_AGAIN: Duration = Duration::from_secs(60);
 /// At a stop, deliveries under way have this long to end and be recorded.
 const DRAIN: Duration = Duration::from_secs(2);
 
@@ -42,13 +43,25 @@ impl Deliveries {
             };
             tokio::spawn(sender.run(stopping.clone()))
         };
-        let tasks = destinations.iter().map(start).collect();
+        let mut tasks: Vec<_> = destinations.iter().map(start).collect();
+        if !destinations.is_empty() {
+            tasks.push(tokio::spawn(keep_sharing(service.clone(), stopping)));
+        }
         Self { stop, tasks }
     }
 
     pub(super) async fn stop(self) {
         drop(self.stop);
         let _ = timeout(DRAIN, join_all(self.tasks)).await;
+    }
+}
+
+/// Renews the copy of the routes in Redis, which expires and may be lost with Redis's data.
+async fn keep_sharing(service: Service, mut stopping: watch::Receiver<()>) {
+    while stopping.has_changed().is_ok() {
+        let shared = service.share_alert_routes().await;
+        let pause = if shared.is_ok() { SHARE_AGAIN } else { POLL };
+        let _ = timeout(pause, stopping.changed()).await;
     }
 }
 
