@@ -119,6 +119,25 @@ test('the watch of a backfill is not taken for none, and its anomalies can be fo
   await page.locator('.small-chart rect.episode').waitFor();
 });
 
+test('an anomaly in which a backfill ends is not under way now', async (t) => {
+  const own = await serverFor(t);
+  await watch(own, 'past', during(2, 0, { ...USUAL, BR: 9000 }), { endedAgo: 9000 * HOUR });
+  await watch(own, 'present', during(2, 0, { ...USUAL, BR: 2000 }));
+  const page = await open(t, at(own, '', { since: '0' }));
+  await shows(page, '.results :is(h2, h3 .label)', [
+    ...['Under way', 'present'],
+    ...['Under way when the events ended', 'past'],
+  ]);
+  await shows(page, '.heading .note', ['1 under way, 1 earlier']);
+  assert.doesNotMatch(await page.locator('.when').last().textContent(), /Since|days/);
+
+  await page.getByRole('link', { name: 'Spike in past' }).click();
+  await shows(page, '.chosen > p > b', ['Under way when the events ended']);
+  await shows(page, '.chosen dt', ['Started', 'Detected', 'Score']);
+  await page.locator('.plot rect.spike.chosen').waitFor();
+  await shows(page, '[aria-label="Move in time"] [aria-pressed=true]', ['Latest']);
+});
+
 test('workers that lag do not pass for nothing unusual', async (t) => {
   const proxy = await proxyFor(t, server);
   const sample = [{ distribution: 'shop:calm', learning: false }];

@@ -3,7 +3,16 @@
 import { currentFilters, filterBar } from './anomaly-filters.js';
 import { button } from './controls.js';
 import { fill, heading, html, label, refill } from './dom.js';
-import { KINDS, addressOf, kindTag, partList, score, whatHappened, when } from './episode.js';
+import {
+  KINDS,
+  STATES,
+  addressOf,
+  kindTag,
+  partList,
+  score,
+  whatHappened,
+  when,
+} from './episode.js';
 import { amount } from './format.js';
 import { latestOnly, poll } from './poll.js';
 import { smallCharts } from './small-charts.js';
@@ -43,8 +52,8 @@ export function showAnomalies({ root, signal }) {
   }
 
   function showList() {
-    const groups = Map.groupBy(listed, ({ to }) => (to === null ? 'Under way' : 'Ended'));
-    const sections = /** @type {const} */ (['Under way', 'Ended']).map((title) => {
+    const groups = Map.groupBy(listed, ({ state }) => STATES[state]);
+    const sections = Object.values(STATES).map((title) => {
       const rows = groups.get(title)?.map((anomaly) => row(anomaly, charts.historyOf(anomaly)));
       const list = rows && html('ol', { class: 'anomalies', 'aria-label': title }, ...rows);
       return list && html('section', { 'data-key': title }, html('h2', {}, title), list);
@@ -93,12 +102,10 @@ async function fetchAnomalies({ match, kinds, since }, limit, signal) {
     ...(match && { match }),
     ...(kinds.length > 0 && { kind: kinds.join(',') }),
   };
-  const highest = await api.anomalies({ ...query, since }, signal);
+  const { highest, current } = await api.anomalies({ ...query, since }, signal);
   const isCut = highest.length > limit;
   // Higher scores of the past must not crowd out what is going on.
-  const current =
-    isCut && since !== '0s' ? await api.anomalies({ ...query, since: '0s' }, signal) : [];
-  const all = [...highest.slice(0, limit), ...current.slice(0, limit)];
+  const all = [...highest.slice(0, limit), ...(isCut ? current.slice(0, limit) : [])];
   return { anomalies: [...new Map(all.map((one) => [one.id, one])).values()], isCut };
 }
 
@@ -107,9 +114,9 @@ async function fetchAnomalies({ match, kinds, since }, limit, signal) {
  * @param {boolean} isCut
  */
 function tally(anomalies, isCut) {
-  const underWay = anomalies.filter(({ to }) => to === null).length;
+  const underWay = anomalies.filter(({ state }) => state === 'current').length;
   if (anomalies.length === 0) return '';
-  return `${underWay} under way, ${anomalies.length - underWay} ended${isCut ? ', and more' : ''}`;
+  return `${underWay} under way, ${anomalies.length - underWay} earlier${isCut ? ', and more' : ''}`;
 }
 
 /**

@@ -8,6 +8,11 @@ import { moment, now } from './time.js';
 /** @typedef {import('./watch-api.js').Anomaly} Anomaly */
 
 export const KINDS = { spike: 'Spike', drop: 'Drop', silence: 'Silence', mix: 'Mix' };
+export const STATES = {
+  current: 'Under way',
+  cut: 'Under way when the events ended',
+  ended: 'Ended',
+};
 
 /** @param {Anomaly} anomaly */
 export function addressOf({ distribution, id }) {
@@ -51,7 +56,8 @@ export function partList(bins, write) {
 }
 
 /** @param {Anomaly} anomaly */
-export function when({ from, to }) {
+export function when({ from, to, state }) {
+  if (state === 'cut') return { start: `From ${moment(from)}`, length: 'its end is not known' };
   return to === null
     ? { start: `Since ${moment(from)}`, length: `for ${duration(now() - from)}` }
     : {

@@ -40,7 +40,8 @@ export function windowOf(query, watch, anomaly) {
   const until = Number(query.get('until'));
   if (named) return { span: named, ...(until > 0 && until < now() && { until }) };
   const usual = spans.findLast((span) => span <= USUAL_STEPS * step) ?? spans[0] ?? DAY;
-  if (!anomaly) return { span: usual };
+  // One that was cut lasts until the latest step, however long ago that was.
+  if (!anomaly || anomaly.state === 'cut') return { span: usual };
   const end = anomaly.to ?? now();
   const wanted = Math.max(FEWEST_AROUND_EPISODE * step, 3 * (end - anomaly.from));
   const span = spans.find((one) => one >= wanted) ?? spans.at(-1) ?? usual;

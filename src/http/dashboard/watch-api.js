@@ -1,7 +1,7 @@
 // The routes on watching. Their times and durations become seconds here.
 
 import { get, request } from './api.js';
-import { parseDuration, parseTime } from './time.js';
+import { MINUTE, now, parseDuration, parseTime } from './time.js';
 
 /** @typedef {'spike' | 'drop' | 'silence' | 'mix'} AnomalyKind */
 /** @typedef {{bin: string, observed: number, expected: number}} Part */
@@ -13,7 +13,8 @@ import { parseDuration, parseTime } from './time.js';
  * @property {number} score
  * @property {number} from
  * @property {number} detected
- * @property {number | null} to Null while it is under way.
+ * @property {number | null} to Null until it is known to have ended.
+ * @property {'current' | 'cut' | 'ended'} state It is `cut` if a backfill ends during it.
  * @property {number} observed
  * @property {number} expected
  * @property {Part[]} bins
@@ -23,19 +24,44 @@ import { parseDuration, parseTime } from './time.js';
 /** @typedef {{distribution: string, learning: boolean}} ActiveWatch */
 /** @typedef {{active: number, lag_seconds: number, sample: ActiveWatch[], complete: boolean}} Watches */
 
+/** The last step of a backfill ended at least this long ago. */
+const BACKFILL_AGE = 30 * MINUTE;
+
 /**
+ * The highest anomalies since some time, and the highest of those that are under way now.
+ *
+ * One that a backfill ends in has no end, like one that is under way. The server tells them apart
+ * only by leaving the first out of those that last until now.
  * @param {Record<string, string>} query
  * @param {AbortSignal} signal
- * @returns {Promise<Anomaly[]>}
+ * @returns {Promise<{highest: Anomaly[], current: Anomaly[]}>}
  */
 export async function anomalies(query, signal) {
-  const answer = await get(['anomalies'], query, signal);
-  return answer.anomalies.map((/** @type {any} */ anomaly) => ({
-    ...anomaly,
-    from: parseTime(anomaly.started_at),
-    detected: parseTime(anomaly.detected_at),
-    to: anomaly.ended_at && parseTime(anomaly.ended_at),
-  }));
+  /** @type {(changes: Record<string, string>) => Promise<Anomaly[]>} */
+  const ask = async (changes) =>
+    (await get(['anomalies'], { ...query, ...changes }, signal)).anomalies.map(anomalyOf);
+  const current = await ask({ since: '0s' });
+  const highest = query.since === '0s' ? current : await ask({});
+  const ids = new Set(current.map(({ id }) => id));
+  // A recent one that is missing was found between the two requests.
+  for (const one of highest)
+    if (one.to === null && !ids.has(one.id) && one.detected < now() - BACKFILL_AGE)
+      one.state = 'cut';
+  return { highest, current };
+}
+
+/**
+ * @param {any} answer
+ * @returns {Anomaly}
+ */
+function anomalyOf(answer) {
+  return {
+    ...answer,
+    from: parseTime(answer.started_at),
+    detected: parseTime(answer.detected_at),
+    to: answer.ended_at && parseTime(answer.ended_at),
+    state: answer.ended_at ? 'ended' : 'current',
+  };
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { button, figures, terms } from './controls.js';
 import { fill, foldable, html, panel, refill } from './dom.js';
-import { addressOf, kindTag, score, whatHappened, when } from './episode.js';
+import { STATES, addressOf, kindTag, score, whatHappened, when } from './episode.js';
 import { amount, duration, exact } from './format.js';
 import { HistoryPanel } from './history.js';
 import { latestOnly, poll } from './poll.js';
@@ -88,8 +88,11 @@ function anomaliesPanel(name, id, history, signal) {
 
   async function step() {
     warning = lagWarning(await api.watches(match, signal));
-    const found = await api.anomalies({ match, since: '0', limit: String(MOST_ANOMALIES) }, signal);
-    all = found.filter(({ distribution }) => distribution === name).sort((a, b) => b.from - a.from);
+    const query = { match, since: '0', limit: String(MOST_ANOMALIES) };
+    const { highest } = await api.anomalies(query, signal);
+    all = highest
+      .filter(({ distribution }) => distribution === name)
+      .sort((a, b) => b.from - a.from);
     show();
   }
 
@@ -105,7 +108,7 @@ function anomaliesPanel(name, id, history, signal) {
 
 /** @param {api.Anomaly} anomaly */
 function details(anomaly) {
-  const { kind, from, to, detected, bins } = anomaly;
+  const { kind, state, from, to, detected, bins } = anomaly;
   const rows = bins.map(({ bin, observed, expected }) => {
     const difference = `${observed < expected ? '−' : '+'}${amount(Math.abs(observed - expected))}`;
     return {
@@ -116,12 +119,17 @@ function details(anomaly) {
   return html(
     'div',
     { class: `chosen ${kind}` },
-    html('p', {}, kindTag(anomaly), html('b', {}, to === null ? 'Under way' : when(anomaly).start)),
+    html(
+      'p',
+      {},
+      kindTag(anomaly),
+      html('b', {}, to === null ? STATES[state] : when(anomaly).start),
+    ),
     html('p', { class: 'lead' }, whatHappened(anomaly)),
     terms('step', {
       Started: moment(from),
       Detected: moment(detected, from),
-      [to === null ? 'So far' : 'Lasted']: duration((to ?? now()) - from),
+      [to === null ? 'So far' : 'Lasted']: state !== 'cut' && duration((to ?? now()) - from),
       Score: score(anomaly.score),
     }),
     rows.length > 0 &&
@@ -136,7 +144,12 @@ function details(anomaly) {
 
 /** @param {api.Anomaly} anomaly */
 function link(anomaly) {
-  const start = html('span', {}, moment(anomaly.from), anomaly.to === null && ', under way');
+  const start = html(
+    'span',
+    {},
+    moment(anomaly.from),
+    anomaly.state === 'current' && ', under way',
+  );
   const figure = html('span', { class: 'note' }, `score ${score(anomaly.score)}`);
   const anchor = html('a', { href: addressOf(anomaly) }, kindTag(anomaly), start, figure);
   return html('li', { 'data-key': anomaly.id }, anchor);
