@@ -138,6 +138,31 @@ test('an anomaly in which a backfill ends is not under way now', async (t) => {
   await shows(page, '[aria-label="Move in time"] [aria-pressed=true]', ['Latest']);
 });
 
+test('the ordinary steps that followed an anomaly are not passed off as its chart', async (t) => {
+  const own = await serverFor(t);
+  const policy = { keep_history: '1d' };
+  await watch(own, 'gone', during(29, 29, { ...USUAL, BR: 9000 }), { policy });
+  const page = await open(t, at(own, '', { since: '7d' }));
+  await shows(page, '.small-chart', ['Its steps are no longer kept']);
+  await page.locator('.anomaly').click();
+  await shows(page, '.watched .caution strong', ['The steps of this anomaly are no longer kept']);
+});
+
+test('an anomaly that outlasts its history shows the steps that are left', async (t) => {
+  const own = await serverFor(t);
+  await watch(own, 'long', spike(9000), { policy: { keep_history: '12h' } });
+  const listed = async () => (await own.send('GET', 'anomalies')).anomalies;
+  await eventually(async () => assert.equal((await listed()).length, 1));
+  const began = new Date(Date.now() - 1000 * 500 * HOUR);
+  const json = { anomalies: [{ ...(await listed())[0], started_at: began }] };
+  const proxy = await proxyFor(t, own);
+  proxy.intercept = (path) => path.startsWith('/v1/anomalies') && { json };
+  const page = await open(t, at(proxy));
+  await page.locator('.small-chart rect.episode').waitFor();
+  await page.locator('.anomaly').click();
+  await page.locator('.plot rect.chosen').waitFor();
+});
+
 test('workers that lag do not pass for nothing unusual', async (t) => {
   const proxy = await proxyFor(t, server);
   const sample = [{ distribution: 'shop:calm', learning: false }];

@@ -17,7 +17,7 @@ import { amount } from './format.js';
 import { latestOnly, poll } from './poll.js';
 import { smallCharts } from './small-charts.js';
 import { loading, problem } from './states.js';
-import { smallChart } from './steps.js';
+import { isAfter, smallChart } from './steps.js';
 import { tour } from './tour.js';
 import * as api from './watch-api.js';
 import { WatchStatus } from './watch-status.js';
@@ -132,7 +132,7 @@ function row(anomaly, history) {
     html('span', { class: 'unseen' }, `${KINDS[kind]} in `),
     label(distribution),
   );
-  const noSteps = history?.steps.length === 0;
+  const noSteps = history && isAfter(history, anomaly);
   return html(
     'li',
     { class: `anomaly ${kind}`, 'data-key': id },

@@ -19,12 +19,29 @@ const MOST_STEPS = 2016;
 const [FEWEST_STEPS, USUAL_STEPS, FEWEST_AROUND_EPISODE] = [12, 360, 72];
 
 /**
+ * @param {import('./api.js').Policy} policy That of a watched distribution.
+ * @returns {Watch}
+ */
+export function watchOf({ watch, keep_history: kept }) {
+  return { step: parseDuration(watch ?? '1s'), kept: parseDuration(kept) };
+}
+
+/**
  * The lengths to choose from, up to the first that holds all that is kept.
  * @param {Watch} watch
  */
 export function spansOf({ step, kept }) {
   const spans = SPANS.filter((span) => span >= FEWEST_STEPS * step && span <= MOST_STEPS * step);
   return spans.filter((_, place) => place === 0 || (spans[place - 1] ?? 0) < kept);
+}
+
+/**
+ * Whether an anomaly has been under way for longer than steps are kept, so that its start is gone.
+ * @param {import('./watch-api.js').Anomaly} anomaly
+ * @param {Watch} watch
+ */
+export function outlasts({ state, from }, { kept }) {
+  return state === 'current' && from < now() - kept;
 }
 
 /**
@@ -40,8 +57,8 @@ export function windowOf(query, watch, anomaly) {
   const until = Number(query.get('until'));
   if (named) return { span: named, ...(until > 0 && until < now() && { until }) };
   const usual = spans.findLast((span) => span <= USUAL_STEPS * step) ?? spans[0] ?? DAY;
-  // One that was cut lasts until the latest step, however long ago that was.
-  if (!anomaly || anomaly.state === 'cut') return { span: usual };
+  // The latest steps show one that was cut, however long ago, and all that is left of a long one.
+  if (!anomaly || anomaly.state === 'cut' || outlasts(anomaly, watch)) return { span: usual };
   const end = anomaly.to ?? now();
   const wanted = Math.max(FEWEST_AROUND_EPISODE * step, 3 * (end - anomaly.from));
   const span = spans.find((one) => one >= wanted) ?? spans.at(-1) ?? usual;

@@ -9,7 +9,7 @@ import { Plot } from './plot.js';
 import { latestOnly, poll } from './poll.js';
 import { advance, currentRoute } from './routes.js';
 import { caution, empty, loading, problem } from './states.js';
-import { explainingBin, highestOf, isOpen, stepMarks } from './steps.js';
+import { explainingBin, highestOf, isAfter, isOpen, stepMarks } from './steps.js';
 import { moment, now, period, writeDuration, zone } from './time.js';
 import { LEARNING } from './watch-status.js';
 
@@ -110,14 +110,19 @@ export class HistoryPanel {
     const history = this.#history;
     if (!history) return;
     const { span, until } = this.#window;
-    const drawing = drawingOf(history, this.#anomalies, this.#chosen);
+    const asked = currentRoute().query.has('anomaly') ? this.#chosen : undefined;
+    const drawing = drawingOf(history, this.#anomalies, this.#chosen, asked);
+    const kept = `This distribution keeps the latest ${duration(this.#watch.kept)}, as its keep_history says.`;
     const none = until
-      ? empty(
-          `No steps are kept from ${period(until - span, until)}`,
-          `This distribution keeps the latest ${duration(this.#watch.kept)}, as its keep_history says.`,
-        )
+      ? empty(`No steps are kept from ${period(until - span, until)}`, kept)
       : empty('No steps yet', 'The watch starts at the next event.');
-    refill(this.#notices, drawing ? history.learning && caution('Still learning', LEARNING) : none);
+    // A window that reaches back to the anomaly would have its steps, if they were kept.
+    const isLost = asked?.to && asked.to > (until ?? now()) - span && isAfter(history, asked);
+    const cautions = [
+      history.learning && caution('Still learning', LEARNING),
+      Boolean(isLost) && caution('The steps of this anomaly are no longer kept', kept),
+    ];
+    refill(this.#notices, ...(drawing ? cautions : [none]));
     refill(this.#legend, ...(drawing ? legend(history, this.#chosen) : []));
     this.#plot.show(drawing);
     this.#explanation.hidden = this.#table.element.hidden = !drawing;
@@ -132,15 +137,15 @@ const EXPLANATION =
  * @param {History} history
  * @param {Anomaly[]} anomalies
  * @param {Anomaly | undefined} chosen
+ * @param {Anomaly | undefined} episode The chosen one, if the address asks for it.
  * @returns {import('./plot.js').Drawing | undefined}
  */
-function drawingOf(history, anomalies, chosen) {
+function drawingOf(history, anomalies, chosen, episode) {
   const { step: length, steps } = history;
   const [first, last] = [steps[0], steps.at(-1)];
   if (!first || !last) return undefined;
   const to = last.at + length;
   // The cursor rests on the worst step of an episode that was asked for, if that is in view.
-  const episode = currentRoute().query.has('anomaly') ? chosen : undefined;
   const inEpisode = steps.filter(
     ({ at }) => episode && at >= episode.from && at < (episode.to ?? to),
   );

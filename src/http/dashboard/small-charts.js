@@ -4,12 +4,14 @@
 // screen get a chart, requests go one at a time, and a chart that cannot change is fetched once.
 
 import { hasCode, policy } from './api.js';
+import { outlasts, watchOf } from './history-window.js';
 import { poll } from './poll.js';
-import { now, parseDuration } from './time.js';
+import { now } from './time.js';
 import { history } from './watch-api.js';
 
 /** @typedef {import('./watch-api.js').Anomaly} Anomaly */
-/** @typedef {{history?: import('./watch-api.js').History, fetchedAt: number, isFinal: boolean}} Chart */
+/** @typedef {import('./history-window.js').Watch} Watch */
+/** @typedef {{watch?: Watch, history?: import('./watch-api.js').History, fetchedAt: number, isFinal: boolean}} Chart */
 
 const ROUND_MS = 1000;
 const REFRESHED_PER_ROUND = 4;
@@ -36,12 +38,10 @@ export function smallCharts({ inView, changed, signal }) {
   async function fetchChart(anomaly) {
     const { id, distribution } = anomaly;
     try {
-      const step =
-        charts.get(id)?.history?.step ??
-        parseDuration((await policy(distribution, signal)).watch ?? '1s');
-      const range = rangeOf(anomaly, step);
-      const isFinal = anomaly.to !== null && range.until + 2 * step < now();
-      return { history: await history(distribution, range, signal), isFinal };
+      const watch = charts.get(id)?.watch ?? watchOf(await policy(distribution, signal));
+      const range = rangeOf(anomaly, watch);
+      const isFinal = anomaly.to !== null && range.until + 2 * watch.step < now();
+      return { watch, history: await history(distribution, range, signal), isFinal };
     } catch (error) {
       if (!hasCode(error, 'not_found') && !hasCode(error, 'not_watched')) throw error;
       return { isFinal: false };
@@ -82,13 +82,14 @@ export function smallCharts({ inView, changed, signal }) {
 }
 
 /**
- * The steps around an episode. Of a very long one they show the start.
+ * The steps around an episode. Of a very long one they show the start, or the end if the start is gone.
  * @param {Anomaly} anomaly
- * @param {number} step
+ * @param {Watch} watch
  */
-function rangeOf({ from, to }, step) {
+function rangeOf(anomaly, watch) {
+  const [{ from, to }, { step }] = [anomaly, watch];
   const end = (to ?? now()) + STEPS_AFTER * step;
   const before = Math.min(Math.max(STEPS_BEFORE * step, end - from), (MOST_STEPS / 2) * step);
-  const since = from - before;
+  const since = outlasts(anomaly, watch) ? Math.ceil(end) - MOST_STEPS * step : from - before;
   return { since, until: Math.ceil(Math.min(end, since + MOST_STEPS * step)) };
 }

@@ -103,6 +103,15 @@ export function explainingBin({ steps }, anomaly) {
 }
 
 /**
+ * Whether all of these steps came after an anomaly, so that they show nothing of it.
+ * @param {History} history
+ * @param {Anomaly} anomaly
+ */
+export function isAfter({ steps }, { to }) {
+  return (steps[0]?.at ?? Infinity) >= (to ?? Infinity);
+}
+
+/**
  * A chart with no axes, for a row of a list.
  * @param {History} history
  * @param {Anomaly} anomaly

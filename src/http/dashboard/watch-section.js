@@ -4,10 +4,11 @@ import { button, figures, terms } from './controls.js';
 import { fill, foldable, html, panel, refill } from './dom.js';
 import { STATES, addressOf, kindTag, score, whatHappened, when } from './episode.js';
 import { amount, duration, exact } from './format.js';
+import { watchOf } from './history-window.js';
 import { HistoryPanel } from './history.js';
 import { latestOnly, poll } from './poll.js';
 import { caution, loading, problem } from './states.js';
-import { moment, now, parseDuration } from './time.js';
+import { moment, now } from './time.js';
 import * as api from './watch-api.js';
 import { lagWarning, watchCommand } from './watch-status.js';
 
@@ -31,8 +32,7 @@ export function watchSection({ query, signal }, name) {
     shown = wanted;
     const current = nextSignal();
     if (!policy?.watch) return fill(element, policy && notWatched(name));
-    const watch = { step: parseDuration(policy.watch), kept: parseDuration(policy.keep_history) };
-    const history = new HistoryPanel(name, watch, current);
+    const history = new HistoryPanel(name, watchOf(policy), current);
     const anomalies = anomaliesPanel(name, query.get('anomaly'), history, current);
     fill(element, html('div', { class: 'watched' }, history.element, anomalies));
   }
