@@ -74,7 +74,10 @@ export class WatchStatus {
     if (this.#probed) return inactive(this.#probed, earlier);
     if (match && sample.length === 0) {
       const [title, advice] = complete
-        ? ['No active watch matches', 'Check the pattern. Capitals matter. ']
+        ? [
+            'No active watch matches',
+            'Check the pattern; capitals matter. A watch with no recent events, as after a backfill, is not active. ',
+          ]
         : [
             'No anomaly matches',
             'There are too many watches to tell whether any matches the pattern. ',
