@@ -176,6 +176,13 @@ test('the viewers and segments that a site has counted are offered', async (t) =
   await shows(page, '.preview h2', ['A page for a stranger in JP']);
 });
 
+test('a catalog with the longest name there can be has its page too', async (t) => {
+  const name = 'n'.repeat(512);
+  await teach(server, name);
+  const page = await open(t, feed({ name, order: 'top' }));
+  await shows(page, '.slots > li:first-child h3', ['Song 0']);
+});
+
 test('a released address still gives the weights of its distribution', async (t) => {
   await server.count('clicks', { music: 300, news: 100 });
   const page = await open(t, feed({ distribution: 'clicks', segment: 'JP' }));

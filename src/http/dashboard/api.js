@@ -46,6 +46,18 @@ export function hasCode(error, code) {
   return error instanceof Problem && error.code === code;
 }
 
+/**
+ * For `catch`: gives null in place of one kind of error.
+ * @param {string} code
+ * @returns {(error: unknown) => null}
+ */
+export function nullIf(code) {
+  return (error) => {
+    if (hasCode(error, code)) return null;
+    throw error;
+  };
+}
+
 /** The token lasts as long as the tab, or the page where storage is blocked. */
 export const session = new (class extends EventTarget {
   #token = '';
@@ -129,9 +141,8 @@ export async function request(url, signal, body) {
  * @param {AbortSignal} signal
  */
 export async function exists(kind, name, signal) {
-  /** @param {unknown} error */
-  const unlessMissing = (error) => (hasCode(error, 'not_found') ? false : Promise.reject(error));
-  return name !== '' && get([kind, name, 'policy'], {}, signal).then(() => true, unlessMissing);
+  if (name === '') return false;
+  return (await get([kind, name, 'policy'], {}, signal).catch(nullIf('not_found'))) !== null;
 }
 
 /**

@@ -1,6 +1,6 @@
 // The service's routes for catalogs, feeds and viewers. None of these calls stores anything.
 
-import { get, hasCode } from './api.js';
+import { get, nullIf } from './api.js';
 
 /** @typedef {{category: string | null, items: number, score: number}} Category */
 /** @typedef {{items: number, categories: Category[]}} Catalog */
@@ -104,12 +104,6 @@ export function isLearned({ score, why: { sources } }) {
   return sources.popularity > 0 || sources.score !== score;
 }
 
-/** @param {unknown} error */
-function nullIfMissing(error) {
-  if (hasCode(error, 'not_found')) return null;
-  throw error;
-}
-
 /**
  * Null if the catalog does not hold it.
  * @param {string} name
@@ -118,7 +112,7 @@ function nullIfMissing(error) {
  * @returns {Promise<Report | null>}
  */
 export function item(name, id, signal) {
-  return get(['catalogs', name, 'items', id], {}, signal).catch(nullIfMissing);
+  return get(['catalogs', name, 'items', id], {}, signal).catch(nullIf('not_found'));
 }
 
 /**
@@ -130,7 +124,7 @@ export function item(name, id, signal) {
  */
 export async function profile(name, viewer, signal) {
   /** @type {{catalogs: (Profile & {catalog: string})[]} | null} */
-  const held = await get(['viewers', viewer], {}, signal).catch(nullIfMissing);
+  const held = await get(['viewers', viewer], {}, signal).catch(nullIf('not_found'));
   return held?.catalogs.find((part) => part.catalog === name) ?? null;
 }
 
@@ -144,6 +138,9 @@ export async function profile(name, viewer, signal) {
  */
 export async function offered(name, kind, signal) {
   const query = { name: `${name}:${kind}`, top: '8', decay: 'expected' };
-  const { distributions } = await get(['snapshot'], query, signal);
-  return distributions[0].bins.map((/** @type {{bin: string}} */ { bin }) => bin).sort();
+  // A catalog's name can be so long that no distribution may have this one.
+  const answer = await get(['snapshot'], query, signal).catch(nullIf('invalid_input'));
+  return (answer?.distributions[0].bins ?? [])
+    .map((/** @type {{bin: string}} */ { bin }) => bin)
+    .sort();
 }

@@ -1,7 +1,7 @@
 // What an empty list of anomalies means. It is good news only if something is watched, has
 // finished learning, and has been judged up to now.
 
-import { hasCode, list, policy } from './api.js';
+import { list, nullIf, policy } from './api.js';
 import { command } from './command.js';
 import { html, label, panel } from './dom.js';
 import { amount, duration, plural } from './format.js';
@@ -131,11 +131,9 @@ async function probe(signal) {
     { prefix: '', enough: PROBED_NAMES },
     signal,
   );
-  /** @param {unknown} error */
-  const unlessGone = (error) => (hasCode(error, 'not_found') ? undefined : Promise.reject(error));
   let watched;
   for (const name of names)
-    if (!watched && (await policy(name, signal).catch(unlessGone))?.watch) watched = name;
+    if (!watched && (await policy(name, signal).catch(nullIf('not_found')))?.watch) watched = name;
   return { at: now(), first: names[0], watched, isAll: !cursor };
 }
 
