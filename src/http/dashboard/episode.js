@@ -10,7 +10,7 @@ import { moment, now } from './time.js';
 export const KINDS = { spike: 'Spike', drop: 'Drop', silence: 'Silence', mix: 'Mix' };
 export const STATES = {
   current: 'Under way',
-  cut: 'Under way when the events ended',
+  unfinished: 'Under way when the events ended',
   ended: 'Ended',
 };
 
@@ -57,7 +57,8 @@ export function partList(bins, write) {
 
 /** @param {Anomaly} anomaly */
 export function when({ from, to, state }) {
-  if (state === 'cut') return { start: `From ${moment(from)}`, length: 'its end is not known' };
+  if (state === 'unfinished')
+    return { start: `From ${moment(from)}`, length: 'its end is not known' };
   return to === null
     ? { start: `Since ${moment(from)}`, length: `for ${duration(now() - from)}` }
     : {

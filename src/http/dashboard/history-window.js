@@ -57,8 +57,9 @@ export function windowOf(query, watch, anomaly) {
   const until = Number(query.get('until'));
   if (named) return { span: named, ...(until > 0 && until < now() && { until }) };
   const usual = spans.findLast((span) => span <= USUAL_STEPS * step) ?? spans[0] ?? DAY;
-  // The latest steps show one that was cut, however long ago, and all that is left of a long one.
-  if (!anomaly || anomaly.state === 'cut' || outlasts(anomaly, watch)) return { span: usual };
+  // The latest steps show an unfinished one, however old, and all that is left of a long one.
+  if (!anomaly || anomaly.state === 'unfinished' || outlasts(anomaly, watch))
+    return { span: usual };
   const end = anomaly.to ?? now();
   const wanted = Math.max(FEWEST_AROUND_EPISODE * step, 3 * (end - anomaly.from));
   const span = spans.find((one) => one >= wanted) ?? spans.at(-1) ?? usual;

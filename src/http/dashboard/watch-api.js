@@ -14,7 +14,7 @@ import { MINUTE, now, parseDuration, parseTime } from './time.js';
  * @property {number} from
  * @property {number} detected
  * @property {number | null} to Null until it is known to have ended.
- * @property {'current' | 'cut' | 'ended'} state It is `cut` if a backfill ends during it.
+ * @property {'current' | 'unfinished' | 'ended'} state It is `unfinished` if a backfill ends during it.
  * @property {number} observed
  * @property {number} expected
  * @property {Part[]} bins
@@ -46,7 +46,7 @@ export async function anomalies(query, signal) {
   // A recent one that is missing was found between the two requests.
   for (const one of highest)
     if (one.to === null && !ids.has(one.id) && one.detected < now() - BACKFILL_AGE)
-      one.state = 'cut';
+      one.state = 'unfinished';
   return { highest, current };
 }
 

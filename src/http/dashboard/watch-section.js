@@ -129,7 +129,7 @@ function details(anomaly) {
     terms('step', {
       Started: moment(from),
       Detected: moment(detected, from),
-      [to === null ? 'So far' : 'Lasted']: state !== 'cut' && duration((to ?? now()) - from),
+      [to === null ? 'So far' : 'Lasted']: state !== 'unfinished' && duration((to ?? now()) - from),
       Score: score(anomaly.score),
     }),
     rows.length > 0 &&
