@@ -8,13 +8,16 @@ import { watchOf } from './history-window.js';
 import { HistoryPanel } from './history.js';
 import { latestOnly, poll } from './poll.js';
 import { caution, loading, problem } from './states.js';
-import { moment, now } from './time.js';
+import { HOUR, moment, now } from './time.js';
 import * as api from './watch-api.js';
 import { lagWarning, watchCommand } from './watch-status.js';
 
 const EVERY_MS = 5000;
 const MOST_ANOMALIES = 1000;
 const FEW_LISTED = 5;
+const LONGEST_EPISODE = 12 * HOUR;
+const NEW_NORMAL =
+  'A change that lasts 12 hours, and at least 8 steps, ends by becoming the new normal. The chart shows whether it recovered.';
 
 /**
  * @param {import('./routes.js').Page} page
@@ -132,6 +135,7 @@ function details(anomaly) {
       [to === null ? 'So far' : 'Lasted']: state !== 'unfinished' && duration((to ?? now()) - from),
       Score: score(anomaly.score),
     }),
+    to !== null && to - from >= LONGEST_EPISODE && caution('It may not be over', NEW_NORMAL),
     rows.length > 0 &&
       figures('The bins that explain it', ['Bin', 'Expected', 'Observed', 'Change'], rows),
     html(
