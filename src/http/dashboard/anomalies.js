@@ -116,7 +116,8 @@ async function fetchAnomalies({ match, kinds, since }, limit, signal) {
 function tally(anomalies, isCut) {
   const underWay = anomalies.filter(({ state }) => state === 'current').length;
   if (anomalies.length === 0) return '';
-  return `${underWay} under way, ${anomalies.length - underWay} earlier${isCut ? ', and more' : ''}`;
+  const others = anomalies.some(({ state }) => state === 'unfinished') ? 'earlier' : 'ended';
+  return `${underWay} under way, ${anomalies.length - underWay} ${others}${isCut ? ', and more' : ''}`;
 }
 
 /**
