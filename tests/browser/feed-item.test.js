@@ -84,6 +84,15 @@ test('an item that a viewer is not offered says why not', async (t) => {
   }
 });
 
+test('a long number in an item’s data keeps every digit', async (t) => {
+  const body = '[{"id": "a", "score": 1e15, "data": {"title": 1234567890123456789}}]';
+  await fetch(`${server.url}/v1/catalogs/posts`, { method: 'PUT', body });
+  const page = await open(t, at(server, 'feed', { name: 'posts', item: 'a' }));
+  await shows(page, 'h1', ['1234567890123456789']);
+  await shows(page, '.fields-of-item dd', ['a', '1234567890123456789']);
+  assert.equal(await fact(page, 'Score'), '1.0e+15');
+});
+
 test('any id can be looked up, and a missing one says so', async (t) => {
   const ids = ['..', 'a/b?c#d', '-', 'v:1, 2', '[]'];
   const items = ids.map((id) => ({ id, data: { title: `Title of ${id}` } }));

@@ -97,6 +97,16 @@ function urlOf(path, query) {
 }
 
 /**
+ * An item's data may hold a 64-bit id, which a JavaScript number would round, so it stays text.
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{source?: string}} [context]
+ */
+function keepDigits(_key, value, { source = '' } = {}) {
+  return /^-?\d{16,}$/.test(source) ? source : value;
+}
+
+/**
  * Gives the JSON of a route under `/v1/`, or throws a `Problem`.
  * @param {string[]} path
  * @param {Record<string, string> | string[][]} query
@@ -123,7 +133,11 @@ export async function request(url, signal, body) {
     cache: 'no-store',
   }).catch(() => undefined);
   if (response?.ok) setClock(response.headers.get('date'));
-  const answer = await response?.json().catch(() => undefined);
+  const reviver = url.startsWith('v1/catalogs/') ? keepDigits : undefined;
+  const answer = await response
+    ?.text()
+    .then((text) => JSON.parse(text, reviver))
+    .catch(() => undefined);
   signal.throwIfAborted();
   if (answer && (response?.ok || answer.error?.code)) connection.heard();
   if (response?.ok && answer) return answer;
