@@ -32,9 +32,11 @@ const FILES: &[(&str, &str, &str)] = files! {
         "anomalies.css",
         "base.css",
         "charts.css",
+        "controls.css",
         "distribution.css",
         "feed.css",
         "search.css",
+        "states.css",
     ],
     "text/javascript; charset=utf-8": [
         "anomalies.js",
