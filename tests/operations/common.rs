@@ -98,24 +98,3 @@ pub fn rest(mut stream: TcpStream) -> String {
     }
     String::from_utf8_lossy(&answer).into_owned()
 }
-
-/// The binary of the last release, which `scripts/build-release` builds.
-pub fn released() -> Command {
-    let binary = std::env::var_os("FORGETTABLE_RELEASED_BIN");
-    let mut command = Command::new(binary.expect("FORGETTABLE_RELEASED_BIN is not set"));
-    command
-        .env_clear()
-        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    command
-}
-
-/// An instance of the last release, once it is ready.
-pub fn serve_released(flags: &[&str]) -> Server {
-    let server = Server::run(
-        released()
-            .args(["serve", "--listen=127.0.0.1:0", AGES, PATIENT])
-            .args(flags),
-    );
-    wait_until_ready(&server);
-    server
-}

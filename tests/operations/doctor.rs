@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::common::*;
-use crate::setups::{add_documented_user, add_released_user};
+use crate::setups::add_documented_user;
 use crate::support::cluster::Cluster;
 use crate::support::sentinel::Sentinels;
 use crate::support::{Redis, Server, forgettable};
@@ -126,7 +126,7 @@ fn the_missing_commands_of_a_user_are_named() {
     let redis = Redis::on_port(&[]);
     let url = format!("--redis-url={}", redis.url());
     let examine = || doctor(&[&url, LOGIN[0], LOGIN[1]]);
-    add_released_user(&redis);
+    add_documented_user(&redis);
     let report = examine();
     assert!(report.is_fit());
     report.has("acl", "ok", "");

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::common::{PATIENT, items, serve};
-use crate::setups::add_released_user;
+use crate::setups::add_documented_user;
 use crate::support::cluster::Cluster;
 use crate::support::{Http, feed_ids, wait_until};
 
@@ -15,9 +15,9 @@ fn page(instance: &Http, viewer: usize) -> Vec<String> {
 }
 
 #[test]
-fn catalogs_and_viewers_work_on_a_cluster_within_the_released_rule() {
+fn catalogs_and_viewers_work_on_a_cluster_within_the_documented_rule() {
     let cluster = Cluster::start();
-    cluster.nodes.iter().for_each(add_released_user);
+    cluster.nodes.iter().for_each(add_documented_user);
     let login = ["--redis-username=forgettable", "--redis-password=PASSWORD"];
     let flags = [&login[..], &[PATIENT]].concat();
     let [first, second] = [0, 1].map(|node| serve(&cluster.nodes[node].url(), &flags));

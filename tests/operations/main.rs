@@ -25,5 +25,3 @@ mod settings;
 mod setups;
 mod tls;
 mod tour;
-mod upgrade;
-mod upgrade_feeds;

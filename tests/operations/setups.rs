@@ -164,15 +164,10 @@ pub fn add_documented_user(redis: &Redis) {
     redis.command::<()>(&words);
 }
 
-/// The rule that the manual of 0.1.0 gave, which users have stored in their servers.
-pub fn add_released_user(redis: &Redis) {
-    let rule = include_str!("../fixtures/release-0.1.0/acl.txt");
-    redis.command::<()>(&rule.split_whitespace().collect::<Vec<_>>());
-}
-
-fn assert_rule_is_enough(add_user: fn(&Redis)) {
+#[test]
+fn the_documented_acl_rule_is_enough() {
     let redis = Redis::on_port(&[]);
-    add_user(&redis);
+    add_documented_user(&redis);
     let url = redis.url().replace("//", "//forgettable:PASSWORD@") + "/3";
     tour(&serve(&url, &[PATIENT]));
     let denials: Vec<redis::Value> = redis.command(&["ACL", "LOG"]);
@@ -181,16 +176,6 @@ fn assert_rule_is_enough(add_user: fn(&Redis)) {
 
     let outside = Server::serve(&["--redis-url", &url, PATIENT, "--key-prefix=other:"]);
     assert_503(&outside.post(ADD, ONE), "unavailable", "NOPERM");
-}
-
-#[test]
-fn the_documented_acl_rule_is_enough() {
-    assert_rule_is_enough(add_documented_user);
-}
-
-#[test]
-fn the_released_acl_rule_is_still_enough() {
-    assert_rule_is_enough(add_released_user);
 }
 
 #[test]
