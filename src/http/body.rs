@@ -1,7 +1,6 @@
 //! Reading and inflating a request's body, within a size, a deadline and the memory budget.
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
@@ -9,7 +8,6 @@ use axum::http::StatusCode;
 use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 use http_body_util::BodyExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::response::HttpError;
@@ -22,32 +20,12 @@ const SLOWEST_BYTES_A_SECOND: f64 = 16_384.0;
 /// How long the rest of a refused body is read and thrown away.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// How many bytes of bodies may be under way together. They are counted in whole blocks, so a
-/// small body takes none.
-pub(super) struct BodyQuota {
-    blocks: Arc<Semaphore>,
-    bytes: usize,
-}
-
-impl BodyQuota {
-    pub(super) fn new(bytes: usize) -> Self {
-        let blocks = Arc::new(Semaphore::new(bytes / BLOCK_BYTES));
-        Self { blocks, bytes }
-    }
-
-    /// The largest body for a route. One that would not fit even alone must not be told to try again.
-    pub(super) fn limit(&self, route_limit: usize) -> usize {
-        route_limit.min(self.bytes.max(BLOCK_BYTES - 1))
-    }
-}
-
-/// A body, with the part of the quota that it holds until its request has been answered.
+/// The body of a request that is under way.
 pub(super) struct RequestBody {
     /// `None` once there is nothing more worth reading.
     body: Option<Body>,
     /// Whether the client sent `Expect: 100-continue`, and so sends no body until it is asked to.
     awaits_continue: bool,
-    blocks: Option<OwnedSemaphorePermit>,
 }
 
 impl RequestBody {
@@ -55,7 +33,6 @@ impl RequestBody {
         Self {
             body: (!body.is_end_stream()).then_some(body),
             awaits_continue,
-            blocks: None,
         }
     }
 
@@ -63,7 +40,6 @@ impl RequestBody {
     pub(super) async fn read(
         &mut self,
         most_bytes: usize,
-        quota: &BodyQuota,
         memory: &Reservation,
         stall_timeout: Duration,
     ) -> Result<Vec<u8>, HttpError> {
@@ -83,7 +59,6 @@ impl RequestBody {
             if received > most_bytes {
                 return Err(too_large("the body", most_bytes).into());
             }
-            self.take_quota(received, quota)?;
             whole.ensure_capacity(match announced {
                 Some(announced) => capacity_for(received, announced),
                 None => received.next_power_of_two(),
@@ -114,29 +89,6 @@ impl RequestBody {
                 "the body came too slowly, and nothing was changed",
             )),
         }
-    }
-
-    fn take_quota(&mut self, bytes: usize, quota: &BodyQuota) -> Result<(), Error> {
-        let held = self
-            .blocks
-            .as_ref()
-            .map_or(0, |blocks| blocks.num_permits());
-        let needed = (bytes / BLOCK_BYTES).saturating_sub(held);
-        if needed == 0 {
-            return Ok(());
-        }
-        let more = quota
-            .blocks
-            .clone()
-            .try_acquire_many_owned(needed as u32)
-            .map_err(|_| {
-                Error::unavailable("too many large requests are under way for --body-memory-mib; try again shortly")
-            })?;
-        match &mut self.blocks {
-            Some(blocks) => blocks.merge(more),
-            none => *none = Some(more),
-        }
-        Ok(())
     }
 }
 

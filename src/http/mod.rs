@@ -43,19 +43,12 @@ struct App {
     service: Service,
     options: Options,
     extension: Option<Arc<dyn Extension>>,
-    body_quota: body::BodyQuota,
     metrics: metrics::HttpMetrics,
 }
 
 impl App {
     fn new(service: Service, options: Options, extension: Option<Arc<dyn Extension>>) -> Arc<Self> {
-        let raised = options
-            .body_memory_bytes
-            .saturating_sub(options::BODY_MEMORY_BYTES);
-        // A body's parsed form takes about as much again.
-        service.memory().widen_default(raised.saturating_mul(2));
         Arc::new(Self {
-            body_quota: body::BodyQuota::new(options.body_memory_bytes),
             metrics: metrics::HttpMetrics::new(),
             service,
             options,

@@ -3,10 +3,6 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::limits::MIB;
-
-pub(super) const BODY_MEMORY_BYTES: usize = 640 * MIB;
-
 /// Who may call the server, and how much it takes on. By default it is open to all.
 #[derive(Clone)]
 #[must_use]
@@ -15,7 +11,6 @@ pub struct Options {
     pub(super) read_token: Option<String>,
     pub(super) cors_origins: Vec<String>,
     pub(super) max_connections: usize,
-    pub(super) body_memory_bytes: usize,
     pub(super) request_timeout: Duration,
     pub(super) drain_timeout: Duration,
 }
@@ -27,7 +22,6 @@ impl Default for Options {
             read_token: None,
             cors_origins: Vec::new(),
             max_connections: 4_096,
-            body_memory_bytes: BODY_MEMORY_BYTES,
             request_timeout: Duration::from_secs(20),
             drain_timeout: Duration::from_secs(8),
         }
@@ -63,13 +57,6 @@ impl Options {
     /// Further connections get a 503; 4,096 unless set, and at most a million.
     pub fn max_connections(mut self, connections: usize) -> Self {
         self.max_connections = connections.clamp(1, 1_000_000);
-        self
-    }
-
-    /// The memory that request bodies may take together, past which a large one gets a 503;
-    /// 640 MiB unless set. They also count against [`Config::memory_bytes`](crate::Config::memory_bytes).
-    pub fn body_memory_bytes(mut self, bytes: usize) -> Self {
-        self.body_memory_bytes = bytes;
         self
     }
 

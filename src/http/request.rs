@@ -74,9 +74,9 @@ impl Request {
         most_bytes: usize,
         parse: impl FnOnce(&[u8], &Reservation) -> Result<T> + Send + 'static,
     ) -> Result<T, HttpError> {
-        let (quota, timeout) = (&self.app.body_quota, self.app.options.request_timeout);
-        let (most_bytes, memory) = (quota.limit(most_bytes), self.reservation());
-        let mut body = self.body.read(most_bytes, quota, &memory, timeout).await?;
+        let timeout = self.app.options.request_timeout;
+        let memory = self.reservation();
+        let mut body = self.body.read(most_bytes, &memory, timeout).await?;
         let gzipped = is_gzipped(&body);
         let length = if gzipped { most_bytes } else { body.len() };
         let parsing = compute(length / BYTES_PER_ELEMENT, move || -> Result<_> {

@@ -52,7 +52,8 @@ impl Config {
                 password: None,
                 certificates: Default::default(),
                 setting_name: method_of,
-                wait_replicas: 0,
+                wait_replicas: None,
+                allow_eviction: false,
                 timeout: Duration::from_secs(3),
             },
             key_prefix: "ft:".to_owned(),
@@ -120,9 +121,16 @@ impl Config {
         self
     }
 
-    /// Acknowledges a write only once this many replicas have it.
+    /// Acknowledges a write only once this many replicas have it. Unless set, a write waits for
+    /// every replica that is in service, so that a failover loses none.
     pub fn wait_replicas(mut self, replicas: usize) -> Self {
-        self.redis.wait_replicas = replicas;
+        self.redis.wait_replicas = Some(replicas);
+        self
+    }
+
+    /// Whether to use a Redis that may evict keys, and so loses data when it is full; false unless set.
+    pub fn allow_eviction(mut self, allowed: bool) -> Self {
+        self.redis.allow_eviction = allowed;
         self
     }
 
@@ -207,6 +215,7 @@ fn method_of(setting: Setting) -> &'static str {
         Setting::ClientCertificate => "Config::redis_client_certificate",
         Setting::TlsName => "Config::redis_tls_name",
         Setting::WaitReplicas => "Config::wait_replicas",
+        Setting::AllowEviction => "Config::allow_eviction",
         Setting::KeyPrefix => "Config::key_prefix",
         Setting::SentinelMaster => "Config::sentinel_master",
     }

@@ -69,7 +69,7 @@ impl Service {
     pub async fn connect(config: Config) -> Result<Self> {
         let service = Self::open(config)?;
         service.ready().await?;
-        service.check().await;
+        service.check().await?;
         Ok(service)
     }
 
@@ -121,8 +121,9 @@ impl Service {
     }
 
     /// Runs the same checks, and logs what is not in order.
-    pub(crate) async fn check(&self) {
-        self.0.store.check().await;
+    /// It fails if the service must not start on this Redis.
+    pub(crate) async fn check(&self) -> Result<()> {
+        self.0.store.check().await
     }
 
     /// The time by Redis's clock, in Unix seconds.

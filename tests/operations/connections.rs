@@ -152,7 +152,7 @@ fn an_answer_that_is_not_read_runs_out_of_time() {
 fn large_bodies_share_a_bounded_memory() {
     let redis = Redis::on_port(&[]);
     let proxy = Proxy::to(&redis);
-    let server = serve(&proxy.url(), &[PATIENT, "--body-memory-mib=2"]);
+    let server = serve(&proxy.url(), &[PATIENT, "--memory-mib=2"]);
     let large = ONE.to_owned() + &" ".repeat(3 << 19);
     proxy.plan(Mishap::Hold, "ft:b:", 1);
     let holder = begin(&server, &(head("POST", ADD, large.len()) + &large));

@@ -69,13 +69,14 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
     let service = Service::open(settings.config(redis_url.clone()))?;
     let legacy = settings.legacy.as_deref();
     // A Redis that is only away may come back, and /readyz says so meanwhile.
-    let (ready, ()) = tokio::join!(service.ready(), service.check());
+    let (ready, checked) = tokio::join!(service.ready(), service.check());
     if let Err(error) = ready
         && (error.kind() == ErrorKind::InvalidInput
             || legacy.is_some_and(LegacyServer::needs_redis_at_start))
     {
         return Err(error.into());
     }
+    checked?;
     let exit = legacy.and_then(|old| old.exit.clone());
     let shutdown =
         stop_signal(exit.unwrap_or_default()).map_err(CliError::io("listen for signals"))?;

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 pub(crate) use finding::{Finding, Verdict};
 
 use super::redis::Survey;
-use super::{Kind, Metrics, Store};
-use crate::error::Result;
+use super::{Kind, Metrics, Setting, Store};
+use crate::error::{Error, Result};
 use crate::support::sync::lock;
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(5);
@@ -50,13 +50,23 @@ impl Store {
 
     /// Runs the checks and updates the metrics. The first time it logs all that is not in order,
     /// and later only news of eviction. While Redis is away it does nothing.
-    pub(crate) async fn check(&self) {
-        if let Ok(survey) = self.survey().await {
-            let mut history = lock(&self.check_history);
-            history.log_findings(rules::judge(&survey));
-            history.count_evictions(&survey, &self.metrics);
-            self.metrics.redis_may_evict.set(may_evict(&survey));
+    ///
+    /// It fails if Redis may evict keys, unless that is allowed.
+    pub(crate) async fn check(&self) -> Result<()> {
+        let Ok(survey) = self.survey().await else {
+            return Ok(());
+        };
+        let mut history = lock(&self.check_history);
+        history.log_findings(rules::judge(&survey));
+        history.count_evictions(&survey, &self.metrics);
+        self.metrics.redis_may_evict.set(may_evict(&survey));
+        if may_evict(&survey) == 1 && !survey.allow_eviction {
+            return Err(Error::invalid(format!(
+                "Redis may evict keys; set its maxmemory-policy to noeviction, or give {}",
+                (survey.setting_name)(Setting::AllowEviction)
+            )));
         }
+        Ok(())
     }
 
     async fn survey(&self) -> Result<Survey> {
@@ -132,6 +142,7 @@ pub(super) async fn keep_checking(store: Weak<Store>) {
     loop {
         tokio::time::sleep(CHECK_INTERVAL).await;
         let Some(store) = store.upgrade() else { return };
-        store.check().await;
+        // A service that is running goes on: the check has logged what it found.
+        let _ = store.check().await;
     }
 }

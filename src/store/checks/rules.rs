@@ -290,6 +290,7 @@ mod tests {
                 ..Primary::default()
             }],
             wait_replicas: 1,
+            allow_eviction: false,
             setting_name: |_| "the setting",
         };
         let found = judge(&survey)

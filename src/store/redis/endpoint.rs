@@ -22,7 +22,9 @@ pub(crate) struct RedisSettings {
     pub username: Option<String>,
     pub password: Option<String>,
     pub certificates: Certificates,
-    pub wait_replicas: usize,
+    /// `None` leaves it to the service.
+    pub wait_replicas: Option<usize>,
+    pub allow_eviction: bool,
     pub timeout: Duration,
     pub setting_name: SettingName,
 }
@@ -35,6 +37,7 @@ pub(crate) enum Setting {
     TlsName,
     SentinelMaster,
     WaitReplicas,
+    AllowEviction,
     KeyPrefix,
 }
 

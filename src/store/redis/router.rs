@@ -25,13 +25,15 @@ pub(crate) struct Redis {
     pub(super) topology: Topology,
     pub(super) health: Health,
     pub(super) wait_replicas: usize,
+    pub(super) allow_eviction: bool,
     pub(super) timeout: Duration,
 }
 
 impl Redis {
     pub(crate) fn new(settings: RedisSettings, key_of: KeyOf, metrics: &Metrics) -> Result<Self> {
         Ok(Self {
-            wait_replicas: settings.wait_replicas,
+            wait_replicas: settings.wait_replicas.unwrap_or(0),
+            allow_eviction: settings.allow_eviction,
             timeout: settings.timeout,
             health: Health::new(metrics.redis_up.clone()),
             topology: Topology::new(settings, key_of, metrics.redis_seconds.clone())?,

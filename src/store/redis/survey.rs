@@ -33,6 +33,7 @@ pub(crate) struct Survey {
     pub arrangement: Arrangement,
     pub primaries: Vec<Primary>,
     pub wait_replicas: usize,
+    pub allow_eviction: bool,
     pub setting_name: SettingName,
 }
 
@@ -86,6 +87,7 @@ impl Redis {
             arrangement,
             primaries,
             wait_replicas: self.wait_replicas,
+            allow_eviction: self.allow_eviction,
             setting_name: settings.setting_name,
         })
     }

@@ -114,7 +114,7 @@ pub(in crate::cli) struct Settings {
     )]
     #[arg(value_parser = duration)]
     redis_timeout: Option<DurationValue>,
-    /// Acknowledge a write only once this many replicas have it [default: 0]
+    /// Acknowledge a write only once this many replicas have it [default: all that are in service]
     #[arg(
         long,
         env = "FORGETTABLE_WAIT_REPLICAS",
@@ -122,6 +122,15 @@ pub(in crate::cli) struct Settings {
         help_heading = "Redis"
     )]
     wait_replicas: Option<u16>,
+    /// Start even though Redis may evict keys, which loses data when it is full
+    #[arg(
+        long,
+        env = "FORGETTABLE_ALLOW_EVICTION",
+        value_name = "BOOL",
+        help_heading = "Redis"
+    )]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    allow_eviction: Option<bool>,
     /// What every key begins with [default: ft:]
     #[arg(
         long,
@@ -242,7 +251,7 @@ pub(in crate::cli) struct Settings {
     )]
     #[arg(value_parser = duration)]
     drain_timeout: Option<DurationValue>,
-    /// Memory for requests, their answers and caches together [default: 768]
+    /// Memory for requests, answers, caches and alerts together [default: 768]
     #[arg(
         long,
         env = "FORGETTABLE_MEMORY_MIB",
@@ -250,22 +259,6 @@ pub(in crate::cli) struct Settings {
         help_heading = "Limits"
     )]
     memory_mib: Option<u32>,
-    /// The most of that memory for the bodies of requests under way [default: 640]
-    #[arg(
-        long,
-        env = "FORGETTABLE_BODY_MEMORY_MIB",
-        value_name = "MIB",
-        help_heading = "Limits"
-    )]
-    body_memory_mib: Option<u32>,
-    /// The most of that memory for cached catalogs [default: 512]
-    #[arg(
-        long,
-        env = "FORGETTABLE_CATALOG_CACHE_MIB",
-        value_name = "MIB",
-        help_heading = "Limits"
-    )]
-    catalog_cache_mib: Option<u32>,
 
     #[arg(skip)]
     policy: Vec<Rule>,

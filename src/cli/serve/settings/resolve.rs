@@ -58,6 +58,7 @@ impl Settings {
             redis_tls_name: self.redis_tls_name.or(file.redis_tls_name),
             redis_timeout: self.redis_timeout.or(file.redis_timeout),
             wait_replicas: self.wait_replicas.or(file.wait_replicas),
+            allow_eviction: self.allow_eviction.or(file.allow_eviction),
             key_prefix: self.key_prefix.or(file.key_prefix),
             data_dir: self.data_dir.or(file.data_dir),
             appendfsync: self.appendfsync.or(file.appendfsync),
@@ -77,8 +78,6 @@ impl Settings {
             request_timeout: self.request_timeout.or(file.request_timeout),
             drain_timeout: self.drain_timeout.or(file.drain_timeout),
             memory_mib: self.memory_mib.or(file.memory_mib),
-            body_memory_mib: self.body_memory_mib.or(file.body_memory_mib),
-            catalog_cache_mib: self.catalog_cache_mib.or(file.catalog_cache_mib),
             redis_url: list(self.redis_url, file.redis_url),
             cors_origin: list(self.cors_origin, file.cors_origin),
             policy: file.policy,
@@ -137,8 +136,8 @@ impl Settings {
                 "--redis-timeout and --request-timeout must be above 0",
             ),
             (
-                self.max_connections == Some(0) || self.body_memory_mib == Some(0),
-                "--max-connections and --body-memory-mib must be above 0",
+                self.max_connections == Some(0),
+                "--max-connections must be above 0",
             ),
             (self.memory_mib == Some(0), "--memory-mib must be above 0"),
             (
@@ -177,9 +176,9 @@ impl Settings {
             redis_tls_name(&self.redis_tls_name),
             redis_timeout(self.redis_timeout.map(|span| span.0)),
             wait_replicas(self.wait_replicas.map(usize::from)),
+            allow_eviction(self.allow_eviction),
             key_prefix(&self.key_prefix),
             memory_bytes(self.memory_mib.map(bytes)),
-            catalog_cache_bytes(self.catalog_cache_mib.map(bytes)),
         );
         if let Some(certificate) = &self.redis_cert_file {
             let key = self.redis_key_file.as_ref().unwrap_or(certificate);
@@ -199,7 +198,6 @@ impl Settings {
             max_connections(self.max_connections),
             request_timeout(self.request_timeout.map(|span| span.0)),
             drain_timeout(self.drain_timeout.map(|span| span.0)),
-            body_memory_bytes(self.body_memory_mib.map(bytes)),
         );
         options
     }
@@ -212,6 +210,7 @@ fn flag_of(setting: Setting) -> &'static str {
         Setting::ClientCertificate => "--redis-cert-file",
         Setting::TlsName => "--redis-tls-name",
         Setting::WaitReplicas => "--wait-replicas",
+        Setting::AllowEviction => "--allow-eviction",
         Setting::KeyPrefix => "--key-prefix",
         Setting::SentinelMaster => "--sentinel-master",
     }
