@@ -24,5 +24,6 @@ mod openapi;
 mod patterns;
 mod policies;
 mod reads;
+mod stored;
 mod transfer;
 mod viewers;

@@ -1,11 +1,11 @@
 //! Export and import, and the files and keys that released versions wrote.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpStream;
+use std::io::Write;
 use std::process::{Output, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::stored::redis_after;
 use crate::support::world::half_life;
 use crate::support::{Api, Redis, START, assert_close, forgettable};
 
@@ -120,12 +120,7 @@ fn ten_minutes_on(redis: Redis) -> Api {
 
 #[test]
 fn the_keys_of_format_1_open() {
-    let redis = Redis::on_port(&[]);
-    let mut stream = TcpStream::connect(("127.0.0.1", redis.port())).unwrap();
-    stream.write_all(KEYS_V1.as_bytes()).unwrap();
-    let mut replies = BufReader::new(stream).lines().take(KEYS_V1.lines().count());
-    assert!(replies.all(|reply| reply.unwrap().starts_with(':')));
-    let api = ten_minutes_on(redis);
+    let api = ten_minutes_on(redis_after(KEYS_V1.as_bytes()));
     let again = api.with("idempotency-key", "k").post(
         "/v1/distributions/plain/increments",
         r#"{"bin":"b","by":3}"#,

@@ -1,0 +1,198 @@
+//! What commit 24196f2 stored opens whole: its keys, its export and its data directory.
+//!
+//! `tests/fixtures/record.py` recorded them, with what that release answered about them.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+
+use flate2::read::GzDecoder;
+use serde_json::{Value, json};
+
+use crate::support::{Api, Redis, START, Server, assert_close, feed_ids};
+
+/// The recording took under five seconds, and its half-lives are a day or more.
+const FADED_MEANWHILE: f64 = 5.0 * std::f64::consts::LN_2 / 86_400.0;
+
+fn fixture(name: &str) -> PathBuf {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v2");
+    fixtures.join(name)
+}
+
+fn unzipped(name: &str) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let file = fs::File::open(fixture(name)).unwrap();
+    GzDecoder::new(file).read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+fn recorded() -> Value {
+    serde_json::from_slice(&unzipped("answers.json.gz")).unwrap()
+}
+
+/// A Redis that has run these commands, each of which answers with a number.
+pub fn redis_after(commands: &[u8]) -> Redis {
+    let redis = Redis::on_port(&[]);
+    let mut stream = TcpStream::connect(("127.0.0.1", redis.port())).unwrap();
+    stream.write_all(commands).unwrap();
+    stream.write_all(b"QUIT\r\n").unwrap();
+    for reply in BufReader::new(stream).lines() {
+        let reply = reply.unwrap();
+        assert!(reply.starts_with(':') || reply == "+OK", "{reply}");
+    }
+    redis
+}
+
+/// A service whose clock stands at the time of the recording.
+fn at_the_time(redis: Redis) -> Api {
+    let api = Api::start_with(redis, |config| config, Default::default());
+    api.clock
+        .advance(recorded()["at"].as_f64().unwrap() - START);
+    api
+}
+
+/// Checks that `ours` has all that `theirs` does. An answer may have gained fields since.
+#[track_caller]
+fn assert_holds(ours: &Value, theirs: &Value, place: &str) {
+    match (ours, theirs) {
+        (Value::Object(ours), Value::Object(theirs)) => {
+            for (field, value) in theirs.iter().filter(|(field, _)| *field != "as_of") {
+                let own = ours.get(field).unwrap_or(&Value::Null);
+                assert_holds(own, value, &format!("{place}.{field}"));
+            }
+        }
+        (Value::Array(ours), Value::Array(theirs)) => {
+            assert_eq!(ours.len(), theirs.len(), "{place}");
+            for (index, (own, value)) in ours.iter().zip(theirs).enumerate() {
+                assert_holds(own, value, &format!("{place}[{index}]"));
+            }
+        }
+        (Value::Number(ours), Value::Number(theirs)) => {
+            let (ours, theirs) = (ours.as_f64().unwrap(), theirs.as_f64().unwrap());
+            let is_close = (ours - theirs).abs() <= FADED_MEANWHILE * theirs.abs();
+            assert!(is_close, "{place} is {ours}, not {theirs}");
+        }
+        _ => assert_eq!(ours, theirs, "{place}"),
+    }
+}
+
+/// The lines of an export in a fixed order. A watch's model is left out, since it is compared by
+/// the history and the anomalies that it gives.
+fn export_lines(export: &[u8]) -> Value {
+    let lines = serde_json::Deserializer::from_slice(export).into_iter::<Value>();
+    let mut lines: Vec<Value> = lines.map(Result::unwrap).collect();
+    for line in &mut lines {
+        if let Some(watch) = line.get_mut("watch") {
+            *watch = json!(true);
+        }
+        if let Some(Value::Array(lists)) = line.pointer_mut("/part/lists") {
+            lists.sort_by_key(|list| list["of"].to_string());
+        }
+    }
+    lines.sort_by_key(|line| {
+        [&line["distribution"], &line["part"]["viewer"]["id"]].map(Value::to_string)
+    });
+    lines.into()
+}
+
+#[track_caller]
+fn assert_same_export(api: &Api) {
+    let ours = export_lines(api.get("/v1/export").text.as_bytes());
+    let theirs = export_lines(&unzipped("export.jsonl.gz"));
+    assert_holds(&ours, &theirs, "the export");
+}
+
+#[test]
+fn its_keys_give_the_answers_and_the_export_that_they_gave() {
+    let api = at_the_time(redis_after(&unzipped("keys.resp.gz")));
+    for (path, answer) in recorded()["answers"].as_object().unwrap() {
+        assert_holds(&api.get(path).ok(), answer, path);
+    }
+    assert_same_export(&api);
+}
+
+#[test]
+fn its_keys_still_keep_retries_actors_and_pages_from_repeating() {
+    let api = at_the_time(redis_after(&unzipped("keys.resp.gz")));
+    let keyed = |key| api.with("idempotency-key", key);
+    let order = json!({"bin": "b", "by": 3});
+    let again = keyed("order-1").post("/v1/distributions/plain/increments", order);
+    assert_eq!(again.ok()["repeated"], 1);
+    let reload = json!({"bin": "/", "actor": "ann"});
+    let again = api.post("/v1/distributions/pages/increments", reload);
+    assert_eq!(again.ok()["deduplicated"], 1);
+
+    let feed = "/v1/catalogs/videos/feed?viewer=ann";
+    let again = keyed("page-1").get(&format!("{feed}&exclude=v6&exclude=v7"));
+    assert_eq!(feed_ids(&again.ok()), ["v5"]);
+    let mut unseen = feed_ids(&api.get(feed).ok());
+    unseen.sort();
+    assert_eq!(unseen, ["v6", "v7"]);
+}
+
+#[test]
+fn its_distributions_go_on_being_counted_and_read() {
+    let api = at_the_time(redis_after(&unzipped("keys.resp.gz")));
+    for name in recorded()["answers"]["/v1/distributions"]["names"]
+        .as_array()
+        .unwrap()
+    {
+        let path = format!("/v1/distributions/{}", name.as_str().unwrap());
+        let total = || {
+            api.get(&format!("{path}?decay=expected")).ok()["z"]
+                .as_f64()
+                .unwrap()
+        };
+        let before = total();
+        api.post(
+            &format!("{path}/increments"),
+            json!({"bin": "new", "by": 7}),
+        )
+        .ok();
+        assert_close(total(), before + 7.0, 1e-12);
+        let read = api.get(&format!("{path}?bin=new")).ok();
+        assert_eq!(read["bins"][0]["count"], 7, "{name}");
+    }
+    let history = api.get("/v1/distributions/quiet/history").ok();
+    assert_eq!(history["steps"][0]["observed"], 8);
+}
+
+#[test]
+fn its_export_imports_whole() {
+    let api = at_the_time(Redis::start());
+    let imported = api.try_send("POST", "/v1/import", &unzipped("export.jsonl.gz"));
+    assert_eq!(
+        imported.unwrap().ok(),
+        json!({"distributions": 9, "catalogs": 2})
+    );
+    assert_same_export(&api);
+    let history = "/v1/distributions/site/history";
+    assert_holds(
+        &api.get(history).ok(),
+        &recorded()["answers"][history],
+        history,
+    );
+}
+
+#[test]
+fn its_data_directory_opens() {
+    let data = tempfile::tempdir().unwrap();
+    let copy = data.path().join("appendonlydir");
+    fs::create_dir(&copy).unwrap();
+    for file in fs::read_dir(fixture("appendonlydir")).unwrap() {
+        let file = file.unwrap();
+        fs::copy(file.path(), copy.join(file.file_name())).unwrap();
+    }
+    let server = Server::serve(&["--data-dir", data.path().to_str().unwrap()]);
+    let bins = json!([{"bin": "US", "count": 9, "p": 0.9}, {"bin": "DE", "count": 1, "p": 0.1}]);
+    assert_eq!(server.get("/v1/distributions/kept").ok()["bins"], bins);
+    for part in ["", "/policy", "/blocks"] {
+        let path = format!("/v1/catalogs/videos{part}");
+        assert_holds(
+            &server.get(&path).ok(),
+            &recorded()["answers"][&path],
+            &path,
+        );
+    }
+}
