@@ -61,11 +61,11 @@ fn check_length(what: &str, text: &str, most: usize) -> Result<()> {
 }
 
 pub(crate) fn check_by(by: f64) -> Result<()> {
-    if BY.contains(&by) {
+    if by == 0.0 || BY.contains(&by) {
         return Ok(());
     }
     Err(Error::invalid(format!(
-        "by is {by:?}; it must be from 0.001 to 1e15"
+        "by is {by:?}; it must be from 0.001 to 1e15, or 0"
     )))
 }
 

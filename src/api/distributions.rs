@@ -1,5 +1,7 @@
 //! The answers to reads of distributions.
 
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
 use super::values::{count, rfc3339};
@@ -8,6 +10,12 @@ use crate::distribution::{Bin, Distribution};
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub(crate) struct Sample {
+    /// Present if every observation is forgotten. Each bin is then shown as 1, so the shares are equal.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub forgotten: bool,
+    /// Present if `max_bins` has dropped bins. Their counts are still in the total.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub capped: bool,
     /// Distinct bins, in draw order.
     pub bins: Vec<Bin>,
 }
@@ -32,8 +40,14 @@ struct DistributionJson {
     /// The total of all its counts, those left out of `bins` too.
     #[serde(serialize_with = "count")]
     z: f64,
-    /// How many bins it has, those left out of `bins` too.
+    /// How many bins a read of all of it would list.
     bin_count: usize,
+    /// Present if every observation is forgotten. Each bin is then shown as 1, so the shares are equal.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    forgotten: bool,
+    /// Present if `max_bins` has dropped bins. Their counts are still in the total.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    capped: bool,
     /// The bins that were asked for, largest first.
     bins: Vec<Bin>,
 }

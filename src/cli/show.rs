@@ -55,11 +55,11 @@ struct ReadFlags {
     #[arg(long, allow_hyphen_values = true, value_parser = non_empty)]
     bin: Vec<String>,
     /// Show expected counts, which draws and stores nothing
-    #[arg(long)]
+    #[arg(long, alias = "no-floor")]
     expected: bool,
-    /// Show expected counts under 1 as they are, not as 1
+    /// Show no bin below 1, forgotten ones too
     #[arg(long)]
-    no_floor: bool,
+    floor: bool,
 }
 
 impl ReadFlags {
@@ -68,10 +68,8 @@ impl ReadFlags {
         options.selection.top =
             top_or_screenful(self.top, is_for_people).filter(|_| self.bin.is_empty());
         options.expected = self.expected;
-        match self.no_floor {
-            true => options.without_floor(),
-            false => options,
-        }
+        options.selection.floor = self.floor;
+        options
     }
 }
 
@@ -151,5 +149,12 @@ fn describe(title: &str, read: &Distribution, flags: &ReadFlags) -> String {
     if hidden > 0 && flags.bin.is_empty() {
         text += &format!("\n… and {hidden} more (--top {} shows all)", read.bin_count);
     }
-    text.trim_end().to_owned()
+    let mut text = text.trim_end().to_owned();
+    if read.forgotten {
+        text += "\nEvery observation is forgotten, so each bin shows 1. --expected shows what is left of them.";
+    }
+    if read.capped {
+        text += "\nThe total includes bins that max_bins has dropped.";
+    }
+    text
 }

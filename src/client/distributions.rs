@@ -37,10 +37,18 @@ impl Client {
 
     /// Draws up to `k` distinct bins, each in proportion to its count. A seed makes it repeatable.
     pub fn sample(&self, name: &str, k: usize, seed: Option<u64>) -> Result<Vec<Bin>> {
+        self.sample_at(Route::distribution(name).then("sample"), k, seed)
+    }
+
+    /// As [`Client::sample`], with [no bin below 1](ReadOptions::floor).
+    pub fn sample_with_floor(&self, name: &str, k: usize, seed: Option<u64>) -> Result<Vec<Bin>> {
         let route = Route::distribution(name).then("sample");
-        Ok(self
-            .get::<Sample>(&route.query("k", [k]).query("seed", seed))?
-            .bins)
+        self.sample_at(route.query("floor", [true]), k, seed)
+    }
+
+    fn sample_at(&self, route: Route, k: usize, seed: Option<u64>) -> Result<Vec<Bin>> {
+        let sample: Sample = self.get(&route.query("k", [k]).query("seed", seed))?;
+        Ok(sample.bins)
     }
 
     /// How far the distribution `name` departs from the distribution `to`.
@@ -116,7 +124,7 @@ fn reading(route: Route, options: &ReadOptions) -> Route {
     let max_age = Some(options.max_age).filter(|age| !age.is_zero());
     selecting(route, options)
         .query("decay", options.expected.then_some("expected"))
-        .query("floor", options.selection.without_floor.then_some(false))
+        .query("floor", options.selection.floor.then_some(true))
         .query("max_age", max_age.map(format_duration))
 }
 

@@ -28,7 +28,7 @@ pub struct Comparison {
     pub as_of: f64,
     /// The Jensen–Shannon divergence in bits: 0 for equal shares, 1 for no bin in common.
     pub divergence: f64,
-    /// Whether either side is so near its `max_bins` that bins may have been dropped. One that was
+    /// Whether either side has dropped bins, or is so near its `max_bins` that it may have. One that was
     /// dropped and came back can then pass for a mover, and `surprise` is 0 for small changes.
     pub capped: bool,
     /// Trending only: whether the baseline is still so like the distribution itself that a true rise
@@ -48,7 +48,7 @@ pub struct Comparison {
 pub struct Departure {
     /// Its name.
     pub bin: String,
-    /// Its expected count, with no floor.
+    /// Its expected count.
     pub count: f64,
     /// Its share now.
     pub p: f64,
@@ -137,9 +137,11 @@ impl FullComparison {
         for (bin, count) in usual.expected_counts() {
             counts.entry(bin).or_default().1 = count;
         }
-        let total =
-            |stored: &StoredDistribution| stored.expected_counts().fold(0.0, |z, bin| z + bin.1);
-        let (z, usual_z) = (total(recent), total(usual));
+        let [dropped, usual_dropped] = [recent, usual].map(|side| side.header.dropped_at(side.now));
+        let z = recent.expected_counts().fold(dropped, |z, bin| z + bin.1);
+        let usual_z = usual
+            .expected_counts()
+            .fold(usual_dropped, |z, bin| z + bin.1);
         let comparable = z > 0.0 && usual_z > 0.0;
         let variance = share_variance((recent, z), (usual, usual_z), relation);
         // The time observed starts at the first event, so the first few would seem to come at a
@@ -152,7 +154,11 @@ impl FullComparison {
         let doubt = share(lost.unwrap_or(0.0), z);
         let usual_doubt = share(usual_lost.unwrap_or(0.0), usual_z);
 
+        // What each side has dropped counts as one more bin.
         let mut divergence = 0.0;
+        if comparable {
+            divergence = jensen_shannon_term(dropped / z, usual_dropped / usual_z);
+        }
         let mut bins: Vec<Departure> = Vec::with_capacity(counts.len());
         for (bin, (count, usual_count)) in counts {
             let (p, baseline_p) = (share(count, z), share(usual_count, usual_z));
@@ -189,7 +195,7 @@ impl FullComparison {
             as_of: recent.now,
             divergence: f64::clamp(divergence, 0.0, 1.0),
             too_young: relation == Relation::Baseline && is_too_young(recent, usual),
-            capped: lost.or(usual_lost).is_some(),
+            capped: lost.or(usual_lost).is_some() || dropped + usual_dropped > 0.0,
             rate: exposures.map(|(seconds, _)| z / seconds),
             baseline_rate: exposures.map(|(_, seconds)| usual_z / seconds),
             bins: Vec::new(),
@@ -230,7 +236,7 @@ fn share(count: f64, z: f64) -> f64 {
 }
 
 /// Estimates how much a bin may have lost to `max_bins`; `None` if the set is less full than an
-/// eviction leaves it. Nothing records the loss, so the median count stands in for it: a bin much
+/// eviction leaves it. Only the sum of all losses is recorded, so the median count stands in for it: a bin much
 /// larger than that is never among those evicted.
 fn likely_loss(stored: &StoredDistribution) -> Option<f64> {
     let max_bins = stored.header.policy.max_bins as usize;

@@ -1,154 +1,134 @@
-//! Decay at read time: drawing what was forgotten since the latest event.
+//! Decay at read time: drawing which observations have been forgotten.
+//!
+//! A draw never changes a score. What it stores is each bin's luck: the drawn count less the
+//! expected one. Luck fades at the same rate as the count, and an increment only adds to the count,
+//! so their sum is what the next draw goes on from. Every other reader ignores luck, and therefore
+//! gets the same answer however often the distribution has been drawn.
 
+use foldhash::HashMap;
 use rand::Rng;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::stored::FADED_BELOW;
-use super::{Header, Linear, Reading, State, StoredDistribution};
-use crate::distribution::decay::{round_randomly, survivors};
+use super::decay::{round_randomly, survivors};
+use super::linear::LinearCounts;
+use super::{DEAD_BELOW, Header, Reading, StoredDistribution};
+use crate::time::LONGEST_SECONDS;
 
-/// Bins smaller than this are seldom compared, so their noise is left out of `spread`.
-const SMALLEST_COMPARED: f64 = 3.0;
+/// Luck below this is not stored, and all luck expires once the whole distribution is below it. The
+/// chance that a forgotten observation comes back for that reason is as small.
+const NEGLIGIBLE: f64 = 1e-9;
+/// A rescale rounds scores by less than this part of their size.
+const SCORE_PRECISION: f64 = 1e-12;
+/// What `max_bins` dropped is drawn like one more bin, under this key.
+const DROPPED_KEY: u64 = 0;
 
-/// A distribution after a draw, with what it takes to store it.
-pub(crate) struct Draw {
-    before: Header,
-    pub after: Header,
-    /// Each bin with its old score and its new count.
-    bins: Vec<(String, f64, f64)>,
+/// How far the last draw was from the expected counts. The default stands for no draw yet.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Luck {
+    pub drawn_at: f64,
+    /// When it stops being of use; infinite for never.
+    pub expires_at: f64,
+    /// By a hash of the bin's name, as it was at `drawn_at`.
+    pub by_bin: HashMap<u64, f64>,
 }
 
-/// What a draw did to one bin.
-pub(crate) enum Change<'a> {
-    Set(&'a str, f64),
-    Removed(&'a str),
+/// What a draw must store, so that the next one goes on from it.
+pub(crate) enum DrawUpdate {
+    Luck(Luck),
+    /// The linear rule stops at zero, so its draws cannot be kept apart from its counts.
+    Counts(LinearCounts),
+}
+
+/// One draw under the law of half-lives, while it goes from bin to bin.
+struct Drawing<'a> {
+    old: &'a HashMap<u64, f64>,
+    new: HashMap<u64, f64>,
+    /// What is left of the old luck at the time from which this draw starts.
+    old_left: f64,
+    /// The mean lifetimes from that time until now.
+    lifetimes: f64,
+    used_chance: bool,
+}
+
+impl Drawing<'_> {
+    /// Draws a bin's count from its expected ones at the start and now.
+    fn count(&mut self, key: u64, at_start: f64, now: f64, rng: &mut impl Rng) -> f64 {
+        let luck = self.old.get(&key).map_or(0.0, |luck| luck * self.old_left);
+        let start = snap_to_whole((at_start + luck).max(0.0));
+        self.used_chance |= start.fract() > 0.0 || (start > 0.0 && self.lifetimes > 0.0);
+        let count = survivors(round_randomly(start, rng), self.lifetimes, rng);
+        if (count - now).abs() >= NEGLIGIBLE {
+            self.new.insert(key, count - now);
+        }
+        count
+    }
+}
+
+/// A count and its luck add up to a whole number but for rounding errors, which must not be drawn
+/// upwards, or an idle count could rise.
+fn snap_to_whole(count: f64) -> f64 {
+    let whole = count.round();
+    let is_whole = (count - whole).abs() <= NEGLIGIBLE + SCORE_PRECISION * count;
+    if is_whole { whole } else { count }
 }
 
 impl StoredDistribution {
-    /// Whether a draw now would involve no randomness and no decay.
+    /// Draws every bin's count now, going on from the last draw.
     ///
-    /// This looks only at what is stored. Skipping a write-back because of what a draw gave
-    /// would draw the same interval again, and forget too much.
-    pub(crate) fn needs_no_draw(&self) -> bool {
-        let Header { policy, state, .. } = &self.header;
-        let rate = policy.linear.map_or(policy.half_life.rate(), |r| r.rate);
-        let is_kept = |score: f64| match score < FADED_BELOW {
-            true => !policy.prune,
-            false => score.fract() == 0.0,
-        };
-        (rate == 0.0 || self.now.max(state.latest) == state.origin)
-            && self.scores.iter().all(|(_, score)| is_kept(*score))
-    }
-
-    /// Draws every bin's count at `now`.
-    pub(crate) fn draw(self, rng: &mut impl Rng) -> Draw {
-        let linear = self.header.policy.linear;
-        self.draw_by(linear, rng)
-    }
-
-    /// As [`StoredDistribution::draw`], but the time since the latest event passes under `linear`
-    /// if that is given. goforget's readers may ask for a rate of their own.
-    pub(crate) fn draw_by(self, linear: Option<Linear>, rng: &mut impl Rng) -> Draw {
-        let before = self.header;
-        let idle = before.idle(self.now);
-        let lifetimes = before.policy.half_life.rate() * idle;
-        let count_of = before.counts_at(before.state.latest);
-
-        let (mut rounding_noise, mut compared) = (0.0, 0.0_f64);
-        let mut draw = |score: f64| {
-            let count = count_of(score);
-            if count >= SMALLEST_COMPARED {
-                rounding_noise += count.fract() * (1.0 - count.fract()) / count;
-                compared += 1.0;
-            }
-            let whole = round_randomly(count, rng);
-            match linear {
-                Some(rule) => rule.survivors(whole, idle, rng),
-                None => survivors(whole, lifetimes, rng),
-            }
-        };
-        let bins: Vec<_> = (self.scores.into_iter())
-            .map(|(bin, score)| (bin, score, draw(score)))
-            .collect();
-
-        let survival = (-lifetimes).exp();
-        let spread = before.state.spread + rounding_noise / compared.max(1.0);
-        let now = before.state.latest.max(self.now);
-        let state = State {
-            z: match before.policy.linear {
-                Some(_) => 0.0,
-                None => bins.iter().fold(0.0, |z, (_, _, count)| z + count),
-            },
-            origin: now,
-            latest: now,
-            exposure: before.exposure(now),
-            spread: spread * survival + (1.0 - survival),
-            ..before.state
-        };
-        let after = Header { state, ..before };
-        Draw {
-            before,
-            after,
-            bins,
+    /// There is nothing to store only if the draw took no chance. Leaving one out because of how it
+    /// fell would draw the same interval again, and forget too much.
+    pub(crate) fn draw(self, luck: &Luck, rng: &mut impl Rng) -> (Reading, Option<DrawUpdate>) {
+        let header = self.header;
+        if let Some(rule) = header.policy.linear {
+            let (reading, counts) = rule.draw(self, rng);
+            return (reading, counts.map(DrawUpdate::Counts));
         }
+        let none = Luck::default();
+        let luck = if self.now < luck.expires_at {
+            luck
+        } else {
+            &none
+        };
+        let rate = header.policy.half_life.rate();
+        // Up to the latest event the counts fade by their means. That keeps fresh events whole.
+        let start = header.state.latest.max(luck.drawn_at);
+        let now = self.now.max(start);
+        let mut drawing = Drawing {
+            old: &luck.by_bin,
+            new: HashMap::with_capacity_and_hasher(self.scores.len(), Default::default()),
+            old_left: (-rate * (start - luck.drawn_at)).exp(),
+            lifetimes: rate * (now - start),
+            used_chance: false,
+        };
+
+        let (at_start, at_now) = (header.counts_at(start), header.counts_at(now));
+        let mut draw = |key, score| drawing.count(key, at_start(score), at_now(score), rng);
+        let dropped = draw(DROPPED_KEY, header.state.dropped);
+        let counts = self.scores.into_iter().map(|(bin, score)| {
+            let count = draw(xxh3_64(bin.as_bytes()), score);
+            (bin, count, score)
+        });
+        let reading = Reading::whole(&header, now, counts, dropped);
+
+        let luck = Luck {
+            drawn_at: now,
+            expires_at: expiry(&header, now),
+            by_bin: drawing.new,
+        };
+        let is_of_use = drawing.used_chance && luck.expires_at > now;
+        (reading, is_of_use.then_some(DrawUpdate::Luck(luck)))
     }
 }
 
-impl Draw {
-    /// What must be stored: the bins whose score has changed, or with `all`, every bin.
-    pub(crate) fn changes(&self, all: bool) -> impl Iterator<Item = Change<'_>> {
-        self.bins.iter().filter_map(move |(bin, score, count)| {
-            if self.is_dead(*count) {
-                return Some(Change::Removed(bin));
-            }
-            let new_score = new_score(&self.before, *score, *count);
-            (all || new_score != *score).then_some(Change::Set(bin, new_score))
-        })
-    }
-
-    pub(crate) fn is_gone(&self) -> bool {
-        let live = self.bins.iter().filter(|bin| !self.is_dead(bin.2));
-        self.after.is_gone(live.count())
-    }
-
-    pub(crate) fn lifetime(&self) -> Option<f64> {
-        let largest = self.bins.iter().map(|bin| bin.2).fold(1.0, f64::max);
-        self.after.lifetime(largest)
-    }
-
-    pub(crate) fn into_reading(self) -> Reading {
-        let counts = self
-            .bins
-            .into_iter()
-            .map(|(bin, score, count)| (bin, count, new_score(&self.before, score, count)));
-        Reading::whole(&self.after, self.after.state.latest, counts)
-    }
-
-    fn is_dead(&self, count: f64) -> bool {
-        count == 0.0 && self.after.policy.prune
-    }
-}
-
-/// What is stored for a bin that had `score`, and was drawn as `count`.
-///
-/// If bins drawn as 0 were stored as 0 they would all tie, and last week's would be listed among this
-/// morning's. So each keeps a score that is far too small to count, and that grows with the time at
-/// which its expected count fell to 1.
-fn new_score(before: &Header, score: f64, count: f64) -> f64 {
-    if count > 0.0 || before.policy.linear.is_some() {
-        return count;
-    }
-    if score < FADED_BELOW {
-        return score;
-    }
-    let faded_at = match before.policy.half_life.rate() {
-        0.0 => score,
-        rate => before.state.origin + score.ln() / rate,
+/// When the luck of a draw at `now` is to go: once the counts have faded away, and never after the
+/// distribution does, or it would pass to a new one of that name.
+fn expiry(header: &Header, now: f64) -> f64 {
+    let Header { policy, state } = header;
+    let least = if policy.prune { DEAD_BELOW } else { NEGLIGIBLE };
+    let total = header.counts_at(now)(state.z + state.dropped);
+    let faded_at = match policy.half_life.rate() {
+        0.0 => f64::INFINITY,
+        rate => now + ((total / least).ln() / rate).min(LONGEST_SECONDS),
     };
-    // A long half-life can put that time before 1970. This keeps it positive and in order.
-    let positive = if faded_at >= 1.0 {
-        faded_at
-    } else {
-        1.0 / (2.0 - faded_at)
-    };
-    positive.min(1e10) * FADED_BELOW / 1e11
+    faded_at.min(header.expires_at())
 }

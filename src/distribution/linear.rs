@@ -6,9 +6,10 @@
 
 use rand::Rng;
 
-use super::decay::{HalfLife, poisson};
-use super::{Decay, Policy};
+use super::decay::{HalfLife, poisson, round_randomly};
+use super::{Decay, Header, Policy, Reading, State, StoredDistribution};
 use crate::error::{Error, ErrorKind, Result};
+use crate::time::LONGEST_SECONDS;
 
 /// The settings of the linear rule.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,6 +18,16 @@ pub(crate) struct Linear {
     pub rate: f64,
     /// The key outlives the mean life of its largest bin by this many standard deviations.
     pub expire_sigma: f64,
+}
+
+/// A linear distribution after a draw, as it is to be stored.
+pub(crate) struct LinearCounts {
+    pub header: Header,
+    pub changed: Vec<(String, f64)>,
+    pub removed: Vec<String>,
+    pub is_gone: bool,
+    /// The seconds that the key has to live; `None` leaves that as it is.
+    pub lifetime: Option<f64>,
 }
 
 impl Linear {
@@ -46,15 +57,63 @@ impl Linear {
         self.rate * seconds
     }
 
-    /// Draws what is left of a whole count after so many seconds.
-    pub(super) fn survivors(self, count: f64, seconds: f64, rng: &mut impl Rng) -> f64 {
-        (count - poisson(self.loss(seconds), rng)).max(0.0)
+    /// Draws every bin's count now. The time since the latest event passes under this rule, which
+    /// need not be the stored one, since goforget's readers may ask for a rate of their own.
+    pub(crate) fn draw(
+        self,
+        stored: StoredDistribution,
+        rng: &mut impl Rng,
+    ) -> (Reading, Option<LinearCounts>) {
+        let before = stored.header;
+        let now = before.state.latest.max(stored.now);
+        let loss = self.loss(before.idle(now));
+        let count_of = before.counts_at(before.state.latest);
+        let state = State {
+            origin: now,
+            latest: now,
+            exposure: before.exposure(now),
+            ..before.state
+        };
+        let header = Header { state, ..before };
+
+        let (mut changed, mut removed) = (Vec::new(), Vec::new());
+        let counts = stored.scores.into_iter().map(|(bin, score)| {
+            let count = (round_randomly(count_of(score), rng) - poisson(loss, rng)).max(0.0);
+            if header.is_dead(count) {
+                removed.push(bin.clone());
+            } else if count != score {
+                changed.push((bin.clone(), count));
+            }
+            (bin, count, count)
+        });
+        let reading = Reading::whole(&header, now, counts, 0.0);
+
+        // Time that has passed is stored even if nothing was lost in it, or it would be drawn again.
+        let has_drained = self.loss(now - before.state.origin) > 0.0;
+        let has_changed = has_drained || !changed.is_empty() || !removed.is_empty();
+        let largest = reading.counts.first().map_or(0.0, |bin| bin.1);
+        let counts = LinearCounts {
+            header,
+            changed,
+            removed,
+            is_gone: reading.is_gone,
+            lifetime: self.lifetime(&header, largest.max(1.0)),
+        };
+        (reading, has_changed.then_some(counts))
     }
 
-    /// The seconds that the key has to live; `None` if nothing is ever lost.
-    pub(super) fn lifetime(self, largest_count: f64) -> Option<f64> {
-        let mean = largest_count / self.rate;
-        (self.rate > 0.0).then(|| (mean + self.expire_sigma * mean.sqrt()).floor().max(1.0))
+    /// How long the key has to live after a draw. `lifetime_of` in `saving.lua` does the same for writes.
+    fn lifetime(self, header: &Header, largest_count: f64) -> Option<f64> {
+        // The watch has a key with the same lifetime, which a read cannot change.
+        if header.policy.watch.is_some() {
+            return None;
+        }
+        let mut seconds = header.expires_at() - header.state.origin;
+        if self.rate > 0.0 && !header.policy.pinned {
+            let mean = largest_count / self.rate;
+            seconds = seconds.min((mean + self.expire_sigma * mean.sqrt()).floor().max(1.0));
+        }
+        seconds.is_finite().then(|| seconds.min(LONGEST_SECONDS))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Summing distributions.
 //!
-//! The sum is of expected counts with no floor. With the floor, ten thousand distributions in which
-//! a bin had long faded would give it a count of ten thousand.
+//! The sum is of expected counts. It never has the floor, with which ten thousand distributions in
+//! which a bin had long faded would give it a count of ten thousand.
 
 use foldhash::HashMap;
 
@@ -24,6 +24,8 @@ pub struct Merged {
 #[derive(Default)]
 pub(crate) struct Merger {
     counts: HashMap<String, f64>,
+    /// What `max_bins` has dropped from them.
+    dropped: f64,
     matched: usize,
     pub heap_bytes: usize,
 }
@@ -41,6 +43,7 @@ impl Merger {
                 }
             }
         }
+        self.dropped += stored.header.dropped_at(stored.now);
         self.matched += usize::from(!stored.header.is_gone(live_bins));
     }
 
@@ -50,7 +53,10 @@ impl Merger {
 
     pub(crate) fn finish(mut self, name: String, as_of: f64, selection: &Selection) -> Merged {
         let bin_count = self.counts.len();
-        let z = self.counts.values().fold(0.0, |z, count| z + count);
+        let z = self
+            .counts
+            .values()
+            .fold(self.dropped, |z, count| z + count);
         let mut named: HashMap<&str, f64> = (selection.named.iter())
             .map(|bin| (&**bin, self.counts.get(bin).copied().unwrap_or(0.0)))
             .collect();
@@ -77,6 +83,8 @@ impl Merger {
                 as_of,
                 z,
                 bin_count,
+                forgotten: false,
+                capped: self.dropped > 0.0,
                 bins: counts.into_iter().map(bin).collect(),
             },
             matched: self.matched,

@@ -10,8 +10,8 @@ use crate::limits;
 pub(crate) struct Selection {
     pub top: Option<usize>,
     pub named: Vec<String>,
-    /// Whether counts under 1 are shown as they are.
-    pub without_floor: bool,
+    /// Whether every bin is shown, and none below 1.
+    pub floor: bool,
 }
 
 impl Selection {
@@ -55,10 +55,16 @@ impl ReadOptions {
         self
     }
 
-    /// Reads expected counts, and shows those under 1 as they are. The floor of 1 makes a
-    /// distribution whose counts are mostly smaller look flat.
+    /// Shows no bin below 1, forgotten ones too, as bitly's Forget-Table does. Many forgotten bins
+    /// then outweigh a few live ones.
+    pub fn floor(mut self) -> Self {
+        self.selection.floor = true;
+        self
+    }
+
+    /// Reads expected counts, and undoes [`ReadOptions::floor`].
     pub fn without_floor(mut self) -> Self {
-        self.selection.without_floor = true;
+        self.selection.floor = false;
         self.expected()
     }
 

@@ -58,11 +58,11 @@ pub struct Policy {
     pub half_life: HalfLife,
     /// The law of decay.
     pub decay: Decay,
-    /// Whether dead bins go. If not, no bin is shown below 1.
+    /// Whether a bin goes once its expected count is under 0.001, and the distribution with its last bin.
     pub prune: bool,
     /// The distribution goes after this long without a write.
     pub expire_after: Option<Duration>,
-    /// Past this many bins, the smallest tenth is dropped.
+    /// Past this many bins, the smallest tenth is dropped. Their counts stay in the total.
     pub max_bins: u32,
     /// The half-life of a second, slower copy, which trending compares with.
     pub baseline_half_life: Option<HalfLife>,

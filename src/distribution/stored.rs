@@ -6,22 +6,24 @@
 
 use super::Policy;
 use crate::limits::MAX_BINS;
-use crate::time::LONGEST_SECONDS;
 
 /// Under `prune`, a bin whose expected count is below this is dead.
 pub(crate) const DEAD_BELOW: f64 = 0.001;
 
-/// A score below this is no count. It only keeps the order of bins that a draw took to 0.
-pub(super) const FADED_BELOW: f64 = 1e-39;
+/// A total is never taken to fade below this. It would soon be too small for a float, and the shares
+/// would be lost with it.
+const LEAST_TOTAL: f64 = 1e-200;
 
 /// What a distribution stores beside its bins and its policy. Times are Unix seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct State {
     /// The sum of the scores. The linear rule keeps none.
     pub z: f64,
+    /// The sum of the scores that `max_bins` has dropped. It fades like a bin, and is not in `z`.
+    pub dropped: f64,
     /// The time at which scores equal counts.
     pub origin: f64,
-    /// The time of the latest event or decay. Only the time since then needs a random draw.
+    /// The time of the latest event, or `origin` if that is later. Only the time since then needs a random draw.
     pub latest: f64,
     /// The seconds observed since the first event, decayed like a count, at `latest`. Dividing a
     /// count by this gives a rate in events a second.
@@ -54,8 +56,14 @@ impl Header {
     pub(crate) fn counts_at(&self, time: f64) -> impl Fn(f64) -> f64 + use<> {
         let elapsed = time.max(self.state.latest) - self.state.origin;
         let factor = (-self.policy.half_life.rate() * elapsed).exp();
+        let total = self.state.z + self.state.dropped;
+        let (divisor, factor) = if total > 0.0 && total * factor < LEAST_TOTAL {
+            (total, LEAST_TOTAL)
+        } else {
+            (1.0, factor)
+        };
         let drained = self.policy.linear.map_or(0.0, |rule| rule.loss(elapsed));
-        move |score| (score * factor - drained).max(0.0)
+        move |score| (score / divisor * factor - drained).max(0.0)
     }
 
     /// The time since the latest event. It is never negative, though a failover can set the clock back.
@@ -73,33 +81,23 @@ impl Header {
         exposure * (-half_life.rate() * idle).exp() + half_life.exposure(idle)
     }
 
-    /// How long the key has to live after a decay at `origin`. `set_lifetime` in `saving.lua` does
-    /// the same for writes. `None` leaves the key's lifetime as it is.
-    pub(crate) fn lifetime(&self, largest_count: f64) -> Option<f64> {
-        let Self { policy, state, .. } = self;
-        // The watch has a key with the same lifetime, which a read cannot change.
-        if policy.watch.is_some() {
-            return None;
-        }
-        let rate = policy.half_life.rate();
-        let faded = match policy.linear {
-            _ if policy.pinned => None,
-            Some(rule) => rule.lifetime(largest_count),
-            None if policy.prune && rate > 0.0 => {
-                Some((state.z / DEAD_BELOW).ln().max(0.0) / rate + 1.0)
-            }
-            None => None,
-        };
-        let idle = policy.expire_after.map(|idle| idle.as_secs_f64());
-        let expired = idle.map(|idle| state.written + idle - state.origin);
-        let soonest = faded.into_iter().chain(expired).reduce(f64::min);
-        soonest.map(|seconds| seconds.min(LONGEST_SECONDS))
+    /// When `expire_after` passes, unless there is a write first; infinite if it is not set.
+    pub(crate) fn expires_at(&self) -> f64 {
+        let idle = self.policy.expire_after;
+        idle.map_or(f64::INFINITY, |idle| {
+            self.state.written + idle.as_secs_f64()
+        })
     }
 
-    /// Whether `expire_after` has passed. Redis may not have removed the key yet.
-    pub(crate) fn has_expired(&self, now: f64) -> bool {
-        let idle = self.policy.expire_after;
-        idle.is_some_and(|idle| self.state.written + idle.as_secs_f64() <= now)
+    /// Whether a bin of this count has ceased to exist, though it may still be stored.
+    pub(crate) fn is_dead(&self, count: f64) -> bool {
+        self.policy.prune && count < DEAD_BELOW
+    }
+
+    /// The expected count of what `max_bins` has dropped.
+    pub(crate) fn dropped_at(&self, time: f64) -> f64 {
+        let count = self.counts_at(time)(self.state.dropped);
+        if self.is_dead(count) { 0.0 } else { count }
     }
 
     /// Whether a distribution with this many live bins has ceased to exist. One that is watched
@@ -116,6 +114,7 @@ impl StoredDistribution {
         policy.baseline_half_life?;
         let state = State {
             z: 0.0,
+            dropped: 0.0,
             exposure: self
                 .header
                 .state
@@ -137,27 +136,19 @@ impl StoredDistribution {
         if self.scores.len() > most {
             self.scores
                 .select_nth_unstable_by(most, |a, b| b.1.total_cmp(&a.1));
-            self.scores.truncate(most);
+            let surplus: f64 = self.scores.drain(most..).map(|bin| bin.1).sum();
+            if self.header.policy.linear.is_none() {
+                self.header.state.dropped += surplus;
+            }
         }
         self
     }
 
-    /// Each bin that is not dead, with its expected count, before any floor.
+    /// Each bin that is not dead, with its expected count.
     pub(crate) fn expected_counts(&self) -> impl Iterator<Item = (&str, f64)> {
         let count_of = self.header.counts_at(self.now);
-        let least = if self.header.policy.prune {
-            DEAD_BELOW
-        } else {
-            0.0
-        };
         (self.scores.iter())
-            .map(|(bin, score)| {
-                (
-                    bin.as_str(),
-                    if *score < FADED_BELOW { 0.0 } else { *score },
-                )
-            })
-            .map(move |(bin, score)| (bin, count_of(score)))
-            .filter(move |(_, count)| *count >= least)
+            .map(move |(bin, score)| (bin.as_str(), count_of(*score)))
+            .filter(|(_, count)| !self.header.is_dead(*count))
     }
 }

@@ -8,6 +8,8 @@ use crate::error::{Error, Result, quoted};
 pub(crate) enum Kind {
     Distribution,
     Baseline,
+    /// How the last draw of a distribution fell.
+    Luck,
     Catalog,
     Viewer,
     /// A viewer's feedback.
@@ -33,6 +35,7 @@ impl Kind {
         match self {
             Self::Distribution => b'd',
             Self::Baseline => b'b',
+            Self::Luck => b'l',
             Self::Catalog => b'c',
             Self::Viewer => b'v',
             Self::Profile => b'f',

@@ -112,7 +112,7 @@ fn a_bad_event_is_named_and_nothing_is_counted() {
 #[test]
 fn skipping_lists_bad_events_by_index() {
     let api = Api::start();
-    let lines = "{\"bin\":\"a\"}\n{\"bin\":\"cut\n{\"bin\":\"a\",\"by\":0}\n{\"bin\":\"a\"\n{\"bin\":\"b\"}";
+    let lines = "{\"bin\":\"a\"}\n{\"bin\":\"cut\n{\"bin\":\"a\",\"by\":-1}\n{\"bin\":\"a\"\n{\"bin\":\"b\"}";
     let answer = api.post(&format!("{ADD}?on_invalid=skip"), lines).ok();
     let skipped = answer["skipped"]
         .as_array()

@@ -26,7 +26,7 @@ fn a_read_has_the_documented_shape() {
 }
 
 #[test]
-fn a_read_without_the_floor_shows_the_true_shares_of_small_counts() {
+fn expected_counts_have_no_floor_unless_it_is_asked_for() {
     // The larger one is read in part, or by a scan.
     for tail in [100, 4_500] {
         let api = Api::start();
@@ -34,19 +34,67 @@ fn a_read_without_the_floor_shows_the_true_shares_of_small_counts() {
         let events = small.chain([json!({"bin": "top", "by": 0.5})]);
         api.post(ADD, events.collect::<Value>()).ok();
         for selection in ["", "&top=1", "&bin=top", "&top=2&bin=7&max_age=1m"] {
-            let read = api.get(&format!("{D}?floor=false{selection}")).ok();
-            assert_eq!(read["bins"][0]["bin"], "top");
-            assert_close(read["z"].as_f64().unwrap(), 5.5, 1e-9);
-            assert_close(read["bins"][0]["p"].as_f64().unwrap(), 0.5 / 5.5, 1e-9);
-            let floored = api.get(&format!("{D}?decay=expected{selection}")).ok();
+            for expected in ["decay=expected", "floor=false"] {
+                let read = api.get(&format!("{D}?{expected}{selection}")).ok();
+                assert_eq!(read["bins"][0]["bin"], "top");
+                assert_close(read["z"].as_f64().unwrap(), 5.5, 1e-9);
+                assert_close(read["bins"][0]["p"].as_f64().unwrap(), 0.5 / 5.5, 1e-9);
+            }
+            let floored = api
+                .get(&format!("{D}?decay=expected&floor=true{selection}"))
+                .ok();
             assert_eq!(floored["bins"][0]["count"], 1);
             assert_eq!(floored["z"], tail + 1);
         }
         let snapshot = api.get("/v1/snapshot?name=d&top=1&floor=false").ok();
         assert_eq!(counts(&snapshot["distributions"][0]), json!([["top", 0.5]]));
-        let drawn = api.get(&format!("{D}?floor=false&decay=poisson"));
-        drawn.refused(400, "invalid_input", "decay=poisson");
+        let drawn = api.get(&format!("{D}?floor=false&decay=poisson")).ok();
+        assert!(drawn["z"].is_u64());
     }
+}
+
+#[test]
+fn answers_say_when_all_is_forgotten_and_when_bins_were_dropped() {
+    let api = Api::start();
+    api.put(POLICY, r#"{"max_bins": 3}"#).ok();
+    let events =
+        [("a", 6), ("b", 2), ("c", 1), ("d", 1)].map(|(bin, by)| json!({"bin": bin, "by": by}));
+    api.post(ADD, json!(events)).ok();
+    let sample = format!("{D}/sample");
+    for path in [D, &sample, "/v1/merged?name=d"] {
+        let read = api.get(path).ok();
+        assert_eq!(
+            (&read["capped"], read.get("forgotten")),
+            (&json!(true), None),
+            "{path}"
+        );
+        assert!(
+            read["bins"]
+                .as_array()
+                .unwrap()
+                .contains(&json!({"bin": "a", "count": 6, "p": 0.6}))
+        );
+    }
+    let restored = Api::start();
+    restored.post("/v1/import", api.get("/v1/export").text).ok();
+    assert_eq!(restored.get(D).ok(), api.get(D).ok());
+
+    api.clock.advance(25.0 * 3_600.0);
+    for path in [D, &sample] {
+        let read = api.get(path).ok();
+        assert_eq!(read["forgotten"], true, "{path}");
+        assert_eq!(
+            (&read["bins"][0]["p"], &read["bins"][1]["p"]),
+            (&json!(0.5), &json!(0.5))
+        );
+    }
+    let gauges = api.get("/v1/snapshot/prometheus?name=d").text;
+    assert!(gauges.contains("forgettable_distribution_forgotten{distribution=\"d\"} 1\n"));
+
+    api.post(ADD, r#"{"bin": "new"}"#).ok();
+    assert_eq!(counts(&api.get(&sample).ok()), json!([["new", 1]]));
+    let floored = api.get(&format!("{sample}?floor=true")).ok();
+    assert_eq!(floored["bins"].as_array().unwrap().len(), 3);
 }
 
 #[test]

@@ -145,6 +145,9 @@ fn its_distributions_go_on_being_counted_and_read() {
                 .unwrap()
         };
         let before = total();
+        if name != "linear" {
+            api.get(&path).ok();
+        }
         api.post(
             &format!("{path}/increments"),
             json!({"bin": "new", "by": 7}),

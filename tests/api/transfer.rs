@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::stored::redis_after;
 use crate::support::world::half_life;
-use crate::support::{Api, Redis, START, assert_close, forgettable};
+use crate::support::{Api, Redis, START, assert_close, forgettable, wait_until};
 
 const EXPORT_V1: &str = include_str!("../fixtures/v1/export.jsonl");
 const KEYS_V1: &str = include_str!("../fixtures/v1/keys.redis");
@@ -252,7 +252,7 @@ fn a_baseline_that_outlived_its_distribution_is_exported() {
     )
     .ok();
     assert_eq!(from.get("/v1/distributions/d").status, 404);
-    assert_eq!(from.redis.keys(), ["ft:b:{d}"]);
+    wait_until("the dead key expires", || from.redis.keys() == ["ft:b:{d}"]);
 
     to.post("/v1/import", from.get("/v1/export").text).ok();
     to.post(

@@ -117,7 +117,7 @@ fn pyforgets_counts_go_on_fading_from_their_own_time() {
     assert_counts(
         &api,
         "d1199",
-        &[("a", 1_000.0 / 1f64.exp()), ("b", 1.0)],
+        &[("a", 1_000.0 / 1f64.exp()), ("b", 2.0 / 1f64.exp())],
         1e-9,
     );
 }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::support::proxy::{Mishap, Proxy};
 use crate::support::world::half_life;
-use crate::support::{Api, Redis, World, wait_until};
+use crate::support::{Api, Redis, World, assert_close, wait_until};
 use crate::{read, stored_totals};
 
 fn script_calls(world: &World) -> u64 {
@@ -71,8 +71,16 @@ fn two_instances_with_eight_writers_and_four_readers_lose_nothing() {
     });
     api.clock.advance(1e-6);
     assert_eq!(api.get("/v1/distributions/d").ok()["z"], 8_000);
-    assert_eq!(stored_totals(&api.redis, "ft:d:{d}"), (8_000.0, 8_000.0));
+    assert_stored_total(&api.redis, 8_000.0);
     assert!(api.metric("write_back_commits_total") > 0.0);
+}
+
+/// Scores grow with the time since the first event, which in these tests is next to none.
+#[track_caller]
+fn assert_stored_total(redis: &Redis, total: f64) {
+    let (z, sum) = stored_totals(redis, "ft:d:{d}");
+    assert_close(z, total, 1e-11);
+    assert_close(sum, total, 1e-11);
 }
 
 #[test]
@@ -116,7 +124,7 @@ fn a_draw_is_dropped_rather_than_stored_over_a_write_that_overtook_it() {
 
     api.clock.advance(1e-3);
     assert_eq!((z(), outcomes()), (15, [1.0, 1.0]));
-    assert_eq!(stored_totals(&api.redis, "ft:d:{d}"), (15.0, 15.0));
+    assert_stored_total(&api.redis, 15.0);
 }
 
 #[tokio::test]

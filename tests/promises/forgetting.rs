@@ -69,11 +69,11 @@ async fn reads_in_which_nothing_decays_do_not_hasten_it() {
         world.clock.advance(LIFETIME * 1e-4);
         let reads = futures_util::future::join_all(names.iter().map(|name| read(&world, name)));
         left = reads.await.iter().map(|read| read.z).collect();
-        let state: Vec<Vec<u8>> = world.redis.command(&["ZRANGE", "ft:d:{0}", "1", "1"]);
+        let luck: Vec<u8> = world.redis.command(&["HGET", "ft:l:{0}", "l"]);
         assert_eq!(
-            state[0][10..18],
+            luck[1..9],
             world.clock.now().to_le_bytes(),
-            "the decay time moves"
+            "the time of the draw moves"
         );
     }
     assert_mean(&left, 1_000.0 * (-25e-4f64).exp(), 2.5);
@@ -218,20 +218,23 @@ async fn silence_ends_in_uniform_or_with_prune_in_nothing() {
     }
     world.clock.advance(YEAR);
     for options in [ReadOptions::new().expected(), ReadOptions::new()] {
-        let uniform = world.read("floored", &options).await.unwrap();
-        assert_eq!(
-            uniform.bins.iter().map(|bin| bin.p).collect::<Vec<_>>(),
-            [0.5, 0.5]
-        );
         assert_eq!(
             world.read("pruned", &options).await.unwrap_err().kind(),
             ErrorKind::NotFound
         );
         assert_eq!(world.read("pinned", &options).await.unwrap().bins, []);
     }
+    let uniform = read(&world, "floored").await;
+    assert_eq!(
+        Vec::from_iter(uniform.bins.iter().map(|bin| bin.p)),
+        [0.5, 0.5]
+    );
     assert_eq!(world.sample("floored", 5, None).await.unwrap().len(), 2);
     assert_eq!(world.sample("pinned", 5, None).await.unwrap(), []);
-    assert_eq!(world.redis.keys(), ["ft:d:{floored}", "ft:d:{pinned}"]);
+    // Redis's own clock has not moved, so the key of the pruned one has yet to expire.
+    let expires = |key: &String| world.redis.command::<i64>(&["TTL", key]) >= 0;
+    let lasting = Vec::from_iter(world.redis.keys().into_iter().filter(|key| !expires(key)));
+    assert_eq!(lasting, ["ft:d:{floored}", "ft:d:{pinned}"]);
 }
 
 #[tokio::test]
@@ -245,8 +248,8 @@ async fn faded_bins_are_listed_by_how_lately_they_faded() {
         world.fill("d", padding, |_| 1.0).await;
         for (bin, by, wait) in [
             ("0 oldest", 50.0, 600.0),
-            ("ancient", 1.0, 2_800.0),
-            ("recent", 1.0, 200.0),
+            ("ancient", 1.0, 600.0),
+            ("recent", 1.0, 240.0),
         ] {
             world.increment("d", bin, by).await.unwrap();
             world.clock.advance(wait);
@@ -254,7 +257,11 @@ async fn faded_bins_are_listed_by_how_lately_they_faded() {
         world.increment("d", "hot", 9.0).await.unwrap();
         // Later reads start from a stored draw, in which the faded bins were 0.
         for wait in [1.0, 1.0, 1_200.0, 86_400.0] {
-            let bins = read(&world, "d").await.bins;
+            let bins = world
+                .read("d", &ReadOptions::new().floor())
+                .await
+                .unwrap()
+                .bins;
             let order: Vec<&str> = bins.iter().map(|bin| &*bin.bin).take(4).collect();
             assert_eq!(
                 order,

@@ -6,7 +6,7 @@ use crate::support::stats::assert_mean;
 use crate::support::work::{Work, work_of};
 use crate::support::world::half_life;
 use crate::support::{World, assert_close};
-use crate::{counts, expected, read};
+use crate::{counts, read};
 
 const BINS: usize = 12_000;
 
@@ -77,18 +77,25 @@ async fn a_partial_read_is_within_two_percent_of_a_whole_one() {
             world.fill(&name, BINS, shape).await;
             for half_lives in [0.1, 1.5, 8.6, 2_000.0] {
                 world.clock.advance(half_lives * 3_600.0);
-                let whole = expected(&world, &name).await;
-                let options = ReadOptions::new().expected().top(10).bin("b77").bin("none");
-                let part = world.read(&name, &options).await.unwrap();
-                assert_close(part.z, whole.z, 0.02);
-                assert_eq!(part.bin_count, whole.bin_count);
-                assert_eq!(
-                    (part.count("b77"), part.count("none")),
-                    (whole.count("b77"), 0.0)
-                );
-                let top = whole.bin_count.min(10);
-                assert_eq!(counts(&part, top), counts(&whole, top));
-                assert!(part.bins.iter().map(|bin| bin.p).sum::<f64>() <= 1.0 + 1e-12);
+                for all in [
+                    ReadOptions::new().expected(),
+                    ReadOptions::new().expected().floor(),
+                ] {
+                    let whole = world.read(&name, &all).await.unwrap();
+                    let part = world
+                        .read(&name, &all.top(10).bin("b77").bin("none"))
+                        .await
+                        .unwrap();
+                    assert_close(part.z, whole.z, 0.02);
+                    assert_eq!(part.bin_count, whole.bin_count);
+                    assert_eq!(
+                        (part.count("b77"), part.count("none")),
+                        (whole.count("b77"), 0.0)
+                    );
+                    let top = whole.bin_count.min(10);
+                    assert_eq!(counts(&part, top), counts(&whole, top));
+                    assert!(part.bins.iter().map(|bin| bin.p).sum::<f64>() <= 1.0 + 1e-12);
+                }
             }
         }
     }
@@ -126,4 +133,21 @@ async fn the_top_of_a_faint_large_distribution_is_not_empty() {
     world.clock.advance(8.0 * 3_600.0);
     let top = world.read("d", &ReadOptions::new().top(10)).await.unwrap();
     assert_eq!((counts(&top, 10), top.z), (vec![1.0; 10], 47.0));
+}
+
+#[tokio::test]
+async fn a_partial_read_estimates_how_many_bins_are_not_forgotten() {
+    let world = World::new(half_life("1h")).await;
+    world.fill("d", BINS, |bin| 1e4 / (1 + bin) as f64).await;
+    for _ in 0..4 {
+        world.clock.advance(3.0 * 3_600.0);
+        let exact = world
+            .read("d", &ReadOptions::new().expected())
+            .await
+            .unwrap();
+        let mean: f64 = exact.bins.iter().map(|bin| bin.count.min(1.0)).sum();
+        let part = world.read("d", &ReadOptions::new().top(10)).await.unwrap();
+        assert_close(part.bin_count as f64, mean, 0.1 + 0.5 / mean);
+        assert_eq!(part.z, exact.z.round());
+    }
 }

@@ -13,6 +13,7 @@ mod model;
 mod paging;
 mod paging_model;
 mod sampling;
+mod shares;
 mod surprise;
 mod upkeep;
 
@@ -46,7 +47,7 @@ fn counts(read: &Distribution, bins: usize) -> Vec<f64> {
 /// standard scale.
 fn stored_totals(redis: &support::Redis, key: &str) -> (f64, f64) {
     let members: Vec<(Vec<u8>, f64)> = redis.command(&["ZRANGE", key, "0", "-1", "WITHSCORES"]);
-    let is_scaled = members[0].0[1] == 2 && members[0].0.ends_with(&[1]);
+    let is_scaled = paging::layout_flags(&members[0].0) & 1 == 1;
     let scale = if is_scaled { 2f64.powi(44) } else { 1.0 };
     let z = f64::from_le_bytes(members[1].0[2..10].try_into().unwrap());
     (

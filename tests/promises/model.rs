@@ -40,6 +40,10 @@ impl Model {
         }
     }
 
+    fn total(&self) -> f64 {
+        self.counts.values().sum()
+    }
+
     fn shown(&self, bin: &str) -> f64 {
         match self.counts.get(bin) {
             None => 0.0,
@@ -50,7 +54,7 @@ impl Model {
                     count
                 }
             }
-            Some(&count) => count.max(1.0),
+            Some(&count) => count,
         }
     }
 }
@@ -85,7 +89,8 @@ async fn the_service_agrees_with_the_model() {
                     *model.counts.entry(bin).or_default() +=
                         by * (-age.max(0.0) / model.half_life).exp2();
                     model.idle = 0.0;
-                    model.slack += if model.prune { DEAD_BELOW } else { 0.0 };
+                    let long_dead = DEAD_BELOW.min(1e-9 * model.total());
+                    model.slack += if model.prune { DEAD_BELOW } else { long_dead };
                 }
                 40..55 => {
                     let seconds = *[0.25, 30.0, 900.0, 4e4, 4e6].choose(&mut rng).unwrap();
@@ -130,10 +135,18 @@ async fn the_service_agrees_with_the_model() {
                 63..68 => {
                     let deleted = service.delete_bin(&name, &bin).await.unwrap();
                     let model = models.get_mut(&name);
-                    let sure = model.as_ref().is_none_or(|model| !model.prune);
-                    let held = model.and_then(|model| model.counts.remove(&bin));
-                    assert!(!sure || deleted == held.is_some(), "{place}");
-                    models.retain(|_, model| model.pinned || !model.counts.is_empty());
+                    let slack = model.as_ref().map_or(0.0, |model| model.slack);
+                    match model.and_then(|model| model.counts.remove(&bin)) {
+                        Some(held) => assert!(deleted || held <= slack, "{place}"),
+                        None => assert!(!deleted, "{place}"),
+                    }
+                    // If the other bins were dead and have gone, so has the distribution.
+                    let has_gone = service.policy(&name).await.is_err();
+                    models.retain(|other, model| {
+                        let may_go = model.counts.values().all(|count| *count <= slack);
+                        let goes = model.counts.is_empty() || (has_gone && may_go);
+                        *other != name || model.pinned || !goes
+                    });
                 }
                 68..70 => {
                     let deleted = service.delete(&name).await.unwrap();
@@ -151,11 +164,16 @@ async fn the_service_agrees_with_the_model() {
                         read.bins.iter().all(|bin| bin.p == bin.count / read.z),
                         "{place}"
                     );
-                    for bin in (0..6).map(|bin| format!("b{bin}")) {
+                    // Scores become 0 only in a rescale after hundreds of half-lives.
+                    assert!(!read.forgotten || model.total() < 1e-40, "{place}");
+                    for bin in (0..6)
+                        .map(|bin| format!("b{bin}"))
+                        .filter(|_| !read.forgotten)
+                    {
                         let (ours, due) = (read.count(&bin), model.shown(&bin));
                         let at_edge =
                             model.prune && ours.max(due) <= 1.001 * DEAD_BELOW + model.slack;
-                        let close = (ours - due).abs() <= 1e-9 * due + model.slack;
+                        let close = (ours - due).abs() <= 1e-9 * due + model.slack + 1e-40;
                         assert!(close || at_edge, "{place}: {bin} is {ours}, not {due}");
                     }
                     let key = format!("ft:d:{{{}}}", name.replace('{', "%7B").replace('}', "%7D"));

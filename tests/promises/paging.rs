@@ -16,6 +16,7 @@ pub const EVICTING: u8 = 4;
 pub const COPYING: u8 = 16;
 pub const FIRST_PASS: u8 = 32;
 pub const SECOND_PASS: u8 = 64;
+pub const SWEEPING: u8 = 128;
 
 pub fn first_member(redis: &Redis, key: &str) -> Vec<u8> {
     redis
@@ -24,11 +25,16 @@ pub fn first_member(redis: &Redis, key: &str) -> Vec<u8> {
         .unwrap_or_default()
 }
 
-pub fn unfinished(redis: &Redis, key: &str) -> u8 {
-    match &first_member(redis, key)[..] {
-        member @ [_, 2, _, flags, ..] => member[16 + 8 * (flags & 24).count_ones() as usize] & !3,
+/// The flags of the layout in a set's first member, whose policy has no settings for watching.
+pub fn layout_flags(member: &[u8]) -> u8 {
+    match member {
+        [_, 2 | 3, _, flags, ..] => member[16 + 8 * (flags & 24).count_ones() as usize],
         _ => 0,
     }
+}
+
+pub fn unfinished(redis: &Redis, key: &str) -> u8 {
+    layout_flags(&first_member(redis, key)) & !3
 }
 
 /// A read is enough to set an instance to work.
@@ -78,8 +84,6 @@ async fn no_call_touches_more_than_a_few_pages_of_bins() {
     let full = PolicyChange::new().max_bins(BINS as u32);
     world.set_policy("d", full).await.unwrap();
     assert_paged("an eviction", BINS / 10, &|| None, "one more").await;
-    world.clock.advance(2e5);
-    assert_paged("a rescale", BINS / 2, &|| None, "b11999").await;
     assert_paged(
         "a lower max_bins",
         BINS / 2,
@@ -88,6 +92,9 @@ async fn no_call_touches_more_than_a_few_pages_of_bins() {
     )
     .await;
     assert_eq!(expected(&world, "d").await.bin_count, 4_500);
+    world.clock.advance(2e5);
+    assert_paged("a rescale and a sweep", 4_500, &|| None, "b11999").await;
+    assert_eq!(expected(&world, "d").await.bin_count, 1);
 }
 
 #[tokio::test]
@@ -105,7 +112,9 @@ async fn an_eviction_takes_the_smallest_and_spares_a_bin_that_grows_meanwhile() 
         (18_000, 1e6 + 2_009.0)
     );
     assert_eq!((after.count("b2000"), after.count("b2001")), (0.0, 2_011.0));
-    assert_eq!(stored_totals(&world.redis, KEYS[0]), (after.z, after.z));
+    let kept: f64 = after.bins.iter().map(|bin| bin.count).sum();
+    assert_eq!(stored_totals(&world.redis, KEYS[0]), (kept, kept));
+    assert_eq!(after.z, 20_000.0 * (10.0 + 20_009.0) / 2.0 + 1.0 + 1e6);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

@@ -8,7 +8,8 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use crate::paging::{
-    COPYING, FIRST_PASS, KEYS, SECOND_PASS, first_member, slow, unfinished, until_finished,
+    COPYING, FIRST_PASS, KEYS, SECOND_PASS, SWEEPING, first_member, slow, unfinished,
+    until_finished,
 };
 use crate::support::world::half_life;
 use crate::support::{Redis, START, assert_close};
@@ -19,6 +20,19 @@ use crate::{rng, stored_totals};
 struct Model {
     counts: BTreeMap<String, f64>,
     half_life: f64,
+}
+
+/// A count that is long dead beside any in these tests. When its bin goes is up to the service.
+const DEAD: f64 = 1e-100;
+
+impl Model {
+    fn live(&self) -> impl Iterator<Item = f64> {
+        self.counts.values().copied().filter(|count| *count > DEAD)
+    }
+
+    fn allows_bins(&self, bins: usize) -> bool {
+        (self.live().count()..=self.counts.len()).contains(&bins)
+    }
 }
 
 /// A distribution that is only ever touched by instances that die as soon as they have answered.
@@ -87,7 +101,8 @@ impl Run {
 
     fn delete(&mut self, bin: &str) {
         let found = self.on_a_doomed_instance(async |service| service.delete_bin("d", bin).await);
-        assert_eq!(found.unwrap(), self.own.counts.contains_key(bin));
+        let held = self.own.counts.get(bin);
+        assert!(found.unwrap() == held.is_some() || held.is_some_and(|count| *count <= DEAD));
         self.models().for_each(|model| _ = model.counts.remove(bin));
     }
 
@@ -124,25 +139,26 @@ impl Run {
     }
 
     fn check_read(&self, options: &ReadOptions, place: &str) {
-        let read = self.on_a_doomed_instance(async |service| service.read("d", options).await);
-        let (read, counts) = (read.unwrap(), &self.own.counts);
-        assert_eq!(read.bin_count, counts.len(), "{place}");
-        assert_close(
-            read.z,
-            counts.values().map(|count| count.max(1.0)).sum(),
-            0.02,
-        );
-        for bin in &read.bins {
-            let due = counts.get(&bin.bin).map_or(0.0, |count| count.max(1.0));
-            assert!(
-                (bin.count - due).abs() <= 1e-9 * due,
-                "{place}: {bin:?} is not {due}"
-            );
-        }
-        let mut sizes: Vec<f64> = counts.values().map(|count| count.max(1.0)).collect();
-        sizes.sort_by(|a, b| b.total_cmp(a));
-        for (bin, due) in read.bins.iter().zip(&sizes[..10]) {
-            assert_close(bin.count, *due, 1e-9);
+        for (least, options) in [(0.0, options.clone()), (1.0, options.clone().floor())] {
+            let read = self.on_a_doomed_instance(async |service| service.read("d", &options).await);
+            let (read, counts) = (read.unwrap(), &self.own.counts);
+            let mut sizes: Vec<f64> = self.own.live().map(|count| count.max(least)).collect();
+            assert!(self.own.allows_bins(read.bin_count), "{place}");
+            let dead = (read.bin_count - sizes.len()) as f64;
+            assert_close(read.z, sizes.iter().sum::<f64>() + least * dead, 0.02);
+            for bin in &read.bins {
+                let held = counts.get(&bin.bin).copied();
+                let due = held.map_or(0.0, |count| count.max(least));
+                let has_gone = bin.count == 0.0 && held.is_some_and(|count| count <= DEAD);
+                assert!(
+                    (bin.count - due).abs() <= 1e-9 * due + DEAD || has_gone,
+                    "{place}: {bin:?} is not {due}"
+                );
+            }
+            sizes.sort_by(|a, b| b.total_cmp(a));
+            for (bin, due) in read.bins.iter().zip(&sizes[..10]) {
+                assert_close(bin.count, *due, 1e-9);
+            }
         }
     }
 
@@ -161,11 +177,11 @@ impl Run {
                 "{place}: {key} has z {z} and the sum {sum}"
             );
         }
-        let Some(Model { counts, .. }) = &self.baseline else {
+        let Some(model @ Model { counts, .. }) = &self.baseline else {
             return;
         };
         let (bins, z) = (trending.unwrap().bins, counts.values().sum::<f64>());
-        assert_eq!(bins.len(), counts.len(), "{place}");
+        assert!(model.allows_bins(bins.len()), "{place}");
         for bin in bins {
             let due = counts[&bin.bin] / z;
             assert!(
@@ -257,7 +273,7 @@ fn a_rescale_that_is_due_waits_for_work_that_a_dead_instance_left() {
     run.add(&all, 0.0);
     run.toggle_baseline();
     for job in [COPYING, FIRST_PASS] {
-        assert_eq!(unfinished(&run.redis, KEYS[0]), job);
+        assert_eq!(unfinished(&run.redis, KEYS[0]) & !SWEEPING, job);
         run.pass(60.0 * 2_000.0);
         run.add(&all[..10], 0.0);
         run.check_read(&ReadOptions::new().top(10), "after the wait");

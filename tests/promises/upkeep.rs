@@ -53,8 +53,9 @@ async fn every_key_of_a_pruned_distribution_expires_once_it_is_dead() {
     assert_lives(&world, mark, &write, 600.0);
 
     world.clock.advance(3.0 * 3_600.0);
-    let (left, look) = during(&world, read(&world, "d")).await;
-    assert_lives(&world, counts, &look, 3_600.0 * half_lives(left.z));
+    let (_, look) = during(&world, read(&world, "d")).await;
+    assert_lives(&world, counts, &write, 3_600.0 * half_lives(1_024.0));
+    assert_lives(&world, "ft:l:{d}", &look, 3_600.0 * half_lives(128.0));
     world.set_policy("d", PolicyChange::new()).await.unwrap();
     assert_eq!(world.redis.command::<i64>(&["TTL", counts]), -1);
 }
@@ -68,11 +69,13 @@ async fn expiry_counts_from_the_last_write_and_not_from_a_read() {
         .await
         .unwrap();
     world.clock.advance(80_000.0);
-    world.increment("d", "a", 50.0).await.unwrap();
+    let (written, write) = during(&world, world.increment("d", "a", 50.0)).await;
+    written.unwrap();
     world.clock.advance(80_000.0);
     let (left, look) = during(&world, read(&world, "d")).await;
     assert_eq!(left.bin_count, 1);
-    assert_lives(&world, "ft:d:{d}", &look, 6_400.0);
+    assert_lives(&world, "ft:d:{d}", &write, 86_400.0);
+    assert_lives(&world, "ft:l:{d}", &look, 6_400.0);
     world.clock.advance(6_400.0);
     assert_eq!(
         world.policy("d").await.unwrap_err().kind(),
@@ -115,7 +118,10 @@ async fn a_full_distribution_drops_its_smallest_and_still_lets_a_busy_bin_in() {
     let after = read(&world, "d").await;
     assert_eq!((after.bin_count, after.count("busy")), (91, 199.0));
     assert_eq!((after.count("b9"), after.count("b10")), (0.0, 20.0));
-    assert_eq!(stored_totals(&world.redis, "ft:d:{d}"), (after.z, after.z));
+    // The ten smallest were dropped, and the first count of the busy one.
+    assert_eq!(after.z, 5_950.0 + 200.0);
+    let kept = after.z - 145.0 - 1.0;
+    assert_eq!(stored_totals(&world.redis, "ft:d:{d}"), (kept, kept));
 
     world
         .set_policy("d", PolicyChange::new().max_bins(1))

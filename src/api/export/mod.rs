@@ -52,6 +52,9 @@ struct Counts<'a> {
     written: f64,
     spread: f64,
     overlap: f64,
+    /// The count of the bins that `max_bins` has dropped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    dropped: Option<f64>,
     bins: Vec<(Cow<'a, str>, f64)>,
 }
 
@@ -151,6 +154,7 @@ impl<'a> Counts<'a> {
             written: state.written,
             spread: state.spread,
             overlap: state.overlap,
+            dropped: Some(count_of(state.dropped)).filter(|count| *count > 0.0),
             bins: bins
                 .map(|(bin, score)| (bin.into(), count_of(*score)))
                 .collect(),

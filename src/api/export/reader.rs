@@ -201,6 +201,13 @@ impl Counts<'_> {
         if !(0.0..=1e12).contains(&self.exposure) {
             return Err(Error::invalid("exposure must be from 0 to 1e12"));
         }
+        let dropped = self
+            .dropped
+            .filter(|_| policy.linear.is_none())
+            .unwrap_or(0.0);
+        if !(0.0..=limits::LARGEST_COUNT).contains(&dropped) {
+            return Err(Error::invalid("dropped must be from 0 to 1e30"));
+        }
         limits::check_repeats("bins", self.bins.len(), limits::MAX_BINS as usize)?;
         let mut seen = HashSet::default();
         for (bin, count) in &self.bins {
@@ -218,6 +225,7 @@ impl Counts<'_> {
         let summed = self.bins.iter().filter(|_| policy.linear.is_none());
         let state = State {
             z: summed.fold(0.0, |z, (_, count)| z + count),
+            dropped,
             origin: self.as_of,
             latest: self.as_of,
             exposure: self.exposure,

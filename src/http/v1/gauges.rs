@@ -46,7 +46,7 @@ struct Gauges(Vec<Distribution>);
 /// A gauge's name, its help, and how to get its value.
 type Family<Of> = (&'static str, &'static str, fn(&Of) -> f64);
 
-const BY_DISTRIBUTION: [Family<Distribution>; 2] = [
+const BY_DISTRIBUTION: [Family<Distribution>; 3] = [
     (
         "distribution_z",
         "The decayed total of a distribution.",
@@ -56,6 +56,11 @@ const BY_DISTRIBUTION: [Family<Distribution>; 2] = [
         "distribution_bins",
         "The number of bins of a distribution.",
         |read| read.bin_count as f64,
+    ),
+    (
+        "distribution_forgotten",
+        "1 if every observation is forgotten, so that each bin shows 1.",
+        |read| read.forgotten.into(),
     ),
 ];
 const BY_BIN: [Family<Bin>; 2] = [

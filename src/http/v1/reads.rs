@@ -27,14 +27,15 @@ pub(super) fn read_options(query: &Query) -> Result<ReadOptions> {
     let mut options = maybe(options, query.duration("max_age")?, ReadOptions::max_age);
     options.needs_poisson = query.text("decay")? == Some("poisson");
     let expected = query.choice("decay", [("poisson", false), ("expected", true)])?;
-    match query.choice("floor", [("true", true), ("false", false)])? {
-        false if options.needs_poisson => Err(Error::invalid(
-            "floor=false reads expected counts, so leave out decay=poisson",
-        )),
-        false => Ok(options.without_floor()),
-        true if expected => Ok(options.expected()),
-        true => Ok(options),
-    }
+    // Without the parameter there is no floor either, but counts are drawn.
+    let means_expected = query.text("floor")? == Some("false") && !options.needs_poisson;
+    options.expected = expected || means_expected;
+    options.selection.floor = floor(query)?;
+    Ok(options)
+}
+
+fn floor(query: &Query) -> Result<bool> {
+    query.choice("floor", [("false", false), ("true", true)])
 }
 
 /// Read a distribution as it is now
@@ -46,7 +47,7 @@ pub(super) fn read_options(query: &Query) -> Result<ReadOptions> {
         ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$",
             description = "`expected` draws and stores nothing. If left out, the policy's law applies"),
         ("floor" = Option<bool>, Query,
-            description = "`false` reads expected counts, and shows those under 1 as they are"),
+            description = "`true` shows no bin below 1, forgotten ones too. `false` is `decay=expected`"),
         ("max_age" = Option<String>, Query, example = "0",
             description = "A cached answer this old will do"),
     ),
@@ -70,13 +71,33 @@ pub(in crate::http) async fn read(request: Request) -> HandlerResult {
         ("k" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "24 if left out"),
         ("seed" = Option<u64>, Query, maximum = 9_007_199_254_740_991u64,
             description = "Makes the draw repeatable, from expected counts"),
+        ("floor" = Option<bool>, Query,
+            description = "`true` counts no bin below 1, so forgotten ones are drawn too"),
     ),
     responses((status = 200, description = "The bins drawn", body = Sample)))]
 pub(in crate::http) async fn sample(request: Request) -> HandlerResult {
-    let query = request.query(&["k", "seed"])?;
+    let query = request.query(&["k", "seed", "floor"])?;
     let (k, seed) = (query.whole("k")?.unwrap_or(24), query.whole("seed")?);
-    let bins = request.service().sample(request.name(), k, seed).await?;
-    large_json(request.reservation(), bins.len(), Sample { bins }).await
+    let drawing = request
+        .service()
+        .draw_sample(request.name(), k, seed, floor(&query)?);
+    let Distribution {
+        forgotten,
+        capped,
+        bins,
+        ..
+    } = drawing.await?;
+    let size = bins.len();
+    large_json(
+        request.reservation(),
+        size,
+        Sample {
+            forgotten,
+            capped,
+            bins,
+        },
+    )
+    .await
 }
 
 /// The parameters of both routes for a snapshot.
@@ -161,6 +182,8 @@ async fn read_or_empty(
             as_of: service.now(),
             z: 0.0,
             bin_count: 0,
+            forgotten: false,
+            capped: false,
             bins: Vec::new(),
         }),
         read => read,

@@ -26,17 +26,12 @@ pub(super) fn largest_bins(
     budget: &Budget,
 ) -> Result<Body> {
     let memory = budget.reserve(BUFFERED_BYTES)?;
-    let (top, without_floor) = (selection.top, selection.without_floor);
-    let no_bins = Selection {
-        top: Some(0),
-        named: Vec::new(),
-        without_floor,
-    };
+    let (top, floor) = (selection.top, selection.floor);
     // The list of bins is the last field, so this leaves that list open.
-    let mut start = to_json(&shared.reading.select(name, &no_bins));
+    let mut start = to_json(&shared.reading.summary(name, floor));
     start.truncate(start.len() - JSON_END.len());
 
-    let mut places = 0..shared.reading.counts.len().min(top.unwrap_or(usize::MAX));
+    let mut places = 0..shared.reading.listed(floor).min(top.unwrap_or(usize::MAX));
     let pieces = std::iter::from_fn(move || {
         // Naming the reservation moves it into this closure, which lives as long as the answer.
         let (reading, _memory) = (&shared.reading, &memory);
@@ -46,7 +41,7 @@ pub(super) fn largest_bins(
         {
             piece.extend((place > 0).then_some(b','));
             // Writing our own type to memory cannot fail.
-            let _ = serde_json::to_writer(&mut piece, &reading.bin_at(place, without_floor));
+            let _ = serde_json::to_writer(&mut piece, &reading.bin_at(place, floor));
         }
         (!piece.is_empty()).then_some(piece)
     });

@@ -9,7 +9,7 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use tokio::sync::Notify;
 
 use super::query::{Failure, Query};
-use crate::distribution::{Linear, Policy, Reading, Selection};
+use crate::distribution::{Linear, Luck, Policy, Reading, Selection};
 use crate::error::Error;
 use crate::http::auth::Access::{Read, Write};
 use crate::http::request::Request;
@@ -175,7 +175,7 @@ async fn read_data(request: Request, route: Route, default: Policy) -> Result<St
         let policy = reading.map_or(default, |reading| reading.policy);
         let rate = policy.linear.map_or(0.0, |rule| rate.unwrap_or(rule.rate));
         let (z, time, rate) = match reading {
-            Some(reading) => (reading.z, reading.as_of, rate),
+            Some(reading) => (reading.total(true), reading.as_of, rate),
             None if route == Route::Dist => (0.0, 0.0, 0.0),
             None => (0.0, now, rate),
         };
@@ -206,19 +206,15 @@ async fn read_at_rate(
     let Some(stored) = service.stored(name, &memory).await? else {
         return Ok(None);
     };
-    let rule = stored
-        .header
-        .policy
-        .linear
-        .map(|rule| Linear { rate, ..rule });
     // A draw keeps the counts from before it beside those after.
     memory.grow(memory.bytes())?;
     let mut rng = service.rng(None);
     compute(stored.scores.len(), move || {
-        Some(SharedReading::new(
-            stored.draw_by(rule, &mut rng).into_reading(),
-            memory,
-        ))
+        let reading = match stored.header.policy.linear {
+            Some(rule) => Linear { rate, ..rule }.draw(stored, &mut rng).0,
+            None => stored.draw(&Luck::default(), &mut rng).0,
+        };
+        Some(SharedReading::new(reading, memory))
     })
     .await
 }
@@ -227,15 +223,13 @@ impl Listed {
     fn of<'a>(&'a self, reading: Option<&'a Reading>) -> Vec<(&'a str, f64)> {
         match (self, reading) {
             (Self::Named(named), _) => {
-                let counts = reading.map_or_else(|| vec![0.0; named.len()], |r| r.counts_of(named));
+                let counts =
+                    reading.map_or_else(|| vec![0.0; named.len()], |r| r.counts_of(named, true));
                 named.iter().map(String::as_str).zip(counts).collect()
             }
             (Self::Largest(_), None) => Vec::new(),
             (Self::Largest(most), Some(reading)) => {
-                let live = reading
-                    .counts
-                    .iter()
-                    .map(|(bin, count)| (bin.as_str(), *count));
+                let live = (0..reading.listed(true)).map(|index| reading.shown_at(index, true));
                 let faded = reading.faded.iter().map(|bin| (bin.as_str(), 0.0));
                 let mut bins: Vec<_> = live.chain(faded).collect();
                 // As Redis orders ties from the top: the greater name first.

@@ -25,6 +25,7 @@ impl OldSet {
         let rate = policy.half_life.rate();
         let state = State {
             z: 0.0,
+            dropped: 0.0,
             origin: at,
             latest: at,
             exposure: if rate > 0.0 { 1.0 / rate } else { 0.0 },

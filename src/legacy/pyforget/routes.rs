@@ -52,7 +52,7 @@ async fn get(request: Request) -> HandlerResult {
             "" => ReadOptions::new(),
             named => ReadOptions::new().bin(named),
         };
-        let read = service.read(&key, &options).await?;
+        let read = service.read(&key, &options.floor()).await?;
         Ok(
             match read
                 .bins
@@ -72,7 +72,7 @@ async fn dist(request: Request) -> HandlerResult {
     answer(request, JSON, async move {
         let memory = service.memory().reservation();
         let bins = service
-            .read_into(&key?, &ReadOptions::new(), &memory)
+            .read_into(&key?, &ReadOptions::new().floor(), &memory)
             .await?
             .bins;
         memory.grow(COPIES_WHILE_ENCODING * memory.bytes())?;

@@ -196,23 +196,25 @@ impl Service {
                     let rounded = draws(expected, &part.header);
                     counts(part.into_reading(rounded))
                 }
-                // Paged work depends on the scores as they are, so no draw is stored under it.
-                Fetched::Whole(stored, fetched) if fetched.has_unfinished_work() => {
-                    let rounded = draws(expected, &stored.header);
-                    counts(stored.into_reading(rounded))
+                Fetched::Whole(stored, _) if !draws(expected, &stored.header) => {
+                    counts(stored.into_reading(false))
                 }
-                Fetched::Whole(stored, fetched)
-                    if draws(expected, &stored.header) && !stored.needs_no_draw() =>
+                // A linear draw is stored in the scores, which paged work needs to stay as they are.
+                Fetched::Whole(stored, basis)
+                    if basis.header.has_unfinished_work()
+                        && stored.header.policy.linear.is_some() =>
                 {
-                    let draw = stored.draw(&mut self.rng(None));
-                    to_store.push(DrawToStore {
-                        name,
-                        fetched,
-                        draw,
-                    });
-                    continue;
+                    counts(stored.into_reading(true))
                 }
-                Fetched::Whole(stored, _) => counts(stored.into_reading(false)),
+                Fetched::Whole(stored, basis) => {
+                    let (reading, update) = stored.draw(&basis.luck, &mut self.rng(None));
+                    to_store.extend(update.map(|update| DrawToStore {
+                        name,
+                        fetched: basis.header,
+                        update,
+                    }));
+                    counts(reading)
+                }
             };
             outcomes.push((name, outcome));
         }
@@ -220,9 +222,6 @@ impl Service {
             Some(watch) => self.0.store.write_back(watch, &to_store).await,
             None => true,
         };
-        outcomes.extend(
-            (to_store.into_iter()).map(|stored| (stored.name, counts(stored.draw.into_reading()))),
-        );
         (outcomes, is_current)
     }
 

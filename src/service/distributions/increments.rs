@@ -41,7 +41,7 @@ impl Batch {
     /// Adds an event that happens when the batch is submitted.
     ///
     /// # Errors
-    /// If a name is empty or too long, `by` is not from 0.001 to 1e15, or the batch is full.
+    /// If a name is empty or too long, `by` is neither 0 nor from 0.001 to 1e15, or the batch is full.
     /// The batch is then unchanged.
     pub fn add(&mut self, distribution: &str, bin: &str, by: f64) -> Result<()> {
         self.push(None, distribution, bin, by, None)
@@ -118,7 +118,8 @@ impl Batch {
     ) {
         self.events += 1;
         self.heap_bytes += actor.map_or(at.map_or(0, |_| 64), |_| 160);
-        let add = |delta: &mut Delta| match actor {
+        // A count of 0 must not use up its actor's one event.
+        let add = |delta: &mut Delta| match actor.filter(|_| by > 0.0) {
             Some(actor) => delta.add_from([name, bin, actor], by, at),
             None => delta.add(by, at),
         };

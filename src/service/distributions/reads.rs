@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::no_distribution;
 use super::shared::SharedReading;
-use crate::distribution::{Bin, Decay, Distribution, ReadOptions, Reading, StoredDistribution};
+use crate::distribution::{Bin, Decay, Distribution, ReadOptions, StoredDistribution};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feed::sampling::DistinctReservoir;
 use crate::limits;
@@ -35,13 +35,38 @@ impl Service {
         shared.select(name, &options.selection, |read| read).await
     }
 
-    /// Draws up to `k` distinct bins, each in proportion to its count, in draw order.
+    /// Draws up to `k` distinct bins, each in proportion to its count, in draw order. A bin that is
+    /// forgotten is not drawn, unless all are.
     ///
     /// With a seed, below 2^53, the draw is repeatable and uses expected counts.
     ///
     /// # Errors
     /// If `k` is not from 1 to 10,000, or there is no such distribution.
     pub async fn sample(&self, name: &str, k: usize, seed: Option<u64>) -> Result<Vec<Bin>> {
+        Ok(self.draw_sample(name, k, seed, false).await?.bins)
+    }
+
+    /// As [`Service::sample`], with [no bin below 1](ReadOptions::floor).
+    ///
+    /// # Errors
+    /// The same.
+    pub async fn sample_with_floor(
+        &self,
+        name: &str,
+        k: usize,
+        seed: Option<u64>,
+    ) -> Result<Vec<Bin>> {
+        Ok(self.draw_sample(name, k, seed, true).await?.bins)
+    }
+
+    /// The distribution, with the bins that were drawn in draw order.
+    pub(crate) async fn draw_sample(
+        &self,
+        name: &str,
+        k: usize,
+        seed: Option<u64>,
+        floor: bool,
+    ) -> Result<Distribution> {
         limits::check_count("k", k, limits::K)?;
         seed.map_or(Ok(()), limits::check_seed)?;
         let options = ReadOptions {
@@ -49,16 +74,18 @@ impl Service {
             ..ReadOptions::default()
         };
         let shared = self.existing(name, &options).await?;
+        let summary = shared.reading.summary(name, floor);
         // Keyed by name, so that two bins trading places does not change a seeded sample.
         let mut reservoir = DistinctReservoir::new(k, self.seed(seed));
         compute(shared.reading.counts.len(), move || {
-            let Reading { counts, .. } = &shared.reading;
-            for (place, (bin, count)) in counts.iter().enumerate() {
-                reservoir.offer_log(bin.as_bytes(), place, count.ln());
+            let reading = &shared.reading;
+            for index in 0..reading.listed(floor) {
+                let (bin, count) = reading.shown_at(index, floor);
+                reservoir.offer_log(bin.as_bytes(), index, count.ln());
             }
-            (reservoir.into_sample().into_iter())
-                .map(|place| shared.reading.bin_at(place, false))
-                .collect()
+            let drawn = reservoir.into_sample().into_iter();
+            let bins = drawn.map(|index| reading.bin_at(index, floor)).collect();
+            Distribution { bins, ..summary }
         })
         .await
     }

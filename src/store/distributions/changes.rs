@@ -26,7 +26,8 @@ impl Store {
     fn with_all_keys(&self, call: Call, name: &str) -> Call {
         let call = self.with_both_copies(call, name);
         let call = call.key(self.keys.of(Kind::Watch, name));
-        call.key(self.keys.of(Kind::Actors, name))
+        let call = call.key(self.keys.of(Kind::Actors, name));
+        call.key(self.keys.of(Kind::Luck, name))
     }
 
     /// Has a worker look at a watch that was changed, replaced or removed.
@@ -99,7 +100,7 @@ impl Store {
     }
 
     /// Deletes one bin, or without one the distribution. Gives whether there was any, and
-    /// whether a watch went with it.
+    /// whether the distribution had a watch.
     pub(crate) async fn delete(
         self: &Arc<Self>,
         name: &str,
@@ -112,7 +113,7 @@ impl Store {
         if self.has_work_left(&mut fields)? {
             self.finish_work_later(name);
         }
-        Ok((true, fields.count()? > 0))
+        Ok((fields.count()? > 0, fields.count()? > 0))
     }
 
     /// Replaces a distribution, its baseline and its watch, atomically. No bin may come twice.
@@ -148,7 +149,7 @@ impl Store {
 /// Each score with its member, in the order that ZADD takes.
 fn members(stored: &StoredDistribution) -> impl Iterator<Item = [Vec<u8>; 2]> {
     let scale = header::usual_scale(&stored.header.policy);
-    let reserved = header::members(&stored.header, scale)
+    let reserved = header::members(&stored.header)
         .into_iter()
         .zip([POLICY_SCORE, STATE_SCORE]);
     let bins = stored.scores.iter();

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use redis::Value;
 
 use super::header::{self, StoredHeader};
-use super::scripts;
-use crate::distribution::{Header, PartialDistribution, StoredDistribution};
+use super::{luck, scripts};
+use crate::distribution::{Header, Luck, PartialDistribution, StoredDistribution};
 use crate::error::Result;
 use crate::store::redis::{Call, Script, Watch};
 use crate::store::reply::{self, Fields};
@@ -31,30 +31,47 @@ impl WantedBins {
     pub(crate) const MOST_NAMED_BYTES: usize = crate::limits::MIB;
 }
 
+/// What a draw of a whole distribution goes on from, and is stored over.
+pub(crate) struct DrawBasis {
+    pub header: StoredHeader,
+    pub luck: Luck,
+}
+
 #[expect(
     clippy::large_enum_variant,
     reason = "the largest is the usual one, and a box would cost every read"
 )]
 pub(crate) enum Fetched {
     Missing,
-    Whole(StoredDistribution, StoredHeader),
+    Whole(StoredDistribution, DrawBasis),
     Part(PartialDistribution),
     /// It is large, and must be scanned.
     Header(StoredHeader),
 }
 
+impl Fetched {
+    fn whole(header: StoredHeader, now: f64, scores: Vec<(String, f64)>, luck: &[u8]) -> Self {
+        let stored = StoredDistribution {
+            header: header.header,
+            now,
+            scores,
+        };
+        let luck = luck::decode(luck);
+        Self::Whole(stored, DrawBasis { header, luck })
+    }
+}
+
 impl Store {
-    /// Fetches a distribution. With `watching` its key is watched too, so that a draw can be stored.
+    /// Fetches a distribution. With `drawing` its luck comes too, and both keys are watched, so that
+    /// a draw can be stored.
     pub(crate) async fn fetch(
         self: &Arc<Self>,
         name: &str,
         want: Option<WantedBins>,
-        watching: bool,
+        drawing: bool,
     ) -> Result<(Fetched, Option<Watch>)> {
         self.metrics.fetches.inc();
-        let call = self
-            .call(&scripts::FETCH)
-            .key(self.keys.of(Kind::Distribution, name));
+        let call = self.call_on_sets(&scripts::FETCH, [name], drawing);
         let call = call.arg(LARGEST_SMALL.to_string());
         let call = match &want {
             Some(WantedBins { top, named }) => call
@@ -62,11 +79,28 @@ impl Store {
                 .args(named.iter().map(|bin| &**bin)),
             None => call.arg(""),
         };
-        let (reply, watch) = self.run_read(&call, watching).await?;
+        let (reply, watch) = self.run_read(&call, drawing).await?;
         Ok((
             self.parse_fetched(Fields::of(reply)?.value()?, name, want)?,
             watch,
         ))
+    }
+
+    /// A call of one of the scripts that fetch. With `luck`, each set's key is followed by its luck's.
+    fn call_on_sets<'a>(
+        &self,
+        script: &'static Script,
+        names: impl IntoIterator<Item = &'a str>,
+        luck: bool,
+    ) -> Call {
+        let mut call = self.call(script).arg(if luck { luck::FIELD } else { "" });
+        for name in names {
+            call = call.key(self.keys.of(Kind::Distribution, name));
+            if luck {
+                call = call.key(self.keys.of(Kind::Luck, name));
+            }
+        }
+        call
     }
 
     /// Whether small distributions can be fetched together. On a cluster they cannot, since a
@@ -79,13 +113,11 @@ impl Store {
     pub(crate) async fn fetch_together(
         &self,
         names: &[String],
-        watching: bool,
+        drawing: bool,
     ) -> Result<(Vec<Option<Fetched>>, Option<Watch>)> {
-        let keys = names
-            .iter()
-            .map(|name| self.keys.of(Kind::Distribution, name));
-        let call = keys.fold(self.call(&scripts::FETCH_MANY), Call::key);
-        let (reply, watch) = self.run_read(&call, watching).await?;
+        let names = names.iter().map(String::as_str);
+        let call = self.call_on_sets(&scripts::FETCH_MANY, names, drawing);
+        let (reply, watch) = self.run_read(&call, drawing).await?;
         let fetched = parse_many(reply)?;
         self.metrics
             .fetches
@@ -172,8 +204,8 @@ impl Store {
     }
 
     pub(crate) async fn header(self: &Arc<Self>, name: &str) -> Result<Option<Header>> {
-        let key = self.keys.of(Kind::Distribution, name);
-        let call = self.call(&scripts::FETCH).key(key).args(["-1", ""]);
+        let call = self.call_on_sets(&scripts::FETCH, [name], false);
+        let call = call.args(["-1", ""]);
         let reply = Fields::of(self.redis.run(&call).await?)?.value()?;
         Ok(match self.parse_fetched(reply, name, None)? {
             Fetched::Header(stored) => Some(stored.header),
@@ -192,7 +224,7 @@ impl Store {
         let call = (kinds.iter()).fold(self.call(&scripts::FETCH), |call, &kind| {
             call.key(self.keys.of(kind, name))
         });
-        let call = call.arg((LARGEST_SMALL / N).to_string()).arg("");
+        let call = call.arg("").arg((LARGEST_SMALL / N).to_string()).arg("");
         let fetched = loop {
             let mut replies = Fields::of(self.redis.run(&call).await?)?;
             let fetched = kinds
@@ -201,7 +233,7 @@ impl Store {
             let fetched = fetched.collect::<Result<Vec<_>>>()?;
             // A baseline that is still being filled lacks some of its bins.
             match fetched.first() {
-                Some(Fetched::Whole(_, header) | Fetched::Header(header))
+                Some(Fetched::Whole(_, DrawBasis { header, .. }) | Fetched::Header(header))
                     if header.is_filling_baseline() && kinds.contains(&Kind::Baseline) =>
                 {
                     self.finish_work(name).await?
@@ -248,14 +280,7 @@ impl Store {
         Ok(match (fields.bytes()?.as_slice(), want) {
             (b"whole", _) => {
                 let scores = scores_in(fields.list()?)?;
-                Fetched::Whole(
-                    StoredDistribution {
-                        header,
-                        now,
-                        scores,
-                    },
-                    stored,
-                )
+                Fetched::whole(stored, now, scores, &fields.bytes()?)
             }
             (b"part", Some(WantedBins { top, named })) => {
                 // During a rewrite there are two runs of bins, and so twice as many as were wanted.
@@ -266,8 +291,10 @@ impl Store {
                 let mut next_score = || stored.score_of(scores.float().ok()?);
                 Fetched::Part(PartialDistribution {
                     named: named.into_iter().map(|bin| (bin, next_score())).collect(),
-                    z: fields.float()?,
-                    live_bins: fields.count()?,
+                    bins: fields.count()?,
+                    sum: fields.float()?,
+                    small_bins: fields.count()?,
+                    small_sum: fields.float()?,
                     header,
                     now,
                     top,
@@ -289,20 +316,12 @@ pub(super) fn parse_many(reply: Value) -> Result<Vec<Option<Fetched>>> {
             return Some(Fetched::Missing);
         }
         let stored = header::parse([members.bytes().ok()?, members.bytes().ok()?])?;
-        let header = stored.header;
-        if stored.has_unfinished_work() || header.has_expired(now) {
+        if stored.has_unfinished_work() || stored.header.expires_at() <= now {
             return None;
         }
         let mut scores = Vec::new();
         parse_page(&members.bytes().ok()?, &stored, &mut scores)?;
-        Some(Fetched::Whole(
-            StoredDistribution {
-                header,
-                now,
-                scores,
-            },
-            stored,
-        ))
+        Some(Fetched::whole(stored, now, scores, &members.bytes().ok()?))
     };
     Ok((0..fields.remaining())
         .map(|_| fields.list().ok().and_then(parse_one))

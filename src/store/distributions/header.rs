@@ -24,20 +24,22 @@ const PINNED: u8 = 4;
 const EXPIRES: u8 = 8;
 const BASELINE: u8 = 16;
 const WATCH_SETTINGS: u8 = 32;
-// The flags of the layout, which follows the policy in format 2. The two left out here, 4 and 8,
-// ask for an eviction and a recount, which only the scripts need to know.
+// The flags of the layout, which follows the policy from format 2 on. The three left out here, 4, 8
+// and 128, ask for an eviction, a recount and a sweep, which only the scripts need to know.
 const HAS_STANDARD_SCALE: u8 = 1;
 const HAS_OWN_SCALE: u8 = 2;
 const COPYING: u8 = 16;
 const FIRST_PASS: u8 = 32;
 const SECOND_PASS: u8 = 64;
+/// The format of a set from which `max_bins` has dropped bins. It ends with the sum of their scores.
+const CAPPED_FORMAT: u8 = 3;
 
 /// A header as it was fetched, with what it takes to read the scores that go with it.
 pub(crate) struct StoredHeader {
-    /// Its `z` is free of the scale, as all scores are outside the store.
+    /// Its totals are free of the scale, as all scores are outside the store.
     pub header: Header,
     pub(super) members: [Vec<u8>; 2],
-    pub(super) scale: f64,
+    scale: f64,
     layout_flags: u8,
     /// In the first pass of a rewrite: what converts a score that is still positive.
     carry: f64,
@@ -66,15 +68,6 @@ impl StoredHeader {
             .contains(&score)
             .then_some(score / self.scale)
     }
-
-    /// The scale for a draw that is stored over this. A key of release 0.1.0 keeps its scale of 1,
-    /// and with that its format, so that instances of that release can go on using it.
-    pub(super) fn scale_after_draw(&self) -> f64 {
-        match self.layout_flags & HAS_OWN_SCALE {
-            0 => self.scale,
-            _ => usual_scale(&self.header.policy),
-        }
-    }
 }
 
 /// Counts that never decay are mostly whole as they are, so they are not scaled.
@@ -86,12 +79,22 @@ pub(super) fn usual_scale(policy: &Policy) -> f64 {
     }
 }
 
-/// The two members of a set that has no unfinished work, and one of the two usual scales.
-pub(super) fn members(header: &Header, scale: f64) -> [Vec<u8>; 2] {
+/// The two members of a set that has no unfinished work, and the usual scale.
+pub(super) fn members(header: &Header) -> [Vec<u8>; 2] {
+    let scale = usual_scale(&header.policy);
+    let layout_flags = if scale == STANDARD_SCALE {
+        HAS_STANDARD_SCALE
+    } else {
+        0
+    };
     let mut first = policy_member(&header.policy);
-    if scale == STANDARD_SCALE {
+    if header.state.dropped > 0.0 {
+        first[1] = CAPPED_FORMAT;
+        first.push(layout_flags);
+        first.extend((header.state.dropped * scale).to_le_bytes());
+    } else if layout_flags != 0 {
         first[1] = 2;
-        first.push(HAS_STANDARD_SCALE);
+        first.push(layout_flags);
     }
     [
         first,
@@ -189,9 +192,15 @@ pub(super) fn parse(members: [Vec<u8>; 2]) -> Option<StoredHeader> {
         policy.once_per = unless_zero(take_seconds(&mut rest)?);
     }
 
+    let mut dropped = 0.0;
+    if format == CAPPED_FORMAT {
+        let (layout, float) = rest.split_last_chunk()?;
+        dropped = Some(f64::from_le_bytes(*float)).filter(|sum| (0.0..=f64::MAX).contains(sum))?;
+        rest = layout;
+    }
     let (layout_flags, mut rest) = match (format, rest) {
         (1, []) => (0, rest),
-        (2, [flags @ ..128, rest @ ..]) => (*flags, rest),
+        (2 | CAPPED_FORMAT, [flags, rest @ ..]) => (*flags, rest),
         _ => return None,
     };
     let scale = match layout_flags & (HAS_STANDARD_SCALE | HAS_OWN_SCALE) {
@@ -213,6 +222,7 @@ pub(super) fn parse(members: [Vec<u8>; 2]) -> Option<StoredHeader> {
     let mut next = || take_float(&mut rest);
     let state = State {
         z: next()? / scale,
+        dropped: dropped / scale,
         origin: next()?,
         latest: next()?,
         exposure: next()?,

@@ -3,6 +3,7 @@
 mod changes;
 mod fetch;
 mod header;
+mod luck;
 mod many;
 mod scan;
 mod scripts;

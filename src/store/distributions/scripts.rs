@@ -1,8 +1,8 @@
 //! The Lua scripts that work on distributions.
 
 scripts! {
-    FETCH: Reads = "header" "linear" "fetch";
-    FETCH_MANY: Reads = "fetch_many";
+    FETCH: Reads = "header" "linear" "luck" "fetch";
+    FETCH_MANY: Reads = "luck" "fetch_many";
     EXISTS: Reads = "exists";
     SIZES: Reads = "sizes";
     SCAN: Reads = "header" "linear" "scan";

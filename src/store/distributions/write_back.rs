@@ -2,8 +2,9 @@
 
 use redis::Pipeline;
 
-use super::header::{self, POLICY_SCORE, STATE_SCORE, StoredHeader};
-use crate::distribution::{Change, Draw};
+use super::header::{self, STATE_SCORE, StoredHeader};
+use super::luck;
+use crate::distribution::{DrawUpdate, LinearCounts, Luck};
 use crate::store::redis::{Watch, WriteBack};
 use crate::store::{Kind, Store};
 
@@ -14,7 +15,7 @@ const MEMBERS_PER_COMMAND: usize = 1_000;
 pub(crate) struct DrawToStore<'a> {
     pub name: &'a str,
     pub fetched: StoredHeader,
-    pub draw: Draw,
+    pub update: DrawUpdate,
 }
 
 impl Store {
@@ -27,7 +28,15 @@ impl Store {
         }
         let outcome = watch.commit(|commands| {
             for draw in draws {
-                add_commands(commands, &self.keys.of(Kind::Distribution, draw.name), draw);
+                match &draw.update {
+                    DrawUpdate::Luck(luck) => {
+                        store_luck(commands, &self.keys.of(Kind::Luck, draw.name), luck);
+                    }
+                    DrawUpdate::Counts(counts) => {
+                        let key = self.keys.of(Kind::Distribution, draw.name);
+                        store_counts(commands, &key, &draw.fetched, counts);
+                    }
+                }
             }
         });
         let (counter, is_conflict) = match outcome.await {
@@ -40,46 +49,45 @@ impl Store {
     }
 }
 
-fn add_commands(
+fn store_luck(commands: &mut Pipeline, key: &[u8], luck: &Luck) {
+    commands
+        .cmd("HSET")
+        .arg(key)
+        .arg(luck::FIELD)
+        .arg(luck::encode(luck));
+    if luck.expires_at.is_finite() {
+        expire_in(commands, key, luck.expires_at - luck.drawn_at);
+    }
+}
+
+/// Linear counts are never scaled, and a draw leaves the policy as it is.
+fn store_counts(
     commands: &mut Pipeline,
     key: &[u8],
-    DrawToStore { fetched, draw, .. }: &DrawToStore,
+    fetched: &StoredHeader,
+    counts: &LinearCounts,
 ) {
-    if draw.is_gone() {
+    if counts.is_gone {
         commands.cmd("UNLINK").arg(key);
         return;
     }
-    let scale = fetched.scale_after_draw();
-    let members = header::members(&draw.after, scale);
-    let (mut removals, mut updates) = (Vec::new(), Vec::new());
-    for ((old, new), score) in fetched
-        .members
-        .iter()
-        .zip(&members)
-        .zip([POLICY_SCORE, STATE_SCORE])
-    {
-        if old != new {
-            removals.push(old.as_slice());
-            updates.push((score, new.as_slice()));
-        }
-    }
-    for change in draw.changes(scale != fetched.scale) {
-        match change {
-            Change::Removed(bin) => removals.push(bin.as_bytes()),
-            Change::Set(bin, score) => updates.push((score * scale, bin.as_bytes())),
-        }
-    }
     // Removals come first, or a set at the limit of Redis's compact encoding would pass it for good.
-    for some in removals.chunks(MEMBERS_PER_COMMAND) {
-        commands.cmd("ZREM").arg(key).arg(some);
+    commands.cmd("ZREM").arg(key).arg(&fetched.members[1]);
+    for bins in counts.removed.chunks(MEMBERS_PER_COMMAND) {
+        commands.cmd("ZREM").arg(key).arg(bins);
     }
-    for some in updates.chunks(MEMBERS_PER_COMMAND) {
-        commands.cmd("ZADD").arg(key).arg(some);
+    let [_, state] = header::members(&counts.header);
+    commands.cmd("ZADD").arg(key).arg(STATE_SCORE).arg(state);
+    for bins in counts.changed.chunks(MEMBERS_PER_COMMAND) {
+        let members: Vec<_> = bins.iter().map(|(bin, count)| (count, bin)).collect();
+        commands.cmd("ZADD").arg(key).arg(members);
     }
-    if let Some(seconds) = draw.lifetime() {
-        commands
-            .cmd("PEXPIRE")
-            .arg(key)
-            .arg((seconds * 1e3).ceil() as i64);
+    if let Some(seconds) = counts.lifetime {
+        expire_in(commands, key, seconds);
     }
+}
+
+fn expire_in(commands: &mut Pipeline, key: &[u8], seconds: f64) {
+    let milliseconds = (seconds * 1e3).ceil() as i64;
+    commands.cmd("PEXPIRE").arg(key).arg(milliseconds);
 }

@@ -1,15 +1,16 @@
 -- Deletes a distribution, or one of its bins, together with the baseline's copy.
--- KEYS: the set, its baseline, its watch and its actors. ARGV[2], if given: the bin.
--- Gives what `advance_both` does and 1 if a watch went, or a status if there was nothing to delete.
+-- KEYS: the set, its baseline, its watch, its actors and its luck. ARGV[2], if given: the bin.
+-- Returns what `advance_both` does, 1 if there was something to delete and 1 if there was a watch.
 local bin = ARGV[2]
 local refusal, set, baseline = load_both(clock())
 if refusal then return refusal end
 local watch_head, watch_refusal = load_head(KEYS[3])
 if watch_refusal then return watch_refusal end
+local was_watched = watch_head and 1 or 0
 if not bin then
   local had_actors = call('UNLINK', KEYS[4]) > 0
-  call('UNLINK', KEYS[1], KEYS[2], KEYS[3])
-  return (set or baseline or had_actors) and { 0, 0, 0, watch_head and 1 or 0 } or 'missing'
+  call('UNLINK', KEYS[1], KEYS[2], KEYS[3], KEYS[5])
+  return { 0, 0, 0, (set or baseline or had_actors) and 1 or 0, was_watched }
 end
 
 local found = false
@@ -30,7 +31,8 @@ if baseline and baseline.being_filled then
   budget = 0
 end
 set, baseline = remove_from(set), remove_from(baseline)
-if not found then return 'missing' end
+if not found then return { 0, 0, 0, 0, was_watched } end
+call('UNLINK', KEYS[5])
 local reply = advance_both(set, baseline)
-reply[4] = 0
+reply[4], reply[5] = 1, was_watched
 return reply

@@ -30,6 +30,7 @@ local function rescale(set, time, rate)
   local factor = scale / set.scale * exp(-rate * (time - set.origin))
   if factor < 1e-305 then factor = 0 end
   set.z, set.origin, set.scale, rescales = set.z * factor, time, scale, rescales + 1
+  if set.dropped then set.dropped = factor > 0 and set.dropped * factor or nil end
   begin_rewrite(set, factor)
 end
 
@@ -73,13 +74,20 @@ local function add_in_rewrite(set, bin, weight)
   return not score
 end
 
+-- Bins become long dead only as the total grows, so they are looked for each time that it passes a
+-- power of 16. Under steady traffic that is once in four half-lives. shortcut.lua does the same.
+local function magnitude(z)
+  return floor(math.log(z) / math.log(16))
+end
+
 -- `fast_rate` is set for a baseline only: it is the rate of the distribution that it follows.
 function laws.E.add(set, part, now, fast_rate)
   local key, rate, packed, latest = set.key, set.policy.rate, part.packed, set.latest
   if now < latest then now = latest end
   local newest = part.untimed and now or min(part.newest, now)
   local exposure = exposure_at(set, newest)
-  if set.z == 0 and not is_frozen(set) then set.origin, set.latest, latest = newest, newest, newest end
+  local was_empty = set.z == 0 and not set.dropped
+  if was_empty and not is_frozen(set) then set.origin, set.latest, latest = newest, newest, newest end
   if newest > latest then latest = newest end
   -- What an event at `latest` is multiplied by. If there are untimed events, `latest` is now.
   local growth = set.scale * exp(rate * (latest - set.origin))
@@ -91,7 +99,7 @@ function laws.E.add(set, part, now, fast_rate)
   local z, aged, in_rewrite = set.z, latest - set.latest, set.work and set.work.pass
   local spread = z * set.spread * exp(-rate * aged)
   local overlap = fast_rate and z * set.overlap * exp(-fast_rate * aged) or 0
-  local new_bins, at, oldest = 0, part.bins_at, latest
+  local new_bins, at, oldest, lightest = 0, part.bins_at, latest, math.huge
   while at <= #packed do
     local bin, by, timed
     bin, by, timed, at = unpack_from('<I2c0dI4', packed, at)
@@ -108,13 +116,19 @@ function laws.E.add(set, part, now, fast_rate)
       if fast_rate then overlap = overlap + one * exp(fast_rate * (time - latest)) end
     end
     weight = tidy(set, weight)
-    if in_rewrite then
-      if add_in_rewrite(set, bin, weight) then new_bins = new_bins + 1 end
-    elseif call('ZINCRBY', key, weight, bin) + 0 == weight then
-      new_bins = new_bins + 1
+    -- A count of 0 must not create its bin.
+    if weight > 0 then
+      if in_rewrite then
+        if add_in_rewrite(set, bin, weight) then new_bins = new_bins + 1 end
+      elseif call('ZINCRBY', key, weight, bin) + 0 == weight then
+        new_bins = new_bins + 1
+      end
+      z = z + weight
+      if weight < lightest then lightest = weight end
     end
-    z = z + weight
   end
+  local has_grown = not was_empty and magnitude(z) ~= magnitude(set.z)
+  local may_have_dead = rate > 0 and (has_grown or lightest < z * LONG_DEAD_SHARE)
 
   if oldest < latest then
     -- Old events lengthen the time observed, but only as far as their weight bears out, so that
@@ -125,7 +139,7 @@ function laws.E.add(set, part, now, fast_rate)
   end
   set.z, set.latest, set.exposure = z, latest, exposure
   if z > 0 then set.spread, set.overlap = spread / z, fast_rate and overlap / z or 0 end
-  return new_bins
+  return new_bins, may_have_dead
 end
 
 -- Whether a set needs a rescale that must wait for the job under way. That takes an instance that

@@ -2,8 +2,11 @@
 -- docs/development/format.md has the layout, and header.rs reads and writes the same one.
 local FIRST_BIN, DEAD_BELOW, CENTURY = 2, 0.001, 3155760000
 local PRUNE, EXPECTED, PINNED, EXPIRES, BASELINE, WATCH_SETTINGS = 1, 2, 4, 8, 16, 32
--- The flags of the layout, which follows the policy in format 2.
-local STANDARD_SCALE, OWN_SCALE, EVICTING, RECOUNT, COPYING, FIRST_PASS, SECOND_PASS = 1, 2, 4, 8, 16, 32, 64
+-- The flags of the layout, which follows the policy from format 2 on.
+local STANDARD_SCALE, OWN_SCALE, EVICTING, RECOUNT, COPYING = 1, 2, 4, 8, 16
+local FIRST_PASS, SECOND_PASS, SWEEPING = 32, 64, 128
+-- The format of a set from which max_bins has dropped bins. It ends with the sum of their scores.
+local CAPPED_FORMAT = 3
 -- At this scale most scores can be whole numbers, which Redis stores and compares more cheaply.
 local UNIT = 2 ^ 44
 local STATE = '<c2ddddddd'
@@ -16,7 +19,8 @@ local exp, min, max, unpack_from, band = math.exp, math.min, math.max, struct.un
 --   carried(set, score)               a score from before a rescale, as it is after
 -- and in scripts that write:
 --   refusal(part)                     why it cannot count a part, if it cannot
---   add(set, part, now, fast_rate)    counts a part, and gives how many of its bins are new
+--   add(set, part, now, fast_rate)    counts a part. It returns how many of its bins are new, and
+--                                     whether it may have left others long dead
 --   lifetime(set, now)                the seconds until nothing is left, if that ever happens
 local laws = {}
 local headers = {}
@@ -51,19 +55,19 @@ local function parse_policy(member)
 end
 
 -- Reads the layout into `header`. Gives nil, or why it cannot be read.
-local function parse_layout(header, member, at)
+local function parse_layout(header, member, at, is_capped)
   local flags = member:byte(at)
   if not flags then return 'foreign' end
-  if flags >= 2 * SECOND_PASS then return 'newer' end
   local function has(flag) return band(flags, flag) ~= 0 end
   local pass = has(FIRST_PASS) and 1 or has(SECOND_PASS) and 2 or nil
   local length = at + (has(OWN_SCALE) and 8 or 0) + (has(COPYING) and 4 or 0) + (pass and 16 or 0)
-  if #member ~= length then return 'foreign' end
+  if #member ~= length + (is_capped and 8 or 0) then return 'foreign' end
+  if is_capped then header.dropped = unpack_from('<d', member, length + 1) end
   at = at + 1
   if has(STANDARD_SCALE) then header.scale = UNIT end
   if has(OWN_SCALE) then header.scale, at = unpack_from('<d', member, at) end
   if flags < EVICTING then return nil end
-  local work = { evicting = has(EVICTING), recount = has(RECOUNT), pass = pass }
+  local work = { evicting = has(EVICTING), recount = has(RECOUNT), sweeping = has(SWEEPING), pass = pass }
   if has(COPYING) then work.to_copy, at = unpack_from('<I4', member, at) end
   if pass then work.carry, work.moved = unpack_from('<dd', member, at) end
   header.work = work
@@ -75,12 +79,12 @@ local function parse_header(member)
   if header then return header end
   local mark, format = member:byte(1, 2)
   if mark ~= 255 or not format then return nil, 'foreign' end
-  if format > 2 then return nil, 'newer' end
+  if format > CAPPED_FORMAT then return nil, 'newer' end
   if #member < 16 or format == 0 then return nil, 'foreign' end
   local policy, problem = parse_policy(member)
   if not policy then return nil, problem end
   header = { policy = policy, scale = 1 }
-  if format == 2 then problem = parse_layout(header, member, #policy.member + 1) end
+  if format > 1 then problem = parse_layout(header, member, #policy.member + 1, format == CAPPED_FORMAT) end
   if format == 1 and #member ~= #policy.member then problem = 'foreign' end
   if problem then return nil, problem end
   -- Unfinished work is changed in place, so two sets must not share it.
@@ -107,7 +111,7 @@ local function load(key, now, set)
   local policy = header.policy
   if policy.expire_after and set.written + policy.expire_after <= now then return nil, 'expired' end
   set.key, set.member, set.stored = key, member, stored
-  set.policy, set.scale, set.work = policy, header.scale, header.work
+  set.policy, set.scale, set.work, set.dropped = policy, header.scale, header.work, header.dropped
   return set
 end
 

@@ -19,9 +19,9 @@ end
 
 local function add(set, part, fast_rate)
   local policy = set.policy
-  local new_bins = policy.law.add(set, part, now, fast_rate)
-  -- Dropping dead bins faster than new ones come keeps an unread distribution bounded.
-  if new_bins > 0 then trim(set, now, 2 * new_bins + 8) end
+  local new_bins, may_have_dead = policy.law.add(set, part, now, fast_rate)
+  if may_have_dead or policy.prune and new_bins > 0 then check_dead(set) end
+  if new_bins > 0 then check_size(set) end
   local work = set.work
   if work then
     budget = budget + (set.being_filled and 0 or new_bins)
@@ -30,8 +30,8 @@ local function add(set, part, fast_rate)
   set.written = now
   save(set)
   if policy.prune or policy.expire_after or policy.rate == 0 then set_lifetime(set, now, part.watch_key) end
-  -- A decrement can take the last bin away.
-  local can_go = part.decrements and not policy.pinned and not policy.step
+  -- A decrement can take the last bin away, and a count of 0 leaves a new set without any.
+  local can_go = new_bins == 0 and set.z == 0 and not (policy.pinned or policy.step or set.being_filled)
   if can_go and bin_count(set) == 0 then call('UNLINK', set.key) end
 end
 
@@ -118,9 +118,10 @@ local function report(argument, status)
   outcome[#outcome + 1] = status
 end
 
-for _, counted in ipairs(overfull) do
+for _, counted in ipairs(to_trim) do
   local set = load(counted.key, now)
   budget = budget + counted.new_bins
+  check_dead(set)
   check_size(set)
   advance(set)
   save(set)

@@ -2,8 +2,9 @@
 --
 -- An operation only notes in `set.work` what is to be done. `advance` then does as much as this
 -- call's budget allows, and later calls from any instance do the rest. A write adds its new bins to the
--- budget, so that writers cannot make work faster than it is done. There are three jobs:
+-- budget, so that writers cannot make work faster than it is done. There are four jobs:
 --   to_copy    filling a new baseline. The bins below this rank are still to be copied.
+--   sweeping   removing dead bins.
 --   evicting   dropping the smallest bins, down to nine tenths of max_bins.
 --   pass       a rewrite of every score, to rescale them or to sum z afresh (`recount` asks for one).
 --
@@ -14,6 +15,8 @@ local budget, evicted, rescales = 300, 0, 0
 -- Rounding a score of this size or more changes it by under a part in 10^12.
 local LEAST_ROUNDED = 2 ^ 40
 local floor = math.floor
+-- shortcut.lua has this too.
+local LONG_DEAD_SHARE = 1e-9
 
 -- A score as it is to be stored. Redis refuses numbers that are nearly too small for a float.
 local function tidy(set, score)
@@ -74,12 +77,14 @@ local function deduct(set, removed)
   end
 end
 
+-- Returns the sum of the scores that it removed.
 local function drop_smallest(set, count)
-  if count <= 0 then return end
+  if count <= 0 then return 0 end
   local last = FIRST_BIN + count - 1
   local removed = sum_scores(set, FIRST_BIN, last)
   call('ZREMRANGEBYRANK', set.key, FIRST_BIN, last)
   deduct(set, removed)
+  return removed
 end
 
 -- Converts the scores at some ranks, as far as they have the sign `from`, and stores them with the
@@ -164,8 +169,36 @@ local function continue_eviction(set)
   local max_bins = set.policy.max_bins
   local surplus = max(0, bin_count(set) - max(1, max_bins - math.ceil(max_bins / 10)))
   local count = min(surplus, budget)
-  drop_smallest(set, count)
+  local removed = drop_smallest(set, count)
+  if removed > 0 and set.policy.law.keeps_total then set.dropped = (set.dropped or 0) + removed end
   budget, evicted, set.work.evicting = budget - count, evicted + count, count < surplus
+end
+
+-- The score below which a bin is dead. Without prune it must also be a negligible part of the total,
+-- which only newer events can make it, so a silent distribution keeps its bins.
+local function dead_line(set)
+  local line = set.policy.law.score_of(set, DEAD_BELOW, set.latest)
+  return set.policy.prune and line or min(line, set.z * LONG_DEAD_SHARE)
+end
+
+local function dead_bins(set)
+  return call('ZCOUNT', set.key, '0', '(' .. exact(dead_line(set)))
+end
+
+-- Asks for a sweep if any bin is dead. While another job is under way that cannot be told.
+local function check_dead(set)
+  local has_dead_dropped = set.dropped and set.dropped < dead_line(set)
+  if is_frozen(set) or has_dead_dropped or dead_bins(set) > 0 then work_of(set).sweeping = true end
+end
+
+local function continue_sweep(set)
+  local dead = dead_bins(set)
+  local count = min(dead, budget)
+  if set.dropped and set.dropped < dead_line(set) then set.dropped = nil end
+  drop_smallest(set, count)
+  budget, set.work.sweeping = budget - count, count < dead
+  -- The dead may have made room, and then no live bin need go.
+  if count > 0 and bin_count(set) <= set.policy.max_bins then set.work.evicting = false end
 end
 
 local function begin_recount(set)
@@ -182,6 +215,8 @@ local function advance(set, baseline)
       continue_copy(set, baseline)
     elseif work.pass then
       continue_rewrite(set)
+    elseif work.sweeping then
+      continue_sweep(set)
     elseif work.evicting then
       continue_eviction(set)
     elseif work.recount then
@@ -190,16 +225,6 @@ local function advance(set, baseline)
       return
     end
   end
-end
-
--- Drops up to `most_dead` dead bins, and applies max_bins.
-local function trim(set, now, most_dead)
-  local policy = set.policy
-  if policy.prune and most_dead > 0 and not is_frozen(set) then
-    local dead = call('ZCOUNT', set.key, '0', '(' .. exact(policy.law.score_of(set, DEAD_BELOW, now)))
-    drop_smallest(set, min(dead, most_dead))
-  end
-  check_size(set)
 end
 
 -- Loads a distribution and its baseline from KEYS. If either is not ours, it gives only why.

@@ -1,21 +1,21 @@
 -- Puts a staged distribution in the place of whatever has its name.
--- KEYS: the set, its baseline, its watch and its actors, then the staging keys of the first three.
+-- KEYS: the set, its baseline, its watch, its actors and its luck, then the staging keys of the first three.
 -- ARGV[2..4]: how many members each staging key must hold; 0 for no baseline, or no watch.
 -- Gives 1 if there was a watch, or is one now.
-local now, WATCH, ACTORS = clock(), KEYS[3], KEYS[4]
+local now, WATCH, ACTORS, LUCK = clock(), KEYS[3], KEYS[4], KEYS[5]
 for i = 1, 2 do
   local _, problem = load(KEYS[i], now)
   if is_not_ours(problem) then return problem end
-  if call('ZCARD', KEYS[i + 4]) ~= tonumber(ARGV[i + 1]) then return 'incomplete' end
+  if call('ZCARD', KEYS[i + 5]) ~= tonumber(ARGV[i + 1]) then return 'incomplete' end
 end
 local old_head, refusal = load_head(WATCH)
 if refusal then return refusal end
-if call('HLEN', KEYS[7]) ~= tonumber(ARGV[4]) then return 'incomplete' end
+if call('HLEN', KEYS[8]) ~= tonumber(ARGV[4]) then return 'incomplete' end
 
-call('UNLINK', KEYS[1], KEYS[2], WATCH, ACTORS)
+call('UNLINK', KEYS[1], KEYS[2], WATCH, ACTORS, LUCK)
 for i = 3, 1, -1 do
   if ARGV[i + 1] ~= '0' then
-    call('RENAME', KEYS[i + 4], KEYS[i])
+    call('RENAME', KEYS[i + 5], KEYS[i])
     call('PERSIST', KEYS[i])
     local set = i < 3 and load(KEYS[i], now)
     if set then

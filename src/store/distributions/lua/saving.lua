@@ -16,14 +16,20 @@ local function header_member(set)
   end
   if work then
     flags = flags + (work.evicting and EVICTING or 0) + (work.recount and RECOUNT or 0)
+    if work.sweeping then flags = flags + SWEEPING end
     if work.to_copy then flags, fields = flags + COPYING, fields .. struct.pack('<I4', work.to_copy) end
     if work.pass then
       flags = flags + (work.pass == 1 and FIRST_PASS or SECOND_PASS)
       fields = fields .. struct.pack('<dd', work.carry, work.moved)
     end
   end
-  if flags == 0 then return set.policy.member end
-  return '\255\2' .. set.policy.member:sub(3) .. string.char(flags) .. fields
+  local format = 2
+  if set.dropped then
+    format, fields = CAPPED_FORMAT, fields .. struct.pack('<d', set.dropped)
+  elseif flags == 0 then
+    return set.policy.member
+  end
+  return string.char(255, format) .. set.policy.member:sub(3) .. string.char(flags) .. fields
 end
 
 -- The scores of the two header members. During a rewrite they must sort before negative bins.
@@ -35,7 +41,8 @@ end
 -- Stores a change of policy, scale or unfinished work.
 local function save_header(set)
   local work = set.work
-  if work and not (work.evicting or work.recount or work.to_copy or work.pass) then set.work = nil end
+  local has_job = work and (work.evicting or work.sweeping or work.recount or work.to_copy or work.pass)
+  if not has_job then set.work = nil end
   local member, first_score, second_score = header_member(set), header_scores(set)
   if member == set.member then return end
   call('ZADD', set.key, first_score, member, second_score, set.stored)

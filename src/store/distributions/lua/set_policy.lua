@@ -1,5 +1,5 @@
 -- Sets a distribution's policy, creating it if need be.
--- KEYS: the set, its baseline, its watch and its actors.
+-- KEYS: the set, its baseline, its watch, its actors and its luck.
 -- ARGV[2]: the policy that the new one was worked out from, or empty if there was none. ARGV[3]: the new one.
 -- Gives what `advance_both` does and 1 if there was a watch, or a status.
 -- After 'wait', unfinished work must be done first.
@@ -24,7 +24,7 @@ if set and policy.baseline and not old.baseline then
   if set.work then return 'wait' end
   call('UNLINK', KEYS[2])
   baseline = { key = KEYS[2], policy = old, scale = set.scale, overlap = set.spread }
-  for _, field in ipairs({ 'z', 'origin', 'latest', 'exposure', 'written', 'spread' }) do
+  for _, field in ipairs({ 'z', 'origin', 'latest', 'exposure', 'written', 'spread', 'dropped' }) do
     baseline[field] = set[field]
   end
   baseline.stored = packed_state(baseline)
@@ -35,12 +35,13 @@ end
 
 local function apply(copy, new_policy)
   retune(copy, new_policy, now, old.rate)
-  trim(copy, now, 0)
+  check_size(copy)
   copy.written = now
   set_lifetime(copy, now, KEYS[3])
 end
 
 if watch_head then call(set and policy.step == old.step and 'PERSIST' or 'UNLINK', KEYS[3]) end
+if not set or policy.member ~= old.member then call('UNLINK', KEYS[5]) end
 if old.once_per and not policy.once_per then call('UNLINK', KEYS[4]) end
 set = set or create(KEYS[1], policy, now, problem)
 if not policy.baseline then

@@ -4,48 +4,54 @@
 -- it has paid for defining the functions of the general way.
 local call_time = clock()
 -- For increment.lua: the argument and first key of each part that is left, with the keys of its watch,
--- and the parts that were counted here and took their sets past max_bins.
-local left_over, overfull = {}, {}
+-- and the parts that were counted here and left their sets with dead bins or past max_bins.
+local left_over, to_trim = {}, {}
 do
   local CHECK_ONLY, KEYED, HAS_UNTIMED, STATE, UNIT = 1, 2, 4, '<c2ddddddd', 2 ^ 44
   local try_call, byte, pack, unpack_from = redis.pcall, string.byte, struct.pack, struct.unpack
-  local exp, keys, arguments, now, simple_policies = math.exp, KEYS, ARGV, call_time, {}
+  local exp, log, floor = math.exp, math.log, math.floor
+  local keys, arguments, now, simple_policies = KEYS, ARGV, call_time, {}
+  local EXPECTED, PINNED, WATCH_SETTINGS, LOG_16 = 2, 4, 32, log(16)
 
-  -- The rate, the scale, max_bins and the watch's step in a first member, or nil if the shortcut does
-  -- not apply. The patterns match the law E with no flags but expected, pinned and the watch's
-  -- settings, in format 2 with the usual scale or in format 1.
+  -- The rate, the scale, max_bins, the watch's step and whether bins were dropped, from a first member.
+  -- It returns nil unless the law is E, the flags ask for nothing more, and the scale is a usual one.
   local function simple_policy(member)
-    local has_settings = byte(member, 4) and byte(member, 4) >= 32
-    local policy = has_settings and 'E[\32\34\36\38]........................' or 'E[%z\2\4\6]............'
-    local is_scaled = member:find('^\255\2' .. policy .. '\1$')
-    if not is_scaled and not member:find('^\255\1' .. policy .. '$') then return nil end
-    local half_life, max_bins = unpack_from('<dI4', member, 5)
+    if #member < 16 then return nil end
+    local mark, format, law, flags, half_life, max_bins = unpack_from('<BBc1BdI4', member)
+    local has_settings, is_capped = flags >= WATCH_SETTINGS, format == 3
+    local policy_bytes = has_settings and 28 or 16
+    local layout_bytes = format == 1 and 0 or format == 2 and 1 or is_capped and 9
+    local is_simple = mark == 255 and law == 'E' and bit.band(flags, 255 - EXPECTED - PINNED - WATCH_SETTINGS) == 0
+    local layout = byte(member, policy_bytes + 1) or 0
+    if not is_simple or #member - policy_bytes ~= layout_bytes or layout > 1 then return nil end
     local step = has_settings and unpack_from('<I4', member, 17) or 0
-    simple_policies[member] = { math.log(2) / half_life, is_scaled and UNIT or 1, max_bins, step > 0 and step }
+    simple_policies[member] = { log(2) / half_life, layout == 1 and UNIT or 1, max_bins, step > 0 and step, is_capped }
     return simple_policies[member]
   end
 
-  -- Gives how many bins are new and the sum of the events, or nil if the general way must count the part.
+  -- Returns how many bins are new, the sum of the events, and if it is time to look for dead bins, the
+  -- score below which they are. It returns nil if the general way must count the part.
   local function add(key, stored, packed, at, rate, scale)
     local tag, z, origin, latest, exposure, _, spread = unpack_from(STATE, stored)
     local time = now > latest and now or latest
     local growth, left = scale * exp(rate * (time - origin)), exp(rate * (latest - time))
     local may_need_rescale = growth > 1e240 or z > 2 ^ 62 and growth > 64 * UNIT and z >= growth
     if tag ~= '\255\0' or z == 0 or may_need_rescale then return nil end
-    local new_bins, total = 0, 0
+    local new_bins, total, z_before = 0, 0, z
     spread = z * spread * left
     while at <= #packed do
       local bin, weight
       bin, weight, at = unpack_from('<I2c0dxxxx', packed, at)
       total, weight = total + weight, weight * growth
       if weight >= 2 ^ 40 and rate > 0 then weight = weight + 0.5 - (weight + 0.5) % 1 end
-      if call('ZINCRBY', key, weight, bin) + 0 == weight then new_bins = new_bins + 1 end
+      if weight > 0 and call('ZINCRBY', key, weight, bin) + 0 == weight then new_bins = new_bins + 1 end
       z, spread = z + weight, spread + weight
     end
     exposure = exposure * left + (rate > 0 and (1 - left) / rate or time - latest)
     call('ZREM', key, stored)
     call('ZADD', key, '-1', pack(STATE, tag, z, origin, time, exposure, now, spread / z, 0))
-    return new_bins, total
+    local has_grown = rate > 0 and floor(log(z) / LOG_16) ~= floor(log(z_before) / LOG_16)
+    return new_bins, total, has_grown and math.min(z * 1e-9, growth * 0.001)
   end
 
   local next_key = 1
@@ -65,18 +71,19 @@ do
         is_done = true
       elseif policy then
         -- The bins follow the flags, the policy with its length, and a time of eight bytes.
-        local new_bins, total = add(key, stored, packed, policy_bytes + 11, policy[1], policy[2])
+        local new_bins, total, dead_line = add(key, stored, packed, policy_bytes + 11, policy[1], policy[2])
         is_done = new_bins
         if new_bins and watch_head then
           watch.append(i, watch_key, queue_key, watch_head, policy[4], now, packed:sub(policy_bytes + 11), total)
         end
-        if new_bins and new_bins > 0 and call('ZCARD', key) - 2 > policy[3] then
-          overfull[#overfull + 1] = { argument = i, key = key, new_bins = new_bins }
+        local has_dead = dead_line and (policy[5] or call('ZCOUNT', key, '0', dead_line) > 0)
+        if has_dead or new_bins and new_bins > 0 and call('ZCARD', key) - 2 > policy[3] then
+          to_trim[#to_trim + 1] = { argument = i, key = key, new_bins = new_bins }
         end
       end
     end
     if not is_done then left_over[#left_over + 1] = { i, first_key, watch_key, queue_key, actors_key } end
   end
-  if not left_over[1] and not overfull[1] then return { 0, 0, watch and watch.notes or 0 } end
+  if not left_over[1] and not to_trim[1] then return { 0, 0, watch and watch.notes or 0 } end
 end
 

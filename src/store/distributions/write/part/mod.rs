@@ -135,7 +135,7 @@ impl Events {
         let target = Arc::new(Target {
             newest: times.fold(0.0, f64::max),
             oldest_of_actors,
-            decrements: deltas().any(|delta| delta.untimed_events > 0 && delta.untimed <= 0.0),
+            decrements: deltas().any(|delta| delta.untimed < 0.0),
             split: self.bins.iter().map(bin_cost).sum::<usize>() > PART_COST,
             name: self.name,
             policy: self.policy,
