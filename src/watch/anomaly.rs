@@ -96,6 +96,15 @@ pub struct AnomalyBin {
     pub expected: f64,
 }
 
+impl AnomalyBin {
+    /// Takes a bin out of a list, and returns whether it was there.
+    pub(crate) fn erase(bins: &mut Vec<Self>, bin: &str) -> bool {
+        let before = bins.len();
+        bins.retain(|listed| listed.bin != bin);
+        bins.len() < before
+    }
+}
+
 /// The recent steps of a watched distribution.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -67,6 +67,11 @@ impl Detector {
         self.next
     }
 
+    /// Forgets a bin's name, and its usual share.
+    pub(crate) fn erase_bin(&mut self, bin: &str) {
+        self.model.erase_bin(bin);
+    }
+
     /// Whether it is too young to raise an alarm.
     pub(crate) fn is_learning(&self) -> bool {
         self.span(0, 1).is_learning()

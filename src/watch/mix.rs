@@ -95,6 +95,11 @@ pub(super) struct Mix {
 stored!(Mix: events, bins, newcomers);
 
 impl Mix {
+    /// Stops tracking a bin. Its events stay in the total, so the others keep their shares.
+    pub(super) fn erase_bin(&mut self, bin: &str) {
+        self.bins.retain(|tracked| tracked.key != bin_key(bin));
+    }
+
     fn share(&self, bin: &Tracked) -> f64 {
         (f64::from(bin.events) / f64::from(self.events).max(1.0)).clamp(0.0, 1.0)
     }

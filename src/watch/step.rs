@@ -70,6 +70,16 @@ impl Step {
         }
     }
 
+    /// Takes a bin out of the named ones. Its events stay in the total.
+    pub(crate) fn erase_bin(&mut self, bin: &str) {
+        if let Some(index) = self.bins.iter().position(|(name, _)| name == bin) {
+            self.bins.remove(index);
+            if index < self.head_starts.len() {
+                self.head_starts.remove(index);
+            }
+        }
+    }
+
     /// The event time by which the total had reached `line`.
     ///
     /// It is made of sums and a maximum, so neither the order of the events nor their batches

@@ -6,6 +6,7 @@ pub mod support;
 mod actors;
 mod backfill;
 mod common;
+mod erasure;
 mod lifetime;
 mod live;
 mod outages;

@@ -58,7 +58,8 @@ impl Service {
         .await
     }
 
-    /// Deletes a bin from a distribution and its baseline. Gives whether there was one.
+    /// Deletes a bin from a distribution and its baseline, and erases its name from the history and
+    /// the anomalies of a watch. Returns whether any of them had it.
     ///
     /// # Errors
     /// If a name is invalid.
@@ -66,7 +67,9 @@ impl Service {
         limits::check_bin(bin)?;
         let bin = bin.to_owned();
         self.change_distribution(name, |service, name| async move {
-            Ok(service.0.store.delete(&name, Some(&bin)).await?.0)
+            let (was_counted, is_watched) = service.0.store.delete(&name, Some(&bin)).await?;
+            let was_in_watch = is_watched && service.erase_from_watch(&name, &bin).await?;
+            Ok(was_counted || was_in_watch)
         })
         .await
     }

@@ -9,7 +9,7 @@ use super::{MEMORY_PER_JOURNAL_BYTE, Since, state_of};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::service::Service;
-use crate::store::StoredWatch;
+use crate::store::FetchedWatch;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::watch::live::{HistoryLog, Outlook, SavedWatch, WatchState, expand, kept_steps};
@@ -146,7 +146,8 @@ impl Service {
     }
 
     async fn current(&self, name: &str, memory: &Reservation) -> Result<Option<Current>> {
-        let Some((watch, now)) = self.with_whole_journal(name, memory).await? else {
+        let FetchedWatch { now, watch, .. } = self.with_whole_journal(name, memory).await?;
+        let Some(watch) = watch else {
             return Ok(None);
         };
         let (name, outages) = (name.to_owned(), self.0.store.known_outages().await);
@@ -173,25 +174,25 @@ impl Service {
         working.await?
     }
 
-    async fn with_whole_journal(
+    pub(super) async fn with_whole_journal(
         &self,
         name: &str,
         memory: &Reservation,
-    ) -> Result<Option<(StoredWatch, f64)>> {
+    ) -> Result<FetchedWatch> {
         let (store, held) = (&self.0.store, memory.bytes());
         for _ in 0..ATTEMPTS {
-            let fetched = store.fetch_watch(name).await?;
-            let Some(mut watch) = fetched.watch else {
-                return Ok(None);
+            let mut fetched = store.fetch_watch(name).await?;
+            let Some(watch) = &mut fetched.watch else {
+                return Ok(fetched);
             };
             loop {
                 let bytes = watch.journal_bytes();
                 memory
                     .resize(held + bytes + bytes.min(8 * limits::MIB) * MEMORY_PER_JOURNAL_BYTE)?;
                 if watch.entries() >= watch.waiting {
-                    return Ok(Some((watch, fetched.now)));
+                    return Ok(fetched);
                 }
-                if !store.fetch_entries(name, &mut watch).await? {
+                if !store.fetch_entries(name, watch).await? {
                     break;
                 }
             }

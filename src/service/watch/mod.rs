@@ -1,6 +1,7 @@
 //! Watching distributions: the worker that keeps their models, and the reads of what it finds.
 
 mod anomalies;
+mod erasure;
 mod history;
 mod judging;
 mod publishing;

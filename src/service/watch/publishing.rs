@@ -10,7 +10,7 @@ use crate::service::Service;
 use crate::watch::Anomaly;
 
 /// A look-up gives at most this many anomalies.
-const IDS_AT_ONCE: usize = 100;
+pub(super) const IDS_AT_ONCE: usize = 100;
 
 impl Service {
     /// Makes a saved watch's changes, and clears them from its state. Gives false if the index has

@@ -25,7 +25,7 @@ const VISIT_COST: usize = 200;
 const CALLS_AT_ONCE: usize = 16;
 
 /// The leases to give back. One whose visit fails is not among them, and so runs out and is tried again.
-type Done = Vec<(Lease, Due)>;
+pub(super) type Done = Vec<(Lease, Due)>;
 
 impl Service {
     pub(super) async fn visit(&self, leases: Vec<Lease>) -> Result<()> {
@@ -249,7 +249,11 @@ impl Service {
     }
 
     /// Gives the watches that were saved, each with when it is next due.
-    async fn save(&self, mut all: Vec<Judged>, done: &mut Done) -> Result<Vec<(Judged, Due)>> {
+    pub(super) async fn save(
+        &self,
+        mut all: Vec<Judged>,
+        done: &mut Done,
+    ) -> Result<Vec<(Judged, Due)>> {
         let changes: Vec<WatchChange> = all.iter_mut().map(Judged::change).collect();
         let outcomes = self.0.store.save_watches(&changes).await?;
         let mut saved = Vec::with_capacity(all.len());

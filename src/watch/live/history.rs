@@ -96,6 +96,39 @@ impl HistoryLog {
         }));
     }
 
+    pub(super) fn erase_bin(&mut self, bin: &str) {
+        erase_from_rows(&mut self.tail.0, bin);
+    }
+
+    /// A page without a bin's name, or `None` if it does not have the name.
+    pub(crate) fn page_without(&self, number: i64, page: &[u8], bin: &str) -> Option<PageWrite> {
+        let mut rows = Vec::new();
+        self.read_page(number, page, &mut rows);
+        erase_from_rows(&mut rows, bin).then(|| PageWrite {
+            number,
+            kept_bytes: 0,
+            bytes: rows.iter_mut().flat_map(encode_row).collect(),
+        })
+    }
+
+    /// Takes the rows of the last page back into the state, and returns the page to delete. Workers
+    /// append to that page ahead of their saves, so it cannot be rewritten in place.
+    pub(crate) fn reopen_last_page(&mut self, page: &[u8]) -> Range<i64> {
+        let Some(Pages { first, last, .. }) = self.pages else {
+            return 0..0;
+        };
+        let mut rows = Vec::new();
+        self.read_page(last, page, &mut rows);
+        self.tail.0.splice(..0, rows);
+        // The page before it is complete, so all of its bytes count.
+        self.pages = (first < last).then_some(Pages {
+            first,
+            last: last - 1,
+            last_bytes: u32::MAX.into(),
+        });
+        last..last + 1
+    }
+
     /// Adds rows, and forgets the steps before `oldest`.
     pub(crate) fn append(&mut self, rows: Vec<Row>, oldest: i64) -> PageChanges {
         let mut changes = PageChanges::default();
@@ -148,6 +181,14 @@ impl HistoryLog {
             }),
         }
     }
+}
+
+fn erase_from_rows(rows: &mut [Row], bin: &str) -> bool {
+    let mut found = false;
+    for Row { row, .. } in rows {
+        found |= AnomalyBin::erase(&mut row.bins, bin);
+    }
+    found
 }
 
 /// Lengthens one unremarkable run of empty steps by the next. Gives whether it could.

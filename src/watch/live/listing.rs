@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::numbers::list;
 use super::{decode, encode};
 use crate::watch::codec::{Codec, Stored};
-use crate::watch::{Anomaly, AnomalyKind};
+use crate::watch::{Anomaly, AnomalyBin, AnomalyKind};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {
@@ -65,6 +65,17 @@ impl Listing {
         self.to_publish.splice(..0, earlier);
         self.to_withdraw
             .extend(listed.into_iter().map(|(id, _)| id));
+    }
+
+    /// Whether the watch may yet change this anomaly in the index.
+    pub(crate) fn is_unsettled(&self, id: &str) -> bool {
+        self.unsettled.iter().any(|(unsettled, _)| unsettled == id)
+    }
+
+    pub(super) fn erase_bin(&mut self, bin: &str) {
+        for anomaly in &mut self.to_publish {
+            AnomalyBin::erase(&mut anomaly.bins, bin);
+        }
     }
 
     pub(super) fn set_name(&mut self, name: &str) {

@@ -47,6 +47,15 @@ impl WatchState {
         }
     }
 
+    /// Takes a bin's name out of all but the pages of history. Returns whether it was anywhere.
+    pub(crate) fn erase_bin(&mut self, bin: &str) -> bool {
+        let before = self.encode();
+        self.timeline.erase_bin(bin);
+        self.history.erase_bin(bin);
+        self.listing.erase_bin(bin);
+        self.encode() != before
+    }
+
     pub(crate) fn encode(&self) -> Vec<u8> {
         encode(self.clone())
     }

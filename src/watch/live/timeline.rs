@@ -105,6 +105,11 @@ impl Timeline {
         missed
     }
 
+    pub(super) fn erase_bin(&mut self, bin: &str) {
+        self.detector.erase_bin(bin);
+        self.open.iter_mut().for_each(|step| step.erase_bin(bin));
+    }
+
     /// Learns the steps that have become final, and gives how many they were.
     pub(crate) fn learn(
         &mut self,

@@ -53,6 +53,15 @@ impl Model {
         }
     }
 
+    pub(super) fn erase_bin(&mut self, bin: &str) {
+        if let Some(mix) = &mut self.mix {
+            mix.erase_bin(bin);
+        }
+        if let Some(episode) = &mut self.episode {
+            AnomalyBin::erase(&mut episode.bins, bin);
+        }
+    }
+
     /// The model's counts for one of the caller's.
     pub(super) fn scale(&self) -> f64 {
         if self.has_fractions {
