@@ -8,10 +8,16 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use jiff::Timestamp;
 
 use crate::error::{Error, Result, quoted};
-use crate::limits::CLOCK_SKEW_SECONDS;
+use crate::limits::{CLOCK_SKEW_SECONDS, check_time};
 
 /// A century: far from overflowing a Redis expiry, and longer than anyone means.
 pub(crate) const LONGEST_SECONDS: f64 = 100.0 * 365.25 * 86_400.0;
+
+/// Where a number may be a time or an age, one from here on is a time: 2001 or later. As an age it
+/// would be over 31 years.
+const EARLIEST_UNIX_TIME: f64 = 1e9;
+/// How far ahead of now a search may begin.
+const FURTHEST_AHEAD_SECONDS: f64 = 366.0 * 86_400.0;
 
 /// A clock that moves only when told to. It stands in for Redis's clock in tests and simulations.
 ///
@@ -100,6 +106,53 @@ pub(crate) fn parse_time(text: &str) -> Result<f64> {
         })
 }
 
+/// A time, or how long before now it was.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Since {
+    Time(f64),
+    Ago(Duration),
+}
+
+impl Since {
+    /// Reads a time or a duration. A bare number under a billion is that many seconds ago, and a
+    /// larger one is Unix seconds. So is 0, the usual way to ask for everything.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let is_time = |number: &f64| *number == 0.0 || *number >= EARLIEST_UNIX_TIME;
+        let time = match text.parse::<f64>() {
+            Ok(number) => Some(number).filter(is_time),
+            Err(_) => parse_time(text).ok(),
+        };
+        if let Some(time) = time {
+            return check_time("the time", time).map(|()| Self::Time(time));
+        }
+        parse_duration(text).map(Self::Ago).map_err(|_| {
+            Error::invalid(format!(
+                "{} is neither a time, like 2026-01-05T10:00:00Z, nor how long ago, like 90m or 7d",
+                quoted(text)
+            ))
+        })
+    }
+
+    /// Returns it as Unix seconds. A start that is years ahead is refused: it is most likely an age
+    /// in milliseconds, and would select nothing. As `until`, such a time only means no end.
+    pub(crate) fn resolve(self, field: &str, now: f64) -> Result<f64> {
+        match self {
+            Self::Ago(span) => Ok(now - span.as_secs_f64()),
+            Self::Time(time) if !time.is_finite() => Err(Error::invalid(format!(
+                "{field} is {time}, which is not a time"
+            ))),
+            Self::Time(time) if field != "until" && time > now + FURTHEST_AHEAD_SECONDS => {
+                Err(Error::invalid(format!(
+                    "{field} is {}, over a year from now; give seconds, not milliseconds",
+                    format_time(time)
+                )))
+            }
+            Self::Time(time) => Ok(time),
+        }
+    }
+}
+
 /// Drops the decimals of a second after the ninth. RFC 3339 allows any number, but jiff does not.
 pub(crate) fn cut_to_nanoseconds(text: &str) -> Cow<'_, str> {
     for mark in memchr::memchr2_iter(b'.', b',', text.as_bytes()) {
@@ -164,6 +217,30 @@ mod tests {
         assert_eq!(parse_time("1700000000").unwrap(), 1.7e9);
         assert!(parse_time("2026-01-05 10:00").is_err());
         assert_eq!(format_time(1.7e9), "2023-11-14T22:13:20Z");
+    }
+
+    #[test]
+    fn a_bare_number_is_an_age_or_a_time_by_its_size() {
+        let now = 1.8e9;
+        let resolved = |text| Since::parse(text)?.resolve("since", now);
+        for (text, time) in [
+            ("3600", now - 3_600.0),
+            ("1h", now - 3_600.0),
+            ("0s", now),
+            ("0", 0.0),
+            ("1700000000", 1.7e9),
+            ("1970-01-01T01:00:00Z", 3_600.0),
+        ] {
+            assert_eq!(resolved(text).unwrap(), time, "{text}");
+        }
+        // A time, and an age of 30 days.
+        for text in ["1700000000000", "2592000000"] {
+            let message = resolved(text).unwrap_err().to_string();
+            assert!(message.contains("milliseconds"), "{message}");
+        }
+        for text in ["-5", "NaN", "inf", "", "soon"] {
+            assert!(resolved(text).is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use super::connection::ServerArgs;
 use super::error::CliError;
 use super::names::positional;
 use super::print::{self, Align};
-use crate::api::{Anomalies, parse_since};
+use crate::api::Anomalies;
 use crate::service::{AnomalyOptions, HistoryOptions, Since};
 use crate::time::{format_duration, format_time, system_now};
 use crate::watch::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
@@ -18,8 +18,8 @@ pub(super) struct AnomaliesArgs {
     /// Only distributions whose names match, like 'link:*'
     #[arg(long = "match", value_name = "GLOB", allow_hyphen_values = true)]
     glob: Option<String>,
-    /// Those that lasted until this long ago, like 1d, or until this time [default: 1h]
-    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    /// Those that lasted until this long ago, like 1d or 86400, or until this time [default: 1h]
+    #[arg(long, value_name = "WHEN", value_parser = Since::parse)]
     since: Option<Since>,
     /// Only spike, drop, silence or mix; repeatable
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
@@ -43,10 +43,10 @@ pub(super) struct HistoryArgs {
     #[arg(allow_hyphen_values = true, value_parser = positional)]
     name: String,
     /// From this long ago, like 6h, or from this time [default: a screenful; all with --json]
-    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    #[arg(long, value_name = "WHEN", value_parser = Since::parse)]
     since: Option<Since>,
     /// Up to this long ago, or up to this time
-    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    #[arg(long, value_name = "WHEN", value_parser = Since::parse)]
     until: Option<Since>,
     #[command(flatten)]
     server: ServerArgs,
@@ -59,6 +59,7 @@ pub(super) fn anomalies(args: &AnomaliesArgs) -> Result<(), CliError> {
         kinds: args.kind.clone(),
         min_score: args.min_score,
         limit: args.limit,
+        ..AnomalyOptions::new()
     };
     let client = args.server.client();
     if args.prometheus {

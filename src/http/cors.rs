@@ -4,33 +4,38 @@
 //! form's POST through, and it answers every OPTIONS with a 200 where we refuse with a reason.
 
 use axum::http::header::{
-    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
-    ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_MAX_AGE, HOST, ORIGIN, VARY,
+    ACCEPT, ACCEPT_LANGUAGE, ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS,
+    ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_MAX_AGE, HOST,
+    ORIGIN, REFERER, USER_AGENT, VARY,
 };
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 
 use super::Options;
 use super::response::{HandlerResult, HttpError, Response};
+use super::tokens::bearer_token;
 
 impl Options {
     /// Refuses a write from a page on an origin that is not allowed. Bodies are read as JSON
     /// whatever their type, so a plain form on any site could otherwise write.
-    pub(super) fn check_origin(&self, headers: &HeaderMap) -> Result<(), HttpError> {
-        match is_cross_origin(headers) && self.allowed_origin(headers).is_none() {
-            true => Err(foreign_origin()),
-            false => Ok(()),
+    pub(super) fn check_origin(&self, head: &Parts) -> Result<(), HttpError> {
+        if is_cross_origin(head) && !self.allows_origin(page_origin(&head.headers)) {
+            return Err(foreign_origin());
         }
+        Ok(())
+    }
+
+    fn allows_origin(&self, origin: Option<&str>) -> bool {
+        let allows = |allowed: &String| {
+            allowed == "*" || origin.is_some_and(|origin| origin.eq_ignore_ascii_case(allowed))
+        };
+        self.cors_origins.iter().any(allows)
     }
 
     /// The request's origin, if `--cors-origin` lets it in.
     pub(super) fn allowed_origin(&self, headers: &HeaderMap) -> Option<HeaderValue> {
         let origin = headers.get(ORIGIN);
-        let allows = |allowed: &String| {
-            let same =
-                |origin: &HeaderValue| origin.as_bytes().eq_ignore_ascii_case(allowed.as_bytes());
-            allowed == "*" || origin.is_some_and(same)
-        };
-        let allowed = self.cors_origins.iter().any(allows);
+        let allowed = self.allows_origin(origin.and_then(|origin| origin.to_str().ok()));
         allowed.then(|| origin.cloned().unwrap_or(HeaderValue::from_static("*")))
     }
 
@@ -75,19 +80,43 @@ fn foreign_origin() -> HttpError {
 }
 
 /// What the browser says in `Sec-Fetch-Site` comes first, since a proxy may have rewritten `Host`.
-fn is_cross_origin(headers: &HeaderMap) -> bool {
+fn is_cross_origin(head: &Parts) -> bool {
+    let headers = &head.headers;
     if let Some(site) = headers.get("sec-fetch-site") {
         return site != "same-origin" && site != "none";
     }
-    let Some(origin) = headers.get(ORIGIN) else {
+    if !headers.contains_key(ORIGIN) && !may_be_embedded(head) {
         return false;
-    };
-    let authority = origin
-        .to_str()
-        .ok()
-        .and_then(|origin| origin.split_once("://"));
+    }
+    let authority = page_origin(headers).and_then(|origin| origin.split_once("://"));
     let own = authority.zip(headers.get(HOST));
     !own.is_some_and(|((_, authority), host)| {
         authority.as_bytes().eq_ignore_ascii_case(host.as_bytes())
     })
+}
+
+/// Whether a tag such as `<img>` or `<script>` may have made the request. Over plain HTTP a browser
+/// gives those neither `Origin` nor `Sec-Fetch-Site`, so they must show our own origin in `Referer`.
+fn may_be_embedded(head: &Parts) -> bool {
+    let headers = &head.headers;
+    // A tag can only GET, and cannot add a token.
+    if head.method != Method::GET || bearer_token(headers).is_some() {
+        return false;
+    }
+    let begins = |name, start: &str| {
+        let value = headers.get(name);
+        value.is_some_and(|value| value.as_bytes().starts_with(start.as_bytes()))
+    };
+    // Some HTTP libraries call themselves Mozilla too, but ask for no language.
+    let is_browser = begins(USER_AGENT, "Mozilla/") && headers.contains_key(ACCEPT_LANGUAGE);
+    is_browser || begins(ACCEPT, "image/") || headers.contains_key(REFERER)
+}
+
+/// The origin of the page that made the request, if the browser has told it.
+fn page_origin(headers: &HeaderMap) -> Option<&str> {
+    let url = headers.get(ORIGIN).or_else(|| headers.get(REFERER))?;
+    let url = url.to_str().ok()?;
+    // The path begins at the third slash.
+    let path = url.match_indices('/').nth(2);
+    Some(path.map_or(url, |(start, _)| &url[..start]))
 }

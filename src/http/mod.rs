@@ -16,6 +16,7 @@ pub(crate) mod auth;
 mod body;
 mod cors;
 mod dashboard;
+mod hosts;
 mod json_list;
 mod metrics;
 mod names;
@@ -27,6 +28,7 @@ pub(crate) mod request;
 pub(crate) mod response;
 pub(crate) mod routes;
 mod server;
+mod tokens;
 mod v1;
 
 use std::sync::Arc;
@@ -35,6 +37,7 @@ pub use options::Options;
 use routes::Extension;
 pub use server::serve;
 pub(crate) use server::serve_with;
+pub use tokens::{Right, Token};
 
 use crate::service::Service;
 

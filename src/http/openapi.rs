@@ -1,13 +1,16 @@
 //! The OpenAPI document, gathered from the handlers and the types that they use.
 
+use utoipa::openapi::extensions::Extensions;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::schema::{ArrayBuilder, Components, Schema};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::openapi::{Content, Ref, RefOr, Required, ResponseBuilder};
 use utoipa::{OpenApi, PartialSchema};
 
+use super::auth::{Access, Guard, Reach};
 use super::operations;
 use super::response::JSON;
+use super::routes::Route;
 use super::v1::{
     catalogs, comparisons, distributions, feeds, increments, learning, patterns, reads, transfer,
     viewers, watch,
@@ -41,7 +44,10 @@ struct Document;
 const REFUSALS: [(&str, &str); 7] = [
     ("400", "Bad input. Nothing was changed"),
     ("401", "A token is needed, or this one is unknown"),
-    ("403", "The token or the origin may not do this"),
+    (
+        "403",
+        "The token lacks the right or the name, or the host or the origin is not allowed",
+    ),
     ("404", "There is nothing of that name"),
     ("409", "What is stored does not allow this"),
     ("413", "The request is over a limit. Nothing was changed"),
@@ -55,7 +61,7 @@ const PATH_WARNING: &str = "Clients and proxies rewrite `.`, `..`, `/` and `\\` 
     percent-encoded, and the request may then reach something else. For a value that you do not \
     control, put `-` here and the value in the query parameter of the same name.";
 
-pub(super) fn document() -> utoipa::openapi::OpenApi {
+pub(super) fn document(routes: &[Route]) -> utoipa::openapi::OpenApi {
     let mut document = Document::openapi();
     let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
     let components = document.components.get_or_insert_default();
@@ -66,17 +72,22 @@ pub(super) fn document() -> utoipa::openapi::OpenApi {
         let applies = |status: &str| match path.as_str() {
             "/healthz" | "/openapi.json" => status == "503",
             "/readyz" => status == "503" || status == "400",
-            "/metrics" => status == "503" || status == "401",
+            "/metrics" => ["401", "403", "503"].contains(&status),
             _ => true,
         };
         let operations = [
-            &mut item.get,
-            &mut item.put,
-            &mut item.post,
-            &mut item.patch,
-            &mut item.delete,
+            ("GET", &mut item.get),
+            ("PUT", &mut item.put),
+            ("POST", &mut item.post),
+            ("PATCH", &mut item.patch),
+            ("DELETE", &mut item.delete),
         ];
-        for operation in operations.into_iter().flatten() {
+        for (method, operation) in operations {
+            let is_this = |route: &&Route| route.method == method && route.pattern == path;
+            let (Some(operation), Some(route)) = (operation, routes.iter().find(is_this)) else {
+                continue;
+            };
+            add_right(route.guard, operation);
             add_query_form(path, operation);
             for (status, meaning) in REFUSALS.into_iter().filter(|(status, _)| applies(status)) {
                 let body = Content::new(Some(Ref::from_schema_name("ErrorBody")));
@@ -91,6 +102,29 @@ pub(super) fn document() -> utoipa::openapi::OpenApi {
         }
     }
     document
+}
+
+/// States the right that the table of routes asks for: in words, and as `x-rights` for programs.
+fn add_right(guard: Guard, operation: &mut Operation) {
+    let (rights, needs): (&[&str], _) = match guard.access {
+        Access::Open => (&[], "Needs no token."),
+        Access::Read => (&["read"], "Needs the right `read`."),
+        Access::ReadOrFeed => (
+            &["read", "feed"],
+            "Needs the right `feed` if it names a viewer, and `read` if not.",
+        ),
+        Access::Feed => (&["feed"], "Needs the right `feed`."),
+        Access::Write => (&["write"], "Needs the right `write`."),
+    };
+    let description = operation.description.get_or_insert_default();
+    if !description.is_empty() {
+        description.push_str("\n\n");
+    }
+    description.push_str(needs);
+    if guard.access != Access::Open && guard.reach == Reach::Server {
+        description.push_str(" A token that has a `match` is refused.");
+    }
+    operation.extensions = Some(Extensions::from_iter([("x-rights", rights)]));
 }
 
 /// Gives each part of a path its warning, and the query parameter that can stand for it.

@@ -1,10 +1,11 @@
 //! Probes, metrics and the description of the interface.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use super::query::pairs;
 use super::request::Request;
 use super::response::{HandlerResult, JSON, content, json};
+use super::routes;
 use crate::api::{Status, to_json};
 use crate::error::Error;
 
@@ -46,7 +47,8 @@ pub(super) async fn metrics(request: Request) -> HandlerResult {
 /// This description
 #[utoipa::path(get, path = "/openapi.json", tag = "operations", security(()),
     responses((status = 200, description = "An OpenAPI 3.1 document", body = Object)))]
-pub(super) async fn openapi(_: Request) -> HandlerResult {
-    static DOCUMENT: LazyLock<Vec<u8>> = LazyLock::new(|| to_json(&super::openapi::document()));
-    Ok(content(JSON, DOCUMENT.as_slice()))
+pub(super) async fn openapi(request: Request) -> HandlerResult {
+    static DOCUMENT: OnceLock<Vec<u8>> = OnceLock::new();
+    let describe = || to_json(&super::openapi::document(&routes::documented(&request.app)));
+    Ok(content(JSON, DOCUMENT.get_or_init(describe).as_slice()))
 }

@@ -3,12 +3,18 @@
 use std::fmt;
 use std::time::Duration;
 
-/// Who may call the server, and how much it takes on. By default it is open to all.
+use wildmatch::WildMatch;
+
+use super::hosts::without_port;
+use super::tokens::{Right, Token, Tokens};
+
+/// Who may call the server, and how much it takes on. By default it is open to all who reach it
+/// as `localhost` or by an IP address.
 #[derive(Clone)]
 #[must_use]
 pub struct Options {
-    pub(super) write_token: Option<String>,
-    pub(super) read_token: Option<String>,
+    pub(super) tokens: Tokens,
+    pub(super) hosts: Vec<WildMatch>,
     pub(super) cors_origins: Vec<String>,
     pub(super) max_connections: usize,
     pub(super) request_timeout: Duration,
@@ -18,8 +24,8 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            write_token: None,
-            read_token: None,
+            tokens: Tokens::default(),
+            hosts: Vec::new(),
             cors_origins: Vec::new(),
             max_connections: 4_096,
             request_timeout: Duration::from_secs(20),
@@ -34,16 +40,28 @@ impl Options {
         Self::default()
     }
 
-    /// Makes writes need this Bearer token. It serves for reads too.
-    pub fn write_token(mut self, token: impl Into<String>) -> Self {
-        self.write_token = Some(token.into());
+    /// Adds a token. Once there is any, only [`Right::Read`] can be had without one, and only
+    /// while no token lists it. A secret that is given twice holds the rights of both.
+    pub fn token(mut self, token: Token) -> Self {
+        self.tokens.add(token);
         self
     }
 
-    /// Makes reads need this Bearer token or the write token. With no write token, it shuts
-    /// out all writes.
-    pub fn read_token(mut self, token: impl Into<String>) -> Self {
-        self.read_token = Some(token.into());
+    /// Adds a token that holds [`Right::Write`] on every name.
+    pub fn write_token(self, token: impl Into<String>) -> Self {
+        self.token(Token::new(token, [Right::Write]))
+    }
+
+    /// Adds a token that holds [`Right::Read`] on every name, so that reads need a token.
+    pub fn read_token(self, token: impl Into<String>) -> Self {
+        self.token(Token::new(token, [Right::Read]))
+    }
+
+    /// Answers requests that have no token under this `Host` too, on any port. It may be a glob,
+    /// such as `*.example.com`. Other names are refused, against DNS rebinding.
+    pub fn allow_host(mut self, host: impl AsRef<str>) -> Self {
+        let host = without_port(host.as_ref()).trim_end_matches('.');
+        self.hosts.push(WildMatch::new_case_insensitive(host));
         self
     }
 

@@ -9,31 +9,40 @@ use super::body::{RequestBody, inflate, is_gzipped};
 use super::names::Names;
 use super::query::Query;
 use super::response::HttpError;
+use super::tokens::Right;
 use crate::error::Result;
 use crate::service::Service;
+use crate::support::glob::Scope;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 
 /// Roughly how many bytes of JSON take as long to parse as one bin takes to process.
 const BYTES_PER_ELEMENT: usize = 16;
 
-/// A request that has passed the checks of its origin and its token.
+/// A request that has passed the checks of its host, its origin and its token.
 pub(crate) struct Request {
     pub(super) app: Arc<App>,
     pub head: Parts,
     names: Names,
+    scope: Scope,
     body: RequestBody,
     /// The memory of the parsed body, which is held until the request has been answered.
     parsed_memory: Option<Reservation>,
 }
 
 impl Request {
-    pub(super) async fn new(app: Arc<App>, mut head: Parts, body: RequestBody) -> Result<Self> {
+    pub(super) async fn new(
+        app: Arc<App>,
+        mut head: Parts,
+        body: RequestBody,
+        scope: Scope,
+    ) -> Result<Self> {
         let names = Names::of(&mut head).await?;
         Ok(Self {
             app,
             head,
             names,
+            scope,
             body,
             parsed_memory: None,
         })
@@ -41,6 +50,16 @@ impl Request {
 
     pub(crate) fn service(&self) -> &Service {
         &self.app.service
+    }
+
+    /// The distributions and catalogs on which the caller holds the route's right.
+    pub(super) fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// Refuses a caller who lacks `right`, and returns the names on which they hold it.
+    pub(super) fn require(&self, right: Right) -> Result<Scope, HttpError> {
+        self.app.options.authorize(right, &self.head.headers)
     }
 
     /// The first name in the path: that of a distribution, a catalog or a viewer.

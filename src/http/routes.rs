@@ -9,7 +9,9 @@ use axum::http::{Method, StatusCode};
 use axum::routing::{MethodFilter, any, on};
 
 use super::App;
-use super::auth::Access::{self, Open, Read, Write};
+use super::auth::Access::{Feed, Open, Read, ReadOrFeed, Write};
+use super::auth::Guard;
+use super::auth::Reach::{Handler, Parameter, Path, PathAnd};
 use super::body::RequestBody;
 use super::operations;
 use super::request::Request;
@@ -34,8 +36,16 @@ const DELETE: Verb = Verb(Some(MethodFilter::DELETE), "DELETE");
 pub(crate) struct Routes {
     app: Arc<App>,
     router: Router,
-    /// Each method with its pattern. axum cannot list them, and a test holds them to the OpenAPI document.
-    added: Vec<(&'static str, &'static str)>,
+    /// axum cannot list its routes.
+    added: Vec<Route>,
+}
+
+/// A row of the table, less its handler.
+#[derive(Clone, Copy)]
+pub(super) struct Route {
+    pub method: &'static str,
+    pub pattern: &'static str,
+    pub guard: Guard,
 }
 
 /// Routes that a higher layer serves beside ours.
@@ -54,52 +64,57 @@ pub(super) fn router(app: &Arc<App>) -> Router {
     }
 }
 
+/// The routes that the OpenAPI document describes.
+pub(super) fn documented(app: &Arc<App>) -> Vec<Route> {
+    api_routes(app).added
+}
+
 #[rustfmt::skip]
 fn api_routes(app: &Arc<App>) -> Routes {
     Routes { app: app.clone(), router: Router::new(), added: Vec::new() }
-        .add(POST,   "/v1/increments",                      Write, increments::add_to_any)
-        .add(POST,   "/v1/distributions/{name}/increments", Write, increments::add_to_one)
-        .add(GET,    "/v1/distributions/{name}",            Read,  reads::read)
-        .add(GET,    "/v1/distributions/{name}/sample",     Read,  reads::sample)
-        .add(GET,    "/v1/snapshot",                        Read,  reads::snapshot)
-        .add(GET,    "/v1/snapshot/prometheus",             Read,  reads::snapshot_as_gauges)
-        .add(GET,    "/v1/distributions/{name}/compare",    Read,  comparisons::compare)
-        .add(GET,    "/v1/distributions/{name}/trending",   Read,  comparisons::trending)
-        .add(GET,    "/v1/distributions",                   Read,  distributions::list_distributions)
-        .add(GET,    "/v1/distributions/{name}/policy",     Read,  distributions::get_policy)
-        .add(PUT,    "/v1/distributions/{name}/policy",     Write, distributions::put_policy)
-        .add(DELETE, "/v1/distributions/{name}",            Write, distributions::delete_distribution)
-        .add(DELETE, "/v1/distributions/{name}/bins/{bin}", Write, distributions::delete_bin)
-        .add(PUT,    "/v1/policies",                        Write, patterns::put_policies)
-        .add(DELETE, "/v1/distributions",                   Write, patterns::delete_distributions)
-        .add(GET,    "/v1/merged",                          Read,  patterns::merged)
-        .add(GET,    "/v1/anomalies",                       Read,  watch::list_anomalies)
-        .add(GET,    "/v1/anomalies/prometheus",            Read,  watch::anomalies_as_gauges)
-        .add(GET,    "/v1/distributions/{name}/history",    Read,  watch::history)
-        .add(GET,    "/v1/catalogs",                        Read,  catalogs::list_catalogs)
-        .add(GET,    "/v1/catalogs/{name}",                 Read,  catalogs::summarize_catalog)
-        .add(PUT,    "/v1/catalogs/{name}",                 Write, catalogs::replace_catalog)
-        .add(DELETE, "/v1/catalogs/{name}",                 Write, catalogs::delete_catalog)
-        .add(POST,   "/v1/catalogs/{name}/items",           Write, catalogs::update_items)
-        .add(DELETE, "/v1/catalogs/{name}/items/{id}",      Write, catalogs::delete_item)
-        .add(GET,    "/v1/catalogs/{name}/feed",            Read,  feeds::get_feed)
-        .add(POST,   "/v1/catalogs/{name}/feed",            Read,  feeds::post_feed)
-        .add(GET,    "/v1/catalogs/{name}/items/{id}",      Read,  catalogs::get_item)
-        .add(PATCH,  "/v1/catalogs/{name}/items/{id}",      Write, catalogs::patch_item)
-        .add(POST,   "/v1/catalogs/{name}/feedback",        Write, learning::feedback)
-        .add(GET,    "/v1/catalogs/{name}/policy",          Read,  learning::get_catalog_policy)
-        .add(PUT,    "/v1/catalogs/{name}/policy",          Write, learning::put_catalog_policy)
-        .add(GET,    "/v1/catalogs/{name}/blocks",          Read,  learning::list_blocks)
-        .add(PUT,    "/v1/catalogs/{name}/blocks/{id}",     Write, learning::block)
-        .add(DELETE, "/v1/catalogs/{name}/blocks/{id}",     Write, learning::unblock)
-        .add(GET,    "/v1/viewers/{id}",                    Read,  viewers::get_viewer)
-        .add(DELETE, "/v1/viewers/{id}",                    Write, viewers::forget_viewer)
-        .add(GET,    "/v1/export",                          Read,  transfer::export)
-        .add(POST,   "/v1/import",                          Write, transfer::import)
-        .add(GET,    "/healthz",                            Open,  operations::health)
-        .add(GET,    "/readyz",                             Open,  operations::readiness)
-        .add(GET,    "/metrics",                            Read,  operations::metrics)
-        .add(GET,    "/openapi.json",                       Open,  operations::openapi)
+        .add(POST,   "/v1/increments",                      Write.on(Handler),          increments::add_to_any)
+        .add(POST,   "/v1/distributions/{name}/increments", Write.on(Path),             increments::add_to_one)
+        .add(GET,    "/v1/distributions/{name}",            Read.on(Path),              reads::read)
+        .add(GET,    "/v1/distributions/{name}/sample",     Read.on(Path),              reads::sample)
+        .add(GET,    "/v1/snapshot",                        Read.on(Parameter("name")), reads::snapshot)
+        .add(GET,    "/v1/snapshot/prometheus",             Read.on(Parameter("name")), reads::snapshot_as_gauges)
+        .add(GET,    "/v1/distributions/{name}/compare",    Read.on(PathAnd("to")),     comparisons::compare)
+        .add(GET,    "/v1/distributions/{name}/trending",   Read.on(Path),              comparisons::trending)
+        .add(GET,    "/v1/distributions",                   Read.on(Handler),           distributions::list_distributions)
+        .add(GET,    "/v1/distributions/{name}/policy",     Read.on(Path),              distributions::get_policy)
+        .add(PUT,    "/v1/distributions/{name}/policy",     Write.on(Path),             distributions::put_policy)
+        .add(DELETE, "/v1/distributions/{name}",            Write.on(Path),             distributions::delete_distribution)
+        .add(DELETE, "/v1/distributions/{name}/bins/{bin}", Write.on(Path),             distributions::delete_bin)
+        .add(PUT,    "/v1/policies",                        Write.on(Handler),          patterns::put_policies)
+        .add(DELETE, "/v1/distributions",                   Write.on(Handler),          patterns::delete_distributions)
+        .add(GET,    "/v1/merged",                          Read.on(Parameter("name")), patterns::merged)
+        .add(GET,    "/v1/anomalies",                       Read.on(Handler),           watch::list_anomalies)
+        .add(GET,    "/v1/anomalies/prometheus",            Read.on(Handler),           watch::anomalies_as_gauges)
+        .add(GET,    "/v1/distributions/{name}/history",    Read.on(Path),              watch::history)
+        .add(GET,    "/v1/catalogs",                        Read.on(Handler),           catalogs::list_catalogs)
+        .add(GET,    "/v1/catalogs/{name}",                 Read.on(Path),              catalogs::summarize_catalog)
+        .add(PUT,    "/v1/catalogs/{name}",                 Write.on(Path),             catalogs::replace_catalog)
+        .add(DELETE, "/v1/catalogs/{name}",                 Write.on(Path),             catalogs::delete_catalog)
+        .add(POST,   "/v1/catalogs/{name}/items",           Write.on(Path),             catalogs::update_items)
+        .add(DELETE, "/v1/catalogs/{name}/items/{id}",      Write.on(Path),             catalogs::delete_item)
+        .add(GET,    "/v1/catalogs/{name}/feed",            ReadOrFeed.on(Handler),     feeds::get_feed)
+        .add(POST,   "/v1/catalogs/{name}/feed",            ReadOrFeed.on(Handler),     feeds::post_feed)
+        .add(GET,    "/v1/catalogs/{name}/items/{id}",      Read.on(Path),              catalogs::get_item)
+        .add(PATCH,  "/v1/catalogs/{name}/items/{id}",      Write.on(Path),             catalogs::patch_item)
+        .add(POST,   "/v1/catalogs/{name}/feedback",        Feed.on(Path),              learning::feedback)
+        .add(GET,    "/v1/catalogs/{name}/policy",          Read.on(Path),              learning::get_catalog_policy)
+        .add(PUT,    "/v1/catalogs/{name}/policy",          Write.on(Path),             learning::put_catalog_policy)
+        .add(GET,    "/v1/catalogs/{name}/blocks",          Read.on(Path),              learning::list_blocks)
+        .add(PUT,    "/v1/catalogs/{name}/blocks/{id}",     Write.on(Path),             learning::block)
+        .add(DELETE, "/v1/catalogs/{name}/blocks/{id}",     Write.on(Path),             learning::unblock)
+        .add(GET,    "/v1/viewers/{id}",                    Write,                      viewers::get_viewer)
+        .add(DELETE, "/v1/viewers/{id}",                    Write,                      viewers::forget_viewer)
+        .add(GET,    "/v1/export",                          Write.on(Handler),          transfer::export)
+        .add(POST,   "/v1/import",                          Write.on(Handler),          transfer::import)
+        .add(GET,    "/healthz",                            Open,                       operations::health)
+        .add(GET,    "/readyz",                             Open,                       operations::readiness)
+        .add(GET,    "/metrics",                            Read,                       operations::metrics)
+        .add(GET,    "/openapi.json",                       Open,                       operations::openapi)
 }
 
 impl Routes {
@@ -107,30 +122,48 @@ impl Routes {
         mut self,
         Verb(filter, method): Verb,
         pattern: &'static str,
-        access: Access,
+        guard: impl Into<Guard>,
         handler: impl Fn(Request) -> Handling + Clone + Send + Sync + 'static,
     ) -> Self
     where
         Handling: Future<Output = HandlerResult> + Send + 'static,
     {
         let app = self.app.clone();
-        let handle = move |request| answer(app, (method, pattern), access, handler, request);
+        let route = Route {
+            method,
+            pattern,
+            guard: guard.into(),
+        };
+        let handle = move |request| answer(app, route, handler, request);
         let handle = match filter {
             Some(filter) => on(filter, handle),
             None => any(handle),
         };
         self.router = self.router.route(pattern, handle);
-        self.added.push((method, pattern));
+        self.added.push(route);
         self
     }
 
     fn finish(self) -> Router {
+        // The test of access reads these lines, to find any route that it does not cover.
+        for Route {
+            method,
+            pattern,
+            guard,
+        } in &self.added
+        {
+            tracing::debug!(method, route = pattern, ?guard, "serving");
+        }
         let (app, same_app) = (self.app.clone(), self.app);
-        let label = ("ANY", "unmatched");
+        let unmatched = Route {
+            method: "ANY",
+            pattern: "unmatched",
+            guard: Open.into(),
+        };
         self.router
-            .fallback(move |request| answer(app, label, Open, no_route, request))
+            .fallback(move |request| answer(app, unmatched, no_route, request))
             .method_not_allowed_fallback(move |request| {
-                answer(same_app, label, Open, no_method, request)
+                answer(same_app, unmatched, no_method, request)
             })
             // Done once here, or axum would build each route anew for every request.
             .with_state(())
@@ -139,8 +172,11 @@ impl Routes {
 
 async fn answer<Handling: Future<Output = HandlerResult>>(
     app: Arc<App>,
-    (method, pattern): (&'static str, &'static str),
-    access: Access,
+    Route {
+        method,
+        pattern,
+        guard,
+    }: Route,
     handler: impl Fn(Request) -> Handling,
     request: axum::extract::Request,
 ) -> Response {
@@ -154,14 +190,15 @@ async fn answer<Handling: Future<Output = HandlerResult>>(
         {
             return app.options.preflight(&head.headers);
         }
-        if access == Write {
-            app.options.check_origin(&head.headers)?;
+        if guard.access.is_sensitive() {
+            app.options.check_origin(&head)?;
         }
-        app.options.check_token(access, &head.headers)?;
-        let request = Request::new(app.clone(), head, body).await?;
+        let scope = guard.admit(&app.options, &head.headers)?;
+        let request = Request::new(app.clone(), head, body, scope).await?;
+        guard.check_names(&request)?;
         let handling = { handler }(request);
         // A write has been carried out by now, and the metrics matter most when memory is short.
-        let must_be_sent = access == Write || pattern == "/metrics";
+        let must_be_sent = guard.access.is_sensitive() || pattern == "/metrics";
         count_until_sent(handling.await?, app.service.memory(), must_be_sent)
     };
     let mut response = handling.await.unwrap_or_else(HttpError::into_response);
@@ -211,12 +248,13 @@ mod tests {
         let no_redis = tempfile::tempdir().unwrap();
         let config = Config::new(format!("unix://{}/none", no_redis.path().display()));
         let app = App::new(Service::open(config).unwrap(), Options::new(), None);
-        let served = api_routes(&app).added.into_iter();
-        let served: BTreeSet<_> = served
-            .map(|(method, path)| (method.to_lowercase(), path))
+        let routes = documented(&app);
+        let served: BTreeSet<_> = routes
+            .iter()
+            .map(|route| (route.method.to_lowercase(), route.pattern))
             .collect();
 
-        let document = serde_json::to_value(crate::http::openapi::document()).unwrap();
+        let document = serde_json::to_value(crate::http::openapi::document(&routes)).unwrap();
         let mut documented = BTreeSet::new();
         for (path, item) in document["paths"].as_object().unwrap() {
             let methods = item.as_object().unwrap().keys();

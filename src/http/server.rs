@@ -42,6 +42,12 @@ pub(crate) async fn serve_with(
     extension: Option<Arc<dyn Extension>>,
     shutdown: impl Future<Output = ()>,
 ) {
+    if let Ok(address) = listener.local_addr()
+        && !address.ip().to_canonical().is_loopback()
+        && options.tokens.is_empty()
+    {
+        tracing::warn!("no token is set, so anyone who can reach {address} can write and delete");
+    }
     let app = App::new(service, options, extension);
     let router = routes::router(&app);
     let permits = Arc::new(Semaphore::new(app.options.max_connections));

@@ -4,7 +4,7 @@ use super::Service;
 use crate::error::Result;
 use crate::limits;
 use crate::store::{Kind, NameFilter, NamePage, SideKeys};
-use crate::support::glob::Glob;
+use crate::support::glob::{Glob, Scope};
 
 /// Which names to list. By default: the first 1,000 of all.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +12,8 @@ use crate::support::glob::Glob;
 pub struct ListOptions {
     pub(crate) prefix: String,
     pub(crate) glob: Option<String>,
+    /// Limits a list of distributions or catalogs. It does not apply to ids within a catalog.
+    pub(crate) scope: Scope,
     pub(crate) limit: Option<usize>,
     pub(crate) cursor: Option<String>,
 }
@@ -72,6 +74,7 @@ impl Service {
             kind,
             prefix: &options.prefix,
             glob: glob.as_ref(),
+            scope: &options.scope,
             side_keys: match kind {
                 Kind::Distribution => SideKeys::Orphaned,
                 _ => SideKeys::Ignored,

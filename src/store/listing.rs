@@ -9,7 +9,7 @@ use super::redis::Placement;
 use super::reply::{self, Fields};
 use super::{Kind, Store};
 use crate::error::{Error, Result, quoted};
-use crate::support::glob::Glob;
+use crate::support::glob::{Glob, Scope};
 
 const KEYS_PER_SCAN: usize = 1_000;
 /// A page ends after this many scans, however few names they found.
@@ -44,15 +44,22 @@ pub(crate) struct NameFilter<'a> {
     pub kind: Kind,
     pub prefix: &'a str,
     pub glob: Option<&'a Glob>,
+    pub scope: &'a Scope,
     pub side_keys: SideKeys,
 }
 
 impl<'a> NameFilter<'a> {
-    pub(crate) fn matching(kind: Kind, glob: &'a Glob, side_keys: SideKeys) -> Self {
+    pub(crate) fn matching(
+        kind: Kind,
+        glob: &'a Glob,
+        scope: &'a Scope,
+        side_keys: SideKeys,
+    ) -> Self {
         Self {
             kind,
             prefix: "",
             glob: Some(glob),
+            scope,
             side_keys,
         }
     }
@@ -61,11 +68,14 @@ impl<'a> NameFilter<'a> {
     /// rules, and on which it could spend a long time.
     fn longest_prefix(&self) -> &str {
         let of_glob = self.glob.map_or("", Glob::prefix);
-        std::cmp::max_by_key(self.prefix, of_glob, |prefix| prefix.len())
+        let prefixes = [self.prefix, of_glob, self.scope.prefix()].into_iter();
+        prefixes.max_by_key(|prefix| prefix.len()).unwrap_or("")
     }
 
     fn allows(&self, name: &str) -> bool {
-        name.starts_with(self.prefix) && self.glob.is_none_or(|glob| glob.matches(name))
+        name.starts_with(self.prefix)
+            && self.scope.contains(name)
+            && self.glob.is_none_or(|glob| glob.matches(name))
     }
 }
 

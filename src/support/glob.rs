@@ -1,5 +1,7 @@
 //! Patterns for names: `*` stands for any text, `?` for one character, and all else for itself.
 
+use std::sync::Arc;
+
 use wildmatch::WildMatch;
 
 use crate::error::Result;
@@ -39,5 +41,43 @@ impl Glob {
     /// The text that every matching name begins with.
     pub(crate) fn prefix(&self) -> &str {
         &self.prefix
+    }
+}
+
+/// The names that a caller may touch: all by default, or those that match any of some patterns.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scope(Option<Arc<[Glob]>>);
+
+impl Scope {
+    pub(crate) const ALL: Self = Self(None);
+
+    pub(crate) fn matching(glob: Glob) -> Self {
+        Self(Some(Arc::new([glob])))
+    }
+
+    /// The names that are in either scope.
+    pub(crate) fn union(&self, other: &Self) -> Self {
+        match (self.globs(), other.globs()) {
+            (Some(own), Some(others)) => Self(Some([own, others].concat().into())),
+            _ => Self::ALL,
+        }
+    }
+
+    /// `None` for the scope of all names.
+    pub(crate) fn globs(&self) -> Option<&[Glob]> {
+        self.0.as_deref()
+    }
+
+    pub(crate) fn contains(&self, name: &str) -> bool {
+        let is_matched = |globs: &[Glob]| globs.iter().any(|glob| glob.matches(name));
+        self.globs().is_none_or(is_matched)
+    }
+
+    /// A text that every name in it begins with, to narrow a search.
+    pub(crate) fn prefix(&self) -> &str {
+        match self.globs() {
+            Some([glob]) => glob.prefix(),
+            _ => "",
+        }
     }
 }

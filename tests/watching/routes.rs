@@ -5,7 +5,7 @@ use forgettable::{AnomalyKind, AnomalyOptions, HistoryOptions};
 use serde_json::{Value, json};
 
 use crate::common::{DAY, STEP, traffic, watched};
-use crate::support::http::encode;
+use crate::support::http::{encode, feed_ids};
 use crate::support::{Api, Redis, START, eventually, forgettable, wait_until};
 
 const AWKWARD: &str = "a/\"b\"\n{c}";
@@ -185,12 +185,51 @@ fn the_status_shows_workers_that_lag_and_admits_what_it_has_not_read() {
 }
 
 #[test]
+fn a_small_number_is_seconds_ago_for_since_and_until_as_it_is_for_newer_than() {
+    let api = start();
+    teach(&api, "d");
+    let history = |query: &str| {
+        api.get(&format!("/v1/distributions/d/history?{query}"))
+            .ok()
+    };
+    let hour = history("since=2h&until=1h");
+    assert_eq!(hour["steps"].as_array().unwrap().len(), 12);
+    assert_eq!(history("since=7200&until=3600"), hour);
+    let (since, until) = (START - 7_200.0, START - 3_600.0);
+    assert_eq!(history(&format!("since={since}&until={until}")), hour);
+
+    let mut command = forgettable();
+    command.args(["history", "d", "--json", "--url", &api.url]);
+    let output = command.args(["--since=7200", "--until=3600"]).output();
+    let printed: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+    assert_eq!(printed, hour);
+
+    let items = json!([
+        {"id": "old", "published": since},
+        {"id": "new", "published": START - 60.0},
+    ]);
+    api.put("/v1/catalogs/c", items).ok();
+    let feed = api.get("/v1/catalogs/c/feed?newer_than=3600").ok();
+    assert_eq!(feed_ids(&feed), ["new"]);
+    for route in [
+        "catalogs/c/feed?newer_than",
+        "distributions/d/history?since",
+    ] {
+        let reply = api.get(&format!("/v1/{route}={}", since * 1e3));
+        reply.refused(400, "invalid_input", "not milliseconds");
+    }
+}
+
+#[test]
 fn bad_requests_say_what_is_wrong() {
     let api = start();
     for (query, mentions) in [
         ("kind=burst", "spike, drop"),
         ("since=yesterday", "how long ago"),
-        ("since=inf", "not a time"),
+        ("since=inf", "Unix seconds"),
+        ("since=-3600", "how long ago"),
+        ("since=1767607200000", "not milliseconds"),
+        ("since=2592000000", "not milliseconds"),
         ("limit=0", "limit"),
         ("limit=10001", "10000"),
         ("min_score=-1", "min_score"),
@@ -205,7 +244,7 @@ fn bad_requests_say_what_is_wrong() {
     api.put("/v1/distributions/d/policy", "{}").ok();
     let empty = json!({"step": "5m", "learning": true, "steps": []});
     assert_eq!(
-        api.get("/v1/distributions/d/history?since=-1e300&until=1e300")
+        api.get("/v1/distributions/d/history?since=0&until=9999999999")
             .ok(),
         empty
     );

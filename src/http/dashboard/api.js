@@ -46,14 +46,17 @@ export function hasCode(error, code) {
   return error instanceof Problem && error.code === code;
 }
 
+/** The codes of a request that needs a token, or one with more rights. */
+export const DENIED = ['unauthorized', 'forbidden'];
+
 /**
- * For `catch`: gives null in place of one kind of error.
- * @param {string} code
+ * For `catch`: gives null in place of some kinds of error.
+ * @param {...string} codes
  * @returns {(error: unknown) => null}
  */
-export function nullIf(code) {
+export function nullIf(...codes) {
   return (error) => {
-    if (hasCode(error, code)) return null;
+    if (codes.some((code) => hasCode(error, code))) return null;
     throw error;
   };
 }
@@ -141,7 +144,9 @@ export async function request(url, signal, body) {
   signal.throwIfAborted();
   if (answer && (response?.ok || answer.error?.code)) connection.heard();
   if (response?.ok && answer) return answer;
-  if (response?.status === 401) session.dispatchEvent(new Event('refused'));
+  // A server that lets anyone read may still guard its viewers. The rest of the page then works.
+  const isOnViewer = /^v1\/viewers\/|[?&]viewer=/.test(url);
+  if (response?.status === 401 && !isOnViewer) session.dispatchEvent(new Event('refused'));
   if (answer?.error?.code) throw new Problem(answer.error.code, answer.error.message);
   const cause = response
     ? `status ${response.status}, but no answer of the service's`
@@ -156,7 +161,8 @@ export async function request(url, signal, body) {
  */
 export async function exists(kind, name, signal) {
   if (name === '') return false;
-  return (await get([kind, name, 'policy'], {}, signal).catch(nullIf('not_found'))) !== null;
+  const asking = get([kind, name, 'policy'], {}, signal);
+  return (await asking.catch(nullIf('not_found', 'forbidden'))) !== null;
 }
 
 /**

@@ -76,13 +76,17 @@ function showConnection() {
   root.classList.toggle('stale', Boolean(trouble));
 }
 
+/** @param {boolean} wasRefused */
+function askForToken(wasRefused) {
+  leave();
+  fill(root, tokenPrompt(wasRefused));
+  root.querySelector('input')?.focus();
+}
+
 connection.addEventListener('change', showConnection);
 connection.keepChecking();
-session.addEventListener('refused', () => {
-  leave();
-  fill(root, tokenPrompt());
-  root.querySelector('input')?.focus();
-});
+session.addEventListener('refused', () => askForToken(true));
+session.addEventListener('wanted', () => askForToken(false));
 session.addEventListener('change', show);
 byId('forget-token').addEventListener('click', () => (session.token = ''));
 addEventListener('hashchange', show);

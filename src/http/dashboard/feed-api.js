@@ -138,8 +138,9 @@ export async function profile(name, viewer, signal) {
  */
 export async function offered(name, kind, signal) {
   const query = { name: `${name}:${kind}`, top: '8', decay: 'expected' };
-  // A catalog's name can be so long that no distribution may have this one.
-  const answer = await get(['snapshot'], query, signal).catch(nullIf('invalid_input'));
+  // A catalog's name can be so long that no distribution may have this one, and a token's
+  // `match` may leave it out.
+  const answer = await get(['snapshot'], query, signal).catch(nullIf('invalid_input', 'forbidden'));
   return (answer?.distributions[0].bins ?? [])
     .map((/** @type {{bin: string}} */ { bin }) => bin)
     .sort();

@@ -131,7 +131,7 @@ async function standing(name, report, signal) {
 
   const own = items.find((item) => item.id === report.id);
   if (!own) {
-    const cause = obstacle(report, viewer.profile);
+    const cause = obstacle(report, viewer);
     return box(html('p', {}, html('strong', {}, 'It is not offered. '), ...cause));
   }
   const heavier = items.filter(({ why }) => why.weight > own.why.weight).length;
@@ -154,10 +154,10 @@ async function standing(name, report, signal) {
 /**
  * Why the service kept an item off a page to which it was pinned.
  * @param {feeds.Report} report
- * @param {feeds.Profile | null} profile
+ * @param {import('./feed-viewer.js').Viewer} viewer
  * @returns {Child[]}
  */
-function obstacle(report, profile) {
+function obstacle(report, { profile, isHidden }) {
   const { id, blocked, score, published, expires } = report;
   const isIn = (/** @type {{item: string}[]} */ list = []) => list.some(({ item }) => item === id);
   const traits = traitsOf(report);
@@ -172,5 +172,6 @@ function obstacle(report, profile) {
   if (profile?.disliked.includes(id)) return ['They have disliked it.'];
   if (mute) return ['They have muted ', foldable(mute.attribute), ': ', foldable(mute.value), '.'];
   if (isIn(profile?.served)) return ['They were served it lately.'];
+  if (isHidden) return ['A rule keeps it out, or their record, which this token may not see.'];
   return ['A filter rules it out, or the policy’s limit on age.'];
 }

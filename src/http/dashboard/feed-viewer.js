@@ -1,14 +1,17 @@
 // What is known of the viewer whose page is previewed.
 
+import { DENIED, nullIf } from './api.js';
 import { foldable, html, label } from './dom.js';
 import * as feeds from './feed-api.js';
 import { itemLink, when } from './feed-text.js';
 import { amount, plural } from './format.js';
+import { tokenButton } from './states.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 /**
  * @typedef {object} Viewer
  * @property {feeds.Profile | null} profile
+ * @property {boolean} [isHidden] Whether the token may not see viewers' records.
  * @property {{id: string, at: string, item: feeds.Report | null}[]} clicks The latest first.
  * @property {feeds.Report[]} recent Those of their items that the catalog holds.
  */
@@ -25,7 +28,10 @@ const MOST_MUTES = 12;
  * @returns {Promise<Viewer>}
  */
 export async function loadViewer(catalog, id, signal) {
-  const profile = id ? await feeds.profile(catalog, id, signal) : null;
+  const load = async () => ({ profile: id ? await feeds.profile(catalog, id, signal) : null });
+  const allowed = await load().catch(nullIf(...DENIED));
+  if (!allowed) return { profile: null, isHidden: true, clicks: [], recent: [] };
+  const { profile } = allowed;
   const latest = profile?.clicked.slice(-RECENT_CLICKS).reverse() ?? [];
   const clicks = await Promise.all(
     latest.map(async ({ item, at }) => ({
@@ -85,7 +91,11 @@ function muteList(muted) {
  * @param {Viewer} viewer
  * @returns {Child[]}
  */
-export function viewerFacts(id, { profile, clicks }) {
+export function viewerFacts(id, { profile, isHidden, clicks }) {
+  if (isHidden) {
+    const needs = 'A viewer’s record needs a token with the right to write, on every name.';
+    return [html('p', { class: 'note' }, needs), tokenButton()];
+  }
   if (!profile) {
     const rest = ' in this catalog, so they get a stranger’s page. Check the id.';
     return [html('p', { class: 'note' }, 'Nothing is known of ', label(id), rest)];

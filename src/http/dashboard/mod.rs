@@ -8,6 +8,7 @@ use axum::http::header::{
 };
 
 use super::auth::Access::{Open, Read};
+use super::auth::Reach::Handler;
 use super::request::Request;
 use super::response::{HandlerResult, Response, content};
 use super::routes::{GET, Routes};
@@ -87,7 +88,7 @@ const FILES: &[(&str, &str, &str)] = files! {
 pub(super) fn add_routes(routes: Routes) -> Routes {
     routes
         .add(GET, "/", Open, page)
-        .add(GET, "/dashboard/watches", Read, watches::status)
+        .add(GET, "/dashboard/watches", Read.on(Handler), watches::status)
         .add(GET, "/dashboard/{file}", Open, file)
 }
 

@@ -1,6 +1,7 @@
 // What is shown in place of data. Each state says what to do next.
 
-import { Problem, session } from './api.js';
+import { DENIED, Problem, session } from './api.js';
+import { button } from './controls.js';
 import { heading, html } from './dom.js';
 
 /** @typedef {import('./dom.js').Child} Child */
@@ -10,6 +11,8 @@ const PROBLEMS = {
   unreachable: ['The server is not answering', 'Check that forgettable serve is running.'],
   unavailable: ['The server cannot serve this now', 'Check Redis, and the log of the server.'],
   invalid_input: ['The server refused that', ''],
+  unauthorized: ['This needs a token', ''],
+  forbidden: ['This is not allowed', ''],
   not_found: ['Not found', 'Check the name, or search for another.'],
 };
 
@@ -50,13 +53,17 @@ export function sentence(message) {
 
 /** @param {unknown} error */
 export function problem(error) {
-  const [title, advice] = PROBLEMS[error instanceof Problem ? error.code : ''] ?? [
-    'That failed',
-    '',
-  ];
+  const code = error instanceof Problem ? error.code : '';
+  const [title, advice] = PROBLEMS[code] ?? ['That failed', ''];
   const cause = sentence(error instanceof Error ? error.message : String(error));
   const words = html('p', {}, html('strong', {}, title), cause, ` ${advice}`);
-  return html('div', { class: 'problem', role: 'alert' }, words);
+  const remedy = DENIED.includes(code) && tokenButton();
+  return html('div', { class: 'problem', role: 'alert' }, words, remedy);
+}
+
+export function tokenButton() {
+  const text = session.token ? 'Use another token' : 'Enter a token';
+  return button(text, () => session.dispatchEvent(new Event('wanted')));
 }
 
 /**
@@ -72,7 +79,8 @@ export function syntheticTag(name) {
   return isSynthetic(name) && html('span', { class: 'tag' }, 'Synthetic data');
 }
 
-export function tokenPrompt() {
+/** @param {boolean} wasRefused Whether the server has just refused a request. */
+export function tokenPrompt(wasRefused) {
   const input = html('input', {
     type: 'password',
     required: '',
@@ -81,12 +89,14 @@ export function tokenPrompt() {
     title: 'Printable ASCII, with no spaces',
   });
   const refusal = 'The server does not know that token. Try another.';
+  const rights =
+    'Counts need the right to read, a viewer’s feed the right to feed, and their record the right to write. The token is kept until you close this tab.';
   const form = html(
     'form',
     { class: 'panel token' },
-    heading('This server needs a token'),
-    html('p', {}, 'Enter its read token or its write token. It is kept until you close this tab.'),
-    session.token && html('p', { class: 'problem', role: 'alert' }, refusal),
+    heading(wasRefused ? 'This server needs a token' : 'Enter a token'),
+    html('p', {}, rights),
+    wasRefused && session.token && html('p', { class: 'problem', role: 'alert' }, refusal),
     html('label', {}, 'Token', input),
     html('button', { class: 'primary' }, 'Continue'),
   );

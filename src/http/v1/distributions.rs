@@ -32,7 +32,8 @@ pub(super) struct ListParameters {
 
 pub(super) fn list_options(request: &Request) -> Result<ListOptions> {
     let query = request.query(&["prefix", "match", "limit", "cursor"])?;
-    let options = ListOptions::new().prefix(query.text("prefix")?.unwrap_or_default());
+    let mut options = ListOptions::new().prefix(query.text("prefix")?.unwrap_or_default());
+    options.scope = request.scope().clone();
     let options = maybe(options, query.text("match")?, ListOptions::matching);
     let options = maybe(options, query.whole("limit")?, ListOptions::limit);
     let cursor = query.text("cursor")?.filter(|cursor| !cursor.is_empty());

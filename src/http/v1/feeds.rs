@@ -11,10 +11,13 @@ use crate::api::{
 };
 use crate::error::Result;
 use crate::feed::{FeedOptions, Mix, Rules};
-use crate::http::json_list;
+use crate::http::auth::check_name;
 use crate::http::query::Query;
 use crate::http::request::Request;
-use crate::http::response::{HandlerResult, JSON, Response, counted_content, written_json};
+use crate::http::response::{
+    HandlerResult, HttpError, JSON, Response, counted_content, written_json,
+};
+use crate::http::{Right, json_list};
 use crate::limits;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
@@ -121,8 +124,6 @@ pub(in crate::http) async fn get_feed(request: Request) -> HandlerResult {
 }
 
 /// Draw a feed, with its parameters in the body
-///
-/// This counts as a read.
 #[utoipa::path(post, path = "/v1/catalogs/{name}/feed", tag = "feeds",
     params(
         ("name" = String, Path, example = "videos"),
@@ -150,7 +151,22 @@ fn options_and_fields(wanted: FeedRequest) -> Result<(FeedOptions, Fields)> {
     Ok((wanted.into_options()?, fields))
 }
 
+/// A page for a viewer shows their taste even if it is not recorded. One that is recorded is a write.
+fn authorize(request: &Request, options: &FeedOptions) -> Result<(), HttpError> {
+    let has_viewer = options.viewer.is_some();
+    if has_viewer && options.record {
+        request.app.options.check_origin(&request.head)?;
+    }
+    let scope = request.require(if has_viewer { Right::Feed } else { Right::Read })?;
+    check_name(&scope, request.name())?;
+    for (distribution, _share) in &options.distributions {
+        check_name(&scope, distribution)?;
+    }
+    Ok(())
+}
+
 async fn draw(request: Request, (mut options, fields): (FeedOptions, Fields)) -> HandlerResult {
+    authorize(&request, &options)?;
     options.idempotency_key =
         idempotency::key(&request.head.headers).filter(|_| request.head.method != Method::HEAD);
     let feed = request.service().feed(request.name(), &options).await?;

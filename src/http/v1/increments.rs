@@ -3,6 +3,7 @@
 use super::{events, idempotency};
 use crate::api::{Accepted, AddressedEvent, Event, OneOrMany, parse_object};
 use crate::error::Result;
+use crate::http::auth::check_name;
 use crate::http::request::Request;
 use crate::http::response::{HandlerResult, json};
 use crate::limits;
@@ -24,7 +25,7 @@ use crate::service::Batch;
 pub(in crate::http) async fn add_to_one(request: Request) -> HandlerResult {
     limits::check_name("distribution", request.name())?;
     let name = request.name().to_owned();
-    count(request, move |batch, json| {
+    count(request, move |Parsed { batch, .. }, json| {
         let Event { bin, by, at, actor } = parse_object(json)?;
         let actor = actor.as_ref().map(|actor| &*actor.0);
         batch.push(actor, &name, &bin.0, by.unwrap_or(1.0), at.map(|at| at.0))
@@ -45,7 +46,8 @@ pub(in crate::http) async fn add_to_one(request: Request) -> HandlerResult {
     request_body = OneOrMany<AddressedEvent>,
     responses((status = 200, description = "Redis has them", body = Accepted)))]
 pub(in crate::http) async fn add_to_any(request: Request) -> HandlerResult {
-    count(request, |batch, json| {
+    let scope = request.scope().clone();
+    count(request, move |Parsed { batch, outsider }, json| {
         let AddressedEvent {
             distribution,
             bin,
@@ -53,6 +55,10 @@ pub(in crate::http) async fn add_to_any(request: Request) -> HandlerResult {
             at,
             actor,
         } = parse_object(json)?;
+        if !scope.contains(&distribution.0) {
+            outsider.get_or_insert_with(|| distribution.0.into_owned());
+            return Ok(());
+        }
         batch.push(
             actor.as_ref().map(|actor| &*actor.0),
             &distribution.0,
@@ -64,21 +70,41 @@ pub(in crate::http) async fn add_to_any(request: Request) -> HandlerResult {
     .await
 }
 
+/// The events of a body.
+struct Parsed {
+    batch: Batch,
+    /// The first distribution that is outside the caller's scope. It refuses the whole request, even
+    /// under `on_invalid=skip`.
+    outsider: Option<String>,
+}
+
 async fn count(
     mut request: Request,
-    add: impl Fn(&mut Batch, &str) -> Result<()> + Send + 'static,
+    add: impl Fn(&mut Parsed, &str) -> Result<()> + Send + 'static,
 ) -> HandlerResult {
-    let batch = request.service().batch();
+    let parsed = Parsed {
+        batch: request.service().batch(),
+        outsider: None,
+    };
     let parsing = events::parse(
         &mut request,
         r#"{"bin": "US"}"#,
-        batch,
-        move |batch, json| {
-            let bytes_before = batch.heap_bytes;
-            add(batch, json).map(|()| batch.heap_bytes - bytes_before)
+        parsed,
+        move |parsed, json| {
+            let bytes_before = parsed.batch.heap_bytes;
+            add(parsed, json).map(|()| parsed.batch.heap_bytes - bytes_before)
         },
     );
-    let (mut batch, skipped) = parsing.await?;
+    let (
+        Parsed {
+            mut batch,
+            outsider,
+        },
+        skipped,
+    ) = parsing.await?;
+    if let Some(name) = outsider {
+        check_name(request.scope(), &name)?;
+    }
     idempotency::set_key(request.service(), &request.head.headers, &mut batch).await?;
     let receipt = request.service().submit(batch).await?;
     Ok(json(&Accepted::new(receipt, skipped)))

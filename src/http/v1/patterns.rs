@@ -16,7 +16,8 @@ use crate::service::{MatchOptions, MatchPage, MergeSources};
 fn match_options(request: &Request) -> Result<MatchOptions> {
     let query = request.query(&["match", "dry_run", "limit", "cursor"])?;
     let dry_run = query.choice("dry_run", [("false", false), ("true", true)])?;
-    let options = MatchOptions::new(query.required("match")?).dry_run(dry_run);
+    let mut options = MatchOptions::new(query.required("match")?).dry_run(dry_run);
+    options.scope = request.scope().clone();
     let options = maybe(options, query.whole("limit")?, MatchOptions::limit);
     let cursor = query.text("cursor")?.filter(|cursor| !cursor.is_empty());
     Ok(maybe(options, cursor, MatchOptions::cursor))
@@ -83,7 +84,7 @@ pub(in crate::http) async fn merged(request: Request) -> HandlerResult {
     let query = request.query(&["match", "name", "top", "bin", "decay"])?;
     let (options, names) = (read_options(&query)?, Vec::from_iter(query.all("name")));
     let sources = match (query.text("match")?, names.is_empty()) {
-        (Some(glob), true) => MergeSources::Matching(glob),
+        (Some(glob), true) => MergeSources::Matching(glob, request.scope()),
         (None, false) => MergeSources::Named(&names),
         _ => {
             return Err(

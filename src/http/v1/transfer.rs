@@ -8,6 +8,7 @@ use futures_util::{StreamExt, stream};
 
 use crate::api::Imported;
 use crate::api::export::{self, Reader};
+use crate::http::auth::check_name;
 use crate::http::request::Request;
 use crate::http::response::{HandlerResult, content, json};
 use crate::limits;
@@ -23,7 +24,8 @@ use crate::support::sync::compute;
 pub(in crate::http) async fn export(request: Request) -> HandlerResult {
     let query = request.query(&["prefix"])?;
     let prefix = query.text("prefix")?.unwrap_or_default();
-    let mut entries = request.service().export(prefix.to_owned());
+    let scope = request.scope().clone();
+    let mut entries = request.service().export(prefix.to_owned(), scope);
     // The status is sent with the first line, so only a failure before that can change it. A later
     // failure is reported in place of the last line.
     let first = match entries.recv().await {
@@ -64,6 +66,9 @@ pub(in crate::http) async fn import(mut request: Request) -> HandlerResult {
         Reader::new(service.now()).read_all(body, memory)
     });
     let records = parsing.await?;
+    for record in &records {
+        check_name(request.scope(), record.name())?;
+    }
     let imported = Imported::count(&records);
     request.service().import(records).await?;
     Ok(json(&imported))

@@ -2,7 +2,7 @@
 
 use super::gauges::{PROMETHEUS, write_anomaly_gauges};
 use super::maybe;
-use crate::api::{Anomalies, parse_since};
+use crate::api::Anomalies;
 use crate::error::Result;
 use crate::http::query::Query;
 use crate::http::request::Request;
@@ -11,7 +11,7 @@ use crate::service::{AnomalyOptions, HistoryOptions, Since};
 use crate::watch::History;
 
 fn time(query: &Query, name: &str) -> Result<Option<Since>> {
-    let parse = |text| parse_since(text).map_err(|error| error.at(name));
+    let parse = |text| Since::parse(text).map_err(|error| error.at(name));
     query.text(name)?.map(parse).transpose()
 }
 
@@ -35,7 +35,8 @@ fn anomaly_options(query: &Query) -> Result<AnomalyOptions> {
 }
 
 async fn answer(request: Request, query: Query, as_gauges: bool) -> HandlerResult {
-    let (options, memory) = (anomaly_options(&query)?, request.reservation());
+    let (mut options, memory) = (anomaly_options(&query)?, request.reservation());
+    options.scope = request.scope().clone();
     let anomalies = request.service().anomalies_into(&options, &memory).await?;
     match as_gauges {
         true => Ok(written(PROMETHEUS, memory, |out| {
@@ -53,7 +54,8 @@ async fn answer(request: Request, query: Query, as_gauges: bool) -> HandlerResul
     params(
         ("match" = Option<String>, Query, example = "link:*", description = "A glob for the names of distributions"),
         ("since" = Option<String>, Query, example = "1h",
-            description = "Those that lasted until this time, or until this long ago; `1h` if left out"),
+            description = "Those that lasted until this time, or until this long ago; `1h` if left out. \
+                A number under a billion is seconds ago, and 0 or a larger one is Unix seconds"),
         ("kind" = Option<Vec<crate::watch::AnomalyKind>>, Query, description = "Any of these"),
         ("min_score" = Option<f64>, Query, minimum = 0, description = "1 if left out"),
         ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "100 if left out"),

@@ -9,7 +9,7 @@ use crate::error::{Error, Result, quoted};
 use crate::limits::{self, MERGED_BINS, MERGED_DISTRIBUTIONS};
 use crate::service::Service;
 use crate::store::{Fetched, Kind, NameFilter, SideKeys};
-use crate::support::glob::Glob;
+use crate::support::glob::{Glob, Scope};
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
 
@@ -20,7 +20,8 @@ const AT_ONCE: usize = 4;
 
 /// Which distributions to merge.
 pub(crate) enum MergeSources<'a> {
-    Matching(&'a str),
+    /// Those of a scope that match a glob.
+    Matching(&'a str, &'a Scope),
     Named(&'a [&'a str]),
 }
 
@@ -43,7 +44,7 @@ impl Service {
     /// 1,000,000 bins between them.
     pub async fn merge_matching(&self, glob: &str, options: &ReadOptions) -> Result<Merged> {
         let memory = self.memory().reservation();
-        self.merge_into(MergeSources::Matching(glob), options, &memory)
+        self.merge_into(MergeSources::Matching(glob, &Scope::ALL), options, &memory)
             .await
     }
 
@@ -61,9 +62,10 @@ impl Service {
             ));
         }
         let (name, names) = match sources {
-            MergeSources::Matching(glob) => {
-                (glob.to_owned(), self.names_to_merge(glob, memory).await?)
-            }
+            MergeSources::Matching(glob, scope) => (
+                glob.to_owned(),
+                self.names_to_merge(glob, scope, memory).await?,
+            ),
             MergeSources::Named(names) => (names.join("+"), checked(names)?),
         };
         let names = Vec::from_iter(names);
@@ -83,9 +85,14 @@ impl Service {
     }
 
     /// Stops at the first page that passes the limit, so a pattern that is far too wide costs little.
-    async fn names_to_merge(&self, text: &str, memory: &Reservation) -> Result<BTreeSet<String>> {
+    async fn names_to_merge(
+        &self,
+        text: &str,
+        scope: &Scope,
+        memory: &Reservation,
+    ) -> Result<BTreeSet<String>> {
         let (store, glob) = (&self.0.store, Glob::new(text)?);
-        let filter = NameFilter::matching(Kind::Distribution, &glob, SideKeys::Ignored);
+        let filter = NameFilter::matching(Kind::Distribution, &glob, scope, SideKeys::Ignored);
         let placement = store.placement().await?;
         let (mut names, mut cursor) = (BTreeSet::new(), None);
         loop {

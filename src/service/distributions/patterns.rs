@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::limits;
 use crate::service::Service;
 use crate::store::{Kind, NameFilter, SideKeys};
-use crate::support::glob::Glob;
+use crate::support::glob::{Glob, Scope};
 
 /// Names in flight at once. That leaves half of the connections for writes to other requests.
 const AT_ONCE: usize = 8;
@@ -20,6 +20,7 @@ const AT_ONCE: usize = 8;
 #[must_use]
 pub struct MatchOptions {
     pub(crate) glob: String,
+    pub(crate) scope: Scope,
     pub(crate) limit: Option<usize>,
     pub(crate) cursor: Option<String>,
     pub(crate) dry_run: bool,
@@ -30,6 +31,7 @@ impl MatchOptions {
     pub fn new(glob: impl Into<String>) -> Self {
         Self {
             glob: glob.into(),
+            scope: Scope::ALL,
             limit: None,
             cursor: None,
             dry_run: false,
@@ -133,7 +135,7 @@ impl Service {
     ) -> Result<MatchPage> {
         let (glob, limit) = (Glob::new(&options.glob)?, options.limit.unwrap_or(1_000));
         limits::check_count("limit", limit, limits::PAGE_NAMES)?;
-        let filter = NameFilter::matching(Kind::Distribution, &glob, side_keys);
+        let filter = NameFilter::matching(Kind::Distribution, &glob, &options.scope, side_keys);
         let listing = (self.0.store).list_without_gaps(&filter, limit, options.cursor.as_deref());
         let names = listing.await?;
         let mut page = MatchPage {

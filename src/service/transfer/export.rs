@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::feed::distinct;
 use crate::service::{ListOptions, Service};
 use crate::store::Kind;
+use crate::support::glob::Scope;
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
 
@@ -35,11 +36,14 @@ pub(crate) enum ExportEntry {
 }
 
 impl Service {
-    /// Starts an export of the names that begin with `prefix`. It stops if the receiver is dropped.
-    pub(crate) fn export(&self, prefix: String) -> mpsc::Receiver<ExportEntry> {
+    /// Starts an export of the names in `scope` that begin with `prefix`. It stops if the receiver
+    /// is dropped.
+    pub(crate) fn export(&self, prefix: String, scope: Scope) -> mpsc::Receiver<ExportEntry> {
         let (service, (sender, entries)) = (self.clone(), mpsc::channel(AT_ONCE));
+        let mut wanted = ListOptions::new().prefix(prefix);
+        wanted.scope = scope;
         tokio::spawn(async move {
-            let records = service.send_records(&prefix, &sender).await;
+            let records = service.send_records(&wanted, &sender).await;
             let last = records.map_or_else(ExportEntry::Failure, ExportEntry::End);
             let _ = sender.send(last).await;
         });
@@ -48,7 +52,7 @@ impl Service {
 
     async fn send_records(
         &self,
-        prefix: &str,
+        wanted: &ListOptions,
         sender: &mpsc::Sender<ExportEntry>,
     ) -> Result<usize> {
         let send = |entry| async {
@@ -60,7 +64,7 @@ impl Service {
         // The start waits for the first page, so that a dead Redis is a plain error.
         let mut start = Some(ExportEntry::Start);
         for kind in [Kind::Distribution, Kind::Catalog] {
-            let mut next = Some(ListOptions::new().prefix(prefix));
+            let mut next = Some(wanted.clone());
             while let Some(options) = next {
                 let page = self.list_kind(kind, &options).await?;
                 next = page.cursor.map(|cursor| options.cursor(cursor));

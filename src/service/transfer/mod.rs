@@ -30,6 +30,14 @@ pub(crate) enum Record {
 }
 
 impl Record {
+    /// The distribution or catalog that it belongs to.
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Distribution { name, .. } | Self::Catalog { name, .. } => name,
+            Self::Learned { catalog, .. } => catalog,
+        }
+    }
+
     fn is_watched(&self) -> bool {
         matches!(self, Self::Distribution { counts, .. } if counts.header.policy.watch.is_some())
     }

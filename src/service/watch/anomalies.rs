@@ -6,28 +6,10 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::service::Service;
 use crate::store::IndexQuery;
-use crate::support::glob::Glob;
+use crate::support::glob::{Glob, Scope};
 use crate::support::memory::Reservation;
+pub(crate) use crate::time::Since;
 use crate::watch::{Anomaly, AnomalyKind};
-
-/// A time, or how long before now it was.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Since {
-    Time(f64),
-    Ago(Duration),
-}
-
-impl Since {
-    pub(super) fn resolve(self, field: &str, now: f64) -> Result<f64> {
-        match self {
-            Self::Time(time) if time.is_finite() => Ok(time),
-            Self::Time(time) => Err(Error::invalid(format!(
-                "{field} is {time}, which is not a time"
-            ))),
-            Self::Ago(span) => Ok(now - span.as_secs_f64()),
-        }
-    }
-}
 
 /// Which anomalies to list. By default they are the 100 highest of those that are under way, or
 /// ended within the hour.
@@ -35,6 +17,7 @@ impl Since {
 #[must_use]
 pub struct AnomalyOptions {
     pub(crate) glob: Option<String>,
+    pub(crate) scope: Scope,
     pub(crate) since: Since,
     pub(crate) kinds: Vec<AnomalyKind>,
     pub(crate) min_score: f64,
@@ -45,6 +28,7 @@ impl Default for AnomalyOptions {
     fn default() -> Self {
         Self {
             glob: None,
+            scope: Scope::ALL,
             since: Since::Ago(Duration::from_secs(3_600)),
             kinds: Vec::new(),
             min_score: 1.0,
@@ -130,9 +114,10 @@ impl Service {
         }
         let glob = options.glob.as_deref().map(Glob::new).transpose()?;
         let since = options.since.resolve("since", self.now())?;
-        let mut query = IndexQuery::new(since, *min_score, *limit, glob.as_ref());
+        let mut query = IndexQuery::new(since, *min_score, *limit, glob.as_ref(), &options.scope);
         let is_wanted = |anomaly: &Anomaly| {
             (kinds.is_empty() || kinds.contains(&anomaly.kind))
+                && options.scope.contains(&anomaly.distribution)
                 && glob
                     .as_ref()
                     .is_none_or(|glob| glob.matches(&anomaly.distribution))

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::store::redis::{Call, Script};
 use crate::store::reply::{self, Fields};
 use crate::store::{Kind, RESERVED_BYTE, Store};
-use crate::support::glob::Glob;
+use crate::support::glob::{Glob, Scope};
 use crate::watch::Anomaly;
 use crate::watch::live::{decode_anomaly, encode_anomaly};
 
@@ -24,12 +24,19 @@ pub(crate) struct IndexQuery {
 }
 
 impl IndexQuery {
-    pub(crate) fn new(since: f64, min_score: f64, limit: usize, glob: Option<&Glob>) -> Self {
+    pub(crate) fn new(
+        since: f64,
+        min_score: f64,
+        limit: usize,
+        glob: Option<&Glob>,
+        scope: &Scope,
+    ) -> Self {
         let prefix = match glob {
             // One name must not cost a walk over all the longer names that begin with it.
             Some(glob) if glob.is_literal() => member(glob.prefix(), ""),
             _ => glob.map_or("", Glob::prefix).into(),
         };
+        let prefix = std::cmp::max_by_key(prefix, scope.prefix().into(), Vec::len);
         Self {
             since,
             min_score,
