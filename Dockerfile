@@ -11,6 +11,7 @@ RUN apt-get update \
     && useradd --system --uid 10001 forgettable
 COPY --from=build /usr/local/bin/forgettable /usr/local/bin/forgettable
 USER 10001
+# On this address the server starts only with a token, or with FORGETTABLE_ALLOW_OPEN=true.
 ENV FORGETTABLE_LISTEN=0.0.0.0:8080
 EXPOSE 8080
 HEALTHCHECK --interval=10s --timeout=8s --start-period=10s \

@@ -5,9 +5,14 @@ services:
     read_only: true
     cap_drop: [ALL]
     ports:
+      # Before you publish this beyond loopback, set a token and remove FORGETTABLE_ALLOW_OPEN.
       - "127.0.0.1:8080:8080"
     environment:
       FORGETTABLE_REDIS_URL: redis://redis:6379
+      # It needs no token here, where the port is published on loopback alone.
+      FORGETTABLE_ALLOW_OPEN: "true"
+      # The name by which other services in this file reach it.
+      FORGETTABLE_ALLOW_HOST: forgettable
       # Passed on if they are set where compose runs.
       FORGETTABLE_HALF_LIFE:
       FORGETTABLE_WRITE_TOKEN:

@@ -54,6 +54,7 @@ pub(super) fn run_goforget(args: &LegacyArgs) -> Result<(), CliError> {
     }
     if let Some(url) = goforget::redis_url(&flags).map_err(CliError::Usage)? {
         settings.redis_url = vec![url];
+        settings.sources.redis_url_is_flag = true;
     }
     settings.listen = goforget::listen(&flags).or(settings.listen);
     settings.legacy = Some(Arc::new(server));

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::receiver::Receiver;
 use crate::support::{Redis, Server, eventually, forgettable, wait_until};
 
 const CLICKS: &str = "synthetic:clicks-by-category";
@@ -169,6 +170,38 @@ fn on_a_shared_redis_it_keeps_apart_and_leaves_nothing() {
     assert!(demo.terminate().success());
     assert_eq!(of_the_demo(), [""; 0]);
     assert_eq!(real.get("/v1/distributions/real").ok()["bin_count"], 1);
+}
+
+#[test]
+fn it_uses_neither_the_redis_nor_the_alerts_of_a_real_server_unless_asked() {
+    let (redis, receiver) = (Redis::start(), Receiver::answering(200));
+    let demo = |path: &str, flags: &[&str]| {
+        let config = tempfile::NamedTempFile::new().unwrap();
+        let (redis_url, url) = (redis.url(), &receiver.url);
+        let settings = format!(
+            "redis_url = '{redis_url}'\nwait_replicas = 1\n\
+             [[alert]]\nmatch = '*'\nwebhook = '{url}{path}'"
+        );
+        fs::write(&config, settings).unwrap();
+        let mut command = forgettable();
+        command
+            .args(["serve", "--listen=127.0.0.1:0", "--demo"])
+            .env("FORGETTABLE_CONFIG", config.path())
+            .env("FORGETTABLE_REDIS_URL", redis_url);
+        let server = Server::run(command.args(flags));
+        wait_until("it has anomalies", || {
+            !list(&server.get("/v1/anomalies").ok()["anomalies"]).is_empty()
+        });
+        server
+    };
+    // The first has had its anomalies for longer by the time that the second's alert arrives.
+    let mut demos = [demo("/unasked", &[]), demo("/asked", &["--demo-alerts"])];
+    wait_until("an alert arrives", || !receiver.requests().is_empty());
+    assert_eq!(redis.keys(), [""; 0]);
+    for demo in &mut demos {
+        demo.terminate();
+    }
+    assert!(receiver.requests().iter().all(|sent| sent.path == "/asked"));
 }
 
 #[test]

@@ -1,8 +1,11 @@
 // What all views share: tokens, path prefixes, small screens, colour schemes and the keyboard.
 
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
 
+import { panel, teach } from './feed-data.js';
 import {
   PHONE,
   assertAccessible,
@@ -77,6 +80,29 @@ test('a token is asked for, checked, kept for the tab, and forgotten', async (t)
   assert.doesNotMatch(page.url(), /reader/);
   await page.getByRole('button', { name: 'Forget token' }).click();
   await shows(page, 'h1', ['This server needs a token']);
+});
+
+test('a page says which right it lacks, and shows all that its token allows', async (t) => {
+  const config = join(server.dir, 'tokens.toml');
+  writeFileSync(config, "[[token]]\ntoken = 'app'\ncan = ['feed']\nmatch = 'songs'");
+  const guarded = await serverFor(t, '--write-token', 'writer', '--config', config);
+  await teach(guarded, 'songs');
+  const page = await open(t, at(guarded, 'feed', { name: 'songs', viewer: 'v1' }));
+  const enter = async (button, token) => {
+    await page.getByRole('button', { name: button }).click();
+    await page.locator('.token input:focus').waitFor();
+    await page.keyboard.type(`${token}\n`);
+  };
+  await page.getByText('needs a token with the right `feed`').waitFor();
+  await enter('Enter a token', 'app');
+  await page.locator('.preview h3').first().waitFor();
+  await panel(page, 'This viewer').getByText('with the right to write').waitFor();
+  await page.goto(at(guarded, 'feed', { name: 'films' }));
+  await page.getByText('is outside this token').waitFor();
+  await page.goto(at(guarded, 'feed', { name: 'songs', viewer: 'v1' }));
+  await page.locator('.preview h3').first().waitFor();
+  await enter('Use another token', 'writer');
+  await panel(page, 'This viewer').getByText('Last clicks').waitFor();
 });
 
 test('a broken address says so', async (t) => {

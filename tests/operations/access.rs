@@ -1,5 +1,9 @@
 //! Tokens, other origins, and keeping secrets out of sight.
 
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
 use crate::common::*;
 use crate::support::{Http, Redis, Server, forgettable, wait_until};
 
@@ -27,35 +31,94 @@ fn a_write_token_guards_writes_only() {
     assert_eq!(server.get(D).ok()["z"], 1);
 }
 
-/// Takes the routes from the server's own description, so that a new one cannot be forgotten.
+fn with_tokens(redis: &Redis, tables: &str) -> Server {
+    let config = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&config, tables).unwrap();
+    let mut command = serve_command(&[PATIENT, AGES, "--write-token=pen"]);
+    command
+        .env("FORGETTABLE_REDIS_URL", redis.url())
+        .env("FORGETTABLE_CONFIG", config.path());
+    let server = Server::run(command.env("C42_TOKEN", "c42"));
+    wait_until_ready(&server);
+    server
+}
+
 #[test]
-fn with_a_read_token_every_route_but_the_probes_is_guarded() {
+fn a_customers_token_pages_through_their_names_and_learns_of_no_others() {
     let redis = Redis::start();
-    let server = serve(
-        &redis.url(),
-        &[PATIENT, "--write-token=pen", "--read-token=eye"],
-    );
-    let description = server.get("/openapi.json").ok();
-    let routes = description["paths"].as_object().unwrap();
-    assert!(routes.len() > 15);
-    for (pattern, methods) in routes {
-        for method in methods.as_object().unwrap().keys() {
-            let (path, method) = (pattern.replace(['{', '}'], ""), method.to_uppercase());
-            let status = |http: &Http| http.send(&method, &path, "").status;
-            if ["/healthz", "/readyz", "/openapi.json"].contains(&&*path) {
-                assert_eq!(status(&server), 200);
-                continue;
-            }
-            assert_eq!(status(&server), 401, "{method} {path}");
-            let is_read = method == "GET" || path.ends_with("/feed");
-            let with_read_token = status(&bearer(&server, "eye"));
-            assert!(
-                with_read_token != 401 && (with_read_token == 403) != is_read,
-                "{method} {path}"
-            );
-            assert!(![401, 403].contains(&status(&bearer(&server, "pen"))));
-        }
+    let table = "[[token]]\ntoken_env = 'C42_TOKEN'\ncan = ['read']\nmatch = 'link:c42:*'";
+    let server = with_tokens(&redis, table);
+    let event = |n: usize| json!({"distribution": format!("link:c{}:{n}", 41 + n % 3), "bin": "a"});
+    bearer(&server, "pen")
+        .post("/v1/increments", lines(30, event))
+        .ok();
+    // Otherwise the customer would only have to leave their token out.
+    assert_eq!(server.get("/v1/distributions").status, 401);
+
+    let customer = bearer(&server, "c42");
+    let (mut names, mut cursor) = (BTreeSet::new(), Some(String::new()));
+    while let Some(place) = cursor {
+        let page = customer
+            .get(&format!("/v1/distributions?limit=3&cursor={place}"))
+            .ok();
+        names.extend(
+            page["names"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(Value::to_string),
+        );
+        cursor = page["cursor"].as_str().map(str::to_owned);
     }
+    let own = (1..30).step_by(3).map(|n| format!("\"link:c42:{n}\""));
+    assert_eq!(names, own.collect());
+    assert_eq!(customer.get("/v1/merged?match=link:*").ok()["matched"], 10);
+
+    for route in [
+        "distributions/",
+        "distributions?prefix=",
+        "merged?match=",
+        "snapshot?name=",
+    ] {
+        let answer = |name: &str| {
+            let reply = customer.get(&format!("/v1/{route}{name}"));
+            let mut json = reply.json();
+            json["as_of"].take();
+            (reply.status, json.to_string().replace(name, ""))
+        };
+        assert_eq!(answer("link:c41:0"), answer("link:c41:missing"), "{route}");
+    }
+}
+
+#[test]
+fn a_token_in_several_tables_holds_each_right_on_that_tables_names() {
+    let redis = Redis::start();
+    let tables = r#"token = [
+        { token = "c42", can = ["write"], match = "a*" },
+        { token = "c42", can = ["read", "feed"], match = "b*" },
+    ]"#;
+    let server = with_tokens(&redis, tables);
+    let (owner, customer) = (bearer(&server, "pen"), bearer(&server, "c42"));
+    let events = |names: &[&str]| {
+        lines(
+            names.len(),
+            |n| json!({"distribution": names[n], "bin": "x"}),
+        )
+    };
+    owner.post("/v1/increments", events(&["a", "b", "c"])).ok();
+    assert_eq!(
+        customer.get("/v1/distributions").ok()["names"],
+        json!(["a", "b"])
+    );
+
+    let refused = customer.post("/v1/increments?on_invalid=skip", events(&["a", "b"]));
+    refused.refused(403, "forbidden", "\"b\" is outside");
+    assert_eq!(total(&owner, "a"), 1.0);
+    customer.delete("/v1/distributions?match=*").ok();
+    assert_eq!(
+        owner.get("/v1/distributions").ok()["names"],
+        json!(["b", "c"])
+    );
 }
 
 #[test]
@@ -197,6 +260,13 @@ fn no_secret_reaches_a_complaint_about_the_settings() {
         "write_token = \"31337",
         "read_token = [\"31337\"]",
         "write_tokn = \"31337\"",
+        "token = \"31337\"",
+        "token = [\"31337\"]",
+        "token = [{ token = 31337, can = ['read'] }]",
+        "token = [{ token = '31337 ', can = ['read'] }]",
+        "token = [{ token = 'a', can = ['31337'] }]",
+        "token = [{ token_env = 'a31337', can = ['read'] }]",
+        "token = [{ tokn = '31337', can = ['read'] }]",
         "redis_password = 31337.5",
         "redis_url = [31337]",
         "redis_url = redis://:31337@127.0.0.1",

@@ -114,6 +114,7 @@ fn settings_that_cannot_work_are_named() {
         ("--sentinel-master=main", "--redis-url"),
         ("--wait-replicas=1", "no replicas"),
         ("--cors-origin=example.com", "--cors-origin"),
+        ("--allow-host=https://example.com", "--allow-host"),
         ("--threads=0", "from 1 to 1024"),
         ("--max-connections=0", "above 0"),
         ("--config=missing.toml", "missing.toml"),
@@ -124,6 +125,20 @@ fn settings_that_cannot_work_are_named() {
     let file = dir.path().join("config.toml");
     for (config, mentions) in [
         ("halflife = \"1h\"", "halflife"),
+        ("[[token]]\ncan = ['read']", "token_env"),
+        ("[[token]]\ntoken = 'a'\ncan = []", "read, feed or write"),
+        (
+            "[[token]]\ntoken_env = 'UNSET_1'\ncan = ['read']",
+            "UNSET_1",
+        ),
+        (
+            "[[token]]\ntoken = 'a'\ncan = ['read']\nmatch = ''",
+            "empty",
+        ),
+        (
+            "[[token]]\ntoken = 'a'\ncan = ['read']\nmach = 'a*'",
+            "mach",
+        ),
         ("[[policy]]\nprune = true", "match"),
         ("[[policy]]\nmatch = \"a*\"\nprun = true", "prun"),
         ("[[policy]]\nmatch = \"a*\"\nmax_bins = 0", "\"a*\""),
@@ -144,7 +159,7 @@ fn a_misspelt_variable_is_warned_of_without_its_value() {
         ("forgettable_prune", "FORGETTABLE_PRUNE"),
     ];
     let others = ["URL", "TOKEN", "PORT", "SERVICE_HOST", "PORT_8080_TCP"];
-    let mut command = serve_command(&[PATIENT]);
+    let mut command = serve_command(&[PATIENT, "--allow-open"]);
     command
         .envs(misspelt.map(|(name, _)| (name, "sesame")))
         .envs(others.map(|name| (format!("FORGETTABLE_{name}"), "1")))

@@ -24,7 +24,19 @@ pub(super) fn read(path: &Path) -> Result<Settings, CliError> {
     file.redis_ca_file = file.redis_ca_file.map(beside_file);
     file.redis_cert_file = file.redis_cert_file.map(beside_file);
     file.redis_key_file = file.redis_key_file.map(beside_file);
+    file.named_variables = named_variables(text);
     Ok(file)
+}
+
+/// The values of keys such as `token_env`, in every list of tables.
+fn named_variables(text: &str) -> Vec<String> {
+    let file: toml::Table = toml::from_str(text).unwrap_or_default();
+    let lists = file.values().filter_map(toml::Value::as_array);
+    let fields = lists.flatten().filter_map(toml::Value::as_table).flatten();
+    fields
+        .filter(|(key, _)| key.ends_with("_env"))
+        .filter_map(|(_, name)| name.as_str().map(str::to_owned))
+        .collect()
 }
 
 /// A `[[policy]]` table.

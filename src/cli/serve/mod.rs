@@ -11,7 +11,6 @@ mod threads;
 mod variables;
 
 use std::io::{self, IsTerminal};
-use std::net::{IpAddr, SocketAddr};
 use std::num::NonZero;
 use std::sync::Arc;
 
@@ -33,7 +32,7 @@ pub(super) fn run(settings: Settings) -> Result<(), CliError> {
     let mut settings = settings.complete()?;
     let _demo_dir = demo::set_apart(&mut settings)?;
     start_logging(&settings);
-    variables::warn_of_misspellings();
+    variables::warn_of_misspellings(&settings.named_variables);
     // The usual soft limit of 1,024 open files is below the cap on connections.
     if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
         tracing::warn!(%error, "cannot raise the limit on open files");
@@ -103,33 +102,12 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
 }
 
 async fn listen(settings: &Settings) -> Result<TcpListener, CliError> {
-    let address = settings.listen.as_deref().unwrap_or("127.0.0.1:8080");
-    let failed = |error| {
-        let advice = "--listen takes a free HOST:PORT, such as 127.0.0.1:8081";
-        CliError::Usage(format!("cannot listen on {address}: {error}; {advice}"))
-    };
-    // A port alone means every interface, over IPv6 too where there is any.
-    let listener = match address.strip_prefix(':').and_then(|port| port.parse().ok()) {
-        Some(port) => {
-            let every = [IpAddr::from([0; 16]), IpAddr::from([0; 4])];
-            TcpListener::bind(&every.map(|ip| SocketAddr::new(ip, port))[..]).await
-        }
-        None => TcpListener::bind(address).await,
-    };
-    let listener = listener.map_err(failed)?;
-    let address = listener.local_addr().map_err(failed)?;
-    if is_exposed(address.ip(), settings) {
-        tracing::warn!(
-            "anyone who can reach {address} can write and delete; set --write-token, and \
-             --read-token to guard reads too"
-        );
-    }
+    let failed = settings.cannot_listen();
+    let addresses = settings.listen_addresses().map_err(&failed)?;
+    let listener = TcpListener::bind(&addresses[..]).await.map_err(&failed)?;
+    let address = listener.local_addr().map_err(&failed)?;
     tracing::info!("listening on http://{address}");
     Ok(listener)
-}
-
-fn is_exposed(ip: IpAddr, settings: &Settings) -> bool {
-    !ip.to_canonical().is_loopback() && settings.write_token.is_none()
 }
 
 /// Completes at SIGTERM, at Ctrl-C, or when `exit` is notified.
@@ -164,23 +142,4 @@ fn start_logging(settings: &Settings) {
         Some(LogFormat::Json) => logger.json().flatten_event(true).try_init(),
         _ => logger.try_init(),
     };
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_an_address_beyond_loopback_with_no_token_is_warned_of() {
-        let mut settings = Settings::default();
-        let exposed = |ip: &str, settings: &Settings| is_exposed(ip.parse().unwrap(), settings);
-        for ip in ["127.0.0.1", "127.8.0.1", "::1", "::ffff:127.0.0.1"] {
-            assert!(!exposed(ip, &settings), "{ip}");
-        }
-        for ip in ["0.0.0.0", "::", "192.0.2.1", "::ffff:192.0.2.1"] {
-            assert!(exposed(ip, &settings), "{ip}");
-        }
-        settings.write_token = Some("token".to_owned());
-        assert!(!exposed("0.0.0.0", &settings));
-    }
 }

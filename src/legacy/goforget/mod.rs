@@ -17,7 +17,7 @@ pub(crate) const VERSION: &str = "goforget: v0.4.5";
 pub(crate) const USAGE: &str = "\
 Usage: forgettable goforget [FLAGS]
 
-  -http ADDR          Where to listen (default :8080, which is every interface)
+  -http ADDR          Where to listen (default 127.0.0.1:8080); :PORT is every interface
   -redis-host H:P:DB  Redis as host:port:db (default localhost:6379:1)
   -redis-uri URI      Redis as redis://[:password@]host[:port][/db]; beats -redis-host
   -default-rate RATE  Counts that each bin loses a second; 0 for none (default 0.5)
@@ -27,7 +27,8 @@ Usage: forgettable goforget [FLAGS]
   -allow-exit         Let a request for /exit from loopback stop the server
   -version            Print the version of goforget that this stands in for
 
-The flags and variables of `forgettable serve` work too, such as -write-token.";
+The flags and variables of `forgettable serve` work too, such as -write-token.
+An address beyond loopback needs a token, or -allow-open.";
 
 pub(crate) fn wants_version(flags: &Flags) -> Result<bool, String> {
     Ok(flags.parsed("version", go_bool)? == Some(true))
@@ -68,7 +69,7 @@ pub(crate) fn server(flags: &Flags) -> Result<LegacyServer, String> {
         program: Program::Goforget,
         policy: policy.map_err(|error| error.to_string())?,
         exit: allows_exit.then(Arc::default),
-        default_listen: ":8080",
+        default_listen: "127.0.0.1:8080",
         default_redis_url: "redis://localhost:6379/1",
     })
 }

@@ -13,18 +13,19 @@ pub(crate) const USAGE: &str = "\
 Usage: forgettable pyforget [FLAGS]
 
   --port PORT      The port to listen on (default 8000)
-  --listen ADDR    The host, or host:port, to listen on (default 0.0.0.0, every interface)
+  --listen ADDR    The host, or host:port, to listen on (default 127.0.0.1)
   --redis-url URL  Its Redis (default redis://localhost:6379/2)
 
 Tornado's logging flags are accepted and ignored.
-The flags and variables of `forgettable serve` work too, such as --write-token.";
+The flags and variables of `forgettable serve` work too, such as --write-token.
+An address beyond loopback needs a token, or --allow-open.";
 
 pub(crate) fn server() -> Result<LegacyServer, Error> {
     Ok(LegacyServer {
         program: Program::Pyforget,
         policy: pyforget_policy()?,
         exit: None,
-        default_listen: "0.0.0.0:8000",
+        default_listen: "127.0.0.1:8000",
         default_redis_url: "redis://localhost:6379/2",
     })
 }
@@ -48,7 +49,7 @@ pub(crate) fn flag_kind(name: &str) -> Option<FlagKind> {
 /// `--port` beats a port in `--listen`.
 pub(crate) fn listen(address: Option<&str>, port: Option<u16>) -> Option<String> {
     let Some(address) = address else {
-        return port.map(|port| format!("0.0.0.0:{port}"));
+        return port.map(|port| format!("127.0.0.1:{port}"));
     };
     let split = address.rsplit_once(':');
     let split = split.and_then(|(host, own)| Some((host, own.parse().ok()?)));
@@ -63,7 +64,7 @@ mod tests {
     #[test]
     fn a_host_and_a_port_combine() {
         assert_eq!(listen(None, None), None);
-        assert_eq!(listen(None, Some(1)).unwrap(), "0.0.0.0:1");
+        assert_eq!(listen(None, Some(1)).unwrap(), "127.0.0.1:1");
         assert_eq!(listen(Some("[::1]"), None).unwrap(), "[::1]:8000");
         assert_eq!(listen(Some("localhost:2"), None).unwrap(), "localhost:2");
         assert_eq!(listen(Some("localhost:2"), Some(1)).unwrap(), "localhost:1");

@@ -61,6 +61,9 @@ pub(super) async fn start(service: &Service, settings: &Settings) -> Result<Opti
     tracing::info!(
         "this is a demo: its data is synthetic, kept apart from real data, and removed at exit"
     );
+    if settings.alert.is_empty() {
+        tracing::info!("the demo sends no alerts; that takes [[alert]] tables and --demo-alerts");
+    }
     let (stop, mut stopping) = oneshot::channel();
     let clicking = tokio::spawn({
         let service = service.clone();

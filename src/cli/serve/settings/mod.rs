@@ -1,6 +1,9 @@
 //! The settings of a server, each as a flag, a variable and a key of the config file.
 
+mod exposure;
 mod resolve;
+mod sources;
+mod tokens;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,6 +11,8 @@ use std::sync::Arc;
 use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
+use self::sources::Sources;
+use self::tokens::TokenTable;
 use super::alerts::Destination;
 use super::config_file::{Rule, secret, texts};
 use crate::Decay;
@@ -19,10 +24,14 @@ use crate::time::parse_duration;
 #[derive(Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(in crate::cli) struct Settings {
+    // It must come first, because clap removes each value from its matches as it reads it.
+    #[command(flatten)]
+    #[serde(skip)]
+    pub sources: Sources,
     /// The address to listen on [default: 127.0.0.1:8080]
     #[arg(long, env = "FORGETTABLE_LISTEN", value_name = "ADDR")]
     pub listen: Option<String>,
-    /// A TOML file with any of these settings, policies by name, and alerts
+    /// A TOML file with any of these settings, policies by name, tokens and alerts
     #[arg(long, env = "FORGETTABLE_CONFIG", value_name = "FILE")]
     #[serde(skip)]
     config: Option<PathBuf>,
@@ -32,10 +41,14 @@ pub(in crate::cli) struct Settings {
     /// The least that is logged; debug has a line for each request [default: info]
     #[arg(long, env = "FORGETTABLE_LOG_LEVEL", value_name = "LEVEL")]
     pub log_level: Option<LogLevel>,
-    /// Serve synthetic clicks and a synthetic catalog, apart from any real data
+    /// Serve synthetic clicks and a synthetic catalog. It uses no Redis of yours, unless --redis-url is given as a flag
     #[arg(long, env = "FORGETTABLE_DEMO", value_name = "BOOL")]
     #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     pub demo: Option<bool>,
+    /// Send the demo's anomalies to the [[alert]] receivers of the config file
+    #[arg(long, env = "FORGETTABLE_DEMO_ALERTS", value_name = "BOOL")]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    demo_alerts: Option<bool>,
 
     /// Use this Redis instead of a private one. Several are a cluster's seeds, or sentinels
     #[arg(
@@ -186,7 +199,7 @@ pub(in crate::cli) struct Settings {
     #[arg(long, env = "FORGETTABLE_ONCE_PER", value_name = "DURATION", help_heading = NEW)]
     once_per: Option<OrNone<DurationValue>>,
 
-    /// Make writes need this Bearer token
+    /// A Bearer token for everything. Without it only counts, catalogs and anomalies can be read
     #[arg(
         long,
         env = "FORGETTABLE_WRITE_TOKEN",
@@ -195,8 +208,8 @@ pub(in crate::cli) struct Settings {
     )]
     #[arg(hide_env_values = true, allow_hyphen_values = true)]
     #[serde(deserialize_with = "secret")]
-    pub write_token: Option<String>,
-    /// Make reads need this token or the write token
+    write_token: Option<String>,
+    /// A token for those reads, which then need one too
     #[arg(
         long,
         env = "FORGETTABLE_READ_TOKEN",
@@ -206,6 +219,25 @@ pub(in crate::cli) struct Settings {
     #[arg(hide_env_values = true, allow_hyphen_values = true)]
     #[serde(deserialize_with = "secret")]
     read_token: Option<String>,
+    /// Start even with no token on an address beyond loopback, or with a stray variable that looks like a token
+    #[arg(
+        long,
+        env = "FORGETTABLE_ALLOW_OPEN",
+        value_name = "BOOL",
+        help_heading = "Access"
+    )]
+    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    allow_open: Option<bool>,
+    /// Answer requests with no token under this host name, besides localhost and IP addresses
+    #[arg(
+        long,
+        env = "FORGETTABLE_ALLOW_HOST",
+        value_name = "HOST",
+        help_heading = "Access"
+    )]
+    #[arg(value_delimiter = ',')]
+    #[serde(deserialize_with = "texts")]
+    allow_host: Vec<String>,
     /// Let pages from this origin call the service; * for any
     #[arg(
         long,
@@ -262,6 +294,13 @@ pub(in crate::cli) struct Settings {
 
     #[arg(skip)]
     policy: Vec<Rule>,
+    #[arg(skip)]
+    #[serde(deserialize_with = "tokens::tables")]
+    token: Vec<TokenTable>,
+    /// The variables that the config file's tables take their secrets from.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(super) named_variables: Vec<String>,
     #[arg(skip)]
     pub(super) alert: Vec<Destination>,
     #[arg(skip)]

@@ -1,6 +1,6 @@
 //! From the settings as given to those in force. A flag beats a variable, which beats the file.
 
-use super::Settings;
+use super::{Settings, tokens};
 use crate::api::DurationValue;
 use crate::cli::error::CliError;
 use crate::cli::serve::alerts;
@@ -21,9 +21,10 @@ macro_rules! apply {
 impl Settings {
     /// Fills in from the config file what flags and variables left open, and checks the whole.
     pub(in crate::cli) fn complete(mut self) -> Result<Self, CliError> {
-        // A variable that is set to nothing, as container tools do, means no URL or origin.
+        // A variable that is set to nothing, as container tools do, means no URL, origin or host.
         self.redis_url.retain(|url| !url.is_empty());
         self.cors_origin.retain(|origin| !origin.is_empty());
+        self.allow_host.retain(|host| !host.is_empty());
         if let Some(path) = &self.config {
             let file = config_file::read(path)?;
             self = self.or(file);
@@ -35,9 +36,33 @@ impl Settings {
             }
         }
         self.alert = alerts::merge(self.alert)?;
+        if self.demo == Some(true) {
+            self.keep_demo_from_production();
+        }
         self.config(String::new()).policies()?;
-        self.problem()
-            .map_or(Ok(self), |problem| Err(CliError::Usage(problem.to_owned())))
+        if let Some(problem) = self.problem() {
+            return Err(CliError::Usage(problem.to_owned()));
+        }
+        self.check_exposure()?;
+        Ok(self)
+    }
+
+    /// A demo is often tried where the variables and the config file are those of a real server.
+    fn keep_demo_from_production(&mut self) {
+        if self.demo_alerts != Some(true) {
+            self.alert.clear();
+        }
+        if !self.sources.redis_url_is_flag {
+            self.redis_url.clear();
+            self.sentinel_master = None;
+            self.redis_username = None;
+            self.redis_password = None;
+            self.redis_ca_file = None;
+            self.redis_cert_file = None;
+            self.redis_key_file = None;
+            self.redis_tls_name = None;
+            self.wait_replicas = None;
+        }
     }
 
     /// Each setting from `self` if it was given there, and otherwise from `file`. The struct is
@@ -49,6 +74,7 @@ impl Settings {
             log_format: self.log_format.or(file.log_format),
             log_level: self.log_level.or(file.log_level),
             demo: self.demo.or(file.demo),
+            demo_alerts: self.demo_alerts.or(file.demo_alerts),
             sentinel_master: self.sentinel_master.or(file.sentinel_master),
             redis_username: self.redis_username.or(file.redis_username),
             redis_password: self.redis_password.or(file.redis_password),
@@ -73,6 +99,7 @@ impl Settings {
             once_per: self.once_per.or(file.once_per),
             write_token: self.write_token.or(file.write_token),
             read_token: self.read_token.or(file.read_token),
+            allow_open: self.allow_open.or(file.allow_open),
             threads: self.threads.or(file.threads),
             max_connections: self.max_connections.or(file.max_connections),
             request_timeout: self.request_timeout.or(file.request_timeout),
@@ -80,7 +107,11 @@ impl Settings {
             memory_mib: self.memory_mib.or(file.memory_mib),
             redis_url: list(self.redis_url, file.redis_url),
             cors_origin: list(self.cors_origin, file.cors_origin),
+            allow_host: list(self.allow_host, file.allow_host),
             policy: file.policy,
+            token: file.token,
+            named_variables: file.named_variables,
+            sources: self.sources,
             alert: file.alert,
             config: self.config,
             legacy: self.legacy,
@@ -88,8 +119,7 @@ impl Settings {
     }
 
     fn problem(&self) -> Option<&'static str> {
-        let unusable =
-            |token: &String| token.is_empty() || !token.bytes().all(|b| b.is_ascii_graphic());
+        let unusable = |token: &String| !tokens::is_usable(token);
         let is_origin = |origin: &String| {
             let host = origin
                 .trim_end_matches('/')
@@ -105,15 +135,19 @@ impl Settings {
                     .iter()
                     .chain(&self.read_token)
                     .any(unusable),
-                "a token must be printable ASCII with no spaces, and not empty",
+                tokens::UNUSABLE,
             ),
             (
-                self.read_token.is_some() && self.write_token.is_none(),
+                self.read_token.is_some() && self.write_token.is_none() && self.token.is_empty(),
                 "--read-token needs --write-token too",
             ),
             (
                 !self.cors_origin.iter().all(is_origin),
                 "--cors-origin takes * or an origin with no path, such as https://example.com",
+            ),
+            (
+                self.allow_host.iter().any(|host| host.contains(['/', ' '])),
+                "--allow-host takes a name with no scheme or path, such as counts.example.com",
             ),
             (
                 private && self.sentinel_master.is_some(),
@@ -194,6 +228,9 @@ impl Settings {
         apply!(options:
             write_token(&self.write_token),
             read_token(&self.read_token),
+            token(self.token.iter().map(|table| table.0.clone())),
+            allow_host(&self.allow_host),
+            allow_host(&self.listen),
             cors_origin(&self.cors_origin),
             max_connections(self.max_connections),
             request_timeout(self.request_timeout.map(|span| span.0)),
