@@ -88,6 +88,10 @@ impl EventReader for ClickReader {
             }
         }
         let (by, at) = (record.number?, record.time?);
+        // A row that counts 0 is no fault, and no click.
+        if by == Some(0.0) {
+            return Err(Skip::Empty(pass.input.columns.number_name().to_owned()));
+        }
         by.map_or(Ok(()), check_by)?;
         take(Spooled {
             place,

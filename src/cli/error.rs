@@ -1,8 +1,9 @@
 //! Why a command failed.
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
+use super::print;
 use crate::client;
 
 /// What a shell reports after Ctrl-C.
@@ -40,6 +41,27 @@ impl CliError {
         |source| Self::Io { action, source }
     }
 
+    /// Tells the user. How far a write got must not be lost with a terminal that is gone, so that
+    /// goes to a file if stderr takes nothing.
+    pub(super) fn report(&self) {
+        if !matches!(self, Self::Unfinished { .. }) {
+            return print::remark(&format!("error: {self}"));
+        }
+        if io::stderr().write_all(b"error: ").is_ok() {
+            return print::remark(&self.to_string());
+        }
+        // If this fails too, there is nowhere left to say so.
+        let _ = self.save();
+    }
+
+    fn save(&self) -> io::Result<()> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("forgettable-stopped-").suffix(".txt");
+        let file = builder.tempfile_in(".").or_else(|_| builder.tempfile())?;
+        let (mut file, _) = file.keep()?;
+        writeln!(file, "error: {self}")
+    }
+
     pub(super) fn exit_code(&self) -> ExitCode {
         match self {
             Self::Flags(_) => ExitCode::from(2),
@@ -53,6 +75,7 @@ impl CliError {
 /// The client knows nothing of flags, so the advice on them is added here.
 fn advice_on(error: &client::Error) -> &'static str {
     match error.kind() {
+        client::ErrorKind::NoAnswer if error.is_answer_lost => "; check --url, or raise --timeout",
         client::ErrorKind::NoAnswer => "; start `forgettable serve`, or give --url",
         client::ErrorKind::InvalidSettings => "; check --url and --token",
         _ => "",

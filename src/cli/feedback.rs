@@ -70,27 +70,23 @@ pub(super) fn run(args: &FeedbackArgs) -> Result<(), CliError> {
         .clicks
         .reader(args.time_column.as_deref(), &mut columns)?;
     let (sending, kind) = (&args.sending, args.kind);
-    let mut events = sending.open(columns)?;
+    let events = sending.open(columns)?;
     let pass = Arc::clone(&events.pass);
-    // What a viewer went on to is taken from the order in which their clicks arrive.
-    let is_finite = !pass.input.live || pass.input.size().is_some();
-    events.sort = args.time_column.is_some() && is_finite;
     let summary = |verb: &str, events| {
         let events = print::counted(events, kind.name());
         format!("{verb} {events} to {}", print::label(&args.catalog))
     };
 
     if sending.dry_run {
-        let (mut read, mut first) = (0_u64, Vec::new());
-        events.produce(&reader, |click| {
-            read += 1;
-            if read > sending.resume_after && first.len() < EVENTS_SHOWN {
+        let (mut accepted, mut first) = (0_u64, Vec::new());
+        events.produce(&reader, |_, click| {
+            accepted += 1;
+            if first.len() < EVENTS_SHOWN {
                 first.push(json!(FeedbackEvent::of(&kind.event(&click))));
             }
             Ok(())
         })?;
         pass.finish();
-        let accepted = read.saturating_sub(sending.resume_after);
         if sending.server.json {
             return print::json(&send::dry_totals(&pass, accepted, first).to_string());
         }
@@ -102,9 +98,9 @@ pub(super) fn run(args: &FeedbackArgs) -> Result<(), CliError> {
 
     let target = Target::Feedback(args.catalog.clone());
     let sent = sending.send(events, move |events, sink| {
-        let push = |click: Spooled| {
+        let push = |number, click: Spooled| {
             let event = kind.event(&click);
-            sink.push(&target, &FeedbackEvent::of(&event), click.place)
+            sink.push(&target, &FeedbackEvent::of(&event), click.place, number)
         };
         events.produce(&reader, push).map(drop)
     })?;

@@ -90,7 +90,7 @@ enum Command {
     Evaluate(Box<evaluate::EvaluateArgs>),
     /// Draw a weighted sample of the rows of files or a SQLite query, as JSON Lines
     Sample(sample::SampleArgs),
-    /// Write all distributions and catalogs to standard output
+    /// Write all distributions and catalogs to a file or to standard output
     Export(transfer::ExportArgs),
     /// Replace distributions and catalogs with those of an export, or of an older program
     Import(transfer::ImportArgs),
@@ -111,7 +111,7 @@ pub fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            print::remark(&format!("error: {error}"));
+            error.report();
             error.exit_code()
         }
     }

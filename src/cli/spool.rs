@@ -26,7 +26,7 @@ type Head = [[u8; 8]; 7];
 
 /// Replays events as they were pushed, or by time. Those of one time keep their order.
 pub(super) struct Spool {
-    pub sorts: bool,
+    sorts: bool,
     run_bytes: usize,
     records: Vec<u8>,
     /// The time of each record that is still in memory, and where it is in `records`.

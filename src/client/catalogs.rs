@@ -21,7 +21,8 @@ impl Client {
     /// Adds items, or replaces those with the same ids, creating the catalog if need be. Gives
     /// how many distinct ids there were.
     pub fn update_items(&self, name: &str, items: &[Item]) -> Result<usize> {
-        self.send_items(Method::POST, &Route::catalog(name).then("items"), items)
+        let route = Route::catalog(name).then("items").repeatable();
+        self.send_items(Method::POST, &route, items)
     }
 
     fn send_items(&self, method: Method, route: &Route, items: &[Item]) -> Result<usize> {

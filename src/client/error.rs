@@ -1,5 +1,7 @@
 //! Why a call failed, and what may have happened all the same.
 
+use std::time::Duration;
+
 /// Where a call failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -26,6 +28,10 @@ pub struct Error {
     code: Option<String>,
     in_doubt: bool,
     pub(super) events_done: usize,
+    /// The pause that a refusal asked for, or zero.
+    pub(super) retry_after: Duration,
+    /// Whether a peer took the connection, and then fell silent or closed it.
+    pub(crate) is_answer_lost: bool,
 }
 
 /// The result of a call.
@@ -66,6 +72,8 @@ impl Error {
             code: None,
             in_doubt: false,
             events_done: 0,
+            retry_after: Duration::ZERO,
+            is_answer_lost: false,
         }
     }
 
@@ -98,7 +106,7 @@ impl Error {
 
     /// Whether the same request could succeed later.
     pub(crate) fn is_transient(&self) -> bool {
-        self.kind == ErrorKind::NoAnswer || self.status.is_some_and(|status| status >= 502)
+        self.kind == ErrorKind::NoAnswer || matches!(self.status, Some(429 | 502..))
     }
 }
 

@@ -1,22 +1,17 @@
 //! Counting events: in batches, each counted once however often it is sent.
 
-use std::ops::ControlFlow;
-use std::time::Duration;
-
 use serde::Serialize;
 use ureq::http::Method;
 
+use super::retry::{Resend, Wait};
 use super::route::Route;
-use super::{Client, Error, Lines, Result};
+use super::{Client, Lines, Result};
 use crate::api::{Accepted, AddressedEvent, FeedbackEvent, Skipped, Text, Time};
 use crate::feed::learning::Feedback;
 use crate::limits::{MIB, check_by};
-use crate::time::system_now;
 
 pub(super) const BATCH_EVENTS: usize = 10_000;
 pub(super) const BATCH_BYTES: usize = 4 * MIB;
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_millis(3_200);
 
 /// One observation, or several at once.
 #[derive(Clone, Debug)]
@@ -35,7 +30,8 @@ impl Event {
         })
     }
 
-    /// How many observations it stands for, from 0.001 to 1e15.
+    /// How many observations it stands for: from 0.001 to 1e15, or 0, which counts nothing and
+    /// tells a watch that the source is alive.
     pub fn by(mut self, by: f64) -> Self {
         self.0.by = Some(by);
         self
@@ -117,8 +113,10 @@ impl Client {
     /// Counts any number of events, holding only one batch of them in memory.
     ///
     /// # Errors
-    /// If a batch is refused, or still fails after [`Client::retry_for`]. [`Error::events_done`]
-    /// then says where to go on, and [`Error::is_outcome_unknown`] whether that could count some twice.
+    /// If a batch is refused, or still fails after [`Client::retry_for`].
+    /// [`events_done`](super::Error::events_done) then says where to go on, and
+    /// [`is_outcome_unknown`](super::Error::is_outcome_unknown)
+    /// whether that could count some twice.
     pub fn submit(&self, events: impl IntoIterator<Item = Event>) -> Result<Receipt> {
         let push = |batch: &mut EventBatch, event: Event| batch.push(&event.0, event.0.by);
         self.submit_to(&Route::new("increments"), events.into_iter(), push)
@@ -164,10 +162,6 @@ impl Client {
         total: &mut Receipt,
         events_done: &mut usize,
     ) -> Result<()> {
-        let wait = |_: &Error, pause| {
-            std::thread::sleep(pause);
-            ControlFlow::Continue(())
-        };
         let mut events = events.peekable();
         while events.peek().is_some() {
             let mut batch = EventBatch::default();
@@ -177,7 +171,7 @@ impl Client {
                 push(&mut batch, event)?;
             }
             while let Some(part) = batch.next_part(self) {
-                let Some(receipt) = self.send_part(route.clone(), part, wait)? else {
+                let Some(receipt) = self.send_part(route.clone(), part, self.sleeping())? else {
                     continue;
                 };
                 total.accepted += receipt.accepted;
@@ -196,62 +190,40 @@ impl Client {
         Ok(())
     }
 
-    /// Sends one event once. It has no idempotency key, so it leaves no record of one in Redis.
+    /// Sends one event. It has no idempotency key, so it leaves no record of one in Redis, and is
+    /// sent again only if it certainly was not counted.
     pub(crate) fn send_once(&self, event: &Event) -> Result<Accepted> {
         let mut batch = EventBatch::default();
         batch.push(&event.0, event.0.by)?;
         self.send(Method::POST, &Route::new("increments"), None, &batch.body)
     }
 
-    /// Sends events under one idempotency key until they are answered, or `retry_for` has passed.
-    /// After each transient failure, `wait` is given the error and the time to pause.
+    /// Sends events under one idempotency key, and retries them for `retry_for`.
     ///
     /// `None` means that none was counted because they were too many, and the next part is smaller.
     pub(super) fn send_part(
         &self,
         route: Route,
         part: Lines,
-        mut wait: impl FnMut(&Error, Duration) -> ControlFlow<()>,
+        wait: impl Wait,
     ) -> Result<Option<Receipt>> {
         let route = route.query("on_invalid", self.skips_invalid.then_some("skip"));
-        let key = format!("{:032x}", rand::random::<u128>());
-        // The deadline is by the wall clock, and is checked after each pause, because the server
-        // forgets the key after ten minutes even if this machine slept through them.
-        let deadline = system_now() + self.retry_for.as_secs_f64();
-        let (mut pause, mut in_doubt) = (FIRST_PAUSE, false);
-        loop {
-            let error = match self.send(Method::POST, &route, Some(&key), part.bytes) {
-                Ok(Accepted {
-                    accepted,
-                    late,
-                    deduplicated,
-                    skipped,
-                    ..
-                }) => {
-                    return Ok(Some(Receipt {
-                        accepted,
-                        late: late.unwrap_or_default(),
-                        deduplicated: deduplicated.unwrap_or_default(),
-                        skipped: skipped.unwrap_or_default(),
-                    }));
-                }
-                Err(error) => error,
-            };
-            // A later refusal says nothing about an earlier attempt that may have been counted.
-            in_doubt |= error.is_outcome_unknown();
-            let error = error.with_doubt(in_doubt);
-            if self.body_limit.lower_after(&error, part) {
-                return Ok(None);
-            }
-            let has_time = || system_now() < deadline;
-            if !(error.is_transient()
-                && has_time()
-                && wait(&error, pause).is_continue()
-                && has_time())
-            {
-                return Err(error);
-            }
-            pause = (pause * 2).min(LONGEST_PAUSE);
+        match self.send_under_key(&route, part.bytes, wait) {
+            Ok(answer) => Ok(Some(Receipt {
+                accepted: answer.accepted,
+                late: answer.late.unwrap_or_default(),
+                deduplicated: answer.deduplicated.unwrap_or_default(),
+                skipped: answer.skipped.unwrap_or_default(),
+            })),
+            Err(error) if self.body_limit.lower_after(&error, part) => Ok(None),
+            Err(error) => Err(error),
         }
+    }
+
+    fn send_under_key(&self, route: &Route, body: &[u8], wait: impl Wait) -> Result<Accepted> {
+        let key = format!("{:032x}", rand::random::<u128>());
+        self.retrying(Resend::Always, wait, |timeout| {
+            self.read_json(self.attempt(Method::POST, route, Some(&key), body, timeout)?)
+        })
     }
 }

@@ -14,7 +14,8 @@
 //! ```
 //!
 //! Events are sent in batches, each under an idempotency key of its own. A batch that meets an
-//! outage or loses its answer is sent again, and is still counted once. No other call is retried.
+//! outage or loses its answer is sent again, and is still counted once. Any other call waits out a
+//! 429 or a 503, and a proxy's 502 or 504 where that is safe.
 //! After a 413, as from a proxy, events and imports go on in smaller batches.
 //!
 //! A [`Counter`] takes single events without waiting, and sends them in the background.
@@ -22,6 +23,7 @@
 mod body_limit;
 pub(crate) mod buffer;
 mod catalogs;
+mod clock;
 mod counter;
 mod distributions;
 mod early_answer;
@@ -31,6 +33,7 @@ mod increments;
 mod patterns;
 #[cfg(feature = "cli")]
 pub(crate) mod receiver;
+mod retry;
 mod route;
 mod transfer;
 mod transport;
@@ -44,13 +47,13 @@ pub use counter::{Counter, CounterOptions, CounterTotals, DropReason, Dropped};
 pub use error::{Error, ErrorKind, Result};
 pub use feeds::Feed;
 pub use increments::{Event, Receipt};
+pub(crate) use retry::LONGEST_RETRY;
 pub(crate) use transfer::Importer;
 
 pub use crate::api::{Imported, Skipped};
 
-/// With the time that one request may take, this stays within the 10 minutes for which the
-/// server remembers an idempotency key.
-pub(crate) const LONGEST_RETRY: Duration = Duration::from_secs(300);
+/// A longer timeout could overflow the clock.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
 
 /// A client of one server. Clones are cheap, and share their connections.
 #[derive(Clone)]
@@ -59,7 +62,10 @@ pub struct Client {
     agent: ureq::Agent,
     url: String,
     token: Option<String>,
+    timeout: Duration,
     retry_for: Duration,
+    /// Is told of a call's first failure, if the call goes on.
+    on_retry: Option<fn(&Error)>,
     body_limit: body_limit::BodyLimit,
     skips_invalid: bool,
 }
@@ -74,7 +80,9 @@ impl Client {
             agent: transport::agent(&url),
             url,
             token: None,
+            timeout: Duration::from_secs(30),
             retry_for: Duration::from_secs(60),
+            on_retry: None,
             body_limit: body_limit::BodyLimit::new(),
             skips_invalid: false,
         }
@@ -86,9 +94,22 @@ impl Client {
         self
     }
 
-    /// How long a batch of events is retried: a minute unless set, and at most five.
+    /// How long the server may be silent: 30 seconds unless set, and at most a day. A large request
+    /// and an export get up to four times as long. A transfer that keeps moving has no limit.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout.clamp(Duration::from_millis(1), LONGEST_TIMEOUT);
+        self
+    }
+
+    /// How long a call is retried after its first failure: a minute unless set, and at most five.
     pub fn retry_for(mut self, duration: Duration) -> Self {
         self.retry_for = duration.min(LONGEST_RETRY);
+        self
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn on_retry(mut self, report: fn(&Error)) -> Self {
+        self.on_retry = Some(report);
         self
     }
 

@@ -8,8 +8,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 pub(super) struct Route {
     path: String,
     query: Vec<String>,
-    /// Whether a name was moved from the path to the query, which release 0.1.0 refuses.
-    pub has_name_in_query: bool,
+    /// Whether a POST to it has the same result when it is sent twice.
+    pub is_repeatable: bool,
 }
 
 fn encode(text: &str) -> impl Display {
@@ -22,7 +22,7 @@ impl Route {
         Self {
             path: format!("/v1/{first}"),
             query: Vec::new(),
-            has_name_in_query: false,
+            is_repeatable: false,
         }
     }
 
@@ -34,6 +34,11 @@ impl Route {
         Self::new("catalogs").name("name", name)
     }
 
+    pub(super) fn repeatable(mut self) -> Self {
+        self.is_repeatable = true;
+        self
+    }
+
     /// Adds a fixed part to the path.
     pub(super) fn then(mut self, part: &str) -> Self {
         self.path += &format!("/{part}");
@@ -41,10 +46,9 @@ impl Route {
     }
 
     /// Adds a user's text as the part of the path that is called `part`. Text that a proxy might
-    /// rewrite goes in the query. Other text stays in the path, where every release takes it.
-    pub(super) fn name(mut self, part: &str, text: &str) -> Self {
+    /// rewrite goes in the query.
+    pub(super) fn name(self, part: &str, text: &str) -> Self {
         if matches!(text, "" | "." | "..") || text.contains(['/', '\\']) {
-            self.has_name_in_query = true;
             return self.then("-").query(part, [text]);
         }
         self.then(&encode(text).to_string())

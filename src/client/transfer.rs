@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Seek, Write};
 use ureq::http::Method;
 
 use super::route::Route;
+use super::transport::MOST_TIMEOUTS;
 use super::{Client, Error, ErrorKind, Result};
 use crate::api::Imported;
 use crate::api::export::{Reader, first_line, last_line};
@@ -20,7 +21,9 @@ impl Client {
     /// restored fails now.
     pub fn export(&self, prefix: &str, mut out: impl Write) -> Result<usize> {
         let route = Route::new("export").query("prefix", [prefix]);
-        let export = self.open(Method::GET, &route, None, &[])?;
+        // The server is silent while it looks for names, and while it reads a large catalog.
+        let patient = self.clone().timeout(self.timeout * MOST_TIMEOUTS);
+        let export = patient.open(Method::GET, &route, None, &[])?;
         let unwritten = |error| Error::io("write the output", &error);
         let records = each_line(export, |line, _| out.write_all(line).map_err(unwritten))?;
         out.flush().map_err(unwritten)?;
@@ -97,14 +100,14 @@ impl Importer {
         let (batch, client) = (std::mem::take(&mut self.batch), &self.client);
         self.records = 0;
         let mut unsent = &batch[..];
+        let route = Route::new("import").repeatable();
         loop {
             let part = client.body_limit.first_lines(unsent);
             let export = [&first_line(), part.bytes, &last_line(part.count)].concat();
-            let taken: Imported =
-                match client.send(Method::POST, &Route::new("import"), None, &export) {
-                    Err(error) if client.body_limit.lower_after(&error, part) => continue,
-                    outcome => outcome?,
-                };
+            let taken: Imported = match client.send(Method::POST, &route, None, &export) {
+                Err(error) if client.body_limit.lower_after(&error, part) => continue,
+                outcome => outcome?,
+            };
             self.imported.distributions += taken.distributions;
             self.imported.catalogs += taken.catalogs;
             unsent = &unsent[part.bytes.len()..];

@@ -4,12 +4,13 @@ use std::io::{self, Read};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use ureq::http::{Method, Request, StatusCode, Uri};
+use ureq::http::{Method, Request, Response, StatusCode, Uri};
 use ureq::tls::{Certificate, TlsConfig};
 use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{Connector, DefaultConnector};
 
 use super::early_answer::EarlyAnswerConnector;
+use super::retry::{Resend, parse_retry_after};
 use super::route::Route;
 use super::{Client, Error, ErrorKind, Result};
 use crate::api::ErrorBody;
@@ -19,8 +20,10 @@ use crate::support::tls;
 /// one half way may close the connection, and its 413 would then look like a lost answer.
 const LARGEST_UNANNOUNCED_BYTES: usize = 64 * 1024;
 
-const OLD_SERVER: &str = "this server is too old to take a name safely if it is empty, . or .., or holds \
-    a slash; nothing was changed, so upgrade the server and try again";
+/// A large body may still be in the network's buffers when the wait for the answer begins, and it
+/// takes the server longer. So the answer gets one more timeout for each so many bytes.
+const BYTES_PER_TIMEOUT: f64 = 256.0 * 1024.0;
+pub(super) const MOST_TIMEOUTS: u32 = 4;
 
 pub(super) fn agent(url: &str) -> ureq::Agent {
     let proxy = ureq::Proxy::try_from_env().filter(|_| !is_this_machine(url));
@@ -28,7 +31,6 @@ pub(super) fn agent(url: &str) -> ureq::Agent {
         .http_status_as_error(false)
         .max_redirects(0)
         .timeout_connect(Some(Duration::from_secs(5)))
-        .timeout_recv_response(Some(Duration::from_secs(120)))
         .tls_config(tls_config(proxy.is_some() || !url.starts_with("http://")))
         .proxy(proxy)
         .build();
@@ -60,6 +62,18 @@ fn is_not_tls(error: &io::Error) -> bool {
     matches!(cause, Some(rustls::Error::InvalidMessage(_)))
 }
 
+/// Whether an error means that the peer closed the connection.
+fn is_hang_up(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+    [
+        BrokenPipe,
+        ConnectionAborted,
+        ConnectionReset,
+        UnexpectedEof,
+    ]
+    .contains(&error.kind())
+}
+
 impl Client {
     pub(super) fn get<T: DeserializeOwned>(&self, route: &Route) -> Result<T> {
         self.send(Method::GET, route, None, &[])
@@ -67,10 +81,10 @@ impl Client {
 
     pub(super) fn get_text(&self, route: &Route) -> Result<String> {
         let answer = self.open(Method::GET, route, None, &[])?;
-        io::read_to_string(answer).map_err(|error| self.unanswered(error))
+        io::read_to_string(answer).map_err(|error| self.failed(error.into()))
     }
 
-    /// Sends a request and reads the answer as JSON.
+    /// Sends a request, as [`Client::open`] does, and reads the answer as JSON.
     pub(super) fn send<T: DeserializeOwned>(
         &self,
         method: Method,
@@ -78,17 +92,49 @@ impl Client {
         idempotency_key: Option<&str>,
         body: &[u8],
     ) -> Result<T> {
-        let answer = io::BufReader::new(self.open(method, route, idempotency_key, body)?);
-        serde_json::from_reader(answer).map_err(|error| self.unanswered(error))
+        self.read_json(self.open(method, route, idempotency_key, body)?)
     }
 
-    /// Sends a request and gives the body of a successful answer as a stream.
+    pub(super) fn read_json<T: DeserializeOwned>(&self, answer: impl Read) -> Result<T> {
+        serde_json::from_reader(io::BufReader::new(answer)).map_err(|error| {
+            if error.is_io() {
+                return self.failed(io::Error::from(error).into());
+            }
+            self.unanswered(error)
+        })
+    }
+
+    /// Sends a request, again after each refusal that can safely be waited out, and returns the
+    /// body of a successful answer as a stream.
     pub(super) fn open(
         &self,
         method: Method,
         route: &Route,
         idempotency_key: Option<&str>,
         body: &[u8],
+    ) -> Result<impl Read + use<>> {
+        // A second DELETE would report that there was nothing to delete.
+        let is_repeatable = [Method::GET, Method::PUT, Method::PATCH].contains(&method)
+            || route.is_repeatable
+            || idempotency_key.is_some();
+        let resend = if is_repeatable {
+            Resend::IfRefused
+        } else {
+            Resend::IfNotDone
+        };
+        self.retrying(resend, self.sleeping(), |timeout| {
+            self.attempt(method.clone(), route, idempotency_key, body, timeout)
+        })
+    }
+
+    /// Sends a request once. `timeout` is for each wait for a piece of the answer.
+    pub(super) fn attempt(
+        &self,
+        method: Method,
+        route: &Route,
+        idempotency_key: Option<&str>,
+        body: &[u8],
+        timeout: Duration,
     ) -> Result<impl Read + use<>> {
         let mut request = Request::builder()
             .method(method)
@@ -106,48 +152,76 @@ impl Client {
             let message = format!("the URL or the token cannot be used: {error}");
             Error::new(ErrorKind::InvalidSettings, message)
         })?;
-        let response = self.agent.run(request).map_err(|error| match error {
+        let timeouts = (1.0 + body.len() as f64 / BYTES_PER_TIMEOUT).min(MOST_TIMEOUTS.into());
+        let request = self
+            .agent
+            .configure_request(request)
+            .timeout_per_write(Some(self.timeout))
+            .timeout_per_read(Some(timeout.mul_f64(timeouts)))
+            .build();
+        let response = self.agent.run(request);
+        let response = response.map_err(|error| self.failed(error))?;
+        if !response.status().is_success() {
+            return Err(self.refusal(response, body.len()));
+        }
+        Ok(response.into_body().into_reader())
+    }
+
+    fn refusal(&self, response: Response<ureq::Body>, sent_bytes: usize) -> Error {
+        let status = response.status();
+        let url = self.shown_url();
+        let retry_after = response.headers().get("retry-after");
+        let retry_after = retry_after.and_then(|value| parse_retry_after(value.to_str().ok()?));
+        let (code, message) = match serde_json::from_reader(response.into_body().into_reader()) {
+            Ok(ErrorBody { error }) => (Some(error.code.into_owned()), error.message),
+            Err(_) if status == StatusCode::PAYLOAD_TOO_LARGE => (
+                None,
+                format!(
+                    "a proxy at {url} refused a body of {} KiB that cannot be split; \
+                     raise its limit (client_max_body_size in nginx), or go straight to the server",
+                    sent_bytes.div_ceil(1_024)
+                ),
+            ),
+            Err(_) if matches!(status.as_u16(), 429 | 502..) => {
+                let asked = retry_after.map(|pause| format!(", and asks to wait {pause:.0?}"));
+                let asked = asked.unwrap_or_default();
+                (None, format!("a proxy at {url} answered {status}{asked}"))
+            }
+            Err(_) => (None, format!("{url} answered {status}; is it forgettable?")),
+        };
+        let mut error = Error::refused(status.as_u16(), code, message);
+        error.retry_after = retry_after.unwrap_or_default();
+        error
+    }
+
+    /// The error for a request that got no answer, or only a part of one.
+    fn failed(&self, cause: ureq::Error) -> Error {
+        match cause {
+            ureq::Error::Timeout(ureq::Timeout::Connect) => {
+                self.unanswered("timed out in connecting").with_doubt(false)
+            }
+            ureq::Error::Timeout(_) => self.lost("timed out"),
             ureq::Error::Io(error) if error.kind() == io::ErrorKind::ConnectionRefused => {
                 self.unanswered("connection refused").with_doubt(false)
             }
             ureq::Error::Io(error) if is_not_tls(&error) => {
                 self.unanswered("it does not speak TLS, so try http://")
             }
+            ureq::Error::Io(error) if is_hang_up(&error) => self.lost(error),
             ureq::Error::Io(error) => self.unanswered(error),
             error => self.unanswered(error),
-        })?;
-        let status = response.status();
-        let answer = response.into_body().into_reader();
-        if status.is_success() {
-            return Ok(answer);
         }
-        let (code, message) = match serde_json::from_reader(answer) {
-            Ok(ErrorBody { mut error }) => {
-                if route.has_name_in_query && error.message.starts_with("unknown parameter") {
-                    error.message = OLD_SERVER.to_owned();
-                }
-                (Some(error.code.into_owned()), error.message)
-            }
-            Err(_) if status == StatusCode::PAYLOAD_TOO_LARGE => (
-                None,
-                format!(
-                    "a proxy at {} refused a body of {} KiB that cannot be split; \
-                     raise its limit (client_max_body_size in nginx), or go straight to the server",
-                    self.shown_url(),
-                    body.len().div_ceil(1_024)
-                ),
-            ),
-            Err(_) => (
-                None,
-                format!("{} answered {status}; is it forgettable?", self.shown_url()),
-            ),
-        };
-        Err(Error::refused(status.as_u16(), code, message))
     }
 
     fn unanswered(&self, cause: impl std::fmt::Display) -> Error {
         let message = format!("no answer from {} ({cause})", self.shown_url());
         Error::new(ErrorKind::NoAnswer, message).with_doubt(true)
+    }
+
+    fn lost(&self, cause: impl std::fmt::Display) -> Error {
+        let mut error = self.unanswered(cause);
+        error.is_answer_lost = true;
+        error
     }
 
     /// The URL without any password that it holds.

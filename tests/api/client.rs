@@ -6,6 +6,7 @@ use std::time::Duration;
 use forgettable::client::{Client, ErrorKind, Event};
 use forgettable::{CompareOptions, FeedOptions, Item, ListOptions, ReadOptions, http};
 
+use crate::support::http_proxy::{self, Fault};
 use crate::support::proxy::{Mishap, Proxy};
 use crate::support::world::half_life;
 use crate::support::{Api, Redis, START};
@@ -161,6 +162,16 @@ fn a_batch_whose_outcome_is_unknown_is_sent_again_and_counted_once() {
             .unwrap_err()
             .is_outcome_unknown()
     );
+}
+
+#[test]
+fn a_swallowed_batch_is_sent_again_even_if_the_timeout_outlasts_retry_for() {
+    let (api, direct) = start();
+    let proxy = http_proxy::Proxy::start(&api.url, &[Fault::Swallow, Fault::None]);
+    let client = Client::new(&proxy.url).retry_for(Duration::from_millis(1));
+    client.increment("d", "US", 1.0).unwrap();
+    assert_eq!(proxy.posts().len(), 2);
+    assert_eq!(direct.read("d", &expected()).unwrap().z, 1.0);
 }
 
 #[test]

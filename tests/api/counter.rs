@@ -251,3 +251,30 @@ fn a_panic_in_the_report_stops_nothing() {
     counter.increment("d", "US", 1.0);
     assert_eq!(counter.close().accepted, 1);
 }
+
+#[test]
+fn with_no_settings_a_swallowed_batch_is_sent_again_under_its_key() {
+    let api = start();
+    let proxy = Proxy::start(&api.url, &[Fault::Swallow, Fault::None]);
+    let (counter, _) = counter(Client::new(&proxy.url), CounterOptions::new());
+    counter.increment("d", "US", 1.0);
+    wait_until("the first is counted", || total(&api, "d") == 1.0);
+    // These come while a request is under way, so they go together.
+    (0..49).for_each(|_| counter.increment("d", "US", 1.0));
+    wait_until("all are sent unasked", || counter.totals().accepted == 50);
+    let mut posts = proxy.posts();
+    assert_eq!(posts[0], posts[1]);
+    posts.dedup();
+    assert_eq!((posts.len(), total(&api, "d")), (2, 50.0));
+}
+
+#[test]
+fn a_count_of_0_is_accepted() {
+    let api = start();
+    let client = Client::new(&api.url);
+    let events = [0.0, 3.0].map(|by| Event::new("d", "US").by(by));
+    assert_eq!(client.submit(events).unwrap().accepted, 2);
+    let (counter, _) = counter(client, patient());
+    counter.increment("d", "US", 0.0);
+    assert_eq!((counter.close().accepted, total(&api, "d")), (1, 3.0));
+}

@@ -70,3 +70,14 @@ fn dislikes_need_a_viewer_and_hide_the_item_from_them_alone() {
     let anonymous = shell.run("feedback c log.csv --item-column item --kind dislike");
     anonymous.says(2, &["--viewer-column"]);
 }
+
+#[test]
+fn a_row_that_counts_0_is_no_click_and_no_fault() {
+    let (_server, shell) = serve();
+    load(&shell);
+    shell.write("log.csv", "viewer,item,n\nann,a,0\nann,b,3\n");
+    assert_eq!(
+        shell.json(&format!("{FEEDBACK} --by-column n --strict")),
+        json!({"accepted": 1, "skipped": 1, "malformed": 0})
+    );
+}

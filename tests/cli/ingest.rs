@@ -37,7 +37,7 @@ fn rows_that_the_server_would_refuse_are_reported_by_line() {
     let (_server, shell) = serve();
     let (long, future) = ("x".repeat(2_049), NOW + 3_600.0);
     let input = format!(
-        "c,n,t\nok,1,{NOW}\n{long},1,{NOW}\na,0,{NOW}\na,1,{future}\na,1,1969-12-31T00:00Z\na,,{NOW}\n"
+        "c,n,t\nok,1,{NOW}\n{long},1,{NOW}\na,-1,{NOW}\na,1,{future}\na,1,1969-12-31T00:00Z\na,,{NOW}\n"
     );
     let ran = shell.pipe(&input, &format!("{INGEST} --by-column n --time-column t"));
     ran.says(
@@ -272,4 +272,41 @@ fn the_events_that_once_per_leaves_out_are_told() {
             .ok()
             .starts_with("added 1")
     );
+}
+
+#[test]
+fn a_count_of_0_is_no_malformed_row() {
+    let line = format!("{INGEST} --by-column n --strict --dry-run --json");
+    let totals = Shell::offline().pipe("c,n\n/a,0\n/b,3\n", &line).json();
+    assert_eq!(totals["accepted"], 2);
+    assert_eq!(totals["events"][0]["by"], 0.0);
+}
+
+#[test]
+fn a_count_of_0_reaches_the_server_and_counts_nothing() {
+    let (_server, shell) = serve();
+    let line = format!("{INGEST} --by-column n --strict --json");
+    assert_eq!(
+        shell.pipe("c,n\n/a,0\n/b,3\n", &line).json(),
+        json!({"accepted": 2, "skipped": 0, "malformed": 0})
+    );
+    assert_eq!(shell.counts("d"), counts_of([("/b", 3)]));
+}
+
+#[test]
+fn a_row_that_is_no_longer_in_the_future_does_not_move_the_place_to_resume_at() {
+    let (server, shell) = serve();
+    let input = format!("c,t\nsoon,{}\na,{NOW}\nb,{NOW}\n", NOW + 400.0);
+    let line = format!("{INGEST} --count e={{c}} --time-column t");
+    let proxy = Proxy::start(&server.url, &[Fault::DropAnswer]);
+    let first_rows = input.rsplit_once("b,").unwrap().0;
+    Shell::at(&proxy.url)
+        .pipe(first_rows, &format!("{line} --retry-for 0s"))
+        .says(
+            1,
+            &["line 2: its time", "--resume-after 4 (they may be lost)"],
+        );
+    server.clock.advance(200.0);
+    let resumed = shell.pipe(&input, &format!("{line} --resume-after 4"));
+    assert_eq!(resumed.ok(), "counted 2 events in d, e\n");
 }

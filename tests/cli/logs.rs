@@ -114,7 +114,7 @@ fn an_answer_with_no_bytes_is_no_fault() {
     let line = "ingest - --format combined --count d={status} --by-column bytes --strict";
     shell
         .pipe(&whole.replace(" 5 ", " 0 "), line)
-        .says(0, &["2 rows with no \"bytes\""]);
+        .says(0, &["1 row with no \"bytes\""]);
     assert_eq!(shell.counts("d"), counts_of([("200", 10)]));
 }
 
@@ -186,7 +186,7 @@ fn times_sent(proxy: &Proxy) -> Vec<u64> {
 }
 
 #[test]
-fn files_are_sorted_for_a_watched_distribution_even_a_new_one_and_for_no_other() {
+fn the_order_of_events_depends_on_the_input_and_the_flags_alone() {
     let folder = Shell::offline();
     folder.write(
         "config.toml",
@@ -201,7 +201,10 @@ fn files_are_sorted_for_a_watched_distribution_even_a_new_one_and_for_no_other()
             .fold("t\n".to_owned(), |text, time| format!("{text}{time}\n"))
     };
     for (arguments, expected) in [
-        ("log log.1 --count plain=x", &newest_first[..]),
+        ("log log.1 --count plain=x", &in_order[..]),
+        ("log log.1 --count plain=x --no-sort", &newest_first),
+        ("log log.1 --count watched:d=x --no-sort", &newest_first),
+        ("- --count plain=x --strict", &in_order),
         ("log log.1 --count watched:a=x", &in_order),
         ("log log.1 --count watched:b=x --strict", &in_order),
         (

@@ -9,6 +9,10 @@ pub enum Fault {
     None,
     /// The server gets the request, but the client no answer.
     DropAnswer,
+    /// The same, and the connection stays open.
+    Swallow,
+    /// A proxy's own refusal, with a status and a `Retry-After`. The server gets nothing.
+    Status(u16, u64),
     /// A 503 with this code, and the server gets nothing.
     Refuse(&'static str),
     /// A 413 as a proxy gives it, and the server gets nothing.
@@ -29,27 +33,49 @@ pub struct Proxy {
 impl Proxy {
     /// Each POST meets the next of `faults`. The last one goes on for ever.
     pub fn start(server_url: &str, faults: &'static [Fault]) -> Self {
+        Self::spoiling("POST", server_url, faults)
+    }
+
+    /// The same for every request. [`Proxy::posts`] then has them all.
+    pub fn for_all_methods(server_url: &str, faults: &'static [Fault]) -> Self {
+        Self::spoiling("", server_url, faults)
+    }
+
+    fn spoiling(method: &'static str, server_url: &str, faults: &'static [Fault]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let server = server_url.trim_start_matches("http://").to_owned();
         let posts = Arc::new(Mutex::new(Vec::new()));
         let seen = Arc::clone(&posts);
         std::thread::spawn(move || {
+            let mut held = Vec::new();
             for client in listener.incoming() {
                 let mut client = client.unwrap();
                 let (head, body) = read_request(&client);
                 let mut fault = Fault::None;
-                if head.starts_with("POST") {
+                if head.starts_with(method) {
                     let mut seen = seen.lock().unwrap();
                     fault = faults[seen.len().min(faults.len() - 1)];
-                    let key = header(&head, "idempotency-key").unwrap().to_owned();
+                    let key = header(&head, "idempotency-key")
+                        .unwrap_or_default()
+                        .to_owned();
                     seen.push(Post {
                         key,
                         body: body.clone(),
                     });
                 }
                 match fault {
-                    Fault::None => client.write_all(&forward(&server, &head, &body)).unwrap(),
+                    // A client that has timed out is gone, and asks again.
+                    Fault::None => drop(client.write_all(&forward(&server, &head, &body))),
+                    Fault::Swallow => {
+                        forward(&server, &head, &body);
+                        held.push(client);
+                    }
+                    Fault::Status(status, seconds) => write!(
+                        client,
+                        "HTTP/1.1 {status} Not Now\r\nretry-after: {seconds}\r\nconnection: close\r\n\r\n<html>"
+                    )
+                    .unwrap(),
                     Fault::DropAnswer => drop(forward(&server, &head, &body)),
                     Fault::TooLarge => write!(
                         client,

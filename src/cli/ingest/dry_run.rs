@@ -25,8 +25,6 @@ struct Shown {
 #[derive(Default)]
 pub(super) struct DryRun {
     events: u64,
-    /// How many more events `--resume-after` leaves out.
-    to_pass_over: u64,
     first: Vec<Shown>,
     events_by_name: HashMap<String, u64>,
     has_more_names: bool,
@@ -34,18 +32,7 @@ pub(super) struct DryRun {
 }
 
 impl DryRun {
-    pub(super) fn after(to_pass_over: u64) -> Self {
-        Self {
-            to_pass_over,
-            ..Self::default()
-        }
-    }
-
     pub(super) fn add(&mut self, event: Observation) {
-        if self.to_pass_over > 0 {
-            self.to_pass_over -= 1;
-            return;
-        }
         self.events += 1;
         if self.first.len() < EVENTS_SHOWN {
             self.first.push(Shown {

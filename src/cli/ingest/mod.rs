@@ -8,7 +8,7 @@ use super::counts::{CountArgs, Counts, Observation};
 use super::error::CliError;
 use super::input::Columns;
 use super::print;
-use super::send::{self, Events, SendArgs, Sent, WatchProbe};
+use super::send::{self, Events, SendArgs, Sent};
 use crate::api::{AddressedEvent, Text, Time};
 use crate::client::buffer::Target;
 use crate::time::format_time;
@@ -20,7 +20,7 @@ const DAY_SECONDS: f64 = 86_400.0;
 pub(super) struct IngestArgs {
     #[command(flatten)]
     counts: CountArgs,
-    /// The column that holds when [default: now]
+    /// The column that holds when. Files are sent in that order, and a pipe as it comes [default: now]
     #[arg(long, value_name = "COLUMN")]
     time_column: Option<String>,
     #[command(flatten)]
@@ -34,11 +34,11 @@ pub(super) fn run(args: &IngestArgs) -> Result<(), CliError> {
         columns.time(name);
     }
     let (sending, server) = (&args.sending, &args.sending.server);
-    let mut events = sending.open(columns)?;
+    let events = sending.open(columns)?;
     let pass = Arc::clone(&events.pass);
     if sending.dry_run {
-        let mut dry_run = DryRun::after(sending.resume_after);
-        produce(events, &counts, |event| {
+        let mut dry_run = DryRun::default();
+        produce(events, &counts, |_, event| {
             dry_run.add(event);
             Ok(())
         })?;
@@ -48,12 +48,9 @@ pub(super) fn run(args: &IngestArgs) -> Result<(), CliError> {
 
     let mut names: Vec<String> = counts.labels().map(print::label).collect();
     names.dedup();
-    if args.time_column.is_some() {
-        events.probe = Some(WatchProbe::new(server.client(), sending.retry_for));
-    }
     let sent = sending.send(events, move |events, sink| {
-        produce(events, &counts, |seen| {
-            sink.push(&Target::Increments, &increment_of(seen), seen.place)
+        produce(events, &counts, |number, seen| {
+            sink.push(&Target::Increments, &increment_of(seen), seen.place, number)
         })
     })?;
     pass.finish();
@@ -71,14 +68,14 @@ fn describe(sent: Sent, names: &[String]) -> String {
     }
 }
 
-/// Gives `emit` the increments of every row.
+/// Gives `emit` the increments of every row, each with its number.
 fn produce(
     events: Events,
     counts: &Counts,
-    mut emit: impl FnMut(Observation) -> Result<(), CliError>,
+    mut emit: impl FnMut(u64, Observation) -> Result<(), CliError>,
 ) -> Result<(), CliError> {
     let progress = events.pass.progress.clone();
-    let newest = events.produce(counts, |event| emit(event.into()))?;
+    let newest = events.produce(counts, |number, event| emit(number, event.into()))?;
     if let Some((newest, _)) = newest.filter(|(_, age)| *age > DAY_SECONDS) {
         progress.remark(&format!(
             "note: the newest event is from {} and has decayed since; --shift-to-now counts it as now",

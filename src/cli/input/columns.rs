@@ -52,19 +52,27 @@ impl Columns {
         &self.names[column.0]
     }
 
+    /// The name of the column that gives each record its number, or nothing.
+    pub(crate) fn number_name(&self) -> &str {
+        self.number.map_or("", |column| self.name(column))
+    }
+
+    pub(crate) fn has_time(&self) -> bool {
+        self.time.is_some()
+    }
+
     pub(super) fn without_default(&self) -> impl Iterator<Item = Column> {
         let all = (0..self.names.len()).map(Column);
         all.filter(|column| !self.with_default.contains(column))
     }
 
-    /// The number column's name, if a server's log has `-` or 0 there. That is an ordinary row,
+    /// The number column's name, if a server's log has `-` there. That is an ordinary row,
     /// such as an answer with no body, and not a fault.
     pub(crate) fn nothing_logged(&self, record: &Record) -> Option<&str> {
         let column = self
             .number
             .filter(|_| record.row.schema.null == Schema::LOG_NULL)?;
-        (record.row.cell(column).is_none() || record.number == Ok(Some(0.0)))
-            .then(|| self.name(column))
+        record.row.cell(column).is_none().then(|| self.name(column))
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::watch_probe::WatchProbe;
 use crate::cli::error::CliError;
 use crate::cli::input::Place;
 use crate::cli::pass::{EventReader, InputPass, Skip};
+use crate::cli::print;
 use crate::cli::spool::{Spool, Spooled};
 use crate::client::Client;
 use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
@@ -21,15 +21,8 @@ pub(super) struct ServerClock {
 impl ServerClock {
     /// Also the first contact: a wrong --url fails here, at once.
     pub(super) fn ask(client: &Client) -> Result<Self, CliError> {
-        let as_of = match client.server_time() {
-            Ok(now) => Some(now),
-            // The first batch will wait for Redis.
-            Err(error) if error.status() == Some(503) => None,
-            Err(error) => return Err(error.into()),
-        };
-        Ok(Self {
-            ahead_seconds: as_of.map_or(0.0, |as_of| as_of - system_now()),
-        })
+        let ahead_seconds = client.seconds_ahead()?;
+        Ok(Self { ahead_seconds })
     }
 
     fn now(&self) -> f64 {
@@ -43,8 +36,31 @@ pub(in crate::cli) struct Events {
     pub(super) clock: ServerClock,
     pub(super) strict: bool,
     pub(super) shift_to_now: bool,
-    pub sort: bool,
-    pub probe: Option<WatchProbe>,
+    pub(super) sort: bool,
+    pub(super) resume_after: u64,
+}
+
+/// Numbers the events from 1, and passes on those after `--resume-after`.
+struct Numbering<Emit> {
+    last: u64,
+    resume_after: u64,
+    emit: Emit,
+}
+
+impl<Emit: FnMut(u64, Spooled) -> Result<(), CliError>> Numbering<Emit> {
+    fn push(&mut self, event: Spooled) -> Result<(), CliError> {
+        self.last += 1;
+        if self.last <= self.resume_after {
+            return Ok(());
+        }
+        (self.emit)(self.last, event)
+    }
+
+    /// An event in the future is not sent, but has a number: a later run may find it in the past,
+    /// and must number those after it as this run does.
+    fn skip_future(&mut self) {
+        self.last += 1;
+    }
 }
 
 /// What is known of the times so far.
@@ -58,51 +74,64 @@ struct Times {
 }
 
 impl Events {
-    /// Gives `emit` every event, in the order in which they are to be counted. Returns the time of
-    /// the newest, and its age, unless the times were shifted.
+    /// Gives `emit` every event and its number, in the order in which they are to be counted.
+    /// Returns the time of the newest, and its age, unless the times were shifted.
     pub(in crate::cli) fn produce(
-        mut self,
+        self,
         reader: &impl EventReader,
-        mut emit: impl FnMut(Spooled) -> Result<(), CliError>,
+        emit: impl FnMut(u64, Spooled) -> Result<(), CliError>,
     ) -> Result<Option<(f64, f64)>, CliError> {
-        let reads_all_first = self.strict || self.shift_to_now || self.sort;
-        // A pipe may never end, so it is sorted only if it is read to its end in any case.
-        let can_sort = reads_all_first || self.pass.input.size().is_some();
-        let mut probe = self.probe.take().filter(|_| can_sort && !self.sort);
-        let mut held = match self.sort {
-            true => Some(Spool::sorted()),
-            false => (reads_all_first || probe.is_some()).then(Spool::default),
+        let mut numbering = Numbering {
+            last: 0,
+            resume_after: self.resume_after,
+            emit,
+        };
+        let mut held = if self.sort {
+            Some(Spool::sorted())
+        } else {
+            (self.strict || self.shift_to_now).then(Spool::default)
         };
         let (mut times, mut total) = (Times::default(), 0);
         self.pass.run(|place, record| {
+            let mut future = None;
             reader.read(&self.pass, place, record, |event| {
-                self.check(&event, &mut times)?;
-                total += 1;
-                if let Some((asked, spool)) = probe.as_mut().zip(held.as_mut())
-                    && let Some(sorts) = asked.observe(event.texts[0])?
-                {
-                    (probe, spool.sorts) = (None, sorts);
-                    if let Some(spool) = held.take_if(|_| !sorts && !reads_all_first) {
-                        spool.replay(&mut emit)?;
+                if !self.is_due(&event, &mut times)? {
+                    future = event.at;
+                    // In time order it would come last, where it moves no other.
+                    if held.is_none() {
+                        numbering.skip_future();
                     }
+                    return Ok(());
                 }
+                total += 1;
                 match &mut held {
                     Some(spool) => Ok(spool.push(&event)?),
-                    None => Ok(emit(event)?),
+                    None => Ok(numbering.push(event)?),
                 }
-            })
+            })?;
+            future.map_or(Ok(()), |at| Err(in_the_future(at).into()))
         })?;
         if let Some(spool) = held {
             self.pass.progress.count_events(total);
-            self.replay(spool, &times, emit)?;
+            self.replay(spool, &times, &mut numbering)?;
+        }
+        if numbering.last < self.resume_after {
+            return Err(CliError::Usage(format!(
+                "--resume-after is {}, but the input has only {}; give the same input \
+                 as before, from its start",
+                self.resume_after,
+                print::counted(numbering.last, "event")
+            )));
         }
         let newest = times.newest.filter(|_| !self.shift_to_now);
         Ok(newest.map(|newest| (newest, self.clock.now() - newest)))
     }
 
-    fn check(&self, event: &Spooled, times: &mut Times) -> Result<(), Skip> {
-        event.by.map_or(Ok(()), check_by)?;
-        let Some(at) = event.at else { return Ok(()) };
+    /// Checks an event. Returns false if it lies in the future, and will not be shifted.
+    fn is_due(&self, event: &Spooled, times: &mut Times) -> Result<bool, Skip> {
+        // A count of 0 is sent, since it tells a watch that the source is alive.
+        event.by.filter(|by| *by != 0.0).map_or(Ok(()), check_by)?;
+        let Some(at) = event.at else { return Ok(true) };
         // Times that will be shifted may be counted from zero.
         if at < 0.0 || (at == 0.0 && !self.shift_to_now) {
             return Err("its time is not after 1970".to_owned().into());
@@ -116,10 +145,10 @@ impl Events {
         } else if self.shift_to_now {
             times.first_future.get_or_insert((event.place, at));
         } else {
-            return Err(in_the_future(at).into());
+            return Ok(false);
         }
         raise(&mut times.newest);
-        Ok(())
+        Ok(true)
     }
 
     /// Emits the events that were held until the whole input was known.
@@ -127,7 +156,7 @@ impl Events {
         &self,
         spool: Spool,
         times: &Times,
-        mut emit: impl FnMut(Spooled) -> Result<(), CliError>,
+        numbering: &mut Numbering<impl FnMut(u64, Spooled) -> Result<(), CliError>>,
     ) -> Result<(), CliError> {
         // One mistyped year must not push all else into the distant past. But an input that lies
         // wholly in the future is moved back as a whole.
@@ -150,6 +179,7 @@ impl Events {
             }
             if let Some(at) = event.at.filter(|_| self.shift_to_now) {
                 if at > newest {
+                    numbering.skip_future();
                     // A row with several counts is reported once.
                     return match rejected.replace(event.place) == Some(event.place) {
                         true => Ok(()),
@@ -158,7 +188,7 @@ impl Events {
                 }
                 event.at = Some((now - (newest - at)).max(1.0));
             }
-            emit(event)
+            numbering.push(event)
         })
     }
 }

@@ -5,10 +5,8 @@
 mod events;
 mod sender;
 mod signal;
-mod watch_probe;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -16,12 +14,10 @@ use super::connection::ServerArgs;
 use super::error::CliError;
 use super::input::Columns;
 use super::pass::{FileArgs, InputPass};
-use crate::client::LONGEST_RETRY;
 pub(super) use events::Events;
 use events::ServerClock;
 pub(super) use sender::Sent;
 use sender::Sink;
-pub(super) use watch_probe::WatchProbe;
 
 /// How many events a dry run shows.
 pub(super) const EVENTS_SHOWN: usize = 10;
@@ -32,43 +28,41 @@ pub(super) struct SendArgs {
     /// Move all times so that the newest usable event is now
     #[arg(long, requires = "time_column")]
     shift_to_now: bool,
-    /// Send the events in time order, once all are read. Files are sorted anyway for feedback, and
-    /// for a watched distribution
+    /// Send a pipe's events in time order too, once all are read. Files are sorted anyway
     #[arg(long, requires = "time_column")]
     sort: bool,
+    /// Send the events of files as they are read. That is quicker and needs no temporary file, but
+    /// a watch, `once_per` and related items need time order
+    #[arg(long, requires = "time_column", conflicts_with = "sort")]
+    no_sort: bool,
     /// Send nothing, and show the first events and the totals
     #[arg(long)]
     pub dry_run: bool,
     /// Leave out the first N events, which a run that stopped has counted
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-    pub resume_after: u64,
-    /// How long to keep trying when the server goes away, up to 5m
-    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_retry)]
-    pub retry_for: Duration,
+    resume_after: u64,
     #[command(flatten)]
     files: FileArgs,
     #[command(flatten)]
     pub server: ServerArgs,
 }
 
-fn parse_retry(text: &str) -> Result<Duration, String> {
-    match crate::time::parse_duration(text) {
-        Ok(duration) if duration <= LONGEST_RETRY => Ok(duration),
-        Ok(_) => Err("the limit is 5m; a later retry could count twice".to_owned()),
-        Err(error) => Err(error.to_string()),
-    }
-}
-
 impl SendArgs {
+    /// The order of the events follows from the input and the flags alone, so that `--resume-after`
+    /// numbers them as the run that stopped did.
     pub(super) fn open(&self, columns: Columns) -> Result<Events, CliError> {
-        let live = !self.files.strict && !self.shift_to_now && !self.sort;
+        let has_times = columns.has_time();
+        let reads_all_first = self.files.strict || self.shift_to_now || self.sort;
+        let pass = self.files.open(columns, !reads_all_first)?;
+        // A pipe may never end, so it is sorted only if it is read to its end in any case.
+        let is_finite = reads_all_first || pass.input.size().is_some();
         Ok(Events {
-            pass: Arc::new(self.files.open(columns, live)?),
+            pass: Arc::new(pass),
             clock: ServerClock::default(),
             strict: self.files.strict,
             shift_to_now: self.shift_to_now,
-            sort: self.sort,
-            probe: None,
+            sort: has_times && is_finite && !self.no_sort,
+            resume_after: self.resume_after,
         })
     }
 
@@ -78,8 +72,7 @@ impl SendArgs {
         mut events: Events,
         produce: impl FnOnce(Events, &mut Sink) -> Result<(), CliError> + Send + 'static,
     ) -> Result<Sent, CliError> {
-        let client = self.server.client().retry_for(self.retry_for);
-        let client = client.skip_invalid(!events.strict);
+        let client = self.server.client().skip_invalid(!events.strict);
         events.clock = ServerClock::ask(&client)?;
         let pass = Arc::clone(&events.pass);
         sender::send_all(client, pass, self.resume_after, |sink| {

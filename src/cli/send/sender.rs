@@ -37,6 +37,14 @@ pub(in crate::cli) struct Sent {
     pub deduplicated: u64,
 }
 
+/// Where an event stands in the input.
+#[derive(Clone, Copy)]
+struct Position {
+    place: Place,
+    /// As `--resume-after` counts.
+    number: u64,
+}
+
 #[derive(Default)]
 struct Progress {
     sent: Sent,
@@ -45,7 +53,7 @@ struct Progress {
     /// The row of the last of those that this run sent.
     last: Option<Place>,
     /// The size and the end of a batch that may have reached Redis.
-    in_doubt: Option<(u64, Place)>,
+    in_doubt: Option<(usize, Position)>,
     /// Why the sending ended early.
     failure: Option<CliError>,
 }
@@ -57,6 +65,13 @@ struct Tracker {
 }
 
 impl Tracker {
+    fn unfinished(&self, cause: CliError) -> CliError {
+        CliError::Unfinished {
+            cause: Box::new(cause),
+            progress: self.describe(),
+        }
+    }
+
     fn describe(&self) -> String {
         let (progress, input) = (lock(&self.progress), &self.pass.input);
         let counted = match progress.last {
@@ -77,13 +92,13 @@ impl Tracker {
                 "{counted}; the next {size}, up to {}, may or may not have been\n\
                  to go on, run it again with --resume-after {settled} (they may count twice) \
                  or --resume-after {} (they may be lost)",
-                input.describe(end),
-                settled + size
+                input.describe(end.place),
+                end.number
             ),
         }
     }
 
-    fn record(&self, places: &[Place], receipt: &Receipt) -> Result<(), CliError> {
+    fn record(&self, events: &[Position], receipt: &Receipt) -> Result<(), CliError> {
         {
             let mut progress = lock(&self.progress);
             progress.sent.accepted += receipt.accepted as u64;
@@ -94,12 +109,15 @@ impl Tracker {
             }
             progress.sent.late += receipt.late as u64;
             progress.sent.deduplicated += receipt.deduplicated as u64;
-            progress.settled += places.len() as u64;
-            (progress.last, progress.in_doubt) = (places.last().copied(), None);
+            progress.in_doubt = None;
+            if let Some(last) = events.last() {
+                progress.settled = last.number;
+                progress.last = Some(last.place);
+            }
         }
         for skipped in &receipt.skipped {
-            if let Some(place) = places.get(skipped.index).or(places.last()) {
-                self.pass.reject(*place, &skipped.message)?;
+            if let Some(event) = events.get(skipped.index).or(events.last()) {
+                self.pass.reject(event.place, &skipped.message)?;
             }
         }
         Ok(())
@@ -107,19 +125,22 @@ impl Tracker {
 }
 
 impl Listener for Tracker {
-    type Tag = Place;
+    type Tag = Position;
 
-    fn set_doubt(&self, batch: &Batch<Place>, in_doubt: bool) {
+    fn set_doubt(&self, batch: &Batch<Position>, in_doubt: bool) {
         let end = batch.tags().last().filter(|_| in_doubt);
-        lock(&self.progress).in_doubt = end.map(|end| (batch.tags().len() as u64, *end));
+        lock(&self.progress).in_doubt = end.map(|end| (batch.tags().len(), *end));
     }
 
     fn retrying(&self, error: &client::Error) {
-        let error = CliError::from(error.clone());
         self.pass.progress.remark(&format!("trying again: {error}"));
     }
 
-    fn settled(&self, batch: &Batch<Place>, outcome: client::Result<Receipt>) -> ControlFlow<()> {
+    fn settled(
+        &self,
+        batch: &Batch<Position>,
+        outcome: client::Result<Receipt>,
+    ) -> ControlFlow<()> {
         let outcome = outcome.map_err(CliError::from);
         let Err(error) = outcome.and_then(|receipt| self.record(batch.tags(), &receipt)) else {
             return ControlFlow::Continue(());
@@ -132,8 +153,6 @@ impl Listener for Tracker {
 /// Where the reading thread puts its events.
 pub(in crate::cli) struct Sink {
     buffer: Arc<Buffer<Tracker>>,
-    resume_after: u64,
-    received: u64,
     json: Vec<u8>,
 }
 
@@ -144,15 +163,15 @@ impl Sink {
         target: &Target,
         event: &impl serde::Serialize,
         place: Place,
+        number: u64,
     ) -> Result<(), CliError> {
-        self.received += 1;
-        if self.received <= self.resume_after {
-            return Ok(());
-        }
         self.json.clear();
         // Writing our own type to memory cannot fail.
         let _ = serde_json::to_writer(&mut self.json, event);
-        let pushed = (self.buffer).push(target.clone(), &self.json, place, false);
+        let position = Position { place, number };
+        let pushed = self
+            .buffer
+            .push(target.clone(), &self.json, position, false);
         pushed.map_err(|_| CliError::Interrupted)
     }
 
@@ -163,13 +182,6 @@ impl Sink {
             .is_err_and(|error| !is_unknown_column(error))
         {
             self.buffer.discard_unbatched();
-        } else if outcome.is_ok() && self.received < self.resume_after {
-            return Err(CliError::Usage(format!(
-                "--resume-after is {}, but the input has only {}; give the same input \
-                 as before, from its start",
-                self.resume_after,
-                print::counted(self.received, "event")
-            )));
         }
         self.buffer.flush(Duration::MAX);
         outcome
@@ -199,14 +211,12 @@ pub(super) fn send_all(
     let interrupted = signal::watch(move || {
         let tracker = watched.listener();
         tracker.pass.progress.bar.finish_and_clear();
-        print::remark(&format!("error: interrupted; {}", tracker.describe()));
+        tracker.unfinished(CliError::Interrupted).report();
     });
     let interrupted = interrupted.map_err(CliError::io("listen for Ctrl-C"))?;
 
     let mut sink = Sink {
         buffer: Arc::clone(&buffer),
-        resume_after,
-        received: 0,
         json: Vec::new(),
     };
     let (finish, finished) = mpsc::channel();
@@ -232,7 +242,7 @@ pub(super) fn send_all(
     if late > 0 {
         print::remark(&format!(
             "note: the watch missed {}, since it had learned later steps; they count in the \
-             distribution alone. Backfill before live traffic, and older files first or with --sort",
+             distribution alone. Backfill before live traffic, all files in one run, and a pipe with --sort",
             print::counted(late, "event")
         ));
     }
@@ -248,9 +258,6 @@ pub(super) fn send_all(
                 print::counted(accepted, "event")
             ),
         }),
-        Some(cause) => Err(CliError::Unfinished {
-            cause: Box::new(cause),
-            progress: tracker.describe(),
-        }),
+        Some(cause) => Err(tracker.unfinished(cause)),
     }
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Batch, Listener, Shared};
-use crate::client::{Client, Error, Receipt, Result};
+use crate::client::{Client, Error, LONGEST_RETRY, Receipt, Result};
 use crate::support::sync::{OnAbort, lock};
-use crate::time::system_now;
 
 /// The pause after a failure that [`Client::send_part`] does not retry itself.
 const PAUSE: Duration = Duration::from_secs(1);
+/// The least time from one batch that is not full to the next. Each request leaves an idempotency
+/// key in Redis for ten minutes, so a busy counter must not send one for every event.
+const SPACING: Duration = Duration::from_millis(50);
 const ASK_THE_TIME_EVERY: Duration = Duration::from_secs(60);
 /// A smaller change in the difference between the clocks is taken for the noise of measuring it.
 const CLOCK_NOISE_SECONDS: f64 = 0.25;
@@ -26,6 +28,8 @@ struct Worker<'a, L: Listener> {
     client: Client,
     shared: &'a Shared<L>,
     asked_the_time: Option<Instant>,
+    /// When this thread last queued the open batches because they were due.
+    sealed: Option<Instant>,
     /// Whether the listener has been told that the first batch is failing.
     is_retrying: bool,
 }
@@ -41,6 +45,7 @@ pub(super) fn run<L: Listener>(client: Client, shared: &Shared<L>) {
         client,
         shared,
         asked_the_time: None,
+        sealed: None,
         is_retrying: false,
     };
     while let Some(batch) = worker.next_batch() {
@@ -57,23 +62,33 @@ pub(super) fn run<L: Listener>(client: Client, shared: &Shared<L>) {
 }
 
 impl<L: Listener> Worker<'_, L> {
-    /// Waits for a batch that is full or due; `None` once the buffer is stopping.
-    fn next_batch(&self) -> Option<Arc<Batch<L::Tag>>> {
+    /// Waits for a batch that is full or due; `None` once the buffer is stopping. The open batches
+    /// go on growing while others are being sent.
+    fn next_batch(&mut self) -> Option<Arc<Batch<L::Tag>>> {
         let mut queue = lock(&self.shared.queue);
         while !queue.is_stopping {
-            let (opened, interval) = (queue.opened, self.shared.settings.interval);
-            let left = opened.map_or(Duration::MAX, |at| interval.saturating_sub(at.elapsed()));
-            if left.is_zero() {
-                queue.seal_all();
-            }
             if let Some(batch) = queue.front() {
                 return Some(Arc::clone(batch));
+            }
+            let opened = queue.opened;
+            let left = opened.map_or(Duration::MAX, |at| self.time_until_due(at));
+            if left.is_zero() {
+                queue.seal_all();
+                self.sealed = Some(Instant::now());
+                continue;
             }
             queue = self.shared.wait_while(queue, left, |queue| {
                 !queue.is_stopping && queue.front().is_none() && queue.opened == opened
             });
         }
         None
+    }
+
+    fn time_until_due(&self, opened: Instant) -> Duration {
+        let interval = self.shared.settings.interval;
+        let spacing = self.sealed.map(|at| SPACING.saturating_sub(at.elapsed()));
+        let waiting = interval.saturating_sub(opened.elapsed());
+        waiting.max(spacing.unwrap_or_default())
     }
 
     fn attempt(&mut self, batch: &Batch<L::Tag>) -> Step<L::Tag> {
@@ -108,11 +123,15 @@ impl<L: Listener> Worker<'_, L> {
             listener.set_doubt(batch, false);
             return Ok(None);
         }
-        let sent = client.send_part(batch.target.route(), batch.lines(), |error, pause| {
-            listener.set_doubt(batch, error.is_outcome_unknown());
-            self.pause_after(error, pause)?;
-            self.announce(batch)
-        });
+        let sent = client.send_part(
+            batch.target.route(),
+            batch.lines(),
+            |error: &Error, pause| {
+                listener.set_doubt(batch, error.is_outcome_unknown());
+                self.pause_after(error, pause)?;
+                self.announce(batch)
+            },
+        );
         match &sent {
             Ok(Some(_)) => {}
             Ok(None) => listener.set_doubt(batch, false),
@@ -129,7 +148,7 @@ impl<L: Listener> Worker<'_, L> {
     }
 
     fn keep_after(&mut self, error: &Error) -> Step<L::Tag> {
-        _ = self.pause_after(error, PAUSE);
+        _ = self.pause_after(error, error.retry_after.clamp(PAUSE, LONGEST_RETRY));
         Step::Keep
     }
 
@@ -177,11 +196,10 @@ impl<L: Listener> Worker<'_, L> {
         if (self.asked_the_time).is_some_and(|asked| asked.elapsed() < ASK_THE_TIME_EVERY) {
             return Ok(ahead);
         }
-        let before = system_now();
-        match self.client.server_time() {
-            Ok(now) => {
-                // The server read its clock at some moment of the round trip.
-                let (least, most) = (now - system_now(), now - before);
+        let client = self.client.clone();
+        match client.clock_lead(|error: &Error, pause| self.pause_after(error, pause)) {
+            Ok(lead) => {
+                let (least, most) = lead.into_inner();
                 if ahead < least - CLOCK_NOISE_SECONDS || ahead > most + CLOCK_NOISE_SECONDS {
                     ahead = (least + most) / 2.0;
                 }

@@ -24,7 +24,7 @@ impl Default for CounterOptions {
         Self {
             buffer: BufferSettings {
                 capacity_bytes: 16 * MIB,
-                interval: Duration::from_secs(1),
+                interval: Duration::ZERO,
                 waits_when_full: false,
                 salvages: true,
                 grows_batches: false,
@@ -48,7 +48,8 @@ impl CounterOptions {
         self
     }
 
-    /// How long an event waits for others before it is sent; a second unless set.
+    /// How long an event waits for others before it is sent. Unless this is set, an idle counter
+    /// sends it at once, and events that come meanwhile go together in the next request.
     pub fn interval(mut self, interval: Duration) -> Self {
         self.buffer.interval = interval;
         self
