@@ -1,5 +1,7 @@
 //! `catalog load`, `list`, `show` and `delete`.
 
+mod shrinking;
+
 use clap::ArgGroup;
 
 use super::connection::ServerArgs;
@@ -53,6 +55,9 @@ pub(super) struct LoadArgs {
     /// Empty the catalog if the input has no rows, which is otherwise taken for a mistake
     #[arg(long)]
     allow_empty: bool,
+    /// Load even if the catalog loses over half its items, which is otherwise taken for half a download
+    #[arg(long)]
+    allow_shrink: bool,
     #[command(flatten)]
     source: SourceArgs,
     #[command(flatten)]
@@ -90,6 +95,7 @@ fn load(args: &LoadArgs) -> Result<(), CliError> {
     );
     let mut pass = args.source.open(columns, &args.options, &args.times)?;
     pass.allows_no_rows = true;
+    pass.refuses_cut_input = true;
     let (items, rows) = reader.read(&pass)?;
     if items.is_empty() && !args.allow_empty {
         let cause = pass
@@ -100,8 +106,13 @@ fn load(args: &LoadArgs) -> Result<(), CliError> {
             "no usable row: {cause}; to empty the catalog, give --allow-empty"
         )));
     }
+    let client = args.server.client();
+    if !items.is_empty() && !args.allow_shrink {
+        let unterminated = reader.unterminated.take();
+        shrinking::check(&client, &args.name, &items, &unterminated, &pass.input)?;
+    }
     let items = pass.progress.while_waiting("storing the catalog", || {
-        args.server.client().replace_catalog(&args.name, &items)
+        client.replace_catalog(&args.name, &items)
     })?;
     pass.finish();
     print::answer(&Stored { items }, args.server.json, |_| {

@@ -1,6 +1,6 @@
 //! Reads a catalog's items from rows, for `catalog load` and `evaluate`.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -53,6 +53,8 @@ pub(super) struct ItemReader {
     attributes: Vec<ListColumn>,
     published: Option<Column>,
     expires: Option<Column>,
+    /// The last rows with no line end, and their ids.
+    pub unterminated: RefCell<Vec<(Place, String)>>,
 }
 
 impl ItemColumns {
@@ -87,6 +89,7 @@ impl ItemColumns {
                 .expires_column
                 .as_deref()
                 .map(|name| columns.text(name)),
+            unterminated: RefCell::default(),
         }
     }
 
@@ -150,6 +153,11 @@ impl ItemReader {
                 let problem =
                     "the catalog is over the limit of 256 MiB; leave out some rows or columns";
                 return Err(CliError::Usage(problem.to_owned()).into());
+            }
+            if pass.lacks_line_end(place) {
+                self.unterminated
+                    .borrow_mut()
+                    .push((place, item.id.clone()));
             }
             items.push(item);
             Ok(())

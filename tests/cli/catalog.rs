@@ -130,6 +130,6 @@ fn a_refusal_before_the_body_is_read_without_waiting_for_the_proxy_to_close() {
     });
     shell.write("f", format!("id,title\n1,{0}\n2,{0}\n", "x".repeat(40_000)));
     shell
-        .run("catalog load c f --id-column id")
+        .run("catalog load c f --id-column id --allow-shrink")
         .says(1, &["client_max_body_size"]);
 }

@@ -43,7 +43,7 @@ fn a_load_reads_lists_and_times_and_pools_the_attributes_of_an_ids_rows() {
 
     let input = r#"{"id": 1, "kinds": ["x", 2], "region": ["US"], "seconds": 90}"#;
     let line = "catalog load c - --id-column id --category-column kinds --attribute-column region --attribute-column seconds";
-    let unparted = "catalog load c - --id-column id --category-column kinds";
+    let unparted = "catalog load c - --id-column id --category-column kinds --allow-shrink";
     shell
         .pipe("id,kinds\na,x|y\n", unparted)
         .says(0, &["--category-separator"]);

@@ -10,11 +10,14 @@ mod command;
 mod curation;
 mod distribution;
 mod evaluate;
+mod export;
 mod feedback;
 mod files;
+mod half_a_download;
 mod https;
 mod ingest;
 mod logs;
+mod outages;
 mod patterns;
 mod sample;
 

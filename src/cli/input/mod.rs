@@ -81,6 +81,10 @@ pub(crate) enum Entry {
     OtherTable {
         rows: u64,
     },
+    /// The source ends within the row that begins here. That row is also reported as malformed.
+    CutShort(Place),
+    /// The row that begins here, and is yet to come, has no line end. Its last value may be cut short.
+    NoLineEnd(Place),
     /// No row of a source had a wanted column, though other sources may. Holds the message.
     MissingColumn(String),
     /// Something that the reader assumed, and that the user should know.

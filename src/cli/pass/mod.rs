@@ -5,6 +5,7 @@ mod skipped;
 mod sources;
 
 use std::borrow::Cow;
+use std::sync::Mutex;
 
 pub(super) use sources::{FileArgs, SourceArgs};
 
@@ -13,6 +14,7 @@ use super::input::{Column, Condition, Entry, Input, Place, Record, Row, Template
 use super::print;
 use super::spool::Spooled;
 use crate::error::quoted;
+use crate::support::sync::lock;
 use progress::Progress;
 use skipped::{SkippedRows, Streak};
 
@@ -72,6 +74,10 @@ pub(super) struct InputPass {
     rejects_empty: bool,
     /// Whether an input with no rows is in order. One whose rows are all unusable never is.
     pub allows_no_rows: bool,
+    /// Whether a source that ends within a row fails the run.
+    pub refuses_cut_input: bool,
+    /// The latest row that ended its source with no line end.
+    unterminated: Mutex<Option<Place>>,
 }
 
 impl InputPass {
@@ -87,6 +93,8 @@ impl InputPass {
             strict,
             rejects_empty: false,
             allows_no_rows: false,
+            refuses_cut_input: false,
+            unterminated: Mutex::default(),
         })
     }
 
@@ -108,13 +116,29 @@ impl InputPass {
                     self.progress.remark(&format!("note: {note}"));
                     return Ok(());
                 }
+                Entry::CutShort(place) if self.refuses_cut_input => {
+                    return Err(self.cut_short(place, "the input ends within this row"));
+                }
+                Entry::CutShort(_) => return Ok(()),
+                Entry::NoLineEnd(place) => {
+                    *lock(&self.unterminated) = Some(place);
+                    return Ok(());
+                }
                 Entry::OtherTable { rows } => {
                     self.skipped.count_other_table(rows);
                     return Ok(());
                 }
                 Entry::Malformed(place, problem) => (place, Err(Skip::Malformed(problem))),
                 Entry::Record(place, record) => match self.failed_condition(&record.row) {
-                    Ok(None) => (place, take(place, record)),
+                    Ok(None) => match take(place, record) {
+                        Err(Skip::Malformed(problem))
+                            if self.refuses_cut_input && self.lacks_line_end(place) =>
+                        {
+                            let sign = format!("{problem}, and the row has no line end");
+                            return Err(self.cut_short(place, &sign));
+                        }
+                        outcome => (place, outcome),
+                    },
                     Ok(Some(condition)) => {
                         first_filtered.get_or_insert_with(|| {
                             format!(
@@ -164,6 +188,19 @@ impl InputPass {
             "no usable row: {cause}{}",
             example.or(first_filtered).unwrap_or_default()
         )))
+    }
+
+    /// Whether the row that is being taken is the last of its source, and has no line end.
+    pub(super) fn lacks_line_end(&self, place: Place) -> bool {
+        *lock(&self.unterminated) == Some(place)
+    }
+
+    fn cut_short(&self, place: Place, sign: &str) -> CliError {
+        CliError::Usage(format!(
+            "{}: {sign}, so it seems to be cut short; nothing was changed. Get the whole file, or \
+             mend that row",
+            self.input.describe(place)
+        ))
     }
 
     fn failed_condition(&self, row: &Row) -> Result<Option<&Condition>, String> {

@@ -1,9 +1,10 @@
 //! `export` and `import`.
 
+mod output;
 mod upload;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
@@ -12,7 +13,7 @@ use upload::Upload;
 use super::connection::ServerArgs;
 use super::error::CliError;
 use super::print;
-use crate::client::{self, Importer};
+use crate::client::Importer;
 use crate::legacy::Program;
 use crate::legacy::import::{Migrated, Migration, MigrationArgs};
 
@@ -29,6 +30,9 @@ pub(super) struct ExportArgs {
         allow_hyphen_values = true
     )]
     prefix: String,
+    /// Write to this file, gzipped if it ends in .gz. It is replaced only by a whole export
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -45,12 +49,11 @@ pub(super) struct ImportArgs {
 }
 
 pub(super) fn export(args: &ExportArgs) -> Result<(), CliError> {
-    let out = BufWriter::new(io::stdout().lock());
-    let exporting = args.server.client().export(&args.prefix, out);
-    let records = exporting.map_err(|error| match error.kind() {
-        client::ErrorKind::Io(kind @ io::ErrorKind::BrokenPipe) => CliError::Output(kind.into()),
-        _ => error.into(),
-    })?;
+    let client = args.server.client();
+    let records = match &args.output {
+        Some(path) => output::export_to_file(&client, &args.prefix, path)?,
+        None => output::export_to_stdout(&client, &args.prefix)?,
+    };
     print::remark(&format!(
         "exported {}",
         print::counted(records as u64, "name")

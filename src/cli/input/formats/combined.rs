@@ -91,6 +91,9 @@ impl Format for Combined {
                 }
                 Err(problem) => Err(problem),
             };
+            if row.is_err() && self.buffer.is_last(length) {
+                sink.ends_within(number)?;
+            }
             sink.push(number, row.map_err(str::to_owned))?;
             self.buffer.skip_line()?;
         }

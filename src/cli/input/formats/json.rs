@@ -44,6 +44,8 @@ pub(super) struct Json {
     framing: Framing,
     /// The lines above the first JSON, which are reported as malformed rows.
     titles: Vec<u64>,
+    /// The line of the latest row, if that row begins an object and never closes it.
+    unfinished_row: Option<u64>,
 }
 
 impl Format for Json {
@@ -52,9 +54,11 @@ impl Format for Json {
             sink.push(*line, Err(ObjectParser::NOT_AN_OBJECT.to_owned()))?;
         }
         match self.framing {
-            Framing::Lines => self.read_lines(sink),
-            Framing::Brackets => self.read_bracketed(sink),
+            Framing::Lines => self.read_lines(sink)?,
+            Framing::Brackets => self.read_bracketed(sink)?,
         }
+        self.unfinished_row
+            .map_or(Ok(()), |line| sink.ends_within(line))
     }
 }
 
@@ -72,6 +76,7 @@ impl Json {
             parser: ObjectParser::new(columns),
             framing,
             titles,
+            unfinished_row: None,
         }
     }
 
@@ -120,6 +125,7 @@ impl Json {
             }
         }
         if in_array {
+            self.unfinished_row = Some(self.buffer.line());
             let problem = "the array is never closed; the file seems to be cut short";
             sink.push(self.buffer.line(), Err(problem.to_owned()))?;
         }
@@ -154,6 +160,9 @@ impl Json {
         } else {
             self.parse(length, sink)?;
         }
+        if !is_whole {
+            self.unfinished_row = Some(line);
+        }
         self.buffer.consume(length)?;
         Ok(is_whole)
     }
@@ -167,8 +176,13 @@ impl Json {
                 self.parser
                     .parse(&encoding.decode_without_bom_handling(bytes).0, line)
             })?;
+        self.unfinished_row = (row.is_err() && is_unclosed(bytes)).then_some(line);
         sink.push(line, row)
     }
+}
+
+fn is_unclosed(row: &[u8]) -> bool {
+    row.trim_ascii_start().starts_with(b"{") && ValueScanner::default().find_end(row) == Ok(None)
 }
 
 /// A quick test that spares an ordinary line the scan. It also passes for `}{` within a string.

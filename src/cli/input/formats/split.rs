@@ -14,7 +14,7 @@ use crate::cli::input::{ROW_BYTES, TOO_LONG};
 /// As many as a spreadsheet has.
 pub(super) const MOST_COLUMNS: usize = 16_384;
 
-const UNCLOSED: &str = "a quote is opened and never closed";
+pub(super) const UNCLOSED: &str = "a quote is opened and never closed";
 const STRAY: &str = "a quote is not closed at the end of its field (inside one, write it twice)";
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Format;
 use super::header::{Header, decode_name};
 use super::sections::{Likeness, Section, is_as_wide, is_same};
-use super::split::{Dialect, Fields};
+use super::split::{Dialect, Fields, UNCLOSED};
 use crate::cli::input::buffer::{Buffer, is_blank};
 use crate::cli::input::columns::{Column, Columns, Schema};
 use crate::cli::input::error::ReadError;
@@ -40,6 +40,8 @@ pub(super) struct Table<'a> {
     has_noted_doubt: bool,
     /// Whether rows are being passed over, until the wanted table's header comes again.
     in_other_table: bool,
+    /// The line of the latest row, if that row looks like the start of a longer one.
+    unfinished_row: Option<u64>,
 }
 
 impl Format for Table<'_> {
@@ -58,6 +60,10 @@ impl Format for Table<'_> {
                 self.section.blank_rows += 1;
                 self.fields.consume(&mut self.buffer)?;
                 continue;
+            }
+            self.unfinished_row = None;
+            if split == Err(UNCLOSED) {
+                sink.ends_within(line)?;
             }
             if let Some(header_line) = self.misfit_header.take()
                 && !(split.is_ok() && is_as_wide(&self.fields, &self.header))
@@ -80,6 +86,9 @@ impl Format for Table<'_> {
             } else {
                 self.take_row(sink)?;
             }
+        }
+        if let Some(line) = self.unfinished_row {
+            sink.ends_within(line)?;
         }
         self.release_held(sink)
     }
@@ -108,6 +117,7 @@ impl<'a> Table<'a> {
             misfit_header: None,
             has_noted_doubt: false,
             in_other_table: false,
+            unfinished_row: None,
         })
     }
 
@@ -234,6 +244,9 @@ impl<'a> Table<'a> {
         }
 
         let mut row = self.row(sink)?;
+        if row.is_err() && self.seems_unfinished() {
+            self.unfinished_row = Some(line);
+        }
         let last_line = self.fields.consume(&mut self.buffer)?;
         if last_line > line {
             row = row.map_err(|cause| format!("{cause} (the row runs to line {last_line})"));
@@ -254,6 +267,19 @@ impl<'a> Table<'a> {
         self.section.observe(&self.fields);
         self.release_held(sink)?;
         sink.push(line, row)
+    }
+
+    /// Whether an unreadable record could be what a cut left of a row, and not a footer.
+    fn seems_unfinished(&self) -> bool {
+        let width = self.fields.len();
+        if self.section.follows_gap() {
+            return false;
+        }
+        if self.buffer.is_last(self.fields.length) {
+            return width <= self.header.names.len();
+        }
+        // A tool such as grep adds a line end to a row that was cut.
+        (2..self.min_width()).contains(&width)
     }
 
     /// Reports the header of another table, and passes over the rows that were held with it.
@@ -357,12 +383,10 @@ impl<'a> Table<'a> {
                 }
                 Ok(row)
             })?;
-        if row.is_ok()
-            && self.buffer.is_last(length)
-            && !self.buffer.unread().ends_with(b"\"")
-            && self.schema.wanted.contains(&Some(self.fields.len() - 1))
-        {
-            sink.note_missing_line_end(self.buffer.line())?;
+        if row.is_ok() && self.buffer.is_last(length) {
+            let is_wanted = !self.buffer.unread().ends_with(b"\"")
+                && self.schema.wanted.contains(&Some(self.fields.len() - 1));
+            sink.lacks_line_end(self.buffer.line(), is_wanted)?;
         }
         Ok(row)
     }

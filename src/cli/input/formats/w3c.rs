@@ -64,8 +64,10 @@ impl Format for W3c<'_> {
                         .flatten()
                         .any(|index| index + 1 == layout.schema.names.len())
                 };
-                if is_last && row.is_ok() && last_is_wanted() {
-                    sink.note_missing_line_end(line)?;
+                if is_last && row.is_ok() {
+                    sink.lacks_line_end(line, last_is_wanted())?;
+                } else if is_last {
+                    sink.ends_within(line)?;
                 }
                 sink.push(line, row)?;
             }

@@ -56,6 +56,7 @@ impl Outcome {
         };
         match entry {
             Entry::Note(note) | Entry::MissingColumn(note) => self.notes.push(note),
+            Entry::CutShort(_) | Entry::NoLineEnd(_) => {}
             Entry::OtherTable { rows } => self.passed_over += rows,
             Entry::Malformed(place, problem) => self.malformed.push((place.line, problem)),
             Entry::Record(place, record) => {

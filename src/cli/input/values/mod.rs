@@ -112,11 +112,22 @@ impl<'a> RowSink<'a> {
         (self.emit)(Entry::Note(format!("{name}: {text}")))
     }
 
-    /// For a last line whose last value is wanted, and so may have lost its end.
-    pub(super) fn note_missing_line_end(&mut self, line: u64) -> Result<(), ReadError> {
+    /// For a last row with no line end, before it is pushed. The user is told if its last value is wanted.
+    pub(super) fn lacks_line_end(&mut self, line: u64, is_wanted: bool) -> Result<(), ReadError> {
+        let source = self.source;
+        (self.emit)(Entry::NoLineEnd(Place { source, line }))?;
+        if !is_wanted {
+            return Ok(());
+        }
         self.note(&format!(
             "line {line} has no line end; it is taken to be whole, not cut short"
         ))
+    }
+
+    /// Says that the source ends within the row that begins on `line`.
+    pub(super) fn ends_within(&mut self, line: u64) -> Result<(), ReadError> {
+        let source = self.source;
+        (self.emit)(Entry::CutShort(Place { source, line }))
     }
 
     /// Counts rows that belong to another table, and so are not read.
