@@ -9,7 +9,12 @@ import httpx
 
 AWAY = json.dumps({"error": {"code": "unavailable", "message": "Redis is away"}}).encode()
 # The server gets nothing of a request that meets one of these.
-REFUSALS = {"away": (503, AWAY), "too large": (413, b"<html>"), "nonsense": (200, b"[]")}
+REFUSALS = {
+    "away": (503, AWAY),
+    "too large": (413, b"<html>"),
+    "nonsense": (200, b"[]"),
+    "too many": (429, b"<html>"),
+}
 
 
 @dataclass
@@ -26,7 +31,8 @@ class FaultyProxy(ThreadingHTTPServer):
     """Each POST meets the next of `faults`, and the last one goes on for ever.
 
     Beside `REFUSALS` there are "pass"; "drop", where the server gets the request and the client no
-    reply; and "gateway", where the client gets a 502 in place of the reply.
+    reply; "swallow", where the connection also stays open; and "gateway", where the client gets a
+    502 in place of the reply.
     """
 
     def __init__(self, server):
@@ -60,12 +66,16 @@ class Handler(BaseHTTPRequestHandler):
         )
         if fault == "gateway":
             self.reply(502, b"<html>")
+        elif fault == "swallow":
+            self.rfile.read()
         elif fault == "pass":
             self.reply(answer.status_code, answer.content)
 
     def reply(self, status, body):
         self.send_response(status)
         self.send_header("content-length", str(len(body)))
+        if status == 429:
+            self.send_header("retry-after", "1")
         self.end_headers()
         self.wfile.write(body)
 

@@ -46,7 +46,7 @@ def reading(client):
     both = client.snapshot(["browser", "none"], **options)
     assert [counts(read) for read in both] == [{"a": 2, "JP": 0}, {}]
     assert 'bin="a"' in client.snapshot_gauges("browser", **options)
-    assert {bin["bin"] for bin in client.sample("browser", 5, seed=1)} == {"a", "7"}
+    assert {bin["bin"] for bin in client.sample("browser", 5, seed=1, floor=True)} == {"a", "7"}
     options = {"top": 1, "bottom": 1, "min_count": 0}
     assert client.compare("country", "browser", **options)["divergence"] == pytest.approx(1)
     trending = client.trending("country", **options)

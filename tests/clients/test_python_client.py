@@ -99,7 +99,13 @@ def test_a_server_that_is_not_there_is_named_without_its_password(connect):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"url": "localhost:abc"}, {"url": "redis://localhost"}, {"retry_for": 301}, {"token": "a\nb"}],
+    [
+        {"url": "localhost:abc"},
+        {"url": "redis://localhost"},
+        {"retry_for": 301},
+        {"token": "a\nb"},
+        {"timeout": 0},
+    ],
 )
 def test_settings_that_cannot_work_are_refused_at_once(settings):
     with pytest.raises(ValueError, match=f"(?i){next(iter(settings))}"):
@@ -140,6 +146,13 @@ def test_batches_shrink_to_what_nginx_takes(connect, nginx, counts):
     assert receipt["accepted"] == sum(counts("d").values()) == 5_000
 
 
+def test_a_distribution_always_says_whether_it_is_forgotten_or_capped(connect, server):
+    client = connect(server)
+    client.increment("d", "a")
+    for read in [client.read("d"), *client.snapshot(["d"]), client.merge(["d"])]:
+        assert (read["forgotten"], read["capped"]) == (False, False)
+
+
 def test_a_listing_follows_its_pages(server):
     with ft.Client(server) as client:
         client.submit({"distribution": name, "bin": "a"} for name in range(10_100))
@@ -151,6 +164,7 @@ def test_an_export_goes_back_in_parts_and_only_if_it_is_whole(connect, nginx, tm
     client.submit({"distribution": name, "bin": "a"} for name in range(300))
     with gzip.open(tmp_path / "backup.gz", "wb") as file:
         assert client.export_to(file) == 300
+    assert (tmp_path / "backup.gz").stat().st_mode & 0o777 == 0o600
     client.delete_matching("*")
     packed = (tmp_path / "backup.gz").read_bytes()
     lines = gzip.decompress(packed).splitlines(keepends=True)

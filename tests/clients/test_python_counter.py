@@ -2,15 +2,13 @@
 
 import asyncio
 import math
-import subprocess
-import sys
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from conftest import ENV, PATIENCE_SECONDS, eventually
+from conftest import PATIENCE_SECONDS, eventually
 from forgettable import AsyncClient, Client, Totals
 
 
@@ -204,50 +202,20 @@ def test_drops_are_logged_unless_a_function_takes_them(start, caplog):
     assert "ZeroDivisionError" in caplog.text
 
 
-SCRIPT = """
-import multiprocessing, os, sys, threading
-from forgettable import Client
-
-counter = Client().counter(interval=3_600, close_timeout=120)
-
-def count(bin):
-    for _ in range(100):
-        counter.increment("d", bin)
-
-if __name__ == "__main__":
-    count("parent")
-"""
-IN_A_PROCESS = """
-    child = multiprocessing.get_context({!r}).Process(target=count, args=["child"])
-    child.start()
-    child.join()
-"""
-ENDINGS = {
-    "return": "    count('child')",
-    "exception": "    count('child'); sys.excepthook = lambda *_: None; raise KeyError",
-    "forgotten": "    count('child'); del counter",
-    "thread": "    threading.Timer(0.05, count, ['child']).start()",
-    "fork": "    os.wait() if os.fork() else count('child')",
-    "fork while sending": "    counter.flush(0); os.wait() if os.fork() else count('child')",
-    **{way: IN_A_PROCESS.format(way) for way in ["forkserver", "spawn"]},
-    "multiprocessing's fork": IN_A_PROCESS.format("fork"),
-    "a thread that outlives its child's target": """
-    later = threading.Timer(0.2, count, ["child"])
-    child = multiprocessing.get_context("fork").Process(target=later.start)
-    child.start()
-    child.join()
-""",
-}
+def test_an_idle_counter_sends_at_once_and_batches_what_comes_meanwhile(proxy, counts):
+    proxy.faults = ["too many", "pass"]
+    with Client(proxy.url).counter() as counter:
+        counter.increment("d", "a")
+        eventually(lambda: proxy.posts)
+        for _ in range(49):
+            counter.increment("d", "a")
+        eventually(lambda: counts("d") == {"a": 50})
+    assert [len(post.events) for post in proxy.posts[:2]] == [1, 1]
+    assert len(proxy.posts) <= 4
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
-def test_each_process_sends_its_own_events_at_exit(ending, server, counts, tmp_path):
-    (tmp_path / "app.py").write_text(SCRIPT + ENDINGS[ending])
-    ran = subprocess.run(
-        [sys.executable, "-W", "ignore:This process", tmp_path / "app.py"],
-        env={**ENV, "FORGETTABLE_URL": server},
-        text=True,
-        capture_output=True,
-        timeout=PATIENCE_SECONDS,
-    )
-    assert (ran.stderr, counts("d")) == ("", {"parent": 100, "child": 100})
+def test_a_count_of_0_is_accepted(start, server, counts):
+    with Client(server) as client, start() as counter:
+        client.submit({"distribution": "d", "bin": "a", "by": by} for by in [0, 3])
+        counter.increment("d", "a", 0)
+    assert (counter.totals().accepted, counts("d")) == (1, {"a": 3})

@@ -38,8 +38,9 @@ SCHEMAS = {
 }
 # The client fills these in where the server leaves them out, and follows the cursor itself.
 ALWAYS_GIVEN = {"repeated", "late", "deduplicated", "skipped", "refused", "warnings"}
+ALWAYS_GIVEN |= {"forgotten", "capped"}
 NEVER_GIVEN = {"cursor"}
-# Only release 0.1.0 leaves these out. The tour checks that this server gives them.
+# The schemas call these optional. The tour checks that the server gives them.
 ALWAYS_GIVEN |= {"too_young", "pinned", "keep_history"}
 
 

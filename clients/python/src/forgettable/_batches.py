@@ -1,43 +1,16 @@
 """Sending lines of JSON in batches, each counted once however often it is sent."""
 
-import secrets
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ._encoding import to_json
 from ._http import Settings
-from ._plan import Pause, Plan, Request
+from ._plan import Plan, Request
+from ._retry import counted_once
 from .errors import Error, TooLargeError
 from .types import Receipt
 
 BATCH_LINES = 10_000
-_FIRST_PAUSE_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 3.2
-
-
-def retried(settings: Settings, request: Request) -> Plan[Any]:
-    """Sends a request under one idempotency key until it is answered, or `retry_for` has passed."""
-    if request.idempotency_key is None:
-        # Unlike `random`, this cannot repeat after a fork or a call of `random.seed`.
-        request = replace(request, idempotency_key=secrets.token_hex(16))
-    # The deadline is by the wall clock, and is checked after each pause, because the server
-    # forgets the key after ten minutes even if this machine slept through them.
-    deadline = time.time() + settings.retry_for
-    pause, in_doubt = _FIRST_PAUSE_SECONDS, False
-    while True:
-        try:
-            return (yield request)
-        except Error as error:
-            # A later refusal says nothing about an earlier attempt that may have been counted.
-            in_doubt = error.outcome_unknown = in_doubt or error.outcome_unknown
-            if not error.is_transient or time.time() >= deadline:
-                raise
-            yield Pause(pause, error)
-            if time.time() >= deadline:
-                raise
-        pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
 
 def fitting(settings: Settings, lines: Sequence[bytes]) -> int:
@@ -102,7 +75,7 @@ def submit(
 
     def send(lines: list[bytes]) -> Plan[None]:
         nonlocal done
-        answer = yield from retried(settings, replace(request, query=query, body=b"\n".join(lines)))
+        answer = yield counted_once(replace(request, query=query, body=b"\n".join(lines)))
         for field in ("accepted", "repeated", "late", "deduplicated"):
             total[field] += answer.get(field, 0)
         for skipped in answer.get("skipped", ()):

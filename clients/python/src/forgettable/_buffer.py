@@ -23,6 +23,9 @@ from ._sender import Batch, Outcome, Sender
 _EVENT_OVERHEAD_BYTES = 160
 #: Batches go once they take this part of the buffer, so that there is room while they are sent.
 _ROUNDS_IN_A_BUFFER = 4
+#: The least time from one round that is not full to the next. Each request leaves an idempotency
+#: key in Redis for ten minutes, so a busy counter must not send one for every event.
+_SPACING_SECONDS = 0.05
 #: An idle thread ends after this long, so a counter that nobody closes leaves nothing behind.
 _IDLE_SECONDS = 30.0
 
@@ -63,6 +66,7 @@ class Buffer:
         self._open: dict[str | None, Batch] = {}
         self._open_bytes = 0
         self._due = 0.0
+        self._spaced_until = -math.inf
         #: The first batch of the first round stays here while it is in flight.
         self._rounds: deque[_Round] = deque()
         self._bytes = 0
@@ -109,8 +113,22 @@ class Buffer:
                 None if timeout == math.inf else timeout,
             )
 
+    def is_held_by_caller(self) -> bool:
+        """For a signal handler: whether the code that it interrupted holds one of the locks."""
+        # Trying to take a reentrant lock would not tell, and there is no public way to ask.
+        locks: list[Any] = [self._changed, self.reporter.lock]
+        return any(lock._is_owned() for lock in locks)
+
+    def flush_or_close(self) -> None:
+        """Leaves no event waiting, and stays open if they all could be sent in time."""
+        if not self.flush(self.settings.close_timeout):
+            self._drop_the_rest()
+
     def close(self) -> None:
         self.flush(self.settings.close_timeout)
+        self._drop_the_rest()
+
+    def _drop_the_rest(self) -> None:
         with self._changed:
             if threading.current_thread() is not self._thread:
                 self._changed.wait_for(lambda: not self._is_reporting)
@@ -160,14 +178,20 @@ class Buffer:
             self._connection.close()
 
     def _next_batch(self) -> Batch | None:
-        """Waits for a batch that is full or due. None ends the thread."""
+        """Waits for a batch that is full or due. None ends the thread.
+
+        The open batches go on growing while others are being sent.
+        """
         with self._changed:
             while not self._is_closed:
-                left = self._due - time.monotonic()
-                if left <= 0:
-                    self._seal()
                 if self._rounds:
                     return self._rounds[0].batches[0]
+                now = time.monotonic()
+                left = max(self._due, self._spaced_until) - now
+                if self._open and left <= 0:
+                    self._seal()
+                    self._spaced_until = now + _SPACING_SECONDS
+                    continue
                 self._changed.wait(min(left, _IDLE_SECONDS) if self._open else _IDLE_SECONDS)
                 if not self._open and not self._rounds:
                     break
@@ -183,7 +207,7 @@ class Buffer:
             if self._is_closed:
                 raise _ClosedError
             if isinstance(step, Pause):
-                self._in_doubt = step.cause.outcome_unknown
+                self._in_doubt = self._in_doubt and step.cause.outcome_unknown
                 return self._changed.wait_for(lambda: self._is_closed, step.seconds)
             # This is set under the lock, so `close` either sees the doubt or prevents the request.
             self._in_doubt = step.method == "POST"

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Unpack
 
-from ._batches import retried, submit
+from ._batches import submit
 from ._distributions import all_names
 from ._encoding import given, to_json
 from ._http import Settings
 from ._plan import Plan, Request, call, operation
+from ._retry import counted_once
 from .types import (
     CatalogPolicy,
     CatalogPolicyChange,
@@ -44,7 +45,8 @@ class Catalogs:
     @operation
     def update_items(self, name: Name, items: Iterable[NewItem]) -> Plan[int]:
         """Adds or replaces some items, and gives the number of distinct ids."""
-        answer = yield Request("POST", f"{_ONE}/items", {"name": name}, to_json(items))
+        body = to_json(items)
+        answer = yield Request("POST", f"{_ONE}/items", {"name": name}, body, resend="if_refused")
         return int(answer["items"])
 
     @operation
@@ -116,7 +118,7 @@ class Catalogs:
         """Reports one thing that a viewer did. Retries count it only once."""
         body = to_json(given(feedback))
         request = Request("POST", FEEDBACK_PATH, {"name": catalog}, body, idempotency_key)
-        yield from retried(self._settings, request)
+        yield counted_once(request)
 
     @operation
     def submit_feedback(
@@ -137,7 +139,8 @@ class Catalogs:
     ) -> Plan[Feed]:
         """Draws a feed. Asked for again with the same key, it is the same page, recorded once."""
         body = to_json(given(options))
-        feed: Feed = yield Request("POST", f"{_ONE}/feed", {"name": catalog}, body, idempotency_key)
+        request = Request("POST", f"{_ONE}/feed", {"name": catalog}, body, idempotency_key)
+        feed: Feed = yield request
         feed.setdefault("warnings", [])
         return feed
 

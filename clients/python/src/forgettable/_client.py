@@ -13,8 +13,9 @@ from ._counter import Counter
 from ._distributions import Distributions
 from ._http import AsyncConnection, Connection, Settings
 from ._operations import Operations
-from ._plan import Awaiting, Blocking, Pause, Request
+from ._plan import Awaiting, Blocking, Pause, Plan, Request, T
 from ._report import Dropped
+from ._retry import with_retries
 
 
 class _Common(Distributions, Catalogs, Operations):
@@ -23,7 +24,7 @@ class _Common(Distributions, Catalogs, Operations):
         url: str | None = None,
         *,
         token: str | None = None,
-        timeout: float = 120.0,
+        timeout: float = 30.0,
         retry_for: float = 60.0,
         verify: ssl.SSLContext | bool = True,
         headers: Mapping[str, str] | None = None,
@@ -34,8 +35,9 @@ class _Common(Distributions, Catalogs, Operations):
             url: It may end in a path, if a proxy serves it under one. Unless given, it is
                 FORGETTABLE_URL, or else http://127.0.0.1:8080.
             token: The read or write token. Unless given, it is FORGETTABLE_TOKEN.
-            timeout: The seconds for which the server may be silent.
-            retry_for: The seconds for which increments and feedback are retried; at most 300.
+            timeout: The seconds for which the server may be silent. A large request and an export
+                get up to four times as long. A transfer that keeps moving has no limit.
+            retry_for: The seconds for which a call is retried after its first failure; at most 300.
             verify: As for httpx.
             headers: Sent with every request.
         """
@@ -45,10 +47,13 @@ class _Common(Distributions, Catalogs, Operations):
     def _connect(self) -> None:
         raise NotImplementedError
 
+    def _with_retries(self, plan: Plan[T]) -> Plan[T]:
+        return with_retries(self._settings, plan)
+
     def counter(
         self,
         *,
-        interval: float = 1.0,
+        interval: float = 0.0,
         capacity_bytes: int = 16 << 20,
         wait_when_full: bool = False,
         close_timeout: float = 10.0,
@@ -58,7 +63,8 @@ class _Common(Distributions, Catalogs, Operations):
         """A counter that sends in the background. It has its own connection, and its own `close`.
 
         Args:
-            interval: The seconds for which an event waits for others.
+            interval: The seconds for which an event waits for others. By default an idle counter
+                sends it at once, and events that come meanwhile go together in the next request.
             capacity_bytes: The memory for events that wait. One takes its JSON and 160 bytes.
             wait_when_full: Whether a caller waits for room. If not, the event is dropped.
             close_timeout: The seconds for which closing, or the process's exit, waits.

@@ -1,16 +1,14 @@
 """Counting single events without waiting for the server."""
 
-import atexit
-import multiprocessing.util
 import os
 import time
-import weakref
 from typing import Self, Unpack
 
 import anyio.to_thread
 
 from ._buffer import Buffer, BufferSettings
 from ._encoding import given, to_json, to_text
+from ._exit import close_at_exit, close_at_signals, is_exiting
 from ._http import Settings
 from ._report import Dropped, Totals
 from .types import Feedback, Name, Time
@@ -19,33 +17,6 @@ from .types import Feedback, Name, Time
 _LONGEST_EVENT_BYTES = 64 * 1024
 _MESSAGES = {"full": "the buffer is full", "closed": "the counter is closed"}
 
-#: Each process's buffers. One that holds events is kept alive by its thread.
-_live: dict[int, weakref.WeakSet[Buffer]] = {}
-#: The processes that have closed their buffers, because they are exiting.
-_exiting: set[int] = set()
-
-
-@atexit.register
-def _close_all() -> None:
-    _exiting.add(os.getpid())
-    buffers = list(_live.get(os.getpid(), ()))
-    for buffer in buffers:
-        buffer.flush(0)
-    for buffer in buffers:
-        buffer.close()
-
-
-def _is_exiting() -> bool:
-    """Whether it is too late to count on an exit handler, so each event must go at once."""
-    return os.getpid() in _exiting or multiprocessing.util.is_exiting()
-
-
-def _close_at_exit(buffer: Buffer) -> None:
-    if os.getpid() not in _live:
-        # A child of `multiprocessing` may end without running `atexit`, but does run these.
-        multiprocessing.util.Finalize(None, _close_all, exitpriority=0)
-    _live.setdefault(os.getpid(), weakref.WeakSet()).add(buffer)
-
 
 class Counter:
     """Takes events one at a time, and sends them in batches from a thread of its own.
@@ -53,12 +24,14 @@ class Counter:
     Each event is counted once or reported as dropped, and adding one never raises an error. Events
     keep their order, and the time at which they were added. Threads and async tasks can share a
     counter. After a fork, the child starts empty, and the parent sends what was waiting. When the
-    process exits, the counter is closed. `Client.counter` makes one.
+    process exits, or SIGTERM or SIGHUP ends it, the counter is closed. `Client.counter` makes one.
     """
 
     def __init__(self, server: Settings, settings: BufferSettings) -> None:
         self._server, self._settings = server, settings
         self._buffers: dict[int, Buffer] = {}
+        # The first event may come on a thread that cannot set a handler.
+        close_at_signals()
 
     def increment(
         self,
@@ -94,8 +67,8 @@ class Counter:
         if reason := buffer.push(catalog, line, needs_time):
             timed = event | {"at": time.time()} if needs_time else event
             buffer.reporter.drop(Dropped(reason, _MESSAGES[reason], [timed], catalog))
-        elif _is_exiting() and not buffer.flush(self._settings.close_timeout):
-            buffer.close()
+        elif is_exiting():
+            buffer.flush_or_close()
 
     def _buffer(self) -> Buffer:
         """This process's buffer. That of a parent is never touched, as its lock may be held."""
@@ -103,7 +76,7 @@ class Counter:
         buffer = self._buffers.get(pid := os.getpid())
         if buffer is None:
             buffer = self._buffers.setdefault(pid, Buffer(self._server, self._settings))
-            _close_at_exit(buffer)
+            close_at_exit(buffer)
         return buffer
 
     def totals(self) -> Totals:

@@ -1,12 +1,13 @@
 """Counting, reading, changing and watching distributions."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
-from ._batches import retried, submit
+from ._batches import submit
 from ._encoding import given, to_json
 from ._http import Settings
 from ._plan import Plan, Request, call, operation, text
+from ._retry import counted_once
 from .types import (
     Anomaly,
     AnomalyOptions,
@@ -39,6 +40,17 @@ def all_names(path: str, query: Mapping[str, object]) -> Plan[list[str]]:
         names.update(page["names"])
         if (cursor := page["cursor"]) is None:
             return sorted(names)
+
+
+def _with_flags(distribution: Any) -> Any:
+    """The server leaves these out where they are false."""
+    distribution.setdefault("forgotten", False)
+    distribution.setdefault("capped", False)
+    return distribution
+
+
+def _one_distribution(path: str, query: Mapping[str, object]) -> Plan[Any]:
+    return _with_flags((yield Request("GET", path, query)))
 
 
 def _all_matches(
@@ -77,7 +89,7 @@ class Distributions:
         """Counts one event. When this returns, it is in Redis. Retries count it only once."""
         body = to_json({"bin": bin, "by": by, **given({"at": at, "actor": actor})})
         request = Request("POST", f"{_ONE}/increments", {"name": name}, body, idempotency_key)
-        yield from retried(self._settings, request)
+        yield counted_once(request)
 
     @operation
     def submit(
@@ -97,13 +109,13 @@ class Distributions:
     @operation
     def read(self, name: Name, **options: Unpack[ReadOptions]) -> Plan[Distribution]:
         """A distribution as it is now, largest bins first."""
-        return call("GET", _ONE, {"name": name, **options})
+        return _one_distribution(_ONE, {"name": name, **options})
 
     @operation
     def snapshot(self, names: Names, **options: Unpack[ReadOptions]) -> Plan[list[Distribution]]:
         """Reads up to 100 distributions. One that does not exist is empty."""
         answer = yield Request("GET", "/v1/snapshot", {"name": names, **options})
-        return list(answer["distributions"])
+        return [_with_flags(one) for one in answer["distributions"]]
 
     @operation
     def snapshot_gauges(self, names: Names, **options: Unpack[ReadOptions]) -> Plan[str]:
@@ -111,9 +123,15 @@ class Distributions:
         return text("/v1/snapshot/prometheus", {"name": names, **options})
 
     @operation
-    def sample(self, name: Name, k: int = 24, *, seed: int | None = None) -> Plan[list[Bin]]:
-        """Up to `k` distinct bins, each drawn in proportion to its count."""
-        answer = yield Request("GET", f"{_ONE}/sample", {"name": name, "k": k, "seed": seed})
+    def sample(
+        self, name: Name, k: int = 24, *, seed: int | None = None, floor: bool | None = None
+    ) -> Plan[list[Bin]]:
+        """Up to `k` distinct bins, each drawn in proportion to its count.
+
+        With `floor=True` no bin counts less than 1, so a forgotten one can be drawn too.
+        """
+        query = {"name": name, "k": k, "seed": seed, "floor": floor}
+        answer = yield Request("GET", f"{_ONE}/sample", query)
         return list(answer["bins"])
 
     @operation
@@ -181,14 +199,14 @@ class Distributions:
         self, names: Names, *, top: int | None = None, bin: Names | None = None
     ) -> Plan[Merged]:
         """The sum of the expected counts of up to 1,000 distributions."""
-        return call("GET", "/v1/merged", {"name": names, "top": top, "bin": bin})
+        return _one_distribution("/v1/merged", {"name": names, "top": top, "bin": bin})
 
     @operation
     def merge_matching(
         self, match: str, *, top: int | None = None, bin: Names | None = None
     ) -> Plan[Merged]:
         """The sum of the expected counts of the distributions that match, up to 10,000."""
-        return call("GET", "/v1/merged", {"match": match, "top": top, "bin": bin})
+        return _one_distribution("/v1/merged", {"match": match, "top": top, "bin": bin})
 
     @operation
     def anomalies(self, **options: Unpack[AnomalyOptions]) -> Plan[list[Anomaly]]:

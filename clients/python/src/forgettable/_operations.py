@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import os
+import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal, Protocol
 
 from ._batches import in_batches
-from ._http import Settings
+from ._http import MOST_TIMEOUTS, Settings
 from ._plan import Plan, Request, call, operation, text
 from .errors import BadExportError
 from .types import Imported
@@ -35,6 +38,15 @@ def _records_by_last_line(line: bytes) -> int:
         raise BadExportError('the export is cut short: it does not end with {"end": N}') from None
 
 
+def _make_private(file: Any) -> None:
+    """An export holds viewers' histories, and `open` usually lets all read a new file."""
+    # It may be no file at all, or another user's.
+    with suppress(AttributeError, OSError):
+        mode = os.fstat(file.fileno()).st_mode
+        if stat.S_ISREG(mode):
+            os.fchmod(file.fileno(), mode & stat.S_IRWXU)
+
+
 def _lines(file: Rewindable) -> Iterator[bytes]:
     return filter(None, (line.strip() for line in file))
 
@@ -59,7 +71,8 @@ class Operations:
 
     @operation
     def export_to(self, file: Writable, *, prefix: str | None = None) -> Plan[int]:
-        """Streams an export to a binary file, and gives the number of records."""
+        """Streams an export to a binary file, made private, and gives the number of records."""
+        _make_private(file)
         tail = b""
 
         def write(piece: bytes) -> None:
@@ -67,7 +80,9 @@ class Operations:
             file.write(piece)
             tail = (tail + piece)[-_TAIL_BYTES:]
 
-        yield Request("GET", "/v1/export", {"prefix": prefix}, sink=write)
+        # The server is silent while it looks for names, and while it reads a large catalog.
+        timeout = MOST_TIMEOUTS * self._settings.timeout
+        yield Request("GET", "/v1/export", {"prefix": prefix}, sink=write, timeout=timeout)
         return _records_by_last_line(tail.rstrip().rpartition(b"\n")[2])
 
     @operation
@@ -82,7 +97,7 @@ class Operations:
 
         def send(part: list[bytes]) -> Plan[None]:
             body = b"\n".join([first, *part, b'{"end":%d}' % len(part)])
-            answer = yield Request("POST", "/v1/import", body=body)
+            answer = yield Request("POST", "/v1/import", body=body, resend="if_refused")
             total["distributions"] += answer["distributions"]
             total["catalogs"] += answer["catalogs"]
 
@@ -92,12 +107,12 @@ class Operations:
     @operation
     def check_alive(self) -> Plan[None]:
         """Raises an error unless the server's process answers."""
-        yield Request("GET", "/healthz")
+        yield Request("GET", "/healthz", resend="never")
 
     @operation
     def check_ready(self, for_: Literal["writes", "reads"] = "writes") -> Plan[None]:
         """Raises an error, with the cause, unless Redis can serve such requests."""
-        yield Request("GET", "/readyz", {"for": for_})
+        yield Request("GET", "/readyz", {"for": for_}, resend="never")
 
     @operation
     def metrics(self) -> Plan[str]:

@@ -11,7 +11,17 @@ import inspect
 import types
 from collections.abc import Callable, Coroutine, Generator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar, get_args, overload
+from typing import (
+    Any,
+    Concatenate,
+    Generic,
+    Literal,
+    ParamSpec,
+    TypeAlias,
+    TypeVar,
+    get_args,
+    overload,
+)
 
 from .errors import Error
 
@@ -29,6 +39,11 @@ class Request:
     idempotency_key: str | None = None
     #: Takes a successful answer piece by piece. Without it, the answer is JSON.
     sink: Callable[[bytes], object] | None = None
+    #: After which transient failures it is sent again. By default, a refusal that changed nothing,
+    #: and any refusal of a GET, PUT or PATCH. "always" adds the case that no answer comes.
+    resend: Literal["never", "by_method", "if_refused", "always"] = "by_method"
+    #: The seconds for which the answer may be silent, in place of the client's timeout.
+    timeout: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,14 +85,19 @@ def carry_out(plan: Plan[T], perform: Callable[[Request | Pause], Any]) -> T:
             resume, outcome = plan.throw, error
 
 
-class Blocking:
+class Retrying:
+    def _with_retries(self, plan: Plan[T]) -> Plan[T]:
+        raise NotImplementedError
+
+
+class Blocking(Retrying):
     """A client whose methods return their results."""
 
     def _perform(self, step: Request | Pause) -> Any:
         raise NotImplementedError
 
 
-class Awaiting:
+class Awaiting(Retrying):
     """A client whose methods are coroutines."""
 
     async def _perform(self, step: Request | Pause) -> Any:
@@ -90,11 +110,12 @@ class operation(Generic[P, T]):
     def __init__(self, make_plan: Callable[Concatenate[Any, P], Plan[T]]) -> None:
         @functools.wraps(make_plan)
         def blocking(client: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            return carry_out(make_plan(client, *args, **kwargs), client._perform)
+            plan = client._with_retries(make_plan(client, *args, **kwargs))
+            return carry_out(plan, client._perform)
 
         @functools.wraps(make_plan)
         async def awaiting(client: Awaiting, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            plan = make_plan(client, *args, **kwargs)
+            plan = client._with_retries(make_plan(client, *args, **kwargs))
             resume: Callable[[Any], Request | Pause] = plan.send
             outcome = None
             while True:

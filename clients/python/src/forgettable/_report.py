@@ -44,25 +44,25 @@ class Totals:
 class Reporter:
     def __init__(self, on_drop: Callable[[Dropped], object] | None) -> None:
         self._on_drop = on_drop
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._added = self._accepted = self._dropped = self._warned_of = 0
         self._warned_at = -math.inf
 
     def totals(self) -> Totals:
-        with self._lock:
+        with self.lock:
             pending = self._added - self._accepted - self._dropped
             return Totals(self._accepted, self._dropped, pending)
 
     def count_added(self) -> None:
-        with self._lock:
+        with self.lock:
             self._added += 1
 
     def count_accepted(self, events: int) -> None:
-        with self._lock:
+        with self.lock:
             self._accepted += events
 
     def drop(self, dropped: Dropped) -> None:
-        with self._lock:
+        with self.lock:
             self._dropped += len(dropped.events)
         if self._on_drop:
             try:
@@ -74,7 +74,7 @@ class Reporter:
 
     def warn(self, message: str) -> None:
         """Logs the drops that nobody has been told of."""
-        with self._lock:
+        with self.lock:
             events, self._warned_of = self._dropped - self._warned_of, self._dropped
             self._warned_at = time.monotonic()
         if events and not self._on_drop:

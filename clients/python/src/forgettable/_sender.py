@@ -7,18 +7,21 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from ._batches import fitting, lower_limit_after, retried
+from ._batches import fitting, lower_limit_after
 from ._catalogs import FEEDBACK_PATH
-from ._http import Settings
+from ._http import LONGEST_RETRY_SECONDS, Settings
 from ._plan import Pause, Plan, Request
 from ._report import Dropped, DropReason
+from ._retry import counted_once, with_retries
 from .errors import Error
 
-#: The pause after a failure that `retried` does not deal with.
+#: The pause after a failure that the retries did not outlast.
 _PAUSE_SECONDS = 1.0
 _ASK_THE_TIME_EVERY_SECONDS = 60.0
 #: A smaller change in the difference between the clocks is taken for the noise of measuring it.
 _CLOCK_NOISE_SECONDS = 0.25
+#: The round trip that is measured includes any retries, so it is cut to this.
+_LONGEST_ROUND_TRIP_SECONDS = 1.0
 _CONFLICT = 409
 
 
@@ -60,6 +63,10 @@ class Outcome:
     drops: list[Dropped] = field(default_factory=list)
 
 
+def _pause_after(error: Error) -> Pause:
+    return Pause(min(max(_PAUSE_SECONDS, error.retry_after), LONGEST_RETRY_SECONDS), error)
+
+
 class Sender:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -68,11 +75,14 @@ class Sender:
         self._asked_the_time = -math.inf
 
     def attempt(self, batch: Batch) -> Plan[Outcome]:
+        return with_retries(self._settings, self._attempt(batch))
+
+    def _attempt(self, batch: Batch) -> Plan[Outcome]:
         if batch.added_at:
             try:
                 yield from self._follow_the_clock()
             except Error as error:
-                yield Pause(_PAUSE_SECONDS, error)
+                yield _pause_after(error)
                 return Outcome([batch])
             return Outcome([batch.with_times(self.ahead_seconds)])
         if (count := fitting(self._settings, batch.lines)) < len(batch.lines):
@@ -83,7 +93,7 @@ class Sender:
         query = {"name": batch.catalog, "on_invalid": "skip"}
         request = Request("POST", path, query, b"\n".join(batch.lines))
         try:
-            answer = yield from retried(self._settings, request)
+            answer = yield counted_once(request)
         except Error as error:
             return (yield from self._after_failure(batch, error))
         skipped: list[dict[str, Any]] = answer.get("skipped", [])
@@ -95,7 +105,7 @@ class Sender:
             return Outcome(drops=[batch.dropped("in_doubt", str(error))])
         if error.is_transient:
             # It certainly was not counted, so it can go again under a new key.
-            yield Pause(_PAUSE_SECONDS, error)
+            yield _pause_after(error)
             return Outcome([batch])
         if lower_limit_after(self._settings, error, batch.lines):
             return Outcome([batch])
@@ -109,17 +119,18 @@ class Sender:
         if time.monotonic() < self._asked_the_time + _ASK_THE_TIME_EVERY_SECONDS:
             return
         before = time.time()
+        query = {"name": "forgettable:clock", "top": 1}
         try:
-            answer = yield Request("GET", "/v1/snapshot", {"name": "forgettable:clock", "top": 1})
+            answer = yield Request("GET", "/v1/snapshot", query, resend="always")
         except Error as error:
-            error.outcome_unknown = False
             if error.is_transient and self._asked_the_time == -math.inf:
                 raise
             # The batch will meet the same failure, and report it.
             return
         now = datetime.fromisoformat(answer["distributions"][0]["as_of"]).timestamp()
         # The server read its clock at some moment of the round trip.
-        least, most = now - time.time(), now - before
+        least = now - time.time()
+        most = min(now - before, least + _LONGEST_ROUND_TRIP_SECONDS)
         if not least - _CLOCK_NOISE_SECONDS <= self.ahead_seconds <= most + _CLOCK_NOISE_SECONDS:
             self.ahead_seconds = (least + most) / 2
         self._asked_the_time = time.monotonic()

@@ -12,6 +12,8 @@ class Error(Exception):
     outcome_unknown: bool = False
     #: For `submit` and `submit_feedback`: the events counted or skipped before the failed batch.
     events_done: int = 0
+    #: The seconds for which a refusal asked the client to wait.
+    retry_after: float = 0.0
 
     @property
     def is_transient(self) -> bool:
@@ -62,7 +64,7 @@ class NotFoundError(RefusedError):
 
 
 class MethodNotAllowedError(RefusedError):
-    """The route does not take this method. The server may be older than this client."""
+    """The route does not take this method."""
 
     code = "method_not_allowed"
 

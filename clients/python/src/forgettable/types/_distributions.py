@@ -41,6 +41,7 @@ class ReadOptions(TypedDict, total=False):
     top: int | None
     bin: Names | None
     decay: Literal["poisson", "expected"] | None
+    #: True counts no bin as less than 1.
     floor: bool | None
     max_age: Duration | None
 
@@ -57,6 +58,10 @@ class Distribution(TypedDict):
     z: float
     bin_count: int
     bins: list[Bin]
+    #: Whether every observation is forgotten, so that each bin shows 1 and the shares are equal.
+    forgotten: bool
+    #: Whether `max_bins` has dropped bins. Their counts are still in `z`.
+    capped: bool
 
 
 class Merged(Distribution):
