@@ -15,7 +15,7 @@ pub(crate) const LONGEST_SECONDS: f64 = 100.0 * 365.25 * 86_400.0;
 
 /// Where a number may be a time or an age, one from here on is a time: 2001 or later. As an age it
 /// would be over 31 years.
-const EARLIEST_UNIX_TIME: f64 = 1e9;
+pub(crate) const EARLIEST_UNIX_TIME: f64 = 1e9;
 /// How far ahead of now a search may begin.
 const FURTHEST_AHEAD_SECONDS: f64 = 366.0 * 86_400.0;
 

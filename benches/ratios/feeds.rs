@@ -240,7 +240,7 @@ fn large_values(redis: &Redis, server: &Server) {
             longest("PUT", path, &body),
             longest("GET", path, ""),
             longest("POST", &format!("{path}/items"), &body),
-            longest("DELETE", path, ""),
+            longest("DELETE", &format!("{path}?whole=true"), ""),
         ];
         println!("| {name} | {} |", cells.join(" | "));
     }

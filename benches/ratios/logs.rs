@@ -137,10 +137,12 @@ pub fn run(plan: &Plan) {
         ("`ingest`", lines, &|| ingest(&log, lines, &[])),
         ("`ingest`", few, &|| ingest(&short, few, &[])),
         ("`ingest`, gzipped", lines, &|| ingest(&gzipped, lines, &[])),
-        ("`ingest --sort`", lines, &|| {
-            ingest(&log, lines, &["--sort"])
+        ("`ingest --no-sort`", lines, &|| {
+            ingest(&log, lines, &["--no-sort"])
         }),
-        ("`ingest --sort`", few, &|| ingest(&short, few, &["--sort"])),
+        ("`ingest --no-sort`", few, &|| {
+            ingest(&short, few, &["--no-sort"])
+        }),
     ];
     let runs: Vec<_> = (0..plan.runs)
         .map(|_| rows.map(|(_, _, run)| run()))

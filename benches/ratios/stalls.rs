@@ -69,12 +69,12 @@ fn measure() -> Vec<(&'static str, [f64; 2])> {
         "/policy",
         r#"{"max_bins":500000}"#,
     );
-    time("deleting both", "DELETE", "", "");
+    time("deleting both", "DELETE", "?whole=true", "");
 
     data::fill_one(&api, "d", 4_096);
     api.clock.advance(60.0);
     time("a read of 4,096 bins, with its draw stored", "GET", "", "");
-    api.delete(D).ok();
+    api.delete_whole(D).ok();
     let long =
         (0..10_000).map(|bin| json!({"bin": format!("{bin:2048}"), "by": 1 + bin}).to_string());
     time(

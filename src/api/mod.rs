@@ -75,4 +75,4 @@ pub(crate) use items::{ItemJson, ItemPatch, NewItem};
 pub(crate) use json::{parse_object, to_json, without_place};
 pub(crate) use values::{DurationValue, OneOrMany, OrNone, Text, Time};
 pub(crate) use viewers::Viewer;
-pub(crate) use watch::{Anomalies, format_since, parse_since};
+pub(crate) use watch::{Anomalies, format_since};

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, quoted};
 use crate::service::Since;
-use crate::time::{format_duration, parse_duration, parse_time};
+use crate::time::{EARLIEST_UNIX_TIME, format_duration, format_time};
 use crate::watch::Anomaly;
 
 #[derive(Serialize, Deserialize)]
@@ -13,21 +12,10 @@ pub(crate) struct Anomalies {
     pub anomalies: Vec<Anomaly>,
 }
 
-/// Reads a time, or a duration that says how long ago. A bare number is Unix seconds.
-pub(crate) fn parse_since(text: &str) -> Result<Since> {
-    let since = parse_time(text).map(Since::Time);
-    since
-        .or_else(|_| parse_duration(text).map(Since::Ago))
-        .map_err(|_| {
-            Error::invalid(format!(
-                "{} is neither a time, like 2026-01-05T10:00:00Z, nor how long ago, like 90m or 7d",
-                quoted(text)
-            ))
-        })
-}
-
 pub(crate) fn format_since(since: Since) -> String {
     match since {
+        // As a number, so early a time would be read as an age.
+        Since::Time(time) if (0.0..EARLIEST_UNIX_TIME).contains(&time) => format_time(time),
         Since::Time(unix_seconds) => unix_seconds.to_string(),
         Since::Ago(span) => format_duration(span),
     }

@@ -41,7 +41,8 @@ impl Client {
 
     /// Deletes a catalog. If there is none, the error's code is `not_found`.
     pub fn delete_catalog(&self, name: &str) -> Result<()> {
-        self.delete_at(&Route::catalog(name)).map(drop)
+        self.delete_at(&Route::catalog(name).query("whole", [true]))
+            .map(drop)
     }
 
     /// What a catalog holds.

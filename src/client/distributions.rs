@@ -84,7 +84,8 @@ impl Client {
 
     /// Deletes a distribution with its baseline. If there is none, the error's code is `not_found`.
     pub fn delete(&self, name: &str) -> Result<()> {
-        self.delete_at(&Route::distribution(name)).map(drop)
+        self.delete_at(&Route::distribution(name).query("whole", [true]))
+            .map(drop)
     }
 
     /// Deletes a bin from a distribution and its baseline. If there is none, the error's code is

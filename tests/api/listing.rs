@@ -48,7 +48,7 @@ fn deleting_each_page_while_listing_misses_no_name() {
                 .get(&format!("/v1/distributions?limit={limit}&cursor={at}"))
                 .ok();
             for name in page["names"].as_array().unwrap() {
-                api.delete(&format!("/v1/distributions/{}", name.as_str().unwrap()))
+                api.delete_whole(&format!("/v1/distributions/{}", name.as_str().unwrap()))
                     .ok();
             }
             cursor = page["cursor"].as_str().map(str::to_owned);

@@ -68,7 +68,10 @@ fn a_dash_alone_is_a_name_and_a_name_given_twice_is_refused() {
         ("d?bin=..", "unknown parameter"),
         ("-?name=d&bin=..", "unknown parameter"),
         ("-?name=d&name=d", "more than once"),
-        ("-?name=", "empty"),
+        ("-?name=&whole=true", "empty"),
+        ("d", "whole=true"),
+        ("-?name=d", "whole=true"),
+        ("d?whole=false", "whole=true"),
         ("-?name=%FF", "UTF-8"),
     ] {
         api.delete(&format!("/v1/distributions/{target}"))

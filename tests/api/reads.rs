@@ -140,8 +140,8 @@ fn a_cached_answer_is_given_only_when_allowed_and_never_after_a_deletion() {
     assert_eq!(cached().ok()["z"], 1);
     api.delete(&format!("{D}/bins/a"))
         .refused(404, "not_found", "bin \"a\"");
-    api.delete(D).ok();
-    assert_eq!((cached().status, api.delete(D).status), (404, 404));
+    api.delete_whole(D).ok();
+    assert_eq!((cached().status, api.delete_whole(D).status), (404, 404));
 }
 
 #[test]

@@ -165,7 +165,7 @@ test('a missing distribution shows once it exists, and goes when deleted', async
   await page.getByText('No bins', { exact: true }).waitFor();
   await server.count('later', { a: 1 });
   await shows(page, '.bars .label', ['a']);
-  await server.send('DELETE', 'distributions/later');
+  await server.send('DELETE', 'distributions/later?whole=true');
   await page.getByText('No such distribution').waitFor();
   assert.ok(await page.locator('.bars').isHidden());
 });

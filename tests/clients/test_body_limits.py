@@ -33,7 +33,7 @@ def test_an_import_goes_in_parts(closing, http, server, nginx, forgettable, coun
     http.post(f"{server}/v1/increments", json=events).raise_for_status()
     export = forgettable(server, "export").stdout
     for name in range(20):
-        http.delete(f"{server}/v1/distributions/{name}").raise_for_status()
+        http.delete(f"{server}/v1/distributions/{name}?whole=true").raise_for_status()
     ran = forgettable(nginx("usual", closing), "import", "-", stdin=export)
     assert "20 distributions" in ran.stdout
     assert all(counts(name) == dict.fromkeys(bins, 1) for name in range(20))

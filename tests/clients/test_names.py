@@ -26,7 +26,8 @@ def test_each_deletion_takes_only_what_it_names(by, url, http, server, forgettab
             params = {"name": name, "bin": bin}
             http.delete(f"{url}/v1/distributions/-/bins/-", params=params).raise_for_status()
         else:
-            http.delete(f"{url}/v1/distributions/-", params={"name": name}).raise_for_status()
+            params = {"name": name, "whole": True}
+            http.delete(f"{url}/v1/distributions/-", params=params).raise_for_status()
 
     fill(http, server, NAMES, NAMES)
     for done, name in enumerate(NAMES, 1):
@@ -36,9 +37,22 @@ def test_each_deletion_takes_only_what_it_names(by, url, http, server, forgettab
         assert set(http.get(f"{url}/v1/distributions").json()["names"]) == set(NAMES[done:])
 
 
-def test_httpx_rewrites_dots_in_a_path_as_the_manual_warns(http, server):
-    request = http.build_request("DELETE", f"{server}/v1/distributions/d/bins/..")
-    assert request.url.path == "/v1/distributions/d"
+def test_a_path_that_httpx_rewrites_deletes_nothing(http, server, counts):
+    fill(http, server, ["d"], ["a"])
+    catalog = f"{server}/v1/catalogs/c"
+    http.put(catalog, json=[{"id": "a"}]).raise_for_status()
+    for method, url in [
+        ("DELETE", f"{server}/v1/distributions/d/bins/.."),
+        ("DELETE", f"{server}/v1/distributions/-/bins/..?name=d"),
+        ("DELETE", f"{catalog}/items/.."),
+        ("DELETE", f"{catalog}/blocks/.."),
+        ("PUT", f"{catalog}/blocks/.."),
+    ]:
+        answer = http.request(method, url)
+        assert ".." not in answer.request.url.path
+        assert answer.status_code == 400
+    assert list(counts("d")) == ["a"]
+    assert http.get(catalog).json()["items"] == 1
 
 
 @pytest.mark.parametrize(("site", "left"), [("usual", "a/../b"), ("example", "b")])

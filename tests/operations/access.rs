@@ -151,7 +151,7 @@ fn a_page_on_another_origin_writes_only_if_allowed() {
     }
     server
         .with("sec-fetch-site", "same-site")
-        .delete(D)
+        .delete_whole(D)
         .refused(403, "forbidden", "origin");
     assert!(redis.keys().is_empty());
 

@@ -79,7 +79,7 @@ fn in_place_of_a_distribution() {
         ("POST", "/v1/import", &export),
         ("PUT", "/v1/distributions/d/policy", r#"{"prune":true}"#),
         ("DELETE", "/v1/distributions/d/bins/a", ""),
-        ("DELETE", D, ""),
+        ("DELETE", "/v1/distributions/d?whole=true", ""),
     ];
     assert_left_alone(&api, "ft:d:{d}", NEWER_SET, &requests);
 }
@@ -102,7 +102,7 @@ fn in_place_of_a_baseline() {
             "/v1/distributions/d/policy",
             r#"{"baseline_half_life":null}"#,
         ),
-        ("DELETE", D, ""),
+        ("DELETE", "/v1/distributions/d?whole=true", ""),
     ];
     assert_left_alone(&api, "ft:b:{d}", NEWER_SET, &requests);
 }
@@ -115,7 +115,7 @@ fn in_place_of_a_catalog() {
         ("PUT", "/v1/catalogs/c", &items(3)),
         ("POST", "/v1/catalogs/c/items", &items(3)),
         ("DELETE", "/v1/catalogs/c/items/their", ""),
-        ("DELETE", "/v1/catalogs/c", ""),
+        ("DELETE", "/v1/catalogs/c?whole=true", ""),
     ];
     assert_left_alone(&Api::start(), "ft:c:{c}", NEWER_HASH, &requests);
 }

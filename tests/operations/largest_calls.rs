@@ -138,6 +138,6 @@ fn transfer(http: &Http) {
         let export = http.get(&format!("/v1/export?prefix={prefix}"));
         http.post("/v1/import", export.text).ok();
     }
-    http.delete(D).ok();
-    http.delete("/v1/catalogs/c").ok();
+    http.delete_whole(D).ok();
+    http.delete_whole("/v1/catalogs/c").ok();
 }

@@ -60,7 +60,7 @@ fn learning(http: &Http) {
         "7"
     );
     http.delete(&path("/blocks/3")).ok();
-    http.delete(&path("")).ok();
+    http.delete_whole(&path("")).ok();
     (0..=20).for_each(|viewer| drop(http.delete(&format!("/v1/viewers/{viewer}")).ok()));
 }
 
@@ -197,7 +197,7 @@ fn transfer(http: &Http) {
         "/v1/distributions/large",
         "/v1/catalogs/a",
     ] {
-        http.delete(path).ok();
+        http.delete_whole(path).ok();
         assert_eq!(http.get(path).status, 404);
     }
     http.post("/v1/import", export.text).ok();
@@ -238,14 +238,14 @@ fn watching(http: &Http) {
     wait_until("the spike is listed", is_listed);
     assert_eq!(http.get("/dashboard/watches").ok()["complete"], true);
     let export = http.get("/v1/export?prefix=watched").text;
-    http.delete(path).ok();
+    http.delete_whole(path).ok();
     assert!(!is_listed());
     http.post("/v1/import", export).ok();
     assert_eq!(
         http.get(&format!("{path}/history")).ok()["steps"][90]["observed"],
         9_000
     );
-    http.delete(path).ok();
+    http.delete_whole(path).ok();
 }
 
 fn texts(list: &Value, field: impl Fn(&Value) -> &Value) -> Vec<String> {

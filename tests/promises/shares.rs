@@ -31,8 +31,10 @@ async fn every_other_reader_gets_the_same_with_or_without_draws_in_between() {
         let slow = Some("1d".parse().unwrap());
         let world = World::new(half_life("1h").prune(prune).baseline_half_life(slow)).await;
         for step in 0..12 {
-            for name in ["drawn", "left"] {
-                world.fill(name, 20 - step, |bin| 0.5 + bin as f64).await;
+            // One at a time, since the order within a batch changes the last digit of a sum.
+            for (bin, name) in (step..20).flat_map(|bin| [(bin, "drawn"), (bin, "left")]) {
+                let by = 0.5 + bin as f64;
+                world.increment(name, &bin.to_string(), by).await.unwrap();
             }
             world.clock.advance(0.4 * HOUR * step as f64);
             world.read("drawn", &ReadOptions::new()).await.ok();

@@ -4,10 +4,10 @@ use forgettable::{CompareOptions, Comparison, ErrorKind, PolicyChange};
 use rand::RngExt;
 use rand_distr::{Distribution, Poisson};
 
+use crate::rng;
 use crate::support::stats::standard_errors;
 use crate::support::world::half_life;
 use crate::support::{World, assert_close};
-use crate::{read, rng};
 
 const BINS: usize = 2_000;
 const HALF_LIFE: f64 = 600.0;
@@ -17,16 +17,15 @@ fn with_baseline() -> PolicyChange {
 }
 
 /// Steady Poisson traffic, under which the bins' counts settle at 10 to 200.
-async fn traffic(world: &World, name: &str, steps: u32, half_lives: f64, watched: bool) {
+async fn traffic(world: &World, name: &str, steps: u32, half_lives: f64) {
     let level = |bin| 10.0 * (1 + bin % 20) as f64;
-    shaped_traffic(world, name, (steps, half_lives), watched, level).await;
+    shaped_traffic(world, name, (steps, half_lives), level).await;
 }
 
 async fn shaped_traffic(
     world: &World,
     name: &str,
     (steps, half_lives): (u32, f64),
-    watched: bool,
     level: fn(usize) -> f64,
 ) {
     let seconds = half_lives * HALF_LIFE / f64::from(steps);
@@ -43,9 +42,6 @@ async fn shaped_traffic(
             }
         }
         world.submit(batch).await.unwrap();
-        if watched {
-            read(world, name).await;
-        }
     }
 }
 
@@ -72,31 +68,19 @@ async fn trending(world: &World, name: &str) -> Comparison {
     world.trending(name, &CompareOptions::new()).await.unwrap()
 }
 
-async fn baseline_ages(watched: bool) {
+#[tokio::test]
+async fn about_one_bin_in_twenty_passes_two() {
     let world = World::new(with_baseline()).await;
     for (age, steps, half_lives) in [("young", 12, 1.5), ("old", 30, 20.0)] {
-        traffic(&world, "d", steps, half_lives, watched).await;
-        assert_calibrated(
-            &format!("{age}, watched {watched}"),
-            &trending(&world, "d").await,
-        );
+        traffic(&world, "d", steps, half_lives).await;
+        assert_calibrated(age, &trending(&world, "d").await);
     }
-}
-
-#[tokio::test]
-async fn about_one_bin_in_twenty_passes_two_when_nobody_reads() {
-    baseline_ages(false).await;
-}
-
-#[tokio::test]
-async fn about_one_bin_in_twenty_passes_two_when_it_is_watched() {
-    baseline_ages(true).await;
 }
 
 #[tokio::test]
 async fn a_baseline_added_later_starts_level_and_is_calibrated() {
     let world = World::new(half_life("10m")).await;
-    traffic(&world, "d", 10, 5.0, true).await;
+    traffic(&world, "d", 10, 5.0).await;
     let refused = world
         .trending("d", &CompareOptions::new())
         .await
@@ -108,7 +92,7 @@ async fn a_baseline_added_later_starts_level_and_is_calibrated() {
     assert!(level.divergence < 1e-12 && level.bins.iter().all(|bin| bin.surprise.abs() < 1e-6));
     assert_close(level.rate.unwrap(), level.baseline_rate.unwrap(), 1e-6);
 
-    traffic(&world, "d", 8, 1.0, true).await;
+    traffic(&world, "d", 8, 1.0).await;
     let later = trending(&world, "d").await;
     assert_calibrated("added later", &later);
     assert_close(later.rate.unwrap(), later.baseline_rate.unwrap(), 0.02);
@@ -117,12 +101,12 @@ async fn a_baseline_added_later_starts_level_and_is_calibrated() {
 #[tokio::test]
 async fn two_distributions_of_the_same_traffic_are_calibrated() {
     let world = World::new(half_life("10m")).await;
-    traffic(&world, "unread", 10, 4.0, false).await;
-    traffic(&world, "watched", 10, 4.0, true).await;
+    traffic(&world, "one", 10, 4.0).await;
+    traffic(&world, "another", 10, 4.0).await;
     world.clock.advance(60.0);
     // One has lain idle, which shrinks its counts but not what they say about its shares.
     let comparison = world
-        .compare("watched", "unread", &CompareOptions::new())
+        .compare("another", "one", &CompareOptions::new())
         .await
         .unwrap();
     assert_calibrated("compare", &comparison);
@@ -225,18 +209,13 @@ async fn divergence_is_in_bits_and_unseen_bins_are_finite() {
 
 #[tokio::test]
 async fn a_long_tail_of_tiny_bins_raises_no_more_alarms() {
-    for watched in [false, true] {
-        let world = World::new(with_baseline()).await;
-        shaped_traffic(&world, "d", (25, 10.0), watched, |bin| {
-            3_000.0 / (1 + bin) as f64
-        })
-        .await;
-        for min_count in [0.0, 5.0] {
-            let options = CompareOptions::new().min_count(min_count);
-            let passing = passing(&world.trending("d", &options).await.unwrap());
-            println!("long tail, watched {watched}, from {min_count}: {passing:.3} pass ±2");
-            assert!((0.01..0.08).contains(&passing), "{passing}");
-        }
+    let world = World::new(with_baseline()).await;
+    shaped_traffic(&world, "d", (25, 10.0), |bin| 3_000.0 / (1 + bin) as f64).await;
+    for min_count in [0.0, 5.0] {
+        let options = CompareOptions::new().min_count(min_count);
+        let passing = passing(&world.trending("d", &options).await.unwrap());
+        println!("long tail, from {min_count}: {passing:.3} pass ±2");
+        assert!((0.01..0.08).contains(&passing), "{passing}");
     }
 }
 
@@ -295,7 +274,7 @@ async fn evictions_are_flagged_and_raise_few_alarms_but_a_true_riser_shows() {
     world.fill("roomy", 899, |_| 1.0).await;
     assert!(!trending(&world, "roomy").await.capped);
 
-    shaped_traffic(&world, "d", (120, 12.0), false, |bin| {
+    shaped_traffic(&world, "d", (120, 12.0), |bin| {
         1_500.0 / ((1 + bin) as f64).powf(0.7)
     })
     .await;

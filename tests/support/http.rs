@@ -106,6 +106,11 @@ impl Http {
         self.send("DELETE", path, "")
     }
 
+    /// Deletes all of a distribution or a catalog.
+    pub fn delete_whole(&self, path: &str) -> Reply {
+        self.delete(&format!("{path}?whole=true"))
+    }
+
     /// The value of one series of `/metrics`, named without the common prefix.
     #[track_caller]
     pub fn metric(&self, series: &str) -> f64 {

@@ -12,7 +12,7 @@ import { empty, problem } from './states.js';
 
 const FEW_BARS = 10;
 const EXPLANATION =
-  'These are expected counts: what is left of the events on average, now that they have faded. So a count can have a fraction. Unless the policy prunes, none is shown below 1.';
+  'These are expected counts: what is left of the events on average, now that they have faded. So a count can have a fraction.';
 
 /** @param {string} name */
 export function firstEvent(name) {

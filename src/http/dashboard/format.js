@@ -51,6 +51,7 @@ export function amount(value) {
  * @param {number} value
  */
 export function exact(value) {
+  if (value > 0 && value < 1e-6) return value.toExponential(1);
   return (value < 0.1 ? small : value < 100 ? hundredths : tenths).format(value);
 }
 

@@ -1,6 +1,6 @@
 //! Changing and inspecting catalogs.
 
-use super::distributions::{ListParameters, list_options};
+use super::distributions::{ListParameters, Whole, list_options};
 use crate::api::{Deleted, ItemPatch, NewItem, OneOrMany, Stored, parse_object};
 use crate::error::{Error, Result, quoted};
 use crate::feed::CatalogSummary;
@@ -142,10 +142,10 @@ pub(in crate::http) async fn delete_item(request: Request) -> HandlerResult {
 
 /// Delete a catalog, with its policy, its blocks and what it has learned
 #[utoipa::path(delete, path = "/v1/catalogs/{name}", tag = "catalogs",
-    params(("name" = String, Path)),
+    params(("name" = String, Path), Whole),
     responses((status = 200, description = "It is gone", body = Deleted)))]
 pub(in crate::http) async fn delete_catalog(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    Whole::check(&request, "catalog")?;
     let deleted = request.service().delete_catalog(request.name()).await?;
     deletion(deleted, || format!("catalog {}", quoted(request.name())))
 }

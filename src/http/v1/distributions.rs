@@ -4,7 +4,7 @@ use super::maybe;
 use crate::api::{Deleted, parse_object};
 use crate::distribution::Policy;
 use crate::distribution::PolicyChange;
-use crate::error::{Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::http::json_list;
 use crate::http::request::Request;
 use crate::http::response::{HandlerResult, deletion, json};
@@ -81,19 +81,44 @@ pub(in crate::http) async fn put_policy(mut request: Request) -> HandlerResult {
     ))
 }
 
+/// The confirmation that deleting all of something takes. Clients rewrite `…/bins/..` to the path of
+/// the distribution itself, and `…/items/..` to the catalog's.
+#[derive(utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+#[expect(dead_code, reason = "the field only describes the parameter")]
+pub(super) struct Whole {
+    /// Must be `true`, so that a path that was rewritten deletes nothing.
+    #[param(example = true)]
+    whole: bool,
+}
+
+impl Whole {
+    pub(super) fn check(request: &Request, what: &str) -> Result<(), Error> {
+        let query = request.query(&["whole"])?;
+        if query.choice("whole", [("false", false), ("true", true)])? {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "this would delete the whole {what} {}; add whole=true if that is meant. A name \
+             such as .. goes in the query, with - in its place in the path",
+            quoted(request.name())
+        )))
+    }
+}
+
 /// Delete a distribution and its baseline
 #[utoipa::path(delete, path = "/v1/distributions/{name}", tag = "distributions",
-    params(("name" = String, Path)),
+    params(("name" = String, Path), Whole),
     responses((status = 200, description = "It is gone", body = Deleted)))]
 pub(in crate::http) async fn delete_distribution(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    Whole::check(&request, "distribution")?;
     let deleted = request.service().delete(request.name()).await?;
     deletion(deleted, || {
         format!("distribution {}", quoted(request.name()))
     })
 }
 
-/// Delete a bin from a distribution and its baseline
+/// Delete a bin from a distribution and its baseline, and erase its name from a watch
 #[utoipa::path(delete, path = "/v1/distributions/{name}/bins/{bin}", tag = "distributions",
     params(("name" = String, Path), ("bin" = String, Path)),
     responses((status = 200, description = "It is gone", body = Deleted)))]

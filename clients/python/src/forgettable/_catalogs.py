@@ -67,7 +67,7 @@ class Catalogs:
     @operation
     def delete_catalog(self, name: Name) -> Plan[None]:
         """Deletes a catalog."""
-        yield Request("DELETE", _ONE, {"name": name})
+        yield Request("DELETE", _ONE, {"name": name, "whole": True})
 
     @operation
     def catalog_summary(self, name: Name) -> Plan[CatalogSummary]:

@@ -159,7 +159,7 @@ class Distributions:
     @operation
     def delete(self, name: Name) -> Plan[None]:
         """Deletes a distribution, with all that is kept on it. The name is never a pattern."""
-        yield Request("DELETE", _ONE, {"name": name})
+        yield Request("DELETE", _ONE, {"name": name, "whole": True})
 
     @operation
     def delete_bin(self, name: Name, bin: Name) -> Plan[None]:

@@ -13,7 +13,7 @@ def _plain(value: object) -> object:
         # A naive datetime is local time, as everywhere in Python.
         return value.astimezone(UTC).isoformat()
     if isinstance(value, timedelta):
-        # Where a time is taken too, as in `since`, a bare number would be Unix seconds.
+        # Where a time is taken too, as in `since`, a bare 0 would be the year 1970.
         return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
     if isinstance(value, UUID):
         return str(value)
