@@ -12,6 +12,7 @@ mod load;
 mod logs;
 mod memory;
 mod patterns;
+mod replicas;
 mod sampler;
 mod spread;
 mod stalls;
@@ -64,6 +65,7 @@ struct Plan {
 enum Part {
     Sampler,
     Throughput,
+    Replicas,
     Growth,
     Logs,
     Spread,
@@ -119,6 +121,7 @@ fn main() {
         match part {
             Part::Sampler => sampler::run(&plan),
             Part::Throughput => throughput::run(&plan),
+            Part::Replicas => replicas::run(&plan),
             Part::Logs => logs::run(&plan),
             Part::Spread => spread::run(&plan),
             Part::Stalls => stalls::run(&plan),

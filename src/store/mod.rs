@@ -87,6 +87,7 @@ impl Store {
             metrics,
         });
         tokio::spawn(keep_probing(Arc::downgrade(&store)));
+        tokio::spawn(redis::keep_reviewing(Arc::downgrade(&store)));
         tokio::spawn(checks::keep_checking(Arc::downgrade(&store)));
         tokio::spawn(staging::keep_discarding_abandoned(Arc::downgrade(&store)));
         Ok(store)

@@ -162,18 +162,16 @@ fn a_lack_of_replicas_is_one_problem() {
 }
 
 #[test]
-fn replicas_that_writes_do_not_wait_for_are_warned_of() {
+fn writes_wait_for_replicas_and_fewer_is_warned_of() {
     let setup = Sentinels::start();
     let flags = setup.flags();
     let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
     let with = |flag| doctor(&[&flags[..], &[flag]].concat());
     let report = doctor(&flags);
     report.has("topology", "ok", "3 sentinels");
-    report.has("replicas", "warning", "--wait-replicas to 1");
-    report.has("replicas", "warning", "min-replicas-to-write");
+    report.has("replicas", "ok", "1 of 1");
     with("--wait-replicas=1").has("replicas", "ok", "1 of 1");
-    setup.servers[0].run("CONFIG SET min-replicas-to-write 1");
-    doctor(&flags).has("replicas", "warning", "min-replicas-max-lag");
+    with("--wait-replicas=0").has("replicas", "warning", "do without --wait-replicas");
     doctor(&flags[2..]).has("topology", "warning", "every sentinel");
     let mut hasty = forgettable();
     hasty.args(["doctor", "--wait-replicas=2"]).args(&flags);

@@ -1,10 +1,13 @@
-//! A Redis that may evict keys, or does, is reported in the log and the metrics.
+//! A Redis that may evict keys, or does, is refused, and reported in the log and the metrics.
 
 use crate::common::*;
-use crate::support::{Redis, wait_until};
+use crate::doctor::doctor;
+use crate::support::{Redis, Server, wait_until};
+
+const ALLOW: &str = "--allow-eviction";
 
 #[test]
-fn every_policy_but_noeviction_is_warned_of_at_the_start() {
+fn every_policy_but_noeviction_is_refused_at_the_start_unless_allowed() {
     let redis = Redis::start();
     for policy in [
         "noeviction",
@@ -17,14 +20,54 @@ fn every_policy_but_noeviction_is_warned_of_at_the_start() {
         "volatile-ttl",
     ] {
         redis.run(&format!("CONFIG SET maxmemory-policy {policy}"));
-        let server = serve(&redis.url(), &[PATIENT]);
-        let (log, evicts) = (server.log(), policy != "noeviction");
+        let evicts = policy != "noeviction";
+        if evicts {
+            let said = refusal(&mut serve_command(&["--redis-url", &redis.url(), PATIENT]));
+            assert!(said.contains(policy) && said.contains(ALLOW), "{said}");
+        }
+        let server = serve(&redis.url(), &[PATIENT, ALLOW]);
+        let log = server.log();
         let warning = format!("WARN maxmemory-policy is {policy}");
         assert_eq!(log.contains(&warning), evicts, "{log}");
         assert_eq!(log.contains("count twice"), policy.starts_with("volatile"));
         assert_eq!(server.metric("redis_may_evict"), f64::from(evicts));
         server.post(ADD, ONE).ok();
     }
+}
+
+#[test]
+fn the_library_and_doctor_refuse_it_too() {
+    let redis = Redis::start_with(&["--maxmemory-policy", "volatile-lru"]);
+    let url = redis.url();
+    let report = doctor(&["--redis-url", &url]);
+    report.has("eviction", "problem", ALLOW);
+    let report = doctor(&["--redis-url", &url, ALLOW]);
+    report.has("eviction", "warning", "volatile-lru");
+    assert!(report.is_fit());
+
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let connect = |allowed| {
+        let config = forgettable::Config::new(&url).allow_eviction(allowed);
+        runtime.block_on(forgettable::Service::connect(config))
+    };
+    let error = connect(false).err().unwrap();
+    assert_eq!(error.kind(), forgettable::ErrorKind::InvalidInput);
+    assert!(error.to_string().contains("Config::allow_eviction"));
+    assert!(connect(true).is_ok());
+}
+
+#[test]
+fn one_that_was_away_at_the_start_gets_no_write_until_it_is_put_right() {
+    let mut redis = Redis::start_with(&["--maxmemory-policy", "allkeys-lru"]);
+    redis.kill();
+    let server = Server::on(&redis, &[AGES, PATIENT]);
+    redis.restart();
+    assert_503(&server.post(ADD, ONE), "unavailable", "may evict keys");
+    assert_503(&server.get("/readyz"), "unavailable", ALLOW);
+    assert!(redis.keys().is_empty());
+    redis.run("CONFIG SET maxmemory-policy noeviction");
+    wait_until_ready(&server);
+    server.post(ADD, ONE).ok();
 }
 
 #[test]
@@ -42,6 +85,7 @@ fn a_change_of_policy_and_evicted_keys_are_noticed_while_running() {
         server.metric("redis_evicted_keys_total") == evicted
             && server.metric("redis_may_evict") == 1.0
     });
+    assert_503(&server.post(ADD, ONE), "unavailable", "may evict keys");
 
     redis.run("CONFIG SET maxmemory-policy noeviction");
     wait_until("the remedy is noticed", || {
@@ -70,7 +114,12 @@ fn the_policy_is_found_by_either_info_or_config_and_is_otherwise_unknown() {
             .map(|name| format!("rename-command {name} \"\"\n"));
         let config = renames.collect::<String>() + "maxmemory-policy allkeys-lru";
         let redis = Redis::configured(&config, &[]);
-        let server = serve(&redis.url(), &[PATIENT]);
+        let mut flags = vec![PATIENT];
+        if expected == 1 {
+            refusal(&mut serve_command(&["--redis-url", &redis.url(), PATIENT]));
+            flags.push(ALLOW);
+        }
+        let server = serve(&redis.url(), &flags);
         server.post(ADD, ONE).ok();
         assert_eq!(server.metric("redis_may_evict"), f64::from(expected));
         assert_eq!(server.log().contains("would go unnoticed"), expected < 0);

@@ -2,6 +2,8 @@
 //!
 //! `FORGETTABLE_FAULT_ROUNDS` sets how often each strikes; `--nocapture` shows the ledgers.
 
+mod replicas;
+
 use crate::common::{AGES, wait_until_ready};
 use crate::ledger;
 use crate::support::cluster::Cluster;
@@ -147,22 +149,30 @@ fn a_cluster_is_resharded() {
 #[test]
 fn a_cluster_fails_over() {
     let mut cluster = Cluster::start();
-    let seed = format!("--redis-url={}", cluster.nodes[0].url());
-    let instances = Instances::with(vec![seed, "--wait-replicas=1".to_owned()]);
+    let instances = Instances::on(&cluster.nodes[0].url());
     let mut round = 0;
     ledger::run("cluster failover", &instances.clients(), |ledger| {
         let name = ledger.busy_name();
         let old = cluster.owner(&name);
         let heir = (old + 3) % 6;
+        round += 1;
+        if round % 3 == 0 {
+            wait_until("the planned failover is done", || {
+                let _ = cluster.nodes[heir].try_command::<()>(&["CLUSTER", "FAILOVER"]);
+                ledger.wait_for_writes(20);
+                cluster.nodes[heir].info("role") == "master"
+            });
+            cluster.wait_until_whole();
+            return cluster.owner(&name) == heir;
+        }
         // The replica is cut off first, so that the old primary holds writes that it never gets.
-        let (doubts, sent) = (ledger.doubts(), ledger.sent());
+        let (setbacks, sent) = (ledger.setbacks(), ledger.sent());
         cluster.nodes[heir].run("CONFIG SET masterauth wrong");
         cluster.nodes[heir].run("CLIENT KILL TYPE master");
         wait_until("writes go unreplicated", || {
-            ledger.doubts() > doubts || ledger.sent() > sent + 100
+            ledger.setbacks() > setbacks || ledger.sent() > sent + 100
         });
-        round += 1;
-        let kills = round % 2 == 1;
+        let kills = round % 3 == 1;
         if kills {
             for node in &cluster.nodes {
                 node.run("CONFIG SET cluster-node-timeout 1500 cluster-replica-validity-factor 0");
@@ -183,28 +193,24 @@ fn a_cluster_fails_over() {
         });
         cluster.nodes[heir].command::<()>(&["CONFIG", "SET", "masterauth", ""]);
         cluster.wait_until_whole();
-        cluster.owner(&name) == heir && ledger.doubts() > doubts
+        cluster.owner(&name) == heir && ledger.setbacks() > setbacks
     });
 }
 
 #[test]
 fn sentinels_fail_over() {
     let mut setup = Sentinels::start();
-    let instances = Instances::with([setup.flags(), vec!["--wait-replicas=1".to_owned()]].concat());
+    let instances = Instances::with(setup.flags());
     let mut round = 0;
     ledger::run("Sentinel failover", &instances.clients(), |ledger| {
-        let (old, doubts) = (setup.primary(), ledger.doubts());
+        let (old, setbacks) = (setup.primary(), ledger.setbacks());
         round += 1;
         let kills = round % 2 == 1;
         if kills {
             setup.servers[old].kill();
         } else {
             // The old primary lives on, and takes writes that will be thrown away.
-            wait_until("a sentinel agrees to fail over", || {
-                setup.sentinels[0]
-                    .try_command::<()>(&["SENTINEL", "FAILOVER", MASTER])
-                    .is_ok()
-            });
+            setup.fail_over();
         }
         wait_until("the replica takes over", || setup.primary() != old);
         if kills {
@@ -212,6 +218,34 @@ fn sentinels_fail_over() {
         }
         follow(&setup.servers[old], &setup.servers[1 - old]);
         ledger.wait_for_writes(10);
-        ledger.doubts() > doubts
+        ledger.setbacks() > setbacks
     });
+}
+
+#[test]
+fn sentinels_promote_one_of_two_replicas() {
+    let setup = Sentinels::<3>::of();
+    let instances = Instances::with(setup.flags());
+    let lost = ledger::losses("two replicas", 1, &instances.clients(), |ledger| {
+        // The other replica goes on confirming writes, which the promoted one never gets.
+        setup.servers[2].run("CONFIG SET replica-priority 0");
+        wait_until("the sentinel knows which to promote", || {
+            let replicas: Vec<Vec<String>> =
+                setup.sentinels[0].command(&["SENTINEL", "REPLICAS", MASTER]);
+            replicas
+                .concat()
+                .windows(2)
+                .any(|pair| pair == ["slave-priority", "0"])
+        });
+        let (setbacks, sent) = (ledger.setbacks(), ledger.sent());
+        setup.servers[1].run("CONFIG SET masterauth wrong");
+        setup.servers[1].run("CLIENT KILL TYPE master");
+        wait_until("writes go unreplicated", || {
+            ledger.setbacks() > setbacks || ledger.sent() > sent + 100
+        });
+        setup.fail_over();
+        wait_until("the replica takes over", || setup.primary() == 1);
+        true
+    });
+    assert!(lost.is_empty(), "{lost:?}");
 }

@@ -37,6 +37,7 @@ pub struct Ledger {
     entries: Mutex<Vec<(usize, Told)>>,
     acknowledged: AtomicUsize,
     doubts: AtomicUsize,
+    refusals: AtomicUsize,
     /// Retries that found their first attempt counted.
     repeats: AtomicUsize,
     stopping: AtomicBool,
@@ -110,6 +111,11 @@ impl Ledger {
         self.doubts.load(SeqCst)
     }
 
+    /// Attempts that were left in doubt or refused.
+    pub fn setbacks(&self) -> usize {
+        self.doubts() + self.refusals.load(SeqCst)
+    }
+
     pub fn repeats(&self) -> usize {
         self.repeats.load(SeqCst)
     }
@@ -172,6 +178,8 @@ impl Ledger {
             .fetch_add((told == Told::Counted).into(), SeqCst);
         self.doubts
             .fetch_add((told == Told::Unknown).into(), SeqCst);
+        self.refusals
+            .fetch_add((told == Told::NotCounted).into(), SeqCst);
         told
     }
 

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::common::*;
@@ -119,6 +119,115 @@ fn any_directory_will_do() {
         assert!(dir.join("appendonlydir").is_dir());
         assert_eq!(fs::metadata(dir).unwrap().permissions().mode() & 0o077, 0);
     }
+}
+
+fn mode(path: &Path) -> u32 {
+    fs::metadata(path).unwrap().permissions().mode() & 0o7777
+}
+
+fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+}
+
+/// Everything in a directory, at any depth.
+fn contents(dir: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).into_iter().flatten();
+    let paths = paths.map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(|path| [contents(&path), vec![path]].concat())
+        .collect()
+}
+
+#[test]
+fn a_directory_that_others_could_read_becomes_private_with_its_old_files() {
+    let dir = tempfile::tempdir().unwrap();
+    for round in 1..=2 {
+        for path in contents(dir.path()) {
+            set_mode(&path, 0o755);
+        }
+        set_mode(dir.path(), 0o755);
+        let mut server = Server::run(&mut command(dir.path()));
+        server.post(ADD, ONE).ok();
+        assert_eq!(total(&server, "d"), f64::from(round));
+        assert_eq!(mode(dir.path()), 0o700);
+        let files = contents(dir.path());
+        assert!(files.len() >= 8, "{files:?}");
+        for path in files {
+            assert_eq!(mode(&path) & 0o077, 0, "{path:?}");
+        }
+        assert!(server.terminate().success());
+    }
+}
+
+#[test]
+fn in_a_shared_directory_only_our_own_files_become_private() {
+    let dir = tempfile::tempdir().unwrap();
+    let theirs = dir.path().join("notes.txt");
+    fs::write(&theirs, "theirs").unwrap();
+    set_mode(&theirs, 0o644);
+    set_mode(dir.path(), 0o777);
+    let mut server = Server::run(&mut command(dir.path()));
+    for path in contents(dir.path()) {
+        assert_eq!(mode(&path) & 0o077 == 0, path != theirs, "{path:?}");
+    }
+    assert_eq!(mode(dir.path()), 0o777);
+    assert!(server.terminate().success());
+
+    let log = dir.path().join("redis.log");
+    fs::remove_file(&log).unwrap();
+    std::os::unix::fs::symlink(&theirs, log).unwrap();
+    assert!(refusal(&mut command(dir.path())).contains("is a link"));
+    assert_eq!(fs::read_to_string(theirs).unwrap(), "theirs");
+}
+
+fn run_on_private_redis<T: redis::FromRedisValue>(dir: &Path, words: &[&str]) -> T {
+    let url = format!("unix://{}", dir.join("redis.sock").display());
+    let mut connection = redis::Client::open(url).unwrap().get_connection().unwrap();
+    redis::Cmd::new().arg(words).query(&mut connection).unwrap()
+}
+
+fn setting(dir: &Path, name: &str) -> String {
+    run_on_private_redis::<(String, String)>(dir, &["CONFIG", "GET", name]).1
+}
+
+#[test]
+fn it_has_a_memory_limit_and_keeps_it_through_a_restart() {
+    let dir = tempfile::tempdir().unwrap();
+    let server = Server::run(&mut command(dir.path()));
+    let limit = setting(dir.path(), "maxmemory");
+    assert!(limit.parse::<u64>().unwrap() > 1 << 20, "{limit}");
+    let old = redis_pid(dir.path());
+    signal(old, "KILL");
+    wait_until("another runs", || redis_pid(dir.path()) != old);
+    wait_until_ready(&server);
+    assert_eq!(setting(dir.path(), "maxmemory"), limit);
+    assert_eq!(setting(dir.path(), "maxmemory-policy"), "noeviction");
+}
+
+#[test]
+fn data_that_is_past_the_limit_still_opens() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut server = Server::run(&mut command(dir.path()));
+    server.post(ADD, ONE).ok();
+    assert!(server.terminate().success());
+
+    // This Redis starts under a limit that its data passes, as it does after a crash when full.
+    let script =
+        "printf '#!/bin/sh\\nexec %s \"$@\" --maxmemory 1\\n' \"$0\" >redis-server; chmod +x *";
+    let programs = tempfile::tempdir().unwrap();
+    let mut write = Command::new("sh");
+    write
+        .args(["-c", script])
+        .arg(crate::support::redis::program());
+    assert!(write.current_dir(&programs).status().unwrap().success());
+    let path = format!(
+        "{}:{}",
+        programs.path().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let server = Server::run(command(dir.path()).env("PATH", path));
+    assert_eq!(total(&server, "d"), 1.0);
+    server.post(ADD, ONE).ok();
 }
 
 #[test]

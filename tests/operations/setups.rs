@@ -139,7 +139,7 @@ fn everything_works_through_sentinels_with_passwords_of_their_own() {
         *flag = flag.replace("redis://", "redis://asker:watchword@");
     }
     let mut flags: Vec<&str> = flags.iter().map(String::as_str).collect();
-    flags.extend([AGES, PATIENT, "--wait-replicas=1"]);
+    flags.extend([AGES, PATIENT]);
     flags.extend(["--redis-username=forgettable", "--redis-password=PASSWORD"]);
     // The first one that it will ask is gone.
     setup.sentinels[0].kill();

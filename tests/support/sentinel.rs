@@ -1,22 +1,19 @@
-//! A primary, a replica and three sentinels on loopback.
+//! A primary, its replicas and three sentinels on loopback.
 
 use super::proxy::Proxy;
 use super::{Redis, eventually, wait_until};
 
 pub const MASTER: &str = "main";
 
-pub struct Sentinels {
+pub struct Sentinels<const SERVERS: usize = 2> {
     /// At the start, the first is the primary.
-    pub servers: [Redis; 2],
+    pub servers: [Redis; SERVERS],
     pub sentinels: [Redis; 3],
 }
 
 impl Sentinels {
     pub fn start() -> Self {
-        let servers = [Redis::on_port(&[]), Redis::on_port(&[])];
-        follow(&servers[1], &servers[0]);
-        let port = servers[0].port();
-        Self::watching(servers, port)
+        Self::of()
     }
 
     /// Each server is behind a proxy, which is the only way to it that anyone else is told of.
@@ -32,8 +29,19 @@ impl Sentinels {
         follow_port(&servers[1], proxies[0].port());
         (Self::watching(servers, proxies[0].port()), proxies)
     }
+}
 
-    fn watching(servers: [Redis; 2], primary_port: u16) -> Self {
+impl<const SERVERS: usize> Sentinels<SERVERS> {
+    pub fn of() -> Self {
+        let servers = [(); SERVERS].map(|()| Redis::on_port(&[]));
+        for replica in &servers[1..] {
+            follow(replica, &servers[0]);
+        }
+        let port = servers[0].port();
+        Self::watching(servers, port)
+    }
+
+    fn watching(servers: [Redis; SERVERS], primary_port: u16) -> Self {
         // Only the first can reach its quorum and stand for leader, so votes are never split.
         let sentinels = [2, 4, 4].map(|quorum| {
             let config = format!(
@@ -46,8 +54,9 @@ impl Sentinels {
             sentinel
         });
         for sentinel in &sentinels {
-            wait_until("the sentinels know each other and the replica", || {
-                sentinel.info("master0").ends_with("slaves=1,sentinels=3")
+            wait_until("the sentinels know each other and the replicas", || {
+                let all = format!("slaves={},sentinels=3", SERVERS - 1);
+                sentinel.info("master0").ends_with(&all)
             });
         }
         // A sentinel demotes a replica that has called itself a primary for four of its publish
@@ -67,13 +76,34 @@ impl Sentinels {
             .collect()
     }
 
+    /// The same, as a user who may ask the sentinels nothing but the primary's address.
+    pub fn flags_of_limited_user(&self) -> Vec<String> {
+        for sentinel in &self.sentinels {
+            sentinel
+                .run("ACL SETUSER asker on >word +hello +ping +sentinel|get-master-addr-by-name");
+        }
+        for server in &self.servers {
+            server.run("ACL SETUSER asker on >word ~* +@all");
+        }
+        let sign_in = |flag: &String| flag.replace("redis://", "redis://asker:word@");
+        self.flags().iter().map(sign_in).collect()
+    }
+
+    /// Begins a planned failover.
+    pub fn fail_over(&self) {
+        wait_until("a sentinel agrees to fail over", || {
+            let order = ["SENTINEL", "FAILOVER", MASTER];
+            self.sentinels[0].try_command::<()>(&order).is_ok()
+        });
+    }
+
     /// The place in `servers` of the primary, once all the sentinels name the same.
     pub fn primary(&self) -> usize {
         self.primary_among(self.servers.each_ref().map(Redis::port))
     }
 
     /// The same, for servers that the sentinels know by other ports.
-    pub fn primary_among(&self, known_ports: [u16; 2]) -> usize {
+    pub fn primary_among(&self, known_ports: [u16; SERVERS]) -> usize {
         eventually("the sentinels agree", || {
             let ports = self.sentinels.each_ref().map(|sentinel| {
                 let question = ["SENTINEL", "GET-MASTER-ADDR-BY-NAME", MASTER];

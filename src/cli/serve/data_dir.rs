@@ -1,8 +1,11 @@
 //! The private Redis's directory: where it is, who may use it, and room on its disk.
 
+mod privacy;
+
 use std::env;
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +17,8 @@ use crate::limits::MIB;
 const POLL: Duration = Duration::from_millis(20);
 /// How often to look whether the Redis of the last run has ended: for 15 s in all.
 const PREDECESSOR_POLLS: u32 = 750;
+const LOCK_FILE: &str = "serve.lock";
+pub(super) const LOG_FILE: &str = "redis.log";
 const RESERVE_FILE: &str = "reserve";
 const RESERVE_BYTES: usize = 4 * MIB;
 const TEST_BYTES: usize = 64 << 10;
@@ -30,15 +35,20 @@ pub(in crate::cli) fn or_default(given: Option<&Path>) -> Result<PathBuf, CliErr
     Ok(base.ok_or_else(no_home)?.join("forgettable"))
 }
 
-/// Locks the directory for this process. Gives the locked file, and Redis's emptied log.
+fn open_private(path: &Path) -> io::Result<File> {
+    File::options()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(path)
+}
+
+/// Makes the directory private, and locks it for this process. Gives the locked file, and Redis's
+/// emptied log.
 pub(super) async fn claim(dir: &Path) -> Result<(File, File), CliError> {
     let failed = || CliError::io(format!("lock the data directory {}", dir.display()));
-    let open = |name| {
-        File::options()
-            .create(true)
-            .append(true)
-            .open(dir.join(name))
-    };
+    privacy::restrict(dir)?;
+    let open = |name| open_private(&dir.join(name));
     let locked = |file: &File| match file.try_lock() {
         Ok(()) => Ok(true),
         Err(TryLockError::WouldBlock) => Ok(false),
@@ -50,12 +60,12 @@ pub(super) async fn claim(dir: &Path) -> Result<(File, File), CliError> {
             "{dir} is in use by {by}; stop that, or give another --data-dir"
         ))
     };
-    let claim = open("serve.lock").map_err(failed())?;
+    let claim = open(LOCK_FILE).map_err(failed())?;
     if !locked(&claim)? {
         return Err(in_use("another `forgettable serve`"));
     }
     // After a kill -9, the Redis of the last run may still be flushing.
-    let log = open("redis.log").map_err(failed())?;
+    let log = open(LOG_FILE).map_err(failed())?;
     for _ in 0..PREDECESSOR_POLLS {
         if locked(&log)? {
             log.set_len(0).map_err(failed())?;
@@ -75,7 +85,10 @@ pub(in crate::cli) fn test_writing(dir: &Path) -> Result<(), CliError> {
 /// Sets some of the disk aside, if there is room. With `appendfsync everysec`, Redis acknowledges
 /// the writes that first meet a full disk, and keeps them in memory until there is room again.
 pub(super) fn reserve_space(dir: &Path) {
-    if fs::write(dir.join(RESERVE_FILE), vec![1; RESERVE_BYTES]).is_err() {
+    release_space(dir);
+    let reserve = open_private(&dir.join(RESERVE_FILE));
+    let written = reserve.and_then(|mut file| file.write_all(&vec![1; RESERVE_BYTES]));
+    if written.is_err() {
         release_space(dir);
     }
 }

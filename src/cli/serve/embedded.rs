@@ -1,5 +1,7 @@
 //! The private Redis: a child on a Unix socket that is restarted if it dies, and dies with us.
 
+mod maxmemory;
+
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -20,11 +22,14 @@ use tokio::time::{Instant, sleep, timeout};
 use super::settings::Fsync;
 use super::{data_dir, program};
 use crate::cli::error::CliError;
+use crate::limits::MIB;
 
 /// A shell script that starts a watcher in the background, and then replaces itself with Redis.
 /// The watcher reads a pipe from this process. The pipe closes however this process ends, even
 /// at kill -9, and the watcher then stops Redis. A line on the pipe makes it leave Redis alone.
+/// The umask keeps other users out of every file that Redis makes.
 const GUARD: &str = r#"
+umask 077
 exec 3<&0
 (
   read -r _ <&3 && exit
@@ -56,6 +61,8 @@ struct Launch {
     dir: PathBuf,
     socket: PathBuf,
     fsync: &'static str,
+    /// In bytes. It is 0, for no limit, until the data has first been loaded.
+    maxmemory: u64,
     /// Locked, and inherited by Redis, so that the lock lasts as long as Redis does.
     log: File,
 }
@@ -85,7 +92,7 @@ impl Embedded {
             .as_ref()
             .map_or(&*dir, TempDir::path)
             .join("redis.sock");
-        let launch = Launch {
+        let mut launch = Launch {
             program,
             dir,
             socket: socket.clone(),
@@ -93,6 +100,7 @@ impl Embedded {
                 Some(Fsync::Always) => "always",
                 Some(Fsync::Everysec) | None => "everysec",
             },
+            maxmemory: 0,
             log,
         };
         let mut running = launch.spawn().map_err(CliError::io("start Redis"))?;
@@ -103,6 +111,10 @@ impl Embedded {
                 return Err(launch.failure());
             }
         }
+        let limited = limit_memory(&socket).await;
+        launch.maxmemory = limited.map_err(CliError::io("limit the private Redis's memory"))?;
+        let maxmemory_mib = launch.maxmemory / MIB as u64;
+        tracing::info!(maxmemory_mib, "the private Redis has started");
         tracing::info!("the data is in {}", launch.dir.display());
         data_dir::reserve_space(&launch.dir);
         let (stop, stopping) = oneshot::channel();
@@ -193,6 +205,8 @@ impl Launch {
                 "--save",
                 "",
             ])
+            .args(["--maxmemory-policy", "noeviction", "--maxmemory"])
+            .arg(self.maxmemory.to_string())
             // Redis 7 would otherwise hold every client while it frees a large key that has expired.
             .args(["--lazyfree-lazy-expire", "yes"])
             .current_dir(&self.dir)
@@ -214,7 +228,7 @@ impl Launch {
         if let Err(error) = data_dir::test_writing(&self.dir) {
             return error;
         }
-        let log = fs::read_to_string(self.dir.join("redis.log")).unwrap_or_default();
+        let log = fs::read_to_string(self.dir.join(data_dir::LOG_FILE)).unwrap_or_default();
         let lines: Vec<&str> = log.lines().collect();
         let last = lines[lines.len().saturating_sub(5)..].join("\n");
         let program = self.program.display();
@@ -245,6 +259,25 @@ async fn until_loaded(socket: &Path) {
     while !(ask(socket, "PING").await).is_ok_and(|answer| answer.starts_with("+PONG")) {
         sleep(POLL).await;
     }
+}
+
+/// Sets `maxmemory` to suit the machine and the data that Redis has loaded, and returns it.
+async fn limit_memory(socket: &Path) -> io::Result<u64> {
+    let info = ask(socket, "INFO memory").await?;
+    let bytes = |field: &str| {
+        let value = info.lines().find_map(|line| line.strip_prefix(field));
+        value.and_then(|value| value.parse::<u64>().ok())
+    };
+    // Redis reports 0 on a system whose memory it cannot measure.
+    let Some(physical) = bytes("total_system_memory:").filter(|&bytes| bytes > 0) else {
+        return Ok(0);
+    };
+    let limit = maxmemory::choose(physical, bytes("used_memory:").unwrap_or(0));
+    let answer = ask(socket, &format!("CONFIG SET maxmemory {limit}")).await?;
+    if !answer.starts_with("+OK") {
+        return Err(io::Error::other(answer));
+    }
+    Ok(limit)
 }
 
 /// Whether Redis holds writes that it has acknowledged and failed to put on disk.

@@ -11,8 +11,9 @@ pub(super) enum Need {
     /// To open a connection, so a server that can be asked has allowed it already.
     ToConnect,
     InCluster,
+    /// The check of replicas reports its lack, unless the user has asked to wait.
     ToWaitForReplicas,
-    /// Only by the checks, which do without it.
+    /// By the checks and to count replicas, which both do without it.
     ToCheck,
 }
 

@@ -2,6 +2,7 @@
 
 mod commands;
 mod finding;
+mod replicas;
 mod rules;
 mod scripts;
 
@@ -60,9 +61,11 @@ impl Store {
         history.log_findings(rules::judge(&survey));
         history.count_evictions(&survey, &self.metrics);
         self.metrics.redis_may_evict.set(may_evict(&survey));
+        // The probe refuses such a Redis too, but may have failed for another reason first.
         if may_evict(&survey) == 1 && !survey.allow_eviction {
             return Err(Error::invalid(format!(
-                "Redis may evict keys; set its maxmemory-policy to noeviction, or give {}",
+                "Redis may evict keys; set its maxmemory-policy to noeviction, or accept the \
+                 loss with {}",
                 (survey.setting_name)(Setting::AllowEviction)
             )));
         }
@@ -86,15 +89,11 @@ impl Store {
 
 /// 1 if any primary may evict keys, 0 if none does, and -1 if one will not say.
 fn may_evict(survey: &Survey) -> i64 {
-    let mut policies = survey.primaries.iter().map(rules::eviction_policy);
-    match policies
-        .clone()
-        .flatten()
-        .any(|policy| policy != "noeviction")
-    {
-        true => 1,
-        false => -i64::from(policies.any(|policy| policy.is_none())),
+    let primaries = || survey.primaries.iter();
+    if primaries().any(|primary| primary.evicting_policy().is_some()) {
+        return 1;
     }
+    -i64::from(primaries().any(|primary| primary.eviction_policy().is_none()))
 }
 
 impl History {
@@ -142,7 +141,7 @@ pub(super) async fn keep_checking(store: Weak<Store>) {
     loop {
         tokio::time::sleep(CHECK_INTERVAL).await;
         let Some(store) = store.upgrade() else { return };
-        // A service that is running goes on: the check has logged what it found.
+        // The check has logged what it found, and writes are refused while Redis may evict.
         let _ = store.check().await;
     }
 }

@@ -2,6 +2,7 @@
 
 use super::commands::{self, Need};
 use super::finding::{Finding, Verdict};
+use super::replicas::replicas;
 use crate::error::Error;
 use crate::store::redis::{Arrangement, Primary, Setting, Survey};
 
@@ -19,9 +20,12 @@ const OTHER_SERVERS: [(&str, &str); 3] = [
 const ACL_REMEDY: &str = "grant the user the ACL rule in the manual, for the key prefix in use";
 /// A part of the probe's error when too few replicas confirmed its write.
 const UNCONFIRMED: &str = "replicas answered";
+/// The same, when writes are held back for a replica, and when Redis may evict keys.
+const HELD_BACK: &str = "held back";
+const MAY_EVICT: &str = "may evict keys";
 
 /// Remedies for a failed probe, by a part of its error.
-const PROBE_REMEDIES: [(&str, &str); 11] = [
+const PROBE_REMEDIES: [(&str, &str); 12] = [
     ("OOM", "raise maxmemory, or delete data"),
     ("READONLY", "give the address of the primary"),
     ("MISCONF", "free Redis's disk, and see its log"),
@@ -30,6 +34,7 @@ const PROBE_REMEDIES: [(&str, &str); 11] = [
         "bring back a replica, or lower min-replicas-to-write",
     ),
     (UNCONFIRMED, "bring back the replicas, or wait for fewer"),
+    (HELD_BACK, "bring back the replica"),
     ("NOPERM", ACL_REMEDY),
     // A refusal inside a script has no code. Redis 7.0 words it the first way, and later
     // versions and Valkey the second.
@@ -62,11 +67,17 @@ pub(super) fn judge_probe(outcome: &Result<(), Error>) -> Finding {
     finding.remedy(known.map_or("check the URL, and that Redis is running", |known| known.1))
 }
 
-/// Whether the probe failed only for a lack of replicas that one of `others` already reports.
+/// Whether the probe failed for a problem that one of `others` already reports.
 pub(super) fn is_explained_by(probe: &Finding, others: &[Finding]) -> bool {
-    let lacks_replicas =
-        |other: &Finding| other.check == "replicas" && other.verdict == Verdict::Problem;
-    probe.message.contains(UNCONFIRMED) && others.iter().any(lacks_replicas)
+    let causes = [
+        (UNCONFIRMED, "replicas"),
+        (HELD_BACK, "replicas"),
+        (MAY_EVICT, EVICTION),
+    ];
+    causes.iter().any(|(part, check)| {
+        let reports = |other: &Finding| other.check == *check && other.verdict == Verdict::Problem;
+        probe.message.contains(part) && others.iter().any(reports)
+    })
 }
 
 /// Every other finding. Primaries that have the same finding share one.
@@ -127,13 +138,8 @@ fn version(primary: &Primary, _: &Survey) -> Finding {
     }
 }
 
-pub(super) fn eviction_policy(primary: &Primary) -> Option<&str> {
-    let from_config = || primary.text("maxmemory-policy");
-    primary.text("maxmemory_policy").or_else(from_config)
-}
-
-fn eviction(primary: &Primary, _: &Survey) -> Finding {
-    let Some(policy) = eviction_policy(primary) else {
+fn eviction(primary: &Primary, survey: &Survey) -> Finding {
+    let Some(policy) = primary.eviction_policy() else {
         let message = "Redis does not tell its eviction policy, so eviction would go unnoticed";
         return Finding::new(EVICTION, Verdict::Warning, message)
             .remedy("allow INFO, or make sure that maxmemory-policy is noeviction");
@@ -142,11 +148,17 @@ fn eviction(primary: &Primary, _: &Survey) -> Finding {
         return Finding::new(EVICTION, Verdict::Ok, "maxmemory-policy is noeviction");
     }
     let harm = match policy.starts_with("volatile") {
-        true => "drops keys that expire, so a retried request can count twice",
+        true => "drops keys that expire, so mutes and alerts vanish and a retry can count twice",
         false => "drops whole distributions and catalogs, with no error",
     };
     let message = format!("maxmemory-policy is {policy}: a full Redis {harm}");
-    Finding::new(EVICTION, Verdict::Problem, message).remedy("set maxmemory-policy to noeviction")
+    let remedy = "set maxmemory-policy to noeviction";
+    if survey.allow_eviction {
+        return Finding::new(EVICTION, Verdict::Warning, message).remedy(remedy);
+    }
+    let allow = (survey.setting_name)(Setting::AllowEviction);
+    Finding::new(EVICTION, Verdict::Problem, message)
+        .remedy(format!("{remedy}, or accept the loss with {allow}"))
 }
 
 fn persistence(primary: &Primary, _: &Survey) -> Finding {
@@ -180,7 +192,7 @@ fn acl(primary: &Primary, survey: &Survey) -> Finding {
     let needed = commands::names(|need| match need {
         Need::Always => true,
         Need::InCluster => survey.arrangement == Arrangement::Cluster,
-        Need::ToWaitForReplicas => survey.wait_replicas > 0,
+        Need::ToWaitForReplicas => survey.wait_replicas > Some(0),
         Need::ToConnect | Need::ToCheck => false,
     });
     let missing: Vec<&str> = needed.filter(|name| primary.denies(name)).collect();
@@ -201,58 +213,6 @@ fn acl(primary: &Primary, survey: &Survey) -> Finding {
         .remedy(format!("grant it every key that begins with {prefix}"));
     }
     found(Verdict::Ok, "the user may run every command that is needed")
-}
-
-fn replicas(primary: &Primary, survey: &Survey) -> Finding {
-    let found = |verdict, message: &str| Finding::new("replicas", verdict, message);
-    let (wanted, wait) = (
-        survey.wait_replicas,
-        (survey.setting_name)(Setting::WaitReplicas),
-    );
-    let Some(count) = primary
-        .number("connected_slaves")
-        .map(|count| count as usize)
-    else {
-        return found(Verdict::Unknown, "Redis does not tell its replicas").remedy(format!(
-            "allow INFO; if it can fail over, only {wait} keeps acknowledged writes"
-        ));
-    };
-    // INFO has this field only while min-replicas-to-write is in force.
-    let stops_when_alone = primary.text("min_slaves_good_slaves").is_some();
-    let fails_over = matches!(
-        survey.arrangement,
-        Arrangement::Cluster | Arrangement::Sentinels(_)
-    );
-    let counts = format!("writes wait for {wanted} of {count} replicas");
-    match (count, wanted) {
-        _ if count < wanted => found(Verdict::Problem, &format!("{counts}, so none is confirmed"))
-            .remedy(format!("add replicas, or lower {wait}")),
-        (0, _) if fails_over => {
-            found(Verdict::Warning, "there is no replica to fail over to").remedy("add a replica")
-        }
-        (0, _) => found(Verdict::Ok, "no replicas"),
-        (_, 0) if stops_when_alone => found(
-            Verdict::Warning,
-            "a primary that is cut off from its replicas loses the writes that it acknowledges \
-             until min-replicas-max-lag has passed",
-        )
-        .remedy(format!("set {wait} to {count} to lose none")),
-        (_, 0) => found(
-            Verdict::Warning,
-            "a primary that is cut off from its replicas goes on acknowledging writes, and a \
-             failover loses them with no error",
-        )
-        .remedy(format!(
-            "set {wait} to {count} to lose none, or set min-replicas-to-write to 1 in Redis to \
-             lose only the first seconds"
-        )),
-        _ if wanted < count => found(
-            Verdict::Warning,
-            &format!("{counts}, so a failover to another replica can lose some"),
-        )
-        .remedy(format!("set {wait} to {count} to lose none")),
-        _ => found(Verdict::Ok, &counts),
-    }
 }
 
 fn clock(primary: &Primary, _: &Survey) -> Finding {
@@ -289,7 +249,7 @@ mod tests {
                 clock_lead: Some(clock_lead),
                 ..Primary::default()
             }],
-            wait_replicas: 1,
+            wait_replicas: Some(1),
             allow_eviction: false,
             setting_name: |_| "the setting",
         };

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use redis::{Pipeline, ServerError, Value};
 
-use super::call::Call;
+use super::call::{Call, Effect};
 use super::connection::{ConnectionError, describe};
 use super::node::{Node, Purpose};
+use super::replication::Wait;
 use super::router::Redis;
 use super::topology::{is_cross_slot, report};
 use crate::error::{Error, ErrorKind, Result};
@@ -27,6 +28,8 @@ pub(super) enum AttemptResult {
     Done(Result<Value>),
     /// It did not run, and cannot until its slot has finished moving to another node.
     Moving,
+    /// It was not sent, because its primary is short of a replica.
+    Held(Error),
     /// It did not run, or only read, so it may be sent again. `moved` says that the layout may
     /// be out of date.
     Again {
@@ -46,7 +49,11 @@ impl<'a> Attempt<'a> {
     }
 
     fn writes(&self) -> bool {
-        self.call.script.effect.is_visible()
+        self.effect().is_visible()
+    }
+
+    fn effect(&self) -> Effect {
+        self.call.script.effect
     }
 
     fn needs_asking(&self) -> bool {
@@ -71,30 +78,8 @@ impl Redis {
         node: Arc<Node>,
         attempts: Vec<Attempt<'a>>,
     ) -> Vec<(Attempt<'a>, AttemptResult)> {
-        let writes = attempts.iter().any(Attempt::writes);
-        let waits = writes && self.wait_replicas > 0;
-        let mut commands = Pipeline::with_capacity(attempts.len() + 1);
-        for attempt in &attempts {
-            if attempt.needs_asking() {
-                commands.cmd("ASKING");
-            }
-            commands.add_command(attempt.call.command(attempt.by_source));
-        }
-        if waits {
-            self.add_wait(&mut commands);
-        }
-
-        let purpose = if writes {
-            Purpose::Write
-        } else {
-            Purpose::Read
-        };
-        let replies = match node.lease(purpose).await {
-            Ok(mut lease) => lease.exchange(&commands).await.map_err(|f| (f, true)),
-            Err(fault) => Err((fault, false)),
-        };
-        let mut replies = match replies {
-            Ok(replies) => replies.into_iter(),
+        let (replies, unconfirmed) = match self.exchange(&node, &attempts).await {
+            Ok(answer) => answer,
             Err((fault, sent)) => {
                 let judged = attempts.into_iter().map(|mut attempt| {
                     let outcome = self.judge_fault(&node, &mut attempt, &fault, sent);
@@ -103,16 +88,17 @@ impl Redis {
                 return judged.collect();
             }
         };
-        let wait_failure = waits
-            .then(|| self.wait_failure(replies.next_back()))
-            .flatten();
+        let mut replies = replies.into_iter();
         let judged = attempts.into_iter().map(|mut attempt| {
             let reply = replies
                 .nth(usize::from(attempt.needs_asking()))
                 .unwrap_or_default();
-            let outcome = match (reply, &wait_failure) {
+            let outcome = match (reply, &unconfirmed) {
                 (Value::ServerError(error), _) => self.judge_refusal(&node, &mut attempt, &error),
-                (_, Some(cause)) => AttemptResult::Done(Err(self.unknown_outcome(&node, cause))),
+                (_, Some(cause)) => {
+                    let fault = std::io::Error::other(cause.as_str()).into();
+                    self.judge_fault(&node, &mut attempt, &fault, true)
+                }
                 (reply, None) => AttemptResult::Done(Ok(reply)),
             };
             (attempt, outcome)
@@ -120,20 +106,57 @@ impl Redis {
         judged.collect()
     }
 
-    pub(super) fn add_wait(&self, commands: &mut Pipeline) {
-        let timeout_ms = (self.timeout / 2).as_millis().max(1) as u64;
-        commands.cmd("WAIT").arg(self.wait_replicas).arg(timeout_ms);
+    /// Returns the replies, and why the replicas did not confirm them if they did not.
+    /// A fault comes with whether anything was sent.
+    async fn exchange(
+        &self,
+        node: &Arc<Node>,
+        attempts: &[Attempt<'_>],
+    ) -> Result<(Vec<Value>, Option<String>), (ConnectionError, bool)> {
+        let unsent = |fault| (fault, false);
+        let wait = self.admit(node, attempts).await.map_err(unsent)?;
+        let mut commands = Pipeline::with_capacity(attempts.len() + 2);
+        for attempt in attempts {
+            if attempt.needs_asking() {
+                commands.cmd("ASKING");
+            }
+            commands.add_command(attempt.call.command(attempt.by_source));
+        }
+        if let (Some(wait), Some(last)) = (wait, attempts.last()) {
+            if last.needs_asking() {
+                commands.cmd("ASKING");
+            }
+            wait.add_fenced(&mut commands, last.call.first_key());
+        }
+
+        let purpose = if attempts.iter().any(Attempt::writes) {
+            Purpose::Write
+        } else {
+            Purpose::Read
+        };
+        let mut lease = node.lease(purpose).await.map_err(unsent)?;
+        let replies = lease.exchange(&commands).await;
+        let replies = replies.map_err(|fault| (fault, true))?;
+        let unconfirmed = wait.and_then(|wait| wait.failure(replies.last()));
+        if unconfirmed.is_some() {
+            node.replication.doubt();
+        }
+        Ok((replies, unconfirmed))
     }
 
-    /// What is wrong with the reply to WAIT, if anything.
-    pub(super) fn wait_failure(&self, reply: Option<Value>) -> Option<String> {
-        let wanted = self.wait_replicas;
-        match reply {
-            Some(Value::Int(count)) if count >= wanted as i64 => None,
-            Some(Value::Int(count)) => Some(format!("{count} of {wanted} replicas answered")),
-            Some(Value::ServerError(error)) => Some(describe(&error)),
-            _ => Some("no replica answered".to_owned()),
+    /// Fails if calls with these effects must not be sent now. Returns the WAIT that they need.
+    async fn admit(
+        &self,
+        node: &Arc<Node>,
+        attempts: &[Attempt<'_>],
+    ) -> Result<Option<Wait>, ConnectionError> {
+        if attempts.iter().all(|one| one.effect() == Effect::Reads) {
+            return Ok(None);
         }
+        if attempts.iter().any(|one| one.effect().takes_memory()) {
+            self.refuse_eviction(node).await?;
+        }
+        self.wait_for(node).await
     }
 
     fn judge_fault(
@@ -149,6 +172,7 @@ impl Redis {
             _ if sent && attempt.writes() => {
                 AttemptResult::Done(Err(self.unknown_outcome(node, fault)))
             }
+            ConnectionError::ReplicaAway => AttemptResult::Held(cause),
             ConnectionError::Busy => AttemptResult::Done(Err(cause)),
             _ => AttemptResult::Again { cause, moved: true },
         }

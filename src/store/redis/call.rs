@@ -20,6 +20,10 @@ impl Effect {
     pub(super) fn is_visible(self) -> bool {
         matches!(self, Self::Writes | Self::Deletes)
     }
+
+    pub(super) fn takes_memory(self) -> bool {
+        matches!(self, Self::Stages | Self::Writes)
+    }
 }
 
 pub(crate) struct Script {

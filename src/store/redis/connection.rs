@@ -35,6 +35,10 @@ pub(super) enum ConnectionError {
     Refused(ServerError),
     #[error("a sentinel named it as the primary, but it is a replica")]
     NotPrimary,
+    #[error("it is a replica, and so READONLY")]
+    Replica,
+    #[error("a replica that could be promoted is not confirming writes, so they are held back")]
+    ReplicaAway,
     /// The server answered, and can never work with these settings. The text gives the cause
     /// and, after a semicolon, the remedy.
     #[error("{0}")]

@@ -10,6 +10,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::connection::{Connection, ConnectionError};
 use super::endpoint::{Address, Endpoint};
+use super::eviction::Eviction;
+use super::replication::Replication;
 use crate::support::sync::lock;
 
 /// What a connection is borrowed for. Each purpose has a limit of its own, so that a flood of
@@ -21,10 +23,12 @@ pub(super) enum Purpose {
     Probe,
     /// Looking the layout up, which one task does at a time.
     Lookup,
+    /// Counting replicas, and asking whether a primary is being replaced.
+    Review,
 }
 
 /// How many connections may be borrowed at once, in the order of [`Purpose`].
-const CONNECTION_LIMITS: [usize; 4] = [48, 16, 4, 1];
+const CONNECTION_LIMITS: [usize; 5] = [48, 16, 4, 1, 2];
 /// A connection that is answered READONLY is closed once it is this old.
 const REDIAL_AFTER: Duration = Duration::from_secs(1);
 
@@ -33,10 +37,14 @@ pub(super) struct Node {
     timeout: Duration,
     latency: Histogram,
     idle: Mutex<Vec<Connection>>,
-    permits: [Arc<Semaphore>; 4],
+    permits: [Arc<Semaphore>; 5],
+    /// Connections that were opened earlier may lead to another server, and are not lent again.
+    redialled: Mutex<Instant>,
     /// Set while a primary that a sentinel named is known to be a replica. Pooled connections
     /// are then not used, because only a new connection checks the role.
     demoted: AtomicBool,
+    pub replication: Replication,
+    pub eviction: Eviction,
 }
 
 /// A borrowed connection. It goes back to the pool unless it failed or still watches a key.
@@ -55,7 +63,10 @@ impl Node {
             latency,
             idle: Mutex::default(),
             permits: CONNECTION_LIMITS.map(|limit| Arc::new(Semaphore::new(limit))),
+            redialled: Mutex::new(Instant::now()),
             demoted: AtomicBool::new(false),
+            replication: Replication::new(),
+            eviction: Eviction::default(),
         })
     }
 
@@ -67,10 +78,33 @@ impl Node {
         &self.endpoint.address
     }
 
+    /// Gives up every connection, even those that are lent out, so that the address is dialled anew.
+    pub(super) fn redial(&self) {
+        *lock(&self.redialled) = Instant::now();
+        lock(&self.idle).clear();
+    }
+
     /// Borrows a connection. If this fails, none of the caller's commands has been sent.
     pub(super) async fn lease(
         self: &Arc<Self>,
         purpose: Purpose,
+    ) -> Result<Lease, ConnectionError> {
+        self.lend(purpose, Self::take_idle).await
+    }
+
+    /// Borrows a new connection. It takes the place of an idle one, so that the pool does not grow.
+    pub(super) async fn lease_new(
+        self: &Arc<Self>,
+        purpose: Purpose,
+    ) -> Result<Lease, ConnectionError> {
+        drop(self.take_idle());
+        self.lend(purpose, |_| None).await
+    }
+
+    async fn lend(
+        self: &Arc<Self>,
+        purpose: Purpose,
+        reuse: fn(&Self) -> Option<Connection>,
     ) -> Result<Lease, ConnectionError> {
         let permits = &self.permits[purpose as usize];
         let permit = tokio::time::timeout(self.timeout / 2, permits.clone().acquire_owned());
@@ -79,7 +113,7 @@ impl Node {
             .ok()
             .and_then(Result::ok)
             .ok_or(ConnectionError::Busy)?;
-        let connection = match self.take_idle() {
+        let connection = match reuse(self) {
             Some(connection) => connection,
             None => Box::pin(self.connect()).await?,
         };
@@ -103,7 +137,7 @@ impl Node {
         }
         loop {
             let mut connection = lock(&self.idle).pop()?;
-            if connection.is_open() {
+            if connection.opened >= *lock(&self.redialled) && connection.is_open() {
                 return Some(connection);
             }
         }

@@ -9,8 +9,9 @@ use redis::{ServerError, Value};
 use super::call::Call;
 use super::connection::{ConnectionError, UPGRADE_ADVICE, describe};
 use super::endpoint::Setting;
-use super::node::{Node, Purpose};
-use super::router::{ROUNDS_WITHOUT_PAUSE, Redis};
+use super::node::{Lease, Node, Purpose};
+use super::replication::{Wait, is_forbidden};
+use super::router::{PAUSE, ROUNDS_WITHOUT_PAUSE, Redis};
 use super::topology::{Layout, RefreshReason, report};
 use crate::error::{Error, Result};
 
@@ -113,52 +114,62 @@ impl Redis {
         if node.endpoint().named_by_sentinel {
             lease.recheck_role().await?;
         }
-        let waits = self.wait_replicas > 0 && call.script.effect.is_visible();
         let mut commands = redis::pipe();
         if asking {
             commands.cmd("ASKING");
         }
         commands.add_command(call.command(true));
-        if waits {
-            self.add_wait(&mut commands);
-        }
-        let mut replies = lease.exchange(&commands).await?;
-        let waited = waits.then(|| replies.pop());
-        if let Some(Some(Value::ServerError(error))) = &waited
-            && forbids_wait(error)
-        {
-            return Err(ConnectionError::Unsuitable(format!(
-                "it does not allow WAIT ({}); allow that command, or do without {}",
-                describe(error).trim_end(),
-                (node.endpoint().setting_name)(Setting::WaitReplicas)
-            )));
-        }
-        match replies.pop().unwrap_or_default() {
+        let reply = match lease.exchange(&commands).await?.pop().unwrap_or_default() {
             Value::ServerError(error) if cannot_run_scripts(&error) => {
-                Err(ConnectionError::Unsuitable(format!(
+                return Err(ConnectionError::Unsuitable(format!(
                     "it cannot run Redis 7's scripts ({}); {UPGRADE_ADVICE}",
                     describe(&error).trim_end()
-                )))
+                )));
             }
-            Value::ServerError(error) => Err(ConnectionError::Refused(error)),
-            reply => match waited.and_then(|waited| self.wait_failure(waited)) {
-                Some(failure) => Err(std::io::Error::other(failure).into()),
-                None => Ok(reply),
-            },
+            Value::ServerError(error) => return Err(ConnectionError::Refused(error)),
+            reply => reply,
+        };
+        if call.script.effect.is_visible() {
+            self.refuse_eviction(node).await?;
+            let wait = self.wait_once_met(node).await?;
+            // Reviews test the replicas, unless the user has fixed their number.
+            if let Some(wait) = wait.filter(|_| self.wait_replicas.is_some()) {
+                try_waiting(node, &mut lease, wait).await?;
+            }
+        }
+        Ok(reply)
+    }
+
+    /// Leaves time for the first evidence on a primary, so that a start does not fail for lack of it.
+    pub(super) async fn wait_once_met(
+        &self,
+        node: &Arc<Node>,
+    ) -> Result<Option<Wait>, ConnectionError> {
+        loop {
+            let is_new = node.replication.is_new();
+            match self.wait_for(node).await {
+                Err(ConnectionError::ReplicaAway) if is_new => tokio::time::sleep(PAUSE).await,
+                outcome => return outcome,
+            }
         }
     }
 }
 
-/// Whether WAIT is missing or forbidden. A replica refuses it too, but only until a failover.
-fn forbids_wait(error: &ServerError) -> bool {
-    let text = describe(error).to_lowercase();
-    let is_missing = [
-        "unknown command",
-        "not supported",
-        "unsupported",
-        "not allowed",
-    ];
-    error.code() == "NOPERM" || is_missing.iter().any(|part| text.contains(part))
+async fn try_waiting(node: &Node, lease: &mut Lease, wait: Wait) -> Result<(), ConnectionError> {
+    let mut commands = redis::pipe();
+    wait.add(&mut commands);
+    let reply = lease.exchange(&commands).await?.pop();
+    if let Some(Value::ServerError(error)) = &reply
+        && is_forbidden(error)
+    {
+        return Err(ConnectionError::Unsuitable(format!(
+            "it does not allow WAIT ({}); allow that command, or do without {}",
+            describe(error).trim_end(),
+            (node.endpoint().setting_name)(Setting::WaitReplicas)
+        )));
+    }
+    let failure = wait.failure(reply.as_ref());
+    failure.map_or(Ok(()), |failure| Err(std::io::Error::other(failure).into()))
 }
 
 fn cannot_run_scripts(error: &ServerError) -> bool {

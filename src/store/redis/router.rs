@@ -19,12 +19,13 @@ use crate::store::Metrics;
 /// A call is tried this many times in a row, which is enough to follow a redirect and to send a
 /// missing script. Later tries wait for a failover, so they pause.
 pub(super) const ROUNDS_WITHOUT_PAUSE: u32 = 3;
-const PAUSE: Duration = Duration::from_millis(25);
+pub(super) const PAUSE: Duration = Duration::from_millis(25);
 
 pub(crate) struct Redis {
     pub(super) topology: Topology,
     pub(super) health: Health,
-    pub(super) wait_replicas: usize,
+    /// `None` waits for every replica that is in service.
+    pub(super) wait_replicas: Option<usize>,
     pub(super) allow_eviction: bool,
     pub(super) timeout: Duration,
 }
@@ -32,7 +33,7 @@ pub(crate) struct Redis {
 impl Redis {
     pub(crate) fn new(settings: RedisSettings, key_of: KeyOf, metrics: &Metrics) -> Result<Self> {
         Ok(Self {
-            wait_replicas: settings.wait_replicas.unwrap_or(0),
+            wait_replicas: settings.wait_replicas,
             allow_eviction: settings.allow_eviction,
             timeout: settings.timeout,
             health: Health::new(metrics.redis_up.clone()),
@@ -97,8 +98,8 @@ impl Redis {
                 .map(|(node, attempts)| self.send(node, attempts));
             let mut stale = false;
             for (attempt, outcome) in join_all(sends).await.into_iter().flatten() {
-                let worth_retrying =
-                    Instant::now() < deadline && (can_fail_over || round < ROUNDS_WITHOUT_PAUSE);
+                let has_time = Instant::now() < deadline;
+                let worth_retrying = has_time && (can_fail_over || round < ROUNDS_WITHOUT_PAUSE);
                 match outcome {
                     AttemptResult::Done(result) => results[attempt.place] = Some(result),
                     AttemptResult::Moving => {}
@@ -106,7 +107,11 @@ impl Redis {
                         stale |= moved;
                         pending.push(attempt);
                     }
-                    AttemptResult::Again { cause, .. } => {
+                    AttemptResult::Held(_) if has_time => {
+                        stale = true;
+                        pending.push(attempt);
+                    }
+                    AttemptResult::Again { cause, .. } | AttemptResult::Held(cause) => {
                         results[attempt.place] = Some(Err(self.outage(cause)))
                     }
                 }

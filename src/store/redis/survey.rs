@@ -10,6 +10,7 @@ use super::call::Call;
 use super::connection::{ConnectionError, hello_field};
 use super::endpoint::SettingName;
 use super::node::{Node, Purpose};
+use super::replication::Protection;
 use super::router::Redis;
 use super::topology::report;
 use crate::error::Result;
@@ -32,7 +33,7 @@ pub(crate) enum Arrangement {
 pub(crate) struct Survey {
     pub arrangement: Arrangement,
     pub primaries: Vec<Primary>,
-    pub wait_replicas: usize,
+    pub wait_replicas: Option<usize>,
     pub allow_eviction: bool,
     pub setting_name: SettingName,
 }
@@ -47,6 +48,8 @@ pub(crate) struct Primary {
     pub denied: Option<Vec<String>>,
     /// How many seconds its clock is ahead of this machine's, at the least.
     pub clock_lead: Option<f64>,
+    /// It stays empty if the user has fixed the number of replicas to wait for.
+    pub protection: Protection,
 }
 
 impl Primary {
@@ -73,7 +76,12 @@ impl Redis {
             let call = permissions().key(self.key_on(&layout, index));
             async move {
                 let primary = survey_node(node, &call).await;
-                primary.map_err(|fault| report(node.address(), &fault))
+                let mut primary = primary.map_err(|fault| report(node.address(), &fault))?;
+                node.eviction.note(&primary);
+                // The probe reports a failure. Here it only matters that there was a review.
+                let _ = self.wait_once_met(node).await;
+                primary.protection = node.replication.protection();
+                Ok(primary)
             }
         });
         let primaries = join_all(surveys).await.into_iter().collect::<Result<_>>()?;
@@ -131,7 +139,7 @@ async fn survey_node(node: &Arc<Node>, permissions: &Call) -> Result<Primary, Co
 }
 
 /// The fields in a reply to INFO or to CONFIG GET; none in a refusal.
-fn fields_in(reply: &Value) -> BTreeMap<String, String> {
+pub(super) fn fields_in(reply: &Value) -> BTreeMap<String, String> {
     let Value::BulkString(info) = reply else {
         return from_redis_value_ref(reply).unwrap_or_default();
     };

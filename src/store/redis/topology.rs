@@ -65,7 +65,7 @@ pub(super) struct Topology {
     /// Whether the one address is a proxy in front of shards, as with Redis Enterprise.
     hidden_shards: AtomicBool,
     latency: Histogram,
-    seeds: Vec<Arc<Node>>,
+    pub seeds: Vec<Arc<Node>>,
     nodes: Mutex<HashMap<Address, Arc<Node>>>,
     layout: Mutex<Option<Arc<Layout>>>,
     /// Held during a search, so that many calls that fail together share one search.

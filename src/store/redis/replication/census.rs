@@ -1,0 +1,174 @@
+//! Asking a primary about its own replicas, with whichever of INFO and WAIT it allows.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use redis::{Pipeline, Value};
+
+use super::wait::{Wait, is_forbidden};
+use crate::store::redis::connection::ConnectionError;
+use crate::store::redis::node::Lease;
+use crate::store::redis::survey::fields_in;
+
+/// A replica reports once a second, and INFO rounds the time since then to whole seconds.
+const LONGEST_LAG_SECONDS: u64 = 2;
+/// Each try of a forbidden command adds to the server's ACL log.
+const RETRY_FORBIDDEN_AFTER: Duration = Duration::from_secs(60);
+/// Stands in for INFO: it never gets so many, and then tells how many it got.
+const ROLL_CALL: Wait = Wait {
+    replicas: 1_000,
+    timeout: Duration::from_millis(250),
+};
+
+#[derive(Default)]
+pub(super) struct Census {
+    pub online: usize,
+    pub syncing: usize,
+    /// Those that are online and have reported lately.
+    pub in_step: usize,
+    /// Whether it keeps a backlog for replicas, as it does for an hour after the last has gone.
+    pub had_replicas: bool,
+    /// The id of its replication stream, and of the one that it followed until it was promoted.
+    pub stream: Option<String>,
+    pub earlier_stream: Option<String>,
+    /// How many PUBLISH commands it has had, if that was asked.
+    pub publishes: Option<u64>,
+}
+
+/// Takes censuses of one primary, and remembers what it forbids.
+#[derive(Default)]
+pub(super) struct Counter {
+    info: Permission,
+    wait: Permission,
+}
+
+#[derive(Default)]
+struct Permission {
+    refused: Option<Instant>,
+}
+
+impl Permission {
+    fn is_due_a_retry(&self) -> bool {
+        (self.refused).is_some_and(|at| at.elapsed() >= RETRY_FORBIDDEN_AFTER)
+    }
+
+    /// The reply to the last command; `None` if that is forbidden.
+    async fn ask(
+        &mut self,
+        lease: &mut Lease,
+        commands: &Pipeline,
+    ) -> Result<Option<Value>, ConnectionError> {
+        if self.refused.is_some() && !self.is_due_a_retry() {
+            return Ok(None);
+        }
+        match lease.exchange(commands).await?.pop() {
+            Some(Value::ServerError(error)) if is_forbidden(&error) => {
+                self.refused = Some(Instant::now());
+                Ok(None)
+            }
+            Some(Value::ServerError(error)) => Err(ConnectionError::Refused(error)),
+            reply => {
+                self.refused = None;
+                Ok(reply)
+            }
+        }
+    }
+}
+
+impl Counter {
+    pub(super) fn can_wait(&self) -> bool {
+        self.wait.refused.is_none()
+    }
+
+    /// Whether WAIT was forbidden so long ago that it may have been granted since.
+    pub(super) fn should_retry_wait(&self) -> bool {
+        self.wait.is_due_a_retry()
+    }
+
+    /// Whether the primary tells nothing at all of its replicas.
+    pub(super) fn is_blind(&self) -> bool {
+        self.wait.refused.is_some() && self.info.refused.is_some()
+    }
+
+    pub(super) async fn census(
+        &mut self,
+        lease: &mut Lease,
+        with_publishes: bool,
+    ) -> Result<Census, ConnectionError> {
+        let mut question = redis::pipe();
+        question.cmd("INFO").arg("replication");
+        if with_publishes {
+            question.arg("commandstats");
+        }
+        if let Some(info) = self.info.ask(lease, &question).await? {
+            return Census::read(&fields_in(&info));
+        }
+        let mut question = redis::pipe();
+        ROLL_CALL.add(&mut question);
+        let online = self.count(lease, &question).await?.unwrap_or(0);
+        Ok(Census {
+            online,
+            in_step: online,
+            ..Census::default()
+        })
+    }
+
+    /// How many replicas confirm a write now. Without WAIT, all that are in step are taken to.
+    pub(super) async fn confirming(
+        &mut self,
+        lease: &mut Lease,
+        wait: Wait,
+        key: &[u8],
+    ) -> Result<usize, ConnectionError> {
+        let mut question = redis::pipe();
+        wait.add_fenced(&mut question, key);
+        Ok(self.count(lease, &question).await?.unwrap_or(wait.replicas))
+    }
+
+    async fn count(
+        &mut self,
+        lease: &mut Lease,
+        question: &Pipeline,
+    ) -> Result<Option<usize>, ConnectionError> {
+        let reply = self.wait.ask(lease, question).await?;
+        Ok(reply.and_then(|count| redis::from_redis_value(count).ok()))
+    }
+}
+
+impl Census {
+    fn read(info: &BTreeMap<String, String>) -> Result<Self, ConnectionError> {
+        let text = |name: &str| info.get(name).map(String::as_str);
+        if text("role") == Some("slave") {
+            return Err(ConnectionError::Replica);
+        }
+        // Some hosted services give the number of replicas, and no line for each.
+        let attached = text("connected_slaves").and_then(|count| count.parse().ok());
+        let attached: usize = attached.unwrap_or(0);
+        let (mut syncing, mut silent) = (0, 0);
+        for replica in (0..attached).map_while(|n| text(&format!("slave{n}"))) {
+            let lag = part(replica, "lag").and_then(|lag| lag.parse().ok());
+            if part(replica, "state").is_some_and(|state| state != "online") {
+                syncing += 1;
+            } else if lag.unwrap_or(0) > LONGEST_LAG_SECONDS {
+                silent += 1;
+            }
+        }
+        // A command has no line until its first call, but INFO has certainly been called.
+        let publishes = text("cmdstat_publish").or(text("cmdstat_info").map(|_| "calls=0"));
+        Ok(Self {
+            online: attached - syncing,
+            syncing,
+            in_step: attached - syncing - silent,
+            had_replicas: text("repl_backlog_active") == Some("1"),
+            stream: info.get("master_replid").cloned(),
+            earlier_stream: info.get("master_replid2").cloned(),
+            publishes: publishes.and_then(|line| part(line, "calls")?.parse().ok()),
+        })
+    }
+}
+
+/// A value in a line such as `state=online,offset=14,lag=0`.
+fn part<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    let mut pairs = line.split(',').filter_map(|pair| pair.split_once('='));
+    pairs.find(|pair| pair.0 == name).map(|pair| pair.1)
+}

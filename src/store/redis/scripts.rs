@@ -1,0 +1,5 @@
+//! The script that goes before each WAIT.
+
+scripts! {
+    FENCE: Deletes = "fence";
+}
