@@ -127,6 +127,7 @@ fn the_missing_commands_of_a_user_are_named() {
     let url = format!("--redis-url={}", redis.url());
     let examine = || doctor(&[&url, LOGIN[0], LOGIN[1]]);
     add_documented_user(&redis);
+    redis.run("ACL SETUSER forgettable -info");
     let report = examine();
     assert!(report.is_fit());
     report.has("acl", "ok", "");

@@ -76,7 +76,7 @@ impl Proxy {
     }
 
     /// While this is set, only the service gets through, and replicas and sentinels meet silence.
-    /// The service is known by its greeting, HELLO.
+    /// The service is known by its greeting: HELLO, or AUTH if it has a user.
     pub fn set_partitioned(&self, partitioned: bool) {
         self.shared.partitioned.store(partitioned, SeqCst);
     }
@@ -142,7 +142,8 @@ impl Shared {
                 });
             });
             copy(client, &server, |bytes| {
-                is_service.get_or_init(|| bytes.starts_with(b"*2\r\n$5\r\nHELLO"));
+                let greetings: [&[u8]; 2] = [b"*2\r\n$5\r\nHELLO", b"*3\r\n$4\r\nAUTH"];
+                is_service.get_or_init(|| greetings.iter().any(|start| bytes.starts_with(start)));
                 let mishap = self.mishap_for(bytes);
                 loses_reply.fetch_or(mishap == Some(Mishap::LoseReply), SeqCst);
                 holds_reply.fetch_or(mishap == Some(Mishap::HoldReply), SeqCst);

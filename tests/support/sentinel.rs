@@ -89,11 +89,16 @@ impl<const SERVERS: usize> Sentinels<SERVERS> {
         self.flags().iter().map(sign_in).collect()
     }
 
-    /// Begins a planned failover.
+    /// A planned failover, until its leader names the new primary. The order is repeated, since a
+    /// sentinel abandons it if its news of the replicas is late.
     pub fn fail_over(&self) {
-        wait_until("a sentinel agrees to fail over", || {
-            let order = ["SENTINEL", "FAILOVER", MASTER];
-            self.sentinels[0].try_command::<()>(&order).is_ok()
+        let leader = &self.sentinels[0];
+        let named =
+            || leader.command::<(String, u16)>(&["SENTINEL", "GET-MASTER-ADDR-BY-NAME", MASTER]);
+        let old = named();
+        wait_until("a sentinel fails over", || {
+            let _ = leader.try_command::<()>(&["SENTINEL", "FAILOVER", MASTER]);
+            named() != old
         });
     }
 

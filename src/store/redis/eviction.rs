@@ -6,7 +6,7 @@ use super::connection::ConnectionError;
 use super::endpoint::Setting;
 use super::node::{Node, Purpose};
 use super::router::Redis;
-use super::survey::{Primary, fields_in};
+use super::survey::{Primary, fields_in, is_denied};
 use crate::support::sync::lock;
 
 /// What a primary last said of its eviction policy.
@@ -51,7 +51,8 @@ impl Redis {
             return Ok(());
         }
         if matches!(*lock(&node.eviction.0), Policy::NotAsked) {
-            node.eviction.note(&Box::pin(ask_policy(node)).await?);
+            node.eviction
+                .note(&Box::pin(ask_policy(node, &self.key_on(node))).await?);
         }
         match &*lock(&node.eviction.0) {
             Policy::Evicts(policy) => Err(ConnectionError::Unsuitable(format!(
@@ -64,15 +65,14 @@ impl Redis {
     }
 }
 
-async fn ask_policy(node: &Arc<Node>) -> Result<Primary, ConnectionError> {
+async fn ask_policy(node: &Arc<Node>, key: &[u8]) -> Result<Primary, ConnectionError> {
     let mut lease = node.lease(Purpose::Write).await?;
     let mut primary = Primary::default();
-    let (mut info, mut config) = (redis::pipe(), redis::pipe());
-    info.cmd("INFO").arg("memory");
-    config.cmd("CONFIG").arg("GET").arg("maxmemory-policy");
-    for question in [info, config] {
-        if primary.eviction_policy().is_none() {
-            let replies = lease.exchange(&question).await?;
+    for command in ["INFO memory", "CONFIG GET maxmemory-policy"] {
+        if primary.eviction_policy().is_none() && !is_denied(&mut lease, key, command).await? {
+            let mut question = redis::Cmd::new();
+            question.arg(command.split(' ').collect::<Vec<_>>());
+            let replies = lease.exchange(redis::pipe().add_command(question)).await?;
             primary.fields.extend(replies.iter().flat_map(fields_in));
         }
     }

@@ -63,11 +63,15 @@ impl Redis {
         Err(error)
     }
 
-    /// A key in a slot of the primary with the given index.
-    pub(super) fn key_on(&self, layout: &Layout, primary: usize) -> Vec<u8> {
-        // A name is its key's hash tag, and this many names reach every slot.
-        let mut names = (0..1_000_000).map(|n| format!("probe-{n}"));
-        let name = names.find(|name| layout.owner(name.as_bytes()) == primary);
+    /// A key in a slot of this primary's, if it is known to have one.
+    pub(super) fn key_on(&self, primary: &Node) -> Vec<u8> {
+        let name = self.topology.known().and_then(|layout| {
+            let is_it = |node: &Arc<Node>| node.address() == primary.address();
+            let index = layout.primaries.iter().position(is_it)?;
+            // A name is its key's hash tag, and this many names reach every slot.
+            let mut names = (0..1_000_000).map(|n| format!("probe-{n}"));
+            names.find(|name| layout.owner(name.as_bytes()) == index)
+        });
         (self.topology.key_of)(name.as_deref().unwrap_or("probe-0"))
     }
 
@@ -76,8 +80,8 @@ impl Redis {
         layout: &Layout,
         call: &impl Fn() -> Call,
     ) -> Result<Value, (Arc<Node>, ConnectionError)> {
-        let probes = layout.primaries.iter().enumerate().map(|(index, node)| {
-            let call = call().key(self.key_on(layout, index));
+        let probes = layout.primaries.iter().map(|node| {
+            let call = call().key(self.key_on(node));
             self.probe_following_redirects(node.clone(), call)
         });
         let replies = join_all(probes).await;

@@ -1,5 +1,6 @@
-//! The script that goes before each WAIT.
+//! The scripts that this layer runs for itself.
 
 scripts! {
+    DENIES: Reads = "denies";
     FENCE: Deletes = "fence";
 }

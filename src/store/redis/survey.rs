@@ -9,9 +9,10 @@ use redis::{Value, from_redis_value_ref};
 use super::call::Call;
 use super::connection::{ConnectionError, hello_field};
 use super::endpoint::SettingName;
-use super::node::{Node, Purpose};
+use super::node::{Lease, Node, Purpose};
 use super::replication::Protection;
 use super::router::Redis;
+use super::scripts::DENIES;
 use super::topology::report;
 use crate::error::Result;
 use crate::time::system_now;
@@ -72,8 +73,8 @@ impl Redis {
     pub(crate) async fn survey(&self, permissions: impl Fn() -> Call) -> Result<Survey> {
         let layout = self.topology.layout().await?;
         let settings = &self.topology.settings;
-        let surveys = layout.primaries.iter().enumerate().map(|(index, node)| {
-            let call = permissions().key(self.key_on(&layout, index));
+        let surveys = layout.primaries.iter().map(|node| {
+            let call = permissions().key(self.key_on(node));
             async move {
                 let primary = survey_node(node, &call).await;
                 let mut primary = primary.map_err(|fault| report(node.address(), &fault))?;
@@ -136,6 +137,18 @@ async fn survey_node(node: &Arc<Node>, permissions: &Call) -> Result<Primary, Co
         primary.fields.extend(fields_in(reply));
     }
     Ok(primary)
+}
+
+/// Whether the user's ACL denies a command. Trying it would add to the server's ACL log.
+pub(super) async fn is_denied(
+    lease: &mut Lease,
+    key: &[u8],
+    command: &str,
+) -> Result<bool, ConnectionError> {
+    let call = Call::new(&DENIES).key(key).arg("").args(command.split(' '));
+    let mut question = redis::pipe();
+    question.add_command(call.command(true));
+    Ok(lease.exchange(&question).await? == [Value::Int(1)])
 }
 
 /// The fields in a reply to INFO or to CONFIG GET; none in a refusal.

@@ -86,7 +86,6 @@ fn every_kind_of_write_is_refused_for_a_dead_replica_and_then_resumes() {
         ("POST", "/v1/catalogs/c/feedback", &click),
         ("GET", "/v1/catalogs/c/feed?viewer=v", ""),
         ("DELETE", "/v1/viewers/v", ""),
-        ("POST", "/v1/import", &export),
     ];
 
     replica.kill();
@@ -95,9 +94,19 @@ fn every_kind_of_write_is_refused_for_a_dead_replica_and_then_resumes() {
     let changes = primary.info("rdb_changes_since_last_save");
     thread::scope(|scope| {
         scope.spawn(|| assert_503(&keyed.post(ADD, ONE), "unavailable", "held back"));
+        // An import of several records that fails is always reported as one that may be half done.
+        scope.spawn(|| {
+            assert_503(
+                &server.post("/v1/import", &export),
+                "outcome_unknown",
+                "held back",
+            )
+        });
         for (method, path, body) in writes {
             let server = &server;
-            scope.spawn(move || assert_503(&server.send(method, path, body), "unavailable", ""));
+            scope.spawn(move || {
+                assert_503(&server.send(method, path, body), "unavailable", "held back")
+            });
         }
     });
     assert_eq!(primary.info("rdb_changes_since_last_save"), changes);
@@ -187,6 +196,17 @@ fn a_user_without_info_still_waits_for_replicas() {
     wait_until_waiting_for(1, 1, &server);
     server.post(ADD, ONE).ok();
     freeze_and_miss(&replica, &server);
+    let denials: Vec<redis::Value> = primary.command(&["ACL", "LOG"]);
+    assert!(denials.is_empty(), "{denials:?}");
+}
+
+#[test]
+fn a_cluster_that_will_not_list_its_nodes_still_waits_for_replicas() {
+    let cluster = Cluster::of(1, 1);
+    cluster.nodes[0].run("ACL SETUSER default -cluster|nodes");
+    let server = serve(&cluster.nodes[0].url(), &[]);
+    wait_until_waiting_for(1, 1, &server);
+    freeze_and_miss(&cluster.nodes[1], &server);
 }
 
 #[test]

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 
 use redis::{Pipeline, Value};
 
+use super::gate::GRACE;
 use super::wait::{Wait, is_forbidden};
 use crate::store::redis::connection::ConnectionError;
 use crate::store::redis::node::Lease;
-use crate::store::redis::survey::fields_in;
+use crate::store::redis::survey::{fields_in, is_denied};
 
 /// A replica reports once a second, and INFO rounds the time since then to whole seconds.
 const LONGEST_LAG_SECONDS: u64 = 2;
-/// Each try of a forbidden command adds to the server's ACL log.
 const RETRY_FORBIDDEN_AFTER: Duration = Duration::from_secs(60);
 /// Stands in for INFO: it never gets so many, and then tells how many it got.
 const ROLL_CALL: Wait = Wait {
@@ -24,6 +24,7 @@ const ROLL_CALL: Wait = Wait {
 pub(super) struct Census {
     pub online: usize,
     pub syncing: usize,
+    pub long_silent: usize,
     /// Those that are online and have reported lately.
     pub in_step: usize,
     /// Whether it keeps a backlog for replicas, as it does for an hour after the last has gone.
@@ -44,6 +45,7 @@ pub(super) struct Counter {
 
 #[derive(Default)]
 struct Permission {
+    is_granted: bool,
     refused: Option<Instant>,
 }
 
@@ -52,26 +54,28 @@ impl Permission {
         (self.refused).is_some_and(|at| at.elapsed() >= RETRY_FORBIDDEN_AFTER)
     }
 
-    /// The reply to the last command; `None` if that is forbidden.
+    /// The reply to the last command; `None` if that, of which `sample` is one, is forbidden.
     async fn ask(
         &mut self,
         lease: &mut Lease,
         commands: &Pipeline,
+        key: &[u8],
+        sample: &str,
     ) -> Result<Option<Value>, ConnectionError> {
         if self.refused.is_some() && !self.is_due_a_retry() {
             return Ok(None);
         }
-        match lease.exchange(commands).await?.pop() {
-            Some(Value::ServerError(error)) if is_forbidden(&error) => {
-                self.refused = Some(Instant::now());
-                Ok(None)
-            }
-            Some(Value::ServerError(error)) => Err(ConnectionError::Refused(error)),
-            reply => {
-                self.refused = None;
-                Ok(reply)
-            }
+        let mut reply = None;
+        if self.is_granted || !is_denied(lease, key, sample).await? {
+            reply = match lease.exchange(commands).await?.pop() {
+                Some(Value::ServerError(error)) if is_forbidden(&error) => None,
+                Some(Value::ServerError(error)) => return Err(ConnectionError::Refused(error)),
+                reply => reply,
+            };
         }
+        self.is_granted = reply.is_some();
+        self.refused = reply.is_none().then(Instant::now);
+        Ok(reply)
     }
 }
 
@@ -93,6 +97,7 @@ impl Counter {
     pub(super) async fn census(
         &mut self,
         lease: &mut Lease,
+        key: &[u8],
         with_publishes: bool,
     ) -> Result<Census, ConnectionError> {
         let mut question = redis::pipe();
@@ -100,12 +105,12 @@ impl Counter {
         if with_publishes {
             question.arg("commandstats");
         }
-        if let Some(info) = self.info.ask(lease, &question).await? {
+        if let Some(info) = self.info.ask(lease, &question, key, "INFO").await? {
             return Census::read(&fields_in(&info));
         }
         let mut question = redis::pipe();
         ROLL_CALL.add(&mut question);
-        let online = self.count(lease, &question).await?.unwrap_or(0);
+        let online = self.count(lease, &question, key).await?.unwrap_or(0);
         Ok(Census {
             online,
             in_step: online,
@@ -122,15 +127,19 @@ impl Counter {
     ) -> Result<usize, ConnectionError> {
         let mut question = redis::pipe();
         wait.add_fenced(&mut question, key);
-        Ok(self.count(lease, &question).await?.unwrap_or(wait.replicas))
+        Ok(self
+            .count(lease, &question, key)
+            .await?
+            .unwrap_or(wait.replicas))
     }
 
     async fn count(
         &mut self,
         lease: &mut Lease,
         question: &Pipeline,
+        key: &[u8],
     ) -> Result<Option<usize>, ConnectionError> {
-        let reply = self.wait.ask(lease, question).await?;
+        let reply = self.wait.ask(lease, question, key, "WAIT 0 1").await?;
         Ok(reply.and_then(|count| redis::from_redis_value(count).ok()))
     }
 }
@@ -144,13 +153,16 @@ impl Census {
         // Some hosted services give the number of replicas, and no line for each.
         let attached = text("connected_slaves").and_then(|count| count.parse().ok());
         let attached: usize = attached.unwrap_or(0);
-        let (mut syncing, mut silent) = (0, 0);
+        let (mut syncing, mut silent, mut long_silent) = (0, 0, 0);
         for replica in (0..attached).map_while(|n| text(&format!("slave{n}"))) {
-            let lag = part(replica, "lag").and_then(|lag| lag.parse().ok());
+            let lag = part(replica, "lag")
+                .and_then(|lag| lag.parse().ok())
+                .unwrap_or(0);
             if part(replica, "state").is_some_and(|state| state != "online") {
                 syncing += 1;
-            } else if lag.unwrap_or(0) > LONGEST_LAG_SECONDS {
+            } else if lag > LONGEST_LAG_SECONDS {
                 silent += 1;
+                long_silent += usize::from(lag >= GRACE.as_secs());
             }
         }
         // A command has no line until its first call, but INFO has certainly been called.
@@ -158,6 +170,7 @@ impl Census {
         Ok(Self {
             online: attached - syncing,
             syncing,
+            long_silent,
             in_step: attached - syncing - silent,
             had_replicas: text("repl_backlog_active") == Some("1"),
             stream: info.get("master_replid").cloned(),

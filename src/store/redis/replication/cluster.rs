@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use redis::from_redis_value_ref;
+use redis::{Value, from_redis_value_ref};
 
-use super::gate::{Count, Endorsement, Evidence, Roster};
-use super::{ask_witness, heard_by};
+use super::gate::{Count, Endorsement, Evidence, GRACE, Roster};
+use super::{ask_witness, heard_by, is_forbidden};
 use crate::store::redis::endpoint::Address;
 use crate::store::redis::node::Node;
 use crate::store::redis::topology::{Layout, Topology};
@@ -41,6 +41,7 @@ struct Member {
     slots: Vec<RangeInclusive<u16>>,
 }
 
+/// `None` if this is no cluster, or one that will not list its nodes.
 pub(super) async fn evidence(
     topology: &Topology,
     layout: &Layout,
@@ -48,12 +49,17 @@ pub(super) async fn evidence(
     count: Count,
     required: usize,
 ) -> Option<Evidence> {
-    let own = View::of(primary.clone()).await?;
+    if !layout.is_cluster() {
+        return None;
+    }
+    let Some(own) = View::of(primary.clone()).await else {
+        return Some(Evidence::default());
+    };
     let me = own.myself()?;
     let replicas = || own.replicas_of(me);
     let roster = Roster {
         known: replicas().count(),
-        eligible: replicas().filter(|one| !one.has_flag("fail")).count(),
+        eligible: replicas().filter(|one| own.could_promote(one)).count(),
     };
     // A promoted replica would have stopped confirming, so nobody else need be asked.
     if count.confirming >= roster.known.max(count.online).max(required) {
@@ -71,7 +77,7 @@ pub(super) async fn evidence(
     let views = join_all(others.map(View::of)).await;
     let views: Vec<View> = views.into_iter().flatten().collect();
     if views.iter().any(|view| view.has_replaced(me)) {
-        return None;
+        return Some(Evidence::default());
     }
     let voters = own.members.iter().filter(|one| !one.slots.is_empty());
     let times = views.iter().filter_map(|view| view.heard(me));
@@ -93,7 +99,10 @@ impl View {
         questions.cmd("CLUSTER").arg("NODES").cmd("TIME");
         let asked = Instant::now();
         let replies = ask_witness(&node, &questions).await?;
-        let lines: String = from_redis_value_ref(replies.first()?).ok()?;
+        let lines: String = match replies.first()? {
+            Value::ServerError(error) if is_forbidden(error) => String::new(),
+            reply => from_redis_value_ref(reply).ok()?,
+        };
         let (seconds, micros): (u64, u64) = from_redis_value_ref(replies.get(1)?).ok()?;
         let member = |line| Member::read(line, node.address());
         Some(Self {
@@ -111,6 +120,15 @@ impl View {
         (self.members.iter()).filter(|one| one.primary_id == primary.id)
     }
 
+    /// The time since a member's last answer to this node, or to one that told this node of it.
+    fn silence(&self, member: &Member) -> Duration {
+        Duration::from_millis(self.now_ms.saturating_sub(member.pong_received_ms))
+    }
+
+    fn could_promote(&self, replica: &Member) -> bool {
+        !replica.has_flag("fail") && self.silence(replica) < GRACE
+    }
+
     /// Whether it knows of a later primary that has left this one with no slots.
     fn has_replaced(&self, primary: &Member) -> bool {
         let Some(slot) = primary.slots.first().map(RangeInclusive::start) else {
@@ -126,10 +144,11 @@ impl View {
     /// When it last heard from the primary, if that was lately and it has a vote in failovers.
     fn heard(&self, primary: &Member) -> Option<Instant> {
         let seen = self.members.iter().find(|one| one.id == primary.id)?;
-        let silence = Duration::from_millis(self.now_ms.saturating_sub(seen.pong_received_ms));
+        let silence = self.silence(seen);
         let ping_is_lost = seen.ping_sent_ms != 0
             && self.now_ms.saturating_sub(seen.ping_sent_ms) > LONGEST_PING_MS;
-        let is_up = seen.flags == "master" && !ping_is_lost && silence < FRESH;
+        let is_suspect = seen.has_flag("fail") || seen.has_flag("fail?");
+        let is_up = seen.has_flag("master") && !is_suspect && !ping_is_lost && silence < FRESH;
         let votes = !self.myself()?.slots.is_empty();
         self.asked.checked_sub(silence).filter(|_| is_up && votes)
     }

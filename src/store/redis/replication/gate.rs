@@ -12,6 +12,8 @@ const GRACE_RECOVERY_RATIO: u32 = 4;
 /// How long one endorsement lets writes go without a replica. It outlasts the slowest review.
 const LEASE: Duration = Duration::from_secs(5);
 const RENEW_AFTER: Duration = Duration::from_secs(1);
+/// When a partition heals, the replica gets this long to reconnect before it is given up.
+const RECONNECT: Duration = Duration::from_secs(3);
 
 /// The replicas as the primary itself sees them.
 #[derive(Clone, Copy, Default)]
@@ -19,6 +21,8 @@ pub(super) struct Count {
     /// Those that have had their first copy of the data.
     pub online: usize,
     pub syncing: usize,
+    /// Those that are online, and have been silent for longer than the grace.
+    pub long_silent: usize,
     /// Those that confirm a write now.
     pub confirming: usize,
 }
@@ -28,7 +32,7 @@ pub(super) struct Count {
 pub(super) struct Roster {
     /// All of them, even those that are down and may come back.
     pub known: usize,
-    /// Those that it could promote now.
+    /// Those that it could promote now, and has heard from within the grace.
     pub eligible: usize,
 }
 
@@ -112,7 +116,8 @@ impl Gate {
             None => self.known.max(count.online).max(1),
         };
         let eligible = evidence.roster.map_or(0, |roster| roster.eligible);
-        let at_first = eligible.saturating_sub(count.syncing).max(count.online);
+        let in_service = count.online - count.long_silent;
+        let at_first = eligible.saturating_sub(count.syncing).max(in_service);
         if count.confirming < self.required.unwrap_or(at_first) {
             self.short_since.get_or_insert(counted);
         } else {
@@ -143,10 +148,11 @@ impl Gate {
             return false;
         };
         match self.short_since {
-            // Having been heard before the replica went says nothing about a partition.
             Some(since) => {
-                let patience = self.grace_left(since).max(endorsement.lag);
-                endorsement.heard > since && now >= since + patience
+                let is_due = now >= since + self.grace_left(since).max(endorsement.lag)
+                    && now >= endorsed_since + RECONNECT.max(endorsement.lag);
+                // Having been heard before the replica went says nothing about a partition.
+                is_due && endorsement.heard > since
             }
             None if self.required.is_some() || has_all => true,
             None => now >= endorsed_since + endorsement.lag,
@@ -195,8 +201,8 @@ mod tests {
         fn seconds(&mut self, seconds: usize, confirming: usize) -> Vec<Option<usize>> {
             let count = Count {
                 online: confirming,
-                syncing: 0,
                 confirming,
+                ..Count::default()
             };
             let second = |_| {
                 self.now += Duration::from_secs(1);
@@ -232,6 +238,16 @@ mod tests {
             run.cut_at = Some(run.now);
             assert_eq!(run.seconds(3_600, 0), [None; 3_600]);
         }
+    }
+
+    #[test]
+    fn a_replica_has_time_to_reconnect_when_a_long_partition_heals() {
+        let mut run = Run::new(1, 1);
+        run.seconds(1, 1);
+        run.endorses = false;
+        run.seconds(60, 0);
+        run.endorses = true;
+        assert_eq!(run.seconds(4, 0), [None, None, None, Some(0)]);
     }
 
     #[test]

@@ -35,10 +35,11 @@ impl Redis {
         let shared = &node.replication.shared;
         let sentinel_master = self.topology.settings.sentinel_master.as_deref();
         let mut lease = node.lease(Purpose::Review).await?;
+        let key = self.key_on(node);
         let asked = Instant::now();
         let census = reviewer
             .counter
-            .census(&mut lease, sentinel_master.is_some());
+            .census(&mut lease, &key, sentinel_master.is_some());
         let census = census.await?;
         reviewer.greetings.note(census.publishes, asked);
         let stream = std::mem::replace(&mut reviewer.stream, census.stream.clone());
@@ -64,6 +65,7 @@ impl Redis {
         let mut count = Count {
             online: census.online,
             syncing: census.syncing,
+            long_silent: census.long_silent,
             confirming: census.in_step,
         };
         if census.in_step > 0 && !is_unchanged {
@@ -71,14 +73,11 @@ impl Redis {
                 replicas: census.in_step,
                 timeout: LONGEST_TRIAL.min(self.timeout / 2),
             };
-            let is_it = |primary: &Arc<Node>| primary.address() == node.address();
-            let key = self.key_on(layout, layout.primaries.iter().position(is_it).unwrap_or(0));
             count.confirming = reviewer.counter.confirming(&mut lease, trial, &key).await?;
         }
         drop(lease);
 
         let counted = Instant::now();
-        let mut sentinels_are_limited = false;
         let evidence = if reviewer.counter.is_blind() {
             // Nothing could ever be waited for, so nothing is gained by refusing writes.
             lock(shared).gate = Gate::default();
@@ -87,23 +86,24 @@ impl Redis {
                 endorsement: None,
             }
         } else if let Some(name) = sentinel_master {
+            let (topology, greetings) = (&self.topology, &reviewer.greetings);
             let (evidence, is_limited) =
-                sentinels::evidence(&self.topology, name, node.address(), &reviewer.greetings)
-                    .await;
-            sentinels_are_limited = is_limited;
+                sentinels::evidence(topology, name, node.address(), greetings).await;
+            lock(shared).sentinels_are_limited = is_limited;
             evidence
-        } else if layout.is_cluster() {
-            let required = before.required.unwrap_or(0);
-            let evidence = cluster::evidence(&self.topology, layout, node, count, required);
-            evidence.await.unwrap_or_default()
         } else {
-            url_evidence(node, &mut reviewer.counter, &census, before.known).await?
+            let required = before.required.unwrap_or(0);
+            match cluster::evidence(&self.topology, layout, node, count, required).await {
+                Some(evidence) => evidence,
+                None => {
+                    url_evidence(node, &key, &mut reviewer.counter, &census, before.known).await?
+                }
+            }
         };
 
         let mut shared = lock(shared);
         shared.gate.update(count, evidence, began, counted);
         shared.forbids_wait = !reviewer.counter.can_wait();
-        shared.sentinels_are_limited = sentinels_are_limited;
         log_change(node, &before, &shared.gate);
         Ok(())
     }
@@ -113,6 +113,7 @@ impl Redis {
 /// connection shows.
 async fn url_evidence(
     node: &Arc<Node>,
+    key: &[u8],
     counter: &mut Counter,
     census: &Census,
     known_before: usize,
@@ -127,7 +128,7 @@ async fn url_evidence(
     if roster.known > 0 {
         let heard = Instant::now();
         let mut lease = node.lease_new(Purpose::Review).await?;
-        let stream = counter.census(&mut lease, false).await?.stream;
+        let stream = counter.census(&mut lease, key, false).await?.stream;
         let has_moved = stream != census.stream;
         // Without INFO a move cannot be seen, so the old connections are never trusted.
         if has_moved || stream.is_none() {

@@ -158,11 +158,11 @@ impl View {
         }
         let details = self.details_of_it()?;
         // The URLs may name only sentinels that are cut off along with the primary.
-        let in_touch = details.peers.iter().filter_map(silence).count() + 1;
+        let in_touch = details.peers.iter().filter_map(fresh_silence).count() + 1;
         if in_touch < (details.peers.len() + 1).div_ceil(2) {
             return None;
         }
-        asked.checked_sub(silence(&details.primary)?)
+        asked.checked_sub(fresh_silence(&details.primary)?)
     }
 }
 
@@ -173,8 +173,7 @@ impl Details {
 
     fn eligible(&self) -> usize {
         let is_eligible = |replica: &&Fields| {
-            has_answered(replica)
-                && !has_flag(replica, &["s_down", "disconnected"])
+            silence(replica).is_some_and(|silence| silence < GRACE)
                 && number(replica, "slave-priority") != Some(0)
                 && text(replica, "role-reported") != "master"
         };
@@ -195,14 +194,15 @@ fn has_flag(fields: &Fields, flags: &[&str]) -> bool {
     own.any(|flag| flags.contains(&flag))
 }
 
-/// A sentinel starts its clocks when it learns of a server, and so before any answer.
-fn has_answered(server: &Fields) -> bool {
-    !text(server, "runid").is_empty()
+/// The time since a server's last answer to the sentinel, unless it is down.
+fn silence(server: &Fields) -> Option<Duration> {
+    // A sentinel starts this clock when it learns of a server, and so before any answer.
+    let has_answered = !text(server, "runid").is_empty();
+    let is_up = has_answered && !has_flag(server, &["s_down", "disconnected"]);
+    let silence = number(server, "last-ok-ping-reply").filter(|_| is_up);
+    silence.map(Duration::from_millis)
 }
 
-/// The time since a server's last answer to the sentinel, if that was lately.
-fn silence(server: &Fields) -> Option<Duration> {
-    let silence = Duration::from_millis(number(server, "last-ok-ping-reply")?);
-    let is_up = has_answered(server) && !has_flag(server, &["s_down", "disconnected"]);
-    (is_up && silence < FRESH).then_some(silence)
+fn fresh_silence(server: &Fields) -> Option<Duration> {
+    silence(server).filter(|silence| *silence < FRESH)
 }
