@@ -20,7 +20,8 @@ fn rows() -> [(&'static str, Vec<Request>, u32); 4] {
             spread.collect(),
             CONNECTIONS,
         ),
-        ("batches of 50,000 events", vec![batch], CONNECTIONS),
+        // With more connections, the batches left over from one run would slow the next.
+        ("batches of 50,000 events", vec![batch], 4),
     ]
 }
 
