@@ -9,8 +9,10 @@ use redis::{Value, from_redis_value_ref};
 use super::call::Call;
 use super::connection::{ConnectionError, hello_field};
 use super::endpoint::SettingName;
-use super::node::{Node, Purpose};
+use super::node::{Lease, Node, Purpose};
+use super::replication::Protection;
 use super::router::Redis;
+use super::scripts::DENIES;
 use super::topology::report;
 use crate::error::Result;
 use crate::time::system_now;
@@ -32,7 +34,7 @@ pub(crate) enum Arrangement {
 pub(crate) struct Survey {
     pub arrangement: Arrangement,
     pub primaries: Vec<Primary>,
-    pub wait_replicas: usize,
+    pub wait_replicas: Option<usize>,
     pub allow_eviction: bool,
     pub setting_name: SettingName,
 }
@@ -47,6 +49,8 @@ pub(crate) struct Primary {
     pub denied: Option<Vec<String>>,
     /// How many seconds its clock is ahead of this machine's, at the least.
     pub clock_lead: Option<f64>,
+    /// It stays empty if the user has fixed the number of replicas to wait for.
+    pub protection: Protection,
 }
 
 impl Primary {
@@ -69,11 +73,16 @@ impl Redis {
     pub(crate) async fn survey(&self, permissions: impl Fn() -> Call) -> Result<Survey> {
         let layout = self.topology.layout().await?;
         let settings = &self.topology.settings;
-        let surveys = layout.primaries.iter().enumerate().map(|(index, node)| {
-            let call = permissions().key(self.key_on(&layout, index));
+        let surveys = layout.primaries.iter().map(|node| {
+            let call = permissions().key(self.key_on(node));
             async move {
                 let primary = survey_node(node, &call).await;
-                primary.map_err(|fault| report(node.address(), &fault))
+                let mut primary = primary.map_err(|fault| report(node.address(), &fault))?;
+                node.eviction.note(&primary);
+                // The probe reports a failure. Here it only matters that there was a review.
+                let _ = self.wait_once_met(node).await;
+                primary.protection = node.replication.protection();
+                Ok(primary)
             }
         });
         let primaries = join_all(surveys).await.into_iter().collect::<Result<_>>()?;
@@ -130,8 +139,20 @@ async fn survey_node(node: &Arc<Node>, permissions: &Call) -> Result<Primary, Co
     Ok(primary)
 }
 
+/// Whether the user's ACL denies a command. Trying it would add to the server's ACL log.
+pub(super) async fn is_denied(
+    lease: &mut Lease,
+    key: &[u8],
+    command: &str,
+) -> Result<bool, ConnectionError> {
+    let call = Call::new(&DENIES).key(key).arg("").args(command.split(' '));
+    let mut question = redis::pipe();
+    question.add_command(call.command(true));
+    Ok(lease.exchange(&question).await? == [Value::Int(1)])
+}
+
 /// The fields in a reply to INFO or to CONFIG GET; none in a refusal.
-fn fields_in(reply: &Value) -> BTreeMap<String, String> {
+pub(super) fn fields_in(reply: &Value) -> BTreeMap<String, String> {
     let Value::BulkString(info) = reply else {
         return from_redis_value_ref(reply).unwrap_or_default();
     };
