@@ -71,15 +71,17 @@ impl Store {
         drawing: bool,
     ) -> Result<(Fetched, Option<Watch>)> {
         self.metrics.fetches.inc();
-        let call = self.call_on_sets(&scripts::FETCH, [name], drawing);
-        let call = call.arg(LARGEST_SMALL.to_string());
-        let call = match &want {
-            Some(WantedBins { top, named }) => call
-                .arg(top.to_string())
-                .args(named.iter().map(|bin| &**bin)),
-            None => call.arg(""),
+        let call = |luck| {
+            let call = self.call_on_sets(&scripts::FETCH, [name], luck);
+            let call = call.arg(LARGEST_SMALL.to_string());
+            match &want {
+                Some(WantedBins { top, named }) => call
+                    .arg(top.to_string())
+                    .args(named.iter().map(|bin| &**bin)),
+                None => call.arg(""),
+            }
         };
-        let (reply, watch) = self.run_read(&call, drawing).await?;
+        let (reply, watch) = self.run_read(call, drawing).await?;
         Ok((
             self.parse_fetched(Fields::of(reply)?.value()?, name, want)?,
             watch,
@@ -116,8 +118,8 @@ impl Store {
         drawing: bool,
     ) -> Result<(Vec<Option<Fetched>>, Option<Watch>)> {
         let names = names.iter().map(String::as_str);
-        let call = self.call_on_sets(&scripts::FETCH_MANY, names, drawing);
-        let (reply, watch) = self.run_read(&call, drawing).await?;
+        let call = |luck| self.call_on_sets(&scripts::FETCH_MANY, names.clone(), luck);
+        let (reply, watch) = self.run_read(call, drawing).await?;
         let fetched = parse_many(reply)?;
         self.metrics
             .fetches
@@ -196,11 +198,17 @@ impl Store {
         Ok(replies)
     }
 
-    async fn run_read(&self, call: &Call, watching: bool) -> Result<(Value, Option<Watch>)> {
-        match watching {
-            true => self.redis.run_watching(call).await,
-            false => Ok((self.redis.run(call).await?, None)),
+    /// `call` makes the call with or without luck. A draw that cannot be stored goes without, since a
+    /// cluster refuses a call on two keys while it moves their slot.
+    async fn run_read(
+        &self,
+        call: impl Fn(bool) -> Call,
+        drawing: bool,
+    ) -> Result<(Value, Option<Watch>)> {
+        if drawing && let Some((reply, watch)) = self.redis.run_watching(&call(true)).await? {
+            return Ok((reply, Some(watch)));
         }
+        Ok((Box::pin(self.redis.run(&call(false))).await?, None))
     }
 
     pub(crate) async fn header(self: &Arc<Self>, name: &str) -> Result<Option<Header>> {

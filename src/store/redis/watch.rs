@@ -21,9 +21,9 @@ pub(crate) enum WriteBack {
 }
 
 impl Redis {
-    /// Runs a reading call with its keys watched. While they are on the move or their
-    /// server is in trouble, the call may be answered with no watch.
-    pub(crate) async fn run_watching(&self, call: &Call) -> Result<(Value, Option<Watch>)> {
+    /// Runs a reading call with its keys watched. Returns `None` while they are on the move or their
+    /// server is in trouble, and the caller then reads with no watch.
+    pub(crate) async fn run_watching(&self, call: &Call) -> Result<Option<(Value, Watch)>> {
         let layout = self.layout().await?;
         let node = &layout.primaries[layout.owner(call.first_key())];
         let watched = async {
@@ -36,19 +36,19 @@ impl Redis {
                 match <[Value; 2]>::try_from(lease.exchange(&commands).await?) {
                     Ok([_, Value::ServerError(error)]) if error.code() == "NOSCRIPT" => {}
                     Ok([_, Value::ServerError(_)]) => break,
-                    Ok([Value::Okay, reply]) => return Ok(Some((reply, Some(Watch(lease))))),
+                    Ok([Value::Okay, reply]) => return Ok(Some((reply, Watch(lease)))),
                     _ => break,
                 }
             }
             Ok(None)
         };
         match watched.await {
-            Ok(Some(answer)) => Ok(answer),
+            Ok(answer) => Ok(answer),
             Err(fault @ ConnectionError::Busy) => Err(report(node.address(), &fault)),
             Err(fault @ ConnectionError::Timeout(_)) => {
                 Err(self.outage(report(node.address(), &fault)))
             }
-            Ok(None) | Err(_) => Ok((Box::pin(self.run(call)).await?, None)),
+            Err(_) => Ok(None),
         }
     }
 }

@@ -135,7 +135,7 @@ pub(in crate::cli) struct Settings {
         help_heading = "Redis"
     )]
     wait_replicas: Option<u16>,
-    /// Start even though Redis may evict keys, which loses data when it is full
+    /// Use a Redis that may evict keys, which loses data when it is full
     #[arg(
         long,
         env = "FORGETTABLE_ALLOW_EVICTION",
