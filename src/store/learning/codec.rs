@@ -7,6 +7,8 @@ use crate::store::bytes::{Packer, Unpacker};
 const FORMAT: u8 = 1;
 const HAS_FEEDBACK: u8 = 1;
 const HAS_CLICKS: u8 = 2;
+/// Follows the total of a wide list. It makes the length odd, which that of no other list is.
+const WIDE: u8 = 1;
 
 /// All that a catalog has learned but for its charts and lists, and what tells when those change.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,13 +108,18 @@ pub(super) fn list_of_field(field: &[u8]) -> Option<ListId> {
 pub(super) fn pack_tally(tally: &Tally) -> Vec<u8> {
     let mut packed = Packer::default();
     packed.float(tally.exponent).float(tally.total);
-    for Count {
-        id,
-        count,
-        inherited,
-    } in &tally.counts
-    {
-        (packed.fingerprint(*id).bytes(count.to_le_bytes())).bytes(inherited.to_le_bytes());
+    if tally.is_wide {
+        packed.bytes([WIDE]);
+    }
+    for entry in &tally.counts {
+        packed.fingerprint(entry.id);
+        for number in [entry.count, entry.inherited] {
+            if tally.is_wide {
+                packed.float(number);
+            } else {
+                packed.bytes((number as f32).to_le_bytes());
+            }
+        }
     }
     packed.0
 }
@@ -123,18 +130,29 @@ pub(super) fn unpack_tally(bytes: &[u8]) -> Option<Tally> {
         return Some(Tally::default());
     }
     let mut rest = Unpacker(bytes);
-    let entry = |rest: &mut Unpacker| {
+    let (exponent, total) = (rest.float()?, rest.float()?);
+    let is_wide = bytes.len() % 2 == 1;
+    if is_wide && rest.take()? != [WIDE] {
+        return None;
+    }
+    let number = |rest: &mut Unpacker| {
+        if is_wide {
+            return rest.float();
+        }
+        Some(f32::from_le_bytes(rest.take()?).into())
+    };
+    let mut counts = rest.rest(|rest| {
         Some(Count {
             id: rest.fingerprint()?,
-            count: f32::from_le_bytes(rest.take()?),
-            inherited: f32::from_le_bytes(rest.take()?),
+            count: number(rest)?,
+            inherited: number(rest)?,
         })
-    };
-    let (exponent, total, mut counts) = (rest.float()?, rest.float()?, rest.rest(entry)?);
+    })?;
     counts.shrink_to_fit();
     Some(Tally {
         exponent,
         total,
         counts,
+        is_wide,
     })
 }
