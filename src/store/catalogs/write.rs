@@ -8,7 +8,7 @@ use crate::feed::Item;
 use crate::limits;
 use crate::store::Store;
 use crate::store::redis::{Call, Script};
-use crate::store::reply::malformed;
+use crate::store::reply::{Fields, malformed};
 use crate::store::staging::{KeyType, chunks};
 
 impl Store {
@@ -66,13 +66,10 @@ impl Store {
         let call = self
             .write_call(&scripts::UPDATE_IF_UNCHANGED, name)
             .args(packed.pair);
-        let Some(mut reply) = self.run(call.arg(&*read.0), name).await? else {
+        let Some(reply) = self.run(call.arg(&*read.0), name).await? else {
             return Ok(false);
         };
-        if reply.count()? > 0 {
-            self.remove_loose_pieces(name).await;
-        }
-        Ok(true)
+        self.finish_update(name, reply).await.map(|()| true)
     }
 
     /// Deletes one item, or without one the catalog. Gives whether there was any.
@@ -93,8 +90,17 @@ impl Store {
 
     async fn update_step(&self, name: &str, pairs: Vec<Vec<u8>>) -> Result<()> {
         let call = self.write_call(&scripts::UPDATE, name).args(pairs);
-        if self.run(call, name).await?.ok_or_else(malformed)?.count()? > 0 {
+        let reply = self.run(call, name).await?.ok_or_else(malformed)?;
+        self.finish_update(name, reply).await
+    }
+
+    /// Acts on the reply of `update.lua`.
+    async fn finish_update(&self, name: &str, mut reply: Fields) -> Result<()> {
+        if reply.count()? > 0 {
             self.remove_loose_pieces(name).await;
+        }
+        if reply.remaining() > 0 {
+            return Err(past_the_limits(reply.count()?, reply.count()?));
         }
         Ok(())
     }
@@ -113,6 +119,8 @@ impl Store {
         while let Ok(Some(_)) = self.run(self.write_call(&scripts::SWEEP, name), name).await {}
     }
 
+    /// Refuses an update as a whole, before any step of it is written. Other writers may take the room
+    /// meanwhile, so `update.lua` checks each step again.
     async fn check_room(&self, name: &str, items: &[Item]) -> Result<()> {
         let (mut count, mut bytes) = (items.len(), items.iter().map(stored_bytes).sum::<usize>());
         if let Some((head, _)) = self.read_catalog(name, |call| call).await? {
@@ -138,14 +146,21 @@ impl Store {
 }
 
 fn check_size(items: usize, bytes: usize) -> Result<()> {
-    // The limit is on the JSON. A packed item is at most two bytes longer than its JSON, so those
-    // are allowed for.
-    let bytes = bytes.saturating_sub(2 * items);
-    if items <= limits::CATALOG_ITEMS && bytes <= limits::CATALOG_BYTES {
+    if items <= limits::CATALOG_ITEMS && json_bytes(items, bytes) <= limits::CATALOG_BYTES {
         return Ok(());
     }
-    Err(Error::too_large(format!(
+    Err(past_the_limits(items, bytes))
+}
+
+/// The limit is on the JSON. A packed item is at most two bytes longer than its JSON, so those are
+/// allowed for.
+fn json_bytes(items: usize, stored_bytes: usize) -> usize {
+    stored_bytes.saturating_sub(2 * items)
+}
+
+fn past_the_limits(items: usize, bytes: usize) -> Error {
+    Error::too_large(format!(
         "the catalog would hold {items} items in {} MiB; the limits are 1,000,000 and 256 MiB",
-        bytes.div_ceil(limits::MIB)
-    )))
+        json_bytes(items, bytes).div_ceil(limits::MIB)
+    ))
 }
