@@ -1,4 +1,4 @@
-//! The server's peak memory under slow readers and large bodies. It reads /proc, so it needs Linux.
+//! The server's peak memory under slow readers, large bodies and many catalogs. It reads /proc, so it needs Linux.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread::{scope, sleep};
 use std::time::Duration;
 
+use serde_json::{Value, json};
+
 use crate::support::{Http, Redis, Server};
 use crate::{Plan, table};
 
@@ -14,6 +16,8 @@ const BINS: usize = 100_000;
 const READERS: usize = 200;
 const READ_BYTES_A_SECOND: usize = 128 * 1024;
 const BODIES: usize = 32;
+const CATALOGS: usize = 200;
+const CATALOG_ITEMS: usize = 20_000;
 const BIG: &str = "/v1/distributions/big";
 
 #[derive(Default)]
@@ -42,12 +46,81 @@ impl Tally {
 }
 
 pub fn run(plan: &Plan) {
+    if plan.rows != "catalogs" {
+        readers_and_bodies(plan);
+    }
+    if "catalogs".contains(&plan.rows) {
+        catalogs(plan);
+    }
+}
+
+/// Filtered feeds from far more catalogs than a budget of 256 MiB holds.
+fn catalogs(plan: &Plan) {
+    let redis = Redis::on_port(&[]);
+    let loader = start(plan, &redis, "unlimited", &[]);
+    let item = |n: usize| {
+        let attributes = json!({"channel": n % 500, "region": n % 4});
+        let data = json!({"title": format!("Video number {n}")});
+        json!({"id": format!("v{n}"), "category": n % 20, "attributes": attributes, "data": data})
+    };
+    let items = Value::from_iter((0..CATALOG_ITEMS).map(item)).to_string();
+    let click = |n: usize| json!({"viewer": n % 20, "item": format!("v{}", n * 97)});
+    let clicks = Value::from_iter((0..200).map(click));
+    for catalog in 0..CATALOGS {
+        loader.put(&format!("/v1/catalogs/{catalog}"), &items).ok();
+    }
+
+    println!("\n{CATALOGS} catalogs of {CATALOG_ITEMS} items, under --memory-mib 256.");
+    table(&[
+        "Feeds",
+        "At once",
+        "`ulimit -d`",
+        "Peak resident, MiB",
+        "Answered / refused / failed",
+    ]);
+    for kind in ["filtered", "learned, for viewers"] {
+        let is_learned = kind != "filtered";
+        for catalog in (0..CATALOGS).filter(|_| is_learned) {
+            let path = format!("/v1/catalogs/{catalog}/feedback");
+            loader.post(&path, &clicks).ok();
+        }
+        for clients in [1, CATALOGS] {
+            for cap_kib in ["unlimited", "524288"] {
+                let server = start(plan, &redis, cap_kib, &["--memory-mib", "256"]);
+                let feeds = feed_from_each(&server, clients, is_learned).show();
+                let peak = peak_mib(server.pid()).map_or("died".to_owned(), |mib| mib.to_string());
+                println!("| {kind} | {clients} | {cap_kib} | {peak} | {feeds} |");
+            }
+        }
+    }
+}
+
+fn feed_from_each(http: &Http, clients: usize, for_viewers: bool) -> Tally {
+    let tally = Tally::default();
+    let draw = |catalog: usize| {
+        let mut request = json!({"filter": {"region": [0, 1, 2]}});
+        if for_viewers {
+            request["viewer"] = json!((catalog % 20).to_string());
+        }
+        let path = format!("/v1/catalogs/{catalog}/feed");
+        let reply = http.try_send("POST", &path, request.to_string().as_bytes());
+        tally.count(reply.ok().map(|reply| reply.status));
+    };
+    scope(|threads| {
+        for client in 0..clients {
+            threads.spawn(move || (client..CATALOGS).step_by(clients).for_each(draw));
+        }
+    });
+    tally
+}
+
+fn readers_and_bodies(plan: &Plan) {
     let redis = Redis::on_port(&[]);
     // 100,000 synthetic bins of 302 bytes, which make a body of 30 MiB.
     let body: String = (0..BINS)
         .map(|n| format!("{{\"bin\":\"{n:x<302}\"}}\n"))
         .collect();
-    start(plan, &redis, "unlimited")
+    start(plan, &redis, "unlimited", &[])
         .post(&format!("{BIG}/increments"), &body)
         .ok();
 
@@ -67,7 +140,7 @@ pub fn run(plan: &Plan) {
         ("both", READERS, BODIES, "2097152"),
     ] {
         if format!("{load} {cap_kib}").contains(&plan.rows) {
-            let server = start(plan, &redis, cap_kib);
+            let server = start(plan, &redis, cap_kib, &[]);
             let tallies = strain(&server, readers, bodies, &body).map(|tally| tally.show());
             let peak = peak_mib(server.pid()).map_or("died".to_owned(), |mib| mib.to_string());
             println!("| {load} | {cap_kib} | {peak} | {} |", tallies.join(" | "));
@@ -75,7 +148,7 @@ pub fn run(plan: &Plan) {
     }
 }
 
-fn start(plan: &Plan, redis: &Redis, cap_kib: &str) -> Server {
+fn start(plan: &Plan, redis: &Redis, cap_kib: &str, flags: &[&str]) -> Server {
     let mut command = Command::new("sh");
     command.args([
         "-c",
@@ -90,7 +163,7 @@ fn start(plan: &Plan, redis: &Redis, cap_kib: &str) -> Server {
         "--redis-url",
         &redis.url(),
     ]);
-    Server::run(command.args(["--redis-timeout", "30s"]))
+    Server::run(command.args(["--redis-timeout", "30s"]).args(flags))
 }
 
 /// Opens readers one after another. The bodies are sent together at the start, when there is room

@@ -133,11 +133,11 @@ impl Feed {
         self.reasons.splice(..0, start.reasons);
     }
 
-    /// Each item passed through `encode`, or `None` if the catalog is too large to keep the results.
+    /// Each item passed through `encode`, or `None` if the catalog has no room to keep the results.
     /// Later feeds share those, so every caller must pass the same function.
     pub(crate) fn encoded_items(&self, encode: fn(&Item) -> Vec<u8>) -> Option<Vec<&[u8]>> {
         let encoded = self.items.iter().map(|item| item.encoded(encode));
-        self.keeps_encodings.then(|| encoded.collect())
+        self.keeps_encodings.then(|| encoded.collect())?
     }
 }
 

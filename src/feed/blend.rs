@@ -22,6 +22,11 @@ pub(crate) struct SourceWeights {
 }
 
 impl SourceWeights {
+    /// This includes the shell of a catalog, which a weak pointer that is kept beside them holds on to.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        size_of::<Self>() + size_of::<Catalog>() + 2 * size_of_val(&*self.floored)
+    }
+
     /// Whether the distribution has counted none of the catalog's categories.
     pub(crate) fn is_blank(&self) -> bool {
         self.counted.iter().all(|log| *log == f64::NEG_INFINITY)

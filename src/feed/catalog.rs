@@ -19,6 +19,11 @@ const MOST_ENCODED_BYTES: usize = 32 * MIB;
 /// Nor is it kept if the items are larger than this on average. Encoding those is mostly copying.
 const MOST_ENCODED_BYTES_EACH: usize = 1_024;
 
+/// The most that a category takes beyond its name while a catalog is built.
+const BUILDING_BYTES_PER_GROUP: usize = 448;
+/// An entry in a tree and in the list that the tree is built from, with a share of the branches.
+const BUILDING_BYTES_PER_ENTRY: usize = 3 * size_of::<Entry>();
+
 /// What a catalog holds.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -59,6 +64,12 @@ pub(crate) struct Catalog {
     pub(super) items_needing_rules: usize,
     /// The memory of the items and the names of the categories.
     content_bytes: usize,
+    /// Whether there is room for items to keep their encoded form.
+    may_keep_encodings: bool,
+    /// A bound on the encoded forms that items kept in earlier copies. They stay when a catalog outgrows keeping them.
+    earlier_encoded_bytes: usize,
+    /// A running total of the memory that changes have replaced, and that earlier copies still hold.
+    superseded_bytes: u64,
     /// Tells this copy from every other in the process that has different contents.
     pub(super) serial: u64,
     /// The latest changes that led to this copy, oldest first.
@@ -124,6 +135,22 @@ impl Catalog {
         )
     }
 
+    /// A bound on what [`Catalog::new`] takes beyond the items that it is given.
+    pub(crate) fn bytes_to_build(items: &[Item]) -> usize {
+        let mut categories = foldhash::HashSet::default();
+        let mut bytes = 0;
+        for item in items {
+            bytes += allocated(16 + size_of::<HeldItem>()) + BUILDING_BYTES_PER_ENTRY / 2;
+            for category in item.group_names() {
+                bytes += BUILDING_BYTES_PER_ENTRY;
+                if categories.insert(category) {
+                    bytes += BUILDING_BYTES_PER_GROUP + 2 * category.map_or(0, str::len);
+                }
+            }
+        }
+        bytes
+    }
+
     fn of_groups(
         mut groups: BTreeMap<Option<String>, Group>,
         by_id: Tree,
@@ -135,6 +162,9 @@ impl Catalog {
         let named: Vec<String> = groups.keys().flatten().cloned().collect();
         Self {
             content_bytes: item_bytes + bytes_of_names(&named),
+            may_keep_encodings: true,
+            earlier_encoded_bytes: 0,
+            superseded_bytes: 0,
             categories: Arc::new(Selection {
                 top: Some(0),
                 named,
@@ -156,6 +186,9 @@ impl Catalog {
             by_id: self.by_id.clone(),
             items_needing_rules: self.items_needing_rules,
             content_bytes: self.content_bytes,
+            may_keep_encodings: self.may_keep_encodings,
+            earlier_encoded_bytes: self.encoded_bytes(),
+            superseded_bytes: self.superseded_bytes + self.bytes_superseded_by(&changes) as u64,
             serial: next_serial(),
             edits: self.edits.clone(),
         };
@@ -199,7 +232,25 @@ impl Catalog {
         let names = &self.categories.named;
         new_groups.extend(self.group_names().zip(copy.groups));
         let item_bytes = copy.content_bytes - bytes_of_names(names);
-        Self::of_groups(new_groups, copy.by_id, item_bytes, copy.items_needing_rules)
+        Self {
+            may_keep_encodings: copy.may_keep_encodings,
+            earlier_encoded_bytes: copy.earlier_encoded_bytes,
+            superseded_bytes: copy.superseded_bytes + bytes_of_names(names) as u64,
+            ..Self::of_groups(new_groups, copy.by_id, item_bytes, copy.items_needing_rules)
+        }
+    }
+
+    /// A bound on the items and the parts of trees that a copy with these changes does not share.
+    fn bytes_superseded_by(&self, changes: &[ItemChange]) -> usize {
+        let (mut item_bytes, mut paths) = (0, 0);
+        for (id, new) in changes {
+            let old = self.by_id.get(Key::of(id)).map(|entry| &**entry.item);
+            item_bytes += old.map_or(0, bytes_of);
+            let groups = old.into_iter().chain(new).flat_map(Item::group_names);
+            paths += 1 + groups.count();
+        }
+        let copies = 1 + usize::from(self.encoded_bytes() > 0);
+        copies * item_bytes + self.tree_bytes().min(paths * self.by_id.path_bytes())
     }
 
     /// The edits to one copy are dropped together, since only some of them would mislead.
@@ -282,17 +333,43 @@ impl Catalog {
         }
     }
 
+    /// Keeps items from holding on to their encoded form. It must come before any feed is drawn.
+    pub(crate) fn forgo_encodings(&mut self) {
+        self.may_keep_encodings = false;
+    }
+
     pub(super) fn keeps_encodings(&self) -> bool {
-        let items = self.by_id.counts().items;
-        self.content_bytes <= MOST_ENCODED_BYTES.min(items * MOST_ENCODED_BYTES_EACH)
+        let most = MOST_ENCODED_BYTES.min(self.item_count() * MOST_ENCODED_BYTES_EACH);
+        self.may_keep_encodings && self.content_bytes <= most
+    }
+
+    /// A bound on the encoded forms of the items, which feeds add one by one.
+    fn encoded_bytes(&self) -> usize {
+        if self.keeps_encodings() {
+            return self.content_bytes;
+        }
+        self.earlier_encoded_bytes
+    }
+
+    fn tree_bytes(&self) -> usize {
+        let groups = self.groups.iter().map(|group| group.tree.heap_bytes());
+        self.by_id.heap_bytes() + groups.sum::<usize>()
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let group_bytes = |group: &Group| size_of::<Group>() + group.tree.heap_bytes();
-        self.content_bytes * (1 + usize::from(self.keeps_encodings()))
-            + self.by_id.heap_bytes()
-            + self.groups.iter().map(group_bytes).sum::<usize>()
+        self.content_bytes + self.encoded_bytes() + self.tree_bytes() + self.unshared_bytes()
+    }
+
+    /// The part of its memory that no other copy shares.
+    pub(crate) fn unshared_bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.groups.capacity() * size_of::<Group>()
             + self.edits.capacity() * size_of::<Edit>()
+    }
+
+    /// The difference between two copies bounds what the earlier holds and the later does not.
+    pub(crate) fn superseded_bytes(&self) -> u64 {
+        self.superseded_bytes
     }
 }
 
@@ -302,25 +379,13 @@ fn next_serial() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-fn allocated(bytes: usize) -> usize {
+pub(super) fn allocated(bytes: usize) -> usize {
     bytes.next_multiple_of(16)
 }
 
-fn bytes_of(item: &Item) -> usize {
-    let category = item.category.as_ref().map_or(0, String::len);
-    let data = item.data.as_ref().map_or(0, |json| json.get().len());
-    let details = item
-        .details
-        .as_ref()
-        .map_or(0, |details| details.heap_bytes());
-    let sizes = [
-        16 + size_of::<HeldItem>(),
-        item.id.len(),
-        category,
-        data,
-        details,
-    ];
-    sizes.into_iter().map(allocated).sum()
+/// The memory of an item in a catalog.
+pub(super) fn bytes_of(item: &Item) -> usize {
+    allocated(16 + size_of::<HeldItem>()) + item.heap_bytes()
 }
 
 fn bytes_of_names(names: &[String]) -> usize {

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use serde_json::value::RawValue;
 
 use super::attributes::AttributeValue;
+use super::catalog::{allocated, bytes_of};
 use super::{Attributes, Fingerprint};
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name, check_time};
@@ -172,6 +173,15 @@ impl Item {
         self.details.get_or_insert_default()
     }
 
+    /// The memory of its texts and its details.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let category = self.category.as_ref().map_or(0, String::len);
+        let data = self.data.as_ref().map_or(0, |json| json.get().len());
+        let details = self.details.as_deref().map_or(0, ItemDetails::heap_bytes);
+        let sizes = [self.id.len(), category, data, details];
+        sizes.into_iter().map(allocated).sum()
+    }
+
     /// The groups that it is in: one for each category, or else `None`.
     pub(super) fn group_names(&self) -> impl Iterator<Item = Option<&str>> + Clone {
         let names = self.all_categories();
@@ -218,7 +228,7 @@ impl Item {
 /// An item as a catalog holds it in memory, with room for its encoded form.
 #[derive(Debug)]
 pub(crate) struct HeldItem {
-    encoded: OnceLock<Box<[u8]>>,
+    encoded: OnceLock<Option<Box<[u8]>>>,
     item: Item,
 }
 
@@ -228,9 +238,14 @@ impl HeldItem {
         Self { encoded, item }
     }
 
-    /// The item passed through `encode`, which is called only the first time.
-    pub(super) fn encoded(&self, encode: fn(&Item) -> Vec<u8>) -> &[u8] {
-        self.encoded.get_or_init(|| encode(&self.item).into())
+    /// The item passed through `encode`, which is called only the first time. Returns `None` if escapes
+    /// make that larger than the item, which is all that its catalog allows for.
+    pub(super) fn encoded(&self, encode: fn(&Item) -> Vec<u8>) -> Option<&[u8]> {
+        let encoded = self.encoded.get_or_init(|| {
+            let encoded = encode(&self.item);
+            (encoded.len() <= bytes_of(&self.item)).then(|| encoded.into())
+        });
+        encoded.as_deref()
     }
 }
 

@@ -228,6 +228,16 @@ impl Tree {
         }
     }
 
+    /// About how much of the tree a change to one item copies: a full leaf, and the branches above it.
+    pub(super) fn path_bytes(&self) -> usize {
+        let depth = self
+            .counts()
+            .branches
+            .checked_ilog(FANOUT)
+            .map_or(0, |log| log + 2);
+        depth as usize * size_of::<Branch>() + LEAF_ITEMS * size_of::<Entry>()
+    }
+
     /// The memory of the tree itself, without that of its items.
     pub(super) fn heap_bytes(&self) -> usize {
         // Each branch and each leaf begins with the two counters of its `Arc`.

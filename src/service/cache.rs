@@ -1,21 +1,15 @@
-//! A size-bounded cache of what was fetched, by name.
+//! A cache of what was fetched by name, which knows how fresh each value is.
 
-use std::hash::Hash;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::support::memory::{Budget, Evictable};
+use crate::support::memory::{Budget, Cacheable, Charge, Lru};
 
 const EPOCHS: usize = 256;
-const BYTES_PER_ENTRY: usize = 256;
 
-type Entries<V> = quick_cache::sync::Cache<String, Entry<V>, BySize>;
-
-pub(super) struct Cache<V> {
-    entries: Arc<Entries<V>>,
+pub(super) struct Cache<V: Cacheable> {
+    entries: Lru<String, Stamped<V>>,
     /// Counters of invalidations, each shared by the names that hash to it. Removing the entry
     /// alone would not do, because a fetch that began before the change could put it back.
     epochs: [AtomicU64; EPOCHS],
@@ -29,73 +23,23 @@ pub(super) struct Stamp {
 }
 
 #[derive(Clone)]
-struct Entry<V> {
+struct Stamped<V> {
     value: V,
     stamp: Stamp,
-    bytes: usize,
 }
 
-#[derive(Clone)]
-struct BySize;
-
-impl<V> Weighter<String, Entry<V>> for BySize {
-    fn weight(&self, name: &String, entry: &Entry<V>) -> u64 {
-        (BYTES_PER_ENTRY + name.len() + entry.bytes) as u64
+impl<V: Cacheable> Cacheable for Stamped<V> {
+    fn charge(&self) -> Option<&Charge> {
+        self.value.charge()
     }
 }
 
-impl<K, V, W> Evictable for quick_cache::sync::Cache<K, V, W>
-where
-    K: Eq + Hash + Send + Sync,
-    V: Clone + Send + Sync,
-    W: Weighter<K, V> + Clone + Send + Sync,
-{
-    fn bytes(&self) -> usize {
-        self.weight() as usize
-    }
-
-    fn clear(&self) {
-        Self::clear(self);
-    }
-}
-
-/// A map of at most `most_bytes`, by the weighter's count, whose contents count against `budget`.
-pub(super) fn bounded_map<K, V, W>(
-    most_bytes: usize,
-    weighter: W,
-    budget: &Budget,
-) -> Arc<quick_cache::sync::Cache<K, V, W>>
-where
-    K: Eq + Hash + Send + Sync + 'static,
-    V: Clone + Send + Sync + 'static,
-    W: Weighter<K, V> + Clone + Send + Sync + 'static,
-{
-    // The capacity is divided among shards, so with several a large entry would not fit.
-    let options = OptionsBuilder::new()
-        .shards(1)
-        .estimated_items_capacity(10_000)
-        .weight_capacity(most_bytes as u64)
-        .build();
-    let map = Arc::new(match options {
-        Ok(options) => quick_cache::sync::Cache::with_options(
-            options,
-            weighter,
-            DefaultHashBuilder::default(),
-            Default::default(),
-        ),
-        Err(_) => quick_cache::sync::Cache::with_weighter(1, most_bytes as u64, weighter),
-    });
-    let weak = Arc::downgrade(&map);
-    budget.add_cache(weak);
-    map
-}
-
-impl<V: Clone + Send + Sync + 'static> Cache<V> {
-    /// A cache of at most `most_bytes`, whose contents count against `budget`.
-    pub(super) fn new(most_bytes: usize, budget: &Budget) -> Self {
-        let entries = bounded_map(most_bytes, BySize, budget);
-        let epochs = [const { AtomicU64::new(0) }; EPOCHS];
-        Self { entries, epochs }
+impl<V: Cacheable> Cache<V> {
+    pub(super) fn new(budget: &Budget) -> Self {
+        Self {
+            entries: Lru::new(budget),
+            epochs: [const { AtomicU64::new(0) }; EPOCHS],
+        }
     }
 
     fn epoch(&self, name: &str) -> &AtomicU64 {
@@ -108,26 +52,21 @@ impl<V: Clone + Send + Sync + 'static> Cache<V> {
         Stamp { epoch, ticks }
     }
 
-    pub(super) fn insert(&self, name: &str, value: V, bytes: usize, stamp: Stamp) {
-        let entry = Entry {
-            value,
-            stamp,
-            bytes,
-        };
-        self.entries.insert(name.to_owned(), entry);
+    pub(super) fn insert(&self, name: &str, value: V, stamp: Stamp) {
+        let stamped = Stamped { value, stamp };
+        self.entries.insert(name.to_owned(), stamped, name.len());
     }
 
     /// The value, if it is at most `max_age` seconds old and has not been invalidated.
     pub(super) fn fresh(&self, name: &str, ticks: f64, max_age: f64) -> Option<V> {
-        let Entry { value, stamp, .. } = self.entries.get(name)?;
+        let Stamped { value, stamp } = self.entries.get(name)?;
         let current = stamp.epoch == self.epoch(name).load(Ordering::SeqCst);
         (current && (0.0..=max_age).contains(&(ticks - stamp.ticks))).then_some(value)
     }
 
-    /// The value however old, with its size.
-    pub(super) fn any(&self, name: &str) -> Option<(V, usize)> {
-        let entry = self.entries.get(name)?;
-        Some((entry.value, entry.bytes))
+    /// The value, however old.
+    pub(super) fn any(&self, name: &str) -> Option<V> {
+        Some(self.entries.get(name)?.value)
     }
 
     /// Stops the value from being fresh, but keeps it for [`Cache::any`].
@@ -137,14 +76,14 @@ impl<V: Clone + Send + Sync + 'static> Cache<V> {
 
     pub(super) fn invalidate(&self, name: &str) {
         self.expire(name);
-        self.entries.remove(name);
+        self.remove(name);
     }
 
     pub(super) fn remove(&self, name: &str) {
         self.entries.remove(name);
     }
 
-    pub(super) fn bytes(&self) -> u64 {
-        self.entries.weight()
+    pub(super) fn bytes(&self) -> usize {
+        self.entries.bytes()
     }
 }

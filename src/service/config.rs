@@ -8,12 +8,8 @@ use wildmatch::WildMatch;
 
 use crate::distribution::{Policy, PolicyChange};
 use crate::error::{Result, quoted};
-use crate::limits::MIB;
 use crate::store::{RedisSettings, Setting};
-use crate::support::memory::Budget;
 use crate::time::ManualClock;
-
-const CATALOG_CACHE_BYTES: usize = 512 * MIB;
 
 /// Where a [`Service`](super::Service) keeps its data, and what new distributions are like.
 ///
@@ -33,8 +29,7 @@ pub struct Config {
     default_policy: PolicyChange,
     rules: Vec<(String, PolicyChange)>,
     pub(crate) alert_routes: Vec<super::AlertRoute>,
-    catalog_cache_bytes: usize,
-    memory_bytes: Option<usize>,
+    pub(super) memory_bytes: Option<usize>,
     pub(super) clock: Option<ManualClock>,
     pub(super) seed: Option<u64>,
     pub(super) watch_worker: bool,
@@ -60,7 +55,6 @@ impl Config {
             default_policy: PolicyChange::new(),
             rules: Vec::new(),
             alert_routes: Vec::new(),
-            catalog_cache_bytes: CATALOG_CACHE_BYTES,
             memory_bytes: None,
             clock: None,
             seed: None,
@@ -153,19 +147,13 @@ impl Config {
     }
 
     /// The memory that requests and caches may hold together, at least 1 MiB. That covers fetched
-    /// data and, behind HTTP, bodies and answers not yet sent. Past it, a large request fails with
+    /// data and, behind HTTP, bodies and answers not yet sent. Caches give way to requests. When
+    /// requests alone fill it, a large one fails with
     /// [`ErrorKind::Unavailable`](crate::ErrorKind::Unavailable), and small ones go on.
     ///
-    /// Unless set it is 768 MiB, and a request that comes alone may take twice that.
+    /// Unless set it is 1,536 MiB, or on Linux two thirds of what the process may use if that is less.
     pub fn memory_bytes(mut self, bytes: usize) -> Self {
         self.memory_bytes = Some(bytes);
-        self
-    }
-
-    /// The part of [`Config::memory_bytes`] that cached catalogs may take; 512 MiB unless set, and
-    /// at most two thirds of a budget that was set.
-    pub fn catalog_cache_bytes(mut self, bytes: usize) -> Self {
-        self.catalog_cache_bytes = bytes;
         self
     }
 
@@ -186,14 +174,6 @@ impl Config {
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
         self
-    }
-
-    /// The memory budget, and how much of it cached catalogs may take.
-    pub(super) fn memory(&self) -> (Budget, usize) {
-        let (budget, catalogs) = (Budget::new(self.memory_bytes), self.catalog_cache_bytes);
-        budget.widen_default(catalogs.saturating_sub(CATALOG_CACHE_BYTES));
-        let most = self.memory_bytes.map_or(catalogs, |bytes| bytes / 3 * 2);
-        (budget, catalogs.min(most))
     }
 
     pub(crate) fn policies(&self) -> Result<Policies> {

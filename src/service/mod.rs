@@ -76,20 +76,20 @@ impl Service {
     /// A service that connects once Redis is there.
     pub(crate) fn open(config: Config) -> Result<Self> {
         let seed = config.seed.unwrap_or_else(rand::random);
-        let (memory, catalog_cache_bytes) = config.memory();
+        let memory = Budget::new(config.memory_bytes);
         let service = Self(Arc::new(Inner {
             policies: config.policies()?,
             alert_routes: config.alert_routes,
             seeds: Mutex::new(Xoshiro256PlusPlus::seed_from_u64(seed)),
             readers: distributions::Readers::new(&memory),
             comparisons: distributions::Comparisons::default(),
-            catalogs: feeds::CatalogCache::new(catalog_cache_bytes, &memory),
+            catalogs: feeds::CatalogCache::new(&memory),
             viewers: feeds::Viewers::new(&memory),
             worker: watch::Worker::default(),
             rules: feeds::RulesCache::new(&memory),
             learned: feeds::LearnedCache::new(&memory),
             updates: feeds::UpdateQueues::default(),
-            views: feeds::Views::new(catalog_cache_bytes, &memory),
+            views: feeds::Views::new(&memory),
             memory,
             store: Store::open(config.redis, &config.key_prefix, config.clock)?,
         }));
@@ -137,7 +137,10 @@ impl Service {
     }
 
     pub(crate) fn metrics(&self) -> String {
-        self.0.store.metrics.encode() + &self.0.memory.metrics()
+        let metrics = &self.0.store.metrics;
+        let catalog_bytes = self.0.catalogs.bytes() + self.0.rules.bytes();
+        metrics.catalog_cache_bytes.set(catalog_bytes as i64);
+        metrics.encode() + &self.0.memory.metrics()
     }
 
     pub(crate) fn memory(&self) -> &Budget {

@@ -1,12 +1,22 @@
 //! Small helpers for locks and tasks.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::num::NonZero;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::Semaphore;
 
 use crate::error::{Error, ErrorKind, Result};
 
 /// Work on fewer bins, items or events than this is done in place; more would stall other
 /// requests on the same thread.
 pub(crate) const LARGEST_INLINE_WORK: usize = 5_000;
+
+/// Limits the large computations that run at once. Tokio would start up to 512 threads for them, each
+/// with a stack and working memory. A few more than the cores keep short ones from waiting for long ones.
+static COMPUTATIONS: LazyLock<Semaphore> = LazyLock::new(|| {
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    Semaphore::new(cores + 6)
+});
 
 /// Locks a mutex even if a panic has poisoned it. Every lock in this crate guards data that is
 /// valid between any two statements, so there is no half-made state to protect.
@@ -27,8 +37,12 @@ pub(crate) async fn compute<T: Send + 'static>(
     if is_small(size) {
         return Ok(work());
     }
-    let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|_| stopping(ErrorKind::Unavailable))
+    let permit = COMPUTATIONS.acquire().await;
+    let running = tokio::task::spawn_blocking(move || {
+        let _permit = permit;
+        work()
+    });
+    running.await.map_err(|_| stopping(ErrorKind::Unavailable))
 }
 
 /// Runs a write of several steps to its end, even if the caller stops waiting.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use crate::support::{Api, Http, Redis};
+use crate::support::{Api, Http};
 
 const CATALOG: &str = "/v1/catalogs/c";
 
@@ -164,24 +164,16 @@ fn every_feed_comes_whole_from_one_catalog_while_it_is_replaced() {
 }
 
 #[test]
-fn the_cache_keeps_to_its_bound_and_catalogs_beyond_it_still_serve() {
-    let bound = 200_000;
-    let api = Api::start_with(
-        Redis::start(),
-        |config| config.catalog_cache_bytes(bound),
-        Default::default(),
-    );
-    for (number, items) in [300, 300, 300, 300, 300, 5_000].into_iter().enumerate() {
+fn the_cache_keeps_to_the_budget_and_evicted_catalogs_still_serve() {
+    const BUDGET: usize = 1 << 20;
+    let api = Api::start();
+    let small = api.instance(|config| config.memory_bytes(BUDGET), Default::default());
+    for number in (0..12).chain(0..12) {
         let path = format!("/v1/catalogs/{number}");
-        api.put(
-            &path,
-            (0..items).map(|id| json!({"id": id})).collect::<Value>(),
-        )
-        .ok();
-        assert_eq!(
-            api.get(&format!("{path}/feed")).ok()["remaining"],
-            items - 24
-        );
-        assert!((1.0..=bound as f64).contains(&api.metric("catalog_cache_bytes")));
+        let items = (0..500).map(|id| json!({"id": id}));
+        api.put(&path, items.collect::<Value>()).ok();
+        assert_eq!(small.get(&format!("{path}/feed")).ok()["remaining"], 476);
+        assert!((1.0..=BUDGET as f64).contains(&small.metric("catalog_cache_bytes")));
     }
+    assert!(small.metric("memory_evictions_total") > 0.0);
 }

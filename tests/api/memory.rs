@@ -32,7 +32,7 @@ fn used_mib(http: &Http) -> f64 {
 
 fn wait_until_all_is_given_back(http: &Http) {
     wait_until("only caches hold memory", || {
-        http.metric("memory_used_bytes") == http.metric("catalog_cache_bytes")
+        http.metric("memory_used_bytes") == http.metric("memory_cached_bytes")
     });
 }
 
@@ -101,7 +101,7 @@ fn every_kind_of_large_answer_counts_until_it_is_sent() {
     ] {
         let reader = stalled_reader(&roomy, path).unwrap();
         wait_until(path, || {
-            used_mib(&roomy) - roomy.metric("catalog_cache_bytes") / MIB as f64 > 10.0
+            used_mib(&roomy) - roomy.metric("memory_cached_bytes") / MIB as f64 > 10.0
         });
         drop(reader);
         wait_until_all_is_given_back(&roomy);
@@ -174,7 +174,7 @@ fn an_export_of_names_that_fit_only_one_at_a_time_is_whole() {
 }
 
 #[test]
-fn cached_catalogs_count_and_give_way_to_a_request_that_is_alone() {
+fn cached_catalogs_count_and_give_way_to_a_request() {
     let api = Api::start();
     api.put("/v1/catalogs/c", catalog(8)).ok();
     let http = within(&api, 16);
@@ -183,6 +183,20 @@ fn cached_catalogs_count_and_give_way_to_a_request_that_is_alone() {
     http.put("/v1/catalogs/d", catalog(6)).ok();
     assert_eq!(used_mib(&http), 0.0);
     assert_eq!(http.get("/v1/catalogs/c").ok()["items"], 8);
+}
+
+#[test]
+fn cached_readings_count_once_with_their_answers_and_give_way_to_a_request() {
+    let api = Api::start();
+    api.post(&format!("{BIG}/increments"), lines("bin", 3)).ok();
+    let http = within(&api, 16);
+    http.get(&format!("{BIG}?max_age=1h")).ok();
+    wait_until_all_is_given_back(&http);
+    // The reading and its JSON, whose buffer may be half empty.
+    assert!((6.0..10.0).contains(&used_mib(&http)));
+    http.put("/v1/catalogs/d", catalog(6)).ok();
+    assert_eq!(http.metric("memory_evictions_total"), 1.0);
+    assert_eq!(http.metric("memory_cached_bytes"), 0.0);
 }
 
 #[test]

@@ -3,11 +3,14 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod counts;
 mod curation;
 mod explanations;
 mod items;
 mod law;
 mod learning;
+mod limits;
+mod memory;
 mod related;
 mod retries;
 mod rules;

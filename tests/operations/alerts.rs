@@ -412,3 +412,13 @@ fn an_anomaly_that_ended_because_its_events_were_held_up_fires_again() {
         first[0].headers["idempotency-key"]
     );
 }
+
+#[test]
+fn a_delivery_counts_against_the_memory_budget() {
+    let (redis, receiver) = (Redis::start(), Receiver::answering(HANG));
+    let server = instance(&redis.url(), &table(&receiver.url, ""));
+    burst(&server, &["link:a"]);
+    wait_until("the unanswered delivery is counted", || {
+        !receiver.requests().is_empty() && server.metric("memory_used_bytes") > 256.0 * 1_024.0
+    });
+}

@@ -150,16 +150,17 @@ fn an_answer_that_is_not_read_runs_out_of_time() {
 
 #[test]
 fn large_bodies_share_a_bounded_memory() {
-    let redis = Redis::on_port(&[]);
-    let proxy = Proxy::to(&redis);
-    let server = serve(&proxy.url(), &[PATIENT, "--memory-mib=2"]);
+    let redis = Redis::start();
+    let server = serve(&redis.url(), &["--request-timeout=10m", "--memory-mib=2"]);
     let large = ONE.to_owned() + &" ".repeat(3 << 19);
-    proxy.plan(Mishap::Hold, "ft:b:", 1);
-    let holder = begin(&server, &(head("POST", ADD, large.len()) + &large));
-    wait_until("one holds the memory", || proxy.struck() == 1);
+    let (start, end) = large.split_at(1 << 20);
+    let mut holder = begin(&server, &(head("POST", ADD, large.len()) + start));
+    wait_until("one holds the memory", || {
+        server.metric("memory_used_bytes") >= large.len() as f64
+    });
     assert_503(&server.post(ADD, &large), "unavailable", "large requests");
     server.put("/v1/catalogs/small", items(3)).ok();
-    proxy.mend();
+    holder.write_all(end.as_bytes()).unwrap();
     assert!(rest(holder).starts_with("HTTP/1.1 200"));
     server.post(ADD, &large).ok();
     server

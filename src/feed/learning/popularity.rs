@@ -103,6 +103,6 @@ impl Popularity {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.items) + 32 * self.categories.len()
+        self.items.capacity() * size_of::<(Fingerprint, Clicks)>() + 32 * self.categories.len()
     }
 }

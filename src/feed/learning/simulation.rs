@@ -189,7 +189,9 @@ impl Simulation {
             }
         };
         self.views.insert(plan.scope.key(), view.clone());
-        view.renewal(now).into_iter().for_each(|renew| renew());
+        if view.has_stale_base(now) {
+            view.renew_base(now);
+        }
 
         let profile = (options.viewer.as_ref()).and_then(|viewer| self.profiles.get(viewer));
         let viewer = Arc::new(profile.map(Preferences::of).unwrap_or_default());

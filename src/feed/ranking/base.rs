@@ -1,6 +1,5 @@
 //! The slow half of a view: every item that qualified when it was made, weighted by its score.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
@@ -93,7 +92,8 @@ impl Rows {
 impl Lanes {
     pub(super) fn heap_bytes(&self) -> usize {
         let lanes = self.by_category.values().chain([&self.exploring]);
-        lanes.map(Lane::heap_bytes).sum()
+        let table = self.by_category.capacity() * size_of::<(Fingerprint, Lane)>();
+        table + lanes.map(Lane::heap_bytes).sum::<usize>()
     }
 }
 
@@ -112,7 +112,6 @@ pub(super) struct Base {
     pub loose_from: f64,
     /// The base that was made in the background to take this one's place.
     pub successor: OnceLock<Arc<Base>>,
-    has_successor_coming: AtomicBool,
 }
 
 impl Base {
@@ -150,7 +149,8 @@ impl Base {
         Self {
             heap_bytes: lanes.heap_bytes()
                 + members.capacity() * size_of::<(Fingerprint, ViewEntry)>() * 8 / 7
-                + 16 * schedule.capacity(),
+                + 16 * schedule.capacity()
+                + inputs.blocks.capacity() * (size_of::<Fingerprint>() + 1),
             members,
             lanes,
             unknown_attributes: unknown,
@@ -162,7 +162,6 @@ impl Base {
                 false => f64::INFINITY,
             },
             successor: OnceLock::new(),
-            has_successor_coming: AtomicBool::new(false),
         }
     }
 
@@ -190,11 +189,6 @@ impl Base {
 
     fn due(&self, now: f64) -> usize {
         self.schedule.partition_point(|(time, _)| *time <= now)
-    }
-
-    /// True for the first caller only, who is then to make the successor.
-    pub(super) fn claim_succession(&self) -> bool {
-        !self.has_successor_coming.swap(true, Ordering::Relaxed)
     }
 }
 

@@ -12,12 +12,20 @@ use super::scope::Scope;
 use crate::feed::catalog::Group;
 use crate::feed::fingerprint::IdMap;
 use crate::feed::learning::{Clicks, formulas};
-use crate::feed::{Catalog, Fingerprint, HeldItem, Warning};
+use crate::feed::{Fingerprint, HeldItem, Warning};
 
 /// With this many changed items in the overlay, a new base is made in the background.
 const MANY_CHANGES: usize = 2_048;
 /// With more than this, feeds wait for a new base.
 const MOST_CHANGES: usize = 32_768;
+
+/// The most that an item takes while a layer is made, and what each of its categories adds.
+const BYTES_PER_ITEM: usize = 160;
+const BYTES_PER_ROW: usize = 40;
+const BYTES_PER_LANE: usize = 320;
+
+/// The base of an earlier view, and the items that have changed since it was made.
+pub(crate) struct KeptBase(Arc<Base>, Vec<Fingerprint>);
 
 pub(crate) struct View {
     pub(super) scope: Scope,
@@ -37,7 +45,6 @@ pub(crate) struct View {
     pub(super) heaviest_in_base: f64,
     unknown_attributes: Vec<Fingerprint>,
     changes: usize,
-    made_at: f64,
     good_until: f64,
 }
 
@@ -52,12 +59,37 @@ pub(super) struct Member {
 impl View {
     /// A view of `inputs` as it is now. It takes the base of `earlier` if that is close enough.
     pub(crate) fn new(scope: Scope, inputs: ViewInputs, now: f64, earlier: Option<&Self>) -> Self {
-        let kept = earlier.and_then(|view| {
-            let base = view.base.successor.get().unwrap_or(&view.base);
-            Some((base.clone(), base.changes(&inputs, now, MOST_CHANGES)?))
-        });
-        let new = || (Arc::new(Base::new(&scope, &inputs, now)), Vec::new());
-        let (base, changed) = kept.unwrap_or_else(new);
+        let kept = earlier.and_then(|view| view.base_for(&inputs, now));
+        Self::with_base(scope, inputs, now, kept)
+    }
+
+    /// This view's base or its successor, if that is close enough to `inputs`.
+    pub(crate) fn base_for(&self, inputs: &ViewInputs, now: f64) -> Option<KeptBase> {
+        let base = self.base.successor.get().unwrap_or(&self.base);
+        let changed = base.changes(inputs, now, MOST_CHANGES)?;
+        Some(KeptBase(base.clone(), changed))
+    }
+
+    /// A bound on the memory that [`View::with_base`] takes.
+    pub(crate) fn bytes_to_build(inputs: &ViewInputs, kept: Option<&KeptBase>) -> usize {
+        let catalog = &inputs.catalog;
+        let rows: usize = catalog.groups.iter().map(|group| group.drawable).sum();
+        let rows_per_item = rows.div_ceil(catalog.item_count().max(1));
+        let popular = inputs.popularity.as_ref().map_or(0, |all| all.items.len());
+        let others = kept.map_or(catalog.item_count(), |kept| kept.1.len());
+        (popular + others) * (BYTES_PER_ITEM + rows_per_item * BYTES_PER_ROW)
+            + catalog.group_count() * BYTES_PER_LANE
+    }
+
+    /// A view of `inputs` as it is now, on a new base unless one is given.
+    pub(crate) fn with_base(
+        scope: Scope,
+        inputs: ViewInputs,
+        now: f64,
+        kept: Option<KeptBase>,
+    ) -> Self {
+        let new = || KeptBase(Arc::new(Base::new(&scope, &inputs, now)), Vec::new());
+        let KeptBase(base, changed) = kept.unwrap_or_else(new);
         let (log_floor, log_priors) = priors(&inputs);
         let mut view = Self {
             overlay: IdMap::default(),
@@ -69,7 +101,6 @@ impl View {
             heaviest_in_base: 0.0,
             unknown_attributes: base.unknown_attributes.clone(),
             changes: changed.len(),
-            made_at: now,
             good_until: base.next_change(now),
             scope,
             inputs,
@@ -218,24 +249,32 @@ impl View {
             && self.base.successor.get().is_none()
     }
 
-    /// If the base is out of date, gives one caller the work of making the next. Feeds can go on meanwhile.
-    pub(crate) fn renewal(self: &Arc<Self>, now: f64) -> Option<impl FnOnce() + Send + use<>> {
-        let is_stale = self.changes >= MANY_CHANGES || now >= self.base.loose_from;
-        let view = (is_stale && self.base.claim_succession()).then(|| self.clone())?;
-        Some(move || {
-            let next = Base::new(&view.scope, &view.inputs, now);
-            let _ = view.base.successor.set(Arc::new(next));
-        })
+    pub(crate) fn has_stale_base(&self, now: f64) -> bool {
+        self.changes >= MANY_CHANGES || now >= self.base.loose_from
     }
 
-    /// Whether it was made before `time`, and from another copy than `catalog`.
-    pub(crate) fn is_idle(&self, catalog: &Arc<Catalog>, time: f64) -> bool {
-        !Arc::ptr_eq(&self.inputs.catalog, catalog) && self.made_at < time
+    /// Makes the base that the next view will take, and returns its size. Feeds can go on meanwhile.
+    pub(crate) fn renew_base(&self, now: f64) -> usize {
+        let next = || Arc::new(Base::new(&self.scope, &self.inputs, now));
+        self.base.successor.get_or_init(next).heap_bytes
     }
 
-    /// This counts popularity and the blocks too, since a view that is left behind keeps its own.
-    pub(crate) fn heap_bytes(&self) -> usize {
+    pub(crate) fn inputs(&self) -> &ViewInputs {
+        &self.inputs
+    }
+
+    pub(crate) fn shares_base_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.base, &other.base)
+    }
+
+    pub(crate) fn base_bytes(&self) -> usize {
         self.base.heap_bytes
+    }
+
+    /// Its memory without the base and the catalog. This counts popularity and the blocks too, since a
+    /// view that is left behind keeps its own.
+    pub(crate) fn overlay_bytes(&self) -> usize {
+        size_of::<Self>()
             + self.scope.filter.heap_bytes()
             + self
                 .inputs

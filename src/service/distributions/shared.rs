@@ -9,7 +9,7 @@ use crate::distribution::{Distribution, Reading, Selection};
 use crate::error::Result;
 use crate::feed::{Catalog, SourceWeights};
 use crate::limits::MIB;
-use crate::support::memory::Reservation;
+use crate::support::memory::{Cacheable, Charge, Reservation};
 use crate::support::sync::{compute, lock};
 
 /// How many different selections of one reading keep their encoded answer.
@@ -18,16 +18,23 @@ const ANSWERS_KEPT: usize = 2;
 const LARGEST_SHARED_ANSWER_BYTES: usize = 12 * MIB;
 /// What a bin takes beyond its name, in memory or in JSON.
 const BYTES_PER_BIN: usize = 48;
+/// What a kept answer takes beyond its JSON and the names in its selection.
+const BYTES_PER_ANSWER: usize = 384;
 
 /// A reading, with the answers that were encoded from it.
 pub(crate) struct SharedReading {
     pub reading: Reading,
-    /// An estimate of the memory that it takes once its answers are encoded.
-    pub(super) bytes: usize,
     reading_bytes: usize,
-    memory: Reservation,
     answers: Mutex<Vec<(Selection, Arc<OnceCell<Bytes>>)>>,
     last_weighted: Mutex<Option<Weighted>>,
+    charge: Charge,
+}
+
+/// `None` stands for a distribution that does not exist.
+impl Cacheable for Option<Arc<SharedReading>> {
+    fn charge(&self) -> Option<&Charge> {
+        self.as_ref().map(|shared| &shared.charge)
+    }
 }
 
 /// A catalog that a feed weighted by a reading, and the weights of its groups.
@@ -40,11 +47,10 @@ impl SharedReading {
     /// `memory` is what was reserved for the fetch. It is kept for as long as the reading.
     pub(crate) fn new(reading: Reading, memory: Reservation) -> Arc<Self> {
         let bytes = reading.heap_bytes();
-        memory.set(bytes.max(memory.bytes()));
+        let charged_bytes = size_of::<Self>() + bytes.max(memory.bytes());
         Arc::new(Self {
-            bytes: (1 + ANSWERS_KEPT) * bytes,
             reading_bytes: bytes,
-            memory,
+            charge: memory.into_charge(charged_bytes),
             reading,
             answers: Mutex::default(),
             last_weighted: Mutex::default(),
@@ -60,10 +66,13 @@ impl SharedReading {
             return last.weights.clone();
         }
         let weights = catalog.weights_from(&self.reading);
-        *lock(&self.last_weighted) = Some(Weighted {
+        let last = lock(&self.last_weighted).replace(Weighted {
             catalog: Arc::downgrade(catalog),
             weights: weights.clone(),
         });
+        let freed_bytes = last.map_or(0, |last| last.weights.heap_bytes());
+        self.charge.add(weights.heap_bytes());
+        self.charge.subtract(freed_bytes);
         weights
     }
 
@@ -108,24 +117,35 @@ impl SharedReading {
         let cell = self.answer_cell(selection);
         let encoding = || async {
             // The copy and its JSON exist together, and the JSON's buffer may be half empty.
-            let memory = self
-                .memory
-                .budget()
-                .reserve(3 * self.selected_bytes(selection))?;
-            Ok(memory.hold(self.select(name, selection, encode).await?))
+            let bytes = 3 * self.selected_bytes(selection);
+            let memory = self.charge.budget().reserve(bytes)?;
+            let json = self.clone().select(name, selection, encode).await?;
+            if cell.is_none() {
+                return Ok(memory.hold(json));
+            }
+            drop(memory);
+            Ok(self.charge.keep_bytes(json))
         };
-        cell.get_or_try_init(encoding).await.cloned()
+        match &cell {
+            Some(cell) => cell.get_or_try_init(encoding).await.cloned(),
+            None => encoding().await,
+        }
     }
 
-    fn answer_cell(&self, selection: &Selection) -> Arc<OnceCell<Bytes>> {
+    /// Where the answer to a selection is kept, unless enough others are kept already.
+    fn answer_cell(&self, selection: &Selection) -> Option<Arc<OnceCell<Bytes>>> {
         let mut answers = lock(&self.answers);
         if let Some((_, cell)) = answers.iter().find(|(other, _)| other == selection) {
-            return cell.clone();
+            return Some(cell.clone());
+        }
+        if answers.len() == ANSWERS_KEPT {
+            return None;
         }
         let cell = Arc::<OnceCell<Bytes>>::default();
-        if answers.len() < ANSWERS_KEPT {
-            answers.push((selection.clone(), cell.clone()));
-        }
-        cell
+        answers.push((selection.clone(), cell.clone()));
+        drop(answers);
+        let names = selection.named.iter().map(|bin| bin.len() + BYTES_PER_BIN);
+        self.charge.add(BYTES_PER_ANSWER + names.sum::<usize>());
+        Some(cell)
     }
 }

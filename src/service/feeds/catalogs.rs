@@ -6,14 +6,20 @@ use crate::feed::{CatalogSummary, Item, distinct};
 use crate::limits::check_name;
 use crate::service::{ListOptions, Service};
 use crate::store::{Kind, NamePage};
-use crate::support::sync::{compute, is_small, uninterrupted};
+use crate::support::sync::{compute, uninterrupted};
 
 /// How often an item is read and changed again while others keep changing it.
 const CHANGE_ATTEMPTS: usize = 50;
 
+/// Valid items with distinct ids, and the memory that they take.
+struct Checked {
+    items: Vec<Item>,
+    bytes: usize,
+}
+
 enum Change {
-    Replace(Vec<Item>),
-    Update(Vec<Item>),
+    Replace(Checked),
+    Update(Checked),
     /// The deletion of one item, or of the whole catalog.
     Delete(Option<String>),
 }
@@ -25,9 +31,9 @@ impl Service {
     /// # Errors
     /// If an item is invalid, or there are over 1,000,000 or 256 MiB of them.
     pub async fn replace_catalog(&self, name: &str, items: Vec<Item>) -> Result<usize> {
-        let items = checked(items).await?;
-        let count = items.len();
-        self.change_catalog(name, Change::Replace(items)).await?;
+        let batch = checked(items).await?;
+        let count = batch.items.len();
+        self.change_catalog(name, Change::Replace(batch)).await?;
         Ok(count)
     }
 
@@ -37,9 +43,9 @@ impl Service {
     /// # Errors
     /// If an item is invalid, or the catalog would pass its limits.
     pub async fn update_items(&self, name: &str, items: Vec<Item>) -> Result<usize> {
-        let items = checked(items).await?;
-        let count = items.len();
-        self.change_catalog(name, Change::Update(items)).await?;
+        let batch = checked(items).await?;
+        let count = batch.items.len();
+        self.change_catalog(name, Change::Update(batch)).await?;
         Ok(count)
     }
 
@@ -124,41 +130,54 @@ impl Service {
     async fn change_catalog(&self, name: &str, change: Change) -> Result<bool> {
         check_name("catalog", name)?;
         let (Self(inner), name) = (self.clone(), name.to_owned());
-        uninterrupted(async move {
+        let bytes = match &change {
+            Change::Replace(batch) | Change::Update(batch) => batch.bytes,
+            Change::Delete(_) => 0,
+        };
+        let write = async move {
             let store = &inner.store;
             let outcome = match &change {
-                Change::Replace(items) => store.replace_catalog(&name, items).await.map(|()| true),
-                Change::Update(items) => store.update_catalog(&name, items).await.map(|()| true),
+                Change::Replace(batch) => store
+                    .replace_catalog(&name, &batch.items)
+                    .await
+                    .map(|()| true),
+                Change::Update(batch) => store
+                    .update_catalog(&name, &batch.items)
+                    .await
+                    .map(|()| true),
                 Change::Delete(id) => store.delete_from_catalog(&name, id.as_deref()).await,
             };
             match change {
-                Change::Replace(_) | Change::Delete(None) => inner.catalogs.note_replacement(&name),
+                Change::Replace(_) | Change::Delete(None) => {
+                    inner.catalogs.note_replacement(&name);
+                    inner.views.forget(&name);
+                }
                 Change::Update(_) | Change::Delete(Some(_)) => inner.catalogs.note_change(&name),
             }
             if matches!(change, Change::Delete(None)) {
                 inner.rules.cache.invalidate(&name);
                 inner.learned.cache.invalidate(&name);
-                inner.views.forget(&name);
             }
             // Freeing a million items would hold up the feeds on this thread.
-            if let Change::Replace(items) | Change::Update(items) = change
-                && !is_small(items.len())
-            {
-                tokio::task::spawn_blocking(move || drop(items));
+            if let Change::Replace(batch) | Change::Update(batch) = change {
+                let _ = compute(batch.items.len(), move || drop(batch)).await;
             }
             outcome
-        })
-        .await
+        };
+        self.memory().carry_through(bytes, write).await
     }
 }
 
-async fn checked(items: Vec<Item>) -> Result<Vec<Item>> {
+async fn checked(items: Vec<Item>) -> Result<Checked> {
     compute(items.len(), move || {
         for (index, item) in items.iter().enumerate() {
             item.check()
                 .map_err(|error| error.at(format_args!("item {index}")))?;
         }
-        Ok(distinct(items))
+        let items = distinct(items);
+        let heap_bytes: usize = items.iter().map(Item::heap_bytes).sum();
+        let bytes = items.capacity() * size_of::<Item>() + heap_bytes;
+        Ok(Checked { items, bytes })
     })
     .await?
 }

@@ -9,10 +9,13 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::Result;
-use crate::feed::{Catalog, ItemChange};
+use super::counted::CountedCatalog;
+use crate::error::{Error, Result};
+use crate::feed::ItemChange;
 use crate::limits::{MIB, check_name};
 use crate::service::Service;
 use crate::service::cache::{Cache, Stamp};
@@ -20,8 +23,8 @@ use crate::service::coalescer::Coalescer;
 use crate::store::{
     CatalogChanges, CatalogHead, CatalogVersion, ChangesSince, StoredCatalog, no_catalog,
 };
-use crate::support::memory::Budget;
-use crate::support::sync::{compute, uninterrupted};
+use crate::support::memory::{Budget, Cacheable, Charge};
+use crate::support::sync::{compute, is_small, uninterrupted};
 
 /// How long a copy is used before Redis is asked for news of it.
 pub(super) const CHECK_SECONDS: f64 = 0.5;
@@ -35,11 +38,15 @@ const ELEMENTS_PER_CHANGE: usize = 20;
 /// replacement after another, so the catalog is then simply loaded.
 const MOST_STEPS: usize = 3;
 const COUNTERS: usize = 256;
+/// Further loads wait their turn and hold no memory meanwhile, so a crowd of cold feeds fits the budget.
+const LOADS_AT_ONCE: usize = 4;
+const LONGEST_WAIT_TO_LOAD: Duration = Duration::from_secs(30);
 
 /// The catalogs that this instance holds in memory.
 pub(in crate::service) struct CatalogCache {
     cache: Cache<Arc<CatalogCopy>>,
-    refreshes: Coalescer<String, (), Option<Arc<Catalog>>>,
+    refreshes: Coalescer<String, (), Option<Arc<CountedCatalog>>>,
+    loads: Semaphore,
     /// How many replacements were made through this instance. Each counter is shared by the names
     /// that hash to it.
     replacements: [AtomicU64; COUNTERS],
@@ -48,7 +55,7 @@ pub(in crate::service) struct CatalogCache {
 /// A copy of a catalog.
 #[derive(Clone)]
 struct CatalogCopy {
-    catalog: Arc<Catalog>,
+    catalog: Arc<CountedCatalog>,
     /// How far the log has been followed.
     version: CatalogVersion,
     /// The name's count of replacements, from before the copy was last known to be current.
@@ -65,22 +72,24 @@ struct PendingReplacement {
     deadline: f64,
 }
 
-impl CatalogCopy {
-    /// Whether this is a replacement that has taken the place of an earlier copy.
-    fn has_replaced(&self, earlier: &Self) -> bool {
-        let is_other =
-            earlier.successor.is_some() || !self.version.is_same_generation(&earlier.version);
-        self.successor.is_none() && is_other
+impl Cacheable for Arc<CatalogCopy> {
+    fn charge(&self) -> Option<&Charge> {
+        Some(self.catalog.charge())
     }
 }
 
 impl CatalogCache {
-    pub(in crate::service) fn new(cache_bytes: usize, budget: &Budget) -> Self {
+    pub(in crate::service) fn new(budget: &Budget) -> Self {
         Self {
-            cache: Cache::new(cache_bytes, budget),
+            cache: Cache::new(budget),
+            loads: Semaphore::new(LOADS_AT_ONCE),
             refreshes: Coalescer::default(),
             replacements: [const { AtomicU64::new(0) }; COUNTERS],
         }
+    }
+
+    pub(in crate::service) fn bytes(&self) -> usize {
+        self.cache.bytes()
     }
 
     /// Makes the next feed ask Redis for news, so that a change made here shows at once.
@@ -95,7 +104,7 @@ impl CatalogCache {
     }
 
     /// Swaps a copy for the latest one, if that has the same groups.
-    pub(super) fn advance(&self, name: &str, catalog: &mut Arc<Catalog>) {
+    pub(super) fn advance(&self, name: &str, catalog: &mut Arc<CountedCatalog>) {
         if let Some(latest) = self.latest(name)
             && Arc::ptr_eq(&latest.categories, &catalog.categories)
         {
@@ -103,8 +112,8 @@ impl CatalogCache {
         }
     }
 
-    pub(super) fn latest(&self, name: &str) -> Option<Arc<Catalog>> {
-        Some(self.cache.any(name)?.0.catalog.clone())
+    pub(super) fn latest(&self, name: &str) -> Option<Arc<CountedCatalog>> {
+        Some(self.cache.any(name)?.catalog.clone())
     }
 
     fn replacements(&self, name: &str) -> &AtomicU64 {
@@ -113,7 +122,7 @@ impl CatalogCache {
 }
 
 impl Service {
-    pub(super) async fn catalog(&self, name: &str) -> Result<Arc<Catalog>> {
+    pub(super) async fn catalog(&self, name: &str) -> Result<Arc<CountedCatalog>> {
         check_name("catalog", name)?;
         if let Some(catalog) = self.fresh_catalog(name) {
             return Ok(catalog);
@@ -122,53 +131,47 @@ impl Service {
         found.ok_or_else(|| no_catalog(name))
     }
 
-    fn fresh_catalog(&self, name: &str) -> Option<Arc<Catalog>> {
+    fn fresh_catalog(&self, name: &str) -> Option<Arc<CountedCatalog>> {
         let ticks = self.0.store.clock.ticks();
         let held = self.0.catalogs.cache.fresh(name, ticks, CHECK_SECONDS)?;
         Some(held.catalog.clone())
     }
 
     /// The future is boxed because a refresh can start a load, which ends in another refresh.
-    fn join_refresh(&self, name: String) -> BoxFuture<'_, Result<Option<Arc<Catalog>>>> {
+    fn join_refresh(&self, name: String) -> BoxFuture<'_, Result<Option<Arc<CountedCatalog>>>> {
         let service = self.clone();
         let round = move |name, _| service.clone().refresh(name);
         self.0.catalogs.refreshes.join(name, (), round).boxed()
     }
 
-    async fn refresh(self, name: String) -> Result<Option<Arc<Catalog>>> {
+    async fn refresh(self, name: String) -> Result<Option<Arc<CountedCatalog>>> {
         if let Some(catalog) = self.fresh_catalog(&name) {
             return Ok(Some(catalog));
         }
         let cache = &self.0.catalogs.cache;
-        let before = cache.any(&name).map(|(held, _)| held);
+        let before = cache.any(&name);
         let current = self.current_copy(&name, before.clone()).await?;
         let catalog = current.as_ref().map(|(held, _)| held.catalog.clone());
+        let before = before.map(|held| held.catalog.clone());
         if let Some(before) = &before
-            && (current.as_ref()).is_none_or(|(held, _)| held.has_replaced(before))
+            && !catalog
+                .as_ref()
+                .is_some_and(|now| now.is_related_to(before))
         {
             self.0.views.forget(&name);
         }
         match current {
-            Some((held, stamp)) => {
-                let bytes = held.catalog.heap_bytes();
-                cache.insert(&name, Arc::new(held), bytes, stamp);
-            }
+            Some((held, stamp)) => cache.insert(&name, Arc::new(held), stamp),
             None => cache.remove(&name),
         }
-        self.note_cache_size();
-        if let Some(before) = before.map(|held| held.catalog.clone())
-            && !(catalog.as_ref()).is_some_and(|now| Arc::ptr_eq(now, &before))
+        if let Some(before) = before
+            && !catalog
+                .as_ref()
+                .is_some_and(|now| Arc::ptr_eq(now, &before))
         {
-            self.0.views.forget_idle(&name, &before, self.now());
-            tokio::spawn(retire(before));
+            retire(before.item_count(), before);
         }
         Ok(catalog)
-    }
-
-    /// The gauge covers the copies of catalogs, and those of their policies and blocks.
-    pub(super) fn note_cache_size(&self) {
-        let bytes = self.0.catalogs.cache.bytes() + self.0.rules.cache.bytes();
-        (self.0.store.metrics.catalog_cache_bytes).set(bytes as i64);
     }
 
     /// A copy that feeds may use, and when it was last known to be current.
@@ -301,6 +304,10 @@ impl Service {
     }
 
     async fn load(&self, name: &str) -> Result<Option<CatalogCopy>> {
+        let turn = timeout(LONGEST_WAIT_TO_LOAD, self.0.catalogs.loads.acquire()).await;
+        let _turn = turn.map_err(|_| {
+            Error::unavailable("too many catalogs are waiting to be loaded; try again shortly")
+        })?;
         let replacements = self.replacements_of(name);
         let memory = self.memory().reservation();
         let Some(StoredCatalog { version, items }) =
@@ -309,7 +316,7 @@ impl Service {
             return Ok(None);
         };
         Ok(Some(CatalogCopy {
-            catalog: Arc::new(compute(items.len(), || Catalog::new(items)).await?),
+            catalog: compute(items.len(), || CountedCatalog::build(items, memory)).await??,
             version,
             replacements,
             successor: None,
@@ -334,23 +341,31 @@ fn standing_in_seconds(new: &CatalogHead) -> f64 {
     by_size.max(CHECK_SECONDS)
 }
 
-async fn changed(catalog: &Arc<Catalog>, changes: Vec<ItemChange>) -> Result<Arc<Catalog>> {
+async fn changed(
+    catalog: &Arc<CountedCatalog>,
+    changes: Vec<ItemChange>,
+) -> Result<Arc<CountedCatalog>> {
     let catalog = catalog.clone();
     if changes.is_empty() {
         return Ok(catalog);
     }
     let size = ELEMENTS_PER_CHANGE * changes.len() + catalog.group_count();
-    compute(size, move || Arc::new(catalog.changed(changes))).await
+    compute(size, move || catalog.changed(changes)).await
 }
 
-/// Frees a copy that is no longer in the cache. Freeing a million items takes too long for an async
-/// thread, so this waits a little for the feeds that still use the copy, and then does it elsewhere.
-pub(super) async fn retire<T: Send + Sync + 'static>(copy: Arc<T>) {
-    for _ in 0..50 {
-        if Arc::strong_count(&copy) == 1 {
-            break;
-        }
-        tokio::time::sleep(Duration::from_millis(20)).await;
+/// Frees a value of `size` items that is no longer in the cache. Freeing a million takes too long for an
+/// async thread, so this waits a little for the feeds that still use the value, and then does it elsewhere.
+pub(super) fn retire<T: Send + Sync + 'static>(size: usize, value: Arc<T>) {
+    if is_small(size) {
+        return;
     }
-    tokio::task::spawn_blocking(move || drop(copy));
+    tokio::spawn(async move {
+        for _ in 0..50 {
+            if Arc::strong_count(&value) == 1 {
+                break;
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        compute(size, move || drop(value)).await
+    });
 }

@@ -6,7 +6,9 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use rand::rngs::Xoshiro256PlusPlus;
 
+use super::counted::CountedCatalog;
 use super::rules::CatalogRules;
+use super::views::CountedView;
 use crate::error::{Error, Result};
 use crate::feed::learning::Preferences;
 use crate::feed::ranking::{Plan, RankedRequest, ViewInputs};
@@ -15,7 +17,16 @@ use crate::feed::{
 };
 use crate::service::Service;
 use crate::store::{KeptPage, KnownProfile};
+use crate::support::memory::{BLOCK_BYTES, Budget, Reservation};
 use crate::support::sync::{LARGEST_INLINE_WORK, compute};
+
+/// What a feed holds for each of its slots, for each of the catalog's groups, and for each group again
+/// in each distribution that it blends.
+const BYTES_PER_SLOT: usize = 160;
+const BYTES_PER_GROUP: usize = 96;
+const BYTES_PER_BLENDED_GROUP: usize = 32;
+/// What a long ranked draw takes for each item of the catalog, at most.
+const BYTES_PER_RANKED_ITEM: usize = 48;
 
 /// What a feed is drawn from, whoever it is for.
 pub(super) struct FeedSource<'a> {
@@ -23,7 +34,7 @@ pub(super) struct FeedSource<'a> {
     pub options: &'a FeedOptions,
     /// The id of a request whose page is to be kept, for a repeat, in the viewer's record.
     pub request: Option<u128>,
-    pub catalog: Arc<Catalog>,
+    pub catalog: Arc<CountedCatalog>,
     rules: Arc<CatalogRules>,
     /// The logarithm of each group's weight, if the request gives any.
     weights: Option<Vec<f64>>,
@@ -32,7 +43,11 @@ pub(super) struct FeedSource<'a> {
 /// A draw that has all that it needs.
 pub(super) enum Draw {
     Plain(PageRequest),
-    Ranked(Box<RankedRequest>),
+    Ranked {
+        request: Box<RankedRequest>,
+        /// Keeps the request's view counted, should it be evicted meanwhile.
+        _counted: Arc<CountedView>,
+    },
 }
 
 /// One try at the rest of a page. It moves to another thread as a whole for a long draw.
@@ -49,12 +64,19 @@ pub(super) struct Attempt<Holder> {
 impl<Holder: AsMut<Served> + Send + 'static> Attempt<Holder> {
     /// How long a draw will be is not always known beforehand. So it is begun here, and if it turns
     /// out to be long it is made again elsewhere, with the same random numbers.
-    pub(super) async fn run(mut self) -> Result<(Feed, Holder)> {
+    pub(super) async fn run(mut self, budget: &Budget) -> Result<(Feed, Holder)> {
         if let Some(feed) = self.within(LARGEST_INLINE_WORK) {
             return Ok((feed, self.holder));
         }
-        let (feed, holder) =
-            compute(usize::MAX, move || (self.within(usize::MAX), self.holder)).await?;
+        let memory = budget.reservation();
+        let draw = move || {
+            // It cannot be refused, as part of the page may be recorded. Only a few run at once.
+            if let Draw::Ranked { request, .. } = &self.draw {
+                memory.set(request.catalog().item_count() * BYTES_PER_RANKED_ITEM);
+            }
+            (self.within(usize::MAX), self.holder)
+        };
+        let (feed, holder) = compute(usize::MAX, draw).await?;
         Ok((
             feed.ok_or_else(|| Error::too_large("the feed takes too many steps"))?,
             holder,
@@ -73,7 +95,9 @@ impl<Holder: AsMut<Served> + Send + 'static> Attempt<Holder> {
                 request.settled.clone_from(&self.settled);
                 Some(request.draw_unseen(served, since, rng))
             }
-            Draw::Ranked(request) => request.draw((served, since), &self.settled, steps, rng),
+            Draw::Ranked { request, .. } => {
+                request.draw((served, since), &self.settled, steps, rng)
+            }
         }
     }
 }
@@ -109,7 +133,8 @@ impl Service {
         let request = options.request_id(catalog_name);
         let is_recorded = options.viewer.is_some() && options.record;
         let catalog = self.catalog(catalog_name).await?;
-        let (weights, warnings) = self.category_weights(&catalog, options).await?;
+        let _memory = self.reserve_for_feed(&catalog, options)?;
+        let (weights, warnings) = self.category_weights(catalog.contents(), options).await?;
         let mut source = FeedSource {
             name: catalog_name,
             rules: self.catalog_rules(catalog_name, options.max_age).await?,
@@ -134,6 +159,19 @@ impl Service {
         Ok(feed)
     }
 
+    /// Returns `None` for a feed of the usual size, which is too small to count.
+    fn reserve_for_feed(
+        &self,
+        catalog: &Catalog,
+        options: &FeedOptions,
+    ) -> Result<Option<Reservation>> {
+        let per_group = BYTES_PER_GROUP + options.distributions.len() * BYTES_PER_BLENDED_GROUP;
+        let slots = options.k.min(catalog.item_count());
+        let bytes = slots * BYTES_PER_SLOT + catalog.group_count() * per_group;
+        let memory = (bytes > BLOCK_BYTES).then(|| self.memory().reserve(bytes));
+        memory.transpose()
+    }
+
     async fn feed_for_anyone(&self, source: &mut FeedSource<'_>) -> Result<Feed> {
         let attempt = Attempt {
             draw: self.prepare(source, None).await?,
@@ -142,7 +180,7 @@ impl Service {
             settled: Vec::new(),
             rng: self.rng(source.options.seed),
         };
-        Ok(attempt.run().await?.0)
+        Ok(attempt.run(self.memory()).await?.0)
     }
 
     pub(super) async fn prepare(
@@ -170,7 +208,7 @@ impl Service {
             && Plan::is_plain(options, &rules.policy, catalog, rules.has_feedback)
         {
             return Ok(Draw::Plain(PageRequest::new(
-                catalog.clone(),
+                catalog.contents().clone(),
                 source.weights.clone(),
                 options,
             )));
@@ -195,17 +233,13 @@ impl Service {
                 .await?;
             popularity = Some(learned.popularity.clone());
         }
-        let (catalog, blocks) = (source.catalog.clone(), rules.blocks.clone());
-        let view = self
-            .view(
-                name,
-                plan.scope(),
-                ViewInputs {
-                    catalog,
-                    blocks,
-                    popularity,
-                },
-            )
+        let inputs = ViewInputs {
+            catalog: source.catalog.contents().clone(),
+            blocks: rules.blocks.clone(),
+            popularity,
+        };
+        let counted = self
+            .view(name, plan.scope(), &source.catalog, inputs)
             .await?;
         let given = (source.weights.as_ref()).map(|weights| {
             source
@@ -214,15 +248,18 @@ impl Service {
                 .zip(weights.iter().copied())
                 .collect()
         });
-        let now = self.now();
-        Ok(Draw::Ranked(Box::new(RankedRequest {
+        let request = RankedRequest {
             plan,
-            view,
+            view: counted.view.clone(),
             viewer,
             lists,
             given,
-            now,
-        })))
+            now: self.now(),
+        };
+        Ok(Draw::Ranked {
+            request: Box::new(request),
+            _counted: counted,
+        })
     }
 
     /// The logarithm of each group's weight, or `None` if the request gives none; and warnings

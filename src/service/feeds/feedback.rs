@@ -19,7 +19,7 @@ use crate::limits::{self, check_name};
 use crate::service::coalescer::Coalescer;
 use crate::service::{Receipt, Service};
 use crate::store::{FeedbackKey, no_catalog};
-use crate::support::sync::{compute, uninterrupted};
+use crate::support::sync::compute;
 
 /// Counting this many clicks keeps Redis for a few milliseconds at most. A retry must cut its events
 /// as the first try did, so a change of this number needs a new [`KEY_SEED`].
@@ -82,12 +82,13 @@ impl Service {
             digest_of(&events, now).map(|digest| (events, digest))
         })
         .await??;
-        uninterrupted(async move {
+        let bytes = events.iter().map(bytes_of).sum();
+        let write = async move {
             let outcome = service.take_in(&name, &events, key, digest).await;
             service.0.learned.cache.expire(&name);
             outcome
-        })
-        .await
+        };
+        self.memory().carry_through(bytes, write).await
     }
 
     async fn take_in(
@@ -269,6 +270,15 @@ impl Service {
         }
         Ok(updates.into_iter().flatten().collect())
     }
+}
+
+fn bytes_of(event: &Feedback) -> usize {
+    let action = match &event.action {
+        Action::Click(item) | Action::Dislike(item) => item.len(),
+        Action::Mute(name, value) | Action::Unmute(name, value) => name.len() + value.len(),
+    };
+    let names = event.viewer.iter().chain(&event.segment);
+    size_of::<Feedback>() + action + names.map(String::len).sum::<usize>()
 }
 
 /// Checks the events, and gives a hash of all that they say.

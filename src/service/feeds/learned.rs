@@ -6,21 +6,20 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use quick_cache::Weighter;
-
 use crate::error::Result;
 use crate::feed::learning::{CatalogPolicy, Chart, ListId, Popularity, Tally};
-use crate::limits::MIB;
 use crate::service::Service;
-use crate::service::cache::{Cache, bounded_map};
+use crate::service::cache::Cache;
 use crate::service::coalescer::Coalescer;
 use crate::store::LearningState;
-use crate::support::memory::Budget;
+use crate::support::memory::{Budget, Cacheable, Charge, Lru};
 use crate::support::sync::{compute, lock};
 
-const POPULARITY_CACHE_BYTES: usize = 64 * MIB;
-/// The cache of lists may take one of this many parts of the memory budget.
-const BUDGET_PARTS: usize = 8;
+/// What an item of a chart takes while popularity is worked out.
+const BYTES_PER_CHART_ITEM: usize = 96;
+/// What popularity takes besides its items, and a list besides its entries.
+const BYTES_PER_POPULARITY: usize = 512;
+const BYTES_PER_LIST: usize = 32;
 /// Lists share this many records of when they last changed.
 const CHANGE_SLOTS: usize = 4_096;
 /// If this many lists have changed, it is quicker to take it that all have.
@@ -40,7 +39,7 @@ type ReadList = (f64, Arc<Tally>);
 pub(in crate::service) struct LearnedCache {
     pub(super) cache: Cache<Arc<Learned>>,
     refreshes: Coalescer<String, (), Arc<Learned>>,
-    lists: Arc<quick_cache::sync::Cache<ListKey, ReadList, BySize>>,
+    lists: Lru<ListKey, ReadList>,
     /// How many items early fetches may still handle, as of when.
     allowance: Mutex<(f64, Instant)>,
 }
@@ -53,23 +52,28 @@ pub(super) struct Learned {
     /// For each slot, a list that was read before this revision may be out of date.
     changed_at: Arc<[f64]>,
     fetched_at: f64,
+    charge: Arc<Charge>,
 }
 
-#[derive(Clone)]
-struct BySize;
+impl Cacheable for Arc<Learned> {
+    fn charge(&self) -> Option<&Charge> {
+        Some(&self.charge)
+    }
+}
 
-impl Weighter<ListKey, ReadList> for BySize {
-    fn weight(&self, _: &ListKey, (_, list): &ReadList) -> u64 {
-        (96 + list.heap_bytes()) as u64
+/// A list has a few kilobytes at most, and a feed holds only a few lists.
+impl Cacheable for ReadList {
+    fn charge(&self) -> Option<&Charge> {
+        None
     }
 }
 
 impl LearnedCache {
     pub(in crate::service) fn new(budget: &Budget) -> Self {
         Self {
-            cache: Cache::new(POPULARITY_CACHE_BYTES, budget),
+            cache: Cache::new(budget),
             refreshes: Coalescer::default(),
-            lists: bounded_map(budget.limit() / BUDGET_PARTS, BySize, budget),
+            lists: Lru::new(budget),
             allowance: Mutex::new((MOST_EARLY_ITEMS, Instant::now())),
         }
     }
@@ -115,7 +119,7 @@ impl Service {
             {
                 return Ok(copy);
             }
-            if let Some((copy, _)) = learned.cache.any(name)
+            if let Some(copy) = learned.cache.any(name)
                 && ticks - copy.fetched_at <= max_age
                 && !learned.spend(0)
             {
@@ -134,7 +138,7 @@ impl Service {
         let state = store.learning_state(&name).await?;
         // A catalog that was deleted a moment ago has learned nothing.
         let state = state.unwrap_or_else(|| LearningState::new(&CatalogPolicy::default()));
-        let known = cache.any(&name).map(|(known, _)| known);
+        let known = cache.any(&name);
         // A lower revision means that a failover lost some writes.
         let known = known.filter(|known| {
             known.generation == state.generation && known.revision <= state.revision
@@ -144,17 +148,23 @@ impl Service {
                 fetched_at,
                 ..(*known).clone()
             },
-            known => Learned {
-                popularity: self.fetch_popularity(&name, state).await?,
-                generation: state.generation,
-                revision: state.revision,
-                changed_at: self.fetch_changes(&name, known, state.revision).await?,
-                fetched_at,
-            },
+            known => {
+                let popularity = self.fetch_popularity(&name, state).await?;
+                let bytes = BYTES_PER_POPULARITY
+                    + popularity.heap_bytes()
+                    + CHANGE_SLOTS * size_of::<f64>();
+                Learned {
+                    charge: Arc::new(self.memory().charge(bytes)),
+                    popularity,
+                    generation: state.generation,
+                    revision: state.revision,
+                    changed_at: self.fetch_changes(&name, known, state.revision).await?,
+                    fetched_at,
+                }
+            }
         });
         self.0.learned.spend(FETCH_ITEMS);
-        let bytes = learned.popularity.heap_bytes() + size_of_val(&*learned.changed_at);
-        cache.insert(&name, learned.clone(), bytes, began);
+        cache.insert(&name, learned.clone(), began);
         Ok(learned)
     }
 
@@ -170,10 +180,12 @@ impl Service {
             .1
             .pop()
             .unwrap_or_default();
+        let memory = self.memory().reservation();
         // The last state is the one to go by, since nothing that was read can be later than it.
         for (place, chart) in charts.iter_mut().enumerate() {
             if let Some(found) = store.chart(name, place).await? {
                 (state, *chart) = found;
+                memory.grow(chart.log_counts.len() * BYTES_PER_CHART_ITEM)?;
             }
         }
         let items = charts.iter().map(|chart| chart.log_counts.len()).sum();
@@ -234,7 +246,12 @@ impl Service {
             let gaps = found.iter_mut().filter(|(_, tally)| tally.is_none());
             for ((list, gap), tally) in gaps.zip(tallies) {
                 let tally = gap.insert(Arc::new(tally));
-                cache.insert((learned.generation, *list), (revision, tally.clone()));
+                let bytes = BYTES_PER_LIST + tally.heap_bytes();
+                cache.insert(
+                    (learned.generation, *list),
+                    (revision, tally.clone()),
+                    bytes,
+                );
             }
         }
         Ok((found

@@ -2,6 +2,7 @@
 
 mod catalogs;
 mod copies;
+mod counted;
 mod drawing;
 mod feedback;
 mod learned;

@@ -8,15 +8,18 @@ use crate::error::Result;
 use crate::feed::Fingerprint;
 use crate::feed::learning::{CatalogPolicy, CatalogPolicyChange};
 use crate::feed::ranking::Blocks;
-use crate::limits::{MIB, check_name};
+use crate::limits::check_name;
 use crate::service::cache::Cache;
 use crate::service::coalescer::Coalescer;
 use crate::service::{ListOptions, Service};
 use crate::store::{NamePage, no_catalog};
-use crate::support::memory::Budget;
+use crate::support::memory::{Budget, Cacheable, Charge, Reservation};
 use crate::support::sync::uninterrupted;
 
-const CACHE_BYTES: usize = 64 * MIB;
+/// What rules take with no block and no policy, what a block adds, and what a byte of the policy's JSON can.
+const BYTES_PER_RULES: usize = 1_024;
+const BYTES_PER_BLOCK: usize = 11;
+const BYTES_PER_POLICY_BYTE: usize = 40;
 /// Blocks are read this many at a time, so that their ids need not all be in memory.
 const BLOCKS_PER_PAGE: usize = 1_000;
 
@@ -25,7 +28,7 @@ pub(in crate::service) struct RulesCache {
     refreshes: Coalescer<String, (), Arc<CatalogRules>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct CatalogRules {
     pub policy: CatalogPolicy,
     pub blocks: Arc<Blocks>,
@@ -34,14 +37,39 @@ pub(super) struct CatalogRules {
     pub generation: Option<u64>,
     /// It changes with the policy or the blocks.
     stamp: Option<u64>,
+    charge: Arc<Charge>,
+}
+
+impl CatalogRules {
+    /// The rules of a catalog that has no policy, no blocks and no feedback.
+    fn none(budget: &Budget) -> Self {
+        Self {
+            policy: CatalogPolicy::default(),
+            blocks: Arc::default(),
+            has_feedback: false,
+            generation: None,
+            stamp: None,
+            charge: Arc::new(budget.charge(BYTES_PER_RULES)),
+        }
+    }
+}
+
+impl Cacheable for Arc<CatalogRules> {
+    fn charge(&self) -> Option<&Charge> {
+        Some(&self.charge)
+    }
 }
 
 impl RulesCache {
     pub(in crate::service) fn new(budget: &Budget) -> Self {
         Self {
-            cache: Cache::new(CACHE_BYTES, budget),
+            cache: Cache::new(budget),
             refreshes: Coalescer::default(),
         }
+    }
+
+    pub(in crate::service) fn bytes(&self) -> usize {
+        self.cache.bytes()
     }
 }
 
@@ -97,7 +125,12 @@ impl Service {
         let (limit, glob) = options.checked()?;
         self.require_catalog(catalog).await?;
         let after = options.cursor.as_deref().unwrap_or_default();
-        let mut names = self.0.store.blocks(catalog, after, limit + 1).await?;
+        let memory = self.memory().reservation();
+        let mut names = self
+            .0
+            .store
+            .blocks(catalog, after, limit + 1, &memory)
+            .await?;
         let is_last = names.len() <= limit;
         names.truncate(limit);
         let cursor = names.last().filter(|_| !is_last).cloned();
@@ -164,26 +197,40 @@ impl Service {
         let (store, cache) = (&self.0.store, &self.0.rules.cache);
         let began = cache.stamp(&name, store.clock.ticks());
         let state = store.learning_state(&name).await?;
-        let mut rules = cache
-            .any(&name)
-            .map_or_else(CatalogRules::default, |(known, _)| (*known).clone());
+        let mut rules = match cache.any(&name) {
+            Some(known) => CatalogRules::clone(&known),
+            None => CatalogRules::none(self.memory()),
+        };
         rules.has_feedback = state.is_some_and(|state| state.has_feedback);
         rules.generation = state.map(|state| state.generation);
         let stamp = state.map(|state| state.rules_stamp);
         if rules.stamp != stamp {
-            rules.policy = CatalogPolicy::of(&store.policy_fields(&name).await?)?;
-            (rules.blocks, rules.stamp) = (Arc::new(self.all_blocks(&name).await?), stamp);
+            let fields = store.policy_fields(&name).await?;
+            let json_bytes: usize = fields.0.values().map(|json| json.to_string().len()).sum();
+            let policy_bytes = BYTES_PER_RULES + json_bytes * BYTES_PER_POLICY_BYTE;
+            let memory = self.memory().reserve(policy_bytes)?;
+            rules.policy = CatalogPolicy::of(&fields)?;
+            rules.blocks = Arc::new(self.all_blocks(&name, &memory).await?);
+            rules.stamp = stamp;
+            let bytes = policy_bytes + rules.blocks.capacity() * BYTES_PER_BLOCK;
+            rules.charge = Arc::new(memory.into_charge(bytes));
         }
-        let (bytes, rules) = (1_024 + 10 * rules.blocks.capacity(), Arc::new(rules));
-        cache.insert(&name, rules.clone(), bytes, began);
-        self.note_cache_size();
+        let rules = Arc::new(rules);
+        cache.insert(&name, rules.clone(), began);
         Ok(rules)
     }
 
-    async fn all_blocks(&self, name: &str) -> Result<Blocks> {
+    async fn all_blocks(&self, name: &str, memory: &Reservation) -> Result<Blocks> {
         let (mut blocks, mut after) = (Blocks::default(), String::new());
         loop {
-            let mut page = self.0.store.blocks(name, &after, BLOCKS_PER_PAGE).await?;
+            let page_memory = self.memory().reservation();
+            let fetching = self
+                .0
+                .store
+                .blocks(name, &after, BLOCKS_PER_PAGE, &page_memory);
+            let mut page = fetching.await?;
+            // The set may be half empty.
+            memory.grow(2 * page.len() * BYTES_PER_BLOCK)?;
             blocks.extend(page.iter().map(|id| Fingerprint::of(id)));
             let is_full = page.len() == BLOCKS_PER_PAGE;
             match page.pop().filter(|_| is_full) {

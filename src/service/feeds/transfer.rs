@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -17,9 +18,11 @@ use crate::feed::learning::{
 use crate::limits::{BLOCKS, LARGEST_COUNT, MIB};
 use crate::service::{ExportEntry, ListOptions, Record, Service};
 use crate::store::{Kind, LearningState};
+use crate::support::memory::Reservation;
 use crate::support::sync::uninterrupted;
 
 const VIEWERS_AT_ONCE: usize = 16;
+const MEMORY_RETRIES: usize = 5;
 /// Enough for a page of a chart or of lists, or for a profile, with its line.
 const PART_BYTES: usize = MIB;
 
@@ -53,6 +56,15 @@ impl LearnedPart {
             Self::Viewer(_, profile) => profile.clicked.len(),
         }
     }
+
+    fn bytes_with_line(&self) -> usize {
+        let text_bytes = match self {
+            // An id is in the part, in its JSON form and in the line, whose buffer may be half empty.
+            Self::Start(start) => 4 * start.blocks.iter().map(String::len).sum::<usize>(),
+            _ => 0,
+        };
+        PART_BYTES + 64 * self.size() + text_bytes
+    }
 }
 
 impl Service {
@@ -65,12 +77,12 @@ impl Service {
         let records = AtomicUsize::new(0);
         let send_part = |catalog: String, part: LearnedPart| {
             records.fetch_add(1, Ordering::Relaxed);
-            let memory = self.memory().reservation();
-            memory.set(PART_BYTES + 64 * part.size());
-            send(ExportEntry::Record(
-                Record::Learned { catalog, part },
-                memory,
-            ))
+            let send = &send;
+            async move {
+                let memory = self.reserve_for_part(&part).await?;
+                let record = Record::Learned { catalog, part };
+                send(ExportEntry::Record(record, memory)).await
+            }
         };
         let mut with_feedback = HashMap::default();
         for name in catalogs {
@@ -107,6 +119,19 @@ impl Service {
         Ok(records.into_inner())
     }
 
+    /// Tries again for a while, since the parts that wait to be sent may be what leaves no room.
+    async fn reserve_for_part(&self, part: &LearnedPart) -> Result<Reservation> {
+        let bytes = part.bytes_with_line();
+        for _ in 0..MEMORY_RETRIES {
+            match self.memory().reserve(bytes) {
+                Err(error) if error.is_over_budget() => {}
+                outcome => return outcome,
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        self.memory().reserve(bytes)
+    }
+
     async fn export_counts<Sending: Future<Output = Result<()>>>(
         &self,
         name: &str,
@@ -121,14 +146,16 @@ impl Service {
                 .exp()
                 .min(LARGEST_COUNT)
         };
+        let memory = self.memory().reservation();
         send(LearnedPart::Start(Box::new(LearnedStart {
             policy: store.policy_fields(name).await?,
-            blocks: store.blocks(name, "", BLOCKS).await?,
+            blocks: store.blocks(name, "", BLOCKS, &memory).await?,
             has_feedback: state.has_feedback,
             as_of: state.has_clicks.then_some(state.latest),
             totals: [0, 1].map(|chart| count(chart, state.log_totals[chart])),
         })))
         .await?;
+        drop(memory);
         for chart in 0..Popularity::PACES.len() {
             let mut next = Some(b"0".to_vec());
             while let Some(cursor) = next {
@@ -219,7 +246,8 @@ impl Service {
         let _set = store.change_catalog_policy(name, &change).await?;
 
         let wanted: HashSet<&String> = start.blocks.iter().collect();
-        let mut lifted = store.blocks(name, "", BLOCKS).await?;
+        let memory = self.memory().reservation();
+        let mut lifted = store.blocks(name, "", BLOCKS, &memory).await?;
         lifted.retain(|id| !wanted.contains(id));
         store.set_blocked(name, &lifted, false).await?;
         store.set_blocked(name, &start.blocks, true).await.map(drop)

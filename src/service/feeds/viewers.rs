@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use foldhash::HashSet;
-use quick_cache::Weighter;
 use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 
 use super::drawing::{Attempt, Draw, FeedSource};
@@ -12,10 +11,9 @@ use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feed::{Feed, Key, Served};
 use crate::limits::check_name;
 use crate::service::Service;
-use crate::service::cache::bounded_map;
 use crate::service::coalescer::Coalescer;
 use crate::store::{KeptPage, RecordCall, RecordReply, Recorded, ServedPage, ViewerCopy};
-use crate::support::memory::Budget;
+use crate::support::memory::{Budget, Cacheable, Charge, Lru};
 use crate::support::sync::stopping;
 
 /// A page is drawn again whenever the copy of the viewer turns out to have been incomplete. After
@@ -23,46 +21,52 @@ use crate::support::sync::stopping;
 /// The page is then recorded anyway, and only the items that the other took are drawn again.
 const STRICT_DRAWS: usize = 4;
 const MOST_DRAWS: usize = 100;
-/// The cache of viewers may take one of this many parts of the memory budget.
-const BUDGET_PARTS: usize = 4;
 /// What a viewer takes in the cache besides the items of their log.
-const BYTES_PER_VIEWER: usize = 256;
+const BYTES_PER_VIEWER: usize = size_of::<Mutex<Viewer>>() + size_of::<Charge>() + 32;
 
 /// The viewers that this instance has served lately.
 pub(in crate::service) struct Viewers {
     /// By the key of the viewer's id, so that memory holds no name that outlives an erasure.
-    cache: Arc<quick_cache::sync::Cache<Key, Cached, BySize>>,
+    cache: Lru<Key, Cached>,
     /// The pages that wait for one primary are recorded in one round trip.
     records: Coalescer<usize, (RecordCall, oneshot::Sender<Result<RecordReply>>), ()>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Cached {
     /// One viewer's feeds take turns, so on one instance they never draw the same item.
     viewer: Arc<Mutex<Viewer>>,
-    bytes: usize,
+    charge: Arc<Charge>,
 }
 
-#[derive(Default)]
 struct Viewer {
     copy: ViewerCopy,
     /// When a feed of theirs last found Redis away, and its error.
     outage: Option<(Instant, Error)>,
 }
 
-#[derive(Clone)]
-struct BySize;
+impl Cached {
+    fn new(budget: &Budget) -> Self {
+        let charge = Arc::new(budget.charge(0));
+        let viewer = Viewer {
+            copy: ViewerCopy::new(charge.clone()),
+            outage: None,
+        };
+        let viewer = Arc::new(Mutex::new(viewer));
+        Self { viewer, charge }
+    }
+}
 
-impl Weighter<Key, Cached> for BySize {
-    fn weight(&self, _: &Key, cached: &Cached) -> u64 {
-        (BYTES_PER_VIEWER + cached.bytes) as u64
+impl Cacheable for Cached {
+    fn charge(&self) -> Option<&Charge> {
+        Some(&self.charge)
     }
 }
 
 impl Viewers {
     pub(in crate::service) fn new(budget: &Budget) -> Self {
         Self {
-            cache: bounded_map(budget.limit() / BUDGET_PARTS, BySize, budget),
+            cache: Lru::new(budget),
             records: Coalescer::default(),
         }
     }
@@ -103,8 +107,8 @@ impl Service {
         source: &mut FeedSource<'_>,
     ) -> Result<Feed> {
         let (cache, key, arrived) = (&self.0.viewers.cache, Key::of(viewer), Instant::now());
-        let mut cached = cache.get_or_insert_with(&key, || Ok::<_, Error>(Cached::default()))?;
-        let state = cached.viewer.clone().lock_owned().await;
+        let cached = cache.get_or_insert(key, BYTES_PER_VIEWER, || Cached::new(self.memory()));
+        let state = cached.viewer.lock_owned().await;
         // Feeds that queued behind an outage fail at once, instead of each waiting for a timeout.
         if let Some((_, error)) = state.outage.as_ref().filter(|(time, _)| *time > arrived) {
             return Err(Error::unavailable(error.to_string()));
@@ -118,12 +122,8 @@ impl Service {
             .await?;
         let outage = feed.as_ref().err().filter(|error| error.is_outage());
         state.outage = outage.map(|error| (Instant::now(), error.clone()));
-        let bytes = state.copy.heap_bytes();
-        if bytes != cached.bytes {
-            cached.bytes = bytes;
-            // This does nothing if the viewer was erased or evicted meanwhile.
-            let _ = cache.replace(key, cached, true);
-        }
+        // With no room the viewer has been evicted, and is freed when this feed returns.
+        let _ = state.copy.recount();
         feed
     }
 
@@ -166,7 +166,11 @@ impl Service {
                 rng: self.rng(options.seed.filter(|_| draws < STRICT_DRAWS)),
             };
             let (recorded, start) = (settled.items.len(), settled);
-            (settled, turn) = attempt.run().await?;
+            (settled, turn) = attempt.run(self.memory()).await?;
+            // The draw may have built an index of what the viewer was served.
+            if let Err(error) = turn.0.copy.recount() {
+                return Ok((failure(error, &start), turn));
+            }
             settled.prepend(start);
 
             let copy = &mut turn.0.copy;

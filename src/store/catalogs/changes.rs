@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::load::{Interrupted, READ_ATTEMPTS, Reader, replaced_too_often};
 use super::{CatalogHead, CatalogVersion};
 use crate::error::Result;
-use crate::feed::ItemChange;
+use crate::feed::{Item, ItemChange};
 use crate::store::redis::Call;
 use crate::store::reply::Fields;
 use crate::store::{RESERVED_BYTE, Store};
@@ -114,6 +114,7 @@ impl Store {
         let mut items = Vec::with_capacity(ids.len());
         for (id, value) in ids.into_iter().zip(values) {
             let item = reader.item(id.as_bytes(), value).await?;
+            memory.grow(item.as_ref().map_or(0, Item::heap_bytes))?;
             items.push((id, item));
         }
         Ok(ChangesSince::Changed(CatalogChanges {

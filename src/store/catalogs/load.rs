@@ -58,7 +58,8 @@ impl Store {
             let Some((head, _)) = self.read_catalog(name, |call| call).await? else {
                 return Ok(None);
             };
-            memory.resize(head.bytes + head.items * limits::ITEM_OVERHEAD_BYTES)?;
+            // This is the least that the items take, so most loads that cannot fit fetch nothing.
+            memory.resize(head.bytes + head.items * size_of::<Item>())?;
             let version = head.version;
             let reader = Reader {
                 store: self,
@@ -66,7 +67,7 @@ impl Store {
                 version: &version,
                 memory,
             };
-            match reader.all_items().await {
+            match reader.all_items(head.items).await {
                 Ok(items) => return Ok(Some(StoredCatalog { version, items })),
                 Err(Interrupted::Failed(error)) => return Err(error),
                 Err(Interrupted::Replaced) => {}
@@ -111,17 +112,21 @@ impl Store {
 }
 
 impl Reader<'_> {
-    async fn all_items(&self) -> Result<Vec<Item>, Interrupted> {
-        let (mut items, mut cursor) = (Vec::new(), b"0".to_vec());
-        let reserved = self.memory.bytes();
+    /// `expected` is how many items the catalog had at the start.
+    async fn all_items(&self, expected: usize) -> Result<Vec<Item>, Interrupted> {
+        let (mut items, mut cursor) = (Vec::with_capacity(expected), b"0".to_vec());
+        let (reserved, mut item_bytes) = (self.memory.bytes(), 0);
         loop {
             let mut page = self.read(|call| call.arg("page").arg(cursor)).await?;
             cursor = page.bytes()?;
             while page.remaining() > 0 {
                 let (id, value) = (page.bytes()?, page.bytes()?);
-                items.extend(self.item(&id, value).await?);
-                // The pieces of a large item have been freed, and the item itself was allowed for.
-                self.memory.set(reserved);
+                let item = self.item(&id, value).await?;
+                item_bytes += item.as_ref().map_or(0, Item::heap_bytes);
+                items.extend(item);
+                // The pieces of a large item have been freed. Attributes take far more than was stored.
+                let held = item_bytes + items.capacity() * size_of::<Item>();
+                self.memory.resize(held.max(reserved))?;
             }
             if cursor == b"0" {
                 return Ok(items);

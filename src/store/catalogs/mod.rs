@@ -28,12 +28,6 @@ pub(crate) struct CatalogVersion {
     log_end: usize,
 }
 
-impl CatalogVersion {
-    pub(crate) fn is_same_generation(&self, other: &Self) -> bool {
-        self.generation == other.generation
-    }
-}
-
 /// What every read of a catalog gives.
 pub(crate) struct CatalogHead {
     pub version: CatalogVersion,

@@ -7,6 +7,7 @@ use crate::limits;
 use crate::store::Store;
 use crate::store::redis::Call;
 use crate::store::reply::{self, Fields};
+use crate::support::memory::Reservation;
 
 /// The most ids of blocks that one call carries.
 const BLOCKS_AT_ONCE: usize = 500;
@@ -48,6 +49,7 @@ impl Store {
         name: &str,
         after: &str,
         limit: usize,
+        memory: &Reservation,
     ) -> Result<Vec<String>> {
         let mut ids: Vec<String> = Vec::new();
         while ids.len() < limit {
@@ -57,7 +59,9 @@ impl Store {
             let (_, mut page) = self.read_learning(name, ask).await?;
             let found = page.remaining();
             for _ in 0..found {
-                ids.push(page.text()?);
+                let id = page.text()?;
+                memory.grow(id.len() + 2 * size_of::<String>())?;
+                ids.push(id);
             }
             if found < wanted {
                 break;

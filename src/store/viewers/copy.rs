@@ -6,17 +6,19 @@ use foldhash::HashMap;
 
 use super::StoredProfile;
 use super::log::ViewerLog;
+use crate::error::Result;
 use crate::feed::learning::Preferences;
 use crate::feed::{Fingerprint, Key, Served};
+use crate::support::memory::Charge;
 
 /// It holds no text, so that memory has no name that outlives an erasure.
-#[derive(Default)]
 pub(crate) struct ViewerCopy {
     pub(super) log: ViewerLog,
     /// By catalog, their profile with its stamp.
     profiles: HashMap<Fingerprint, (Vec<u8>, KnownProfile)>,
     /// Whether Redis has ever been asked about them.
     pub is_read: bool,
+    charge: Arc<Charge>,
 }
 
 /// What a feed needs of a profile.
@@ -27,6 +29,15 @@ pub(crate) struct KnownProfile {
 }
 
 impl ViewerCopy {
+    pub(crate) fn new(charge: Arc<Charge>) -> Self {
+        Self {
+            log: ViewerLog::default(),
+            profiles: HashMap::default(),
+            is_read: false,
+            charge,
+        }
+    }
+
     /// What was served from one catalog.
     pub(crate) fn served(&mut self, catalog: Key) -> &mut Served {
         self.log.served(catalog)
@@ -52,11 +63,12 @@ impl ViewerCopy {
         self.profiles.insert(catalog, (stored.stamp, known));
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
-        let profiles = self
-            .profiles
-            .values()
-            .map(|(_, known)| 64 + known.preferences.heap_bytes());
-        self.log.heap_bytes() + profiles.sum::<usize>()
+    /// Counts the copy at its present size. It fails if the copy is large and has no room.
+    pub(crate) fn recount(&self) -> Result<()> {
+        let table = self.profiles.capacity() * size_of::<(Fingerprint, (Vec<u8>, KnownProfile))>();
+        let profiles = self.profiles.values();
+        let profiles = profiles.map(|(_, known)| 64 + known.preferences.heap_bytes());
+        self.charge
+            .resize(self.log.heap_bytes() + table + profiles.sum::<usize>())
     }
 }

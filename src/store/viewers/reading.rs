@@ -1,6 +1,7 @@
 //! Reading the log of what a viewer was served.
 
-use super::log::{LogSegment, Stamp, ViewerLog, pages_of};
+use super::ViewerCopy;
+use super::log::{LogSegment, Stamp, pages_of};
 use super::scripts;
 use crate::error::Result;
 use crate::store::{Store, reply};
@@ -52,20 +53,21 @@ impl Store {
     pub(super) async fn read_log(
         &self,
         viewer: &str,
-        log: &mut ViewerLog,
+        copy: &mut ViewerCopy,
         mut next: Option<LogSegment>,
     ) -> Result<u64> {
-        let mut changed_from = log.end;
+        let mut changed_from = copy.log.end;
         loop {
             if let Some(excerpt) = next {
                 let log_end = excerpt.log_end;
-                changed_from = changed_from.min(log.absorb(excerpt));
-                if log.end >= log_end {
+                changed_from = changed_from.min(copy.log.absorb(excerpt));
+                copy.recount()?;
+                if copy.log.end >= log_end {
                     return Ok(changed_from);
                 }
             }
             let call = self.viewer_call(&scripts::READ, viewer);
-            let fields = self.run(call.arg(log.end.to_string()), viewer).await?;
+            let fields = self.run(call.arg(copy.log.end.to_string()), viewer).await?;
             let mut fields = fields.ok_or_else(reply::malformed)?;
             next = self.excerpt(viewer, &fields.bytes()?, fields).await?;
         }

@@ -7,7 +7,7 @@ use redis::Value;
 
 use super::log::{Page, Stamp};
 use super::{KeptPage, StoredProfile, ViewerCopy, scripts};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::feed::{Fingerprint, HeldItem, Key};
 use crate::store::redis::{Call, Script};
 use crate::store::{Kind, RESERVED_BYTE, Store, reply};
@@ -120,7 +120,8 @@ impl Store {
             }
             b"late" => {
                 let position = fields.count()? as u64;
-                let missed_from = self.read_log(viewer, log, None).await?;
+                let missed_from = self.read_log(viewer, copy, None).await;
+                let missed_from = missed_from.map_err(Error::after_partial_write)?;
                 Ok(Recorded::After(missed_from..position))
             }
             status => Ok(self
@@ -199,7 +200,7 @@ impl Store {
             }
             _ => {
                 let first = self.excerpt(page.viewer, status, fields).await?;
-                self.read_log(page.viewer, &mut copy.log, first).await?;
+                self.read_log(page.viewer, copy, first).await?;
                 Ok(None)
             }
         }

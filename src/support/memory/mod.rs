@@ -1,90 +1,84 @@
 //! One budget for the memory that requests and caches hold.
 //!
-//! Whatever may become large takes a [`Reservation`], and grows it before it allocates. Nothing
-//! waits for room, since those who wait would keep what they already hold: the answer is an error.
+//! A request takes a [`Reservation`], and grows it before it allocates. A value that may be cached
+//! owns a [`Charge`], so it counts for as long as anything keeps it alive. Every cache is an [`Lru`].
+//!
+//! Memory that no cache entry holds is *pinned*. Only pinned memory can get a request refused, since
+//! the rest is evicted to make room. Nothing waits for room, because those who wait would keep what
+//! they already hold: the answer is an error.
 
 mod buffer;
+mod charge;
+mod default_limit;
+mod lru;
+mod reservation;
 #[cfg(test)]
 mod tests;
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, Weak};
 
 pub(crate) use buffer::Buffer;
-use bytes::Bytes;
+pub(crate) use charge::Charge;
+use lru::Evictable;
+pub(crate) use lru::{Cacheable, Lru};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
+pub(crate) use reservation::Reservation;
 
 use super::metrics::{encode, register};
-use super::sync::lock;
+use super::sync::{OnAbort, lock, uninterrupted};
 use crate::error::{Error, Result};
 use crate::limits::MIB;
 
-/// Memory is counted in blocks. A reservation within one block is not counted at all, so a small
+/// Requests are counted in blocks. A reservation within one block is not counted at all, so a small
 /// request is never refused and does not contend for the shared counter.
 pub(crate) const BLOCK_BYTES: usize = 64 * 1024;
-const DEFAULT_BYTES: usize = 768 * MIB;
 const SETTING: &str = "--memory-mib (Config::memory_bytes)";
-
-/// A cache whose contents count against the budget.
-pub(crate) trait Evictable: Send + Sync {
-    fn bytes(&self) -> usize;
-    fn clear(&self);
-}
 
 /// The memory of one service. Clones share it.
 #[derive(Clone)]
 pub(crate) struct Budget(Arc<Shared>);
 
 struct Shared {
-    limit: AtomicUsize,
-    /// A limit that the user set is never passed. The default one gives way to a request that is
-    /// alone, because the largest import that the interface allows needs more than it.
-    is_default: bool,
-    reserved: AtomicUsize,
+    limit: usize,
+    /// The sum of all reservations and charges.
+    used: AtomicUsize,
+    /// The part of `used` that no cache entry holds.
+    pinned: AtomicUsize,
+    /// Counts the uses of cache entries, which puts those of all caches in one order.
+    uses: AtomicU64,
+    /// The lock is held throughout an eviction, so that two threads do not both evict for one shortage.
     caches: Mutex<Vec<Weak<dyn Evictable>>>,
     refusals: Counter,
+    evictions: Counter,
 }
 
 impl Budget {
     /// A budget of this many bytes, or the default one.
     pub(crate) fn new(limit: Option<usize>) -> Self {
-        // The cap keeps the sums below from overflowing.
-        let bytes = limit.unwrap_or(DEFAULT_BYTES).clamp(MIB, usize::MAX / 4);
+        let limit = limit.unwrap_or_else(default_limit::bytes);
         Self(Arc::new(Shared {
-            limit: bytes.into(),
-            is_default: limit.is_none(),
-            reserved: 0.into(),
+            // The cap keeps the sums below from overflowing.
+            limit: limit.clamp(MIB, usize::MAX / 4),
+            used: 0.into(),
+            pinned: 0.into(),
+            uses: 0.into(),
             caches: Mutex::default(),
             refusals: Counter::default(),
+            evictions: Counter::default(),
         }))
     }
 
     pub(crate) fn limit(&self) -> usize {
-        self.0.limit.load(Relaxed)
-    }
-
-    /// Adds to the default limit, for a user who has raised the limit of one of its parts.
-    pub(crate) fn widen_default(&self, bytes: usize) {
-        if self.0.is_default {
-            let wider = self.limit().saturating_add(bytes).min(usize::MAX / 4);
-            self.0.limit.store(wider, Relaxed);
-        }
-    }
-
-    pub(crate) fn add_cache(&self, cache: Weak<dyn Evictable>) {
-        lock(&self.0.caches).push(cache);
+        self.0.limit
     }
 
     /// A reservation of nothing yet.
     pub(crate) fn reservation(&self) -> Reservation {
-        Reservation {
-            budget: self.clone(),
-            bytes: 0.into(),
-            counted: 0.into(),
-        }
+        Reservation::new(self.clone())
     }
 
     pub(crate) fn reserve(&self, bytes: usize) -> Result<Reservation> {
@@ -92,156 +86,151 @@ impl Budget {
         reservation.grow(bytes).map(|()| reservation)
     }
 
+    /// Counts memory that is already in use, and evicts to make room for it.
+    pub(crate) fn charge(&self, bytes: usize) -> Charge {
+        let charge = Charge::new(self.clone());
+        charge.add(bytes);
+        charge
+    }
+
+    /// Runs a write to its end, even if the caller stops waiting. The caller has reserved the `bytes`
+    /// that the write holds. If it goes away with that reservation, they are counted here instead.
+    pub(crate) async fn carry_through<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        write: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let memory = Arc::new(self.reservation());
+        let kept = memory.clone();
+        let abandoned = OnAbort::new(move || memory.set_without_evicting(bytes));
+        let outcome = uninterrupted(async move {
+            let _memory = kept;
+            write.await
+        })
+        .await;
+        abandoned.finish();
+        outcome
+    }
+
     pub(crate) fn metrics(&self) -> String {
         let mut registry = Registry::with_prefix("forgettable_memory");
         for (name, help, bytes) in [
             ("budget_bytes", "The memory budget", self.limit()),
             ("used_bytes", "Held by requests and caches", self.used()),
+            ("cached_bytes", "The part that caches hold", self.cached()),
         ] {
             register(&mut registry, name, help, <Gauge>::default()).set(bytes as i64);
         }
         let refusals = self.0.refusals.clone();
         registry.register("refusals", "Refusals for want of memory", refusals);
+        let evictions = self.0.evictions.clone();
+        registry.register("evictions", "Cache entries evicted for room", evictions);
         encode(&registry)
     }
 
     fn used(&self) -> usize {
-        self.0.reserved.load(Relaxed) + self.cached()
+        self.0.used.load(Relaxed)
     }
 
     fn cached(&self) -> usize {
-        let caches = lock(&self.0.caches);
-        let live = caches.iter().filter_map(Weak::upgrade);
-        live.map(|cache| cache.bytes()).sum()
+        self.used().saturating_sub(self.0.pinned.load(Relaxed))
     }
 
-    /// Counts `more` bytes for a reservation that has `held`, if there is room.
+    /// Notes that something which took `before` bytes now takes `after`.
+    fn recount(&self, before: usize, after: usize, is_pinned: bool) {
+        // An addition wraps around, so this one also serves to subtract.
+        let change = after.wrapping_sub(before);
+        self.0.used.fetch_add(change, Relaxed);
+        if is_pinned {
+            self.0.pinned.fetch_add(change, Relaxed);
+        }
+    }
+
+    /// Counts `more` bytes for a reservation that has `held`, and evicts what that takes. A request
+    /// that would not fit beside the other requests is refused before anything is evicted.
     fn take(&self, held: usize, more: usize) -> Result<()> {
-        let (limit, wanted) = (self.limit(), held.saturating_add(more));
-        let limit_alone = if self.0.is_default { 2 * limit } else { limit };
-        if wanted > limit_alone {
-            self.0.refusals.inc();
-            let most = limit_alone / MIB;
-            return Err(Error::too_large(format!(
-                "this needs over {most} MiB of memory, which is all that one request may have; \
-                 send or ask for less at once, or raise {SETTING}"
-            )));
+        self.check_size(held.saturating_add(more))?;
+        let admit = |pinned| self.admits(pinned, held, more).then(|| pinned + more);
+        self.refuse_unless(|| self.0.pinned.fetch_update(Relaxed, Relaxed, admit).is_ok())?;
+        self.0.used.fetch_add(more, Relaxed);
+        if !self.evict_to_fit() {
+            // Requests are still using what was evicted.
+            self.recount(more, 0, true);
+            return Err(self.refusal());
         }
+        Ok(())
+    }
+
+    fn check_room(&self, held: usize, more: usize) -> Result<()> {
+        self.check_size(held.saturating_add(more))?;
+        self.refuse_unless(|| self.admits(self.0.pinned.load(Relaxed), held, more))
+    }
+
+    /// Refuses a request unless it `is_admitted`. An evicted value is pinned while another thread
+    /// frees it, so a request that fails is tried again after any eviction that is under way.
+    fn refuse_unless(&self, is_admitted: impl Fn() -> bool) -> Result<()> {
+        if is_admitted() {
+            return Ok(());
+        }
+        let _no_eviction = lock(&self.0.caches);
+        if is_admitted() {
+            return Ok(());
+        }
+        Err(self.refusal())
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<()> {
+        if bytes <= self.limit() {
+            return Ok(());
+        }
+        self.0.refusals.inc();
+        Err(Error::too_large(format!(
+            "this needs over {} MiB of memory, which is all that one request may have; \
+             send or ask for less at once, or raise {SETTING}",
+            self.limit() / MIB
+        )))
+    }
+
+    fn admits(&self, pinned: usize, held: usize, more: usize) -> bool {
+        let limit = self.limit();
         // The last eighth is kept for modest requests, so that a few huge ones cannot stop them.
-        let (spare, is_modest) = (limit / 8, wanted <= limit / 64);
-        let limit_shared = if is_modest { limit } else { limit - spare };
-        let cached = self.cached();
-        let admit = |reserved: usize| {
-            let is_alone = reserved.saturating_sub(held) <= spare;
-            let fits = reserved + more + cached <= limit_shared
-                || (is_alone && reserved + more <= limit_alone);
-            fits.then_some(reserved + more)
+        let spare = limit / 8;
+        let is_modest = held + more <= limit / 64;
+        let is_alone = pinned.saturating_sub(held) <= spare;
+        let most = if is_modest || is_alone {
+            limit
+        } else {
+            limit - spare
         };
-        let Ok(reserved) = self.0.reserved.fetch_update(Relaxed, Relaxed, admit) else {
-            self.0.refusals.inc();
-            return Err(Error::over_budget(format!(
-                "too many large requests are under way for the {} MiB of {SETTING}; \
-                 try again shortly",
-                limit / MIB
-            )));
-        };
-        // Caches give way only to a request that is alone. If a crowd could empty them, slow
-        // readers would take away the catalogs that feeds need.
-        if reserved + more + cached > limit_alone {
-            let caches = lock(&self.0.caches).clone();
-            (caches.iter().filter_map(Weak::upgrade)).for_each(|cache| cache.clear());
+        pinned + more <= most
+    }
+
+    fn refusal(&self) -> Error {
+        self.0.refusals.inc();
+        Error::over_budget(format!(
+            "too many large requests are under way for the {} MiB of {SETTING}; try again shortly",
+            self.limit() / MIB
+        ))
+    }
+
+    /// Evicts one entry at a time, the least recently used of all caches first, until the budget
+    /// holds. Returns whether it does. The caller must not hold the lock of a cache or a charge.
+    ///
+    /// Entries are freed on this thread, so that their memory is back before the caller allocates.
+    fn evict_to_fit(&self) -> bool {
+        if self.used() <= self.limit() {
+            return true;
         }
-        Ok(())
-    }
-}
-
-/// Part of the budget, which is given back when this is dropped.
-pub(crate) struct Reservation {
-    budget: Budget,
-    // These are atomic so that futures which run side by side can share one reservation.
-    bytes: AtomicUsize,
-    /// What the budget has counted for `bytes`.
-    counted: AtomicUsize,
-}
-
-fn in_blocks(bytes: usize) -> usize {
-    match bytes {
-        ..=BLOCK_BYTES => 0,
-        _ => bytes.div_ceil(BLOCK_BYTES).saturating_mul(BLOCK_BYTES),
-    }
-}
-
-impl Reservation {
-    pub(crate) fn bytes(&self) -> usize {
-        self.bytes.load(Relaxed)
-    }
-
-    pub(crate) fn budget(&self) -> &Budget {
-        &self.budget
-    }
-
-    /// Reserves more. After an error the reservation is as it was.
-    pub(crate) fn grow(&self, more: usize) -> Result<()> {
-        self.resize(self.bytes().saturating_add(more))
-    }
-
-    /// Fails as [`Reservation::grow`] would, but keeps nothing.
-    pub(crate) fn check_room(&self, more: usize) -> Result<()> {
-        self.grow(more).map(|()| self.shrink(more))
-    }
-
-    pub(crate) fn shrink(&self, less: usize) {
-        self.set(self.bytes().saturating_sub(less));
-    }
-
-    /// Makes the reservation this large, if there is room.
-    pub(crate) fn resize(&self, bytes: usize) -> Result<()> {
-        let (held, wanted) = (self.counted.load(Relaxed), in_blocks(bytes));
-        if wanted > held {
-            self.budget.take(held, wanted - held)?;
-            self.counted.fetch_add(wanted - held, Relaxed);
+        let caches = lock(&self.0.caches);
+        while self.used() > self.limit() {
+            let live = caches.iter().filter_map(Weak::upgrade);
+            let candidates = live.filter_map(|cache| Some((cache.oldest_use()?, cache)));
+            let Some((_, cache)) = candidates.min_by_key(|(last_use, _)| *last_use) else {
+                return false;
+            };
+            cache.evict_oldest();
+            self.0.evictions.inc();
         }
-        self.set(bytes);
-        Ok(())
-    }
-
-    /// Makes the reservation this large even if there is no room, for memory that is already in use.
-    pub(crate) fn set(&self, bytes: usize) {
-        self.bytes.store(bytes, Relaxed);
-        let wanted = in_blocks(bytes);
-        if wanted != self.counted.load(Relaxed) {
-            let (reserved, held) = (&self.budget.0.reserved, self.counted.swap(wanted, Relaxed));
-            // An addition wraps around, so this one also serves to subtract.
-            reserved.fetch_add(wanted.wrapping_sub(held), Relaxed);
-        }
-    }
-
-    /// Ties the reservation to these bytes, so that it lasts until the last of them is sent.
-    pub(crate) fn hold(self, bytes: Vec<u8>) -> Bytes {
-        if bytes.capacity() <= BLOCK_BYTES {
-            return bytes.into();
-        }
-        self.set(bytes.capacity());
-        Bytes::from_owner(ReservedBytes {
-            bytes,
-            _memory: self,
-        })
-    }
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        self.set(0);
-    }
-}
-
-struct ReservedBytes {
-    bytes: Vec<u8>,
-    _memory: Reservation,
-}
-
-impl AsRef<[u8]> for ReservedBytes {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
+        true
     }
 }

@@ -1,5 +1,7 @@
 use std::io::Write;
 
+use futures_util::FutureExt;
+
 use super::*;
 use crate::error::ErrorKind;
 
@@ -7,14 +9,22 @@ fn is_told_to_retry(outcome: Result<Reservation>) -> bool {
     outcome.is_err_and(|error| error.is_over_budget() && error.kind() == ErrorKind::Unavailable)
 }
 
-impl Evictable for AtomicUsize {
-    fn bytes(&self) -> usize {
-        self.load(Relaxed)
+impl Cacheable for Arc<Charge> {
+    fn charge(&self) -> Option<&Charge> {
+        Some(self)
     }
+}
 
-    fn clear(&self) {
-        self.store(0, Relaxed);
-    }
+type Numbered = Lru<usize, Arc<Charge>>;
+
+fn insert(cache: &Numbered, key: usize, budget: &Budget, bytes: usize) -> Arc<Charge> {
+    let value = Arc::new(budget.charge(bytes));
+    cache.insert(key, value.clone(), 0);
+    value
+}
+
+fn evictions(budget: &Budget) -> u64 {
+    budget.0.evictions.get()
 }
 
 #[test]
@@ -33,32 +43,114 @@ fn large_requests_leave_room_for_modest_ones_and_small_ones_need_none() {
 }
 
 #[test]
-fn only_the_default_limit_gives_way_and_only_to_a_request_that_is_alone() {
-    for (limit, most) in [(None, 1_536 * MIB), (Some(768 * MIB), 768 * MIB)] {
-        let budget = Budget::new(limit);
-        let error = budget.reserve(most + 1).err().unwrap();
-        assert_eq!(error.kind(), ErrorKind::TooLarge);
-        assert!(error.to_string().contains("--memory-mib"), "{error}");
-        assert!(budget.reserve(most).is_ok());
-        let _other = budget.reserve(100 * MIB).unwrap();
-        assert!(is_told_to_retry(budget.reserve(600 * MIB)));
+fn a_request_that_is_alone_may_take_the_whole_budget_and_no_more() {
+    let budget = Budget::new(Some(768 * MIB));
+    let error = budget.reserve(768 * MIB + 1).err().unwrap();
+    assert_eq!(error.kind(), ErrorKind::TooLarge);
+    assert!(error.to_string().contains("--memory-mib"), "{error}");
+    assert!(budget.reserve(768 * MIB).is_ok());
+    let _other = budget.reserve(100 * MIB).unwrap();
+    assert!(is_told_to_retry(budget.reserve(600 * MIB)));
 
-        budget.widen_default(256 * MIB);
-        assert_eq!(budget.reserve(600 * MIB).is_ok(), limit.is_none());
-    }
+    let default = Budget::new(None);
+    assert!(default.reserve(default.limit() + 1).is_err());
 }
 
 #[test]
-fn caches_count_and_give_way_only_to_a_request_that_is_alone() {
+fn a_request_evicts_only_what_it_needs_and_the_least_recently_used_of_all_caches_first() {
     let budget = Budget::new(Some(64 * MIB));
-    let cache = Arc::new(AtomicUsize::new(40 * MIB));
-    budget.add_cache(Arc::<AtomicUsize>::downgrade(&cache));
-    let other = budget.reserve(10 * MIB).unwrap();
+    let caches = [Numbered::new(&budget), Numbered::new(&budget)];
+    for key in 0..6 {
+        insert(&caches[key % 2], key, &budget, 10 * MIB);
+    }
+    caches[0].get(&0).unwrap();
+    let _first = budget.reserve(10 * MIB).unwrap();
+    assert_eq!(evictions(&budget), 1);
+    let _second = budget.reserve(10 * MIB).unwrap();
+    let kept = (0..6).filter(|key| caches[key % 2].get(key).is_some());
+    assert_eq!(Vec::from_iter(kept), [0, 3, 4, 5]);
+}
+
+#[test]
+fn a_request_that_is_refused_or_only_announced_evicts_nothing() {
+    let budget = Budget::new(Some(64 * MIB));
+    let cache = Numbered::new(&budget);
+    insert(&cache, 0, &budget, 30 * MIB);
+    budget.reservation().check_room(60 * MIB).unwrap();
+    let _other = budget.reserve(30 * MIB).unwrap();
     assert!(is_told_to_retry(budget.reserve(30 * MIB)));
-    assert_eq!(budget.used(), 50 * MIB);
-    drop(other);
-    let _alone = budget.reserve(30 * MIB).unwrap();
-    assert_eq!((cache.bytes(), budget.used()), (0, 30 * MIB));
+    assert!(budget.reservation().check_room(30 * MIB).is_err());
+    assert_eq!(evictions(&budget), 0);
+}
+
+#[test]
+fn an_evicted_value_counts_until_its_last_user_drops_it() {
+    let budget = Budget::new(Some(64 * MIB));
+    let cache = Numbered::new(&budget);
+    let in_use = insert(&cache, 0, &budget, 40 * MIB);
+    assert!(is_told_to_retry(budget.reserve(40 * MIB)));
+    assert_eq!((budget.used(), budget.cached()), (40 * MIB, 0));
+    drop(in_use);
+    assert_eq!(budget.used(), 0);
+}
+
+#[test]
+fn what_a_cached_value_keeps_alive_is_evicted_with_it() {
+    let budget = Budget::new(Some(64 * MIB));
+    let cache = Numbered::new(&budget);
+    let kept = insert(&cache, 0, &budget, 40 * MIB);
+    insert(&cache, 1, &budget, MIB).keep(kept);
+    cache.remove(&0);
+    assert!(budget.cached() > 41 * MIB);
+    let _request = budget.reserve(40 * MIB).unwrap();
+    assert_eq!((budget.used(), budget.cached()), (40 * MIB, 0));
+}
+
+#[test]
+fn a_cached_value_that_grows_evicts_others() {
+    let budget = Budget::new(Some(64 * MIB));
+    let cache = Numbered::new(&budget);
+    insert(&cache, 0, &budget, 30 * MIB);
+    let growing = insert(&cache, 1, &budget, 30 * MIB);
+    let answer = growing.keep_bytes(vec![0; 5 * MIB]);
+    assert!(cache.get(&0).is_none() && cache.get(&1).is_some());
+    cache.remove(&1);
+    drop(growing);
+    assert_eq!((budget.used(), budget.cached()), (answer.len(), 0));
+}
+
+#[test]
+fn full_caches_refuse_no_request_however_threads_interleave() {
+    let budget = Budget::new(Some(64 * MIB));
+    let cache = Numbered::new(&budget);
+    std::thread::scope(|threads| {
+        for thread in 0..4 {
+            let (budget, cache) = (&budget, &cache);
+            threads.spawn(move || {
+                for round in 0..2_000 {
+                    let value = budget.reserve(4 * MIB).unwrap().into_charge(3 * MIB);
+                    cache.insert(round % 50 * 4 + thread, Arc::new(value), 0);
+                }
+            });
+        }
+    });
+    assert!((48 * MIB..=64 * MIB).contains(&budget.cached()));
+    drop(cache);
+    assert_eq!((budget.used(), budget.0.pinned.load(Relaxed)), (0, 0));
+}
+
+#[tokio::test]
+async fn a_write_counts_once_its_caller_has_gone() {
+    let budget = Budget::new(Some(8 * MIB));
+    let (finish, finished) = tokio::sync::oneshot::channel::<()>();
+    let mut waiting = Box::pin(budget.carry_through(MIB, async { Ok(finished.await) }));
+    assert!((&mut waiting).now_or_never().is_none());
+    assert_eq!(budget.used(), 0);
+    drop(waiting);
+    assert_eq!(budget.used(), MIB);
+    finish.send(()).unwrap();
+    tokio::task::yield_now().await;
+    assert_eq!(budget.used(), 0);
 }
 
 #[test]

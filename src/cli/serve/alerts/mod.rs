@@ -13,7 +13,8 @@ use tokio::sync::watch;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
-use crate::service::AlertLease;
+use crate::service::{Alert, AlertLease};
+use crate::support::memory::Reservation;
 use crate::{Result, Service};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -21,6 +22,10 @@ const POLL: Duration = Duration::from_millis(500);
 const ANSWER_TIME: Duration = Duration::from_secs(10);
 /// Were a delivery not recorded, it would be repeated. So that is tried through a short outage.
 const SETTLE_TRIES: usize = 8;
+/// What an alert takes beyond its names while its message is written.
+const BYTES_PER_ALERT: usize = 4 * 1024;
+/// The buffers of the connection that carries a message, and its thread.
+const BYTES_PER_POST: usize = 384 * 1024;
 const SHARE_AGAIN: Duration = Duration::from_secs(60);
 /// At a stop, deliveries under way have this long to end and be recorded.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -65,6 +70,11 @@ async fn keep_sharing(service: Service, mut stopping: watch::Receiver<()>) {
     }
 }
 
+fn bytes_of(alert: &Alert) -> usize {
+    let bins = alert.anomaly.bins.iter().map(|bin| bin.bin.len());
+    BYTES_PER_ALERT + alert.anomaly.distribution.len() + bins.sum::<usize>()
+}
+
 struct Sender {
     service: Service,
     destination: Destination,
@@ -103,7 +113,11 @@ impl Sender {
         if lease.alerts.is_empty() {
             return Ok(false);
         }
-        let delivered = self.send(&lease).await;
+        // A lease has a bounded size, and cannot be refused: requests that fill the budget must not
+        // silence the alerts about them.
+        let memory = self.service.memory().reservation();
+        memory.set(lease.alerts.iter().map(bytes_of).sum());
+        let delivered = self.send(&lease, &memory).await;
         let settle = || self.service.settle_alerts(&outbox, &lease, &delivered);
         for _ in 1..SETTLE_TRIES {
             if settle().await.is_ok() {
@@ -115,12 +129,16 @@ impl Sender {
     }
 
     /// Gives, for each alert, whether the receiver took it.
-    async fn send(&mut self, lease: &AlertLease) -> Vec<bool> {
+    async fn send(&mut self, lease: &AlertLease, memory: &Reservation) -> Vec<bool> {
         let Destination {
             protocol, receiver, ..
         } = &self.destination;
         let messages =
             messages::for_alerts(protocol, &lease.alerts, lease.is_group, self.service.now());
+        let message_bytes = messages
+            .iter()
+            .map(|message| BYTES_PER_POST + message.body.capacity());
+        memory.set(memory.bytes() + message_bytes.sum::<usize>());
         let posts = messages.into_iter().map(|message| {
             let receiver = receiver.clone();
             spawn_blocking(move || {
