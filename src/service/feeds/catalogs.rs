@@ -2,7 +2,7 @@
 
 use super::reports::no_item;
 use crate::error::{Error, Result, quoted};
-use crate::feed::{CatalogSummary, Item, distinct};
+use crate::feed::{CatalogSummary, CategorySummary, Item, distinct};
 use crate::limits::check_name;
 use crate::service::{ListOptions, Service};
 use crate::store::{Kind, NamePage};
@@ -73,6 +73,7 @@ impl Service {
             }
             let (Self(inner), name) = (self.clone(), name.to_owned());
             let storing = uninterrupted(async move {
+                let _memory = memory;
                 let stored = inner
                     .store
                     .update_if_unchanged(&name, &version, &item)
@@ -115,6 +116,9 @@ impl Service {
     /// If there is no such catalog.
     pub async fn catalog_summary(&self, name: &str) -> Result<CatalogSummary> {
         let (catalog, name) = (self.catalog(name).await?, name.to_owned());
+        let names = catalog.categories.named.iter();
+        let bytes = names.map(|name| name.len() + size_of::<CategorySummary>());
+        let _memory = self.memory().reserve(bytes.sum())?;
         compute(catalog.group_count(), move || catalog.summary(&name)).await
     }
 
