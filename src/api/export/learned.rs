@@ -44,7 +44,7 @@ pub(super) struct List {
     of: Subject,
     total: f64,
     /// Each entry with its count, and the part of that which it inherited.
-    counts: Vec<(Id, f32, f32)>,
+    counts: Vec<(Id, f64, f64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -185,10 +185,10 @@ impl List {
             Subject::Categories => ListId::Categories,
         };
         limits::check_repeats("a list", self.counts.len(), id.capacity())?;
-        let entry = |&(ref id, count, inherited): &(Id, f32, f32)| {
+        let entry = |&(ref id, count, inherited): &(Id, f64, f64)| {
             [count, inherited, count - inherited]
                 .into_iter()
-                .try_for_each(|part| checked(part.into()).map(drop))?;
+                .try_for_each(|part| checked(part).map(drop))?;
             Ok(Count {
                 id: id.fingerprint(),
                 count,
@@ -199,14 +199,7 @@ impl List {
             checked(self.total)?,
             self.counts.iter().map(entry).collect::<Result<_>>()?,
         );
-        Ok((
-            id,
-            Tally {
-                exponent: 0.0,
-                total,
-                counts,
-            },
-        ))
+        Ok((id, Tally::with_counts(total, counts)))
     }
 }
 

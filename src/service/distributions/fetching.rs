@@ -10,7 +10,7 @@ use futures_util::future::try_join_all;
 use super::shared::SharedReading;
 use crate::distribution::{Decay, Header, Selection};
 use crate::error::{Error, Result};
-use crate::limits::{self, MIB};
+use crate::limits;
 use crate::service::Service;
 use crate::service::cache::Cache;
 use crate::service::coalescer::Coalescer;
@@ -18,7 +18,6 @@ use crate::store::{DrawToStore, Fetched, Kind, WantedBins, Watch};
 use crate::support::memory::Budget;
 use crate::support::sync::{OnAbort, compute};
 
-const CACHE_BYTES: usize = 64 * MIB;
 /// Larger groups save little more, and a write to any member makes the whole group start again.
 const NAMES_PER_GROUP: usize = 16;
 
@@ -55,7 +54,7 @@ impl Readers {
             under_way: AtomicUsize::new(0),
             together: Coalescer::default(),
             scans: Coalescer::default(),
-            caches: [(); 2].map(|()| Cache::new(CACHE_BYTES.min(budget.limit() / 16), budget)),
+            caches: [(); 2].map(|()| Cache::new(budget)),
         }
     }
 
@@ -86,8 +85,7 @@ impl Service {
         }
         let stamp = cache.stamp(name, ticks);
         let fresh = self.fresh_reading(name, selection, expected).await?;
-        let bytes = fresh.as_ref().map_or(0, |shared| shared.bytes);
-        cache.insert(name, fresh.clone(), bytes, stamp);
+        cache.insert(name, fresh.clone(), stamp);
         Ok(fresh)
     }
 
