@@ -192,7 +192,7 @@ fn strain(http: &Http, readers: usize, bodies: usize, body: &str) -> [Tally; 3] 
         for _ in 0..readers {
             let opened = request(
                 http,
-                &format!("GET {BIG} HTTP/1.1\r\nhost: bench\r\n\r\n"),
+                &format!("GET {BIG} HTTP/1.1\r\nhost: localhost\r\n\r\n"),
                 "",
             );
             reads.count(opened.as_ref().map(|(status, _)| *status));
@@ -214,7 +214,7 @@ fn strain(http: &Http, readers: usize, bodies: usize, body: &str) -> [Tally; 3] 
 fn post_large(http: &Http, body: &str) -> Option<u16> {
     let length = body.len();
     let head = format!(
-        "POST {BIG}/increments HTTP/1.1\r\nhost: bench\r\ncontent-length: {length}\r\n\r\n"
+        "POST {BIG}/increments HTTP/1.1\r\nhost: localhost\r\ncontent-length: {length}\r\n\r\n"
     );
     request(http, &head, body).map(|(status, _)| status)
 }

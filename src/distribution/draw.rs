@@ -36,7 +36,7 @@ pub(crate) struct Luck {
 pub(crate) enum DrawUpdate {
     Luck(Luck),
     /// The linear rule stops at zero, so its draws cannot be kept apart from its counts.
-    Counts(LinearCounts),
+    Counts(Box<LinearCounts>),
 }
 
 /// One draw under the law of half-lives, while it goes from bin to bin.
@@ -81,7 +81,7 @@ impl StoredDistribution {
         let header = self.header;
         if let Some(rule) = header.policy.linear {
             let (reading, counts) = rule.draw(self, rng);
-            return (reading, counts.map(DrawUpdate::Counts));
+            return (reading, counts.map(Box::new).map(DrawUpdate::Counts));
         }
         let none = Luck::default();
         let luck = if self.now < luck.expires_at {

@@ -112,21 +112,24 @@ impl StoredDistribution {
     /// empty stand-in for the distribution, with `policy`; `None` if that policy keeps no baseline.
     pub(crate) fn empty_original(&self, policy: Policy) -> Option<Self> {
         policy.baseline_half_life?;
+        let mut original = self.empty_copy(policy);
+        let state = &mut original.header.state;
+        state.exposure = state.exposure.min(1.0 / policy.half_life.rate());
+        Some(original)
+    }
+
+    /// A distribution with the same times, another policy and no counts.
+    pub(crate) fn empty_copy(&self, policy: Policy) -> Self {
         let state = State {
             z: 0.0,
             dropped: 0.0,
-            exposure: self
-                .header
-                .state
-                .exposure
-                .min(1.0 / policy.half_life.rate()),
             ..self.header.state
         };
-        Some(Self {
+        Self {
             header: Header { policy, state },
             now: self.now,
             scores: Vec::new(),
-        })
+        }
     }
 
     /// Without the smallest bins, if there are more than any distribution may have. A full one has

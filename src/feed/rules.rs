@@ -11,10 +11,8 @@ use super::Filter;
 use crate::distribution::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name};
-use crate::time::{format_duration, format_time, parse_duration, parse_time};
+use crate::time::{Since, format_duration, format_time};
 
-/// As `newer_than`, a number from here on is a time in 2001 or later, and a lower one a duration.
-const EARLIEST_UNIX_TIME: f64 = 1e9;
 const MOST_FOCUS: f64 = 100.0;
 
 /// How the items of a feed are chosen by their weights.
@@ -142,6 +140,14 @@ impl Rules {
         (named.filter_map(|(name, value)| Some((name.to_owned(), value?)))).collect()
     }
 
+    /// Refuses a `newer_than` that is years ahead, as an age in milliseconds would be.
+    pub(crate) fn check_at(&self, now: f64) -> Result<()> {
+        match self.newer_than {
+            Some(NewerThan::Time(time)) => Since::Time(time).resolve("newer_than", now).map(drop),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         check_range("focus", self.focus.unwrap_or(0.0), MOST_FOCUS)?;
         check_range("explore", self.explore.unwrap_or(0.0), 1.0)?;
@@ -176,16 +182,15 @@ impl Rules {
 
 impl NewerThan {
     fn parse(text: &str) -> Result<Self> {
-        match (parse_time(text), parse_duration(text)) {
-            _ if text == "none" => Ok(Self::Unlimited),
-            (Ok(time), Ok(_)) if time >= EARLIEST_UNIX_TIME => Ok(Self::Time(time)),
-            (_, Ok(age)) => Ok(Self::Age(age)),
-            (Ok(time), _) => Ok(Self::Time(time)),
-            _ => Err(wrong(
-                "newer_than",
-                &text.into(),
-                "a duration such as 7d, a time, or none",
-            )),
+        if text == "none" {
+            return Ok(Self::Unlimited);
+        }
+        match (Since::parse(text), text.parse::<f64>()) {
+            (Ok(Since::Ago(age)), _) => Ok(Self::Age(age)),
+            (Ok(Since::Time(time)), _) => Ok(Self::Time(time)),
+            // Items can be older than 1970, and stored policies may give such a time as a number.
+            (_, Ok(time)) if time < 0.0 => Ok(Self::Time(time)),
+            (Err(error), _) => Err(error.at("newer_than")),
         }
     }
 

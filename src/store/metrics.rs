@@ -48,6 +48,7 @@ pub(crate) struct WatchMetrics {
     pub missed_events: Counter,
     pub anomalies: Counter,
     pub actor_repeats: Counter,
+    pub actors_unremembered: Counter,
     pub queued: Gauge,
     pub lag_seconds: Gauge<f64, AtomicU64>,
 }
@@ -131,6 +132,11 @@ impl Metrics {
                     r,
                     "once_per_dropped_events",
                     "Events that once_per did not count",
+                ),
+                actors_unremembered: counter(
+                    r,
+                    "once_per_unremembered_events",
+                    "Events that once_per counted and had no room to remember",
                 ),
                 queued: gauge(
                     r,

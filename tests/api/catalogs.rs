@@ -89,9 +89,9 @@ fn a_change_shows_at_once_here_and_within_a_second_elsewhere() {
         .refused(404, "not_found", "item");
 
     // Deleted and made again, it must not pass for the one that the other instance holds.
-    api.delete(CATALOG).ok();
+    api.delete_whole(CATALOG).ok();
     assert_eq!(
-        (api.get(CATALOG).status, api.delete(CATALOG).status),
+        (api.get(CATALOG).status, api.delete_whole(CATALOG).status),
         (404, 404)
     );
     for id in ["x", "y", "z"] {

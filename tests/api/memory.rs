@@ -39,7 +39,7 @@ fn wait_until_all_is_given_back(http: &Http) {
 /// A client that reads the status of its answer and no more; `None` if that is a 503.
 fn stalled_reader(http: &Http, path: &str) -> Option<TcpStream> {
     let (mut stream, mut status) = (TcpStream::connect(http.address()).unwrap(), [0; 12]);
-    write!(stream, "GET {path} HTTP/1.1\r\nhost: test\r\n\r\n").unwrap();
+    write!(stream, "GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n").unwrap();
     stream.read_exact(&mut status).unwrap();
     assert!(
         matches!(&status[9..], b"200" | b"503"),

@@ -106,7 +106,7 @@ fn blocks_the_policy_and_what_was_learned_outlive_a_replacement_but_not_a_deleti
     );
     assert_eq!(other.get("/v1/catalogs/c/items/v2").ok()["blocked"], true);
 
-    api.delete("/v1/catalogs/c").ok();
+    api.delete_whole("/v1/catalogs/c").ok();
     // The other instance does not know yet, and must leave nothing behind.
     other
         .post(FEEDBACK, json!({"item": "v1"}))
@@ -162,7 +162,7 @@ fn a_catalog_that_is_deleted_and_loaded_again_starts_afresh_with_its_viewers() {
     let api = with_items(3);
     send(&api, [click("ann", "v0"), click("ann", "v1")]);
     assert_eq!(page(&api, "viewer=ann&record=false"), ["v2"]);
-    api.delete("/v1/catalogs/c").ok();
+    api.delete_whole("/v1/catalogs/c").ok();
     load(&api, (0..3).map(|n| json!({"id": format!("v{n}")})));
     assert_eq!(page(&api, "viewer=ann&record=false").len(), 3);
     send(&api, [click("ann", "v0")]);

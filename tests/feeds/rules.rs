@@ -101,6 +101,8 @@ fn a_bad_rule_is_named_and_records_nothing() {
         (json!({"order": "best"}), "draw or top"),
         (json!({"max_per": {"channel": 0}}), "max_per"),
         (json!({"newer_than": "soon"}), "newer_than"),
+        (json!({"newer_than": START * 1e3}), "milliseconds"),
+        (json!({"newer_than": 30.0 * DAY * 1e3}), "milliseconds"),
         (json!({"age_half_life": 0}), "age_half_life"),
         (json!({"pin": [{"id": "a", "slot": 0}]}), "slot"),
         (json!({"pin": [{"id": "a", "slot": 25}]}), "k is 24"),
@@ -179,6 +181,8 @@ fn items_are_offered_between_their_times_and_weigh_less_with_age() {
     assert_eq!(top(""), ["old", "new", "undated"]);
     assert_eq!(top("age_half_life=1d"), ["new", "old", "undated"]);
     assert_eq!(top("newer_than=3d"), ["old", "new"]);
+    assert_eq!(top("newer_than=3600"), ["new"]);
+    assert_eq!(top("newer_than=0"), ["old", "new"]);
     assert_eq!(top("newer_than=2026-01-04T00:00:00Z"), ["new"]);
     assert_eq!(top(&format!("newer_than={}", START - DAY)), ["new"]);
     api.clock.advance(50.0);

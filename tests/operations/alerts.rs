@@ -422,3 +422,29 @@ fn a_delivery_counts_against_the_memory_budget() {
         !receiver.requests().is_empty() && server.metric("memory_used_bytes") > 256.0 * 1_024.0
     });
 }
+
+#[test]
+fn an_alert_that_waits_loses_the_name_of_a_bin_that_is_deleted() {
+    let (redis, receiver) = (Redis::start(), Receiver::answering(500));
+    let server = instance(&redis.url(), &table(&receiver.url, ""));
+    burst(&server, &["link:1"]);
+    wait_until("the alert has failed, and its anomaly has ended", || {
+        let ended = |request: &Received| request.json["ended_at"].is_string();
+        receiver.requests().iter().any(ended)
+    });
+    assert!(
+        redis
+            .keys_with("<b>BR")
+            .iter()
+            .any(|key| key.starts_with("ft:o:"))
+    );
+    server
+        .delete("/v1/distributions/link:1/bins/-?bin=%3Cb%3EBR")
+        .ok();
+    assert_eq!(redis.keys_with("<b>BR"), [""; 0]);
+    receiver.answer(200);
+    assert_eq!(
+        until_resolved(&receiver).last().unwrap().json["bins"],
+        json!([])
+    );
+}

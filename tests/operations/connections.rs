@@ -13,7 +13,7 @@ const HALF_A_HEADER: &str = "GET /healthz HTTP/1.1\r\nhos";
 
 /// Closes a connection with a reset, which is what leaving an answer unread does.
 fn abandon(http: &Http, request: &str, under_way: impl Fn() -> bool) {
-    let mut stream = begin(http, "GET /healthz HTTP/1.1\r\nhost: test\r\n\r\n");
+    let mut stream = begin(http, "GET /healthz HTTP/1.1\r\nhost: localhost\r\n\r\n");
     stream.peek(&mut [0]).unwrap();
     stream.write_all(request.as_bytes()).unwrap();
     wait_until("the request is under way", under_way);

@@ -149,7 +149,8 @@ fn flood(http: &Http, start: &str, piece: &str) -> String {
 #[test]
 fn an_endless_body_or_header_is_cut_off() {
     let api = Api::start();
-    let start = format!("POST {ADD} HTTP/1.1\r\nhost: test\r\ntransfer-encoding: chunked\r\n\r\n");
+    let start =
+        format!("POST {ADD} HTTP/1.1\r\nhost: localhost\r\ntransfer-encoding: chunked\r\n\r\n");
     let chunk = format!("{MIB:x}\r\n{}\r\n", padded(ONE, MIB));
     assert_eq!(flood(&api, &start, &chunk), "HTTP/1.1 413");
     assert_eq!(
@@ -164,7 +165,7 @@ fn a_long_chunked_body_is_counted_with_or_without_a_temporary_directory() {
     let (redis, dir) = (Redis::start(), tempfile::tempdir().unwrap());
     let chunk = format!("{MIB:x}\r\n{}\r\n", padded(&ONE.repeat(100), MIB));
     let request = format!(
-        "POST {ADD} HTTP/1.1\r\nhost: test\r\nconnection: close\r\n\
+        "POST {ADD} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\n\
          transfer-encoding: chunked\r\n\r\n{}0\r\n\r\n",
         chunk.repeat(5)
     );

@@ -216,7 +216,7 @@ fn full() {
     redis.run("CONFIG SET maxmemory 1");
     assert_refuses_writes(&server, "OOM");
     assert_still_reads(&server);
-    server.delete("/v1/distributions/spare").ok();
+    server.delete_whole("/v1/distributions/spare").ok();
     redis.run("CONFIG SET maxmemory 0");
     assert_eq!(recovers(&server), 2.0);
 }

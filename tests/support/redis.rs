@@ -146,6 +146,18 @@ impl Redis {
     }
 
     /// A field of INFO; empty if there is none.
+    /// The keys that have a text in a member, a field or a value.
+    pub fn keys_with(&self, text: &str) -> Vec<String> {
+        let holds = |key: &String| {
+            let words: Vec<Vec<u8>> = match self.command::<String>(&["TYPE", key]).as_str() {
+                "hash" => self.command(&["HGETALL", key]),
+                _ => self.command(&["ZRANGE", key, "0", "-1"]),
+            };
+            (words.iter()).any(|word| memchr::memmem::find(word, text.as_bytes()).is_some())
+        };
+        self.keys().into_iter().filter(holds).collect()
+    }
+
     pub fn info(&self, field: &str) -> String {
         let info: String = self.command(&["INFO", "everything"]);
         let value = info

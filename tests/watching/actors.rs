@@ -3,10 +3,11 @@
 use forgettable::{ReadOptions, Service};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use serde_json::{Value, json};
 
 use crate::common::*;
 use crate::support::world::half_life;
-use crate::support::{START, World};
+use crate::support::{Api, START, World};
 
 const HOUR: f64 = 3_600.0;
 
@@ -127,23 +128,29 @@ async fn actors_are_kept_as_hashes_and_only_for_as_long_as_they_matter() {
     assert_eq!(world.redis.keys(), ["ft:d:{d}"]);
 }
 
-#[tokio::test]
-async fn past_the_limit_the_oldest_actors_are_forgotten() {
-    let world = World::new(half_life("never").once_per(Some(seconds(HOUR)))).await;
-    click(&world, "first", "BR", 1).await;
-    let fill = "for i = 1, 99999 do redis.call('ZADD', KEYS[1], ARGV[1], i) end";
-    world
-        .redis
-        .command::<()>(&["EVAL", fill, "1", "ft:u:{d}", &(START + 1.0).to_string()]);
-    world.clock.advance(2.0);
-    click(&world, "one too many", "BR", 1).await;
-    assert_eq!(
-        world.redis.command::<usize>(&["ZCARD", "ft:u:{d}"]),
-        100_000
-    );
-    click(&world, "one too many", "BR", 1).await;
-    click(&world, "first", "BR", 1).await;
-    assert_eq!(count(&world, "BR").await, 3.0);
+#[test]
+fn past_the_limit_only_the_further_actors_count_again_and_a_metric_says_so() {
+    let api = Api::start();
+    let policy = r#"{"half_life": "never", "once_per": "1h"}"#;
+    api.put("/v1/distributions/d/policy", policy).ok();
+    let fill = "for i = 1, 99900 do redis.call('ZADD', KEYS[1], ARGV[1], i) end";
+    let words = ["EVAL", fill, "1", "ft:u:{d}", &START.to_string()];
+    api.redis.command::<()>(&words);
+    let everyone_clicks = || {
+        let events = (0..110).map(|actor| json!({"bin": "BR", "actor": actor}));
+        let answer = api.post("/v1/distributions/d/increments", Value::from_iter(events));
+        answer.ok()["deduplicated"].as_u64().unwrap_or(0)
+    };
+    let unremembered = || api.metric("once_per_unremembered_events_total");
+    api.clock.advance(2.0);
+    assert_eq!((everyone_clicks(), unremembered()), (0, 10.0));
+    assert_eq!((everyone_clicks(), unremembered()), (100, 20.0));
+    assert_eq!(api.redis.command::<usize>(&["ZCARD", "ft:u:{d}"]), 100_000);
+
+    // The time of the first pairs has passed, which makes room for the last ten actors.
+    api.clock.advance(HOUR - 1.0);
+    assert_eq!((everyone_clicks(), unremembered()), (100, 20.0));
+    assert_eq!(everyone_clicks(), 110);
 }
 
 #[tokio::test]

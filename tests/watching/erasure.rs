@@ -3,21 +3,9 @@
 use forgettable::{AnomalyKind, HistoryStep};
 
 use crate::common::*;
-use crate::support::{Redis, START, World};
+use crate::support::{START, World};
 
 const SECRET: &str = "ann@example.com";
-
-/// The keys in which a text occurs, in a member, a field or a value.
-pub fn keys_with(redis: &Redis, text: &str) -> Vec<String> {
-    let holds = |key: &String| {
-        let words: Vec<Vec<u8>> = match redis.command::<String>(&["TYPE", key]).as_str() {
-            "hash" => redis.command(&["HGETALL", key]),
-            _ => redis.command(&["ZRANGE", key, "0", "-1"]),
-        };
-        (words.iter()).any(|word| word.windows(text.len()).any(|part| part == text.as_bytes()))
-    };
-    redis.keys().into_iter().filter(holds).collect()
-}
 
 fn without_secret(mut steps: Vec<HistoryStep>) -> Vec<HistoryStep> {
     for step in &mut steps {
@@ -53,12 +41,12 @@ async fn the_name_leaves_the_journal_the_model_the_history_and_the_anomalies() {
     world.increment("d", SECRET, 1.0).await.unwrap();
     let history = steps(&world, "d").await;
     assert_eq!(
-        keys_with(&world.redis, SECRET),
+        world.redis.keys_with(SECRET),
         ["ft:a:{anomalies}", "ft:d:{d}", "ft:w:{d}"]
     );
 
     assert!(world.delete_bin("d", SECRET).await.unwrap());
-    assert_eq!(keys_with(&world.redis, SECRET), [""; 0]);
+    assert_eq!(world.redis.keys_with(SECRET), [""; 0]);
     let after = listed(&world).await;
     let ids = |anomalies: &[forgettable::Anomaly]| {
         Vec::from_iter(anomalies.iter().map(|one| one.id.clone()))
@@ -89,7 +77,7 @@ async fn a_bin_that_only_the_history_still_names_can_be_deleted() {
     send(&world, "d", &[(START - 200.0 * STEP, SECRET, 90.0)]).await;
     send(&world, "d", &traffic(-200..0)).await;
     usual_step(&world, "d").await;
-    assert_eq!(keys_with(&world.redis, SECRET), ["ft:w:{d}"]);
+    assert_eq!(world.redis.keys_with(SECRET), ["ft:w:{d}"]);
     assert!(world.delete_bin("d", SECRET).await.unwrap());
-    assert_eq!(keys_with(&world.redis, SECRET), [""; 0]);
+    assert_eq!(world.redis.keys_with(SECRET), [""; 0]);
 }

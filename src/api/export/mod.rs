@@ -71,7 +71,7 @@ enum LineOut<'a> {
         pinned: bool,
         counts: Counts<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        baseline: Option<Counts<'a>>,
+        baseline: Option<Box<Counts<'a>>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         watch: Option<Watch>,
     },
@@ -128,7 +128,7 @@ pub(crate) fn record_line(record: &Record) -> Vec<u8> {
             policy: PolicyChange::exporting(&counts.header.policy),
             pinned: counts.header.policy.pinned,
             counts: Counts::of(counts),
-            baseline: baseline.as_deref().map(Counts::of),
+            baseline: baseline.as_deref().map(Counts::of).map(Box::new),
             watch: watch.as_deref().map(Watch::of),
         },
         Record::Learned { catalog, part } => LineOut::Learned {

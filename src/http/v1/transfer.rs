@@ -63,13 +63,14 @@ pub(in crate::http) async fn import(mut request: Request) -> HandlerResult {
     request.query(&[])?;
     let service = request.service().clone();
     let parsing = request.parse_body(limits::IMPORT_BYTES, move |body, memory| {
-        Reader::new(service.now()).read_all(body, memory)
+        let records = Reader::new(service.now()).read_all(body, memory)?;
+        Ok((records, memory.bytes().saturating_sub(body.len())))
     });
-    let records = parsing.await?;
+    let (records, bytes) = parsing.await?;
     for record in &records {
         check_name(request.scope(), record.name())?;
     }
     let imported = Imported::count(&records);
-    request.service().import(records).await?;
+    request.service().import(records, bytes).await?;
     Ok(json(&imported))
 }

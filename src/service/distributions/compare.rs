@@ -137,12 +137,5 @@ fn baseline_of(
             ),
         ));
     };
-    Ok(stored.unwrap_or(StoredDistribution {
-        header: crate::distribution::Header {
-            policy,
-            ..own.header
-        },
-        now: own.now,
-        scores: Vec::new(),
-    }))
+    Ok(stored.unwrap_or_else(|| own.empty_copy(policy)))
 }

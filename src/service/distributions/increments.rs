@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::service::Service;
 use crate::store::{Counted, Delta, Events};
+use crate::support::memory::BLOCK_BYTES;
 use crate::time::check_event_time;
 
 /// Up to 100,000 events, checked as they are added, to be counted by [`Service::submit`].
@@ -208,15 +209,19 @@ impl Service {
             bins: bins.into_iter().collect(),
             name,
         });
-        let counting = self
-            .0
-            .store
-            .increment(request.collect(), batch.idempotency_id);
+        let (store, request) = (&self.0.store, request.collect());
+        let counted = if batch.heap_bytes <= BLOCK_BYTES {
+            store.increment(request, batch.idempotency_id).await
+        } else {
+            let store = store.clone();
+            let write = async move { store.increment(request, batch.idempotency_id).await };
+            Box::pin(self.memory().carry_through(batch.heap_bytes, write)).await
+        };
         let Counted {
             repeated,
             late,
             deduplicated,
-        } = counting.await?;
+        } = counted?;
         Ok(Receipt {
             accepted: batch.events,
             repeated,

@@ -130,6 +130,7 @@ impl Service {
     /// If an option is out of range, or there is no such catalog.
     pub async fn feed(&self, catalog_name: &str, options: &FeedOptions) -> Result<Feed> {
         options.check()?;
+        options.rules.check_at(self.now())?;
         let request = options.request_id(catalog_name);
         let is_recorded = options.viewer.is_some() && options.record;
         let catalog = self.catalog(catalog_name).await?;

@@ -78,8 +78,12 @@ impl Service {
         let key =
             idempotency_key.map(|key| FeedbackKey(xxh3_128_with_seed(key.as_bytes(), KEY_SEED)));
         let (service, name, now) = (self.clone(), catalog.to_owned(), self.now());
-        let (events, digest) = compute(events.len(), move || {
-            digest_of(&events, now).map(|digest| (events, digest))
+        let accepted = events.len();
+        let (events, digest) = compute(accepted, move || {
+            let (digest, mut events) = (digest_of(&events, now)?, events);
+            // A click or a dislike of weight 0 did not happen. A mute has no weight.
+            events.retain(|event| event.by > 0.0 || event.item().is_none());
+            Ok::<_, Error>((events, digest))
         })
         .await??;
         let bytes = events.iter().map(bytes_of).sum();
@@ -88,7 +92,11 @@ impl Service {
             service.0.learned.cache.expire(&name);
             outcome
         };
-        self.memory().carry_through(bytes, write).await
+        let receipt = self.memory().carry_through(bytes, write).await?;
+        Ok(Receipt {
+            accepted,
+            ..receipt
+        })
     }
 
     async fn take_in(

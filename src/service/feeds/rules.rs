@@ -93,6 +93,7 @@ impl Service {
         catalog: &str,
         change: &CatalogPolicyChange,
     ) -> Result<CatalogPolicy> {
+        CatalogPolicy::of(change)?.defaults.check_at(self.now())?;
         let change = change.clone();
         let changing = self.change_rules(catalog, |service, name| async move {
             service.0.store.change_catalog_policy(&name, &change).await

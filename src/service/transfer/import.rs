@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::Record;
 use crate::error::Result;
 use crate::service::{LearnedPart, Service};
-use crate::support::sync::{compute, uninterrupted};
+use crate::support::sync::compute;
 use crate::watch::live::kept_steps;
 
 const RECORDS_AT_ONCE: usize = 16;
@@ -22,18 +22,19 @@ impl Service {
     }
 
     /// Replaces each name that the records hold, once it has checked that all of them can be.
-    pub(crate) async fn import(&self, records: Vec<Record>) -> Result<()> {
+    /// The caller has reserved the `bytes` that they take.
+    pub(crate) async fn import(&self, records: Vec<Record>, bytes: usize) -> Result<()> {
         for some in records.chunks(RECORDS_AT_ONCE) {
             try_join_all(some.iter().map(|record| self.check_replaceable(record))).await?;
         }
         let (service, several) = (self.clone(), records.len() > 1);
-        uninterrupted(async move {
+        let write = async move {
             match service.restore_all(records).await {
                 Err(error) if several => Err(error.after_partial_write()),
                 outcome => outcome,
             }
-        })
-        .await
+        };
+        self.memory().carry_through(bytes, write).await
     }
 
     async fn restore_all(self, records: Vec<Record>) -> Result<()> {

@@ -283,7 +283,7 @@ pub(in crate::cli) struct Settings {
     )]
     #[arg(value_parser = duration)]
     drain_timeout: Option<DurationValue>,
-    /// Memory for requests, answers, caches and alerts together [default: 768]
+    /// Memory for requests, answers, caches and alerts together [default: 1536, or two thirds of the memory available if that is less]
     #[arg(
         long,
         env = "FORGETTABLE_MEMORY_MIB",

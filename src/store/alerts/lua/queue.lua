@@ -10,7 +10,7 @@ for at = 6, #ARGV, 5 do
   -- An end is only a guess until later events have come, so an anomaly can return. Before its end has
   -- been told, the alert simply goes on. After that it begins again.
   local was_told_over = record and record.told == RESOLVED
-  if record and not was_told_over and (may_begin or not record.ended) then
+  if record and not was_told_over and (may_begin or ended or not record.ended) then
     local was_pending = is_pending(record)
     record.ended, record.anomaly = ended, ARGV[at + 4]
     if ended and record.told == NOTHING and now < record.held_until then

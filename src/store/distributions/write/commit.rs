@@ -194,6 +194,10 @@ impl Store {
                     outcomes[entry.job].deduplicated += events;
                     self.metrics.watch.actor_repeats.inc_by(events as u64);
                 }
+                b"unremembered" => {
+                    let events = notes.count()?;
+                    self.metrics.watch.actors_unremembered.inc_by(events as u64);
+                }
                 _ => return Err(reply::malformed()),
             }
         }

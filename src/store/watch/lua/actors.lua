@@ -6,9 +6,15 @@ do
 
   local function forget_old(key, before, added, once_per)
     local old = math.min(call('ZCOUNT', key, '-inf', exact(before)), 2 * added + 8)
-    local surplus = math.max(old, call('ZCARD', key) - MOST_PAIRS)
-    if surplus > 0 then call('ZREMRANGEBYRANK', key, 0, surplus - 1) end
+    if old > 0 then call('ZREMRANGEBYRANK', key, 0, old - 1) end
     call('PEXPIRE', key, string.format('%.0f', (once_per + SPARE_LIFE) * 1000))
+  end
+
+  -- Removes the oldest pair if its time has passed, and returns whether it did. A pair that is still
+  -- in force stays: under a steady flood each new one would otherwise push out the next to return.
+  local function make_room(key, before)
+    local oldest = call('ZRANGE', key, '0', '0', 'WITHSCORES')
+    return tonumber(oldest[2]) <= before and call('ZREM', key, oldest[1]) == 1
   end
 
   -- Turns a part whose events have actors into an ordinary one, without the events that repeat
@@ -16,6 +22,7 @@ do
   function watch.drop_repeats(part, once_per, now)
     local packed, key, kept, added, dropped = part.packed, part.actors_key, {}, 0, 0
     local oldest, at = unpack_from('<d', packed, part.bins_at)
+    local room, unremembered = once_per and MOST_PAIRS - call('ZCARD', key), 0
     part.untimed = false
     while at <= #packed do
       local bin, untimed, timed, with_actors
@@ -35,7 +42,12 @@ do
         if last and math.abs(time - last) < once_per then
           dropped = dropped + 1
         else
-          if once_per then added = added + 1 call('ZADD', key, time, pair) end
+          if once_per and (last or room > 0 or make_room(key, time - once_per)) then
+            added, room = added + 1, last and room or room - 1
+            call('ZADD', key, time, pair)
+          elseif once_per then
+            unremembered = unremembered + 1
+          end
           if given_time > 0 then
             timed, events[#events + 1] = timed + 1, pack('<dd', by, given_time)
           else
@@ -51,6 +63,7 @@ do
     -- The request's other parts may still need every pair since its oldest event.
     if added > 0 then forget_old(key, math.min(oldest, now) - once_per, added, once_per) end
     if dropped > 0 then watch.note(part.argument, 'dropped', dropped) end
+    if unremembered > 0 then watch.note(part.argument, 'unremembered', unremembered) end
     part.packed, part.bins_at = table.concat(kept), 1
     return kept[1] ~= nil
   end
