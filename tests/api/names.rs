@@ -34,6 +34,8 @@ fn every_part_of_every_path_can_be_given_in_the_query() {
                 // The refusal of a name for its length shows that the handler got it.
                 let to = if path.ends_with("compare") {
                     "&to=d"
+                } else if method == "delete" && path.ends_with("{name}") {
+                    "&whole=true"
                 } else {
                     ""
                 };

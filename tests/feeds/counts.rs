@@ -100,7 +100,7 @@ fn feedback_with_a_count_of_zero_is_accepted_and_teaches_nothing() {
     let api = with_categories(3);
     let events = json!([{"viewer": "ann", "item": 0, "by": 0}, {"item": 1, "by": 2}]);
     assert_eq!(api.post(FEEDBACK, events).ok()["accepted"], 2);
-    assert_eq!(learned(&api, "0")["clicks"], 0);
+    assert_eq!(learned(&api, "0")["clicks"], 0.0);
     assert_eq!(learned(&api, "1")["share"], 1.0);
     assert_eq!(api.get("/v1/viewers/ann").status, 404);
 }

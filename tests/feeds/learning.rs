@@ -234,7 +234,7 @@ fn a_bad_event_is_named_and_changes_nothing() {
             json!({"viewer": "a", "kind": "mute", "attribute": {"a": [1]}}),
             "must be text",
         ),
-        (json!({"item": "v1", "by": 0}), "by is"),
+        (json!({"item": "v1", "by": -1}), "by is"),
         (json!({"item": "v1", "at": START * 1e3}), "milliseconds"),
         (json!({"item": "v1", "user": "ann"}), "unknown field"),
         (json!({"item": "v1", "segment": "s".repeat(513)}), "512"),

@@ -101,7 +101,7 @@ fn it_takes_the_variables_and_the_file_of_serve_and_speaks_plainly() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(
         &file,
-        format!("redis_url = '{}'\nlisten = ':1'", redis.url()),
+        format!("redis_url = '{}'\nlisten = '127.0.0.1:1'", redis.url()),
     )
     .unwrap();
     let mut command = forgettable();

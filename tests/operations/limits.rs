@@ -46,7 +46,7 @@ fn lengths() {
 fn amounts_times_and_half_lives() {
     let api = Api::start();
     let event = |field: &str, value: f64| api.post(ADD, json!({"bin": "a", field: value}));
-    for by in [0.000_99, 1.000_001e15, 0.0, -1.0, 1e308] {
+    for by in [0.000_99, 1.000_001e15, -1.0, 1e308] {
         event("by", by).refused(400, "invalid_input", "by");
     }
     for at in [-1.0, -1e300, START + 301.0, 1e300] {
@@ -59,6 +59,7 @@ fn amounts_times_and_half_lives() {
     }
     assert!(api.redis.keys().is_empty());
     for (field, value) in [
+        ("by", 0.0),
         ("by", 0.001),
         ("by", 1e15),
         ("at", 1.0),
