@@ -17,6 +17,7 @@ mod metrics;
 mod redis;
 mod reply;
 mod staging;
+mod upgrade;
 mod viewers;
 mod watch;
 

@@ -22,16 +22,6 @@ test('an empty server says what to do, and shows the first distribution by itsel
   await shows(page, NAMES, ['country']);
 });
 
-test('the addresses of release 0.1.0 lead where they did', async (t) => {
-  const page = await open(t, `${server.url}/#/?q=co`);
-  await shows(page, NAMES, ['colour', 'country']);
-  await shows(page, '[aria-current=true]', ['Distributions']);
-  await page.getByRole('searchbox').fill('');
-  await shows(page, NAMES, ['colour', 'country', 'link']);
-  await page.reload();
-  await shows(page, NAMES, ['colour', 'country', 'link']);
-});
-
 test('an exact match comes first, whatever page of the scan it is on', async (t) => {
   const crowded = await serverFor(t);
   const users = Array.from({ length: 5000 }, (_, n) => ({ distribution: `user:${n}`, bin: 'a' }));

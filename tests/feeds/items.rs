@@ -45,27 +45,6 @@ fn an_item_comes_back_as_it_was_given_whatever_its_size() {
 }
 
 #[test]
-fn only_a_catalog_with_the_new_fields_is_closed_to_the_last_release() {
-    let api = with_items(1);
-    let format = || {
-        api.redis
-            .command::<String>(&[&b"HGET"[..], b"ft:c:{c}", b"\xFF"])[..1]
-            .to_owned()
-    };
-    send(&api, [click("ann", "v0")]);
-    assert_eq!(format(), "1");
-    api.post("/v1/catalogs/c/items", full_item()).ok();
-    assert_eq!(format(), "2");
-    load(&api, [full_item()]);
-    assert_eq!(format(), "2");
-    load(
-        &api,
-        [json!({"id": "a", "attributes": {}, "categories": []})],
-    );
-    assert_eq!(format(), "1");
-}
-
-#[test]
 fn a_bad_field_is_named() {
     let api = with_items(1);
     for (mut item, cause) in [

@@ -1,4 +1,4 @@
-//! Change logs, large items and viewers on a cluster, under the ACL rule of 0.1.0.
+//! Change logs, large items and viewers on a cluster, under the manual's ACL rule.
 
 use std::collections::BTreeSet;
 

@@ -25,9 +25,6 @@ function leave() {
 }
 
 function show() {
-  // Release 0.1.0 had the search at `#/?q=`.
-  if (currentRoute().view === '' && currentRoute().query.has('q'))
-    history.replaceState(null, '', address('distributions', currentRoute().query));
   const { view, query } = currentRoute();
   const page = { root, query, signal: leave() };
   const section = `to-${view || 'anomalies'}`;

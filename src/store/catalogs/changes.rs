@@ -14,8 +14,7 @@ use crate::support::memory::Reservation;
 pub(crate) enum ChangesSince {
     Unchanged,
     Changed(CatalogChanges),
-    /// The log does not tell: the catalog keeps none, the version is too old, or an instance of
-    /// 0.1.0 has written since.
+    /// The log does not tell: the catalog keeps none, or the version is too old.
     Unknown,
     Deleted,
 }

@@ -55,7 +55,7 @@ pub(super) fn stored_bytes(item: &Item) -> usize {
     item.id.len() + 10 + category.len() + details + data.len()
 }
 
-pub(super) fn details_of(item: &Item) -> Option<&ItemDetails> {
+fn details_of(item: &Item) -> Option<&ItemDetails> {
     Some(item.details()).filter(|details| !details.is_empty())
 }
 

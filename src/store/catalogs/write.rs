@@ -1,7 +1,7 @@
 //! Replacing a catalog, and updating or deleting its items.
 
 use super::load::ItemVersion;
-use super::packing::{Packed, details_of, is_large, stored_bytes};
+use super::packing::{Packed, is_large, stored_bytes};
 use super::{IDS_AT_ONCE, random_word, scripts};
 use crate::error::{Error, Result};
 use crate::feed::Item;
@@ -21,8 +21,7 @@ impl Store {
             let pairs = items.iter().map(Packed::new).flat_map(Packed::into_pairs);
             let fields = self.stage(&keys[0], KeyType::Hash, pairs).await?;
             let call = self.write_call(&scripts::PUBLISH, name).key(&*keys[0]);
-            let detailed = items.iter().filter_map(details_of).count();
-            let sizes = [fields, items.len(), bytes, detailed].map(|size| size.to_string());
+            let sizes = [fields, items.len(), bytes].map(|size| size.to_string());
             self.run(self.only_at_rest(call.args(sizes), name), name)
                 .await
         };

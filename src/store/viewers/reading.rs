@@ -1,7 +1,7 @@
 //! Reading the log of what a viewer was served.
 
 use super::ViewerCopy;
-use super::log::{LogSegment, Stamp, pages_of};
+use super::log::{LogSegment, pages_of};
 use super::scripts;
 use crate::error::Result;
 use crate::store::{Store, reply};
@@ -21,7 +21,7 @@ impl Store {
                 .arg(position.to_string());
             let mut fields = self.run(call, viewer).await?.ok_or_else(reply::malformed)?;
             if fields.bytes()? != b"log" {
-                self.migrate(viewer).await?;
+                self.upgrade_viewer(viewer).await?;
                 continue;
             }
             let mut blocks = fields.list()?;
@@ -84,13 +84,6 @@ impl Store {
         if status == b"log" {
             return LogSegment::parse(fields.list()?).map(Some);
         }
-        self.migrate(viewer).await.map(|()| None)
-    }
-
-    /// Any instance can finish a migration that another began.
-    async fn migrate(&self, viewer: &str) -> Result<()> {
-        let step = || (self.viewer_call(&scripts::MIGRATE, viewer)).arg(rand::random::<Stamp>());
-        while self.run(step(), viewer).await?.is_some() {}
-        Ok(())
+        self.upgrade_viewer(viewer).await.map(|()| None)
     }
 }

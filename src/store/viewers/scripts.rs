@@ -4,7 +4,6 @@ scripts! {
     READ: Reads = "head" "log" "read";
     CONFIRM: Reads = "head" "log" "expect" "read";
     RECORD: Writes = "head" "log" "expect" "recent" "record";
-    MIGRATE: Writes = "head" "log" "migrate";
     DELETE: Deletes = "head" "delete";
     READ_PROFILE: Reads = "read_profile";
     WRITE_PROFILE: Writes = "recent" "write_profile";

@@ -1,7 +1,7 @@
 -- A catalog is a hash from id to item, in KEYS[1]. docs/development/format.md describes the reserved fields:
 -- the head, the state, the entries of the change log, and the pieces of large items.
 local HEAD, STATE, LOG_ENTRY, PIECE = '\255', '\255s', '\255l', '\255p'
-local NEWEST_FORMAT = 2
+local FORMAT = 2
 
 -- Gives the head and the state, which a small catalog lacks; or why not: missing, foreign or newer.
 local function load_head()
@@ -9,7 +9,7 @@ local function load_head()
   if not fields then return nil, nil, 'foreign' end
   local text = fields[1]
   if not text then return nil, nil, call('EXISTS', KEYS[1]) == 1 and 'foreign' or 'missing' end
-  if (tonumber(text:match('^%d+')) or 0) > NEWEST_FORMAT then return nil, nil, 'newer' end
+  if (tonumber(text:match('^%d+')) or 0) > FORMAT then return nil, nil, 'newer' end
   local generation, revision, bytes = text:match('^[12] (%x+) (%d+) (%d+)$')
   local is_json, state = pcall(cjson.decode, fields[2] or 'false')
   if not generation or not is_json then return nil, nil, 'foreign' end
@@ -20,7 +20,7 @@ local head, state, problem = load_head()
 if problem == 'foreign' or problem == 'newer' then return problem end
 
 -- Names the catalog's present contents. A revision alone would not, since a failover can lose one
--- and its number is then used again. An instance of 0.1.0 raises the revision and leaves no mark.
+-- and its number is then used again. A catalog that keeps no log has no mark.
 local function current_mark()
   if state and state.revision == head.revision then return state.mark end
   return string.format('%s:%.0f', head.generation, head.revision)

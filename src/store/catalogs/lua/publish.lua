@@ -1,6 +1,5 @@
 -- Puts the staged hash in KEYS[2] in the catalog's place. ARGV[2] is also the new generation.
 -- ARGV[3]: how many fields were staged. ARGV[4]: how many of them are items. ARGV[5]: their size.
--- ARGV[6]: how many of them have details.
 local CARRIED_ENTRIES, CARRIED_BYTES = 256, 131072
 local fields, items = tonumber(ARGV[3]), tonumber(ARGV[4])
 if call('HLEN', KEYS[2]) ~= fields then return 'incomplete' end
@@ -27,8 +26,7 @@ if fields > 0 then
   call('PERSIST', KEYS[1])
 end
 head = { generation = ARGV[2], revision = 1, bytes = tonumber(ARGV[5]) }
-new.detailed = ARGV[6] ~= '0' or nil
-state = (is_large(items) or fields > items or new.detailed) and new
+state = (is_large(items) or fields > items) and new
 if state then
   if #carried > 0 then call('HSET', KEYS[1], unpack(carried)) end
   state.pieces, state.replaced_at = fields - items, clock()

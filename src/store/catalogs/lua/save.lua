@@ -11,10 +11,8 @@ local function is_large(items)
   return items >= LOGGED_ITEMS or head.bytes >= LOGGED_BYTES
 end
 
--- Only a catalog with pieces or details has format 2, so that instances of 0.1.0 can use all others.
 local function save()
-  local format = state and (state.pieces > 0 or state.detailed) and 2 or 1
-  local text = string.format('%d %s %.0f %.0f', format, head.generation, head.revision, head.bytes)
+  local text = string.format('%d %s %.0f %.0f', FORMAT, head.generation, head.revision, head.bytes)
   call('HSET', KEYS[1], HEAD, text)
   if state then call('HSET', KEYS[1], STATE, cjson.encode(state)) end
 end

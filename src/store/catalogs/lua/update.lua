@@ -2,7 +2,6 @@
 -- Returns what finish_change does. If the catalog would grow past a limit it changes no item, and
 -- returns 1 and then the items and the bytes that it would have had.
 head = head or { generation = ARGV[2], revision = 0, bytes = 0 }
-local HAS_DETAILS = 64
 -- As in limits.rs. The limit on bytes is on the JSON, which may be two bytes shorter for each item.
 local MOST_ITEMS, MOST_BYTES, BYTES_BEYOND_JSON = 1000000, 268435456, 2
 
@@ -32,10 +31,6 @@ end
 for token in pairs(uploads) do state.loose[token] = nil end
 local ids = {}
 for i = 3, #ARGV, 2 do
-  if bit.band(ARGV[i + 1]:byte(10), HAS_DETAILS) ~= 0 then
-    state = state or new_state()
-    state.detailed = true
-  end
   -- Only a large item has more to release than its bytes, which are counted above.
   if state and state.pieces > 0 then release(ARGV[i]) end
   ids[#ids + 1] = ARGV[i]

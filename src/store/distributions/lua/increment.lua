@@ -3,7 +3,7 @@
 -- if it has an idempotency key, the record of that; then any that journal.lua takes.
 -- Gives the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of
 -- each part that was not counted, or that was and left work unfinished.
-local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT, SPLIT = 1, 2, 4, 8, 16
+local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT = 1, 2, 4, 8
 local RECORD_LIFE_MS = '600000'
 local now, reused_set, reused_baseline = call_time, {}, {}
 
@@ -38,17 +38,14 @@ end
 -- Checks a part against the record of its idempotency key, and unless it is only a check, adds it
 -- to the record. Gives a status if the part is not to be counted.
 local function record_part(part, key)
-  local record = try('HMGET', key, 'digest', part.chunk, part.field)
+  local record = try('HMGET', key, 'digest', part.index)
   if not record then return 'foreign' end
-  if record[1] and record[1]:sub(1, 16) ~= part.digest then return 'conflict' end
+  if record[1] and record[1] ~= part.digest then return 'conflict' end
   if part.check_only then return nil end
-  -- Release 0.1.0 knows only whole chunks. A longer digest makes it refuse a retry of a request
-  -- that was counted in pieces, which it would count again.
-  local digest = part.split and part.digest .. '+' or part.digest
   -- Written for a repeat too, so that a WAIT on this connection covers the first attempt.
-  call('HSET', key, 'digest', digest, part.field, '1')
+  call('HSET', key, 'digest', part.digest, part.index, '1')
   call('PEXPIRE', key, RECORD_LIFE_MS)
-  return (record[2] or record[3]) and 'repeat'
+  return record[2] and 'repeat'
 end
 
 -- Gives the head of the part's watch, false if it has none yet, or nil and why it cannot be counted.
@@ -140,13 +137,9 @@ for _, places in ipairs(left_over) do
   if flags ~= known_flags then
     part.check_only, part.keyed = band(flags, CHECK_ONLY) ~= 0, band(flags, KEYED) ~= 0
     part.untimed, part.decrements = band(flags, HAS_UNTIMED) ~= 0, band(flags, HAS_DECREMENT) ~= 0
-    part.split, known_flags = band(flags, SPLIT) ~= 0, flags
+    known_flags = flags
   end
-  if part.keyed then
-    local piece
-    part.digest, part.chunk, piece, part.bins_at = unpack_from('<c16I4I4', packed, part.bins_at)
-    part.field = part.split and part.chunk .. '.' .. piece or part.chunk
-  end
+  if part.keyed then part.digest, part.index, part.bins_at = unpack_from('<c16I4', packed, part.bins_at) end
   report(places[1], count_part(part, KEYS[first_key], KEYS[first_key + 1], part.keyed and KEYS[first_key + 2]))
 end
 outcome[1], outcome[2] = evicted, rescales

@@ -17,9 +17,6 @@ const HEADER_COST: usize = 2;
 const TIMED_EVENTS_PER_COST: usize = 8;
 /// Each this many bytes of a bin's name cost as much as another bin.
 const BYTES_PER_COST: usize = 512;
-/// The record of an idempotency key notes which chunks of this cost were counted. The size is part
-/// of the stored format, so parts, which are smaller, are numbered as pieces of chunks.
-const CHUNK_COST: usize = 1_000;
 
 /// What a request adds to one bin.
 #[derive(Clone, Debug, Default)]
@@ -91,8 +88,6 @@ pub(super) struct Target {
     /// The earliest time among the events of actors, if there are any. It is infinite for now.
     oldest_of_actors: Option<f64>,
     decrements: bool,
-    /// Whether its events make more than one part.
-    split: bool,
     pub idempotency: Option<IdempotencyRecord>,
 }
 
@@ -106,8 +101,8 @@ pub(super) struct IdempotencyRecord {
 /// Some of a distribution's events, which Redis counts all or none of.
 pub(super) struct Part {
     pub target: Arc<Target>,
-    /// The numbers of its chunk, and of its piece of that. `None` makes it a check, which counts nothing.
-    place: Option<[u32; 2]>,
+    /// Its index among the target's parts. `None` makes it a check, which counts nothing.
+    index: Option<u32>,
     bins: Vec<(String, Delta)>,
     /// Parts are cut by bin, so a watch must have the last before it takes the events in time order.
     pub is_last: bool,
@@ -125,47 +120,32 @@ impl Events {
             let first = delta.with_actors.first().map(time);
             oldest_of_actors = oldest_of_actors.into_iter().chain(first).reduce(f64::min);
         }
-        let idempotency = idempotency_id.map(|id| {
+        if idempotency_id.is_some() {
             self.bins.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-            let digest = digest(&self.bins);
-            IdempotencyRecord { id, digest }
-        });
+        }
         let deltas = || self.bins.iter().map(|(_, delta)| delta);
-        let times = deltas().flat_map(Delta::times);
+        let newest = deltas().flat_map(Delta::times).fold(0.0, f64::max);
+        let decrements = deltas().any(|delta| delta.untimed < 0.0);
+        let groups = cut(self.bins);
         let target = Arc::new(Target {
-            newest: times.fold(0.0, f64::max),
-            oldest_of_actors,
-            decrements: deltas().any(|delta| delta.untimed < 0.0),
-            split: self.bins.iter().map(bin_cost).sum::<usize>() > PART_COST,
             name: self.name,
             policy: self.policy,
-            idempotency,
+            newest,
+            oldest_of_actors,
+            decrements,
+            idempotency: idempotency_id.map(|id| IdempotencyRecord {
+                id,
+                digest: digest(&groups),
+            }),
         });
-        if !target.split {
-            return vec![Part {
-                target,
-                place: Some([0, 0]),
-                bins: self.bins,
-                is_last: true,
-            }];
-        }
-        let mut parts = Vec::new();
-        for (bins, chunk) in cut(self.bins, CHUNK_COST, |(_, delta)| delta.cost())
-            .into_iter()
-            .zip(0..)
-        {
-            let pieces = cut(bins, PART_COST, bin_cost).into_iter().zip(0..);
-            parts.extend(pieces.map(|(bins, piece)| Part {
-                target: target.clone(),
-                place: Some([chunk, piece]),
-                bins,
-                is_last: false,
-            }));
-        }
-        if let Some(last) = parts.last_mut() {
-            last.is_last = true;
-        }
-        parts
+        let count = groups.len();
+        let parts = groups.into_iter().enumerate().map(|(index, bins)| Part {
+            target: target.clone(),
+            index: Some(index as u32),
+            bins,
+            is_last: index + 1 == count,
+        });
+        parts.collect()
     }
 }
 
@@ -173,16 +153,12 @@ fn bin_cost((bin, delta): &(String, Delta)) -> usize {
     delta.cost() + bin.len() / BYTES_PER_COST
 }
 
-/// Cuts bins into groups that cost at most about `most`. A bin with many timed events is divided.
-fn cut(
-    bins: Vec<(String, Delta)>,
-    most: usize,
-    cost: fn(&(String, Delta)) -> usize,
-) -> Vec<Vec<(String, Delta)>> {
-    if bins.iter().map(cost).sum::<usize>() <= most {
+/// Cuts bins into groups that cost at most about [`PART_COST`]. A bin with many events is divided.
+fn cut(bins: Vec<(String, Delta)>) -> Vec<Vec<(String, Delta)>> {
+    if bins.iter().map(bin_cost).sum::<usize>() <= PART_COST {
         return vec![bins];
     }
-    let most_timed = (most - 1) * TIMED_EVENTS_PER_COST;
+    let most_timed = (PART_COST - 1) * TIMED_EVENTS_PER_COST;
     let mut pieces = Vec::with_capacity(bins.len());
     for (bin, mut delta) in bins {
         while delta.timed.len() > most_timed {
@@ -196,9 +172,9 @@ fn cut(
             ));
         }
         // The events of actors keep their order, since the first of each is the one that counts.
-        if delta.cost() > most {
+        if delta.cost() > PART_COST {
             let with_actors = std::mem::take(&mut delta.with_actors);
-            pieces.extend(with_actors.chunks(most - 1).map(|some| {
+            pieces.extend(with_actors.chunks(PART_COST - 1).map(|some| {
                 let with_actors = some.to_vec();
                 (
                     bin.clone(),
@@ -211,7 +187,7 @@ fn cut(
         }
         pieces.push((bin, delta));
     }
-    pack_by_cost(pieces, most, cost)
+    pack_by_cost(pieces, PART_COST, bin_cost)
 }
 
 /// Groups consecutive items so that no group of several costs more than `most`.
@@ -237,21 +213,21 @@ pub(super) fn pack_by_cost<T>(
 
 impl Part {
     pub(super) fn has_actors(&self) -> bool {
-        self.place.is_some() && self.target.oldest_of_actors.is_some()
+        self.index.is_some() && self.target.oldest_of_actors.is_some()
     }
 
     /// A part that only asks whether this one's distribution would take the request.
     pub(super) fn check(&self) -> Self {
         Self {
             target: self.target.clone(),
-            place: None,
+            index: None,
             bins: Vec::new(),
             is_last: true,
         }
     }
 
     pub(super) fn cost(&self) -> usize {
-        let header = if self.place.is_some() { HEADER_COST } else { 1 };
+        let header = if self.index.is_some() { HEADER_COST } else { 1 };
         header + self.bins.iter().map(bin_cost).sum::<usize>()
     }
 
@@ -266,7 +242,7 @@ impl Part {
     /// of them alike, which a time, an actor, a decrement or an idempotency key would prevent.
     pub(super) fn is_mergeable(&self) -> bool {
         let target = &self.target;
-        self.place.is_some()
+        self.index.is_some()
             && target.idempotency.is_none()
             && target.newest == 0.0
             && !target.decrements

@@ -3,31 +3,32 @@
 use foldhash::HashMap;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{ActorEvent, CHUNK_COST, Delta, Part, TIMED_EVENTS_PER_COST};
+use super::{ActorEvent, Delta, Part};
+use crate::store::RESERVED_BYTE;
 use crate::store::distributions::header::policy_member;
 
 const CHECK_ONLY: u8 = 1;
 const KEYED: u8 = 2;
 const HAS_UNTIMED: u8 = 4;
 const HAS_DECREMENT: u8 = 8;
-const SPLIT: u8 = 16;
 /// No script tests these two. They make the flags differ from those that `shortcut.lua` takes.
 const HAS_TIMED: u8 = 32;
 const HAS_ACTORS: u8 = 64;
+/// Records in Redis hold digests that were made with this seed.
+const DIGEST_SEED: u64 = 100_008;
 
 impl Part {
     /// The argument that `increment.lua` unpacks: this part, summed with mergeable `others`.
     pub(in crate::store::distributions::write) fn pack(&self, others: &[&Self]) -> Vec<u8> {
         let target = &self.target;
         let flags = [
-            (CHECK_ONLY, self.place.is_none()),
+            (CHECK_ONLY, self.index.is_none()),
             (KEYED, target.idempotency.is_some()),
             (
                 HAS_UNTIMED,
                 self.bins.iter().any(|b| b.1.untimed_events > 0),
             ),
             (HAS_DECREMENT, target.decrements),
-            (SPLIT, target.split && target.idempotency.is_some()),
             (HAS_TIMED, target.newest > 0.0),
             (HAS_ACTORS, self.has_actors()),
         ];
@@ -39,12 +40,7 @@ impl Part {
         packed.extend(target.newest.to_le_bytes());
         if let Some(record) = &target.idempotency {
             packed.extend(record.digest.to_le_bytes());
-            packed.extend(
-                self.place
-                    .unwrap_or_default()
-                    .map(u32::to_le_bytes)
-                    .as_flattened(),
-            );
+            packed.extend(self.index.unwrap_or_default().to_le_bytes());
         }
 
         if others.is_empty() {
@@ -70,15 +66,21 @@ impl Part {
     }
 }
 
-pub(super) fn digest(bins: &[(String, Delta)]) -> u128 {
-    // Should the cutting ever change, a retry across the upgrade conflicts instead of recounting.
-    let mut hash = Xxh3::with_seed((CHUNK_COST * 100 + TIMED_EVENTS_PER_COST) as u64);
+/// A hash of the events and of how they are cut into parts. Should the cutting ever change, a retry
+/// across the upgrade is then a conflict, and counts nothing twice.
+pub(super) fn digest(parts: &[Vec<(String, Delta)>]) -> u128 {
+    let mut hash = Xxh3::with_seed(DIGEST_SEED);
     let mut packed = Vec::new();
-    for (bin, delta) in bins {
+    for (index, bins) in parts.iter().enumerate() {
         packed.clear();
-        pack_bin(&mut packed, bin, delta.untimed, &delta.timed);
-        if !delta.with_actors.is_empty() {
-            pack_actors(&mut packed, &delta.with_actors);
+        if index > 0 {
+            packed.push(RESERVED_BYTE);
+        }
+        for (bin, delta) in bins {
+            pack_bin(&mut packed, bin, delta.untimed, &delta.timed);
+            if !delta.with_actors.is_empty() {
+                pack_actors(&mut packed, &delta.with_actors);
+            }
         }
         hash.update(&packed);
     }

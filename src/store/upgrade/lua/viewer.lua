@@ -16,7 +16,7 @@ for i = 1, #members, 2 do
   page[#page + 1] = member:sub(id_start)
 end
 
--- The new head keeps instances of 0.1.0 away from now on. The key keeps its time to live.
+-- The head of format 2 takes the old one's score, and the key keeps its time to live.
 call('ZADD', KEYS[1], lowest[2], HEAD)
 call('ZREM', KEYS[1], FORMAT_1_HEAD)
 if #members == 0 then return lowest[1] == FORMAT_1_HEAD and 'ok' or 'foreign' end

@@ -1,0 +1,5 @@
+//! The Lua scripts that convert old data.
+
+scripts! {
+    VIEWER: Writes = "../../viewers/lua/head" "../../viewers/lua/log" "viewer";
+}
