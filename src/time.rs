@@ -1,5 +1,7 @@
 //! Durations and instants as people write them. Inside the crate an instant is Unix seconds.
 
+pub(crate) mod json;
+
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -36,11 +36,14 @@ const SHORTCUTS: &[(&str, &[&str])] = &[
 
 /// Crates, each with the only modules that may use it.
 const CONFINED: &[(&str, &[&str])] = &[
-    ("clap", &["cli", "legacy"]),
+    // A model derives its own schema and flags. Any layer may use serde.
+    ("clap", &["cli", "legacy", "api", "feed", "distribution"]),
     ("ureq", &["client"]),
     ("axum", &["http", "legacy"]),
-    ("utoipa", &["http", "api"]),
-    ("serde", &["cli", "client", "http", "api"]),
+    (
+        "utoipa",
+        &["http", "api", "service", "watch", "feed", "distribution"],
+    ),
     // The import reads the old programs' own Redis, which is not our store.
     ("redis", &["store", "legacy"]),
     (
@@ -192,9 +195,9 @@ fn every_way_of_writing_a_wrong_import_is_caught() {
             "cli imports crate::store",
         ),
         (
-            "feed/item.rs",
+            "store/keys.rs",
             "#[derive(utoipa::ToSchema)]",
-            "feed uses utoipa",
+            "store uses utoipa",
         ),
         ("loose.rs", "", "loose has no place among the layers"),
     ] {

@@ -1,8 +1,6 @@
-//! What a catalog holds, and its blocks.
+//! The answers to changes of a catalog.
 
 use serde::{Deserialize, Serialize};
-
-use crate::feed::{CatalogSummary, CategorySummary};
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -19,31 +17,3 @@ pub(crate) struct Blocked {
     /// Whether this request blocked it. If not, it was blocked already.
     pub changed: bool,
 }
-
-/// What a catalog holds.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "CatalogSummary")]
-struct CatalogSummaryJson {
-    name: String,
-    items: usize,
-    /// That with the most items first.
-    categories: Vec<CategorySummary>,
-}
-
-/// What one category of a catalog holds.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "CategorySummary")]
-struct CategorySummaryJson {
-    /// Null for the items that have no category.
-    category: Option<String>,
-    items: usize,
-    /// The sum of their scores.
-    score: f64,
-}
-
-json_form!(
-    CatalogSummary => CatalogSummaryJson,
-    CategorySummary => CategorySummaryJson,
-);

@@ -48,4 +48,16 @@ struct NamePageJson {
     cursor: Option<String>,
 }
 
-json_form!(NamePage => NamePageJson);
+impl Serialize for NamePage {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        NamePageJson::serialize(self, out)
+    }
+}
+
+impl<'de> Deserialize<'de> for NamePage {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        NamePageJson::deserialize(input)
+    }
+}
+
+schema_of!(NamePage => NamePageJson);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::values::{Text, Time};
+use super::{Text, Time};
 use crate::error::{Error, Result};
 use crate::feed::learning::{Action, Feedback};
 use crate::feed::text_of;

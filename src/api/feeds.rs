@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::ItemJson;
-use super::values::{DurationValue, OneOrMany, Text};
+use super::{DurationValue, OneOrMany, Text};
 use crate::error::Error;
-use crate::feed::{Chosen, FeedOptions, Item, Mix, Rules, Sources, Warning, Why};
+use crate::feed::{FeedOptions, Item, Mix, Rules, Warning, Why};
 
 /// What a feed is to be like. The fields are those of the GET route, and `weights`.
 #[derive(Default, Serialize, Deserialize)]
@@ -142,72 +142,6 @@ impl<'a> Feed<'a> {
         }
     }
 }
-
-/// Why an item is in a feed. Its weight is the sum of its sources, times `taste`, times `age`.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "Why")]
-struct WhyJson {
-    chosen: Chosen,
-    /// Before it is raised to the power `focus`.
-    weight: f64,
-    sources: Sources,
-    /// The factor for its categories: from the viewer's taste, or from `distribution` or `weights`.
-    taste: f64,
-    /// The factor from `age_half_life`.
-    age: f64,
-}
-
-/// What each source gave to an item's weight.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "Sources")]
-struct SourcesJson {
-    score: f64,
-    popularity: f64,
-    segment: f64,
-    related: f64,
-}
-
-/// How an item got its slot.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "Chosen", rename_all = "lowercase")]
-enum ChosenJson {
-    Draw,
-    Top,
-    Explore,
-    Pin,
-    Recycle,
-}
-
-/// Something about a request that is probably not what its caller meant.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "Warning")]
-struct WarningJson {
-    /// Stable, for programs.
-    #[cfg_attr(feature = "server", schema(example = "unknown_attribute"))]
-    code: String,
-    message: String,
-}
-
-/// How category weights and scores combine.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "Mix", rename_all = "lowercase")]
-enum MixJson {
-    Category,
-    Item,
-}
-
-json_form!(
-    Mix => MixJson,
-    Why => WhyJson,
-    Sources => SourcesJson,
-    Chosen => ChosenJson,
-    Warning => WarningJson,
-);
 
 impl<'a> FeedRequest<'a> {
     pub(crate) fn from_options(options: &'a FeedOptions) -> Self {

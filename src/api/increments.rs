@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::values::{Text, Time};
+use super::{Text, Time};
 use crate::service::Receipt;
 
 /// One observation, or several at once.
@@ -43,33 +43,11 @@ pub(crate) struct AddressedEvent<'a> {
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub(crate) struct Accepted {
-    /// The events that are now in Redis, once each.
-    pub accepted: usize,
-    /// How many of those an earlier request with the same `Idempotency-Key` had counted.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub repeated: Option<usize>,
-    /// How many came after a watch had learned their step. They count in the distribution alone.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub late: Option<usize>,
-    /// How many the policy `once_per` left out, because their actors had been counted already.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub deduplicated: Option<usize>,
+    #[serde(flatten)]
+    pub receipt: Receipt,
     /// With `on_invalid=skip`: the events that were left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<Vec<Skipped>>,
-}
-
-impl Accepted {
-    pub(crate) fn new(receipt: Receipt, skipped: Option<Vec<Skipped>>) -> Self {
-        let unless_zero = |events: usize| (events > 0).then_some(events);
-        Self {
-            accepted: receipt.accepted,
-            repeated: unless_zero(receipt.repeated),
-            late: unless_zero(receipt.late),
-            deduplicated: unless_zero(receipt.deduplicated),
-            skipped,
-        }
-    }
 }
 
 /// An event that the server left out.

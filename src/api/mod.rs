@@ -1,9 +1,8 @@
 //! The requests and answers of the HTTP interface, and the export format. The server and the
 //! client both use these declarations.
 //!
-//! The types of the lower layers know nothing of JSON. Each that appears in a request or an answer
-//! has a private twin here, such as `BinJson` for [`Bin`](crate::Bin), which gives its spelling and
-//! its OpenAPI schema. The compiler checks that the twins have the same fields.
+//! A model that goes on the wire as it is, such as [`Bin`](crate::Bin), derives its own JSON and
+//! schema. Only what has another shape on the wire than in memory is declared here.
 
 /// Gives a type the OpenAPI schema of another.
 macro_rules! schema_of {
@@ -24,30 +23,9 @@ macro_rules! schema_of {
     };
 }
 
-/// Gives a type the serde and OpenAPI traits of its twin, which has `#[serde(remote)]`.
-macro_rules! json_form {
-    ($($type:ty => $twin:ty),+ $(,)?) => {$(
-        impl serde::Serialize for $type {
-            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-                <$twin>::serialize(self, out)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $type {
-            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                <$twin>::deserialize(input)
-            }
-        }
-
-        schema_of!($type => $twin);
-    )+};
-}
-
-mod anomalies;
 mod catalog_policies;
 mod catalogs;
 mod common;
-mod comparisons;
 mod distributions;
 pub(crate) mod export;
 mod feedback;
@@ -55,8 +33,6 @@ mod feeds;
 mod increments;
 mod items;
 mod json;
-mod patterns;
-mod policies;
 #[cfg(feature = "server")]
 mod schemas;
 mod values;
@@ -73,6 +49,8 @@ pub use increments::Skipped;
 pub(crate) use increments::{Accepted, AddressedEvent, Event};
 pub(crate) use items::{ItemJson, ItemPatch, NewItem};
 pub(crate) use json::{parse_object, to_json, without_place};
-pub(crate) use values::{DurationValue, OneOrMany, OrNone, Text, Time};
+pub(crate) use values::{OneOrMany, Text};
 pub(crate) use viewers::Viewer;
 pub(crate) use watch::{Anomalies, format_since};
+
+pub(crate) use crate::time::json::{DurationValue, Time};

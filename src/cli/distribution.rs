@@ -59,9 +59,9 @@ pub(super) fn incr(args: &IncrArgs) -> Result<(), CliError> {
     let answer = args.server.client().send_once(&event)?;
     print::answer(&answer, args.server.json, |answer| {
         let (bin, name) = (print::label(&args.bin), print::label(&args.name));
-        match answer.deduplicated {
-            None => format!("added {} to {bin} in {name}", args.by),
-            Some(_) => {
+        match answer.receipt.deduplicated {
+            0 => format!("added {} to {bin} in {name}", args.by),
+            _ => {
                 format!("added nothing to {bin} in {name}: once_per has counted this actor already")
             }
         }

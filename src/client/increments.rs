@@ -1,6 +1,6 @@
 //! Counting events: in batches, each counted once however often it is sent.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use ureq::http::Method;
 
 use super::retry::{Resend, Wait};
@@ -51,16 +51,19 @@ impl Event {
 }
 
 /// What became of some events.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct Receipt {
     /// How many are now in Redis, once each.
     pub accepted: usize,
     /// How many of those came after a watch had learned their step. They count in the distribution alone.
+    #[serde(default)]
     pub late: usize,
     /// How many of those the policy `once_per` left out, because their actors had been counted already.
+    #[serde(default)]
     pub deduplicated: usize,
     /// Those left out under [`Client::skip_invalid`].
+    #[serde(default)]
     pub skipped: Vec<Skipped>,
 }
 
@@ -209,18 +212,13 @@ impl Client {
     ) -> Result<Option<Receipt>> {
         let route = route.query("on_invalid", self.skips_invalid.then_some("skip"));
         match self.send_under_key(&route, part.bytes, wait) {
-            Ok(answer) => Ok(Some(Receipt {
-                accepted: answer.accepted,
-                late: answer.late.unwrap_or_default(),
-                deduplicated: answer.deduplicated.unwrap_or_default(),
-                skipped: answer.skipped.unwrap_or_default(),
-            })),
+            Ok(receipt) => Ok(Some(receipt)),
             Err(error) if self.body_limit.lower_after(&error, part) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    fn send_under_key(&self, route: &Route, body: &[u8], wait: impl Wait) -> Result<Accepted> {
+    fn send_under_key(&self, route: &Route, body: &[u8], wait: impl Wait) -> Result<Receipt> {
         let key = format!("{:032x}", rand::random::<u128>());
         self.retrying(Resend::Always, wait, |timeout| {
             self.read_json(self.attempt(Method::POST, route, Some(&key), body, timeout)?)

@@ -3,8 +3,10 @@
 //! `docs/explanation/surprise.md` derives the variance behind `surprise`.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::distribution::StoredDistribution;
+use crate::time::json::rfc3339;
 
 /// The variance allowed, in counts, for their being whole numbers. Without it the loss of a
 /// single count looks surprising while two copies are still nearly the same.
@@ -19,12 +21,15 @@ const UNSEEN_COUNT: f64 = 0.5;
 const OLD_ENOUGH: f64 = 0.25;
 
 /// A distribution held against another, or against its own baseline.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Comparison {
     /// The name of the distribution that was examined.
     pub name: String,
     /// The instant that the counts hold for: Unix seconds in Rust, RFC 3339 in JSON.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     pub as_of: f64,
     /// The Jensen–Shannon divergence in bits: 0 for equal shares, 1 for no bin in common.
     pub divergence: f64,
@@ -35,15 +40,18 @@ pub struct Comparison {
     /// or fall may not show. That lasts for less than one half-life after its first event.
     pub too_young: bool,
     /// Trending only: recent events a second, over all bins.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
     /// Trending only: usual events a second, over all bins.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline_rate: Option<f64>,
     /// The most surprising rise first, the most surprising fall last.
     pub bins: Vec<Departure>,
 }
 
 /// How one bin departs from its baseline.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Departure {
     /// Its name.
@@ -59,8 +67,10 @@ pub struct Departure {
     /// The difference of the shares in standard deviations; negative for a fall.
     pub surprise: f64,
     /// Trending only: its recent events a second.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub rate: Option<f64>,
     /// Trending only: its usual events a second.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline_rate: Option<f64>,
 }
 

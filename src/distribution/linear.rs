@@ -5,6 +5,7 @@
 //! every service must be able to read it. `linear.lua` in the store is its twin for writes.
 
 use rand::Rng;
+use serde::{Deserialize, Serialize};
 
 use super::decay::{HalfLife, poisson, round_randomly};
 use super::{Decay, Header, Policy, Reading, State, StoredDistribution};
@@ -12,7 +13,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::time::LONGEST_SECONDS;
 
 /// The settings of the linear rule.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Linear {
     /// Counts that each bin loses a second.
     pub rate: f64,

@@ -4,6 +4,7 @@
 //! which a bin had long faded would give it a count of ten thousand.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Bin, Distribution, Selection, StoredDistribution};
 
@@ -11,10 +12,12 @@ use super::{Bin, Distribution, Selection, StoredDistribution};
 const BYTES_PER_BIN: usize = 128;
 
 /// Several distributions, summed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Merged {
     /// The sum. Its name is the pattern, or the names with `+` between them.
+    #[serde(flatten)]
     pub distribution: Distribution,
     /// How many distributions are in the sum.
     pub matched: usize,

@@ -2,9 +2,11 @@
 //!
 //! Nothing here does I/O. The time and the random generator are arguments.
 
+mod change;
 mod comparison;
 pub mod decay;
 mod draw;
+mod json;
 mod linear;
 mod merge;
 mod options;
@@ -13,15 +15,17 @@ mod reading;
 mod rounding;
 mod stored;
 
+pub use change::PolicyChange;
 pub use comparison::{CompareOptions, Comparison, Departure};
 pub(crate) use comparison::{FullComparison, Relation};
 pub(crate) use draw::{DrawUpdate, Luck};
+pub(crate) use json::{OrNone, present, write_count};
 pub(crate) use linear::{Linear, LinearCounts};
 pub use merge::Merged;
 pub(crate) use merge::Merger;
 pub use options::ReadOptions;
 pub(crate) use options::Selection;
-pub use policy::{Decay, Policy, PolicyChange};
+pub use policy::{Decay, Policy};
 pub(crate) use reading::Reading;
 pub use reading::{Bin, Distribution};
 pub(crate) use rounding::PartialDistribution;

@@ -1,36 +1,49 @@
 //! What a reader is shown: counts at one instant, largest first.
 
-use foldhash::{HashMap, HashSet};
+use std::ops::Not;
 
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::write_count;
 use super::{Header, Policy, Selection};
+use crate::time::json::rfc3339;
 
 /// A distribution at one instant.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Distribution {
     /// Its name.
     pub name: String,
     /// The instant that the counts hold for: Unix seconds in Rust, RFC 3339 in JSON.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     pub as_of: f64,
     /// The total of all its counts, those left out of `bins` too.
+    #[serde(serialize_with = "write_count")]
     pub z: f64,
     /// How many bins a read of all of it would list.
     pub bin_count: usize,
     /// Whether every observation is forgotten. Each bin is then shown as 1, so the shares are equal.
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub forgotten: bool,
     /// Whether `max_bins` has dropped bins. Their counts are still in `z`.
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub capped: bool,
     /// The bins that were asked for, largest first.
     pub bins: Vec<Bin>,
 }
 
 /// One category of a distribution.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Bin {
     /// Its name.
     pub bin: String,
     /// Its decayed count.
+    #[serde(serialize_with = "write_count")]
     pub count: f64,
     /// Its share of the whole distribution: `count / z`, or 0 when `z` is 0.
     pub p: f64,

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Catalog, HeldItem, Item};
 use crate::error::quoted;
 
@@ -18,7 +20,8 @@ pub struct Feed {
 }
 
 /// Why an item is in a feed. Its weight is the sum of its sources, times `taste`, times `age`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Why {
     /// How it got its slot.
@@ -34,7 +37,8 @@ pub struct Why {
 }
 
 /// What each source gave to an item's weight.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Sources {
     /// What it has without any click: its score, scaled down as the catalog gathers evidence.
@@ -48,7 +52,9 @@ pub struct Sources {
 }
 
 /// How an item got its slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Chosen {
     /// It was drawn by its weight.
@@ -64,11 +70,13 @@ pub enum Chosen {
 }
 
 /// Something about a request that is probably not what its caller meant.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Warning {
     /// Stable, for programs: `missing_distribution`, `no_shared_category`, `unknown_attribute`,
     /// `pin_skipped` or `no_related_items`.
+    #[cfg_attr(feature = "server", schema(example = "unknown_attribute"))]
     pub code: String,
     /// For people.
     pub message: String,

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use super::tree::{Entry, Key, Tree};
 use super::weight::Weight;
 use super::{Fingerprint, HeldItem, Item};
@@ -25,7 +27,8 @@ const BUILDING_BYTES_PER_GROUP: usize = 448;
 const BUILDING_BYTES_PER_ENTRY: usize = 3 * size_of::<Entry>();
 
 /// What a catalog holds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct CatalogSummary {
     /// Its name.
@@ -37,7 +40,8 @@ pub struct CatalogSummary {
 }
 
 /// What one category of a catalog holds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct CategorySummary {
     /// Its name; none for the items that have no category.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::item::check_weight;
@@ -16,7 +17,9 @@ use crate::time::format_duration;
 const LONGEST_SEEN_FOR: Duration = Duration::from_secs(366 * 86_400);
 
 /// How category weights and scores combine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Mix {
     /// Each slot goes to a category by its weight, then to one of its items by score. Categories

@@ -9,7 +9,6 @@ mod catalogs;
 mod checks;
 mod clock;
 mod distributions;
-mod idempotency;
 mod keys;
 mod learning;
 mod listing;

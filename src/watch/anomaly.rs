@@ -4,7 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use crate::distribution::write_count;
 use crate::error::{Error, quoted};
+use crate::time::json::{duration, optional_rfc3339, rfc3339};
 
 /// The most bins that an anomaly or a step of history lists.
 pub(super) const LISTED_BINS: usize = 5;
@@ -12,7 +16,8 @@ pub(super) const LISTED_BINS: usize = 5;
 /// One episode in which a distribution departed from its normal, however many steps it lasted.
 ///
 /// Times are Unix seconds in Rust, and RFC 3339 in JSON.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Anomaly {
     /// The same for the whole episode, on every instance and in a backtest.
@@ -24,12 +29,19 @@ pub struct Anomaly {
     /// The highest score so far. 1 is the alarm line.
     pub score: f64,
     /// The start of its first step.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     pub started_at: f64,
     /// The event time at which the evidence sufficed.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     pub detected_at: f64,
-    /// The end of its last step, or `None` while it is under way.
+    /// The end of its last step, or none while it is under way.
+    #[serde(with = "optional_rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>, format = DateTime, required))]
     pub ended_at: Option<f64>,
     /// The events in its anomalous steps.
+    #[serde(serialize_with = "write_count")]
     pub observed: f64,
     /// The events that were expected in those steps.
     pub expected: f64,
@@ -38,7 +50,9 @@ pub struct Anomaly {
 }
 
 /// How a distribution departed from its normal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum AnomalyKind {
     /// More events than expected.
@@ -85,12 +99,14 @@ impl FromStr for AnomalyKind {
 }
 
 /// One bin's part in an anomaly or a step.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct AnomalyBin {
     /// Its name.
     pub bin: String,
     /// Its events.
+    #[serde(serialize_with = "write_count")]
     pub observed: f64,
     /// The events that were expected of it; 0 if its usual share is too small to be tracked.
     pub expected: f64,
@@ -106,10 +122,13 @@ impl AnomalyBin {
 }
 
 /// The recent steps of a watched distribution.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct History {
     /// The length of a step.
+    #[serde(with = "duration")]
+    #[cfg_attr(feature = "server", schema(value_type = String))]
     pub step: Duration,
     /// Whether it is still too young to raise an alarm.
     pub learning: bool,
@@ -118,12 +137,16 @@ pub struct History {
 }
 
 /// One step, beside what was expected of it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct HistoryStep {
     /// Its start: Unix seconds in Rust, RFC 3339 in JSON.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     pub at: f64,
     /// Its events.
+    #[serde(serialize_with = "write_count")]
     pub observed: f64,
     /// The events that were expected.
     pub expected: f64,

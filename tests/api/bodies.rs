@@ -4,7 +4,7 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use forgettable::{Config, Service, http};
+use forgettable::http;
 use serde_json::json;
 
 use crate::support::Api;
@@ -84,26 +84,4 @@ fn a_quoted_idempotency_key_is_the_same_as_an_unquoted_one() {
         assert_eq!((repeats(first), repeats(second)), (false, true), "{first}");
     }
     assert!(!repeats(r#""a"#));
-}
-
-#[test]
-fn a_quoted_key_that_release_0_1_0_recorded_is_not_counted_again() {
-    let api = Api::start();
-    // That release escaped the header, quotes and all. It got as far as one of two distributions.
-    tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let config = Config::new(api.redis.url()).clock(api.clock.clone());
-        let service = Service::connect(config).await.unwrap();
-        let mut batch = service.batch();
-        batch.add("d", "a", 1.0).unwrap();
-        batch.idempotency_key(r#"\"k\""#).unwrap();
-        service.submit(batch).await.unwrap();
-    });
-    let events = json!([{"distribution": "d", "bin": "a"}, {"distribution": "e", "bin": "a"}]);
-    let retry = || {
-        api.with("idempotency-key", r#""k""#)
-            .post("/v1/increments", &events)
-            .ok()
-    };
-    assert_eq!(retry(), json!({"accepted": 2, "repeated": 1}));
-    assert_eq!(retry(), json!({"accepted": 2, "repeated": 2}));
 }

@@ -9,7 +9,8 @@ pub(crate) use requests::{ItemPatch, NewItem};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::value::RawValue;
 
-use super::values::{Time, present};
+use super::Time;
+use crate::distribution::present;
 use crate::error::{Error, Result};
 use crate::feed::{Attributes, Item, ItemDetails, Why};
 use crate::time::format_time;

@@ -36,16 +36,6 @@ struct Learned {
     related: Vec<RelatedItem>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "RelatedItem")]
-struct RelatedItemJson {
-    id: String,
-    count: f64,
-}
-
-json_form!(RelatedItem => RelatedItemJson);
-
 impl Serialize for ItemReport {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let learned = Learned {

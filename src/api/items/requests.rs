@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::boxed;
-use crate::api::parse_object;
-use crate::api::values::{Text, Time, present};
+use crate::api::{Text, Time, parse_object};
+use crate::distribution::present;
 use crate::error::Result;
 use crate::feed::{Attributes, Item, ItemDetails};
 

@@ -4,8 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+use toml::de::DeTable;
 
 use super::Settings;
+use super::settings::DefaultPolicy;
 use crate::PolicyChange;
 use crate::cli::error::CliError;
 
@@ -14,10 +17,10 @@ pub(super) fn read(path: &Path) -> Result<Settings, CliError> {
     let text = fs::read_to_string(path).map_err(CliError::io(format!("read {shown}")))?;
     let text = text.trim_start_matches('\u{feff}');
     // The parser's own report would show the line, which may hold a password.
-    let mut file: Settings = toml::from_str(text).map_err(|error| {
-        let before = text.get(..error.span().map_or(0, |span| span.start));
+    let mut file = parse(text).map_err(|error| {
+        let before = text.get(..error.position);
         let line = before.unwrap_or_default().split('\n').count();
-        CliError::Usage(format!("{shown}, line {line}: {}", error.message()))
+        CliError::Usage(format!("{shown}, line {line}: {}", error.message))
     })?;
     let beside_file = |own: PathBuf| path.with_file_name("").join(own);
     file.data_dir = file.data_dir.map(beside_file);
@@ -26,6 +29,42 @@ pub(super) fn read(path: &Path) -> Result<Settings, CliError> {
     file.redis_key_file = file.redis_key_file.map(beside_file);
     file.named_variables = named_variables(text);
     Ok(file)
+}
+
+/// What is wrong with the file, and at which byte.
+struct Fault {
+    position: usize,
+    message: String,
+}
+
+impl From<toml::de::Error> for Fault {
+    fn from(error: toml::de::Error) -> Self {
+        Self {
+            position: error.span().map_or(0, |span| span.start),
+            message: error.message().to_owned(),
+        }
+    }
+}
+
+/// Reads the policy's keys apart from the others. `serde(flatten)` would lose the line of a fault.
+fn parse(text: &str) -> Result<Settings, Fault> {
+    let policy_keys = DefaultPolicy::keys();
+    let entries = DeTable::parse(text)?.into_inner().into_iter();
+    let (policy, others): (DeTable, DeTable) =
+        entries.partition(|(key, _)| policy_keys.iter().any(|known| known == key.get_ref()));
+    let key_positions: Vec<usize> = others.keys().map(|key| key.span().start).collect();
+    let reader = |table| toml::de::Deserializer::from(Spanned::new(0..text.len(), table));
+
+    let mut settings = Settings::deserialize(reader(others)).map_err(|error| {
+        let mut fault = Fault::from(error);
+        // Serde's list of the keys that it expected lacks those that were taken out.
+        if fault.message.starts_with("unknown field") && key_positions.contains(&fault.position) {
+            fault.message += &format!(", `{}`", policy_keys.join("`, `"));
+        }
+        fault
+    })?;
+    settings.default_policy.0 = PolicyChange::deserialize(reader(policy))?;
+    Ok(settings)
 }
 
 /// The values of keys such as `token_env`, in every list of tables.

@@ -1,5 +1,7 @@
 //! What is kept of one viewer's feedback in one catalog.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Action, CatalogPolicy, ClickUpdate, Feedback, formulas};
 use crate::error::{Error, Result};
 use crate::feed::{Catalog, Fingerprint};
@@ -39,7 +41,8 @@ pub(crate) struct Click {
 }
 
 /// What a viewer thinks of one category.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Taste {
     /// Its name.

@@ -105,7 +105,9 @@ async fn count(
     if let Some(name) = outsider {
         check_name(request.scope(), &name)?;
     }
-    idempotency::set_key(request.service(), &request.head.headers, &mut batch).await?;
+    if let Some(key) = idempotency::key(&request.head.headers) {
+        batch.idempotency_key(&key)?;
+    }
     let receipt = request.service().submit(batch).await?;
-    Ok(json(&Accepted::new(receipt, skipped)))
+    Ok(json(&Accepted { receipt, skipped }))
 }

@@ -45,7 +45,7 @@ pub(in crate::http) async fn feedback(mut request: Request) -> HandlerResult {
         .service()
         .feedback(request.name(), events, key.as_deref()))
     .await?;
-    Ok(json(&Accepted::new(receipt, skipped)))
+    Ok(json(&Accepted { receipt, skipped }))
 }
 
 /// How a catalog learns, and the defaults of its feeds

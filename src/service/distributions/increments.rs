@@ -1,7 +1,7 @@
 //! Counting events.
 
 use foldhash::HashMap;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::distribution::Policy;
@@ -24,18 +24,26 @@ pub struct Batch {
     idempotency_id: Option<u128>,
 }
 
-/// What became of a [`Batch`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What became of some events. JSON leaves out the counters that are 0, but for `accepted`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Receipt {
-    /// The events in the batch. Redis has taken each of them, once.
+    /// The events that are now in Redis, once each.
     pub accepted: usize,
-    /// How many of those an earlier batch with the same idempotency key had already counted.
+    /// How many of those had already been counted under the same idempotency key.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub repeated: usize,
     /// How many came after a watch had learned their step. They count in the distribution alone.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub late: usize,
-    /// How many [`Policy::once_per`] left out, because their actors had been counted already.
+    /// How many the policy `once_per` left out, because their actors had been counted already.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub deduplicated: usize,
+}
+
+fn is_zero(events: &usize) -> bool {
+    *events == 0
 }
 
 impl Batch {
@@ -171,16 +179,6 @@ impl Service {
     pub async fn submit(&self, batch: Batch) -> Result<Receipt> {
         self.submit_with(batch, |name| self.0.policies.for_new(name))
             .await
-    }
-
-    /// Whether any distribution of a batch has lately counted events under this idempotency key.
-    pub(crate) async fn has_used_key(&self, batch: &Batch, key: &str) -> Result<bool> {
-        const LOOKUPS_AT_ONCE: usize = 32;
-        let (store, id) = (&self.0.store, xxh3_128(key.as_bytes()));
-        let lookups = (batch.distributions.keys().cloned())
-            .map(|name| async move { store.has_idempotency_record(&name, id).await });
-        let found = stream::iter(lookups).buffer_unordered(LOOKUPS_AT_ONCE);
-        found.try_any(std::future::ready).await
     }
 
     /// Counts with fewer checks than [`Service::increment`]: a bin may have an empty name, and `by`

@@ -4,6 +4,7 @@
 //! Those operations can be repeated, and so can a page or a whole walk.
 
 use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
 
 use crate::distribution::PolicyChange;
 use crate::error::Result;
@@ -58,24 +59,27 @@ impl MatchOptions {
 }
 
 /// What one page of a change or deletion by pattern did.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct MatchPage {
     /// How many distributions it changed or deleted, or would have in a dry run.
     pub matched: usize,
     /// Matches that do not allow the operation. They are as they were, and are not in `matched`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refused: Vec<RefusedMatch>,
     /// Where the next page starts; none after the last. A page may be empty and not be the last.
     pub cursor: Option<String>,
 }
 
 /// A distribution that matched, but does not allow the operation.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct RefusedMatch {
     /// Its name.
     pub name: String,
-    /// The [code](crate::ErrorKind::code) of the error that the operation on it alone would give.
+    /// The code of the error that the operation on it alone would give.
     pub code: String,
     /// That error's message.
     pub message: String,

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result, quoted};
 use crate::feed::learning::{Click, Clock, Profile, Taste};
 use crate::feed::{Fingerprint, Item};
 use crate::limits::{MIB, check_name};
 use crate::service::Service;
 use crate::support::memory::Reservation;
+use crate::time::json::rfc3339;
 
 /// Enough for a viewer's profiles in as many catalogs as are kept, and for their JSON.
 const PROFILES_BYTES: usize = 8 * MIB;
@@ -30,7 +33,8 @@ pub struct ItemReport {
 }
 
 /// An item that viewers clicked shortly before or after another.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct RelatedItem {
     /// Its id.
@@ -40,7 +44,8 @@ pub struct RelatedItem {
 }
 
 /// All that is held on a viewer for one catalog. Each list but `taste` has its oldest entry first.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct ViewerReport {
     /// The catalog's name.
@@ -54,23 +59,29 @@ pub struct ViewerReport {
     /// Their clicks and dislikes by category, that with the most evidence first.
     pub taste: Vec<Taste>,
     /// The Unix time to which the counts in `taste` are decayed.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     pub taste_as_of: f64,
     /// What they were served lately.
     pub served: Vec<TimedItem>,
 }
 
 /// An item that a viewer clicked or was served.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct TimedItem {
     /// Its id.
     pub item: String,
     /// When, in Unix seconds.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     pub at: f64,
 }
 
 /// A value of an attribute that a viewer has muted.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Muted {
     /// The attribute's name.

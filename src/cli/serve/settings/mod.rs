@@ -1,5 +1,6 @@
 //! The settings of a server, each as a flag, a variable and a key of the config file.
 
+mod default_policy;
 mod exposure;
 mod resolve;
 mod sources;
@@ -11,15 +12,13 @@ use std::sync::Arc;
 use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
+pub(super) use self::default_policy::DefaultPolicy;
 use self::sources::Sources;
 use self::tokens::TokenTable;
 use super::alerts::Destination;
 use super::config_file::{Rule, secret, texts};
-use crate::Decay;
-use crate::api::{DurationValue, OrNone};
-use crate::distribution::decay::HalfLife;
+use crate::api::DurationValue;
 use crate::legacy::LegacyServer;
-use crate::time::parse_duration;
 
 #[derive(Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -125,7 +124,6 @@ pub(in crate::cli) struct Settings {
         value_name = "DURATION",
         help_heading = "Redis"
     )]
-    #[arg(value_parser = duration)]
     redis_timeout: Option<DurationValue>,
     /// Acknowledge a write only once this many replicas have it [default: all that are in service]
     #[arg(
@@ -169,35 +167,9 @@ pub(in crate::cli) struct Settings {
     )]
     pub appendfsync: Option<Fsync>,
 
-    /// 1s or more, or never [default: 1h]
-    #[arg(long, env = "FORGETTABLE_HALF_LIFE", value_name = "DURATION", help_heading = NEW)]
-    half_life: Option<HalfLife>,
-    /// poisson for whole counts, or expected for no noise [default: poisson]
-    #[arg(long, env = "FORGETTABLE_DECAY", value_name = "LAW", help_heading = NEW)]
-    decay: Option<Decay>,
-    /// Let dead bins go, instead of showing none below 1
-    #[arg(long, env = "FORGETTABLE_PRUNE", value_name = "BOOL", help_heading = NEW)]
-    #[arg(num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    prune: Option<bool>,
-    /// Delete a distribution after this long without a write [default: none]
-    #[arg(long, env = "FORGETTABLE_EXPIRE_AFTER", value_name = "DURATION", help_heading = NEW)]
-    expire_after: Option<OrNone<DurationValue>>,
-    /// Past this many bins, drop the smallest [default: 100000]
-    #[arg(long, env = "FORGETTABLE_MAX_BINS", value_name = "N", help_heading = NEW)]
-    max_bins: Option<u32>,
-    /// Keep a slower copy with this half-life, for trending [default: none]
-    #[arg(long, env = "FORGETTABLE_BASELINE_HALF_LIFE", value_name = "DURATION", help_heading = NEW)]
-    baseline_half_life: Option<OrNone<HalfLife>>,
-    /// Watch for anomalies in steps of this length, from 1s to 1d [default: none]
-    #[arg(long, env = "FORGETTABLE_WATCH", value_name = "DURATION", help_heading = NEW)]
-    watch: Option<OrNone<DurationValue>>,
-    /// How long the steps of a watched distribution are kept [default: 1d]
-    #[arg(long, env = "FORGETTABLE_KEEP_HISTORY", value_name = "DURATION", help_heading = NEW)]
-    #[arg(value_parser = duration)]
-    keep_history: Option<DurationValue>,
-    /// Count an actor's events once for each bin in this time [default: none]
-    #[arg(long, env = "FORGETTABLE_ONCE_PER", value_name = "DURATION", help_heading = NEW)]
-    once_per: Option<OrNone<DurationValue>>,
+    #[command(flatten)]
+    #[serde(skip)]
+    pub(super) default_policy: DefaultPolicy,
 
     /// A Bearer token for everything. Without it only counts, catalogs and anomalies can be read
     #[arg(
@@ -272,7 +244,6 @@ pub(in crate::cli) struct Settings {
         value_name = "DURATION",
         help_heading = "Limits"
     )]
-    #[arg(value_parser = duration)]
     request_timeout: Option<DurationValue>,
     /// How long requests get to finish after SIGTERM [default: 8s]
     #[arg(
@@ -281,7 +252,6 @@ pub(in crate::cli) struct Settings {
         value_name = "DURATION",
         help_heading = "Limits"
     )]
-    #[arg(value_parser = duration)]
     drain_timeout: Option<DurationValue>,
     /// Memory for requests, answers, caches and alerts together [default: 1536, or two thirds of the memory available if that is less]
     #[arg(
@@ -308,8 +278,6 @@ pub(in crate::cli) struct Settings {
     pub legacy: Option<Arc<LegacyServer>>,
 }
 
-const NEW: &str = "The policy of new distributions";
-
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(in crate::cli) enum LogFormat {
@@ -331,8 +299,4 @@ pub(in crate::cli) enum LogLevel {
 pub(in crate::cli) enum Fsync {
     Everysec,
     Always,
-}
-
-fn duration(text: &str) -> crate::Result<DurationValue> {
-    parse_duration(text).map(DurationValue)
 }

@@ -1,13 +1,13 @@
 //! From the settings as given to those in force. A flag beats a variable, which beats the file.
 
-use super::{Settings, tokens};
+use super::{DefaultPolicy, Settings, tokens};
 use crate::api::DurationValue;
 use crate::cli::error::CliError;
 use crate::cli::serve::alerts;
 use crate::cli::serve::config_file::{self, Rule};
 use crate::limits::MIB;
 use crate::service::Setting;
-use crate::{Config, PolicyChange, http};
+use crate::{Config, http};
 
 /// Calls a builder's method for each setting that was given.
 macro_rules! apply {
@@ -88,15 +88,7 @@ impl Settings {
             key_prefix: self.key_prefix.or(file.key_prefix),
             data_dir: self.data_dir.or(file.data_dir),
             appendfsync: self.appendfsync.or(file.appendfsync),
-            half_life: self.half_life.or(file.half_life),
-            decay: self.decay.or(file.decay),
-            prune: self.prune.or(file.prune),
-            expire_after: self.expire_after.or(file.expire_after),
-            max_bins: self.max_bins.or(file.max_bins),
-            baseline_half_life: self.baseline_half_life.or(file.baseline_half_life),
-            watch: self.watch.or(file.watch),
-            keep_history: self.keep_history.or(file.keep_history),
-            once_per: self.once_per.or(file.once_per),
+            default_policy: DefaultPolicy(self.default_policy.0.or(file.default_policy.0)),
             write_token: self.write_token.or(file.write_token),
             read_token: self.read_token.or(file.read_token),
             allow_open: self.allow_open.or(file.allow_open),
@@ -186,19 +178,7 @@ impl Settings {
     }
 
     pub(in crate::cli) fn config(&self, first_url: String) -> Config {
-        let mut policy = PolicyChange::new();
-        apply!(policy:
-            half_life(self.half_life),
-            decay(self.decay),
-            prune(self.prune),
-            expire_after(self.expire_after.map(|idle| idle.0.map(|span| span.0))),
-            max_bins(self.max_bins),
-            baseline_half_life(self.baseline_half_life.map(|slow| slow.0)),
-            watch(self.watch.map(|step| step.0.map(|span| span.0))),
-            keep_history(self.keep_history.map(|span| span.0)),
-            once_per(self.once_per.map(|time| time.0.map(|span| span.0))),
-        );
-        let mut config = Config::new(first_url).default_policy(policy);
+        let mut config = Config::new(first_url).default_policy(self.default_policy.0);
         config.redis.setting_name = flag_of;
         config.alert_routes = self.alert.iter().map(|alert| alert.route.clone()).collect();
         apply!(config:
