@@ -4,18 +4,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::feed::learning::{CatalogPolicy, CatalogPolicyChange};
 
-impl Serialize for CatalogPolicyChange {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(out)
-    }
-}
-
-impl<'de> Deserialize<'de> for CatalogPolicyChange {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Deserialize::deserialize(input).map(Self)
-    }
-}
-
 impl Serialize for CatalogPolicy {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         self.to_json().serialize(out)
@@ -32,12 +20,12 @@ impl<'de> Deserialize<'de> for CatalogPolicy {
 #[cfg(feature = "server")]
 mod schema {
     use utoipa::openapi::RefOr;
-    use utoipa::openapi::schema::{AdditionalProperties, Schema};
+    use utoipa::openapi::schema::Schema;
     use utoipa::{PartialSchema, ToSchema};
 
     use super::{CatalogPolicy, CatalogPolicyChange};
-    use crate::api::{DurationValue, FeedRequest};
-    use crate::feed::Rules;
+    use crate::api::DurationValue;
+    use crate::api::schemas::with_rules;
 
     /// How a catalog learns, and the defaults of its feeds. In a change, a field that is left out
     /// stays, and null gives one its built-in value again.
@@ -63,30 +51,15 @@ mod schema {
         forget_viewers_after: Option<DurationValue>,
     }
 
-    /// The policy's own fields, and those that it shares with a request for a feed.
-    fn all_fields(allows_others: bool) -> RefOr<Schema> {
-        let mut schema = OwnFields::schema();
-        if let (RefOr::T(Schema::Object(policy)), RefOr::T(Schema::Object(feed))) =
-            (&mut schema, FeedRequest::schema())
-        {
-            let rules = feed.properties.into_iter();
-            (policy.properties)
-                .extend(rules.filter(|(name, _)| Rules::NAMES.contains(&name.as_str())));
-            policy.additional_properties =
-                (!allows_others).then(|| Box::new(AdditionalProperties::FreeForm(false)));
-        }
-        schema
-    }
-
     impl PartialSchema for CatalogPolicy {
         fn schema() -> RefOr<Schema> {
-            all_fields(true)
+            with_rules(OwnFields::schema(), true)
         }
     }
 
     impl PartialSchema for CatalogPolicyChange {
         fn schema() -> RefOr<Schema> {
-            all_fields(false)
+            with_rules(OwnFields::schema(), false)
         }
     }
 

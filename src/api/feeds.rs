@@ -1,109 +1,81 @@
 //! The request for a feed, and its answer.
 
-use std::collections::HashMap;
+use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::de::value::MapDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::ItemJson;
-use super::{DurationValue, OneOrMany, Text};
-use crate::error::Error;
-use crate::feed::{FeedOptions, Item, Mix, Rules, Warning, Why};
+use super::{ItemJson, parse_object, without_place};
+use crate::error::{Error, Result};
+use crate::feed::{FeedOptions, Fields, Item, Rules, Warning, Why};
 
-/// What a feed is to be like. The fields are those of the GET route, and `weights`.
-#[derive(Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(deny_unknown_fields)]
-pub(crate) struct FeedRequest<'a> {
-    #[cfg_attr(feature = "server", schema(minimum = 1, maximum = 10_000))]
-    pub k: Option<usize>,
-    #[serde(borrow)]
-    pub distribution: Option<OneOrMany<Text<'a>>>,
-    pub share: Option<OneOrMany<f64>>,
-    /// Category weights, in place of `distribution`. A category left out has none.
-    pub weights: Option<HashMap<String, f64>>,
-    pub mix: Option<Mix>,
-    #[cfg_attr(feature = "server", schema(maximum = 9_007_199_254_740_991u64))]
-    pub seed: Option<u64>,
-    #[serde(borrow)]
-    pub exclude: Option<OneOrMany<Text<'a>>>,
-    #[serde(borrow)]
-    pub viewer: Option<Text<'a>>,
-    pub seen_for: Option<DurationValue>,
-    #[cfg_attr(feature = "server", schema(minimum = 1, maximum = 10_000))]
-    pub max_per_category: Option<usize>,
-    pub max_age: Option<DurationValue>,
-    // What follows is left out unless it is set, since release 0.1.0 would refuse it.
-    /// Leans on the popularity within this audience.
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub segment: Option<Text<'a>>,
-    /// Starts with what people went on to from this item.
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    pub related_to: Option<Text<'a>>,
-    /// With false, nothing is stored.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub record: Option<bool>,
-    /// Gives each item a `why`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub explain: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fields: Option<Fields>,
-    /// The power to which weights are raised: 0 is uniform.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<f64>, minimum = 0, maximum = 100))]
-    pub focus: Value,
-    /// `draw`, or `top` for the heaviest in order.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<String>, pattern = "^(draw|top)$"))]
-    pub order: Value,
-    /// The share of the slots that is kept for items with few clicks, new ones first.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<f64>, minimum = 0, maximum = 1))]
-    pub explore: Value,
-    /// Under each attribute a value, a list of which any will do, or `any`, `not`, `min` and `max`.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<HashMap<String, Value>>))]
-    pub filter: Value,
-    /// For each attribute, the most items that may share one of its values.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<HashMap<String, u32>>))]
-    pub max_per: Value,
-    /// A duration, a time or `none`: only the items that were published since.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
-    pub newer_than: Value,
-    /// Halves an item's weight at this age. It may be `never`.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
-    pub age_half_life: Value,
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<Vec<Pin>>))]
-    pub pin: Value,
-    /// When the unseen items run out, fills up with those that were served longest ago.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    #[cfg_attr(feature = "server", schema(value_type = Option<bool>))]
-    pub recycle: Value,
+/// Reads the body of a request for a feed. A field that is null is one that was left out.
+pub(crate) fn parse_feed_request(json: &str) -> Result<FeedOptions> {
+    let Members {
+        options,
+        rules: given_rules,
+    } = parse_object(json)?;
+    let mut rules = Rules::default();
+    for (name, value) in given_rules {
+        rules.set(name, &value)?;
+    }
+    let options = MapDeserializer::<_, serde_json::Error>::new(options.into_iter());
+    let options: FeedOptions = serde_path_to_error::deserialize(options).map_err(|error| {
+        // Serde quotes the offending value whole.
+        let problem: String = without_place(error.inner()).chars().take(300).collect();
+        Error::invalid(problem).at(error.path())
+    })?;
+    options.settle(rules)
 }
 
-/// `id` leaves all but its id and its `why` out of each item, the fields that are otherwise
-/// required too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Fields {
-    #[default]
-    All,
-    Id,
+/// The members of a request that are not null. `serde(flatten)` cannot divide them: it would lose
+/// the digits of a number that is a name, and the field in an error.
+#[derive(Default)]
+struct Members<'a> {
+    options: Vec<(&'static str, &'a RawValue)>,
+    rules: Vec<(&'static str, Value)>,
 }
 
-/// An item, and the slot for it, counted from 1.
-#[cfg(feature = "server")]
-#[derive(utoipa::ToSchema)]
-#[expect(dead_code, reason = "it only describes the JSON")]
-struct Pin {
-    id: Text<'static>,
-    #[schema(minimum = 1, maximum = 10_000)]
-    slot: u32,
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self, A::Error> {
+        let names = || FeedOptions::names().chain(Rules::names());
+        let mut seen = Vec::new();
+        while let Some(key) = object.next_key::<String>()? {
+            let Some(name) = names().find(|name| *name == key) else {
+                let known = names().collect::<Vec<_>>().join(", ");
+                return Err(de::Error::custom(format!(
+                    "unknown field `{key}`, expected one of {known}"
+                )));
+            };
+            if seen.contains(&name) {
+                return Err(de::Error::duplicate_field(name));
+            }
+            seen.push(name);
+            if Rules::names().any(|rule| rule == name) {
+                let value: Option<Value> = object.next_value()?;
+                self.rules.extend(value.map(|value| (name, value)));
+            } else {
+                let value: Option<&RawValue> = object.next_value()?;
+                self.options.extend(value.map(|value| (name, value)));
+            }
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -141,91 +113,4 @@ impl<'a> Feed<'a> {
             warnings,
         }
     }
-}
-
-impl<'a> FeedRequest<'a> {
-    pub(crate) fn from_options(options: &'a FeedOptions) -> Self {
-        let text = |text: &'a String| Text(text.into());
-        let blend = || options.distributions.iter();
-        let mut request = Self {
-            k: Some(options.k),
-            distribution: Some(OneOrMany::Many(
-                blend().map(|(name, _)| text(name)).collect(),
-            )),
-            share: Some(OneOrMany::Many(blend().map(|(_, share)| *share).collect())),
-            weights: options.weights.clone(),
-            mix: Some(options.mix),
-            seed: options.seed,
-            exclude: Some(OneOrMany::Many(options.excluded.iter().map(text).collect())),
-            viewer: options.viewer.as_ref().map(text),
-            seen_for: Some(DurationValue(options.seen_for)),
-            max_per_category: options.max_per_category,
-            max_age: Some(DurationValue(options.max_age)),
-            segment: options.segment.as_ref().map(text),
-            related_to: options.related_to.as_ref().map(text),
-            record: (!options.record).then_some(false),
-            explain: options.explain.then_some(true),
-            ..Self::default()
-        };
-        let mut rules = options.rules.to_json();
-        for (name, field) in request.rules() {
-            *field = rules.remove(name).unwrap_or_default();
-        }
-        request
-    }
-
-    /// The fields that a catalog's policy can give defaults for, by name.
-    pub(crate) fn rules(&mut self) -> impl Iterator<Item = (&'static str, &mut Value)> {
-        Rules::NAMES.into_iter().zip([
-            &mut self.focus,
-            &mut self.order,
-            &mut self.explore,
-            &mut self.filter,
-            &mut self.max_per,
-            &mut self.newer_than,
-            &mut self.age_half_life,
-            &mut self.pin,
-            &mut self.recycle,
-        ])
-    }
-
-    pub(crate) fn into_options(mut self) -> Result<FeedOptions, Error> {
-        let mut rules = Rules::default();
-        for (name, value) in self.rules().filter(|(_, value)| !value.is_null()) {
-            rules.set(name, value)?;
-        }
-        let (names, shares) = (list(self.distribution), list(self.share));
-        if !shares.is_empty() && shares.len() != names.len() {
-            return Err(Error::invalid(format!(
-                "{} shares are given for {} distributions; give one for each, or none",
-                shares.len(),
-                names.len()
-            )));
-        }
-        let owned = |text: Text| text.0.into_owned();
-        let shares = shares.into_iter().chain(std::iter::repeat(1.0));
-        let default = FeedOptions::new();
-        Ok(FeedOptions {
-            k: self.k.unwrap_or(default.k),
-            distributions: names.into_iter().map(owned).zip(shares).collect(),
-            weights: self.weights,
-            mix: self.mix.unwrap_or(default.mix),
-            seed: self.seed,
-            excluded: list(self.exclude).into_iter().map(owned).collect(),
-            viewer: self.viewer.map(owned),
-            seen_for: self.seen_for.map_or(default.seen_for, |given| given.0),
-            max_per_category: self.max_per_category,
-            max_age: self.max_age.map_or(default.max_age, |given| given.0),
-            rules,
-            segment: self.segment.map(owned),
-            related_to: self.related_to.map(owned),
-            record: self.record.unwrap_or(default.record),
-            explain: self.explain.unwrap_or(default.explain),
-            idempotency_key: None,
-        })
-    }
-}
-
-fn list<T>(given: Option<OneOrMany<T>>) -> Vec<T> {
-    given.map(OneOrMany::into_vec).unwrap_or_default()
 }

@@ -35,7 +35,6 @@ mod items;
 mod json;
 #[cfg(feature = "server")]
 mod schemas;
-mod values;
 mod viewers;
 mod watch;
 
@@ -44,13 +43,15 @@ pub(crate) use common::{Deleted, ErrorBody, Refusal, Status};
 pub(crate) use distributions::{Sample, Snapshot};
 pub use export::Imported;
 pub(crate) use feedback::FeedbackEvent;
-pub(crate) use feeds::{Feed, FeedRequest, Fields};
+pub(crate) use feeds::{Feed, parse_feed_request};
 pub use increments::Skipped;
 pub(crate) use increments::{Accepted, AddressedEvent, Event};
 pub(crate) use items::{ItemJson, ItemPatch, NewItem};
 pub(crate) use json::{parse_object, to_json, without_place};
-pub(crate) use values::{OneOrMany, Text};
+#[cfg(feature = "server")]
+pub(crate) use schemas::FeedRequest;
 pub(crate) use viewers::Viewer;
 pub(crate) use watch::{Anomalies, format_since};
 
+pub(crate) use crate::distribution::{OneOrMany, Text};
 pub(crate) use crate::time::json::{DurationValue, Time};

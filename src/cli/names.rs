@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+pub(super) use crate::feed::non_empty;
 use serde_json::json;
 
 use super::connection::ServerArgs;
@@ -21,14 +22,6 @@ pub(super) fn positional(text: &str) -> Result<String, &'static str> {
         return Err("there is no such flag; if it is a name, put `--` before it");
     }
     non_empty(text)
-}
-
-pub(super) fn non_empty(text: &str) -> Result<String, &'static str> {
-    if text.is_empty() {
-        Err("it cannot be empty")
-    } else {
-        Ok(text.to_owned())
-    }
 }
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use ureq::http::Method;
 
 use super::route::Route;
 use super::{Client, Result};
-use crate::api::{self, FeedRequest, ItemJson, Viewer, to_json};
+use crate::api::{self, ItemJson, Viewer, to_json};
 use crate::feed::{FeedOptions, Item, Warning, Why};
 use crate::service::ViewerReport;
 
@@ -69,7 +69,7 @@ impl Client {
         options.rules.check()?;
         let (route, body) = (
             Route::catalog(catalog).then("feed"),
-            to_json(&FeedRequest::from_options(options)),
+            to_json(&options.to_json()),
         );
         let key = options
             .idempotency_key

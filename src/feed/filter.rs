@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -105,11 +106,6 @@ impl Filter {
         Ok(all.into())
     }
 
-    pub(super) fn to_json(&self) -> Value {
-        let json = self.0.as_ref().map(|compiled| compiled.json.clone());
-        json.unwrap_or_default().into()
-    }
-
     /// These conditions, and those of `defaults` on other attributes.
     pub(super) fn over(&self, defaults: &Self) -> Result<Self> {
         match (&self.0, &defaults.0) {
@@ -139,6 +135,12 @@ impl Filter {
 
     pub(super) fn admits(&self, item: &Item) -> bool {
         (self.conditions().iter()).all(|condition| condition.admits(item))
+    }
+}
+
+impl Serialize for Filter {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(self.0.iter().flat_map(|compiled| &compiled.json))
     }
 }
 

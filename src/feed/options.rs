@@ -1,80 +1,16 @@
-//! What a caller asks of a feed.
+//! Building the options of a feed in Rust, and checking them. `request` declares their fields.
 
-use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
 
 use super::item::check_weight;
 use super::rules::NewerThan;
-use super::{Filter, Order, Rules};
+use super::{FeedOptions, Filter, Mix, Order};
 use crate::distribution::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name};
 use crate::time::format_duration;
 
 const LONGEST_SEEN_FOR: Duration = Duration::from_secs(366 * 86_400);
-
-/// How category weights and scores combine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Mix {
-    /// Each slot goes to a category by its weight, then to one of its items by score. Categories
-    /// share the feed by their weights, however many items each has.
-    #[default]
-    Category,
-    /// Each item's weight is its category's weight times its score.
-    Item,
-}
-
-/// What a feed is to be like. By default: 24 items, weighted by what the catalog has learned, or
-/// by their scores if it has had no feedback. The catalog's policy may change the defaults.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct FeedOptions {
-    pub(crate) k: usize,
-    pub(crate) distributions: Vec<(String, f64)>,
-    pub(crate) weights: Option<HashMap<String, f64>>,
-    pub(crate) mix: Mix,
-    pub(crate) seed: Option<u64>,
-    pub(crate) excluded: Vec<String>,
-    pub(crate) viewer: Option<String>,
-    pub(crate) seen_for: Duration,
-    pub(crate) max_per_category: Option<usize>,
-    pub(crate) max_age: Duration,
-    pub(crate) rules: Rules,
-    pub(crate) segment: Option<String>,
-    pub(crate) related_to: Option<String>,
-    pub(crate) record: bool,
-    pub(crate) explain: bool,
-    pub(crate) idempotency_key: Option<String>,
-}
-
-impl Default for FeedOptions {
-    fn default() -> Self {
-        Self {
-            k: 24,
-            distributions: Vec::new(),
-            weights: None,
-            mix: Mix::Category,
-            seed: None,
-            excluded: Vec::new(),
-            viewer: None,
-            seen_for: Duration::from_secs(3_600),
-            max_per_category: None,
-            max_age: Duration::from_secs(1),
-            rules: Rules::default(),
-            segment: None,
-            related_to: None,
-            record: true,
-            explain: false,
-            idempotency_key: None,
-        }
-    }
-}
 
 impl FeedOptions {
     /// The defaults.
@@ -239,17 +175,6 @@ impl FeedOptions {
     pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
         self.idempotency_key = Some(key.into());
         self
-    }
-
-    /// Tells a request that has an idempotency key from every other.
-    pub(crate) fn request_id(&self, catalog: &str) -> Option<u128> {
-        self.idempotency_key.as_ref()?;
-        let mut request = self.clone();
-        // A hash map has no order of its own.
-        let weights: Option<BTreeMap<_, _>> = request.weights.take().map(BTreeMap::from_iter);
-        Some(xxh3_128(
-            format!("{catalog:?} {request:?} {weights:?}").as_bytes(),
-        ))
     }
 
     /// Whether the request leaves the weights to what the catalog has learned.

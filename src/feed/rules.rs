@@ -1,22 +1,30 @@
 //! The parameters of a feed that a catalog's policy can give defaults for.
 //!
-//! A request, a command and a stored policy all spell them as JSON, which is read here and only here.
+//! A request and a stored policy spell them as JSON, which is read here and only here.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::Filter;
+use super::spelling::fields_of;
+use crate::distribution::Text;
 use crate::distribution::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name};
+#[cfg(feature = "server")]
+use crate::time::json::DurationValue;
 use crate::time::{Since, format_duration, format_time};
 
 const MOST_FOCUS: f64 = 100.0;
 
 /// How the items of a feed are chosen by their weights.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Order {
     /// A weighted draw without replacement.
@@ -34,33 +42,101 @@ pub(crate) enum NewerThan {
     Time(f64),
 }
 
-/// Each is `None` if it was not given.
-#[derive(Clone, Debug, Default)]
+/// Each is `None` if it was not given. A field's comment is its help and its description in OpenAPI.
+/// The flags that may be repeated are read as words, by `RuleFlags`.
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema, utoipa::IntoParams))]
+#[cfg_attr(feature = "server", into_params(parameter_in = Query))]
+#[cfg_attr(feature = "cli", derive(clap::Args))]
 pub(crate) struct Rules {
+    /// The power to which weights are raised: 0 is uniform, and more is closer to the top
+    /// [default: 4 for what was learned, else 1]
+    #[cfg_attr(feature = "server", schema(minimum = 0, maximum = 100))]
+    #[cfg_attr(feature = "server", param(minimum = 0, maximum = 100))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "POWER"))]
     pub focus: Option<f64>,
+
+    /// Draw by weight (draw), or take the heaviest in order (top) [default: draw]
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>, pattern = "^(draw|top)$"))]
+    #[cfg_attr(feature = "server", param(value_type = Option<String>, pattern = "^(draw|top)$"))]
+    #[cfg_attr(feature = "cli", arg(long, hide_possible_values = true))]
     pub order: Option<Order>,
+
+    /// The share of the slots for items with few clicks, new ones first [default: 0.08 in a draw
+    /// from what was learned, else 0]
+    #[cfg_attr(feature = "server", schema(minimum = 0, maximum = 1))]
+    #[cfg_attr(feature = "server", param(minimum = 0, maximum = 1))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHARE"))]
     pub explore: Option<f64>,
+
+    /// Under each attribute a value, a list of which any will do, or `any`, `not`, `min` and `max`.
+    /// A query may also say `region:US`, `channel!:x`, `seconds<:600` or `seconds>:60`
+    #[cfg_attr(feature = "server", schema(value_type = Option<HashMap<String, Value>>))]
+    #[cfg_attr(feature = "server", param(value_type = Option<Vec<String>>))]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub filter: Option<Filter>,
+
+    /// For each attribute, the most items that may share one of its values; in a query, `channel:2`
+    #[cfg_attr(feature = "server", schema(value_type = Option<HashMap<String, u32>>))]
+    #[cfg_attr(feature = "server", param(value_type = Option<Vec<String>>))]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub max_per: Option<BTreeMap<String, usize>>,
+
+    /// Only items that were published within this duration, or since this time; or `none`
+    #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
+    #[cfg_attr(feature = "server", param(value_type = Option<String>))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "WHEN", value_parser = NewerThan::parse))]
     pub newer_than: Option<NewerThan>,
+
+    /// Halve an item's weight at this age; or `never`
+    #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
+    #[cfg_attr(feature = "server", param(value_type = Option<String>))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
     pub age_half_life: Option<HalfLife>,
-    /// Ids with their slots, counted from 1.
+
+    /// Ids with their slots, counted from 1; in a query, `v9:1`
+    #[serde(rename = "pin", serialize_with = "write_pins")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<Vec<Pin>>))]
+    #[cfg_attr(feature = "server", param(value_type = Option<Vec<String>>))]
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub pins: Option<Vec<(String, usize)>>,
+
+    /// When the unseen items run out, fill up with those that were served longest ago
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1))]
+    #[cfg_attr(
+        feature = "cli",
+        arg(require_equals = true, default_missing_value = "true")
+    )]
     pub recycle: Option<bool>,
 }
 
+/// An item, and the slot for it, counted from 1.
+#[derive(Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+struct Pin<'a> {
+    id: Text<'a>,
+    #[cfg_attr(feature = "server", schema(value_type = u32, minimum = 1, maximum = 10_000))]
+    slot: usize,
+}
+
 impl Rules {
-    pub(crate) const NAMES: [&str; 9] = [
-        "focus",
-        "order",
-        "explore",
-        "filter",
-        "max_per",
-        "newer_than",
-        "age_half_life",
-        "pin",
-        "recycle",
-    ];
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+            fields_of(&Rules::default())
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect()
+        });
+        NAMES.iter().map(String::as_str)
+    }
+
+    /// Sets one rule from the values of a query parameter or a flag, if there are any.
+    pub(crate) fn set_words(&mut self, name: &str, words: &[&str]) -> Result<()> {
+        if words.is_empty() {
+            return Ok(());
+        }
+        self.set(name, &Self::json_of_words(name, words)?)
+    }
 
     /// Sets one rule from its JSON, and checks it.
     pub(crate) fn set(&mut self, name: &str, value: &Value) -> Result<()> {
@@ -89,8 +165,8 @@ impl Rules {
         self.check()
     }
 
-    /// The JSON that the values of a query parameter or a flag stand for, or null if there are none.
-    pub(crate) fn json_of_words(name: &str, words: &[&str]) -> Result<Value> {
+    /// The JSON that the values of a query parameter or a flag stand for.
+    fn json_of_words(name: &str, words: &[&str]) -> Result<Value> {
         let typed = |word: &str| serde_json::from_str(word).unwrap_or_else(|_| word.into());
         let pairs = || {
             let pairs = words.iter().map(|word| word.rsplit_once(':'));
@@ -98,7 +174,6 @@ impl Rules {
             pairs.collect::<Option<Vec<(&str, Value)>>>()
         };
         Ok(match (name, words) {
-            (_, []) => Value::Null,
             ("filter", _) => Filter::json_of_terms(words)?,
             ("max_per" | "pin", [json]) if typed(json).is_object() || typed(json).is_array() => {
                 typed(json)
@@ -117,27 +192,9 @@ impl Rules {
 
     /// The rules that were given, as [`Rules::set`] reads them.
     pub(crate) fn to_json(&self) -> Map<String, Value> {
-        let order = |order| match order {
-            Order::Draw => "draw".into(),
-            Order::Top => "top".into(),
-        };
-        let pins = |pins: &Vec<(String, usize)>| {
-            let pins = pins.iter().map(|(id, slot)| (id.as_str(), json!(slot)));
-            pins.map(pin_json).collect()
-        };
-        let values: [Option<Value>; 9] = [
-            self.focus.map(Value::from),
-            self.order.map(order),
-            self.explore.map(Value::from),
-            self.filter.as_ref().map(Filter::to_json),
-            self.max_per.as_ref().map(|caps| json!(caps)),
-            self.newer_than.map(NewerThan::to_json),
-            self.age_half_life.map(|given| given.to_string().into()),
-            self.pins.as_ref().map(pins),
-            self.recycle.map(Value::from),
-        ];
-        let named = Self::NAMES.into_iter().zip(values);
-        (named.filter_map(|(name, value)| Some((name.to_owned(), value?)))).collect()
+        let mut json = fields_of(self);
+        json.retain(|_, value| !value.is_null());
+        json
     }
 
     /// Refuses a `newer_than` that is years ahead, as an age in milliseconds would be.
@@ -193,14 +250,29 @@ impl NewerThan {
             (Err(error), _) => Err(error.at("newer_than")),
         }
     }
+}
 
-    fn to_json(self) -> Value {
-        match self {
-            Self::Unlimited => "none".into(),
-            Self::Age(age) => format_duration(age).into(),
-            Self::Time(time) => format_time(time).into(),
+impl Serialize for NewerThan {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Unlimited => out.serialize_str("none"),
+            Self::Age(age) => out.serialize_str(&format_duration(age)),
+            Self::Time(time) => out.serialize_str(&format_time(time)),
         }
     }
+}
+
+fn write_pins<S: Serializer>(
+    pins: &Option<Vec<(String, usize)>>,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    let Some(pins) = pins else {
+        return out.serialize_none();
+    };
+    out.collect_seq(pins.iter().map(|(id, slot)| Pin {
+        id: Text(id.into()),
+        slot: *slot,
+    }))
 }
 
 fn caps_of(json: &Value) -> Option<BTreeMap<String, usize>> {

@@ -3,7 +3,7 @@
 use axum::http::{HeaderMap, StatusCode};
 
 use super::Options;
-use super::query::Query;
+use super::query::values_of;
 use super::request::Request;
 use super::response::HttpError;
 use super::tokens::{Right, bearer_token};
@@ -86,9 +86,8 @@ impl Guard {
             return Ok(());
         }
         let check_parameter = |parameter| {
-            let query = Query::only(request.raw_query(), parameter)?;
-            let mut names = query.all(parameter);
-            names.try_for_each(|name| check_name(scope, name))
+            let names = values_of(request.raw_query(), parameter)?;
+            names.iter().try_for_each(|name| check_name(scope, name))
         };
         match self.reach {
             Reach::Server => Err(HttpError::forbidden(

@@ -28,6 +28,7 @@ pub(crate) mod request;
 pub(crate) mod response;
 pub(crate) mod routes;
 mod server;
+mod table;
 mod tokens;
 mod v1;
 

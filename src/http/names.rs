@@ -6,7 +6,7 @@
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 
-use super::query::Query;
+use super::query::{given_twice, values_of};
 use crate::error::{Error, Result};
 
 const PLACEHOLDER: &str = "-";
@@ -26,11 +26,15 @@ impl Names {
         let parts = parts.map_err(|_| Error::invalid("a name in the path is not UTF-8"))?;
         let mut names = Self::default();
         for (part, value) in &parts {
-            if value == PLACEHOLDER
-                && let Some(value) =
-                    Query::only(head.uri.query().unwrap_or_default(), part)?.text(part)?
-            {
-                names.values.push(value.to_owned());
+            let mut in_query = match value {
+                PLACEHOLDER => values_of(head.uri.query().unwrap_or_default(), part)?,
+                _ => Vec::new(),
+            };
+            if in_query.len() > 1 {
+                return Err(given_twice(part));
+            }
+            if let Some(value) = in_query.pop() {
+                names.values.push(value);
                 names.parameters.push(part.to_owned());
             } else {
                 names.values.push(value.to_owned());

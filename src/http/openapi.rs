@@ -1,45 +1,19 @@
 //! The OpenAPI document, gathered from the handlers and the types that they use.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use utoipa::openapi::extensions::Extensions;
-use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn, PathItem};
 use utoipa::openapi::schema::{ArrayBuilder, Components, Schema};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::openapi::{Content, Ref, RefOr, Required, ResponseBuilder};
 use utoipa::{OpenApi, PartialSchema};
 
 use super::auth::{Access, Guard, Reach};
-use super::operations;
 use super::response::JSON;
-use super::routes::Route;
-use super::v1::{
-    catalogs, comparisons, distributions, feeds, increments, learning, patterns, reads, transfer,
-    viewers, watch,
-};
-use crate::api::ErrorBody;
-
-#[derive(OpenApi)]
-#[openapi(
-    paths(
-        increments::add_to_one, increments::add_to_any,
-        reads::read, reads::sample, reads::snapshot, reads::snapshot_as_gauges,
-        comparisons::compare, comparisons::trending,
-        distributions::list_distributions, distributions::get_policy, distributions::put_policy,
-        distributions::delete_distribution, distributions::delete_bin,
-        patterns::put_policies, patterns::delete_distributions, patterns::merged,
-        watch::list_anomalies, watch::anomalies_as_gauges, watch::history,
-        catalogs::list_catalogs, catalogs::summarize_catalog, catalogs::replace_catalog,
-        catalogs::delete_catalog, catalogs::update_items, catalogs::delete_item,
-        feeds::get_feed, feeds::post_feed, viewers::get_viewer, viewers::forget_viewer,
-        catalogs::get_item, catalogs::patch_item, learning::feedback,
-        learning::get_catalog_policy, learning::put_catalog_policy,
-        learning::list_blocks, learning::block, learning::unblock,
-        transfer::export, transfer::import,
-        operations::health, operations::readiness, operations::metrics, operations::openapi,
-    ),
-    components(schemas(ErrorBody, crate::feed::Mix)),
-    security((), ("token" = [])),
-)]
-struct Document;
+use super::routes::{DELETE, GET, PATCH, POST, PUT, Route, Verb};
+use super::table::Document;
 
 const REFUSALS: [(&str, &str); 7] = [
     ("400", "Bad input. Nothing was changed"),
@@ -61,6 +35,38 @@ const PATH_WARNING: &str = "Clients and proxies rewrite `.`, `..`, `/` and `\\` 
     percent-encoded, and the request may then reach something else. For a value that you do not \
     control, put `-` here and the value in the query parameter of the same name.";
 
+fn operations(item: &mut PathItem) -> impl Iterator<Item = (Verb, &mut Operation)> {
+    let all = [
+        (GET, &mut item.get),
+        (PUT, &mut item.put),
+        (POST, &mut item.post),
+        (PATCH, &mut item.patch),
+        (DELETE, &mut item.delete),
+    ];
+    all.into_iter()
+        .filter_map(|(verb, operation)| Some((verb, operation.as_mut()?)))
+}
+
+/// The method and the path of an operation.
+pub(super) fn route_of(operation_id: &str) -> Option<(Verb, &'static str)> {
+    static ROUTES: LazyLock<HashMap<String, (Verb, String)>> = LazyLock::new(|| {
+        let mut routes = HashMap::new();
+        for (path, mut item) in Document::openapi().paths.paths {
+            for (verb, operation) in operations(&mut item) {
+                let id = operation.operation_id.take().unwrap_or_default();
+                let earlier = routes.insert(id, (verb, path.clone()));
+                assert!(
+                    earlier.is_none(),
+                    "two handlers have the name of that of {path}"
+                );
+            }
+        }
+        routes
+    });
+    let (verb, path) = ROUTES.get(operation_id)?;
+    Some((*verb, path))
+}
+
 pub(super) fn document(routes: &[Route]) -> utoipa::openapi::OpenApi {
     let mut document = Document::openapi();
     let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
@@ -75,16 +81,9 @@ pub(super) fn document(routes: &[Route]) -> utoipa::openapi::OpenApi {
             "/metrics" => ["401", "403", "503"].contains(&status),
             _ => true,
         };
-        let operations = [
-            ("GET", &mut item.get),
-            ("PUT", &mut item.put),
-            ("POST", &mut item.post),
-            ("PATCH", &mut item.patch),
-            ("DELETE", &mut item.delete),
-        ];
-        for (method, operation) in operations {
-            let is_this = |route: &&Route| route.method == method && route.pattern == path;
-            let (Some(operation), Some(route)) = (operation, routes.iter().find(is_this)) else {
+        for (verb, operation) in operations(item) {
+            let is_this = |route: &&Route| route.method == verb.1 && route.pattern == path;
+            let Some(route) = routes.iter().find(is_this) else {
                 continue;
             };
             add_right(route.guard, operation);

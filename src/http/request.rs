@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::request::Parts;
+use serde::de::DeserializeOwned;
 
 use super::App;
 use super::body::{RequestBody, inflate, is_gzipped};
@@ -76,9 +77,13 @@ impl Request {
         self.head.uri.query().unwrap_or_default()
     }
 
-    /// The query, which may hold only the `known` parameters.
-    pub(crate) fn query(&self, known: &[&str]) -> Result<Query> {
-        Query::parse(self.raw_query(), known, &self.names.parameters)
+    /// Reads the query as a struct, a tuple of structs or `()`. It may hold only their fields.
+    pub(super) fn query<T: DeserializeOwned>(&self) -> Result<T> {
+        self.unread_query()?.read()
+    }
+
+    pub(super) fn unread_query(&self) -> Result<Query<'_>> {
+        Query::parse(self.raw_query(), &self.names.parameters)
     }
 
     /// A new, empty reservation of the memory budget.

@@ -1,4 +1,4 @@
-//! The table of routes, and what happens around every handler.
+//! Adding routes to the router, and what happens around every handler.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,29 +9,24 @@ use axum::http::{Method, StatusCode};
 use axum::routing::{MethodFilter, any, on};
 
 use super::App;
-use super::auth::Access::{Feed, Open, Read, ReadOrFeed, Write};
+use super::auth::Access::Open;
 use super::auth::Guard;
-use super::auth::Reach::{Handler, Parameter, Path, PathAnd};
 use super::body::RequestBody;
-use super::operations;
 use super::request::Request;
 use super::response::{HandlerResult, HttpError, Response, count_until_sent};
-use super::v1::{
-    catalogs, comparisons, distributions, feeds, increments, learning, patterns, reads, transfer,
-    viewers, watch,
-};
+use super::{openapi, table};
 use crate::error::{Error, quoted};
 
 /// The methods that a route takes (`None` for all), and their label in the metrics.
 #[derive(Clone, Copy)]
-pub(crate) struct Verb(Option<MethodFilter>, &'static str);
+pub(crate) struct Verb(Option<MethodFilter>, pub(super) &'static str);
 
 pub(crate) const GET: Verb = Verb(Some(MethodFilter::GET), "GET");
 pub(crate) const ANY: Verb = Verb(None, "ANY");
-const POST: Verb = Verb(Some(MethodFilter::POST), "POST");
-const PUT: Verb = Verb(Some(MethodFilter::PUT), "PUT");
-const PATCH: Verb = Verb(Some(MethodFilter::PATCH), "PATCH");
-const DELETE: Verb = Verb(Some(MethodFilter::DELETE), "DELETE");
+pub(super) const POST: Verb = Verb(Some(MethodFilter::POST), "POST");
+pub(super) const PUT: Verb = Verb(Some(MethodFilter::PUT), "PUT");
+pub(super) const PATCH: Verb = Verb(Some(MethodFilter::PATCH), "PATCH");
+pub(super) const DELETE: Verb = Verb(Some(MethodFilter::DELETE), "DELETE");
 
 pub(crate) struct Routes {
     app: Arc<App>,
@@ -69,55 +64,30 @@ pub(super) fn documented(app: &Arc<App>) -> Vec<Route> {
     api_routes(app).added
 }
 
-#[rustfmt::skip]
 fn api_routes(app: &Arc<App>) -> Routes {
-    Routes { app: app.clone(), router: Router::new(), added: Vec::new() }
-        .add(POST,   "/v1/increments",                      Write.on(Handler),          increments::add_to_any)
-        .add(POST,   "/v1/distributions/{name}/increments", Write.on(Path),             increments::add_to_one)
-        .add(GET,    "/v1/distributions/{name}",            Read.on(Path),              reads::read)
-        .add(GET,    "/v1/distributions/{name}/sample",     Read.on(Path),              reads::sample)
-        .add(GET,    "/v1/snapshot",                        Read.on(Parameter("name")), reads::snapshot)
-        .add(GET,    "/v1/snapshot/prometheus",             Read.on(Parameter("name")), reads::snapshot_as_gauges)
-        .add(GET,    "/v1/distributions/{name}/compare",    Read.on(PathAnd("to")),     comparisons::compare)
-        .add(GET,    "/v1/distributions/{name}/trending",   Read.on(Path),              comparisons::trending)
-        .add(GET,    "/v1/distributions",                   Read.on(Handler),           distributions::list_distributions)
-        .add(GET,    "/v1/distributions/{name}/policy",     Read.on(Path),              distributions::get_policy)
-        .add(PUT,    "/v1/distributions/{name}/policy",     Write.on(Path),             distributions::put_policy)
-        .add(DELETE, "/v1/distributions/{name}",            Write.on(Path),             distributions::delete_distribution)
-        .add(DELETE, "/v1/distributions/{name}/bins/{bin}", Write.on(Path),             distributions::delete_bin)
-        .add(PUT,    "/v1/policies",                        Write.on(Handler),          patterns::put_policies)
-        .add(DELETE, "/v1/distributions",                   Write.on(Handler),          patterns::delete_distributions)
-        .add(GET,    "/v1/merged",                          Read.on(Parameter("name")), patterns::merged)
-        .add(GET,    "/v1/anomalies",                       Read.on(Handler),           watch::list_anomalies)
-        .add(GET,    "/v1/anomalies/prometheus",            Read.on(Handler),           watch::anomalies_as_gauges)
-        .add(GET,    "/v1/distributions/{name}/history",    Read.on(Path),              watch::history)
-        .add(GET,    "/v1/catalogs",                        Read.on(Handler),           catalogs::list_catalogs)
-        .add(GET,    "/v1/catalogs/{name}",                 Read.on(Path),              catalogs::summarize_catalog)
-        .add(PUT,    "/v1/catalogs/{name}",                 Write.on(Path),             catalogs::replace_catalog)
-        .add(DELETE, "/v1/catalogs/{name}",                 Write.on(Path),             catalogs::delete_catalog)
-        .add(POST,   "/v1/catalogs/{name}/items",           Write.on(Path),             catalogs::update_items)
-        .add(DELETE, "/v1/catalogs/{name}/items/{id}",      Write.on(Path),             catalogs::delete_item)
-        .add(GET,    "/v1/catalogs/{name}/feed",            ReadOrFeed.on(Handler),     feeds::get_feed)
-        .add(POST,   "/v1/catalogs/{name}/feed",            ReadOrFeed.on(Handler),     feeds::post_feed)
-        .add(GET,    "/v1/catalogs/{name}/items/{id}",      Read.on(Path),              catalogs::get_item)
-        .add(PATCH,  "/v1/catalogs/{name}/items/{id}",      Write.on(Path),             catalogs::patch_item)
-        .add(POST,   "/v1/catalogs/{name}/feedback",        Feed.on(Path),              learning::feedback)
-        .add(GET,    "/v1/catalogs/{name}/policy",          Read.on(Path),              learning::get_catalog_policy)
-        .add(PUT,    "/v1/catalogs/{name}/policy",          Write.on(Path),             learning::put_catalog_policy)
-        .add(GET,    "/v1/catalogs/{name}/blocks",          Read.on(Path),              learning::list_blocks)
-        .add(PUT,    "/v1/catalogs/{name}/blocks/{id}",     Write.on(Path),             learning::block)
-        .add(DELETE, "/v1/catalogs/{name}/blocks/{id}",     Write.on(Path),             learning::unblock)
-        .add(GET,    "/v1/viewers/{id}",                    Write,                      viewers::get_viewer)
-        .add(DELETE, "/v1/viewers/{id}",                    Write,                      viewers::forget_viewer)
-        .add(GET,    "/v1/export",                          Write.on(Handler),          transfer::export)
-        .add(POST,   "/v1/import",                          Write.on(Handler),          transfer::import)
-        .add(GET,    "/healthz",                            Open,                       operations::health)
-        .add(GET,    "/readyz",                             Open,                       operations::readiness)
-        .add(GET,    "/metrics",                            Read,                       operations::metrics)
-        .add(GET,    "/openapi.json",                       Open,                       operations::openapi)
+    table::add_routes(Routes {
+        app: app.clone(),
+        router: Router::new(),
+        added: Vec::new(),
+    })
 }
 
 impl Routes {
+    /// Adds a handler under the method and the path that the OpenAPI document gives it.
+    pub(super) fn add_documented<Handling>(
+        self,
+        operation_id: &str,
+        guard: impl Into<Guard>,
+        handler: impl Fn(Request) -> Handling + Clone + Send + Sync + 'static,
+    ) -> Self
+    where
+        Handling: Future<Output = HandlerResult> + Send + 'static,
+    {
+        let (verb, pattern) =
+            openapi::route_of(operation_id).expect("an operation's id is its handler's name");
+        self.add(verb, pattern, guard, handler)
+    }
+
     pub(crate) fn add<Handling>(
         mut self,
         Verb(filter, method): Verb,
@@ -233,33 +203,4 @@ async fn no_method(request: Request) -> HandlerResult {
         "method_not_allowed",
         message,
     ))
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-    use crate::http::Options;
-    use crate::service::{Config, Service};
-
-    #[tokio::test]
-    async fn the_routes_that_are_served_are_those_that_are_documented() {
-        let no_redis = tempfile::tempdir().unwrap();
-        let config = Config::new(format!("unix://{}/none", no_redis.path().display()));
-        let app = App::new(Service::open(config).unwrap(), Options::new(), None);
-        let routes = documented(&app);
-        let served: BTreeSet<_> = routes
-            .iter()
-            .map(|route| (route.method.to_lowercase(), route.pattern))
-            .collect();
-
-        let document = serde_json::to_value(crate::http::openapi::document(&routes)).unwrap();
-        let mut documented = BTreeSet::new();
-        for (path, item) in document["paths"].as_object().unwrap() {
-            let methods = item.as_object().unwrap().keys();
-            documented.extend(methods.map(|method| (method.clone(), path.as_str())));
-        }
-        assert_eq!(served, documented);
-    }
 }

@@ -97,7 +97,11 @@ impl<'de> Deserialize<'de> for Time {
 
 impl<'de> Deserialize<'de> for Since {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Self::parse(&String::deserialize(input)?).map_err(de::Error::custom)
+        input.deserialize_any(TextOrNumber {
+            expected: "a time, or how long ago",
+            from_text: Self::parse,
+            from_number: |number| Self::parse(&number.to_string()),
+        })
     }
 }
 

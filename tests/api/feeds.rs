@@ -201,3 +201,23 @@ fn a_bad_feed_request_names_its_fault() {
         api.post(FEED, body).refused(400, "invalid_input", mentions);
     }
 }
+
+#[test]
+fn a_feed_request_may_give_null_for_any_field_but_none_twice() {
+    let api = Api::start();
+    load(&api, 3);
+    let document = api.get("/openapi.json").ok();
+    let fields = &document["components"]["schemas"]["FeedRequest"]["properties"];
+    let names = fields.as_object().unwrap().keys();
+    let nulls: serde_json::Value = names.map(|name| (name, ())).collect();
+    assert_eq!(nulls.as_object().unwrap().len(), 25);
+    let feed = api.post(FEED, nulls).ok();
+    assert_eq!(feed["items"].as_array().unwrap().len(), 3);
+    for (body, mentions) in [
+        (r#"{"typo":null}"#, "unknown field `typo`"),
+        (r#"{"k":1,"k":2}"#, "duplicate field `k`"),
+        (r#"{"focus":1,"focus":2}"#, "duplicate field `focus`"),
+    ] {
+        api.post(FEED, body).refused(400, "invalid_input", mentions);
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::formulas;
@@ -59,7 +60,8 @@ pub(crate) struct Shares {
 ///     .set("half_life", "12h")
 ///     .defaults(&FeedOptions::new().max_per("channel", 2));
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
 #[must_use]
 pub struct CatalogPolicyChange(pub(crate) Map<String, Value>);
 
@@ -101,7 +103,7 @@ impl CatalogPolicy {
     }
 
     pub(crate) fn field_names() -> impl Iterator<Item = &'static str> {
-        OWN_FIELDS.into_iter().chain(Rules::NAMES)
+        OWN_FIELDS.into_iter().chain(Rules::names())
     }
 
     fn set(&mut self, name: &str, value: &Value) -> Result<()> {

@@ -2,15 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::http::request::Request;
 use crate::http::response::{self, HandlerResult};
 use crate::support::glob::Glob;
 
+#[derive(Deserialize)]
+struct Parameters {
+    r#match: Option<String>,
+}
+
 pub(super) async fn status(request: Request) -> HandlerResult {
-    let query = request.query(&["match"])?;
-    let wanted = query.text("match")?.map(Glob::new).transpose()?;
+    let Parameters { r#match } = request.query()?;
+    let wanted = r#match.as_deref().map(Glob::new).transpose()?;
     let own_globs = request.scope().globs();
     // A caller with a scope samples that scope, and not what they ask for. Otherwise a sample that
     // came back full would tell them of other names.

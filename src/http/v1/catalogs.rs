@@ -1,5 +1,7 @@
 //! Changing and inspecting catalogs.
 
+use serde::Deserialize;
+
 use super::distributions::{ListParameters, Whole, list_options};
 use crate::api::{Deleted, ItemPatch, NewItem, OneOrMany, Stored, parse_object};
 use crate::error::{Error, Result, quoted};
@@ -46,19 +48,23 @@ fn parse_items(body: &[u8], memory: &Reservation) -> Result<Vec<Item>> {
     Ok(items)
 }
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ReplaceParameters {
+    /// Needed to leave it with no items
+    #[serde(default)]
+    allow_empty: bool,
+}
+
 /// Replace a catalog, atomically
 ///
 /// The body is a list of items, or JSON Lines. Of those with one id, the highest score is kept.
 #[utoipa::path(put, path = "/v1/catalogs/{name}", tag = "catalogs",
-    params(
-        ("name" = String, Path, example = "videos"),
-        ("allow_empty" = Option<bool>, Query, description = "Needed to leave it with no items"),
-    ),
+    params(("name" = String, Path, example = "videos"), ReplaceParameters),
     request_body = OneOrMany<NewItem>,
     responses((status = 200, description = "It is in place", body = Stored)))]
 pub(in crate::http) async fn replace_catalog(mut request: Request) -> HandlerResult {
-    let query = request.query(&["allow_empty"])?;
-    let allow_empty = query.choice("allow_empty", [("false", false), ("true", true)])?;
+    let ReplaceParameters { allow_empty } = request.query()?;
     let items = items(&mut request).await?;
     if items.is_empty() && !allow_empty {
         let message = "there are no items; add ?allow_empty=true if the catalog is to be emptied";
@@ -77,7 +83,7 @@ pub(in crate::http) async fn replace_catalog(mut request: Request) -> HandlerRes
     request_body = OneOrMany<NewItem>,
     responses((status = 200, description = "They are in place", body = Stored)))]
 pub(in crate::http) async fn update_items(mut request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let items = items(&mut request).await?;
     let items = request
         .service()
@@ -91,7 +97,7 @@ pub(in crate::http) async fn update_items(mut request: Request) -> HandlerResult
     params(("name" = String, Path, example = "videos"), ("id" = String, Path, example = "v1")),
     responses((status = 200, description = "The item", body = ItemReport)))]
 pub(in crate::http) async fn get_item(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let report = request
         .service()
         .item(request.name(), request.member())
@@ -105,7 +111,7 @@ pub(in crate::http) async fn get_item(request: Request) -> HandlerResult {
     request_body = ItemPatch,
     responses((status = 200, description = "The item as it is now", body = ItemReport)))]
 pub(in crate::http) async fn patch_item(mut request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let parsing = request.parse_body(PATCH_BYTES, |body, memory| {
         memory.grow(BYTES_PER_PATCH_BYTE * body.len())?;
         Ok(json_list::text(body)?.to_owned())
@@ -132,7 +138,7 @@ fn data_bytes(item: &Item) -> usize {
     params(("name" = String, Path), ("id" = String, Path)),
     responses((status = 200, description = "It is gone", body = Deleted)))]
 pub(in crate::http) async fn delete_item(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let (name, id) = (request.name(), request.member());
     let deleted = request.service().delete_item(name, id).await?;
     deletion(deleted, || {
@@ -155,7 +161,7 @@ pub(in crate::http) async fn delete_catalog(request: Request) -> HandlerResult {
     params(("name" = String, Path, example = "videos")),
     responses((status = 200, description = "Its size and categories", body = CatalogSummary)))]
 pub(in crate::http) async fn summarize_catalog(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let summary = request.service().catalog_summary(request.name()).await?;
     large_json(request.reservation(), summary.categories.len(), summary).await
 }

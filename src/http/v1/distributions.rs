@@ -1,5 +1,7 @@
 //! Listing, policies and deletion.
 
+use serde::Deserialize;
+
 use super::maybe;
 use crate::api::{Deleted, parse_object};
 use crate::distribution::Policy;
@@ -13,30 +15,27 @@ use crate::service::ListOptions;
 use crate::service::NamePage;
 
 /// The parameters of every route that lists names.
-#[derive(utoipa::IntoParams)]
+#[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "it exists for its schema")]
 pub(super) struct ListParameters {
-    #[param(nullable = false)]
     prefix: Option<String>,
     /// A pattern for whole names: `*` is any text, and `?` one character
-    #[param(nullable = false)]
     r#match: Option<String>,
     /// 1,000 if left out
-    #[param(nullable = false, minimum = 1, maximum = 10_000)]
-    limit: Option<u32>,
+    #[param(value_type = Option<u32>, minimum = 1, maximum = 10_000)]
+    limit: Option<usize>,
     /// From the page before
-    #[param(nullable = false, example = "")]
+    #[param(example = "")]
     cursor: Option<String>,
 }
 
 pub(super) fn list_options(request: &Request) -> Result<ListOptions> {
-    let query = request.query(&["prefix", "match", "limit", "cursor"])?;
-    let mut options = ListOptions::new().prefix(query.text("prefix")?.unwrap_or_default());
+    let query: ListParameters = request.query()?;
+    let mut options = ListOptions::new().prefix(query.prefix.unwrap_or_default());
     options.scope = request.scope().clone();
-    let options = maybe(options, query.text("match")?, ListOptions::matching);
-    let options = maybe(options, query.whole("limit")?, ListOptions::limit);
-    let cursor = query.text("cursor")?.filter(|cursor| !cursor.is_empty());
+    let options = maybe(options, query.r#match, ListOptions::matching);
+    let options = maybe(options, query.limit, ListOptions::limit);
+    let cursor = query.cursor.filter(|cursor| !cursor.is_empty());
     Ok(maybe(options, cursor, ListOptions::cursor))
 }
 
@@ -49,20 +48,31 @@ pub(in crate::http) async fn list_distributions(request: Request) -> HandlerResu
     Ok(json(&request.service().list(&options).await?))
 }
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PolicyParameters {
+    /// `default`: if there is no such distribution, answer with the policy that it would get
+    #[param(value_type = Option<String>, pattern = "^(error|default)$")]
+    if_missing: Option<IfMissing>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum IfMissing {
+    Error,
+    Default,
+}
+
 /// Read a distribution's policy
 #[utoipa::path(get, path = "/v1/distributions/{name}/policy", tag = "distributions",
-    params(
-        ("name" = String, Path, example = "country"),
-        ("if_missing" = Option<String>, Query, pattern = "^(error|default)$",
-            description = "`default`: if there is no such distribution, answer with the policy that it would get"),
-    ),
+    params(("name" = String, Path, example = "country"), PolicyParameters),
     responses((status = 200, description = "Its policy", body = Policy)))]
 pub(in crate::http) async fn get_policy(request: Request) -> HandlerResult {
     let (service, name) = (request.service(), request.name());
-    let query = request.query(&["if_missing"])?;
-    let policy = match query.choice("if_missing", [("error", false), ("default", true)])? {
-        true => service.policy_or_default(name).await?,
-        false => service.policy(name).await?,
+    let PolicyParameters { if_missing } = request.query()?;
+    let policy = match if_missing {
+        Some(IfMissing::Default) => service.policy_or_default(name).await?,
+        Some(IfMissing::Error) | None => service.policy(name).await?,
     };
     Ok(json(&policy))
 }
@@ -73,7 +83,7 @@ pub(in crate::http) async fn get_policy(request: Request) -> HandlerResult {
     request_body = PolicyChange,
     responses((status = 200, description = "Its whole policy", body = Policy)))]
 pub(in crate::http) async fn put_policy(mut request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let parsing = request.parse_body(MIB, |body, _| parse_object(json_list::text(body)?));
     let change: PolicyChange = parsing.await?;
     Ok(json(
@@ -83,19 +93,18 @@ pub(in crate::http) async fn put_policy(mut request: Request) -> HandlerResult {
 
 /// The confirmation that deleting all of something takes. Clients rewrite `…/bins/..` to the path of
 /// the distribution itself, and `…/items/..` to the catalog's.
-#[derive(utoipa::IntoParams)]
+#[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "the field only describes the parameter")]
 pub(super) struct Whole {
     /// Must be `true`, so that a path that was rewritten deletes nothing.
-    #[param(example = true)]
+    #[serde(default)]
+    #[param(example = true, required = true)]
     whole: bool,
 }
 
 impl Whole {
     pub(super) fn check(request: &Request, what: &str) -> Result<(), Error> {
-        let query = request.query(&["whole"])?;
-        if query.choice("whole", [("false", false), ("true", true)])? {
+        if request.query::<Self>()?.whole {
             return Ok(());
         }
         Err(Error::invalid(format!(
@@ -123,7 +132,7 @@ pub(in crate::http) async fn delete_distribution(request: Request) -> HandlerRes
     params(("name" = String, Path), ("bin" = String, Path)),
     responses((status = 200, description = "It is gone", body = Deleted)))]
 pub(in crate::http) async fn delete_bin(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let (name, bin) = (request.name(), request.member());
     let deleted = request.service().delete_bin(name, bin).await?;
     deletion(deleted, || {

@@ -1,11 +1,28 @@
 //! The body of a request that counts: one event, a list of them, or JSON Lines.
 
+use serde::Deserialize;
+
 use crate::api::Skipped;
 use crate::error::{Error, Result};
 use crate::http::json_list;
 use crate::http::request::Request;
 use crate::http::response::HttpError;
 use crate::limits;
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct EventParameters {
+    /// `skip` leaves bad events out and lists them
+    #[param(value_type = Option<String>, pattern = "^(reject|skip)$")]
+    on_invalid: Option<OnInvalid>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum OnInvalid {
+    Reject,
+    Skip,
+}
 
 /// Hands each event's JSON to `add`, which gives the memory that it has taken for it. Under
 /// `on_invalid=skip` this also gives the events that `add` refused.
@@ -15,8 +32,8 @@ pub(super) async fn parse<Events: Send + 'static>(
     mut events: Events,
     add: impl Fn(&mut Events, &str) -> Result<usize> + Send + 'static,
 ) -> Result<(Events, Option<Vec<Skipped>>), HttpError> {
-    let query = request.query(&["on_invalid"])?;
-    let skips = query.choice("on_invalid", [("reject", false), ("skip", true)])?;
+    let EventParameters { on_invalid } = request.query()?;
+    let skips = on_invalid == Some(OnInvalid::Skip);
     let parsing = request.parse_body(limits::REQUEST_BYTES, move |body, memory| {
         if body.trim_ascii().is_empty() {
             let message = format!("the body is empty; send an event such as {example}");

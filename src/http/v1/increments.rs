@@ -15,8 +15,7 @@ use crate::service::Batch;
 #[utoipa::path(post, path = "/v1/distributions/{name}/increments", tag = "distributions",
     params(
         ("name" = String, Path, example = "country"),
-        ("on_invalid" = Option<String>, Query, pattern = "^(reject|skip)$",
-            description = "`skip` leaves bad events out and lists them"),
+        events::EventParameters,
         ("Idempotency-Key" = Option<String>, Header, nullable = false,
             description = "Makes a retry within ten minutes count only what was not yet counted"),
     ),
@@ -38,8 +37,7 @@ pub(in crate::http) async fn add_to_one(request: Request) -> HandlerResult {
 /// The body is one event, a list of up to 100,000, or JSON Lines.
 #[utoipa::path(post, path = "/v1/increments", tag = "distributions",
     params(
-        ("on_invalid" = Option<String>, Query, pattern = "^(reject|skip)$",
-            description = "`skip` leaves bad events out and lists them"),
+        events::EventParameters,
         ("Idempotency-Key" = Option<String>, Header, nullable = false,
             description = "Makes a retry within ten minutes count only what was not yet counted"),
     ),

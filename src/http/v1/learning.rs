@@ -20,8 +20,7 @@ const POLICY_BYTES: usize = 64 << 10;
 #[utoipa::path(post, path = "/v1/catalogs/{name}/feedback", tag = "feeds",
     params(
         ("name" = String, Path, example = "videos"),
-        ("on_invalid" = Option<String>, Query, pattern = "^(reject|skip)$",
-            description = "`skip` leaves bad events out and lists them"),
+        events::EventParameters,
         ("Idempotency-Key" = Option<String>, Header, nullable = false,
             description = "Makes a retry within ten minutes count only what was not yet counted"),
     ),
@@ -53,7 +52,7 @@ pub(in crate::http) async fn feedback(mut request: Request) -> HandlerResult {
     params(("name" = String, Path, example = "videos")),
     responses((status = 200, description = "A default that is not set is null", body = CatalogPolicy)))]
 pub(in crate::http) async fn get_catalog_policy(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     Ok(json(
         &request.service().catalog_policy(request.name()).await?,
     ))
@@ -65,7 +64,7 @@ pub(in crate::http) async fn get_catalog_policy(request: Request) -> HandlerResu
     request_body = CatalogPolicyChange,
     responses((status = 200, description = "The whole policy", body = CatalogPolicy)))]
 pub(in crate::http) async fn put_catalog_policy(mut request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let parsing = request.parse_body(POLICY_BYTES, |body, _| parse_object(json_list::text(body)?));
     let change: CatalogPolicyChange = parsing.await?;
     Ok(json(
@@ -83,7 +82,7 @@ pub(in crate::http) async fn put_catalog_policy(mut request: Request) -> Handler
     params(("name" = String, Path, example = "videos"), ("id" = String, Path)),
     responses((status = 200, description = "It is blocked", body = Blocked)))]
 pub(in crate::http) async fn block(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let changed = request
         .service()
         .block(request.name(), request.member())
@@ -99,7 +98,7 @@ pub(in crate::http) async fn block(request: Request) -> HandlerResult {
     params(("name" = String, Path, example = "videos"), ("id" = String, Path)),
     responses((status = 200, description = "It is lifted", body = Deleted)))]
 pub(in crate::http) async fn unblock(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let (name, id) = (request.name(), request.member());
     let deleted = request.service().unblock(name, id).await?;
     deletion(deleted, || {

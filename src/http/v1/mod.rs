@@ -16,6 +16,8 @@ pub(super) mod transfer;
 pub(super) mod viewers;
 pub(super) mod watch;
 
+use serde::Deserialize;
+
 /// Sets an option on a builder if a value was given for it.
 fn maybe<Builder, T>(
     builder: Builder,
@@ -25,5 +27,24 @@ fn maybe<Builder, T>(
     match value {
         Some(value) => set(builder, value),
         None => builder,
+    }
+}
+
+/// `format`. OpenAPI leaves it out, since generated clients expect one media type of an operation.
+#[derive(Deserialize)]
+struct FormatParameter {
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Json,
+    Prometheus,
+}
+
+impl FormatParameter {
+    fn wants_gauges(&self) -> bool {
+        self.format == Some(Format::Prometheus)
     }
 }

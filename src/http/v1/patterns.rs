@@ -1,7 +1,9 @@
 //! Changing, deleting and merging the distributions that match a pattern.
 
+use serde::Deserialize;
+
 use super::maybe;
-use super::reads::read_options;
+use super::reads::{Law, ReadParameters};
 use crate::api::parse_object;
 use crate::distribution::{Merged, PolicyChange};
 use crate::error::{Error, Result};
@@ -14,30 +16,28 @@ use crate::service::{MatchOptions, MatchPage, MergeSources};
 /// `match` has no default and `name` is unknown here. A client turns the deletion of the name `.`
 /// into a DELETE of this path, and that must be refused.
 fn match_options(request: &Request) -> Result<MatchOptions> {
-    let query = request.query(&["match", "dry_run", "limit", "cursor"])?;
-    let dry_run = query.choice("dry_run", [("false", false), ("true", true)])?;
-    let mut options = MatchOptions::new(query.required("match")?).dry_run(dry_run);
+    let query: MatchParameters = request.query()?;
+    let mut options = MatchOptions::new(query.r#match).dry_run(query.dry_run);
     options.scope = request.scope().clone();
-    let options = maybe(options, query.whole("limit")?, MatchOptions::limit);
-    let cursor = query.text("cursor")?.filter(|cursor| !cursor.is_empty());
+    let options = maybe(options, query.limit, MatchOptions::limit);
+    let cursor = query.cursor.filter(|cursor| !cursor.is_empty());
     Ok(maybe(options, cursor, MatchOptions::cursor))
 }
 
-#[derive(utoipa::IntoParams)]
+#[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "it exists for its schema")]
 struct MatchParameters {
     /// A pattern for whole names: `*` is any text, and `?` one character
     #[param(example = "link:*", min_length = 1)]
     r#match: String,
     /// Count the matches, and change nothing
-    #[param(nullable = false)]
-    dry_run: Option<bool>,
+    #[serde(default)]
+    dry_run: bool,
     /// 1,000 if left out
-    #[param(nullable = false, minimum = 1, maximum = 10_000)]
-    limit: Option<u32>,
+    #[param(value_type = Option<u32>, minimum = 1, maximum = 10_000)]
+    limit: Option<usize>,
     /// From the page before
-    #[param(nullable = false, example = "")]
+    #[param(example = "")]
     cursor: Option<String>,
 }
 
@@ -67,23 +67,42 @@ pub(in crate::http) async fn delete_distributions(request: Request) -> HandlerRe
     Ok(json(&request.service().delete_matching(&options).await?))
 }
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct MergeParameters {
+    /// A pattern that up to 10,000 whole names match: `*` is any text, and `?` one character
+    #[param(example = "c*")]
+    r#match: Option<String>,
+    /// Up to 1,000 names
+    #[serde(default)]
+    name: Vec<String>,
+    /// Only this many of the largest bins
+    top: Option<usize>,
+    /// These bins; an unknown one has count 0
+    #[serde(default)]
+    bin: Vec<String>,
+    /// The only law that a merge has
+    #[param(value_type = Option<String>, pattern = "^expected$")]
+    decay: Option<Law>,
+}
+
 /// Read several distributions as one
 ///
 /// Their expected counts are summed, with no floor. Give `match` or `name`.
 #[utoipa::path(get, path = "/v1/merged", tag = "distributions",
-    params(
-        ("match" = Option<String>, Query, example = "c*",
-            description = "A pattern that up to 10,000 whole names match: `*` is any text, and `?` one character"),
-        ("name" = Option<Vec<String>>, Query, description = "Up to 1,000 names"),
-        ("top" = Option<usize>, Query, description = "Only this many of the largest bins"),
-        ("bin" = Option<Vec<String>>, Query, description = "These bins; an unknown one has count 0"),
-        ("decay" = Option<String>, Query, pattern = "^expected$", description = "The only law that a merge has"),
-    ),
+    params(MergeParameters),
     responses((status = 200, description = "The sum, largest bins first", body = Merged)))]
 pub(in crate::http) async fn merged(request: Request) -> HandlerResult {
-    let query = request.query(&["match", "name", "top", "bin", "decay"])?;
-    let (options, names) = (read_options(&query)?, Vec::from_iter(query.all("name")));
-    let sources = match (query.text("match")?, names.is_empty()) {
+    let query: MergeParameters = request.query()?;
+    let reading = ReadParameters {
+        top: query.top,
+        bin: query.bin,
+        decay: query.decay,
+        ..ReadParameters::default()
+    };
+    let options = reading.into_options();
+    let names: Vec<&str> = query.name.iter().map(String::as_str).collect();
+    let sources = match (query.r#match.as_deref(), names.is_empty()) {
         (Some(glob), true) => MergeSources::Matching(glob, request.scope()),
         (None, false) => MergeSources::Named(&names),
         _ => {

@@ -1,14 +1,13 @@
 //! Reading and sampling distributions.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Deserialize;
 
 use super::gauges::{PROMETHEUS, write_gauges};
-use super::{maybe, streaming};
-use crate::api::{Sample, Snapshot, to_json};
-use crate::distribution::Distribution;
-use crate::distribution::ReadOptions;
+use super::{FormatParameter, streaming};
+use crate::api::{DurationValue, Sample, Snapshot, to_json};
+use crate::distribution::{Distribution, ReadOptions, Selection};
 use crate::error::{Error, ErrorKind, Result};
-use crate::http::query::Query;
 use crate::http::request::Request;
 use crate::http::response::{
     HandlerResult, JSON, content, counted_content, large_json, written, written_json,
@@ -21,39 +20,57 @@ use crate::support::sync::compute;
 const SNAPSHOT_READS_AT_ONCE: usize = 16;
 const SNAPSHOT_BINS: usize = 1_000_000;
 
-pub(super) fn read_options(query: &Query) -> Result<ReadOptions> {
-    let options = query.all("bin").fold(ReadOptions::new(), ReadOptions::bin);
-    let options = maybe(options, query.whole("top")?, ReadOptions::top);
-    let mut options = maybe(options, query.duration("max_age")?, ReadOptions::max_age);
-    options.needs_poisson = query.text("decay")? == Some("poisson");
-    let expected = query.choice("decay", [("poisson", false), ("expected", true)])?;
-    // Without the parameter there is no floor either, but counts are drawn.
-    let means_expected = query.text("floor")? == Some("false") && !options.needs_poisson;
-    options.expected = expected || means_expected;
-    options.selection.floor = floor(query)?;
-    Ok(options)
+#[derive(Default, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct ReadParameters {
+    /// Only this many of the largest bins
+    pub top: Option<usize>,
+    /// These bins; an unknown one has count 0
+    #[serde(default)]
+    pub bin: Vec<String>,
+    /// `expected` draws and stores nothing. If left out, the policy's law applies
+    #[param(value_type = Option<String>, pattern = "^(poisson|expected)$")]
+    pub decay: Option<Law>,
+    /// `true` shows no bin below 1, forgotten ones too. `false` is `decay=expected`
+    pub floor: Option<bool>,
+    /// A cached answer this old will do
+    #[param(value_type = Option<String>, example = "0")]
+    pub max_age: Option<DurationValue>,
 }
 
-fn floor(query: &Query) -> Result<bool> {
-    query.choice("floor", [("false", false), ("true", true)])
+/// The laws of decay that a reader can ask for.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Law {
+    Poisson,
+    Expected,
+}
+
+impl ReadParameters {
+    pub(super) fn into_options(self) -> ReadOptions {
+        ReadOptions {
+            selection: Selection {
+                top: self.top,
+                named: self.bin,
+                floor: self.floor == Some(true),
+            },
+            expected: match self.decay {
+                Some(law) => law == Law::Expected,
+                // Without the parameter there is no floor either, but counts are drawn.
+                None => self.floor == Some(false),
+            },
+            needs_poisson: self.decay == Some(Law::Poisson),
+            max_age: self.max_age.map(|age| age.0).unwrap_or_default(),
+        }
+    }
 }
 
 /// Read a distribution as it is now
 #[utoipa::path(get, path = "/v1/distributions/{name}", tag = "distributions",
-    params(
-        ("name" = String, Path, example = "country"),
-        ("top" = Option<usize>, Query, description = "Only this many of the largest bins"),
-        ("bin" = Option<Vec<String>>, Query, description = "These bins; an unknown one has count 0"),
-        ("decay" = Option<String>, Query, pattern = "^(poisson|expected)$",
-            description = "`expected` draws and stores nothing. If left out, the policy's law applies"),
-        ("floor" = Option<bool>, Query,
-            description = "`true` shows no bin below 1, forgotten ones too. `false` is `decay=expected`"),
-        ("max_age" = Option<String>, Query, example = "0",
-            description = "A cached answer this old will do"),
-    ),
+    params(("name" = String, Path, example = "country"), ReadParameters),
     responses((status = 200, description = "Its bins, largest first", body = Distribution)))]
 pub(in crate::http) async fn read(request: Request) -> HandlerResult {
-    let options = read_options(&request.query(&["top", "bin", "decay", "floor", "max_age"])?)?;
+    let options = request.query::<ReadParameters>()?.into_options();
     let (service, name, selection) = (request.service(), request.name(), &options.selection);
     let shared = service.existing(name, &options).await?;
     if shared.is_worth_streaming(selection) {
@@ -64,23 +81,29 @@ pub(in crate::http) async fn read(request: Request) -> HandlerResult {
     Ok(counted_content(JSON, body.await?))
 }
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct SampleParameters {
+    /// 24 if left out
+    #[param(value_type = Option<u32>, minimum = 1, maximum = 10_000)]
+    k: Option<usize>,
+    /// Makes the draw repeatable, from expected counts
+    #[param(maximum = 9_007_199_254_740_991u64)]
+    seed: Option<u64>,
+    /// `true` counts no bin below 1, so forgotten ones are drawn too
+    #[serde(default)]
+    floor: bool,
+}
+
 /// Draw distinct bins, each in proportion to its count
 #[utoipa::path(get, path = "/v1/distributions/{name}/sample", tag = "distributions",
-    params(
-        ("name" = String, Path, example = "country"),
-        ("k" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "24 if left out"),
-        ("seed" = Option<u64>, Query, maximum = 9_007_199_254_740_991u64,
-            description = "Makes the draw repeatable, from expected counts"),
-        ("floor" = Option<bool>, Query,
-            description = "`true` counts no bin below 1, so forgotten ones are drawn too"),
-    ),
+    params(("name" = String, Path, example = "country"), SampleParameters),
     responses((status = 200, description = "The bins drawn", body = Sample)))]
 pub(in crate::http) async fn sample(request: Request) -> HandlerResult {
-    let query = request.query(&["k", "seed", "floor"])?;
-    let (k, seed) = (query.whole("k")?.unwrap_or(24), query.whole("seed")?);
+    let SampleParameters { k, seed, floor } = request.query()?;
     let drawing = request
         .service()
-        .draw_sample(request.name(), k, seed, floor(&query)?);
+        .draw_sample(request.name(), k.unwrap_or(24), seed, floor);
     let Distribution {
         forgotten,
         capped,
@@ -100,20 +123,12 @@ pub(in crate::http) async fn sample(request: Request) -> HandlerResult {
     .await
 }
 
-/// The parameters of both routes for a snapshot.
-#[derive(utoipa::IntoParams)]
+#[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "it only describes them")]
-struct SnapshotParameters {
-    #[param(example = json!(["country"]))]
+struct SnapshotNames {
+    #[serde(default)]
+    #[param(example = json!(["country"]), required = true)]
     name: Vec<String>,
-    top: Option<usize>,
-    bin: Option<Vec<String>>,
-    #[param(pattern = "^(poisson|expected)$")]
-    decay: Option<String>,
-    floor: Option<bool>,
-    #[param(example = "0")]
-    max_age: Option<String>,
 }
 
 /// Read up to 100 distributions in one call
@@ -121,28 +136,31 @@ struct SnapshotParameters {
 /// With `format=prometheus` it answers as `/v1/snapshot/prometheus` does. Generated clients should
 /// call that operation, since they expect one media type of each.
 #[utoipa::path(get, path = "/v1/snapshot", tag = "distributions",
-    params(SnapshotParameters),
+    params(SnapshotNames, ReadParameters),
     responses((status = 200, description = "The distributions", body = Snapshot)))]
 pub(in crate::http) async fn snapshot(request: Request) -> HandlerResult {
-    let query = request.query(&["name", "top", "bin", "decay", "floor", "max_age", "format"])?;
-    let as_gauges = query.choice("format", [("json", false), ("prometheus", true)])?;
-    read_several(request, query, as_gauges).await
+    let (names, reading, format): (_, _, FormatParameter) = request.query()?;
+    read_several(request, names, reading, format.wants_gauges()).await
 }
 
 /// Read up to 100 distributions as gauges for Prometheus
 ///
 /// The same as `/v1/snapshot?format=prometheus`.
 #[utoipa::path(get, path = "/v1/snapshot/prometheus", tag = "distributions",
-    params(SnapshotParameters),
+    params(SnapshotNames, ReadParameters),
     responses((status = 200, description = "The gauges", body = String, content_type = "text/plain")))]
 pub(in crate::http) async fn snapshot_as_gauges(request: Request) -> HandlerResult {
-    let query = request.query(&["name", "top", "bin", "decay", "floor", "max_age"])?;
-    read_several(request, query, true).await
+    let (names, reading) = request.query()?;
+    read_several(request, names, reading, true).await
 }
 
-async fn read_several(request: Request, query: Query, as_gauges: bool) -> HandlerResult {
-    let options = read_options(&query)?;
-    let names: Vec<String> = query.all("name").map(str::to_owned).collect();
+async fn read_several(
+    request: Request,
+    names: SnapshotNames,
+    reading: ReadParameters,
+    as_gauges: bool,
+) -> HandlerResult {
+    let (names, options) = (names.name, reading.into_options());
     limits::check_count(
         "the number of name parameters",
         names.len(),

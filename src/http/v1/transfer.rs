@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use axum::body::Body;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
+use serde::Deserialize;
 
 use crate::api::Imported;
 use crate::api::export::{self, Reader};
@@ -15,17 +16,23 @@ use crate::limits;
 use crate::service::ExportEntry;
 use crate::support::sync::compute;
 
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ExportParameters {
+    /// Only names that begin with this
+    prefix: Option<String>,
+}
+
 /// Export distributions and catalogs
 ///
 /// The answer is JSON Lines. It is whole only if its last line is `{"end": …}`.
 #[utoipa::path(get, path = "/v1/export", tag = "operations",
-    params(("prefix" = Option<String>, Query, description = "Only names that begin with this")),
+    params(ExportParameters),
     responses((status = 200, description = "The export", body = String, content_type = "text/plain")))]
 pub(in crate::http) async fn export(request: Request) -> HandlerResult {
-    let query = request.query(&["prefix"])?;
-    let prefix = query.text("prefix")?.unwrap_or_default();
+    let ExportParameters { prefix } = request.query()?;
     let scope = request.scope().clone();
-    let mut entries = request.service().export(prefix.to_owned(), scope);
+    let mut entries = request.service().export(prefix.unwrap_or_default(), scope);
     // The status is sent with the first line, so only a failure before that can change it. A later
     // failure is reported in place of the last line.
     let first = match entries.recv().await {
@@ -60,7 +67,7 @@ struct ExportFile(#[expect(dead_code, reason = "it exists for its schema")] Vec<
         description = "An export of up to 512 MiB, gzipped or not"),
     responses((status = 200, description = "It is in place", body = Imported)))]
 pub(in crate::http) async fn import(mut request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let service = request.service().clone();
     let parsing = request.parse_body(limits::IMPORT_BYTES, move |body, memory| {
         let records = Reader::new(service.now()).read_all(body, memory)?;

@@ -9,7 +9,7 @@ use crate::http::response::{HandlerResult, json, large_json};
     params(("id" = String, Path)),
     responses((status = 200, description = "Their feedback, and what they were served", body = Viewer)))]
 pub(in crate::http) async fn get_viewer(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let memory = request.reservation();
     let viewer = request.name().to_owned();
     let catalogs = request.service().viewer_within(&viewer, &memory).await?;
@@ -24,7 +24,7 @@ pub(in crate::http) async fn get_viewer(request: Request) -> HandlerResult {
     params(("id" = String, Path)),
     responses((status = 200, description = "Nothing is remembered of the viewer", body = Deleted)))]
 pub(in crate::http) async fn forget_viewer(request: Request) -> HandlerResult {
-    request.query(&[])?;
+    request.query::<()>()?;
     let deleted = request.service().forget_viewer(request.name()).await?;
     Ok(json(&Deleted { deleted }))
 }

@@ -1,41 +1,57 @@
 //! Anomalies and histories.
 
+use serde::Deserialize;
+
 use super::gauges::{PROMETHEUS, write_anomaly_gauges};
-use super::maybe;
+use super::{FormatParameter, maybe};
 use crate::api::Anomalies;
 use crate::error::Result;
-use crate::http::query::Query;
 use crate::http::request::Request;
 use crate::http::response::{HandlerResult, large_json, written};
 use crate::service::{AnomalyOptions, HistoryOptions, Since};
-use crate::watch::History;
+use crate::watch::{AnomalyKind, History};
 
-fn time(query: &Query, name: &str) -> Result<Option<Since>> {
-    let parse = |text| Since::parse(text).map_err(|error| error.at(name));
-    query.text(name)?.map(parse).transpose()
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AnomalyParameters {
+    /// A glob for the names of distributions
+    #[param(example = "link:*")]
+    r#match: Option<String>,
+    /// Those that lasted until this time, or until this long ago; `1h` if left out. A number under
+    /// a billion is seconds ago, and 0 or a larger one is Unix seconds
+    #[param(value_type = Option<String>, example = "1h")]
+    since: Option<Since>,
+    /// Any of these
+    #[serde(default)]
+    #[param(value_type = Vec<AnomalyKind>)]
+    kind: Vec<String>,
+    /// 1 if left out
+    #[param(minimum = 0)]
+    min_score: Option<f64>,
+    /// 100 if left out
+    #[param(value_type = Option<u32>, minimum = 1, maximum = 10_000)]
+    limit: Option<usize>,
 }
 
-fn anomaly_options(query: &Query) -> Result<AnomalyOptions> {
-    let options = maybe(
-        AnomalyOptions::new(),
-        query.text("match")?,
-        AnomalyOptions::matching,
-    );
-    let options = maybe(
-        options,
-        query.amount("min_score")?,
-        AnomalyOptions::min_score,
-    );
-    let mut options = maybe(options, query.whole("limit")?, AnomalyOptions::limit);
-    options.since = time(query, "since")?.unwrap_or(options.since);
-    for kind in query.all("kind").flat_map(|kinds| kinds.split(',')) {
-        options = options.kind(kind.parse()?);
+impl AnomalyParameters {
+    fn into_options(self) -> Result<AnomalyOptions> {
+        let options = maybe(
+            AnomalyOptions::new(),
+            self.r#match,
+            AnomalyOptions::matching,
+        );
+        let options = maybe(options, self.min_score, AnomalyOptions::min_score);
+        let mut options = maybe(options, self.limit, AnomalyOptions::limit);
+        options.since = self.since.unwrap_or(options.since);
+        for kind in self.kind.iter().flat_map(|kinds| kinds.split(',')) {
+            options = options.kind(kind.parse()?);
+        }
+        Ok(options)
     }
-    Ok(options)
 }
 
-async fn answer(request: Request, query: Query, as_gauges: bool) -> HandlerResult {
-    let (mut options, memory) = (anomaly_options(&query)?, request.reservation());
+async fn answer(request: Request, query: AnomalyParameters, as_gauges: bool) -> HandlerResult {
+    let (mut options, memory) = (query.into_options()?, request.reservation());
     options.scope = request.scope().clone();
     let anomalies = request.service().anomalies_into(&options, &memory).await?;
     match as_gauges {
@@ -51,54 +67,42 @@ async fn answer(request: Request, query: Query, as_gauges: bool) -> HandlerResul
 /// With `format=prometheus` it answers as `/v1/anomalies/prometheus` does. Generated clients should
 /// call that operation, since they expect one media type of each.
 #[utoipa::path(get, path = "/v1/anomalies", tag = "watching",
-    params(
-        ("match" = Option<String>, Query, example = "link:*", description = "A glob for the names of distributions"),
-        ("since" = Option<String>, Query, example = "1h",
-            description = "Those that lasted until this time, or until this long ago; `1h` if left out. \
-                A number under a billion is seconds ago, and 0 or a larger one is Unix seconds"),
-        ("kind" = Option<Vec<crate::watch::AnomalyKind>>, Query, description = "Any of these"),
-        ("min_score" = Option<f64>, Query, minimum = 0, description = "1 if left out"),
-        ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000, description = "100 if left out"),
-    ),
+    params(AnomalyParameters),
     responses((status = 200, description = "The highest score first", body = Anomalies)))]
 pub(in crate::http) async fn list_anomalies(request: Request) -> HandlerResult {
-    let query = request.query(&["match", "since", "kind", "min_score", "limit", "format"])?;
-    let as_gauges = query.choice("format", [("json", false), ("prometheus", true)])?;
-    answer(request, query, as_gauges).await
+    let (query, format): (_, FormatParameter) = request.query()?;
+    answer(request, query, format.wants_gauges()).await
 }
 
 /// List anomalies as gauges for Prometheus
 ///
 /// The same as `/v1/anomalies?format=prometheus`.
 #[utoipa::path(get, path = "/v1/anomalies/prometheus", tag = "watching",
-    params(
-        ("match" = Option<String>, Query, example = "link:*"),
-        ("since" = Option<String>, Query, example = "1h"),
-        ("kind" = Option<Vec<crate::watch::AnomalyKind>>, Query),
-        ("min_score" = Option<f64>, Query, minimum = 0),
-        ("limit" = Option<u32>, Query, minimum = 1, maximum = 10_000),
-    ),
+    params(AnomalyParameters),
     responses((status = 200, description = "The gauges", body = String, content_type = "text/plain")))]
 pub(in crate::http) async fn anomalies_as_gauges(request: Request) -> HandlerResult {
-    let query = request.query(&["match", "since", "kind", "min_score", "limit"])?;
+    let query = request.query()?;
     answer(request, query, true).await
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct HistoryParameters {
+    /// A time, or how long ago; all that `keep_history` keeps if left out
+    #[param(value_type = Option<String>, example = "1h")]
+    since: Option<Since>,
+    /// A time, or how long ago
+    #[param(value_type = Option<String>, example = "0s")]
+    until: Option<Since>,
 }
 
 /// Read a watched distribution's recent steps, each beside what was expected
 #[utoipa::path(get, path = "/v1/distributions/{name}/history", tag = "watching",
-    params(
-        ("name" = String, Path, example = "country"),
-        ("since" = Option<String>, Query, example = "1h",
-            description = "A time, or how long ago; all that `keep_history` keeps if left out"),
-        ("until" = Option<String>, Query, example = "0s", description = "A time, or how long ago"),
-    ),
+    params(("name" = String, Path, example = "country"), HistoryParameters),
     responses((status = 200, description = "The oldest step first; the last may still be open", body = History)))]
 pub(in crate::http) async fn history(request: Request) -> HandlerResult {
-    let query = request.query(&["since", "until"])?;
-    let options = HistoryOptions {
-        since: time(&query, "since")?,
-        until: time(&query, "until")?,
-    };
+    let HistoryParameters { since, until } = request.query()?;
+    let options = HistoryOptions { since, until };
     let memory = request.reservation();
     let history = request
         .service()
