@@ -5,7 +5,6 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use forgettable::http;
-use serde_json::json;
 
 use crate::support::Api;
 

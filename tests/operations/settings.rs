@@ -125,6 +125,9 @@ fn settings_that_cannot_work_are_named() {
     let file = dir.path().join("config.toml");
     for (config, mentions) in [
         ("halflife = \"1h\"", "halflife"),
+        ("halflife = \"1h\"", "`half_life`"),
+        ("pinned = true", "unknown field `pinned`"),
+        ("threads = 2\nwatch = \"soon\"", "line 2"),
         ("[[token]]\ncan = ['read']", "token_env"),
         ("[[token]]\ntoken = 'a'\ncan = []", "read, feed or write"),
         (
