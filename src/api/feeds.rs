@@ -22,11 +22,14 @@ pub(crate) fn parse_feed_request(json: &str) -> Result<FeedOptions> {
     for (name, value) in given_rules {
         rules.set(name, &value)?;
     }
-    let options = MapDeserializer::<_, serde_json::Error>::new(options.into_iter());
-    let options: FeedOptions = serde_path_to_error::deserialize(options).map_err(|error| {
+    let reader = || MapDeserializer::<_, serde_json::Error>::new(options.iter().copied());
+    let options = FeedOptions::deserialize(reader()).map_err(|error| {
+        // Keeping track of the field is slow, so it is done only on a second, failing pass.
+        let again = serde_path_to_error::deserialize::<_, FeedOptions>(reader());
+        let field = again.err().map(|error| error.path().to_string());
         // Serde quotes the offending value whole.
-        let problem: String = without_place(error.inner()).chars().take(300).collect();
-        Error::invalid(problem).at(error.path())
+        let problem: String = without_place(&error).chars().take(300).collect();
+        Error::invalid(problem).at(field.unwrap_or_default())
     })?;
     options.settle(rules)
 }

@@ -23,6 +23,7 @@ macro_rules! schema_of {
     };
 }
 
+#[cfg(feature = "server")]
 mod catalog_policies;
 mod catalogs;
 mod common;

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Rules;
-use super::spelling::{blended, fields_of, numbers, text, texts};
+use super::spelling::{blended, fields_of, names_of, numbers, text, texts};
 #[cfg(feature = "cli")]
 use super::spelling::{non_empty, parse_weight};
 #[cfg(feature = "server")]
@@ -216,12 +216,7 @@ pub(crate) enum Fields {
 impl FeedOptions {
     /// The fields of a request's body, but for the rules.
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
-            fields_of(&FeedOptions::new())
-                .into_iter()
-                .map(|(name, _)| name)
-                .collect()
-        });
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(names_of::<FeedOptions>);
         NAMES.iter().map(String::as_str)
     }
 

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::Filter;
-use super::spelling::fields_of;
+use super::spelling::{fields_of, names_of};
 use crate::distribution::Text;
 use crate::distribution::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
@@ -121,12 +121,7 @@ struct Pin<'a> {
 
 impl Rules {
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
-            fields_of(&Rules::default())
-                .into_iter()
-                .map(|(name, _)| name)
-                .collect()
-        });
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(names_of::<Rules>);
         NAMES.iter().map(String::as_str)
     }
 

@@ -74,3 +74,8 @@ pub(super) fn fields_of(value: &impl Serialize) -> Map<String, Value> {
         _ => Map::new(),
     }
 }
+
+/// The names of a struct's fields in JSON. It must write every field, even one that is `None`.
+pub(super) fn names_of<T: Default + Serialize>() -> Vec<String> {
+    fields_of(&T::default()).keys().cloned().collect()
+}

@@ -1,30 +1,24 @@
 //! How a catalog learns, and the defaults of its feeds.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
 use super::formulas;
 use crate::distribution::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
 use crate::feed::rules::{check_range, half_life_of, plain_text, wrong};
+use crate::feed::spelling::{fields_of, names_of};
 use crate::feed::{FeedOptions, Rules};
-use crate::time::{format_duration, parse_duration};
+use crate::time::json::duration;
+use crate::time::parse_duration;
 
 const DAY: Duration = Duration::from_secs(86_400);
-const OWN_FIELDS: [&str; 7] = [
-    "half_life",
-    "related_half_life",
-    "taste_half_life",
-    "related_share",
-    "segment_share",
-    "taste_share",
-    "forget_viewers_after",
-];
 
 /// How a catalog learns, and the defaults of its feeds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct CatalogPolicy {
     /// The half-life of popularity: by item, by segment and by category.
@@ -40,7 +34,9 @@ pub struct CatalogPolicy {
     /// How much a viewer's taste counts in their feed, from 0 to 1.
     pub taste_share: f64,
     /// A viewer's feedback is erased after this long without any more.
+    #[serde(with = "duration")]
     pub forget_viewers_after: Duration,
+    #[serde(flatten)]
     pub(crate) defaults: Rules,
 }
 
@@ -103,7 +99,8 @@ impl CatalogPolicy {
     }
 
     pub(crate) fn field_names() -> impl Iterator<Item = &'static str> {
-        OWN_FIELDS.into_iter().chain(Rules::names())
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(names_of::<CatalogPolicy>);
+        NAMES.iter().map(String::as_str)
     }
 
     fn set(&mut self, name: &str, value: &Value) -> Result<()> {
@@ -134,19 +131,7 @@ impl CatalogPolicy {
 
     /// Every field, as the HTTP interface spells it. A default for feeds that is not set is null.
     pub(crate) fn to_json(&self) -> Map<String, Value> {
-        let own: [Value; 7] = [
-            self.half_life.to_string().into(),
-            self.related_half_life.to_string().into(),
-            self.taste_half_life.to_string().into(),
-            self.related_share.into(),
-            self.segment_share.into(),
-            self.taste_share.into(),
-            format_duration(self.forget_viewers_after).into(),
-        ];
-        let values = own.into_iter().chain(std::iter::repeat(Value::Null));
-        let mut json: Map<_, _> = Self::field_names().map(str::to_owned).zip(values).collect();
-        json.extend(self.defaults.to_json());
-        json
+        fields_of(self)
     }
 
     pub(crate) fn shares(&self) -> Shares {
@@ -155,6 +140,13 @@ impl CatalogPolicy {
             segment: self.segment_share,
             taste: self.taste_share,
         }
+    }
+}
+
+impl<'de> Deserialize<'de> for CatalogPolicy {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let fields = CatalogPolicyChange::deserialize(input)?;
+        Self::of(&fields.known_fields()).map_err(de::Error::custom)
     }
 }
 
