@@ -1,4 +1,4 @@
-//! The examples of docs/reference/rust-client.md, against a running server. The data is synthetic.
+//! A tour of the client, against a running server. The data is synthetic.
 //!
 //!     cargo run --example client -- http://127.0.0.1:8080
 

@@ -1,4 +1,4 @@
-//! The examples of docs/reference/library.md. The data is synthetic.
+//! A tour of the library. The data is synthetic.
 //!
 //!     cargo run --example library -- redis://127.0.0.1:6379
 

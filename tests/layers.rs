@@ -42,7 +42,7 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("axum", &["http", "legacy"]),
     (
         "utoipa",
-        &["http", "api", "service", "watch", "feed", "distribution"],
+        &["http", "api", "service", "store", "watch", "feed", "distribution"],
     ),
     // The import reads the old programs' own Redis, which is not our store.
     ("redis", &["store", "legacy"]),
@@ -195,9 +195,9 @@ fn every_way_of_writing_a_wrong_import_is_caught() {
             "cli imports crate::store",
         ),
         (
-            "store/keys.rs",
+            "support/glob.rs",
             "#[derive(utoipa::ToSchema)]",
-            "store uses utoipa",
+            "support uses utoipa",
         ),
         ("loose.rs", "", "loose has no place among the layers"),
     ] {

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::service::NamePage;
-
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub(crate) struct ErrorBody {
@@ -36,28 +34,3 @@ pub(crate) struct Status {
     #[cfg_attr(feature = "server", schema(example = "ok"))]
     pub status: &'static str,
 }
-
-/// Some names, and how to get the next ones.
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(remote = "NamePage")]
-struct NamePageJson {
-    /// Sorted within the page. A page may be short or empty and still not be the last.
-    names: Vec<String>,
-    /// Where the next page starts; none after the last.
-    cursor: Option<String>,
-}
-
-impl Serialize for NamePage {
-    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        NamePageJson::serialize(self, out)
-    }
-}
-
-impl<'de> Deserialize<'de> for NamePage {
-    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        NamePageJson::deserialize(input)
-    }
-}
-
-schema_of!(NamePage => NamePageJson);

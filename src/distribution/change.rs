@@ -34,7 +34,7 @@ pub struct PolicyChange {
     #[cfg_attr(feature = "cli", arg(long, value_name = "LAW", value_parser = laws()))]
     pub(crate) decay: Option<Decay>,
 
-    /// Drop bins that have decayed away
+    /// Remove a bin once its expected count is under 0.001, and the distribution with its last bin
     #[serde(default, deserialize_with = "present")]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = bool))]

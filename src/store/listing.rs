@@ -17,7 +17,8 @@ const SCANS_PER_PAGE: usize = 1_000;
 const SCANS_PER_LOOK: usize = 200;
 
 /// Some names, and how to get the next ones.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct NamePage {
     /// Sorted within the page. A page may be short or empty and still not be the last.

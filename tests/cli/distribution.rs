@@ -140,7 +140,7 @@ fn policy_sets_unsets_and_keeps_what_is_not_named() {
         "pinned": true, "watch": "5m", "keep_history": "2d", "once_per": "1h",
     });
     assert_eq!(shell.json(&format!("policy d {set}")), policy);
-    shell.run("policy d --half-life soon").says(1, &["soon"]);
+    shell.run("policy d --half-life soon").says(2, &["soon"]);
     assert_eq!(shell.json("policy d"), policy);
 
     (

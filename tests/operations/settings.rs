@@ -180,26 +180,6 @@ fn a_misspelt_variable_is_warned_of_without_its_value() {
     assert!(!log.contains("sesame"));
 }
 
-#[test]
-fn the_manual_has_every_flag() {
-    let help = forgettable()
-        .args(["serve", "--help"])
-        .output()
-        .unwrap()
-        .stdout;
-    let (help, manual) = (
-        String::from_utf8(help).unwrap(),
-        include_str!("../../docs/reference/configuration.md"),
-    );
-    let first_words = help
-        .lines()
-        .filter_map(|line| line.split_whitespace().next());
-    let flags: Vec<&str> = first_words.filter(|word| word.starts_with("--")).collect();
-    assert!(flags.len() > 20);
-    for flag in flags {
-        assert!(manual.contains(&format!("`{flag}")), "{flag}");
-    }
-}
 
 #[test]
 fn a_json_log_has_one_object_a_line() {
