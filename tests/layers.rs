@@ -42,7 +42,15 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("axum", &["http", "legacy"]),
     (
         "utoipa",
-        &["http", "api", "service", "store", "watch", "feed", "distribution"],
+        &[
+            "http",
+            "api",
+            "service",
+            "store",
+            "watch",
+            "feed",
+            "distribution",
+        ],
     ),
     // The import reads the old programs' own Redis, which is not our store.
     ("redis", &["store", "legacy"]),

@@ -22,7 +22,7 @@ pub(super) struct PolicyArgs {
     matching: MatchArgs,
     #[command(flatten)]
     change: PolicyChange,
-    /// Keep every bin, at a count of at least 1
+    /// Keep faded bins until they are long dead
     #[arg(long)]
     no_prune: bool,
     /// Keep the distribution when it has no bins; any change does that unless this says false

@@ -28,8 +28,20 @@ pub(crate) struct Luck {
     pub drawn_at: f64,
     /// When it stops being of use; infinite for never.
     pub expires_at: f64,
+    /// The expected count of what `max_bins` had dropped by then.
+    pub dropped: f64,
     /// By a hash of the bin's name, as it was at `drawn_at`.
     pub by_bin: HashMap<u64, f64>,
+}
+
+impl Luck {
+    /// It does not once `max_bins` has dropped more bins, which would otherwise come back with their luck.
+    fn applies_to(&self, header: &Header, now: f64) -> bool {
+        let time = header.state.latest.max(self.drawn_at);
+        let left = (-header.policy.half_life.rate() * (time - self.drawn_at)).exp();
+        let dropped_since = header.counts_at(time)(header.state.dropped) - self.dropped * left;
+        now < self.expires_at && dropped_since <= NEGLIGIBLE * (1.0 + self.dropped)
+    }
 }
 
 /// What a draw must store, so that the next one goes on from it.
@@ -84,7 +96,7 @@ impl StoredDistribution {
             return (reading, counts.map(Box::new).map(DrawUpdate::Counts));
         }
         let none = Luck::default();
-        let luck = if self.now < luck.expires_at {
+        let luck = if luck.applies_to(&header, self.now) {
             luck
         } else {
             &none
@@ -113,6 +125,7 @@ impl StoredDistribution {
         let luck = Luck {
             drawn_at: now,
             expires_at: expiry(&header, now),
+            dropped: at_now(header.state.dropped),
             by_bin: drawing.new,
         };
         let is_of_use = drawing.used_chance && luck.expires_at > now;

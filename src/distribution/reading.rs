@@ -105,8 +105,10 @@ impl Reading {
         dropped: f64,
     ) -> Self {
         let (mut bins, mut faded) = (Vec::with_capacity(counts.size_hint().0), Vec::new());
+        let expected = header.counts_at(as_of);
         for (bin, count, score) in counts {
-            if !header.is_dead(count) {
+            // How a draw fell does not decide whether a bin exists.
+            if !header.is_dead(expected(score)) {
                 bins.push((bin, count, score));
             } else if header.policy.linear.is_some() {
                 faded.push(bin);

@@ -49,7 +49,7 @@ impl PartialDistribution {
             let mut count = count_of(&bin, score);
             let mean = expected(score);
             let tail_has_survivors = room >= 1.0 && mean * self.small_bins as f64 >= 0.5;
-            if rounded && mean < 1.0 && tail_has_survivors && !header.is_dead(mean) {
+            if rounded && mean < 1.0 && tail_has_survivors {
                 count = 1.0;
                 room -= 1.0;
             }
@@ -59,8 +59,9 @@ impl PartialDistribution {
         let mut reading = Reading::whole(header, self.now, largest, dropped);
         let named: HashMap<String, Option<f64>> = (self.named.into_iter())
             .map(|(bin, score)| {
+                let score = score.filter(|score| !header.is_dead(expected(*score)));
                 let count = score.map(|score| count_of(&bin, score));
-                (bin, count.filter(|count| !header.is_dead(*count)))
+                (bin, count)
             })
             .collect();
 
@@ -87,17 +88,12 @@ impl PartialDistribution {
             self.bins
         };
         reading.live_bins = live_bins.max(known_live);
-        // Under `prune`, a bin that rounds to 0 is not there for the floor to raise.
-        let (bins, raised) = if rounded && header.policy.prune {
-            (reading.live_bins, 0.0)
-        } else {
-            (self.bins, self.small_bins as f64 - small_total)
-        };
-        let floored = (total + raised).max(bins as f64);
+        let raised = self.small_bins as f64 - small_total;
+        let floored = (total + raised).max(self.bins as f64);
         reading.unfloored_z = round_if(rounded, total).max(known_total) + dropped;
         reading.floored_z = round_if(rounded, floored).max(known_floored) + dropped;
-        reading.bin_count = bins;
-        reading.is_gone = header.is_gone(bins);
+        reading.bin_count = self.bins;
+        reading.is_gone = header.is_gone(self.bins);
         reading.part = Some(Part {
             top: self.top,
             named,

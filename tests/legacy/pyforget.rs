@@ -1,5 +1,7 @@
 //! pyforget's routes, as recorded from the real program.
 
+use std::time::{SystemTime, UNIX_EPOCH};
+
 use serde_json::json;
 
 use crate::support::{Redis, Server, assert_close, forgettable, wait_until};
@@ -181,4 +183,22 @@ fn it_forgets_two_percent_a_second_down_to_one_and_points_to_old_keys() {
     wait_until("the command is logged", || {
         server.log().contains("import --from pyforget")
     });
+}
+
+#[test]
+fn a_bin_keeps_the_floor_however_long_ago_it_faded() {
+    let redis = Redis::start();
+    let server = pyforget(&redis);
+    // With a lifetime, increments take another way through the scripts.
+    for (name, lifetime) in [("plain", "none"), ("expiring", "1d")] {
+        let path = format!("/v1/distributions/{name}");
+        let policy = json!({"half_life": "30s", "expire_after": lifetime});
+        server.put(&format!("{path}/policy"), policy).ok();
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap();
+        let old = json!({"bin": "news", "at": now.as_secs() - 1_800});
+        server.post(&format!("{path}/increments"), old).ok();
+        server.get(&format!("/incr?key={name}&bin=music"));
+        let news = server.get(&format!("/get?key={name}&bin=news")).ok();
+        assert_eq!(news["data"], json!([{"bin": "news", "probability": 0.5}]));
+    }
 }

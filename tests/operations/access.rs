@@ -276,3 +276,22 @@ fn no_secret_reaches_a_complaint_about_the_settings() {
         assert!(said.contains("line 2"), "{said}");
     }
 }
+
+#[test]
+fn a_token_with_a_match_neither_exports_nor_imports_viewers() {
+    let redis = Redis::start();
+    let tables = "[[token]]\ntoken = 'mine'\ncan = ['write']\nmatch = 'c*'\n\
+                  [[token]]\ntoken = 'all'\ncan = ['write']\n";
+    let server = with_tokens(&redis, tables);
+    let (scoped, admin) = (bearer(&server, "mine"), bearer(&server, "all"));
+    scoped.put("/v1/catalogs/c", r#"{"id":"v"}"#).ok();
+    scoped
+        .post("/v1/catalogs/c/feedback", r#"{"viewer":"bob","item":"v"}"#)
+        .ok();
+    let (own, whole) = (scoped.get("/v1/export").text, admin.get("/v1/export").text);
+    assert!(own.contains("popular") && !own.contains("bob") && whole.contains("bob"));
+    scoped
+        .post("/v1/import", whole)
+        .refused(403, "forbidden", "viewers");
+    scoped.post("/v1/import", own).ok();
+}

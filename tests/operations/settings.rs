@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::common::*;
-use crate::support::{Http, Redis, Server, forgettable, wait_until};
+use crate::support::{Http, Redis, Server, wait_until};
 
 fn policy_of_new(http: &Http, name: &str) -> Value {
     http.post(&format!("/v1/distributions/{name}/increments"), ONE)
@@ -179,7 +179,6 @@ fn a_misspelt_variable_is_warned_of_without_its_value() {
     );
     assert!(!log.contains("sesame"));
 }
-
 
 #[test]
 fn a_json_log_has_one_object_a_line() {

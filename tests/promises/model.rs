@@ -164,12 +164,8 @@ async fn the_service_agrees_with_the_model() {
                         read.bins.iter().all(|bin| bin.p == bin.count / read.z),
                         "{place}"
                     );
-                    // Scores become 0 only in a rescale after hundreds of half-lives.
-                    assert!(!read.forgotten || model.total() < 1e-40, "{place}");
-                    for bin in (0..6)
-                        .map(|bin| format!("b{bin}"))
-                        .filter(|_| !read.forgotten)
-                    {
+                    assert!(!read.forgotten, "{place}");
+                    for bin in (0..6).map(|bin| format!("b{bin}")) {
                         let (ours, due) = (read.count(&bin), model.shown(&bin));
                         let at_edge =
                             model.prune && ours.max(due) <= 1.001 * DEAD_BELOW + model.slack;

@@ -72,6 +72,39 @@ async fn exact_shares_outlast_a_read_that_forgot_everything() {
             assert_eq!((drawn.z, drawn.bin_count, drawn.forgotten), (2.0, 2, true));
         }
     }
+    // Each of these rescales the scores.
+    for next in ["2h", "1h"] {
+        world.increment("d", "US", 0.0).await.unwrap();
+        world.clock.advance(520.0 * WEEK);
+        world.set_policy("d", half_life(next)).await.unwrap();
+        assert_close(expected(&world, "d").await.bins[0].p, 0.9, 1e-12);
+    }
+}
+
+#[tokio::test]
+async fn a_pruned_distribution_exists_until_its_expected_counts_are_dead() {
+    let world = World::new(half_life("1h").prune(true)).await;
+    world.fill("d", 2, |_| 1.0).await;
+    world.clock.advance(9.5 * HOUR);
+    let drawn = read(&world, "d").await;
+    assert_eq!((drawn.bin_count, drawn.forgotten), (2, true));
+    world.clock.advance(HOUR);
+    assert!(world.read("d", &ReadOptions::new()).await.is_err());
+}
+
+#[tokio::test]
+async fn a_bin_that_max_bins_dropped_comes_back_without_its_luck() {
+    let world = World::new(half_life("1h").max_bins(3)).await;
+    for name in (0..30).map(|number| number.to_string()) {
+        world.increment(&name, "x", 1.0).await.unwrap();
+        world.increment(&name, "a", 100.0).await.unwrap();
+        world.clock.advance(HOUR);
+        read(&world, &name).await;
+        for (bin, by) in [("b", 9.0), ("c", 9.0), ("x", 1.0)] {
+            world.increment(&name, bin, by).await.unwrap();
+        }
+        assert_eq!(read(&world, &name).await.count("x"), 1.0);
+    }
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use crate::api::Imported;
 use crate::api::export::{self, Reader};
 use crate::http::auth::check_name;
 use crate::http::request::Request;
-use crate::http::response::{HandlerResult, content, json};
+use crate::http::response::{HandlerResult, HttpError, content, json};
 use crate::limits;
 use crate::service::ExportEntry;
 use crate::support::sync::compute;
@@ -76,6 +76,10 @@ pub(in crate::http) async fn import(mut request: Request) -> HandlerResult {
     let (records, bytes) = parsing.await?;
     for record in &records {
         check_name(request.scope(), record.name())?;
+        if record.is_of_a_viewer() && request.scope().globs().is_some() {
+            let message = "the export has viewers' records, which need a token that has no `match`";
+            return Err(HttpError::forbidden(message));
+        }
     }
     let imported = Imported::count(&records);
     request.service().import(records, bytes).await?;

@@ -22,6 +22,7 @@ pub struct Batch {
     /// An estimate of the memory that it takes until it is counted, with the store's copies of it.
     pub(crate) heap_bytes: usize,
     idempotency_id: Option<u128>,
+    keeps_dead_bins: bool,
 }
 
 /// What became of some events. JSON leaves out the counters that are 0, but for `accepted`.
@@ -169,6 +170,7 @@ impl Service {
             events: 0,
             heap_bytes: 0,
             idempotency_id: None,
+            keeps_dead_bins: false,
         }
     }
 
@@ -182,7 +184,8 @@ impl Service {
     }
 
     /// Counts with fewer checks than [`Service::increment`]: a bin may have an empty name, and `by`
-    /// may be negative. A new distribution gets the policy `if_new`. The legacy routes need this.
+    /// may be negative. A new distribution gets the policy `if_new`, and long-dead bins stay. The
+    /// legacy routes need this.
     pub(crate) async fn increment_as(
         &self,
         if_new: Policy,
@@ -192,6 +195,7 @@ impl Service {
     ) -> Result<()> {
         limits::check_name("distribution", name)?;
         let mut batch = self.batch();
+        batch.keeps_dead_bins = true;
         for bin in bins {
             if !bin.is_empty() {
                 limits::check_bin(bin)?;
@@ -205,6 +209,7 @@ impl Service {
         let request = batch.distributions.into_iter().map(|(name, bins)| Events {
             policy: if_new(&name),
             bins: bins.into_iter().collect(),
+            keeps_dead_bins: batch.keeps_dead_bins,
             name,
         });
         let (store, request) = (&self.0.store, request.collect());

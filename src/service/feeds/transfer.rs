@@ -72,6 +72,7 @@ impl Service {
     pub(in crate::service) async fn export_learned<Sending: Future<Output = Result<()>>>(
         &self,
         catalogs: BTreeSet<String>,
+        with_viewers: bool,
         send: impl Fn(ExportEntry) -> Sending,
     ) -> Result<usize> {
         let records = AtomicUsize::new(0);
@@ -92,7 +93,7 @@ impl Service {
                 with_feedback.extend(state.has_feedback.then_some((name, state.generation)));
             }
         }
-        let mut next = (!with_feedback.is_empty()).then(ListOptions::new);
+        let mut next = (with_viewers && !with_feedback.is_empty()).then(ListOptions::new);
         while let Some(options) = next {
             let page = self.list_kind(Kind::Profile, &options).await?;
             next = page.cursor.map(|cursor| options.cursor(cursor));

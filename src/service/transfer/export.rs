@@ -107,7 +107,9 @@ impl Service {
                 }
             }
         }
-        records += self.export_learned(catalogs, send).await?;
+        // Viewers belong to the whole server, so a scope covers none of them.
+        let with_viewers = wanted.scope.globs().is_none();
+        records += self.export_learned(catalogs, with_viewers, send).await?;
         self.0.store.check_unmoved(&placement).await?;
         Ok(records)
     }

@@ -38,6 +38,16 @@ impl Record {
         }
     }
 
+    pub(crate) fn is_of_a_viewer(&self) -> bool {
+        matches!(
+            self,
+            Self::Learned {
+                part: LearnedPart::Viewer(..),
+                ..
+            }
+        )
+    }
+
     fn is_watched(&self) -> bool {
         matches!(self, Self::Distribution { counts, .. } if counts.header.policy.watch.is_some())
     }

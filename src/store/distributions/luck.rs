@@ -2,8 +2,8 @@
 //!
 //! It has a key of its own, because a member of over 64 bytes would end the compact encoding of the
 //! distribution's set, and because it expires once it has faded. The key is a hash with one field,
-//! whose value is a version byte, two floats for the time of the draw and of its expiry, and for each
-//! bin eight bytes of a hash of its name and a float. A write that replaces counts or their law
+//! whose value is a version byte, three floats for the time of the draw, its expiry and what had been
+//! dropped, and for each bin eight bytes of a hash of its name and a float. A write that replaces counts or their law
 //! removes the key, so the next draw starts from the expected counts.
 
 use crate::distribution::Luck;
@@ -12,10 +12,11 @@ pub(super) const FIELD: &str = "l";
 const VERSION: u8 = 1;
 
 pub(super) fn encode(luck: &Luck) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(17 + 16 * luck.by_bin.len());
+    let mut bytes = Vec::with_capacity(25 + 16 * luck.by_bin.len());
     bytes.push(VERSION);
     bytes.extend(luck.drawn_at.to_le_bytes());
     bytes.extend(luck.expires_at.to_le_bytes());
+    bytes.extend(luck.dropped.to_le_bytes());
     for (key, amount) in &luck.by_bin {
         bytes.extend(key.to_le_bytes());
         bytes.extend(amount.to_le_bytes());
@@ -28,13 +29,14 @@ pub(super) fn decode(bytes: &[u8]) -> Luck {
     let Some((&VERSION, rest)) = bytes.split_first() else {
         return Luck::default();
     };
-    let ([drawn_at, expires_at, entries @ ..], []) = rest.as_chunks() else {
+    let ([drawn_at, expires_at, dropped, entries @ ..], []) = rest.as_chunks() else {
         return Luck::default();
     };
     let entries = entries.as_chunks().0.iter();
     let luck = Luck {
         drawn_at: f64::from_le_bytes(*drawn_at),
         expires_at: f64::from_le_bytes(*expires_at),
+        dropped: f64::from_le_bytes(*dropped),
         by_bin: entries
             .map(|[key, amount]| (u64::from_le_bytes(*key), f64::from_le_bytes(*amount)))
             .collect(),
@@ -56,11 +58,12 @@ mod tests {
         let luck = Luck {
             drawn_at: 1e9,
             expires_at: f64::INFINITY,
+            dropped: 2.5,
             by_bin: [(0, -0.25), (u64::MAX, 3.5)].into_iter().collect(),
         };
         let bytes = encode(&luck);
         assert_eq!(decode(&bytes), luck);
-        let not_a_number = [&bytes[..41], &f64::NAN.to_le_bytes()].concat();
+        let not_a_number = [&bytes[..49], &f64::NAN.to_le_bytes()].concat();
         let later_version = [&[2], &bytes[1..]].concat();
         for damaged in [
             &[],

@@ -6,6 +6,7 @@ local START_RESCALE, MUST_RESCALE = 1e240, 1e260
 -- LARGEST_WHOLE takes half the bytes of any other. Such a set is rescaled to stay below that, unless
 -- it has faded away, or was rescaled fewer than six half-lives ago.
 local COMPACT_BINS, LARGEST_WHOLE, LEAST_GAIN = 126, 2 ^ 62, 64
+local LEAST_FACTOR, LEAST_SUM = 1e-290, 1e-200
 -- An event older than this many mean lifetimes has too little weight left to affect a rate.
 local LIFETIMES_THAT_MATTER = 7
 local score_of = laws.E.score_of
@@ -28,9 +29,10 @@ end
 local function rescale(set, time, rate)
   local scale = scale_for(set.policy)
   local factor = scale / set.scale * exp(-rate * (time - set.origin))
-  if factor < 1e-305 then factor = 0 end
+  -- After a very long silence the scores would become too small for a float, and lose their shares.
+  if set.z > 0 then factor = max(factor, LEAST_FACTOR, LEAST_SUM / set.z) end
   set.z, set.origin, set.scale, rescales = set.z * factor, time, scale, rescales + 1
-  if set.dropped then set.dropped = factor > 0 and set.dropped * factor or nil end
+  if set.dropped then set.dropped = set.dropped * factor end
   begin_rewrite(set, factor)
 end
 

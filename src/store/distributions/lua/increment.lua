@@ -3,7 +3,7 @@
 -- if it has an idempotency key, the record of that; then any that journal.lua takes.
 -- Gives the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of
 -- each part that was not counted, or that was and left work unfinished.
-local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT = 1, 2, 4, 8
+local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT, KEEPS_DEAD = 1, 2, 4, 8, 16
 local RECORD_LIFE_MS = '600000'
 local now, reused_set, reused_baseline = call_time, {}, {}
 
@@ -20,7 +20,7 @@ end
 local function add(set, part, fast_rate)
   local policy = set.policy
   local new_bins, may_have_dead = policy.law.add(set, part, now, fast_rate)
-  if may_have_dead or policy.prune and new_bins > 0 then check_dead(set) end
+  if may_have_dead and not part.keeps_dead or policy.prune and new_bins > 0 then check_dead(set) end
   if new_bins > 0 then check_size(set) end
   local work = set.work
   if work then
@@ -118,7 +118,7 @@ end
 for _, counted in ipairs(to_trim) do
   local set = load(counted.key, now)
   budget = budget + counted.new_bins
-  check_dead(set)
+  if counted.has_dead then check_dead(set) end
   check_size(set)
   advance(set)
   save(set)
@@ -137,7 +137,7 @@ for _, places in ipairs(left_over) do
   if flags ~= known_flags then
     part.check_only, part.keyed = band(flags, CHECK_ONLY) ~= 0, band(flags, KEYED) ~= 0
     part.untimed, part.decrements = band(flags, HAS_UNTIMED) ~= 0, band(flags, HAS_DECREMENT) ~= 0
-    known_flags = flags
+    part.keeps_dead, known_flags = band(flags, KEEPS_DEAD) ~= 0, flags
   end
   if part.keyed then part.digest, part.index, part.bins_at = unpack_from('<c16I4', packed, part.bins_at) end
   report(places[1], count_part(part, KEYS[first_key], KEYS[first_key + 1], part.keyed and KEYS[first_key + 2]))

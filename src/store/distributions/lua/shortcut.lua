@@ -7,7 +7,7 @@ local call_time = clock()
 -- and the parts that were counted here and left their sets with dead bins or past max_bins.
 local left_over, to_trim = {}, {}
 do
-  local CHECK_ONLY, KEYED, HAS_UNTIMED, STATE, UNIT = 1, 2, 4, '<c2ddddddd', 2 ^ 44
+  local CHECK_ONLY, KEYED, HAS_UNTIMED, KEEPS_DEAD, STATE, UNIT = 1, 2, 4, 16, '<c2ddddddd', 2 ^ 44
   local try_call, byte, pack, unpack_from = redis.pcall, string.byte, struct.pack, struct.unpack
   local exp, log, floor = math.exp, math.log, math.floor
   local keys, arguments, now, simple_policies = KEYS, ARGV, call_time, {}
@@ -61,7 +61,7 @@ do
     local first_key, watch_key, queue_key, actors_key = next_key
     next_key = next_key + (flags % (2 * KEYED) >= KEYED and 3 or 2)
     if watch then watch_key, queue_key, actors_key, next_key = watch.keys_of(i, next_key) end
-    if flags == HAS_UNTIMED or flags == CHECK_ONLY then
+    if flags == HAS_UNTIMED or flags == CHECK_ONLY or flags == HAS_UNTIMED + KEEPS_DEAD then
       local head = try_call('ZRANGE', key, '0', '1')
       local stored, policy = head[2], nil
       if stored and #stored == 58 then policy = simple_policies[head[1]] or simple_policy(head[1]) end
@@ -76,9 +76,9 @@ do
         if new_bins and watch_head then
           watch.append(i, watch_key, queue_key, watch_head, policy[4], now, packed:sub(policy_bytes + 11), total)
         end
-        local has_dead = dead_line and (policy[5] or call('ZCOUNT', key, '0', dead_line) > 0)
+        local has_dead = dead_line and flags < KEEPS_DEAD and (policy[5] or call('ZCOUNT', key, '0', dead_line) > 0)
         if has_dead or new_bins and new_bins > 0 and call('ZCARD', key) - 2 > policy[3] then
-          to_trim[#to_trim + 1] = { argument = i, key = key, new_bins = new_bins }
+          to_trim[#to_trim + 1] = { argument = i, key = key, new_bins = new_bins, has_dead = has_dead }
         end
       end
     end

@@ -77,6 +77,8 @@ pub(crate) struct Events {
     /// The policy, should the distribution be new.
     pub policy: Policy,
     pub bins: Vec<(String, Delta)>,
+    /// Whether long-dead bins stay, as the floor of the drop-in services needs.
+    pub keeps_dead_bins: bool,
 }
 
 /// What all the parts of one distribution in one request share.
@@ -88,6 +90,7 @@ pub(super) struct Target {
     /// The earliest time among the events of actors, if there are any. It is infinite for now.
     oldest_of_actors: Option<f64>,
     decrements: bool,
+    keeps_dead_bins: bool,
     pub idempotency: Option<IdempotencyRecord>,
 }
 
@@ -133,6 +136,7 @@ impl Events {
             newest,
             oldest_of_actors,
             decrements,
+            keeps_dead_bins: self.keeps_dead_bins,
             idempotency: idempotency_id.map(|id| IdempotencyRecord {
                 id,
                 digest: digest(&groups),
@@ -251,5 +255,6 @@ impl Part {
 
     pub(super) fn creates_like(&self, other: &Self) -> bool {
         self.target.policy == other.target.policy
+            && self.target.keeps_dead_bins == other.target.keeps_dead_bins
     }
 }

@@ -11,6 +11,7 @@ const CHECK_ONLY: u8 = 1;
 const KEYED: u8 = 2;
 const HAS_UNTIMED: u8 = 4;
 const HAS_DECREMENT: u8 = 8;
+const KEEPS_DEAD: u8 = 16;
 /// No script tests these two. They make the flags differ from those that `shortcut.lua` takes.
 const HAS_TIMED: u8 = 32;
 const HAS_ACTORS: u8 = 64;
@@ -29,6 +30,7 @@ impl Part {
                 self.bins.iter().any(|b| b.1.untimed_events > 0),
             ),
             (HAS_DECREMENT, target.decrements),
+            (KEEPS_DEAD, target.keeps_dead_bins),
             (HAS_TIMED, target.newest > 0.0),
             (HAS_ACTORS, self.has_actors()),
         ];
