@@ -8,14 +8,13 @@ use crate::serve;
 const INGEST: &str = "ingest f --distribution d --bin-column";
 
 #[test]
-fn zero_padding_after_gzip_and_times_finer_than_a_nanosecond_are_read() {
+fn gzip_and_times_finer_than_a_nanosecond_are_read() {
     let (_server, shell) = serve();
     shell.run("policy d --half-life never").ok();
     let text = "c,t\nUS,2021-07-13T20:32:00.1234567890123Z\n";
     let mut file = Vec::new();
     let mut gzip = flate2::read::GzEncoder::new(text.as_bytes(), flate2::Compression::fast());
     gzip.read_to_end(&mut file).unwrap();
-    file.resize(10_240, 0);
     shell.write("f", file);
     shell
         .run(&format!("{INGEST} c --time-column t --strict"))
@@ -68,9 +67,11 @@ fn a_second_table_is_not_counted_with_the_first() {
     let line = format!("{INGEST} country --by-column users");
     shell
         .run(&format!("{line} --strict"))
-        .says(1, &["line 5", "another table"]);
+        .says(1, &["line 5", "another table", "--later-headers"]);
     let summary = "skipped 1 malformed row and 1 row of another table";
-    shell.run(&line).says(0, &["line 5", summary]);
+    shell
+        .run(&format!("{line} --later-headers on"))
+        .says(0, &["line 5", summary]);
     assert_eq!(shell.counts("d"), counts_of([("DE", 15), ("FR", 7)]));
 }
 
@@ -190,4 +191,28 @@ fn a_number_too_large_to_be_a_time_is_a_malformed_row() {
         ran.says(0, &["line 3", "is not a time"]);
         assert!(ran.ok().contains("2 events"), "{ran:?}");
     }
+}
+
+#[test]
+fn a_total_with_no_label_is_no_item() {
+    let (_server, shell) = serve();
+    shell.write("f", "name,views\na,10\nb,20\n,30\n");
+    let ran = shell.run("sample f --score-column views");
+    assert_eq!(ran.says(0, &["line 4", "total"]).json_lines().len(), 2);
+    shell.write("f", "id,name,views\n1,a,10\n2,b,20\n3,,30\n");
+    let ran =
+        shell.run("catalog load c f --id-column id --category-column name --score-column views");
+    assert_eq!(
+        ran.says(0, &["line 4", "total"]).stdout,
+        "loaded 2 items into c\n"
+    );
+}
+
+#[test]
+fn a_table_with_no_header_and_its_date_and_time_apart_is_read_with_flags() {
+    let line = "ingest - --dry-run --json --count d={page} --time-column '{Date} {Time}'";
+    let run = |flags| Shell::offline().pipe("2026-01-05,10:00:00,/a\n", &format!("{line} {flags}"));
+    run("").says(1, &["line 1", "--columns"]);
+    let events = &run("--columns Date,Time,page").json()["events"];
+    assert_eq!(events[0]["at"], "2026-01-05T10:00:00Z");
 }

@@ -20,7 +20,7 @@ const DAY_SECONDS: f64 = 86_400.0;
 pub(super) struct IngestArgs {
     #[command(flatten)]
     counts: CountArgs,
-    /// The column that holds when. Files are sent in that order, and a pipe as it comes [default: now]
+    /// The column that holds when, or a template such as '{Date} {Time}'. Files are sent in that order, and a pipe as it comes [default: now]
     #[arg(long, value_name = "COLUMN")]
     time_column: Option<String>,
     #[command(flatten)]

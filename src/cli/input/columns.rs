@@ -1,10 +1,13 @@
 //! The columns that a command asks for, and where a source keeps them.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::Record;
 use super::error::ReadError;
+use super::row::{CellType, Row};
+use super::template::Template;
 use crate::error::quoted;
 
 /// An index into [`Columns`].
@@ -12,11 +15,13 @@ use crate::error::quoted;
 pub(crate) struct Column(pub(super) usize);
 
 /// The wanted columns: those that a command's flags name.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Columns {
     pub(super) names: Vec<String>,
     pub(super) number: Option<Column>,
     pub(super) time: Option<Column>,
+    /// What makes the time of several columns, of which `time` is then the first.
+    time_template: Option<Template>,
     pub(super) keeps_others: bool,
     /// Those with a `default:` filter, which a JSON or W3C file may lack altogether.
     pub(super) with_default: Vec<Column>,
@@ -36,11 +41,35 @@ impl Columns {
         self.number = Some(self.text(name));
     }
 
-    /// Asks for the column that gives each record its time.
+    /// Asks for the column that gives each record its time, or for a template such as `{Date} {Time}`.
     pub(crate) fn time(&mut self, name: &str) -> Column {
-        let column = self.text(name);
-        self.time = Some(column);
-        column
+        let first = Column(self.names.len());
+        self.time_template = Template::parse("--time-column", name, self)
+            .ok()
+            .filter(|_| self.names.len() > first.0);
+        if self.time_template.is_none() {
+            self.text(name);
+        }
+        self.time = Some(first);
+        first
+    }
+
+    /// The text of a row's time, unless it is missing, null or empty.
+    pub(super) fn time_cell<'a>(&'a self, row: &'a Row) -> Option<(Cow<'a, str>, CellType)> {
+        match &self.time_template {
+            Some(template) => Some((template.fill(row).ok()?, CellType::Text)),
+            None => row
+                .cell(self.time?)
+                .map(|(text, cell_type)| (text.into(), cell_type)),
+        }
+    }
+
+    /// The time's column or template, as it was typed.
+    pub(super) fn time_name(&self) -> &str {
+        let column = self.time.map_or("", |column| self.name(column));
+        self.time_template
+            .as_ref()
+            .map_or(column, Template::spelling)
     }
 
     /// Says that the other columns are output or stored too, so that their text must be readable.

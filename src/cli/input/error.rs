@@ -5,6 +5,8 @@ use std::io;
 use super::filter::Filter;
 use crate::error::quoted;
 
+pub(super) const NOT_UTF8: &str = "this is not UTF-8; give the file's --encoding, such as windows-1252 or shift_jis, or --encoding utf-8 to skip such rows";
+
 /// A [`ReadError`] with the source and line at which it came.
 #[derive(Debug, thiserror::Error)]
 #[error("{place}: {cause}")]
@@ -15,7 +17,10 @@ pub(crate) struct InputError {
 
 impl InputError {
     pub(crate) fn is_unknown_column(&self) -> bool {
-        matches!(self.cause, ReadError::UnknownColumn(..))
+        matches!(
+            self.cause,
+            ReadError::UnknownColumn(..) | ReadError::NoWantedColumn(..)
+        )
     }
 }
 
@@ -34,9 +39,12 @@ pub(super) enum ReadError {
     Unreadable(String),
     #[error("there is no column {}; the columns are {}{}", quoted(.0), listed(.1), advice_on(.0))]
     UnknownColumn(String, Vec<String>),
-    /// The input can be read in two ways from this line on. The message says how to choose one.
+    /// No line of a table names any wanted column. Holds the first unknown one, and advice.
+    #[error("{0}; {1}")]
+    NoWantedColumn(Box<ReadError>, &'static str),
+    /// The input cannot be read from this line on, or can in two ways. The message says what to do.
     #[error("{1}")]
-    Ambiguous(u64, String),
+    AtLine(u64, String),
     /// The caller refused an entry, and has its own error to report.
     #[error("cancelled")]
     Cancelled,

@@ -4,13 +4,11 @@
 //! (`values`). A row that cannot be read is reported and left out. Whatever could be read in two
 //! ways stops the run, with a message that names the flag that decides it.
 
-mod buffer;
 mod columns;
 mod condition;
 mod error;
 mod filter;
 mod formats;
-mod gzip;
 mod options;
 mod row;
 mod template;
@@ -169,7 +167,7 @@ impl Input {
             Some(order) => readings.0[order as usize].ok_or(values::OTHER_ORDER),
             None => Ok(readings.unique().ok_or_else(|| {
                 let problem = fault(values::AMBIGUOUS_DATE);
-                self.error(place.source, ReadError::Ambiguous(place.line, problem))
+                self.error(place.source, ReadError::AtLine(place.line, problem))
             })?),
         };
         Ok(time.map(Some).map_err(fault))
@@ -278,13 +276,15 @@ impl Input {
     }
 
     fn read_stream(&self, stream: Stream, mut sink: RowSink) -> Result<(), ReadError> {
-        formats::detect(stream, self)?.read(&mut sink)?;
+        if let Some(format) = formats::detect(stream, self)? {
+            format.read(&mut sink)?;
+        }
         sink.finish()
     }
 
     fn error(&self, source: usize, cause: ReadError) -> InputError {
         let place = match cause {
-            ReadError::Ambiguous(line, _) => self.describe(Place { source, line }),
+            ReadError::AtLine(line, _) => self.describe(Place { source, line }),
             _ => self.sources[source].name(),
         };
         InputError { place, cause }

@@ -24,10 +24,21 @@ pub(crate) struct ReadOptions {
     /// Whether a backslash escapes what follows, and \N is null, as MySQL and PostgreSQL write
     #[arg(long, value_name = "USE")]
     pub(super) escapes: Option<Switch>,
-    /// Whether a row further down that looks like a header is one (on) or is data (off)
+    /// The names of the columns, in their order, for a table that has no header
+    #[arg(
+        long,
+        value_name = "A,B,C",
+        value_delimiter = ',',
+        conflicts_with = "format"
+    )]
+    pub(super) columns: Vec<String>,
+    /// Pass over this many lines at the start of each file
+    #[arg(long, value_name = "N", default_value_t, hide_default_value = true)]
+    pub(super) skip_lines: u64,
+    /// What a row further down is that looks like a header
     #[arg(long, value_name = "USE")]
-    pub(super) later_headers: Option<Switch>,
-    /// The encoding of files without a byte-order mark, such as shift_jis or windows-1251
+    pub(super) later_headers: Option<LaterHeaders>,
+    /// The encoding of files without a byte-order mark, such as windows-1252 [default: utf-8]
     #[arg(long, value_name = "NAME", value_parser = parse_encoding)]
     pub(super) encoding: Option<&'static Encoding>,
     /// The decimal mark: is 1,234 over a thousand (point) or just over one (comma)?
@@ -55,6 +66,16 @@ pub(super) enum LogFormat {
 pub(super) enum Switch {
     On,
     Off,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum LaterHeaders {
+    /// A header. Its rows are read if it has the wanted columns
+    On,
+    /// Data
+    Off,
+    /// The end of what is read from the file
+    End,
 }
 
 #[derive(clap::Args, Clone, Default)]
@@ -89,7 +110,7 @@ fn parse_zone(name: &str) -> Result<TimeZone, String> {
         Ok(TimeZone::UTC)
     } else if name == "local" {
         TimeZone::try_system().map_err(|error| error.to_string())
-    } else if let Some((offset, "")) = parse_offset(name) {
+    } else if let Some(offset) = parse_offset(name) {
         Ok(TimeZone::fixed(offset))
     } else {
         TimeZone::get(name).map_err(|_| {

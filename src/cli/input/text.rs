@@ -1,17 +1,20 @@
-//! Turns a source's bytes into text: gzip, then the character encoding.
+//! Turns a source's bytes into numbered lines of text.
 
-use std::io::{self, Cursor, Read};
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 
-use super::buffer::Buffer;
+use super::ROW_BYTES;
 use super::error::ReadError;
-use super::gzip::Gunzip;
-use super::row::Row;
-use super::values::RowSink;
+use super::options::{ReadOptions, Switch};
 
 pub(super) type Stream = Box<dyn Read>;
+
+const READ_BYTES: usize = 64 * 1_024;
+const GZIP: &[u8] = b"\x1f\x8b";
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 /// The first bytes of files that are given by mistake, and what to say of each.
 #[rustfmt::skip]
@@ -27,144 +30,166 @@ const NOT_TEXT: [(&[u8], &str); 9] = [
     (b"\0\0\xfe\xff", "UTF-32; save it as UTF-8"),
 ];
 
-/// Opens a stream as text. Any encoding that is known from the start is converted to UTF-8.
-pub(super) fn open(
-    mut stream: Stream,
-    stated: Option<&'static Encoding>,
-) -> Result<(Buffer, RowDecoder), ReadError> {
-    let mut head = read_head(&mut stream)?;
-    if head.starts_with(b"\x1f\x8b") {
-        stream = Box::new(Gunzip::new(Box::new(Cursor::new(head).chain(stream))));
-        head = read_head(&mut stream)?;
-    }
-    if let Some((_, what)) = NOT_TEXT.iter().find(|(magic, _)| head.starts_with(magic)) {
-        return Err(ReadError::Unreadable(format!("this is {what}")));
-    }
-    let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
-    let encoding = marked.or(stated).or_else(|| utf16_without_bom(&head));
-    let text = DecodeReaderBytesBuilder::new()
-        // UTF-8 passes through unchanged, so that a row with bad bytes can be reported.
-        .encoding(encoding.filter(|encoding| *encoding != UTF_8))
-        .bom_sniffing(false)
-        .strip_bom(true)
-        .build(Cursor::new(head).chain(stream));
-    let decoder = encoding.map_or(RowDecoder::Undecided, RowDecoder::Known);
-    Ok((Buffer::new(Box::new(text)), decoder))
+pub(super) struct Line {
+    pub number: u64,
+    pub bytes: Vec<u8>,
+    /// The line end. It is empty if the input ends here, or if the line is too long to hold.
+    pub end: &'static str,
 }
 
-/// Reads the first 16 bytes, or just one line of plain text, since a pipe may be slow to send more.
-fn read_head(stream: &mut Stream) -> io::Result<Vec<u8>> {
-    let mut head = Vec::new();
-    while head.len() < 16 && stream.take(1).read_to_end(&mut head)? > 0 {
-        if head.ends_with(b"\n") && head.is_ascii() && !head.contains(&0) {
-            break;
+impl Line {
+    /// The text, with U+FFFD for bytes that are not UTF-8.
+    pub(super) fn text(&self) -> Cow<'_, str> {
+        str::from_utf8(&self.bytes).map_or_else(|_| String::from_utf8_lossy(&self.bytes), Cow::from)
+    }
+
+    pub(super) fn is_too_long(&self) -> bool {
+        self.bytes.len() > ROW_BYTES
+    }
+
+    pub(super) fn is_unterminated(&self) -> bool {
+        self.end.is_empty() && !self.is_too_long()
+    }
+
+    /// Whether it is only white space, or the Ctrl-Z with which DOS tools end a file.
+    fn is_blank(&self) -> bool {
+        matches!(self.bytes.trim_ascii(), [] | [0x1A])
+    }
+}
+
+pub(super) struct Lines {
+    reader: BufReader<Stream>,
+    /// Lines that were read ahead and put back, with the next one last.
+    ahead: Vec<Line>,
+    /// The number of the next line to be read.
+    number: u64,
+    has_seen_lf: bool,
+    /// Whether the reader stands within a line that was too long.
+    in_long_line: bool,
+    /// MySQL does not escape a CR, so in its exports one alone is text.
+    cr_is_text: bool,
+}
+
+impl Lines {
+    pub(super) fn open(stream: Stream, options: &ReadOptions) -> Result<Self, ReadError> {
+        let mut raw = BufReader::with_capacity(READ_BYTES, stream);
+        let head = raw.fill_buf()?;
+        if let Some((_, what)) = NOT_TEXT.iter().find(|(magic, _)| head.starts_with(magic)) {
+            return Err(ReadError::Unreadable(format!("this is {what}")));
         }
+        // A pipe may have sent only one byte so far.
+        let bytes: Stream = if head.starts_with(&GZIP[..1]) {
+            Box::new(Gunzip(MultiGzDecoder::new(raw)))
+        } else {
+            Box::new(raw)
+        };
+        let text = DecodeReaderBytesBuilder::new()
+            .encoding(options.encoding)
+            .bom_override(true)
+            .strip_bom(true)
+            .utf8_passthru(true)
+            .build(bytes);
+        Ok(Self {
+            reader: BufReader::with_capacity(READ_BYTES, Box::new(text)),
+            ahead: Vec::new(),
+            number: 1,
+            has_seen_lf: false,
+            in_long_line: false,
+            cr_is_text: options.escapes == Some(Switch::On),
+        })
     }
-    Ok(head)
-}
 
-/// A header is mostly ASCII, so in UTF-16 it has zeros at only the odd or only the even offsets.
-fn utf16_without_bom(head: &[u8]) -> Option<&'static Encoding> {
-    let zeros = |at| {
-        head.chunks(2)
-            .filter(|unit| unit.get(at) == Some(&0))
-            .count()
-    };
-    match (zeros(0), zeros(1)) {
-        (0, 2..) => Some(UTF_16LE),
-        (2.., 0) => Some(UTF_16BE),
-        _ => None,
-    }
-}
-
-/// Reads rows as UTF-8, or as Windows-1252 in a file that turns out not to be UTF-8.
-///
-/// The choice cannot be made when the stream is opened, since a file may be ASCII for a long way.
-pub(super) enum RowDecoder {
-    Undecided,
-    Windows1252,
-    /// The file's own encoding, from which the stream has already been converted to UTF-8.
-    Known(&'static Encoding),
-}
-
-impl RowDecoder {
-    /// Has `parse` make a row of the buffer's next `length` bytes, in the encoding that fits them.
-    pub(super) fn decode(
-        &mut self,
-        buffer: &Buffer,
-        length: usize,
-        sink: &mut RowSink,
-        mut parse: impl FnMut(&'static Encoding) -> Result<Row, String>,
-    ) -> Result<Result<Row, String>, ReadError> {
-        let text = str::from_utf8(&buffer.unread()[..length]);
-        let keeps_others = sink.input.columns.keeps_others;
-        // Bad bytes do no harm in a column that the command does not use.
-        let mut parse_wanted = || parse(UTF_8).ok().filter(|row| !row.is_garbled());
-        if text.is_err()
-            && !keeps_others
-            && !matches!(self, Self::Windows1252)
-            && let Some(row) = parse_wanted()
-        {
-            return Ok(Ok(row));
-        }
-        match (text, &*self) {
-            // `encoding_rs_io` writes U+FFFD for bad bytes. UTF-16 can also hold that character as
-            // text, so there it is let through even in the other columns that are kept.
-            (Ok(text), &Self::Known(encoding))
-                if encoding != UTF_8 && text.contains('\u{fffd}') =>
-            {
-                let is_cut_short = buffer.is_last(length) && text.ends_with('\u{fffd}');
-                let is_utf16 = encoding == UTF_16LE || encoding == UTF_16BE;
-                let row = ((is_utf16 || !keeps_others) && !is_cut_short).then(parse_wanted);
-                return Ok(row.flatten().ok_or_else(|| not_valid(encoding)));
+    pub(super) fn next_nonblank(&mut self) -> Result<Option<Line>, ReadError> {
+        loop {
+            match self.next()? {
+                Some(line) if line.is_blank() => {}
+                line => return Ok(line),
             }
-            (Ok(text), Self::Undecided) if !text.is_ascii() => *self = Self::Known(UTF_8),
-            (Ok(_), _) => {}
-            (Err(error), Self::Undecided)
-                if error.error_len().is_none() && buffer.is_last(length) =>
-            {
-                let problem = "the file ends within a character; if it is whole, give --encoding";
-                return Ok(Err(problem.to_owned()));
-            }
-            (Err(_), Self::Undecided) => {
-                *self = Self::after_invalid_utf8(buffer, length, sink)?;
-                return self.decode(buffer, length, sink, parse);
-            }
-            (Err(_), Self::Windows1252) => return Ok(parse(WINDOWS_1252)),
-            (Err(_), Self::Known(encoding)) => return Ok(Err(not_valid(encoding))),
         }
-        Ok(parse(UTF_8))
     }
 
-    /// Falls back to Windows-1252, except where that would plainly garble the text. `chardetng`
-    /// will not do here: it always names some encoding, and on one short row often a wrong one.
-    fn after_invalid_utf8(
-        buffer: &Buffer,
-        length: usize,
-        sink: &mut RowSink,
-    ) -> Result<Self, ReadError> {
-        // Other encodings seldom form valid UTF-8 by chance, so a fair share of it means damage.
-        let chunks = || buffer.unread().utf8_chunks();
-        let valid = chunks().flat_map(|chunk| chunk.valid().matches(|c: char| !c.is_ascii()));
-        if valid.count() * 4 >= chunks().filter(|chunk| !chunk.invalid().is_empty()).count() {
-            return Ok(Self::Known(UTF_8));
+    pub(super) fn next(&mut self) -> Result<Option<Line>, ReadError> {
+        if let Some(line) = self.ahead.pop() {
+            return Ok(Some(line));
         }
-        // Western words have a few accented letters among plain ones; other scripts have long runs.
-        let is_unassigned = |byte: &u8| b"\x81\x8d\x8f\x90\x9d".contains(byte);
-        let mut runs = buffer.unread()[..length].split(u8::is_ascii);
-        if runs.any(|run| run.len() >= 4 || run.iter().any(is_unassigned)) {
-            let problem = "this is neither UTF-8 nor Western text; give its --encoding, such as shift_jis, gbk or windows-1251";
-            return Err(ReadError::Ambiguous(buffer.line(), problem.to_owned()));
+        while self.in_long_line {
+            self.read_piece()?;
         }
-        sink.note(&format!(
-            "line {} is not UTF-8, so the file is read as Windows-1252; give --encoding if it is something else",
-            buffer.line()
-        ))?;
-        Ok(Self::Windows1252)
+        // A log that is truncated in place, under a writer that keeps its offset, begins with zeros.
+        while self.reader.fill_buf()?.starts_with(&[0]) {
+            self.reader.consume(1);
+        }
+        let number = self.number;
+        let (mut bytes, end) = self.read_piece()?;
+        if bytes.starts_with(GZIP) {
+            let problem = "gzip data begins here; name each file, or join them with `zcat -f`";
+            return Err(ReadError::AtLine(number, problem.to_owned()));
+        }
+        // Files that were joined with `cat` have byte-order marks in the middle.
+        if bytes.starts_with(BOM) && !self.in_long_line {
+            bytes.drain(..BOM.len());
+        }
+        Ok((!bytes.is_empty() || !end.is_empty()).then_some(Line { number, bytes, end }))
+    }
+
+    /// Reads to the next line end, or until there is more than a row may hold.
+    fn read_piece(&mut self) -> io::Result<(Vec<u8>, &'static str)> {
+        let mut bytes = Vec::new();
+        loop {
+            self.in_long_line = bytes.len() > ROW_BYTES;
+            let chunk = self.reader.fill_buf()?;
+            if chunk.is_empty() || self.in_long_line {
+                return Ok((bytes, ""));
+            }
+            let length = memchr::memchr2(b'\n', b'\r', chunk).unwrap_or(chunk.len());
+            let mark = chunk.get(length).copied();
+            bytes.extend_from_slice(&chunk[..length]);
+            self.reader.consume(length + usize::from(mark.is_some()));
+            match mark {
+                None => {}
+                Some(b'\n') => return Ok((bytes, self.count("\n"))),
+                _ if self.reader.fill_buf()?.starts_with(b"\n") => {
+                    self.reader.consume(1);
+                    return Ok((bytes, self.count("\r\n")));
+                }
+                _ if self.cr_is_text => bytes.push(b'\r'),
+                _ => return Ok((bytes, self.count("\r"))),
+            }
+        }
+    }
+
+    /// Counts a line end as `sed` and `grep` do: a bare CR counts only in a file that has had no LF.
+    fn count(&mut self, end: &'static str) -> &'static str {
+        self.has_seen_lf |= end != "\r";
+        self.number += u64::from(end != "\r" || !self.has_seen_lf);
+        end
+    }
+
+    /// Makes these the next lines again.
+    pub(super) fn put_back(&mut self, lines: Vec<Line>) {
+        self.ahead.extend(lines.into_iter().rev());
+    }
+
+    /// All that is unread, for a format that does not go by lines.
+    pub(super) fn into_rest(self) -> impl BufRead {
+        let lines = self.ahead.iter().rev();
+        let ahead: Vec<&[u8]> = lines
+            .flat_map(|line| [&line.bytes, line.end.as_bytes()])
+            .collect();
+        Cursor::new(ahead.concat()).chain(self.reader)
     }
 }
 
-fn not_valid(encoding: &'static Encoding) -> String {
-    let name = encoding.name();
-    format!("it is not valid {name}; if the file is in another encoding, give --encoding")
+/// Says in each error that it is about gzip.
+struct Gunzip(MultiGzDecoder<BufReader<Stream>>);
+
+impl Read for Gunzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| {
+            let message = format!(
+                "the gzip data is damaged or cut short ({error}); if it is only padded, pipe it through `gzip -dc`"
+            );
+            io::Error::new(error.kind(), message)
+        })
+    }
 }

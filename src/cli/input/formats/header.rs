@@ -3,22 +3,23 @@
 //! A sniffer such as `csv-nose` will not do: it needs a sample of rows, which a pipe may be slow to
 //! send, and it cannot use the best evidence, the names of the wanted columns.
 
-use encoding_rs::WINDOWS_1252;
-
-use super::split::{Dialect, Fields, MOST_COLUMNS};
+use super::split::{Dialect, MOST_COLUMNS, Splitter};
 use crate::cli::input::Input;
-use crate::cli::input::buffer::Buffer;
 use crate::cli::input::columns::{Schema, find_name};
-use crate::cli::input::error::ReadError;
+use crate::cli::input::error::{NOT_UTF8, ReadError};
 use crate::cli::input::options::{Switch, parse_delimiter};
+use crate::cli::input::text::{Line, Lines};
+use crate::cli::input::values::number::looks_numeric;
 
-/// A line, read as a header in one dialect.
+const NO_HEADER: &str = "if there is no header, name the columns with --columns A,B,C; if it is over 50 lines down, give --skip-lines";
+
+/// A record, read as a header in one dialect.
 pub(super) struct Header {
     pub dialect: Dialect,
     pub names: Vec<String>,
-    pub fields: Fields,
-    /// Most programs that write tabs never quote, so between tabs a quote can be plain text.
-    pub quotes_in_doubt: bool,
+    line: u64,
+    line_count: usize,
+    is_utf8: bool,
     /// How many of the wanted columns it names, and how many columns in all. More is better.
     score: (usize, usize),
 }
@@ -28,7 +29,7 @@ pub(super) struct HeaderSearch<'a> {
     /// The delimiter, if the flag or the file has stated it.
     pub delimiter: Option<u8>,
     /// The lines so far that were neither blank nor the header.
-    pub titles: Vec<u64>,
+    pub titles: Vec<Line>,
     /// The title that came nearest to being the header, for the error if there is none.
     nearest: Option<Header>,
 }
@@ -43,100 +44,142 @@ impl<'a> HeaderSearch<'a> {
         }
     }
 
-    /// Consumes the next line, which is `length` long, and returns it if it is the header.
-    pub(super) fn try_line(
-        &mut self,
-        buffer: &mut Buffer,
-        length: usize,
-    ) -> Result<Option<Header>, ReadError> {
-        let (line, wanted) = (buffer.line(), self.input.columns.names.len());
-        if let Some(stated) = excel_delimiter(&buffer.unread()[..length]) {
-            self.delimiter = self.input.options.delimiter.or(Some(stated));
-        } else {
-            match self.peek_header(buffer)? {
-                Some(header) if header.score.0 == wanted => {
-                    header.fields.consume(buffer)?;
-                    // A title may hold the very name of a wanted column, with the header below it.
-                    if buffer.peek_nonblank_line()?.is_some()
-                        && let Some(below) = self.peek_header(buffer)?
-                        && below.score > header.score
-                    {
-                        below.fields.consume(buffer)?;
-                        self.titles.push(line);
-                        return Ok(Some(below));
-                    }
-                    return Ok(Some(header));
-                }
-                Some(Header { score: (_, 0), .. }) => {}
-                title => {
-                    self.titles.push(line);
-                    self.nearest = better(self.nearest.take(), title);
-                }
-            }
+    /// Takes the next line, and returns the header if that begins there.
+    pub(super) fn try_line(&mut self, lines: &mut Lines) -> Result<Option<Header>, ReadError> {
+        let mut header = self.peek(lines)?;
+        let stated_names = &self.input.options.columns;
+        if !stated_names.is_empty()
+            && let Some(first_row) = header
+        {
+            return Ok(Some(Header {
+                names: stated_names.clone(),
+                ..first_row
+            }));
         }
-        buffer.skip_line()?;
+        let Some(line) = lines.next_nonblank()? else {
+            return Ok(None);
+        };
+        if let Some(stated) = excel_delimiter(&line.text()) {
+            self.delimiter = self.input.options.delimiter.or(Some(stated));
+        } else if let Some(found) = header.take_if(|header| self.names_all(header)) {
+            return self.accept(found, line, lines).map(Some);
+        } else if header.as_ref().is_none_or(|header| header.score.1 > 0) {
+            self.titles.push(line);
+            self.nearest = better(self.nearest.take(), header);
+        }
         Ok(None)
     }
 
-    /// Whether the next line names all the wanted columns, and is no remark.
-    pub(super) fn is_next(&self, buffer: &mut Buffer) -> Result<bool, ReadError> {
-        let wanted = self.input.columns.names.len();
-        if wanted == 0
-            || buffer.peek_nonblank_line()?.is_none()
-            || buffer.unread().starts_with(b"#")
-        {
-            return Ok(false);
+    /// Takes the rest of a header whose first line has been taken.
+    fn accept(
+        &mut self,
+        header: Header,
+        first: Line,
+        lines: &mut Lines,
+    ) -> Result<Header, ReadError> {
+        for _ in 1..header.line_count {
+            lines.next()?;
         }
-        Ok(self
-            .peek_header(buffer)?
-            .is_some_and(|header| header.score.0 == wanted))
+        // A title may hold the very name of a wanted column, with the header below it.
+        if let Some(below) = self.peek(lines)?
+            && below.score > header.score
+            && (below.score.0 > 0 || !is_data(&below))
+            && let Some(next) = lines.next_nonblank()?
+        {
+            self.titles.push(first);
+            return self.accept(below, next, lines);
+        }
+        if !header.is_utf8 && self.input.columns.keeps_others {
+            return Err(ReadError::AtLine(header.line, NOT_UTF8.to_owned()));
+        }
+        // With no column to look for, any line would pass.
+        if self.input.columns.names.is_empty() && is_data(&header) {
+            return Err(data_for_header(&header));
+        }
+        Ok(header)
     }
 
-    /// Why no line was the header.
-    pub(super) fn failure(self) -> ReadError {
+    fn names_all(&self, header: &Header) -> bool {
+        header.score.0 == self.input.columns.names.len() && header.score.1 > 0
+    }
+
+    /// Whether the header follows the next line, which is then only a remark.
+    pub(super) fn is_second(&self, lines: &mut Lines) -> Result<bool, ReadError> {
+        let first = lines.next_nonblank()?;
+        let second = self.peek(lines)?;
+        lines.put_back(Vec::from_iter(first));
+        Ok(second.is_some_and(|header| {
+            header.score.0 > 0 && self.names_all(&header) && !header.names[0].starts_with('#')
+        }))
+    }
+
+    /// Why no line was the header, unless there were no lines.
+    pub(super) fn failure(self) -> Option<ReadError> {
+        let first = self.titles.first()?;
         let is_text = |header: &Header| !header.names.iter().any(|name| name.contains('\0'));
-        let nearest = self.nearest.filter(is_text);
-        let unknown_column =
-            nearest.and_then(|header| Schema::from_header(header.names, &self.input.columns).err());
-        let problem = "this is not CSV with a header, TSV, JSON Lines or a JSON array";
-        unknown_column.unwrap_or_else(|| ReadError::Unreadable(problem.to_owned()))
+        Some(match self.nearest.filter(is_text) {
+            None => ReadError::AtLine(first.number, "this is not CSV, TSV or JSON in UTF-8; if it is in another encoding, such as utf-16le, give --encoding".to_owned()),
+            Some(header) if !header.is_utf8 => ReadError::AtLine(header.line, NOT_UTF8.to_owned()),
+            Some(header) if header.score.0 == 0 && is_data(&header) => data_for_header(&header),
+            Some(header) => {
+                let unknown = Schema::locate(&header.names, &self.input.columns).err()?;
+                if header.score.0 > 0 { unknown } else { ReadError::NoWantedColumn(Box::new(unknown), NO_HEADER) }
+            }
+        })
     }
 
     /// Splits the next record with the delimiter that suits the wanted columns best.
-    fn peek_header(&self, buffer: &mut Buffer) -> Result<Option<Header>, ReadError> {
-        let (quotes, escapes) = (
-            self.input.options.quotes,
-            self.input.options.escapes == Some(Switch::On),
-        );
-        let begins_quoted = buffer.unread().starts_with(b"\"");
+    fn peek(&self, lines: &mut Lines) -> Result<Option<Header>, ReadError> {
+        let options = &self.input.options;
+        let Some(line) = lines.next_nonblank()? else {
+            return Ok(None);
+        };
+        let text = line.text().into_owned();
+        let (number, is_utf8) = (line.number, str::from_utf8(&line.bytes).is_ok());
+        lines.put_back(vec![line]);
         let mut best = None;
         for delimiter in self.delimiter.map_or(b",;\t|".to_vec(), |one| vec![one]) {
+            let delimiter = char::from(delimiter);
+            let escapes = options.escapes == Some(Switch::On);
+            // Between tabs a database quotes nothing, unless it was told to quote the header too.
+            let usually_quotes = !escapes || delimiter != '\t' || text.starts_with('"');
+            let quotes = options
+                .quotes
+                .map_or(usually_quotes, |quotes| quotes == Switch::On);
             let mut dialect = Dialect {
                 delimiter,
                 skips_spaces: true,
-                // Between tabs a database quotes nothing, unless it was told to quote the header too.
-                quotes: quotes.map_or(!escapes || delimiter != b'\t' || begins_quoted, |quotes| {
-                    quotes == Switch::On
-                }),
+                quotes,
                 escapes,
             };
-            let mut fields = Fields::default();
-            if fields.peek(buffer, dialect, MOST_COLUMNS)?.is_err() {
+            let Some(record) = dialect.next_record(lines, MOST_COLUMNS)? else {
+                break;
+            };
+            let line_count = record.lines.len();
+            lines.put_back(record.lines);
+            let Ok(record) = record.text else { continue };
+            let names = names_of(&Splitter::new(dialect).split(&record));
+            if names.len() > MOST_COLUMNS {
                 continue;
             }
-            let record = &buffer.unread()[..fields.length];
-            let spaced = memchr::memmem::find_iter(record, &[delimiter, b' ']).count();
-            dialect.skips_spaces = fields.len() > 1 && spaced + 1 >= fields.len();
-            let names: Vec<String> = fields.iter().map(decode_name).collect();
-            let wanted = self.input.columns.names.iter();
-            let found = wanted.filter(|name| !find_name(name, &names).is_empty());
+            let spaced = text.matches(&format!("{delimiter} ")).count();
+            dialect.skips_spaces = names.len() > 1 && spaced + 1 >= names.len();
             let named = names.iter().filter(|name| !name.is_empty()).count();
+            let found = if options.columns.is_empty() {
+                let wanted = self.input.columns.names.iter();
+                wanted
+                    .filter(|name| !find_name(name, &names).is_empty())
+                    .count()
+            } else {
+                usize::from(names.len() == options.columns.len())
+            };
             let header = Some(Header {
-                score: (found.count(), named),
-                quotes_in_doubt: quotes.is_none() && !escapes && delimiter == b'\t',
                 dialect,
                 names,
-                fields,
+                line: number,
+                line_count,
+                is_utf8,
+                score: (found, named),
             });
             // A line of nothing but delimiters is a blank row, whatever the other dialects see.
             if named == 0 {
@@ -148,28 +191,40 @@ impl<'a> HeaderSearch<'a> {
     }
 }
 
+pub(super) fn names_of(fields: &[&str]) -> Vec<String> {
+    fields.iter().map(|field| field.trim().to_owned()).collect()
+}
+
+/// Whether at least half of the names are numbers or dates.
+fn is_data(header: &Header) -> bool {
+    2 * header
+        .names
+        .iter()
+        .filter(|name| looks_numeric(name))
+        .count()
+        >= header.score.1
+}
+
+fn data_for_header(header: &Header) -> ReadError {
+    ReadError::AtLine(
+        header.line,
+        format!("this looks like data, and not like a header; {NO_HEADER}"),
+    )
+}
+
 /// The header with the higher score, or the first if they tie.
 fn better(first: Option<Header>, second: Option<Header>) -> Option<Header> {
-    let score = |header: &Option<Header>| header.as_ref().map(|header| header.score);
-    if score(&second) > score(&first) {
-        second
-    } else {
-        first
-    }
+    [second, first]
+        .into_iter()
+        .flatten()
+        .max_by_key(|header| header.score)
 }
 
 /// Reads Excel's `sep=;` line.
-fn excel_delimiter(line: &[u8]) -> Option<u8> {
-    let line = line.strip_prefix(b"\"").unwrap_or(line);
-    let (key, rest) = line.split_at_checked(4)?;
-    let (mark, padding) = rest.split_at_checked(1)?;
-    let is_hint =
-        key.eq_ignore_ascii_case(b"sep=") && !padding.iter().any(u8::is_ascii_alphanumeric);
-    parse_delimiter(str::from_utf8(mark).ok().filter(|_| is_hint)?).ok()
-}
-
-pub(super) fn decode_name(field: &[u8]) -> String {
-    let fallback = |_| WINDOWS_1252.decode_without_bom_handling(field).0;
-    let name = str::from_utf8(field).map_or_else(fallback, Into::into);
-    name.trim().to_owned()
+fn excel_delimiter(line: &str) -> Option<u8> {
+    let line = line.trim_start_matches('"').to_ascii_lowercase();
+    let (mark, padding) = line.strip_prefix("sep=")?.split_at_checked(1)?;
+    parse_delimiter(mark)
+        .ok()
+        .filter(|_| !padding.contains(char::is_alphanumeric))
 }

@@ -1,223 +1,178 @@
 //! The rows of JSON Lines, of a JSON array, or of objects one after another.
-//!
-//! This module finds where each object ends, and `serde_json` parses it. Its `StreamDeserializer`
-//! will not do for the first part: it cannot go on after a damaged or oversized object, and it
-//! reads an array as one value.
+
+use std::io::BufRead;
+
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
 
 use super::Format;
-use super::json_object::{ObjectParser, StringTracker};
-use crate::cli::input::buffer::{Buffer, is_blank};
-use crate::cli::input::columns::Columns;
+use super::json_object::{ObjectParser, explain, null_for_non_finite};
 use crate::cli::input::error::ReadError;
-use crate::cli::input::text::RowDecoder;
+use crate::cli::input::text::{Line, Lines};
 use crate::cli::input::values::RowSink;
 use crate::cli::input::{ROW_BYTES, TOO_LONG};
 
-const UNCLOSED_STRING: &str =
-    "a string in this row is not closed on its line, so the rows after it cannot be told apart";
-
-/// What marks the end of a row.
-#[derive(Clone, Copy)]
-pub(super) enum Framing {
-    /// The end of its line, so that a row with unbalanced brackets does not damage the next.
-    Lines,
-    /// Its closing bracket.
-    Brackets,
+pub(super) fn begins_json(line: &str) -> bool {
+    let mut marks = line.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    matches!(
+        (marks.next(), marks.next()),
+        (Some(b'{'), None | Some(b'"' | b'}')) | (Some(b'['), None | Some(b'{' | b']'))
+    )
 }
 
-impl Framing {
-    /// Returns `None` if the line does not begin JSON.
-    pub(super) fn of_first_line(line: &[u8]) -> Option<Self> {
-        let mut marks = line.iter().filter(|byte| !byte.is_ascii_whitespace());
-        match (marks.next()?, marks.next()) {
-            (b'{', Some(b'"' | b'}')) => Some(Self::Lines),
-            (b'{', None) | (b'[', None | Some(b'{' | b']')) => Some(Self::Brackets),
-            _ => None,
-        }
-    }
-}
-
-pub(super) struct Json {
-    buffer: Buffer,
-    decoder: RowDecoder,
-    parser: ObjectParser,
-    framing: Framing,
-    /// The lines above the first JSON, which are reported as malformed rows.
-    titles: Vec<u64>,
-    /// The line of the latest row, if that row begins an object and never closes it.
-    unfinished_row: Option<u64>,
-}
+pub(super) struct Json(pub Lines);
 
 impl Format for Json {
-    fn read(&mut self, sink: &mut RowSink) -> Result<(), ReadError> {
-        for line in &self.titles {
-            sink.push(*line, Err(ObjectParser::NOT_AN_OBJECT.to_owned()))?;
+    /// Goes by lines where it can, so that a damaged row does not cost the next.
+    fn read(self: Box<Self>, sink: &mut RowSink) -> Result<(), ReadError> {
+        let Self(mut lines) = *self;
+        let mut parser = ObjectParser::new(&sink.input.columns);
+        let mut has_begun = false;
+        // The latest line, if it begins an object and never closes it.
+        let mut unfinished = None;
+        while let Some(line) = lines.next_nonblank()? {
+            let number = line.number;
+            if !has_begun && begins_json(&line.text()) {
+                has_begun = true;
+                if is_document(&line) {
+                    lines.put_back(vec![line]);
+                    return read_document(lines.into_rest(), number, parser, sink);
+                }
+            }
+            unfinished = None;
+            if line.is_too_long() {
+                sink.push(number, Err(TOO_LONG.to_owned()))?;
+            } else if push_objects(&line, &mut parser, sink)?.is_err_and(|error| error.is_eof()) {
+                unfinished = Some(number);
+            }
         }
-        match self.framing {
-            Framing::Lines => self.read_lines(sink)?,
-            Framing::Brackets => self.read_bracketed(sink)?,
-        }
-        self.unfinished_row
-            .map_or(Ok(()), |line| sink.ends_within(line))
+        unfinished.map_or(Ok(()), |line| sink.ends_within(line))
     }
 }
 
-impl Json {
-    pub(super) fn new(
-        buffer: Buffer,
-        decoder: RowDecoder,
-        columns: &Columns,
-        framing: Framing,
-        titles: Vec<u64>,
-    ) -> Self {
-        Self {
-            buffer,
-            decoder,
-            parser: ObjectParser::new(columns),
-            framing,
-            titles,
-            unfinished_row: None,
-        }
-    }
+/// Whether a first line begins an array, an indented object, or a whole file of objects, as Firehose writes it.
+fn is_document(line: &Line) -> bool {
+    let text = line.bytes.trim_ascii();
+    text.starts_with(b"[") || text == b"{" || (line.is_too_long() && value_length(text).is_ok())
+}
 
-    fn read_lines(&mut self, sink: &mut RowSink) -> Result<(), ReadError> {
-        while let Some(length) = self.buffer.peek_nonblank_line()? {
-            if length > ROW_BYTES || may_hold_several_objects(&self.buffer.unread()[..length]) {
-                self.read_objects_of_line(sink)?;
+/// Gives `sink` the objects in `line`, up to the first fault, which it also returns.
+fn push_objects(
+    line: &Line,
+    parser: &mut ObjectParser,
+    sink: &mut RowSink,
+) -> Result<serde_json::Result<()>, ReadError> {
+    let mut text = line.text();
+    let mut start = 0;
+    loop {
+        // The objects of an array that has lost its brackets still have their commas.
+        start = text.len() - text[start..].trim_start_matches([' ', ',']).len();
+        let mut objects = Deserializer::from_str(&text[start..]).into_iter();
+        let error = match objects.next() {
+            None => return Ok(Ok(())),
+            Some(Err(error)) => error,
+            Some(Ok(members)) => {
+                let json = &text[start..][..objects.byte_offset()];
+                let row = match parser.row(&members, json.len()) {
+                    Ok(row) if json.contains('\u{fffd}') => {
+                        sink.check_encoding(row, std::slice::from_ref(line))?
+                    }
+                    row => row,
+                };
+                sink.push(line.number, row)?;
+                start += json.len();
+                continue;
+            }
+        };
+        let Some(repaired) = null_for_non_finite(text[start..].as_bytes()) else {
+            let problem = if text[start..].trim_start().starts_with('{') {
+                explain(&error, line.number)
             } else {
-                self.parse(length, sink)?;
-            }
-            self.buffer.skip_line()?;
-        }
-        Ok(())
+                "it is not a JSON object".to_owned()
+            };
+            sink.push(line.number, Err(problem))?;
+            return Ok(Err(error));
+        };
+        text = String::from_utf8_lossy(&repaired).into_owned().into();
+        start = 0;
     }
+}
 
-    /// Reads objects with nothing between them, as Firehose writes them: a whole file to a line.
-    fn read_objects_of_line(&mut self, sink: &mut RowSink) -> Result<(), ReadError> {
-        loop {
-            match self.buffer.peek(0)? {
-                None | Some(b'\n' | b'\r') => return Ok(()),
-                Some(b'{') => drop(self.read_value(sink)?),
-                Some(byte) if is_blank(&[byte]) => self.buffer.consume(1)?,
-                Some(_) => {
-                    let problem = match self.buffer.peek_line()? {
-                        Some(..=ROW_BYTES) => ObjectParser::NOT_AN_OBJECT,
-                        _ => TOO_LONG,
+/// Reads values that may span lines or share one. Nothing shows where a damaged one ends, so it stops the run.
+fn read_document(
+    mut source: impl BufRead,
+    mut number: u64,
+    mut parser: ObjectParser,
+    sink: &mut RowSink,
+) -> Result<(), ReadError> {
+    let mut window = Vec::new();
+    let mut start = 0;
+    let mut in_array = false;
+    loop {
+        let rest = &window[start..];
+        let length = match rest.first() {
+            Some(b' ' | b'\t' | b'\n' | b'\r' | b',' | 0) => Ok(1),
+            Some(bracket @ (b'[' | b']')) if in_array == (*bracket == b']') => {
+                in_array = !in_array;
+                Ok(1)
+            }
+            _ => match value_length(rest) {
+                Ok(length) if length > ROW_BYTES => sink
+                    .push(number, Err(TOO_LONG.to_owned()))
+                    .map(|()| Ok(length))?,
+                Ok(length) => {
+                    let value = Line {
+                        number,
+                        bytes: rest[..length].to_vec(),
+                        end: "\n",
                     };
-                    return sink.push(self.buffer.line(), Err(problem.to_owned()));
+                    push_objects(&value, &mut parser, sink).map(|_| Ok(length))?
                 }
-            }
-        }
-    }
-
-    fn read_bracketed(&mut self, sink: &mut RowSink) -> Result<(), ReadError> {
-        let mut in_array = false;
-        while let Some(byte) = self.buffer.peek(0)? {
-            match byte {
-                b'\n' | b'\r' => self.buffer.skip_line()?,
-                b' ' | b'\t' | b',' | 0 => self.buffer.consume(1)?,
-                b'[' | b']' if in_array == (byte == b']') => {
-                    in_array = !in_array;
-                    self.buffer.consume(1)?;
-                }
-                // A value that is cut short has been reported, so the open array need not be.
-                _ => in_array &= self.read_value(sink)?,
-            }
-        }
-        if in_array {
-            self.unfinished_row = Some(self.buffer.line());
-            let problem = "the array is never closed; the file seems to be cut short";
-            sink.push(self.buffer.line(), Err(problem.to_owned()))?;
-        }
-        Ok(())
-    }
-
-    /// Reads the value at the front of the buffer. Returns false if the input ends within it.
-    fn read_value(&mut self, sink: &mut RowSink) -> Result<bool, ReadError> {
-        let line = self.buffer.line();
-        let mut scanner = ValueScanner {
-            ends_with_line: matches!(self.framing, Framing::Lines),
-            ..ValueScanner::default()
+                Err(error) => Err(error),
+            },
         };
-        let (mut length, mut too_long) = (0, false);
-        let is_whole = loop {
-            let rest = &self.buffer.unread()[length..];
-            let end = scanner
-                .find_end(rest)
-                .map_err(|problem| ReadError::Ambiguous(line, problem.to_owned()))?;
-            length += end.unwrap_or(rest.len());
-            // A value that is too long is scanned to its end without being held.
-            if length > ROW_BYTES {
-                self.buffer.consume(std::mem::take(&mut length))?;
-                too_long = true;
+        let error = match length {
+            Ok(length) => {
+                number += memchr::memchr_iter(b'\n', &rest[..length]).count() as u64;
+                start += length;
+                continue;
             }
-            if end.is_some() || !self.buffer.fill()? {
-                break end.is_some();
-            }
+            Err(error) => error,
         };
-        if too_long {
-            sink.push(line, Err(TOO_LONG.to_owned()))?;
+        window.drain(..std::mem::take(&mut start));
+        if let Some(repaired) = null_for_non_finite(&window) {
+            window = repaired;
+            continue;
+        }
+        let more = source.fill_buf()?;
+        let length = more.len();
+        if length > 0 && window.len() <= ROW_BYTES {
+            window.extend_from_slice(more);
+            source.consume(length);
+        } else if window.is_empty() && !in_array {
+            return Ok(());
+        } else if length == 0 && error.is_eof() {
+            sink.push(number, Err(explain(&error, number)))?;
+            return sink.ends_within(number);
         } else {
-            self.parse(length, sink)?;
+            let problem = if error.is_eof() {
+                TOO_LONG.to_owned()
+            } else {
+                explain(&error, number)
+            };
+            return Err(ReadError::AtLine(
+                number,
+                format!("{problem}, so the rows after it cannot be found"),
+            ));
         }
-        if !is_whole {
-            self.unfinished_row = Some(line);
-        }
-        self.buffer.consume(length)?;
-        Ok(is_whole)
-    }
-
-    /// Gives `sink` the row in the next `length` bytes.
-    fn parse(&mut self, length: usize, sink: &mut RowSink) -> Result<(), ReadError> {
-        let (line, bytes) = (self.buffer.line(), &self.buffer.unread()[..length]);
-        let row = self
-            .decoder
-            .decode(&self.buffer, length, sink, |encoding| {
-                self.parser
-                    .parse(&encoding.decode_without_bom_handling(bytes).0, line)
-            })?;
-        self.unfinished_row = (row.is_err() && is_unclosed(bytes)).then_some(line);
-        sink.push(line, row)
     }
 }
 
-fn is_unclosed(row: &[u8]) -> bool {
-    row.trim_ascii_start().starts_with(b"{") && ValueScanner::default().find_end(row) == Ok(None)
-}
-
-/// A quick test that spares an ordinary line the scan. It also passes for `}{` within a string.
-fn may_hold_several_objects(line: &[u8]) -> bool {
-    memchr::memchr_iter(b'}', line).any(|end| line[end + 1..].trim_ascii_start().starts_with(b"{"))
-}
-
-/// Finds the end of a JSON value by its brackets and strings alone, so that it need not be valid.
-#[derive(Default)]
-struct ValueScanner {
-    strings: StringTracker,
-    depth: u64,
-    has_begun: bool,
-    /// Whether the end of the line ends the value, even one that is still open.
-    ends_with_line: bool,
-}
-
-impl ValueScanner {
-    /// Scans the value's next bytes. Returns how many belong to it, if it ends among them.
-    fn find_end(&mut self, bytes: &[u8]) -> Result<Option<usize>, &'static str> {
-        for (offset, &byte) in bytes.iter().enumerate() {
-            match (byte, self.strings.is_in_string(byte)) {
-                (b'\n' | b'\r', _) if self.ends_with_line => return Ok(Some(offset)),
-                (b'\n' | b'\r', true) => return Err(UNCLOSED_STRING),
-                (_, true) => {}
-                (b',' | b']' | b'\n' | b'\r', _) if self.depth == 0 && self.has_begun => {
-                    return Ok(Some(offset));
-                }
-                (b'{' | b'[', _) => self.depth += 1,
-                (b'}' | b']', _) if self.depth > 1 => self.depth -= 1,
-                (b'}' | b']', _) => return Ok(Some(offset + 1)),
-                _ => {}
-            }
-            self.has_begun = true;
-        }
-        Ok(None)
-    }
+/// The length of the JSON value that `bytes` begin with.
+fn value_length(bytes: &[u8]) -> serde_json::Result<usize> {
+    let mut values = Deserializer::from_slice(bytes).into_iter::<IgnoredAny>();
+    values
+        .next()
+        .unwrap_or_else(|| serde_json::from_slice(b""))?;
+    Ok(values.byte_offset())
 }

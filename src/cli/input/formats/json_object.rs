@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
+use regex::bytes::{Captures, Regex};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -12,8 +14,16 @@ use crate::cli::input::columns::{Columns, Schema, find_name};
 use crate::cli::input::row::{CellType, Row};
 use crate::error::quoted;
 
-pub(super) struct ObjectParser {
-    columns: Columns,
+/// Each pattern has a string as its first group, so that what it looks for is found only outside strings.
+static NON_FINITE: LazyLock<Regex> = LazyLock::new(|| outside_strings("NaN|-?Infinity"));
+static SPACES: LazyLock<Regex> = LazyLock::new(|| outside_strings(r"\s+"));
+
+fn outside_strings(pattern: &str) -> Regex {
+    Regex::new(&format!(r#"(?-u)("(?:[^"\\]|\\.)*"?)|{pattern}"#)).expect("the pattern is valid")
+}
+
+pub(super) struct ObjectParser<'a> {
+    columns: &'a Columns,
     /// Each wanted name, and whether a row has had exactly that key. Once one has had `t`, the
     /// key `T` is a different column, not another spelling of it.
     wanted: Vec<(String, bool)>,
@@ -21,10 +31,8 @@ pub(super) struct ObjectParser {
     schema: Rc<Schema>,
 }
 
-impl ObjectParser {
-    pub(super) const NOT_AN_OBJECT: &str = "it is not a JSON object";
-
-    pub(super) fn new(columns: &Columns) -> Self {
+impl<'a> ObjectParser<'a> {
+    pub(super) fn new(columns: &'a Columns) -> Self {
         Self {
             wanted: columns
                 .names
@@ -37,30 +45,22 @@ impl ObjectParser {
                 columns,
                 "null",
             )),
-            columns: columns.clone(),
+            columns,
         }
     }
 
-    /// Parses an object that begins on `line` of its file.
-    pub(super) fn parse(&mut self, json: &str, line: u64) -> Result<Row, String> {
-        let repaired;
-        let Members(members) = match serde_json::from_str(json) {
-            Ok(members) => members,
-            Err(error) => {
-                repaired = null_for_non_finite(json);
-                serde_json::from_str(&repaired).map_err(|_| explain(&error, line))?
-            }
-        };
+    /// Makes a row of an object whose JSON is `length` long.
+    pub(super) fn row(&mut self, Members(members): &Members, length: usize) -> Result<Row, String> {
         let keys = || members.iter().map(|(key, _)| &key.0);
         if !keys().eq(&self.schema.names) {
             self.schema = Rc::new(self.schema_of(keys().map(|key| key.to_string()).collect())?);
         }
-        let mut row = Row::new(&self.schema, json.len());
-        for (_, value) in &members {
+        let mut row = Row::new(&self.schema, length);
+        for (_, value) in members {
             push_cell(&mut row, value.get());
         }
         for path in &self.schema.derived {
-            match find_nested(&members, path) {
+            match find_nested(members, path) {
                 Some(value) => push_cell(&mut row, value.get()),
                 None => row.push("", CellType::Absent),
             }
@@ -85,7 +85,7 @@ impl ObjectParser {
         }
         Ok(Schema {
             derived: nested,
-            ..Schema::new(names, wanted, &self.columns, "null")
+            ..Schema::new(names, wanted, self.columns, "null")
         })
     }
 }
@@ -123,35 +123,32 @@ fn push_cell(row: &mut Row, json: &str) {
             Ok(JsonString(text)) => row.push(&text, CellType::Text),
             Err(_) => row.push(json, CellType::Json),
         },
-        Some(b'{' | b'[') => {
-            // Rows are output one to a line, so a nested value loses its white space.
-            let (mut strings, mut compact) = (StringTracker::default(), json.to_owned());
-            compact.retain(|c| strings.is_in_string(c) || !c.is_ascii_whitespace());
-            row.push(&compact, CellType::Json);
+        // Rows are output one to a line, so a nested value loses its white space.
+        Some(b'{' | b'[') if json.contains([' ', '\t', '\n', '\r']) => {
+            let compact = SPACES.replace_all(json.as_bytes(), b"$1");
+            row.push(&String::from_utf8_lossy(&compact), CellType::Json);
         }
+        Some(b'{' | b'[') => row.push(json, CellType::Json),
         _ => row.push(json, CellType::Literal),
     }
 }
 
 /// Python writes a missing number as a bare NaN, which should not cost the whole row.
-fn null_for_non_finite(json: &str) -> String {
-    let (mut strings, mut repaired, mut rest) = (StringTracker::default(), String::new(), json);
-    while let Some(next) = rest.chars().next() {
-        let in_string = strings.is_in_string(next);
-        let word = ["NaN", "Infinity", "-Infinity"]
-            .into_iter()
-            .find(|word| !in_string && rest.starts_with(word));
-        let (piece, after) = rest.split_at(word.map_or(next.len_utf8(), str::len));
-        repaired += if word.is_some() { "null" } else { piece };
-        rest = after;
-    }
-    repaired
+/// Returns `None` if there is none.
+pub(super) fn null_for_non_finite(json: &[u8]) -> Option<Vec<u8>> {
+    let string_or_null = |found: &Captures| {
+        found
+            .get(1)
+            .map_or(&b"null"[..], |text| text.as_bytes())
+            .to_vec()
+    };
+    let repaired = NON_FINITE.replace_all(json, string_or_null);
+    (repaired != json).then(|| repaired.into_owned())
 }
 
-fn explain(error: &serde_json::Error, first_line: u64) -> String {
+pub(super) fn explain(error: &serde_json::Error, first_line: u64) -> String {
     let cause = crate::api::without_place(error);
     match error.line() as u64 {
-        _ if error.is_data() => ObjectParser::NOT_AN_OBJECT.to_owned(),
         _ if error.is_eof() => "its JSON is cut short".to_owned(),
         ..=1 => format!("it is not valid JSON: {cause} at byte {}", error.column()),
         line => format!(
@@ -161,29 +158,12 @@ fn explain(error: &serde_json::Error, first_line: u64) -> String {
     }
 }
 
-/// Tracks whether JSON, which it is given one byte or character at a time, is within a string.
-#[derive(Default)]
-pub(super) struct StringTracker {
-    inside: bool,
-    escaped: bool,
-}
-
-impl StringTracker {
-    /// Whether `next` is part of a string, quotes included.
-    pub(super) fn is_in_string(&mut self, next: impl Into<char>) -> bool {
-        let (next, was_inside) = (next.into(), self.inside);
-        self.inside ^= next == '"' && !self.escaped;
-        self.escaped = was_inside && next == '\\' && !self.escaped;
-        was_inside || self.inside
-    }
-}
-
 /// A string that is borrowed from the input unless it has escapes.
 #[derive(Deserialize)]
 struct JsonString<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// An object's members. A map will not do, since it would hide a key that comes twice.
-struct Members<'a>(Vec<(JsonString<'a>, &'a RawValue)>);
+pub(super) struct Members<'a>(Vec<(JsonString<'a>, &'a RawValue)>);
 
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -3,311 +3,303 @@
 use std::rc::Rc;
 
 use super::Format;
-use super::header::{Header, decode_name};
-use super::sections::{Likeness, Section, is_as_wide, is_same};
-use super::split::{Dialect, Fields, UNCLOSED};
-use crate::cli::input::buffer::{Buffer, is_blank};
+use super::escapes::unescape;
+use super::header::{Header, names_of};
+use super::sections::{Likeness, Section, is_blank, is_same};
+use super::split::{Dialect, Record, STRAY, Splitter, UNCLOSED};
+use crate::cli::input::Input;
 use crate::cli::input::columns::{Column, Columns, Schema};
 use crate::cli::input::error::ReadError;
-use crate::cli::input::options::Switch;
+use crate::cli::input::options::LaterHeaders;
 use crate::cli::input::row::{CellType, Row};
-use crate::cli::input::text::RowDecoder;
+use crate::cli::input::text::{Line, Lines};
 use crate::cli::input::values::RowSink;
-use crate::cli::input::{Input, ROW_BYTES, TOO_LONG};
+use crate::cli::input::values::number::looks_numeric;
 
-/// How many lines of titles and header another table is expected to begin with.
-const MOST_HELD_ROWS: usize = 8;
+/// How many lines of titles another table is expected to begin with.
+const MOST_HELD_TITLES: usize = 8;
+const NULL: &str = r"\N";
+const ANOTHER_HEADER: &str = "this looks like the header of another table; give --later-headers end to read only the rows above it, \
+    --later-headers on to read every table that has your columns, or --later-headers off if it is data";
 
-pub(super) struct Table<'a> {
-    buffer: Buffer,
-    decoder: RowDecoder,
-    input: &'a Input,
-    header: Header,
+pub(super) struct Table {
+    lines: Lines,
+    dialect: Dialect,
+    names: Vec<String>,
     schema: Rc<Schema>,
     title_lines: usize,
-    /// The record at the front of the buffer.
-    fields: Fields,
     /// How many fields the first row had. Some writers end each row, but not the header, with a
     /// delimiter. In any other file a surplus field, even an empty one, means shifted columns.
     first_width: Option<usize>,
     section: Section,
-    /// Rows, with their lines, that are held back because they could begin another table.
+    /// Rows of one cell below a gap, which are held back since they could be another table's titles.
     held: Vec<(u64, Result<Row, String>)>,
-    /// The line of the held row that could be that table's header, and how like one it is.
-    possible_header: Option<(u64, Likeness)>,
-    /// The line of a held row that is like a header of another width. The next row's width decides.
-    misfit_header: Option<u64>,
-    has_noted_doubt: bool,
-    /// Whether rows are being passed over, until the wanted table's header comes again.
+    /// Whether rows are being passed over, until a header has the wanted columns again.
     in_other_table: bool,
-    /// The line of the latest row, if that row looks like the start of a longer one.
-    unfinished_row: Option<u64>,
 }
 
-impl Format for Table<'_> {
-    fn read(&mut self, sink: &mut RowSink) -> Result<(), ReadError> {
+impl Format for Table {
+    fn read(mut self: Box<Self>, sink: &mut RowSink) -> Result<(), ReadError> {
+        sink.may_have_totals = true;
         // Where the comma is the decimal mark, spreadsheets delimit with semicolons or tabs.
-        sink.assumes_decimal_point = !b";\t".contains(&self.header.dialect.delimiter);
+        sink.assumes_decimal_point = !";\t".contains(self.dialect.delimiter);
         match self.title_lines {
             0 => {}
             1 => sink.note("passed over 1 line above the header")?,
             count => sink.note(&format!("passed over {count} lines above the header"))?,
         }
-        while let Some(line_length) = self.buffer.peek_line()? {
-            let line = self.buffer.line();
-            let split = self.split(line_length)?;
-            if split.is_ok() && self.fields.iter().all(is_blank) {
-                self.section.blank_rows += 1;
-                self.fields.consume(&mut self.buffer)?;
+        let mut splitter = Splitter::new(self.dialect);
+        // The line of the latest row, if that row looks like the start of a longer one.
+        let mut unfinished = None;
+        while let Some(record) = self.next_record(sink.input)? {
+            let line = record.lines[0].number;
+            let fields = match &record.text {
+                Ok(text) => splitter.split(text),
+                Err(problem) => {
+                    unfinished = None;
+                    if *problem == UNCLOSED {
+                        sink.ends_within(line)?;
+                    }
+                    let problem = self.advise_escapes(problem, &record.lines[0], sink.input);
+                    self.hand_on(line, Err(problem), sink)?;
+                    continue;
+                }
+            };
+            if fields.iter().all(|field| is_blank(field)) {
                 continue;
             }
-            self.unfinished_row = None;
-            if split == Err(UNCLOSED) {
-                sink.ends_within(line)?;
-            }
-            if let Some(header_line) = self.misfit_header.take()
-                && !(split.is_ok() && is_as_wide(&self.fields, &self.header))
+            let follows_gap = self.section.follows_gap(&record.lines) || !self.held.is_empty();
+            let later_headers = sink.input.options.later_headers;
+            unfinished = None;
+            // Files that were joined with `cat` repeat their header. After a gap it may be a report's next table.
+            if self.is_repeat(&fields) && (!follows_gap || later_headers == Some(LaterHeaders::Off))
             {
-                self.begin_other_table(header_line, sink)?;
-            }
-            if let Err(problem) = split {
-                if self.in_other_table {
-                    sink.pass_over(1)?;
-                } else {
-                    self.release_held(sink)?;
-                    sink.push(line, Err(self.advise_escapes(problem, line_length)))?;
+                self.in_other_table = false;
+            } else if later_headers != Some(LaterHeaders::Off)
+                && self.is_like_header(&fields, follows_gap)?
+            {
+                match later_headers {
+                    Some(LaterHeaders::End) => {
+                        return sink.note(&format!(
+                            "another table begins on line {line}, so the rest is not read"
+                        ));
+                    }
+                    Some(_) => self.begin_table(&fields, line, sink)?,
+                    None => return Err(ReadError::AtLine(line, ANOTHER_HEADER.to_owned())),
                 }
-                self.buffer.skip_line()?;
-            } else if self.take_joined_header(sink)? {
-                self.fields.consume(&mut self.buffer)?;
-            } else if self.in_other_table {
-                sink.pass_over(1)?;
-                self.fields.consume(&mut self.buffer)?;
             } else {
-                self.take_row(sink)?;
+                let row = self.row(&fields, &record.lines, sink)?;
+                if row.is_err()
+                    && !follows_gap
+                    && self.seems_unfinished(fields.len(), &record.lines)
+                {
+                    unfinished = Some(line);
+                }
+                let could_be_title = follows_gap
+                    && self.min_width() > 1
+                    && fields[1..].iter().all(|field| is_blank(field));
+                if could_be_title && self.held.len() < MOST_HELD_TITLES && !self.in_other_table {
+                    self.held.push((line, row));
+                } else {
+                    self.hand_on(line, row, sink)?;
+                }
             }
         }
-        if let Some(line) = self.unfinished_row {
+        if let Some(line) = unfinished {
             sink.ends_within(line)?;
         }
         self.release_held(sink)
     }
 }
 
-impl<'a> Table<'a> {
+impl Table {
     pub(super) fn new(
-        buffer: Buffer,
-        decoder: RowDecoder,
-        input: &'a Input,
+        lines: Lines,
         header: Header,
+        columns: &Columns,
         title_lines: usize,
     ) -> Result<Self, ReadError> {
         Ok(Self {
-            schema: schema(&header.names, &input.columns)?,
-            buffer,
-            decoder,
-            input,
-            header,
+            schema: schema(&header.names, columns)?,
+            section: Section::new(&header.names),
+            lines,
+            dialect: header.dialect,
+            names: header.names,
             title_lines,
-            fields: Fields::default(),
             first_width: None,
-            section: Section::default(),
             held: Vec::new(),
-            possible_header: None,
-            misfit_header: None,
-            has_noted_doubt: false,
             in_other_table: false,
-            unfinished_row: None,
         })
     }
 
-    /// The fewest fields that a row may have: the header's, less unnamed ones at its end.
-    fn min_width(&self) -> usize {
-        let last_named = self.header.names.iter().rposition(|name| !name.is_empty());
-        last_named.map_or(0, |index| index + 1)
-    }
-
-    /// Splits the record whose first line is `line_length` long.
-    fn split(&mut self, line_length: usize) -> Result<Result<(), &'static str>, ReadError> {
-        if line_length > ROW_BYTES {
-            return Ok(Err(TOO_LONG));
+    /// Reads the next record. One with broken quotes costs only its first line.
+    fn next_record(&mut self, input: &Input) -> Result<Option<Record>, ReadError> {
+        let Some(mut record) = self
+            .dialect
+            .next_record(&mut self.lines, self.names.len() + 1)?
+        else {
+            return Ok(None);
+        };
+        if record.text.is_err() {
+            self.lines.put_back(record.lines.split_off(1));
         }
-        let (dialect, most_fields) = (self.header.dialect, self.header.names.len() + 1);
-        match self.fields.peek(&mut self.buffer, dialect, most_fields)? {
-            result if !self.header.quotes_in_doubt => Ok(result),
-            Ok(()) if self.fields.length > line_length && self.could_be_several_rows() => {
+        // Most programs that write tabs never quote, so between tabs a quote can be plain text.
+        if self.dialect.delimiter != '\t' || self.dialect.escapes || input.options.quotes.is_some()
+        {
+            return Ok(Some(record));
+        }
+        let is_row = |line: &Line| {
+            self.names.len() > 1 && line.text().split('\t').count() == self.names.len()
+        };
+        match (&record.text, &record.lines[..]) {
+            (Ok(_), [first, .., last]) if is_row(first) && is_row(last) => {
                 let problem = "a quote here could join several lines into one row, or be plain text; give --quotes on or --quotes off";
-                Err(ReadError::Ambiguous(self.buffer.line(), problem.to_owned()))
+                return Err(ReadError::AtLine(first.number, problem.to_owned()));
             }
             // The quote is plain text, unless the file is more likely cut short or escaped.
-            Err(_)
-                if !self.buffer.is_last(line_length) && !self.seems_escaped(line_length, b'"') =>
+            (Err(STRAY | UNCLOSED), [line])
+                if !line.is_unterminated()
+                    && (input.options.escapes.is_some() || !line.text().contains("\\\"")) =>
             {
-                let unquoted = Dialect {
-                    quotes: false,
-                    ..dialect
-                };
-                Ok(self.fields.peek(&mut self.buffer, unquoted, most_fields)?)
+                let enclosed = line.text().replace('"', "\"\"").replace('\t', "\"\t\"");
+                record.text = Ok(format!("\"{enclosed}\""));
             }
-            result => Ok(result),
+            _ => {}
         }
+        Ok(Some(record))
     }
 
-    /// Whether the record's first and last lines are each as wide as a whole row.
-    fn could_be_several_rows(&self) -> bool {
-        let is_row = |line: &[u8]| {
-            let width = 1 + memchr::memchr_iter(self.header.dialect.delimiter, line).count();
-            width > 1 && width == self.header.names.len()
-        };
-        let record = &self.buffer.unread()[..self.fields.length];
-        let mut lines = record.split(|byte| b"\r\n".contains(byte));
-        lines.next().is_some_and(is_row) && lines.next_back().is_none_or(is_row)
-    }
-
-    /// Decides by the flag what a record is that the file leaves in doubt.
-    fn is_header(&self, likeness: Likeness, line: u64) -> Result<bool, ReadError> {
-        match (likeness, self.input.options.later_headers) {
-            (Likeness::Data, _) | (_, Some(Switch::Off)) => Ok(false),
-            (Likeness::Header, _) | (_, Some(Switch::On)) => Ok(true),
-            (Likeness::ProbablyData, None) => Ok(false),
-            (Likeness::Either, None) => {
-                let problem = "this could be another header, or data; give --later-headers on or --later-headers off";
-                Err(ReadError::Ambiguous(line, problem.to_owned()))
-            }
-        }
-    }
-
-    /// Returns true if the record is the header of a joined file, and reads by it from here on.
-    fn take_joined_header(&mut self, sink: &mut RowSink) -> Result<bool, ReadError> {
-        let Some(&Some(index)) = self.schema.wanted.first() else {
-            return Ok(false);
-        };
-        // One wanted name is a quick test. In a table of one column it could be a value.
-        let name = self.header.fields.iter().nth(index).unwrap_or_default();
-        if !self.fields.iter().any(|field| is_same(field, name)) || self.min_width() < 2 {
-            return Ok(false);
-        }
-        if !self.fields.iter().eq(self.header.fields.iter()) {
-            let line = self.buffer.line();
-            let names: Vec<String> = self.fields.iter().map(decode_name).collect();
-            let Ok(schema) = schema(&names, &self.input.columns) else {
-                return Ok(false);
-            };
-            if !self.is_header(
-                self.section.like_joined_header(&self.fields, &self.header),
-                line,
-            )? {
-                return Ok(false);
-            }
-            sink.note(&format!(
-                "line {line} is another header; the rows below are read by it"
-            ))?;
-            (self.schema, self.header.names) = (schema, names);
-            self.header.fields = self.fields.clone();
-            self.first_width = None;
-            self.section = Section::default();
-        }
-        (self.in_other_table, self.section.blank_rows) = (false, 0);
-        self.release_held(sink)?;
-        Ok(true)
-    }
-
-    /// Consumes a record that is data, unless it turns out to begin another table.
-    fn take_row(&mut self, sink: &mut RowSink) -> Result<(), ReadError> {
-        let line = self.buffer.line();
-        let mut likeness = self.section.like_other_header(&self.fields, &self.header);
-        let mut header_line = line;
-        // Words below a gap may be a header if rows of numbers follow. Otherwise they are a footer.
-        let is_undecided = matches!(likeness, Likeness::Either | Likeness::ProbablyData)
-            && self.section.has_number_columns();
-        if is_undecided {
-            (likeness, self.possible_header) = (Likeness::Data, Some((line, likeness)));
-        } else if let Some(held) = self.possible_header
-            && self.section.has_number(&self.fields)
-        {
-            (header_line, likeness) = held;
-        }
-        let has_no_flag = self.input.options.later_headers.is_none();
-        let is_misfit =
-            likeness == Likeness::Header && has_no_flag && !is_as_wide(&self.fields, &self.header);
-        if !is_misfit && self.is_header(likeness, header_line)? {
-            self.fields.consume(&mut self.buffer)?;
-            self.begin_other_table(header_line, sink)?;
-            return sink.pass_over(u64::from(line != header_line));
-        }
-        if likeness == Likeness::ProbablyData && has_no_flag && !self.has_noted_doubt {
-            self.has_noted_doubt = true;
-            sink.note(&format!(
-                "line {header_line} has words where the rows above have numbers, and is read as data; \
-                 if it is the header of another table, give --later-headers on"
-            ))?;
-        }
-
-        let mut row = self.row(sink)?;
-        if row.is_err() && self.seems_unfinished() {
-            self.unfinished_row = Some(line);
-        }
-        let last_line = self.fields.consume(&mut self.buffer)?;
-        if last_line > line {
-            row = row.map_err(|cause| format!("{cause} (the row runs to line {last_line})"));
-        }
-        if is_misfit {
-            (self.misfit_header, self.possible_header) = (Some(line), None);
-            self.section.blank_rows = 0;
-            self.held.push((line, row));
-            return Ok(());
-        }
-        let could_be_title = self.section.follows_gap()
+    /// Whether the record is the header again. In a table of one column it could be a value.
+    fn is_repeat(&self, fields: &[&str]) -> bool {
+        fields.len() == self.names.len()
+            && fields
+                .iter()
+                .zip(&self.names)
+                .all(|(field, name)| is_same(field, name))
             && self.min_width() > 1
-            && self.fields.iter().skip(1).all(is_blank);
-        if (is_undecided || could_be_title) && self.held.len() < MOST_HELD_ROWS {
-            self.held.push((line, row));
-            return Ok(());
+    }
+
+    fn is_like_header(&mut self, fields: &[&str], follows_gap: bool) -> Result<bool, ReadError> {
+        match self.section.classify(fields, follows_gap) {
+            Likeness::Data => Ok(false),
+            Likeness::Header => Ok(true),
+            Likeness::HeaderOrFooter => self.next_line_has_number(),
         }
-        self.section.observe(&self.fields);
+    }
+
+    fn next_line_has_number(&mut self) -> Result<bool, ReadError> {
+        let below = self.lines.next_nonblank()?;
+        let has_number = below
+            .as_ref()
+            .is_some_and(|line| line.text().split(self.dialect.delimiter).any(looks_numeric));
+        self.lines.put_back(Vec::from_iter(below));
+        Ok(has_number)
+    }
+
+    /// Reads on by a later header, or passes over its rows if it lacks a wanted column.
+    fn begin_table(
+        &mut self,
+        fields: &[&str],
+        line: u64,
+        sink: &mut RowSink,
+    ) -> Result<(), ReadError> {
+        sink.pass_over(self.held.drain(..).count() as u64)?;
+        let names = names_of(fields);
+        let found = schema(&names, &sink.input.columns);
+        self.in_other_table = found.is_err();
+        let Ok(schema) = found else {
+            return sink.push(
+                line,
+                Err("another table begins here, and none of it is read".to_owned()),
+            );
+        };
+        self.section = Section::new(&names);
+        self.schema = schema;
+        self.names = names;
+        self.first_width = None;
+        sink.note(&format!(
+            "line {line} is another header; the rows below are read by it"
+        ))
+    }
+
+    fn hand_on(
+        &mut self,
+        line: u64,
+        row: Result<Row, String>,
+        sink: &mut RowSink,
+    ) -> Result<(), ReadError> {
+        if self.in_other_table {
+            return sink.pass_over(1);
+        }
         self.release_held(sink)?;
         sink.push(line, row)
     }
 
-    /// Whether an unreadable record could be what a cut left of a row, and not a footer.
-    fn seems_unfinished(&self) -> bool {
-        let width = self.fields.len();
-        if self.section.follows_gap() {
-            return false;
-        }
-        if self.buffer.is_last(self.fields.length) {
-            return width <= self.header.names.len();
-        }
-        // A tool such as grep adds a line end to a row that was cut.
-        (2..self.min_width()).contains(&width)
-    }
-
-    /// Reports the header of another table, and passes over the rows that were held with it.
-    fn begin_other_table(&mut self, header_line: u64, sink: &mut RowSink) -> Result<(), ReadError> {
-        (self.in_other_table, self.possible_header) = (true, None);
-        let others = self.held.drain(..).filter(|(line, _)| *line != header_line);
-        sink.pass_over(others.count() as u64)?;
-        let problem = "another table begins here, and none of it is read; if it is data, give --later-headers off";
-        sink.push(header_line, Err(problem.to_owned()))
-    }
-
     fn release_held(&mut self, sink: &mut RowSink) -> Result<(), ReadError> {
-        self.possible_header = None;
         self.held
             .drain(..)
             .try_for_each(|(line, row)| sink.push(line, row))
     }
 
-    fn check_width(&mut self) -> Result<(), String> {
-        let (width, expected) = (self.fields.len(), self.header.names.len());
+    /// The fewest fields that a row may have: the header's, less unnamed ones at its end.
+    fn min_width(&self) -> usize {
+        let last_named = self.names.iter().rposition(|name| !name.is_empty());
+        last_named.map_or(0, |index| index + 1)
+    }
+
+    /// Whether an unreadable record could be what a cut left of a row, and not a footer.
+    fn seems_unfinished(&self, width: usize, lines: &[Line]) -> bool {
+        if lines.iter().any(Line::is_unterminated) {
+            return width <= self.names.len() && !self.in_other_table;
+        }
+        // A tool such as grep adds a line end to a row that was cut.
+        (2..self.min_width()).contains(&width) && !self.in_other_table
+    }
+
+    fn row(
+        &mut self,
+        fields: &[&str],
+        lines: &[Line],
+        sink: &mut RowSink,
+    ) -> Result<Result<Row, String>, ReadError> {
+        let (first, last) = (&lines[0], &lines[lines.len() - 1]);
+        if let Err(mut problem) = self.check_width(fields, last) {
+            if lines.len() > 1 {
+                problem += &format!(" (the row runs to line {})", last.number);
+            }
+            return Ok(Err(self.advise_escapes(&problem, first, sink.input)));
+        }
+        if let Err(problem) = self.check_nulls(fields, first, sink.input) {
+            return Ok(Err(problem));
+        }
+        let mut row = Row::new(&self.schema, first.bytes.len());
+        for (field, name) in fields.iter().zip(&self.names) {
+            match *field {
+                "" if name.is_empty() => row.push("", CellType::Absent),
+                text if !self.dialect.escapes => row.push(text, CellType::Text),
+                NULL => row.push("", CellType::Null),
+                text => row.push(&unescape(&text.replace(NULL, "N")), CellType::Text),
+            }
+        }
+        let row = sink.check_encoding(row, lines)?;
+        if row.is_ok() && last.is_unterminated() {
+            let is_wanted = !last.bytes.ends_with(b"\"")
+                && self.schema.wanted.contains(&Some(fields.len() - 1));
+            sink.lacks_line_end(first.number, is_wanted)?;
+        }
+        Ok(row)
+    }
+
+    fn check_width(&mut self, fields: &[&str], last: &Line) -> Result<(), String> {
+        let (width, expected) = (fields.len(), self.names.len());
         let first_width = *self.first_width.get_or_insert(width);
         let has_trailing_delimiter =
-            || width == first_width && self.fields.iter().skip(expected).all(is_blank);
+            || width == first_width && fields[expected..].iter().all(|field| is_blank(field));
         let hint = if width > expected && !has_trailing_delimiter() {
             "; a value that holds the delimiter needs quotes"
         } else if width >= self.min_width() {
             return Ok(());
-        } else if self.buffer.is_last(self.fields.length) {
+        } else if last.is_unterminated() {
             "; the file seems to be cut short"
         } else {
             ""
@@ -318,15 +310,15 @@ impl<'a> Table<'a> {
         ))
     }
 
-    /// Refuses `\N` as a bin or an id, unless a flag has said what it means.
-    fn check_nulls(&self) -> Result<(), String> {
-        if self.fields.nulls.is_empty() || self.input.options.escapes.is_some() {
-            return Ok(());
-        }
-        let columns = &self.input.columns;
+    /// Refuses a bare `\N` as a bin or an id, unless a flag has said what it means.
+    fn check_nulls(&self, fields: &[&str], line: &Line, input: &Input) -> Result<(), String> {
+        let columns = &input.columns;
         for (column, index) in self.schema.wanted.iter().enumerate() {
-            let is_text = ![columns.number, columns.time].contains(&Some(Column(column)));
-            if is_text && index.is_some_and(|index| self.fields.nulls.contains(&index)) {
+            if index.is_some_and(|index| fields.get(index) == Some(&NULL))
+                && input.options.escapes.is_none()
+                && ![columns.number, columns.time].contains(&Some(Column(column)))
+                && !line.text().contains(r#""\N""#)
+            {
                 let name = &columns.names[column];
                 return Err(format!(
                     r"{name} is \N, which is how databases write null; give --escapes on, or --escapes off if it is text"
@@ -336,59 +328,18 @@ impl<'a> Table<'a> {
         Ok(())
     }
 
-    /// Whether the next `length` bytes have a backslash before `byte`, with no flag to explain it.
-    fn seems_escaped(&self, length: usize, byte: u8) -> bool {
-        let text = self.buffer.unread().iter().take(length + 1);
-        let mut pairs = text.clone().zip(text.skip(1));
-        self.input.options.escapes.is_none() && pairs.any(|pair| pair == (&b'\\', &byte))
-    }
-
-    /// Adds the likely cause to the problem of a record that seems to have backslash escapes.
-    fn advise_escapes(&self, problem: &str, length: usize) -> String {
-        let escapable = [b'"', b'\n', self.header.dialect.delimiter];
-        if escapable
-            .iter()
-            .any(|byte| self.seems_escaped(length, *byte))
-        {
+    /// Adds the likely cause to the problem of a line that seems to have backslash escapes.
+    fn advise_escapes(&self, problem: &str, line: &Line, input: &Input) -> String {
+        let text = line.text();
+        let mut escaped = text.split('\\').skip(1);
+        let is_sign =
+            |after: &str| after.is_empty() || after.starts_with(['"', self.dialect.delimiter]);
+        if input.options.escapes.is_none() && escaped.any(is_sign) {
             return format!(
                 "{problem}; if backslashes are escapes here, as in MySQL's exports, give --escapes on"
             );
         }
         problem.to_owned()
-    }
-
-    fn row(&mut self, sink: &mut RowSink) -> Result<Result<Row, String>, ReadError> {
-        let length = self.fields.length;
-        if let Err(problem) = self.check_width() {
-            return Ok(Err(self.advise_escapes(&problem, length)));
-        }
-        if let Err(problem) = self.check_nulls() {
-            return Ok(Err(problem));
-        }
-        let row = self
-            .decoder
-            .decode(&self.buffer, length, sink, |encoding| {
-                let mut row = Row::new(&self.schema, length);
-                for (index, (field, name)) in self.fields.iter().zip(&self.header.names).enumerate()
-                {
-                    match &*encoding.decode_without_bom_handling(field).0 {
-                        "" if name.is_empty() => row.push("", CellType::Absent),
-                        _ if self.header.dialect.escapes
-                            && self.fields.nulls.binary_search(&index).is_ok() =>
-                        {
-                            row.push("", CellType::Null)
-                        }
-                        text => row.push(text, CellType::Text),
-                    }
-                }
-                Ok(row)
-            })?;
-        if row.is_ok() && self.buffer.is_last(length) {
-            let is_wanted = !self.buffer.unread().ends_with(b"\"")
-                && self.schema.wanted.contains(&Some(self.fields.len() - 1));
-            sink.lacks_line_end(self.buffer.line(), is_wanted)?;
-        }
-        Ok(row)
     }
 }
 

@@ -7,74 +7,71 @@ use std::rc::Rc;
 use percent_encoding::percent_decode_str;
 
 use super::Format;
-use crate::cli::input::buffer::Buffer;
+use super::split::{Dialect, Splitter};
+use crate::cli::input::TOO_LONG;
 use crate::cli::input::columns::{Columns, Schema, find_name};
 use crate::cli::input::error::ReadError;
 use crate::cli::input::row::{CellType, Row};
-use crate::cli::input::text::RowDecoder;
+use crate::cli::input::text::{Line, Lines};
 use crate::cli::input::values::RowSink;
-use crate::cli::input::{ROW_BYTES, TOO_LONG};
 
 /// The names on a `#Fields:` line. One that parts them with commas or semicolons is a CSV header.
-pub(super) fn field_names(line: &[u8]) -> Option<Vec<String>> {
-    let names = String::from_utf8_lossy(line.strip_prefix(b"#Fields:")?);
-    let names = (!names.contains([',', ';'])).then_some(names)?;
+pub(super) fn field_names(line: &str) -> Option<Vec<String>> {
+    let names = line
+        .strip_prefix("#Fields:")
+        .filter(|names| !names.contains([',', ';']))?;
     Some(names.split_whitespace().map(str::to_owned).collect())
 }
 
-pub(super) struct W3c<'a> {
-    pub buffer: Buffer,
-    pub decoder: RowDecoder,
-    pub columns: &'a Columns,
-    /// The names on the first `#Fields:` line, which has been consumed.
-    pub names: Vec<String>,
-    /// The lines above the first `#Fields:` that are not directives.
-    pub unnamed_rows: Vec<u64>,
-}
+pub(super) struct W3c(pub Lines);
 
-impl Format for W3c<'_> {
-    fn read(&mut self, sink: &mut RowSink) -> Result<(), ReadError> {
-        (sink.may_have_totals, sink.times_are_utc) = (false, true);
-        for line in &self.unnamed_rows {
-            sink.push(
-                *line,
-                Err("no #Fields line above it names its fields".to_owned()),
-            )?;
-        }
-        let mut layout = Layout::new(self.names.clone(), self.columns);
-        while let Some(length) = self.buffer.peek_nonblank_line()? {
-            self.buffer.refuse_gzip()?;
-            let (line, bytes) = (self.buffer.line(), &self.buffer.unread()[..length]);
-            if length > ROW_BYTES {
-                sink.push(line, Err(TOO_LONG.to_owned()))?;
-            } else if let Some(names) = field_names(bytes) {
-                layout = Layout::new(names, self.columns);
-            } else if !bytes.starts_with(b"#") {
-                let is_last = self.buffer.is_last(length);
-                let row = self
-                    .decoder
-                    .decode(&self.buffer, length, sink, |encoding| {
-                        layout.row(&encoding.decode_without_bom_handling(bytes).0, is_last)
-                    })?;
-                let last_is_wanted = || {
-                    layout
-                        .schema
-                        .wanted
-                        .iter()
-                        .flatten()
-                        .any(|index| index + 1 == layout.schema.names.len())
+impl Format for W3c {
+    fn read(mut self: Box<Self>, sink: &mut RowSink) -> Result<(), ReadError> {
+        sink.times_are_utc = true;
+        let mut splitters = [' ', '\t'].map(|delimiter| {
+            Splitter::new(Dialect {
+                delimiter,
+                skips_spaces: false,
+                quotes: true,
+                escapes: false,
+            })
+        });
+        let mut layout = None;
+        while let Some(line) = self.0.next_nonblank()? {
+            let text = line.text();
+            if line.is_too_long() {
+                sink.push(line.number, Err(TOO_LONG.to_owned()))?;
+            } else if let Some(names) = field_names(&text) {
+                layout = Some(Layout::new(names, &sink.input.columns));
+            } else if !text.starts_with('#') {
+                let row = match &layout {
+                    Some(layout) => layout.row(&text, line.is_unterminated(), &mut splitters),
+                    None => Err("no #Fields line above it names its fields".to_owned()),
                 };
-                if is_last && row.is_ok() {
-                    sink.lacks_line_end(line, last_is_wanted())?;
-                } else if is_last {
-                    sink.ends_within(line)?;
-                }
-                sink.push(line, row)?;
+                push(&line, row, sink)?;
             }
-            self.buffer.skip_line()?;
         }
         Ok(())
     }
+}
+
+fn push(line: &Line, row: Result<Row, String>, sink: &mut RowSink) -> Result<(), ReadError> {
+    let row = match row {
+        Ok(row) => sink.check_encoding(row, std::slice::from_ref(line))?,
+        unusable => unusable,
+    };
+    match &row {
+        _ if !line.is_unterminated() => {}
+        Ok(row) => {
+            let mut wanted = row.schema.wanted.iter().flatten();
+            sink.lacks_line_end(
+                line.number,
+                wanted.any(|index| index + 1 == row.schema.names.len()),
+            )?;
+        }
+        Err(_) => sink.ends_within(line.number)?,
+    }
+    sink.push(line.number, row)
 }
 
 /// What one `#Fields:` line says of the rows below it.
@@ -92,6 +89,7 @@ impl Layout {
         let mut wanted: Vec<_> = columns.names.iter().map(|name| find(name)).collect();
         let (mut date_and_time, mut derived) = (None, Vec::new());
         if let (Some(column), Some(date), Some(time)) = (columns.time, find("date"), find("time"))
+            && columns.time_name() == columns.name(column)
             && [Some(date), Some(time)].contains(&wanted[column.0])
         {
             (wanted[column.0], date_and_time) = (Some(names.len()), Some([date, time]));
@@ -108,14 +106,19 @@ impl Layout {
         }
     }
 
-    fn row(&self, line: &str, lacks_line_end: bool) -> Result<Row, String> {
+    fn row(
+        &self,
+        line: &str,
+        lacks_line_end: bool,
+        splitters: &mut [Splitter; 2],
+    ) -> Result<Row, String> {
         let expected = self.schema.names.len();
         let (line, tabbed) = (line.trim_end_matches(' '), line.contains('\t'));
         let delimiter = if tabbed { '\t' } else { ' ' };
         // IIS takes a quote for plain text, while other servers enclose fields in them.
-        let mut fields = split(line, delimiter, true);
-        if fields.len() != expected {
-            fields = split(line, delimiter, false);
+        let mut fields = splitters[usize::from(tabbed)].split(line);
+        if fields.len() != expected || line.matches('"').count() % 2 == 1 {
+            fields = line.split(delimiter).collect();
         }
         if fields.len() != expected {
             let is_cut = fields.len() < expected && lacks_line_end;
@@ -138,7 +141,7 @@ impl Layout {
         }
         let mut row = Row::new(&self.schema, line.len());
         for (index, field) in fields.iter().enumerate() {
-            match &**field {
+            match *field {
                 "-" => row.push("", CellType::Null),
                 text => row.push(
                     &self.decode(text, Some(index) == self.agent, tabbed),
@@ -189,27 +192,4 @@ fn percent_decoded(text: &str) -> Cow<'_, str> {
     percent_decode_str(text)
         .decode_utf8()
         .unwrap_or(text.into())
-}
-
-fn split(mut rest: &str, delimiter: char, quotes: bool) -> Vec<Cow<'_, str>> {
-    let mut fields = Vec::new();
-    loop {
-        let enclosed = rest.strip_prefix('"').filter(|_| quotes).and_then(|inner| {
-            // Quotes within the field come in pairs, so the closing one is an odd one.
-            let mut closers = inner.match_indices('"').step_by(2).map(|(at, _)| at);
-            let end = closers.find(|at| !inner[at + 1..].starts_with('"'))?;
-            let after = &inner[end + 1..];
-            (after.is_empty() || after.starts_with(delimiter))
-                .then(|| (inner[..end].replace("\"\"", "\"").into(), after))
-        });
-        let (field, after) = enclosed.unwrap_or_else(|| {
-            let (field, after) = rest.split_at(rest.find(delimiter).unwrap_or(rest.len()));
-            (field.into(), after)
-        });
-        fields.push(field);
-        match after.strip_prefix(delimiter) {
-            Some(next) => rest = next,
-            None => return fields,
-        }
-    }
 }

@@ -16,7 +16,8 @@ fn quotes_between_tabs_that_could_swallow_rows_stop_the_run() {
 #[test]
 fn a_joined_file_is_read_by_its_own_header() {
     let text = "id,kind,v\na,x,1\n\u{feff}V,Kind,extra,ID\n2,y,,b\n3,id,id,id\n";
-    let outcome = read(text, "--number-column v");
+    read(text, "").assert_stopped(&["line 3", "--later-headers on"]);
+    let outcome = read(text, "--number-column v --later-headers on");
     assert_eq!(outcome.ids, ["a", "b", "id"]);
     assert_eq!(outcome.numbers, [1.0, 2.0, 3.0]);
     assert!(outcome.notes[0].contains("line 3 is another header"));
@@ -59,8 +60,6 @@ pub(super) fn spellings_of_the_clean_file() -> Vec<Vec<u8>> {
     let encoded = [
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(CLEAN, u16::to_le_bytes),
-        encoding_rs::WINDOWS_1252.encode(CLEAN).0.into_owned(),
         gzip(CLEAN),
         gzip(utf16(&marked, u16::to_le_bytes)),
         [gzip(&CLEAN[..9]), gzip(&CLEAN[9..])].concat(),
@@ -152,7 +151,6 @@ fn a_huge_row_is_passed_over_without_being_held() {
         ("id,n\n", b',', "\nb,1\n", "1 MiB"),
         ("id\n\"a", b'\n', "b\n", "never closed"),
         ("\n{\"id\":\"", b'x', "\"}\n{\"id\":\"b\"}\n", "1 MiB"),
-        ("[\n{\"id\":\"", b'x', "\"},{\"id\":\"b\"}]", "1 MiB"),
     ] {
         let stream = before
             .as_bytes()
@@ -162,6 +160,8 @@ fn a_huge_row_is_passed_over_without_being_held() {
         assert_eq!(outcome.ids, ["b"], "{before:?}");
         outcome.assert_malformed(&[(2, words)]);
     }
+    let array = format!("[\n{{\"id\":\"{}\"}}]", "x".repeat(long as usize));
+    read(array, "").assert_stopped(&["line 2", "1 MiB"]);
 }
 
 #[test]
@@ -177,13 +177,16 @@ fn damaged_json_costs_only_its_own_row() {
         (5, "neither text nor a number"),
         (6, "twice"),
     ]);
-    let outcome = read(
-        "[\n{\"id\":\"}\\\\\"},\nnull,\n{\n\"id\":x},\n{\"id\":2}\n]",
-        "",
-    );
+}
+
+#[test]
+fn damage_within_an_array_stops_the_run_at_its_line() {
+    let outcome = read("[\n{\"id\":\"}\\\\\"},\nnull,\n{\"id\":2}\n]", "");
     assert_eq!(outcome.ids, ["}\\", "2"]);
-    outcome.assert_malformed(&[(3, "not a JSON object"), (4, "on line 5")]);
-    read("[\n{\"id\":\"a},\n{\"id\":\"b\"}]", "").assert_stopped(&["line 2", "not closed"]);
+    outcome.assert_malformed(&[(3, "not a JSON object")]);
+    read("[\n{\"id\":1},\n{\n\"id\":x},\n{\"id\":2}\n]", "")
+        .assert_stopped(&["line 3", "on line 4"]);
+    read("[\n{\"id\":\"a},\n{\"id\":\"b\"}]", "").assert_stopped(&["line 2", "not valid JSON"]);
 }
 
 #[test]
@@ -205,8 +208,11 @@ fn a_row_becomes_one_line_of_json_with_nothing_lost() {
 
 #[test]
 fn pythons_nan_is_null() {
-    let outcome = read(r#"{"id": "é NaN", "a": NaN, "b": [-Infinity]}"#, "");
-    assert_eq!(outcome.json, [r#"{"id":"é NaN","a":null,"b":[null]}"#]);
+    let object = r#"{"id": "é NaN", "a": NaN, "b": [-Infinity]}"#;
+    for text in [object.to_owned(), format!("[\n{object}]")] {
+        let outcome = read_stream(ByteByByte(Cursor::new(text.into())), &input(""));
+        assert_eq!(outcome.json, [r#"{"id":"é NaN","a":null,"b":[null]}"#]);
+    }
 }
 
 #[test]
@@ -240,17 +246,16 @@ fn other_encodings_are_never_guessed() {
     let russian = encoding_rs::WINDOWS_1251.encode("id\nМосква\n").0;
     read(&russian, "").assert_stopped(&["line 2", "--encoding"]);
     assert_eq!(read(&russian, "--encoding windows-1251").ids, ["Москва"]);
-    assert!(read(b"id\nK\xf6ln\n", "").notes[0].contains("Windows-1252"));
+    let western = b"id\na\nK\xf6ln\n";
+    read(western, "").assert_stopped(&["line 3", "--encoding"]);
+    assert_eq!(read(western, "--encoding windows-1252").ids, ["a", "Köln"]);
+    let unmarked = utf16("id\nKöln\n", u16::to_le_bytes);
+    read(&unmarked, "").assert_stopped(&["line 1", "--encoding"]);
+    assert_eq!(read(&unmarked, "--encoding utf-16le").ids, ["Köln"]);
 
-    let damaged = read(b"id\na\xff\nK\xc3\xb6ln\nb\xff\n", "");
+    let damaged = read(b"id\na\xff\nK\xc3\xb6ln\nb\xff\n", "--encoding utf-8");
     assert_eq!(damaged.ids, ["Köln"]);
     damaged.assert_malformed(&[(2, "UTF-8"), (4, "UTF-8")]);
-    let half_a_pair = [
-        utf16("\u{feff}id\na", u16::to_le_bytes),
-        vec![0, 0xD8],
-        utf16("\nb\n", u16::to_le_bytes),
-    ];
-    read(half_a_pair.concat(), "").assert_malformed(&[(2, "UTF-16")]);
 }
 
 #[test]
@@ -258,8 +263,8 @@ fn a_replacement_character_in_utf16_is_text_unless_the_file_is_cut_within_it() {
     let file = utf16("\u{feff}id,title\na,x\u{fffd}\nb,yz", u16::to_le_bytes);
     let outcome = read(&file[..file.len() - 1], "");
     assert_eq!(outcome.json, ["{\"id\":\"a\",\"title\":\"x\u{fffd}\"}"]);
-    outcome.assert_malformed(&[(3, "UTF-16")]);
-    read(b"\xef\xbb\xbfid\nK\xf6ln\n", "").assert_malformed(&[(2, "UTF-8")]);
+    outcome.assert_malformed(&[(3, "within a character")]);
+    read(b"\xef\xbb\xbfid\nK\xf6ln\n", "").assert_stopped(&["line 2", "UTF-8"]);
 }
 
 #[test]
@@ -318,11 +323,9 @@ fn sqlite_is_read_by_type_and_never_written() {
 }
 
 #[test]
-fn zero_padding_is_ignored_but_other_bytes_after_gzip_are_not() {
+fn zero_padding_is_ignored_after_text_and_named_after_gzip() {
     let zeros = vec![0; 100_000];
     for parts in [
-        vec![gzip("id\na\nb\n"), vec![0]],
-        vec![gzip("id\na\n"), zeros.clone(), gzip("b\n"), zeros.clone()],
         vec![b"id\na\nb\n".to_vec(), zeros.clone()],
         vec![b"[{\"id\":\"a\"},{\"id\":\"b\"}]\n".to_vec(), zeros.clone()],
     ] {
@@ -330,19 +333,19 @@ fn zero_padding_is_ignored_but_other_bytes_after_gzip_are_not() {
         assert_eq!(outcome.ids, ["a", "b"]);
         outcome.assert_malformed(&[]);
     }
-    read([gzip("id\na\n"), zeros, b"b\n".to_vec()].concat(), "").assert_stopped(&["gzip"]);
+    read([gzip("id\na\n"), zeros].concat(), "").assert_stopped(&["gzip -dc"]);
 }
 
 #[test]
 fn objects_need_nothing_between_them() {
     let text =
-        "{\"id\":1}{\"id\":\"}{\"} {\"id\":x}{\"id\":3}{\"id\":\"4\n{\"id\":5}{\"id\":6}, 7\n";
+        "{\"id\":1}{\"id\":\"}{\"} {\"id\":3}{\"id\":\"4\n{\"id\":x}\n{\"id\":5}{\"id\":6}, 7\n";
     let outcome = read(text, "");
     assert_eq!(outcome.ids, ["1", "}{", "3", "5", "6"]);
     outcome.assert_malformed(&[
-        (1, "not valid JSON"),
         (1, "cut short"),
-        (2, "not a JSON object"),
+        (2, "not valid JSON"),
+        (3, "not a JSON object"),
     ]);
 
     let object = format!("{{\"id\":1,\"text\":\"{}\"}}", "x".repeat(1_000));
@@ -365,8 +368,6 @@ fn stray_bytes_matter_only_in_the_columns_that_are_used() {
         read(b"id,agent\na,\xff\n", "--encoding shift_jis").ids,
         ["a"]
     );
-    assert_eq!(
-        read(b"{\"citt\xe0\":\"Roma\"}\n", "--id-column città").ids,
-        ["Roma"]
-    );
+    read(b"{\"citt\xe0\":\"Roma\"}\n", "--id-column città").assert_stopped(&["--encoding"]);
+    read(b"citt\xe0\nRoma\n", "--id-column città").assert_stopped(&["--encoding"]);
 }

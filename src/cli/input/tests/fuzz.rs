@@ -86,7 +86,7 @@ fn no_damage_panics_or_gives_bad_json_or_depends_on_how_bytes_arrive() {
         }
         assert!(outcome.lines.is_sorted(), "{shown}");
         assert!(outcome.numbers.iter().all(|n| n.is_finite()), "{shown}");
-        // The guess at an encoding rests on the bytes in view, so only text must agree.
+        // A file of another kind is known by the bytes in view, so only text must agree.
         if str::from_utf8(&bytes).is_ok() {
             assert_eq!(
                 read_stream(ByteByByte(Cursor::new(bytes.clone())), input),

@@ -231,7 +231,7 @@ fn iis_writes_a_plus_for_a_space_and_its_date_and_time_in_utc() {
         assert_eq!((outcome.times, outcome.notes), (vec![EVENING], vec![]));
         assert_eq!(outcome.ids, ["2021-07-13"]);
     }
-    let ansi = read(b"#Fields: id n\n/caf\xe9 1\n", "");
+    let ansi = read(b"#Fields: id n\n/caf\xe9 1\n", "--encoding windows-1252");
     assert_eq!(ansi.ids, ["/café"]);
 }
 

@@ -331,3 +331,48 @@ fn a_time_may_be_finer_than_a_nanosecond() {
         assert_eq!(times(&[text], "").times, [EVENING + 0.25], "{text}");
     }
 }
+
+#[test]
+fn a_last_row_with_no_name_and_the_sum_of_the_others_is_a_total() {
+    for text in [
+        "id,v\na,1\nb,2\n,3\n",
+        "id,v\n10,1\n11,2\n,3\n\n",
+        "id,title,v,share\na,x,1,33%\nb,y,2,67%\n,,3,100%\n",
+    ] {
+        let outcome = read(text, "--number-column v");
+        outcome.assert_malformed(&[(4, "total")]);
+        assert_eq!(outcome.numbers, [1.0, 2.0]);
+    }
+    for (text, numbers) in [
+        ("id,v\na,1\nb,2\n,3\nc,4\n", &[1.0, 2.0, 3.0, 4.0][..]),
+        ("id,v\na,1\nb,2\n,4\n", &[1.0, 2.0, 4.0]),
+        ("id,note,v\na,x,1\nb,y,2\nc,,3\n", &[1.0, 2.0, 3.0]),
+        ("id,note,v\n10,x,1\n11,y,2\n12,,3\n", &[1.0, 2.0, 3.0]),
+    ] {
+        assert_eq!(read(text, "--number-column v").numbers, numbers, "{text:?}");
+    }
+}
+
+#[test]
+fn json_has_no_totals() {
+    let text = "{\"id\":\"a\",\"n\":1}\n{\"id\":\"b\",\"n\":1}\n{\"id\":\"sum\",\"n\":2}\n";
+    let outcome = read(text, "--number-column n");
+    assert_eq!(outcome.numbers, [1.0, 1.0, 2.0]);
+    assert_eq!(outcome.notes, [""; 0]);
+}
+
+#[test]
+fn a_time_may_be_made_of_several_columns() {
+    let mut input = input("");
+    input.columns.time("{Date} {Time}");
+    for text in [
+        "Date,Time,id\n2021-07-13,20:32:00,a\n2021-07-13,,b\n",
+        "id;time;date\na;8:32 PM;7/13/2021\nb;;7/13/2021\n",
+        "\n{\"id\":1,\"Date\":20210713,\"Time\":\"20:32\"}\n{\"id\":2,\"Date\":20210713}\n",
+        "#Fields: date time id\n2021-07-13 20:32:00 a\n2021-07-13 - b\n",
+    ] {
+        let outcome = read_stream(text.as_bytes(), &input);
+        assert_eq!(outcome.times, [EVENING], "{text:?}");
+        outcome.assert_malformed(&[(3, "{Date} {Time}")]);
+    }
+}

@@ -4,7 +4,7 @@
 mod inference;
 pub(super) mod number;
 pub(super) mod time;
-mod time_parts;
+mod time_formats;
 mod totals;
 mod unknown_columns;
 
@@ -12,11 +12,12 @@ use std::collections::VecDeque;
 
 pub(super) use number::Decimal;
 pub(super) use time::{DateOrder, TimeUnit};
-pub(super) use time_parts::parse_offset;
+pub(super) use time_formats::parse_offset;
 
 use super::columns::Column;
-use super::error::ReadError;
+use super::error::{NOT_UTF8, ReadError};
 use super::row::{CellType, Row};
+use super::text::Line;
 use super::{Entry, Input, Place, Record};
 use crate::error::quoted;
 use crate::limits::MIB;
@@ -28,6 +29,7 @@ use totals::{RowRole, TotalsDetector};
 const QUEUE_BYTES: usize = 8 * MIB;
 const DECIMAL_FLAG: &str = "give --decimal point or --decimal comma";
 const ORDER_FLAG: &str = "give --date-order dmy, mdy or ymd";
+const TOTAL: &str = "it is the total of the rows above";
 pub(super) const AMBIGUOUS_DATE: &str =
     "could be more than one date; give --date-order dmy, mdy or ymd";
 pub(super) const OTHER_ORDER: &str = "does not fit --date-order";
@@ -48,6 +50,7 @@ struct QueuedRow {
 pub(super) struct RowSink<'a> {
     /// Whether 1.234 has a decimal point when no other value shows which mark is meant.
     pub assumes_decimal_point: bool,
+    /// Only spreadsheets and reports add rows of totals, so only delimited text is searched for them.
     pub may_have_totals: bool,
     /// Whether the format says that its times are in UTC, so that this needs no note.
     pub times_are_utc: bool,
@@ -73,6 +76,10 @@ pub(super) struct RowSink<'a> {
     /// Whether to say so when rows are first queued. A slow pipe would seem to have stalled.
     explains_wait: bool,
     totals: TotalsDetector,
+    /// A row that is a total if no other follows it.
+    possible_total: Option<(Place, Record)>,
+    /// The last time and its reading. A busy log has each time on many rows.
+    last_time: (String, CellType, ParsedTime),
 }
 
 impl<'a> RowSink<'a> {
@@ -85,7 +92,7 @@ impl<'a> RowSink<'a> {
         let is_live_pipe = input.live && input.sources[source].size().is_none();
         Self {
             assumes_decimal_point: true,
-            may_have_totals: true,
+            may_have_totals: false,
             times_are_utc: false,
             rows: 0,
             is_live_pipe,
@@ -103,6 +110,8 @@ impl<'a> RowSink<'a> {
             noted_issues: Vec::new(),
             explains_wait: is_live_pipe,
             totals: TotalsDetector::default(),
+            possible_total: None,
+            last_time: (String::new(), CellType::Null, ParsedTime::default()),
         }
     }
 
@@ -133,6 +142,37 @@ impl<'a> RowSink<'a> {
     /// Counts rows that belong to another table, and so are not read.
     pub(super) fn pass_over(&mut self, rows: u64) -> Result<(), ReadError> {
         (self.emit)(Entry::OtherTable { rows })
+    }
+
+    /// Refuses a row whose `lines` had bad bytes, unless those are in a column that is not used.
+    pub(super) fn check_encoding(
+        &self,
+        row: Row,
+        lines: &[Line],
+    ) -> Result<Result<Row, String>, ReadError> {
+        let stated = self.input.options.encoding;
+        for line in lines.iter().filter(|line| !line.bytes.is_ascii()) {
+            // The decoder writes U+FFFD for bad bytes, except that it leaves UTF-8 as it is.
+            let text = line.text();
+            let is_invalid = text.as_bytes() != line.bytes;
+            if line.is_unterminated()
+                && text.find('\u{fffd}').is_some_and(|at| at + 3 == text.len())
+            {
+                return Ok(Err(
+                    "the file ends within a character; if it is whole, give --encoding".to_owned(),
+                ));
+            }
+            let is_damaged = is_invalid || (stated.is_some() && text.contains('\u{fffd}'));
+            if is_damaged && (self.input.columns.keeps_others || row.is_garbled()) {
+                let encoding =
+                    stated.ok_or_else(|| ReadError::AtLine(line.number, NOT_UTF8.to_owned()))?;
+                return Ok(Err(format!(
+                    "it is not valid {}; check --encoding",
+                    encoding.name()
+                )));
+            }
+        }
+        Ok(Ok(row))
     }
 
     /// Takes the row that begins on `line`, or what is wrong with it.
@@ -194,12 +234,12 @@ impl<'a> RowSink<'a> {
         if self.seen_here.contains(&false) {
             self.observe_keys(row)?;
         }
-        let contradiction = |text, earlier, flag| {
+        let contradiction = |text: &str, earlier, flag| {
             let value = quoted(text);
             let problem = format!(
                 "{value} is written another way than was assumed from line {earlier} on; {flag}"
             );
-            Err(ReadError::Ambiguous(line, problem))
+            Err(ReadError::AtLine(line, problem))
         };
         let cell = |column: Option<Column>| row.cell(column?);
         let (mut number, mut time) = (Candidates::default(), ParsedTime::default());
@@ -212,17 +252,24 @@ impl<'a> RowSink<'a> {
                 return contradiction(text, earlier, DECIMAL_FLAG);
             }
         }
-        if let Some((text, cell_type)) = cell(self.input.columns.time) {
+        if let Some((text, cell_type)) = self.input.columns.time_cell(row) {
             // Programs write seconds with three decimals, and hardly ever with thousands marks.
             let mark = match (cell_type, self.input.options.decimal) {
                 (CellType::Literal, _) => Some(Decimal::Point),
                 (_, None) if !text.contains(',') => Some(Decimal::Point),
                 (_, stated) => stated,
             };
-            time = time::parse(text, &self.input.times, mark);
+            if self.last_time.0 != text || self.last_time.1 != cell_type {
+                self.last_time = (
+                    text.to_string(),
+                    cell_type,
+                    time::parse(&text, &self.input.times, mark),
+                );
+            }
+            time = self.last_time.2;
             self.saw_a_time |= !time.candidates.is_empty();
             if let Some(earlier) = self.date_order.observe(time.candidates) {
-                return contradiction(text, earlier, ORDER_FLAG);
+                return contradiction(&text, earlier, ORDER_FLAG);
             }
         }
         Ok((number, time))
@@ -238,11 +285,15 @@ impl<'a> RowSink<'a> {
         };
         let number = self.resolve_number(&row, queued.number, line)?;
         let time = self.resolve_time(&row, queued.time, line)?;
+        if let Some((place, record)) = self.possible_total.take() {
+            (self.emit)(Entry::Record(place, record))?;
+        }
         let readable = number.as_ref().ok().filter(|_| self.may_have_totals);
         match readable.map(|number| self.totals.classify(&row, *number)) {
-            Some(RowRole::Total) => {
-                let problem = "it is the total of the rows above".to_owned();
-                return (self.emit)(Entry::Malformed(place, problem));
+            Some(RowRole::Total) => return (self.emit)(Entry::Malformed(place, TOTAL.to_owned())),
+            Some(RowRole::UnlabelledSum) => {
+                self.possible_total = Some((place, Record { row, number, time }));
+                return Ok(());
             }
             Some(RowRole::UnconfirmedTotal) => self.note(&format!(
                 "line {line} is labelled as a total but is read as data; if it is one, remove it"
@@ -261,7 +312,9 @@ impl<'a> RowSink<'a> {
         let Some(column) = self.input.columns.number else {
             return Ok(Ok(None));
         };
-        let has_comma = row.cell(column).is_some_and(|(text, _)| text.contains(','));
+        let name = self.input.columns.name(column);
+        let text = row.cell(column).map(|(text, _)| text);
+        let has_comma = text.is_some_and(|text| text.contains(','));
         let default = (self.assumes_decimal_point && !has_comma).then_some(Decimal::Point as usize);
         let fault = match self.decimal.resolve(number, default, line) {
             Resolution::Value(number) => return Ok(Ok(Some(number))),
@@ -270,13 +323,10 @@ impl<'a> RowSink<'a> {
             Resolution::Ambiguous => {
                 let [point, comma, _] = number.0.map(Option::unwrap_or_default);
                 let fault = format!("could be {point} or {comma}; {DECIMAL_FLAG}");
-                return Err(ReadError::Ambiguous(
-                    line,
-                    self.describe(row, column, &fault),
-                ));
+                return Err(ReadError::AtLine(line, describe(name, text, &fault)));
             }
         };
-        Ok(Err(self.describe(row, column, fault)))
+        Ok(Err(describe(name, text, fault)))
     }
 
     fn resolve_time(
@@ -285,9 +335,10 @@ impl<'a> RowSink<'a> {
         time: ParsedTime,
         line: u64,
     ) -> Result<CellValue, ReadError> {
-        let Some(column) = self.input.columns.time else {
+        let columns = &self.input.columns;
+        if !columns.has_time() {
             return Ok(Ok(None));
-        };
+        }
         let default = time.default_order.map(|order| order as usize);
         let (fault, stops) = match (
             self.date_order.resolve(time.candidates, default, line),
@@ -314,20 +365,12 @@ impl<'a> RowSink<'a> {
             _ if time.candidates.is_empty() => (NOT_A_TIME, false),
             _ => (OTHER_ORDER, false),
         };
-        let problem = self.describe(row, column, fault);
+        let text = columns.time_cell(row).map(|(text, _)| text);
+        let problem = describe(columns.time_name(), text.as_deref(), fault);
         if stops {
-            return Err(ReadError::Ambiguous(line, problem));
+            return Err(ReadError::AtLine(line, problem));
         }
         Ok(Err(problem))
-    }
-
-    /// Says what is wrong with a cell: that it is missing, or else its `fault`.
-    fn describe(&self, row: &Row, column: Column, fault: &str) -> String {
-        let name = self.input.columns.name(column);
-        match row.cell(column) {
-            Some((text, _)) => format!("{name} is {}, which {fault}", quoted(text)),
-            None => format!("it has no value for {}", quoted(name)),
-        }
     }
 
     fn note_once(&mut self, issue: TimeIssue, line: u64) -> Result<(), ReadError> {
@@ -342,5 +385,13 @@ impl<'a> RowSink<'a> {
             )),
             _ => self.note("times without a zone are read as UTC; give --time-zone if they are local"),
         }
+    }
+}
+
+/// Says what is wrong with a cell: that it is missing, or else its `fault`.
+fn describe(name: &str, text: Option<&str>, fault: &str) -> String {
+    match text {
+        Some(text) => format!("{name} is {}, which {fault}", quoted(text)),
+        None => format!("it has no value for {}", quoted(name)),
     }
 }

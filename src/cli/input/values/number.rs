@@ -25,6 +25,12 @@ pub(crate) fn candidates(text: &str) -> Candidates {
     Candidates([parse(text, '.', ','), with_comma, None])
 }
 
+/// Whether a cell is a number, an amount or a date: a digit comes before any letter.
+pub(crate) fn looks_numeric(text: &str) -> bool {
+    let first = text.chars().find(|c| c.is_alphanumeric());
+    first.is_some_and(char::is_numeric)
+}
+
 /// The ASCII for a full-width character, as East Asian keyboards type digits and their marks.
 fn half_width(c: char) -> char {
     match c {

@@ -7,7 +7,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::inference::Candidates;
 use super::number::{self, Decimal};
-use super::time_parts::TimeParts;
+use super::time_formats::WrittenTime;
 use crate::cli::input::options::TimeOptions;
 use crate::time::{cut_to_nanoseconds, system_now};
 
@@ -81,39 +81,22 @@ pub(crate) fn parse(text: &str, options: &TimeOptions, mark: Option<Decimal>) ->
         let local = iso.date().to_datetime(iso.time().unwrap_or_default());
         return match iso.to_numeric_offset() {
             Some(offset) => ParsedTime::certain(offset.to_timestamp(local).ok().map(seconds)),
-            None => to_instants([Some(local); 3], None, None, options),
+            None => to_instants([Some(local); 3], None, None, options.time_zone.as_ref()),
         };
     }
-    let parse_parts = || {
-        // Oracle and Trino end a time with the name of its zone.
-        let named = text
-            .rsplit_once(' ')
-            .filter(|(_, last)| last.starts_with(char::is_alphabetic) && last.contains('/'));
-        let zoned = named.and_then(|(rest, name)| {
-            let time_zone = Some(TimeZone::get(name).ok()?);
-            Some((
-                rest,
-                TimeOptions {
-                    time_zone,
-                    ..options.clone()
-                },
-            ))
-        });
-        let (text, options) = zoned
-            .as_ref()
-            .map_or((text, options), |(rest, zoned)| (rest, zoned));
-        let parts = TimeParts::scan(text)?;
-        Some(ParsedTime {
-            default_order: parts.is_usually_day_first().then_some(DateOrder::Dmy),
-            ..to_instants(
-                parts.datetimes()?,
-                parts.offset,
-                parts.abbreviation,
-                options,
-            )
-        })
+    let Some(written) = WrittenTime::parse(text) else {
+        return ParsedTime::default();
     };
-    parse_parts().unwrap_or_default()
+    let zone = written.zone.as_ref().or(options.time_zone.as_ref());
+    ParsedTime {
+        default_order: written.is_usually_day_first.then_some(DateOrder::Dmy),
+        ..to_instants(
+            written.locals,
+            written.offset,
+            written.abbreviation.as_deref(),
+            zone,
+        )
+    }
 }
 
 /// Takes off a log's brackets, .NET's `/Date(…)/`, and the monotonic clock that Go prints last.
@@ -167,7 +150,7 @@ fn seconds(instant: Timestamp) -> f64 {
 }
 
 fn from_number(text: &str, number: f64, options: &TimeOptions) -> ParsedTime {
-    let local = |datetime| to_instants([datetime; 3], None, None, options);
+    let local = |datetime| to_instants([datetime; 3], None, None, options.time_zone.as_ref());
     let per_second = match options.time_unit {
         Some(TimeUnit::S) => 1.0,
         Some(TimeUnit::Ms) => 1e3,
@@ -218,14 +201,14 @@ fn to_instants(
     locals: [Option<DateTime>; 3],
     offset: Option<Offset>,
     abbreviation: Option<&str>,
-    options: &TimeOptions,
+    stated_zone: Option<&TimeZone>,
 ) -> ParsedTime {
     let mut issue = None;
     let mut to_instant = |local: DateTime| {
         if let Some(offset) = offset {
             return offset.to_timestamp(local).ok();
         }
-        let zone = options.time_zone.clone().unwrap_or(TimeZone::UTC);
+        let zone = stated_zone.cloned().unwrap_or(TimeZone::UTC);
         let ambiguous = zone.to_ambiguous_timestamp(local);
         if let Some(name) = abbreviation {
             let is_named =
@@ -237,7 +220,7 @@ fn to_instants(
             issue = issue.or(instant.is_none().then_some(TimeIssue::ZoneAbbreviation));
             return instant;
         }
-        if options.time_zone.is_none() {
+        if stated_zone.is_none() {
             issue = Some(TimeIssue::NoZone);
         } else if ambiguous.is_ambiguous() {
             issue = Some(TimeIssue::ClockChange);

@@ -1,5 +1,6 @@
 //! Recognises a spreadsheet's totals and subtotals, which would count their rows a second time.
 
+use super::number::looks_numeric;
 use crate::cli::input::row::Row;
 
 /// What spreadsheets and reports call them, in some of the larger languages.
@@ -16,6 +17,8 @@ pub(super) enum RowRole {
     /// The first row that is labelled as a total but is not the sum of the rows above.
     UnconfirmedTotal,
     Total,
+    /// A sum of all the rows above, with an empty cell for their name. It is a total if it is the last row.
+    UnlabelledSum,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -44,6 +47,7 @@ impl TotalsDetector {
                 self.group = Sum::default();
                 return RowRole::Total;
             }
+            let is_sum = self.is_unlabelled_sum(row, number);
             if self.group.rows == 0 {
                 self.group_cells = row.cells().map(|(text, _)| text.to_owned()).collect();
             }
@@ -51,12 +55,35 @@ impl TotalsDetector {
                 sum.rows += 1;
                 sum.value += number;
             }
+            if is_sum {
+                return RowRole::UnlabelledSum;
+            }
         }
         if labelled && !self.labels_are_data {
             self.labels_are_data = true;
             return RowRole::UnconfirmedTotal;
         }
         RowRole::Data
+    }
+
+    fn is_unlabelled_sum(&self, row: &Row, number: f64) -> bool {
+        let is_empty = |text: &str| text.trim().is_empty();
+        let is_sum =
+            self.all.rows >= 2 && (number - self.all.value).abs() <= number.abs() * ROUNDING;
+        if !is_sum
+            || row
+                .cells()
+                .any(|(text, _)| !is_empty(text) && !looks_numeric(text))
+        {
+            return false;
+        }
+        // A row is named by its first cell or by a wanted one, or else by whatever stands beside its number.
+        let is_name = |index| index == 0 || row.schema.wanted.contains(&Some(index));
+        let has_only_number = row.cells().filter(|(text, _)| !is_empty(text)).count() == 1;
+        let mut pairs = row.cells().zip(&self.group_cells).enumerate();
+        pairs.any(|(index, ((text, _), above))| {
+            is_empty(text) && !is_empty(above) && (has_only_number || is_name(index))
+        })
     }
 
     fn is_total(&self, row: &Row, number: f64, labelled: bool) -> bool {

@@ -37,7 +37,10 @@ impl RowSink<'_> {
         while let Some(queued) = self.queue.pop_front() {
             self.release(queued)?;
         }
-        Ok(())
+        match self.possible_total.take() {
+            Some((place, _)) => (self.emit)(Entry::Malformed(place, super::TOTAL.to_owned())),
+            None => Ok(()),
+        }
     }
 
     /// The first of these columns that no row has had, if there were rows.
