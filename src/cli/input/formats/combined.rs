@@ -3,12 +3,14 @@
 //! `client ident user [time] "request" status bytes "referrer" "agent"`
 //!
 //! A regular expression checks the shape of a line, which is then cut at its quotes. Capture groups
-//! would do both at once, but need a slower engine than a plain match does.
+//! would do both at once, but need a slower engine than a plain match does. Even that match and cut
+//! cost a fifth more instructions in `ingest` as a whole, so the commonest shape has a short cut.
 
 use std::net::{IpAddr, SocketAddr};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use memchr::memchr;
 use regex::bytes::Regex;
 
 use super::Format;
@@ -150,15 +152,26 @@ impl<'a> LogEntry<'a> {
         let close = brackets
             .find(|at| text[*at..].starts_with("] \""))
             .ok_or(NOT_A_LOG)?;
-        let (front, time) = text[..close].rsplit_once('[').ok_or(NOT_A_LOG)?;
+        let open = memchr::memrchr(b'[', &text.as_bytes()[..close]).ok_or(NOT_A_LOG)?;
+        let (front, time) = (&text[..open], &text[open + 1..close]);
         let rest = &text[close + 3..];
-        if front.contains('\0') {
+        if memchr(0, front.as_bytes()).is_some() {
             return Err(
                 "it has zeros in front, as in a tar archive; unpack that, or pipe it through `tar -xOf`",
             );
         }
-        if front.contains('[') && START_OF_TIME.is_match(front.as_bytes()) {
+        if memchr(b'[', front.as_bytes()).is_some() && START_OF_TIME.is_match(front.as_bytes()) {
             return Err(RUN_TOGETHER);
+        }
+        let mut entry = Self {
+            time,
+            ..Self::default()
+        };
+        entry
+            .take_front(front.strip_suffix(' ').unwrap_or(front))
+            .ok_or(NOT_A_LOG)?;
+        if entry.take_plain_rest(rest).is_some() {
+            return Ok(entry);
         }
         if !SHAPE.is_match(rest.as_bytes()) {
             let fault = FAULTS
@@ -169,13 +182,6 @@ impl<'a> LogEntry<'a> {
                 |fault| fault.1,
             ));
         }
-        let mut entry = Self {
-            time,
-            ..Self::default()
-        };
-        entry
-            .take_front(front.strip_suffix(' ').unwrap_or(front))
-            .ok_or(NOT_A_LOG)?;
         let (request, mut rest) = rest.split_once('"').unwrap_or_default();
         entry.take_request(request);
         entry.status = take_field(&mut rest);
@@ -194,6 +200,37 @@ impl<'a> LogEntry<'a> {
             return Err(RUN_TOGETHER);
         }
         Ok(entry)
+    }
+
+    /// Reads `request" 200 512 "referrer" "agent"`, if the rest of the line is exactly that.
+    fn take_plain_rest(&mut self, rest: &'a str) -> Option<()> {
+        let mut quotes = memchr::memchr_iter(b'"', rest.as_bytes());
+        let mut start = 0;
+        let mut up_to_quote = || {
+            let end = quotes.next()?;
+            Some(&rest[std::mem::replace(&mut start, end + 1)..end])
+        };
+        let request = up_to_quote()?;
+        let (status, bytes) = up_to_quote()?
+            .strip_prefix(' ')?
+            .strip_suffix(' ')?
+            .split_at_checked(3)?;
+        let bytes = bytes.strip_prefix(' ')?;
+        let referrer = up_to_quote()?;
+        let gap = up_to_quote()?;
+        let agent = up_to_quote()?;
+        let is_number = |text: &str| {
+            (1..=20).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        if start < rest.len() || gap != " " || !is_number(status) || !is_number(bytes) {
+            return None;
+        }
+        self.take_request(request);
+        self.status = status;
+        self.bytes = bytes;
+        self.referrer = Some(referrer);
+        self.agent = agent;
+        Some(())
     }
 
     /// Reads `client ident user`, and whatever a server, syslog or `grep` has put before them.

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use memchr::memchr;
 use regex::bytes::{Captures, Regex};
 
 static LOG_ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
@@ -41,7 +42,7 @@ pub(super) fn mask_database(line: &str) -> String {
 /// Masks the escaped quotes and backslashes of Apache and nginx.
 pub(super) fn mask_log(line: &[u8]) -> Cow<'_, str> {
     match str::from_utf8(line) {
-        Ok(text) if !text.contains('\\') => text.into(),
+        Ok(text) if memchr(b'\\', line).is_none() => text.into(),
         _ => spelled(line)
             .replace(r"\\", r"\x5c")
             .replace(r#"\""#, r"\x22")
@@ -50,7 +51,7 @@ pub(super) fn mask_log(line: &[u8]) -> Cow<'_, str> {
 }
 
 pub(super) fn unescape(field: &str) -> Cow<'_, str> {
-    if !field.contains('\\') {
+    if memchr(b'\\', field.as_bytes()).is_none() {
         return field.into();
     }
     let byte_of = |escape: &Captures| {

@@ -52,6 +52,21 @@ fn a_combined_line_has_nine_columns_and_a_common_one_leaves_two_empty() {
 }
 
 #[test]
+fn the_short_cut_and_the_pattern_read_a_line_alike() {
+    for line in [
+        LINE.to_owned(),
+        LINE.replace("A/1", r#"\"A\" \\"#),
+        LINE.replace("http://example.com/", ""),
+    ] {
+        // A further field takes the line off the short cut.
+        assert_eq!(
+            only_row(line.replace('\n', " 1\n"), COMBINED),
+            only_row(line, COMBINED)
+        );
+    }
+}
+
+#[test]
 fn the_time_keeps_its_offset_in_each_form_that_servers_write() {
     let flags = format!("{COMBINED} --time-column time");
     for time in [

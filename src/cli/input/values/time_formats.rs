@@ -92,12 +92,13 @@ impl WrittenTime {
         let words = text.split([' ', '/', '-', '.', ',']).chain(year);
         let words: Vec<&str> = words.filter_map(date_word).collect();
         let date = words.join("/");
-        // jiff would take `21` for the year 21, and `1` for 2001.
+        // jiff would take `21` for the year 21, and `1` for 2001. A format that fails is also slow.
         let fits = |(field, word): (&str, &&str)| match field {
             "%Y" => word.len() == 4,
             "%y" => word.len() == 2,
             "%Y%m%d" => word.len() == 8,
-            _ => true,
+            "%b" => word.len() == 3,
+            _ => word.len() <= 2,
         };
         for (format, orders) in DATES {
             if format.split('/').zip(&words).all(fits)
