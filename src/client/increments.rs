@@ -30,8 +30,7 @@ impl Event {
         })
     }
 
-    /// How many observations it stands for: from 0.001 to 1e15, or 0, which counts nothing and
-    /// tells a watch that the source is alive.
+    /// How many observations it stands for: from 0.001 to 1e15, or 0, which counts nothing.
     pub fn by(mut self, by: f64) -> Self {
         self.0.by = Some(by);
         self

@@ -129,8 +129,7 @@ impl Events {
 
     /// Checks an event. Returns false if it lies in the future, and will not be shifted.
     fn is_due(&self, event: &Spooled, times: &mut Times) -> Result<bool, Skip> {
-        // A count of 0 is sent, since it tells a watch that the source is alive.
-        event.by.filter(|by| *by != 0.0).map_or(Ok(()), check_by)?;
+        event.by.map_or(Ok(()), check_by)?;
         let Some(at) = event.at else { return Ok(true) };
         // Times that will be shifted may be counted from zero.
         if at < 0.0 || (at == 0.0 && !self.shift_to_now) {
