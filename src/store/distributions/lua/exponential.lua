@@ -76,10 +76,11 @@ local function add_in_rewrite(set, bin, weight)
   return not score
 end
 
--- Bins become long dead only as the total grows, so they are looked for each time that it passes a
--- power of 16. Under steady traffic that is once in four half-lives. shortcut.lua does the same.
-local function magnitude(z)
-  return floor(math.log(z) / math.log(16))
+-- Bins become long dead only as the total grows, so they are looked for each time that it gains four
+-- binary digits. Under steady traffic that is once in four half-lives. shortcut.lua does the same.
+local function has_grown(before, after)
+  local _, bits = math.frexp(after)
+  return before < 2 ^ (bits - bits % 4 - 1)
 end
 
 -- `fast_rate` is set for a baseline only: it is the rate of the distribution that it follows.
@@ -129,8 +130,7 @@ function laws.E.add(set, part, now, fast_rate)
       if weight < lightest then lightest = weight end
     end
   end
-  local has_grown = not was_empty and magnitude(z) ~= magnitude(set.z)
-  local may_have_dead = rate > 0 and (has_grown or lightest < z * LONG_DEAD_SHARE)
+  local may_have_dead = rate > 0 and (not was_empty and has_grown(set.z, z) or lightest < z * LONG_DEAD_SHARE)
 
   if oldest < latest then
     -- Old events lengthen the time observed, but only as far as their weight bears out, so that

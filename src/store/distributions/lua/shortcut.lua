@@ -9,24 +9,25 @@ local left_over, to_trim = {}, {}
 do
   local CHECK_ONLY, KEYED, HAS_UNTIMED, KEEPS_DEAD, STATE, UNIT = 1, 2, 4, 16, '<c2ddddddd', 2 ^ 44
   local try_call, byte, pack, unpack_from = redis.pcall, string.byte, struct.pack, struct.unpack
-  local exp, log, floor = math.exp, math.log, math.floor
-  local keys, arguments, now, simple_policies = KEYS, ARGV, call_time, {}
-  local EXPECTED, PINNED, WATCH_SETTINGS, LOG_16 = 2, 4, 32, log(16)
+  local exp, frexp, keys, arguments, now, simple_policies = math.exp, math.frexp, KEYS, ARGV, call_time, {}
 
   -- The rate, the scale, max_bins, the watch's step and whether bins were dropped, from a first member.
   -- It returns nil unless the law is E, the flags ask for nothing more, and the scale is a usual one.
   local function simple_policy(member)
-    if #member < 16 then return nil end
-    local mark, format, law, flags, half_life, max_bins = unpack_from('<BBc1BdI4', member)
-    local has_settings, is_capped = flags >= WATCH_SETTINGS, format == 3
-    local policy_bytes = has_settings and 28 or 16
-    local layout_bytes = format == 1 and 0 or format == 2 and 1 or is_capped and 9
-    local is_simple = mark == 255 and law == 'E' and bit.band(flags, 255 - EXPECTED - PINNED - WATCH_SETTINGS) == 0
+    local LN_2, LAW_E, PRUNE, EXPIRES, WATCH_SETTINGS = 0.6931471805599453, 69, 1, 8, 32
+    local mark, format, law, flags = byte(member, 1, 4)
+    if mark ~= 255 or law ~= LAW_E or not flags or flags >= 2 * WATCH_SETTINGS then return nil end
+    -- Of the flags below WATCH_SETTINGS, only the two between PRUNE and EXPIRES may be set.
+    if flags % (2 * PRUNE) ~= 0 or flags % WATCH_SETTINGS >= EXPIRES then return nil end
+    local policy_bytes = flags >= WATCH_SETTINGS and 28 or 16
+    local layout_bytes = format == 1 and 0 or format == 2 and 1 or format == 3 and 9
     local layout = byte(member, policy_bytes + 1) or 0
-    if not is_simple or #member - policy_bytes ~= layout_bytes or layout > 1 then return nil end
-    local step = has_settings and unpack_from('<I4', member, 17) or 0
-    simple_policies[member] = { log(2) / half_life, layout == 1 and UNIT or 1, max_bins, step > 0 and step, is_capped }
-    return simple_policies[member]
+    if #member - policy_bytes ~= layout_bytes or layout > 1 then return nil end
+    local half_life, max_bins = unpack_from('<dI4', member, 5)
+    local step = flags >= WATCH_SETTINGS and unpack_from('<I4', member, 17) or 0
+    local policy = { LN_2 / half_life, layout == 1 and UNIT or 1, max_bins, step > 0 and step, format == 3 }
+    simple_policies[member] = policy
+    return policy
   end
 
   -- Returns how many bins are new, the sum of the events, and if it is time to look for dead bins, the
@@ -50,7 +51,9 @@ do
     exposure = exposure * left + (rate > 0 and (1 - left) / rate or time - latest)
     call('ZREM', key, stored)
     call('ZADD', key, '-1', pack(STATE, tag, z, origin, time, exposure, now, spread / z, 0))
-    local has_grown = rate > 0 and floor(log(z) / LOG_16) ~= floor(log(z_before) / LOG_16)
+    local bits
+    _, bits = frexp(z)
+    local has_grown = rate > 0 and z_before < 2 ^ (bits - bits % 4 - 1)
     return new_bins, total, has_grown and math.min(z * 1e-9, growth * 0.001)
   end
 
