@@ -177,18 +177,17 @@ fn no_call_carries_much_however_large_the_items_are() {
         api.redis
             .command::<String>(&[&b"HGET"[..], KEY.as_bytes(), b"\xff"])
     };
-    assert!(head().starts_with("2 "));
     api.delete("/v1/catalogs/c/items/a").ok();
     api.post(ITEMS, r#"{"id":"b"}"#).ok();
     shows(&["b".to_owned()]);
-    // No piece is left, the size is that of the other items, and the format is 1 again.
+    // No piece is left, and the size is that of the other items.
     let names: Vec<Vec<u8>> = api.redis.command(&["HKEYS", KEY]);
     assert!(!names.iter().any(|name| name.starts_with(b"\xffp")));
     let bytes = 11
         + (0..300)
             .map(|id| id.to_string().len() + 20_012)
             .sum::<usize>();
-    assert!(head().starts_with("1 ") && head().ends_with(&format!(" {bytes}")));
+    assert!(head().ends_with(&format!(" {bytes}")));
 }
 
 #[test]

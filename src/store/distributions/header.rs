@@ -2,6 +2,58 @@
 //!
 //! They begin with 0xFF, which UTF-8 never holds, and have negative scores, so they sort before
 //! every bin. Each stays under 64 bytes, past which Redis gives up its compact encoding.
+//!
+//! # Stored layout
+//!
+//! Each bin is a member whose score is its count at the time `origin`, times the set's **scale**. A
+//! set of up to 126 bins is rescaled early, to keep its scores below 2^62, where Redis stores them
+//! as whole numbers. Two more members sort before the bins. They are packed, which keeps floats
+//! exact and lets a write read both with one command.
+//!
+//! The **policy** has the score −2:
+//!
+//! | Bytes | Hold |
+//! |---|---|
+//! | 2 | 0xFF, and the format: 1, 2 or 3 |
+//! | 1 | the law: `E` exponential, `L` linear |
+//! | 1 | flags: 1 prune, 2 expected, 4 pinned, 8 expires, 16 has a baseline, 32 has settings for watching |
+//! | 8, 4 | the half-life in seconds, infinite for never; `max_bins` |
+//! | 8 each, if they apply | `expire_after`; the baseline's half-life; the linear rate and `expire_sigma` |
+//! | 4 each, with flag 32 | `watch`, `keep_history` and `once_per` in seconds, 0 for none |
+//!
+//! In format 1 that is all, and the scale is 1. Format 2 goes on with a byte of flags, and the
+//! fields that they call for:
+//!
+//! | Flag | Field | Meaning |
+//! |---|---|---|
+//! | 1 | | the scale is 2^44 |
+//! | 2 | a float | the scale. It holds the decay so far when a large set gets a new half-life |
+//! | 4 | | an eviction is under way |
+//! | 8 | | `z` is to be summed afresh |
+//! | 16 | 4 bytes | a new baseline is being filled, and this many of the smallest bins are still to be copied |
+//! | 32, 64 | two floats | the first or second pass of a rewrite of all scores (see `paging.lua`): the factor for scores that are still positive (under the linear law, what to subtract), and the sum of the bins that the pass is done with. The header's scores are −∞ and −1.7e308 meanwhile |
+//! | 128 | | dead bins are being removed |
+//!
+//! Format 3 ends with one more float: the sum of the scores that `max_bins` has dropped. A set is
+//! in the lowest format that can hold it. One that decays is created with the scale 2^44, and one
+//! in format 1 gets that at its next rescale. The policy's flags 64 and 128 and further key letters
+//! are free for later fields, which therefore need no new format.
+//!
+//! The **state** has the score −1. It is 0xFF, 0x00 and seven floats:
+//!
+//! | Float | Meaning |
+//! |---|---|
+//! | `z` | the sum of the bins' scores |
+//! | `origin` | the time of the last decay |
+//! | `latest` | the latest event, or `origin` if that is later |
+//! | `exposure` | the seconds observed, decayed like a count, at `latest` |
+//! | `written` | the last increment or change of policy |
+//! | `spread`, `overlap` | for `surprise` |
+//!
+//! Under the linear law a score is the count plus `rate · (t − origin)`, and `z` is 0.
+//!
+//! A higher format number, another law or an unknown flag gives `newer_format`, and the key is left
+//! alone.
 
 use std::time::Duration;
 

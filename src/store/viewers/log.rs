@@ -1,4 +1,22 @@
 //! An instance's copy of a viewer's log, and how it takes in the blocks that Redis gives.
+//!
+//! # Stored layout
+//!
+//! The member 0xFF 0x02 gives the format, and its score is the longest `seen_for`, negated. The
+//! others are the blocks of a log of pages. Each served item has a position in that log, and a
+//! block's score is 2^40 plus the position at which it ends.
+//!
+//! | | Bytes |
+//! |---|---|
+//! | a block | floats for its start, its end and its latest time; the stamp of its last page; its pages |
+//! | a page | its time; a random stamp of 8 bytes; 2 bytes for the number of items, up to 64; 4 for the length of the rest; the catalog's name; each id, after 0xFF |
+//!
+//! A block takes pages until it has 24 items, so the set stays near 4,200 members at most, and is
+//! quickly freed when it expires.
+//!
+//! In format 1 the first member is 0xFF 0x01, and each other is a catalog's name, 0xFF and an id,
+//! scored by when it was served. The viewer's next feed moves those into the log, 250 to a call.
+//! Any instance finishes what another began.
 
 use foldhash::HashMap;
 

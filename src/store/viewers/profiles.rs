@@ -1,5 +1,13 @@
 //! Viewers' profiles. Each is changed here, not by a script, and stored only if nobody else has
 //! changed it meanwhile.
+//!
+//! # Stored layout
+//!
+//! For each catalog, by its fingerprint, the field `s…` has a random stamp that each write renews,
+//! and `p…` the profile. The empty field lists the fingerprints, latest last. A profile is the
+//! format (1), the catalog's name, the 8 bytes of its learning state that an import renews, the
+//! time of the taste, and four lists: clicks (id, time, and 4 bytes that tag a keyed request),
+//! disliked ids, mutes (name, value), and tastes (category, clicks, dislikes).
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
--- A catalog is a hash from id to item, in KEYS[1]. docs/development/format.md describes the reserved fields:
+-- A catalog is a hash from id to item, in KEYS[1]. store/catalogs/mod.rs describes the reserved fields:
 -- the head, the state, the entries of the change log, and the pieces of large items.
 local HEAD, STATE, LOG_ENTRY, PIECE = '\255', '\255s', '\255l', '\255p'
 local FORMAT = 2

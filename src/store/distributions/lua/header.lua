@@ -1,5 +1,5 @@
 -- A distribution's set: its policy at rank 0, its state at rank 1, and its bins from FIRST_BIN.
--- docs/development/format.md has the layout, and header.rs reads and writes the same one.
+-- header.rs has the layout, and reads and writes the same one.
 local FIRST_BIN, DEAD_BELOW, CENTURY = 2, 0.001, 3155760000
 local PRUNE, EXPECTED, PINNED, EXPIRES, BASELINE, WATCH_SETTINGS = 1, 2, 4, 8, 16, 32
 -- The flags of the layout, which follows the policy from format 2 on.

@@ -1,4 +1,4 @@
--- What a catalog has learned. docs/development/format.md describes the bytes. KEYS[1] is the hash of its state
+-- What a catalog has learned. store/learning/mod.rs describes the bytes. KEYS[1] is the hash of its state
 -- and its lists. All but read_state.lua also have the two charts, the index of the lists, the
 -- policy, the blocks and the catalog itself.
 local LEARNED, CHARTS, INDEX = KEYS[1], { KEYS[2], KEYS[3] }, KEYS[4]

@@ -1,5 +1,5 @@
 -- What a viewer was served is a log of pages, kept in blocks in the sorted set KEYS[1].
--- docs/development/format.md describes the bytes. Each served item has a position, counted from 0, and a
+-- store/viewers/log.rs describes the bytes. Each served item has a position, counted from 0, and a
 -- block's score is FIRST_SCORE plus the position at which it ends.
 local HEAD, FORMAT_1_HEAD = '\255\2', '\255\1'
 local FIRST_SCORE, RESERVED_SCORES = 2 ^ 40, 2 ^ 50
