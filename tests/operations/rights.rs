@@ -281,9 +281,11 @@ impl Site {
         let body = match row.body {
             DISTRIBUTION_EXPORT => self.export_of(|line| line["distribution"] == name),
             CATALOG_EXPORT => self.export_of(|line| line["catalog"] == name),
-            LEARNED_EXPORT => {
-                self.export_of(|line| line["catalog"] == "mine" || line["learned"] == name)
-            }
+            // Viewers' records are refused under any `match`, which access.rs checks.
+            LEARNED_EXPORT => self.export_of(|line| {
+                let is_learned = line["learned"] == name && line["part"]["viewer"].is_null();
+                line["catalog"] == "mine" || is_learned
+            }),
             body => body.replace('@', name),
         };
         http.send(&row.method.replace("ANY", "GET"), target, body)

@@ -122,6 +122,11 @@ impl<const SERVERS: usize> Sentinels<SERVERS> {
 /// Makes one server the replica of another, and waits until it is in step.
 pub fn follow(replica: &Redis, primary: &Redis) {
     follow_port(replica, primary.port());
+    // The primary learns a moment after the replica that the first copy is complete.
+    let online = format!("port={},state=online", replica.port());
+    wait_until("the primary has it online", || {
+        (primary.command::<String>(&["INFO", "replication"])).contains(&online)
+    });
 }
 
 pub fn follow_port(replica: &Redis, port: u16) {
