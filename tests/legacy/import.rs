@@ -209,7 +209,7 @@ fn the_real_goforgets_dump_imports() {
 fn the_real_pyforgets_dump_imports() {
     let api = imported_fixture("pyforget", 2, &[]);
     let after = |seconds: f64| {
-        move |(bin, count): (&'static str, f64)| (bin, (count * (-0.02 * seconds).exp()).max(1.0))
+        move |(bin, count): (&'static str, f64)| (bin, count * (-0.02 * seconds).exp())
     };
     assert_counts(
         &api,
