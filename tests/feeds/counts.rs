@@ -30,7 +30,7 @@ fn category_counts(api: &Http) -> Vec<(f64, f64)> {
 }
 
 fn stored_list(api: &Api) -> Vec<u8> {
-    api.redis.command(&[b"HGET", LEARNED, CATEGORIES])
+    api.redis.command(&[&b"HGET"[..], LEARNED, CATEGORIES])
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_list_that_the_first_release_stored_opens_whole_and_grows() {
     send(&api, clicks(0, 1));
     assert_eq!(stored_list(&api)[16..24], STORED[16..24]);
     api.redis
-        .command::<()>(&[b"HSET", LEARNED, CATEGORIES, STORED]);
+        .command::<()>(&[&b"HSET"[..], LEARNED, CATEGORIES, STORED]);
     assert_eq!(category_counts(&api), [(2e7, 0.0), (3.0, 1.0)]);
     send(&api, clicks(0, 5));
     assert_eq!(category_counts(&api), [(2e7 + 5.0, 0.0), (3.0, 1.0)]);
