@@ -1,9 +1,10 @@
 //! A time in which nothing could be counted is no silence.
 
 use forgettable::AnomalyKind::{Silence, Spike};
-use forgettable::Service;
+use forgettable::{Config, Service};
 
 use crate::common::*;
+use crate::support::proxy::{Mishap, Proxy};
 use crate::support::{Redis, START, World};
 
 /// Moves the last heartbeat back by Redis's own clock, which a test cannot set.
@@ -112,4 +113,33 @@ async fn an_outage_hides_nothing_from_a_later_backfill_of_its_time() {
     )
     .await;
     assert_eq!(kinds(&world).await, [Silence]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_watch_goes_on_when_a_failover_loses_events_that_a_worker_has_read() {
+    let mut world = World::on(Redis::on_port(&[]), watched()).await;
+    start_instance(&mut world).await;
+    let proxy = Proxy::to(&world.redis);
+    let config = Config::new(proxy.url()).redis_timeout(seconds(60.0));
+    let config = config.clock(world.clock.clone()).watch_worker(false);
+    let worker = Service::connect(config).await.unwrap();
+
+    world.increment("d", "US", 1.0).await.unwrap();
+    let replicated: Vec<u8> = world.redis.command(&["DUMP", "ft:w:{d}"]);
+    world.increment("d", "US", 10.0).await.unwrap();
+    world.clock.advance(2.0 * STEP);
+
+    // Redis has yet to see the script that saves a watch, so the worker must send its source.
+    world.redis.run("SCRIPT FLUSH");
+    proxy.plan(Mishap::Hold, "delete_fields", 1);
+    let visit = tokio::spawn(async move { worker.catch_up().await });
+    proxy.wait_until_holding();
+    let restore: [&[u8]; 5] = [b"RESTORE", b"ft:w:{d}", b"0", &replicated, b"REPLACE"];
+    world.redis.command::<()>(&restore);
+    proxy.mend();
+    visit.await.unwrap().unwrap();
+
+    world.increment("d", "US", 100.0).await.unwrap();
+    pass(&world, 2.0 * STEP).await;
+    assert_eq!(observed(&world, "d").await, 101.0);
 }

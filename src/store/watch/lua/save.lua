@@ -42,7 +42,8 @@ local function save_watch(set_key, key, change, state)
   local _, token, old_pieces, _, _, _, _, _, _, first, waiting, whole, bytes = unpack_from(HEAD, head)
   local old_token, new_token, read, read_bytes, due, options, room, later_room, room_until, closed, drop_from, drop_to =
     unpack_from('<c6c6I3I4I5BffI5I5I5I5', change)
-  if token ~= old_token then return CHANGED end
+  -- A failover can take away entries that the worker has read, and leave the token as it was.
+  if token ~= old_token or read > waiting then return CHANGED end
 
   local has_pages = band(options, HAS_PAGES) ~= 0
   local fields = cut(state, not has_pages and #state <= PIECE_BYTES * MOST_PIECES)
