@@ -129,40 +129,59 @@
 )]
 
 // docs/development/architecture.md has the map, and tests/layers.rs checks that no layer imports one above it.
+#[macro_use]
+mod redis;
+#[macro_use]
 mod api;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "client")]
 pub mod client;
-mod distribution;
-mod error;
-mod feed;
-#[cfg(feature = "server")]
-pub mod http;
 #[cfg(feature = "cli")]
-mod legacy;
+mod console;
+mod counts;
+#[cfg(feature = "server")]
+mod dashboard;
+#[cfg(feature = "cli")]
+mod dropin;
+mod error;
+mod feeds;
+#[cfg(feature = "cli")]
+mod input;
 mod limits;
+#[cfg(feature = "server")]
+mod server;
 mod service;
-mod store;
 mod support;
 mod time;
+mod transfer;
+#[cfg(feature = "client")]
+mod transport;
+mod upgrade;
 mod watch;
+#[cfg(feature = "server")]
+mod web;
 
-pub use distribution::{
+pub use counts::model::{
     Bin, CompareOptions, Comparison, Decay, Departure, Distribution, Merged, Policy, PolicyChange,
     ReadOptions, decay,
 };
+pub use counts::service::{Batch, MatchOptions, MatchPage, Receipt, RefusedMatch};
 pub use error::{Error, ErrorKind, Result};
-pub use feed::learning::{CatalogPolicy, CatalogPolicyChange, Feedback, Taste};
-pub use feed::{
+pub use feeds::model::learning::{CatalogPolicy, CatalogPolicyChange, Feedback, Taste};
+pub use feeds::model::{
     Attributes, CatalogSummary, CategorySummary, Chosen, Feed, FeedOptions, Filter, Item,
     ItemDetails, Mix, Order, Sources, Warning, Why, sampling,
 };
-pub use service::{
-    AnomalyOptions, Batch, Config, HistoryOptions, ItemReport, ListOptions, MatchOptions,
-    MatchPage, Muted, NamePage, Receipt, RefusedMatch, RelatedItem, Service, TimedItem,
-    ViewerReport,
-};
+pub use feeds::service::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
+#[cfg(feature = "server")]
+pub use server::http;
+pub use service::Service;
+pub use service::config::Config;
 pub use time::ManualClock;
-pub use watch::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
+pub use watch::detector::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
+pub use watch::service::{AnomalyOptions, HistoryOptions};
+
+pub use self::redis::list_options::ListOptions;
+pub use self::redis::listing::NamePage;

@@ -15,9 +15,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::Command;
 
-use serde_json::Value;
-
 use command::{Shell, feed_ids, serve_at, texts};
+use serde_json::Value;
 
 const LAST_CLICK: f64 = 1_331_926_849.0;
 /// 2021-07-10T20:32:43.470Z

@@ -1,6 +1,7 @@
 //! What large requests do to small ones, and the longest that any one call keeps Redis.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use crate::data::{self, MANY, increment};
 use crate::load::{Load, median};

@@ -1,6 +1,7 @@
 //! Feeds: their speed, and what changing catalogs, heavy viewers and large values do to them.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use serde_json::json;

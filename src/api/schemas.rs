@@ -5,8 +5,9 @@ use utoipa::openapi::RefOr;
 use utoipa::openapi::schema::{AdditionalProperties, ObjectBuilder, Schema, SchemaType, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::{DurationValue, Text, Time};
-use crate::feed::{FeedOptions, Rules};
+use crate::counts::model::Text;
+use crate::feeds::model::{FeedOptions, Rules};
+use crate::time::json::{DurationValue, Time};
 
 fn text_or_number(description: &str, example: &str) -> RefOr<Schema> {
     ObjectBuilder::new()
@@ -44,7 +45,7 @@ impl ToSchema for Time {}
 impl ToSchema for Text<'_> {}
 
 /// The schema of an object, with the rules of a feed among its properties.
-pub(super) fn with_rules(mut schema: RefOr<Schema>, allows_others: bool) -> RefOr<Schema> {
+pub(crate) fn with_rules(mut schema: RefOr<Schema>, allows_others: bool) -> RefOr<Schema> {
     if let (RefOr::T(Schema::Object(object)), RefOr::T(Schema::Object(rules))) =
         (&mut schema, Rules::schema())
     {
@@ -55,7 +56,7 @@ pub(super) fn with_rules(mut schema: RefOr<Schema>, allows_others: bool) -> RefO
     schema
 }
 
-/// Stands for the body that [`parse_feed_request`](super::parse_feed_request) reads.
+/// Stands for the body that [`parse_feed_request`](crate::feeds::api::feeds::parse_feed_request) reads.
 pub(crate) struct FeedRequest;
 
 impl PartialSchema for FeedRequest {

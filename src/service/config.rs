@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use wildmatch::WildMatch;
 
-use crate::distribution::{Policy, PolicyChange};
+use crate::counts::model::{Policy, PolicyChange};
 use crate::error::{Result, quoted};
-use crate::store::{RedisSettings, Setting};
+use crate::redis::routing::{RedisSettings, Setting};
 use crate::time::ManualClock;
 
 /// Where a [`Service`](super::Service) keeps its data, and what new distributions are like.
@@ -25,14 +25,14 @@ use crate::time::ManualClock;
 #[must_use]
 pub struct Config {
     pub(crate) redis: RedisSettings,
-    pub(super) key_prefix: String,
+    pub(crate) key_prefix: String,
     default_policy: PolicyChange,
     rules: Vec<(String, PolicyChange)>,
-    pub(crate) alert_routes: Vec<super::AlertRoute>,
-    pub(super) memory_bytes: Option<usize>,
-    pub(super) clock: Option<ManualClock>,
-    pub(super) seed: Option<u64>,
-    pub(super) watch_worker: bool,
+    pub(crate) alert_routes: Vec<crate::watch::outbox::AlertRoute>,
+    pub(crate) memory_bytes: Option<usize>,
+    pub(crate) clock: Option<ManualClock>,
+    pub(crate) seed: Option<u64>,
+    pub(crate) watch_worker: bool,
 }
 
 impl Config {
@@ -217,7 +217,7 @@ pub(crate) struct Policies {
 }
 
 impl Policies {
-    pub(super) fn for_new(&self, name: &str) -> Policy {
+    pub(crate) fn for_new(&self, name: &str) -> Policy {
         let rule = self.rules.iter().find(|(glob, _)| glob.matches(name));
         rule.map_or(self.default, |(_, policy)| *policy)
     }

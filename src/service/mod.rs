@@ -1,37 +1,20 @@
 //! The operations of the product, free of any one interface.
 
-mod alerts;
-mod cache;
-mod coalescer;
-mod config;
-mod distributions;
-mod feeds;
-mod listing;
-mod transfer;
-mod watch;
+pub(crate) mod config;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-pub(crate) use alerts::{Alert, AlertFilter, AlertLease, AlertRoute, AlertStatus, Outbox};
 pub use config::Config;
-pub use distributions::{Batch, MatchOptions, MatchPage, Receipt, RefusedMatch};
-pub(crate) use distributions::{MergeSources, SharedReading};
-pub use feeds::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
-pub(crate) use feeds::{LearnedPart, LearnedStart};
-pub use listing::ListOptions;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
-pub(crate) use transfer::{ExportEntry, Record};
-pub(crate) use watch::Since;
-pub use watch::{AnomalyOptions, HistoryOptions};
 
 use crate::error::Result;
-pub use crate::store::NamePage;
-use crate::store::Store;
-pub(crate) use crate::store::{Finding, OLDEST_MAJOR_VERSION, Setting, Verdict, is_local};
+use crate::redis::Store;
+use crate::redis::checks::Finding;
 use crate::support::memory::Budget;
 use crate::support::sync::lock;
+use crate::watch::outbox::AlertRoute;
 
 /// Distributions, their watches, catalogs and feeds on one Redis.
 ///
@@ -41,23 +24,23 @@ use crate::support::sync::lock;
 /// Any operation can fail with [`ErrorKind::Unavailable`](crate::ErrorKind::Unavailable), and
 /// any write with [`ErrorKind::OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
 #[derive(Clone)]
-pub struct Service(Arc<Inner>);
+pub struct Service(pub(crate) Arc<Inner>);
 
-struct Inner {
-    store: Arc<Store>,
+pub(crate) struct Inner {
+    pub(crate) store: Arc<Store>,
     memory: Budget,
-    policies: config::Policies,
-    alert_routes: Vec<AlertRoute>,
+    pub(crate) policies: config::Policies,
+    pub(crate) alert_routes: Vec<AlertRoute>,
     seeds: Mutex<Xoshiro256PlusPlus>,
-    readers: distributions::Readers,
-    comparisons: distributions::Comparisons,
-    catalogs: feeds::CatalogCache,
-    viewers: feeds::Viewers,
-    worker: watch::Worker,
-    rules: feeds::RulesCache,
-    learned: feeds::LearnedCache,
-    views: feeds::Views,
-    updates: feeds::UpdateQueues,
+    pub(crate) readers: crate::counts::service::Readers,
+    pub(crate) comparisons: crate::counts::service::Comparisons,
+    pub(crate) catalogs: crate::feeds::service::CatalogCache,
+    pub(crate) viewers: crate::feeds::service::Viewers,
+    pub(crate) worker: crate::watch::service::Worker,
+    pub(crate) rules: crate::feeds::service::RulesCache,
+    pub(crate) learned: crate::feeds::service::LearnedCache,
+    pub(crate) views: crate::feeds::service::Views,
+    pub(crate) updates: crate::feeds::service::UpdateQueues,
 }
 
 impl Service {
@@ -81,15 +64,15 @@ impl Service {
             policies: config.policies()?,
             alert_routes: config.alert_routes,
             seeds: Mutex::new(Xoshiro256PlusPlus::seed_from_u64(seed)),
-            readers: distributions::Readers::new(&memory),
-            comparisons: distributions::Comparisons::default(),
-            catalogs: feeds::CatalogCache::new(&memory),
-            viewers: feeds::Viewers::new(&memory),
-            worker: watch::Worker::default(),
-            rules: feeds::RulesCache::new(&memory),
-            learned: feeds::LearnedCache::new(&memory),
-            updates: feeds::UpdateQueues::default(),
-            views: feeds::Views::new(&memory),
+            readers: crate::counts::service::Readers::new(&memory),
+            comparisons: crate::counts::service::Comparisons::default(),
+            catalogs: crate::feeds::service::CatalogCache::new(&memory),
+            viewers: crate::feeds::service::Viewers::new(&memory),
+            worker: crate::watch::service::Worker::default(),
+            rules: crate::feeds::service::RulesCache::new(&memory),
+            learned: crate::feeds::service::LearnedCache::new(&memory),
+            updates: crate::feeds::service::UpdateQueues::default(),
+            views: crate::feeds::service::Views::new(&memory),
             memory,
             store: Store::open(config.redis, &config.key_prefix, config.clock)?,
         }));
@@ -148,7 +131,7 @@ impl Service {
     }
 
     /// The caller's seed, or a fresh one.
-    fn seed(&self, given: Option<u64>) -> u64 {
+    pub(crate) fn seed(&self, given: Option<u64>) -> u64 {
         given.unwrap_or_else(|| lock(&self.0.seeds).next_u64())
     }
 

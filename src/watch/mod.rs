@@ -1,26 +1,16 @@
-//! The anomaly detector: what is normal for a distribution, and the episodes that depart from it.
-//!
-//! It does no I/O and reads no clock, so the service and `backtest` get the same anomalies from the
-//! same steps. `docs/explanation/detector.md` explains the method.
+//! Watching distributions for anomalies, and sending alerts.
 
-mod anomaly;
-mod codec;
-mod detector;
-mod episode;
-mod forecast;
-mod habits;
+#[cfg(feature = "cli")]
+pub(crate) mod alerts;
+pub(crate) mod api;
+#[cfg(feature = "client")]
+mod client;
+#[cfg(feature = "cli")]
+pub(crate) mod commands;
+pub(crate) mod detector;
 pub(crate) mod live;
-mod mix;
-mod model;
-mod noise;
-mod season;
-mod step;
-#[cfg(test)]
-mod tests;
-mod tuning;
-mod volume;
-
-pub use anomaly::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
-pub(crate) use anomaly::{Report, Row};
-pub(crate) use detector::Detector;
-pub(crate) use step::{STEP_BINS, Step, step_index};
+pub(crate) mod outbox;
+#[cfg(feature = "server")]
+pub(crate) mod routes;
+pub(crate) mod service;
+pub(crate) mod store;

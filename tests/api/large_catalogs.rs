@@ -1,6 +1,7 @@
 //! Catalogs that are large enough to keep a change log, and items that are stored in pieces.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
 

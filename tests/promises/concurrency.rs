@@ -1,7 +1,8 @@
 //! An acknowledged increment is in Redis once, and every later read sees it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
 use forgettable::{Config, ReadOptions, Service};

@@ -11,7 +11,7 @@ use crate::support::{Redis, World, assert_close};
 use crate::{expected, stored_totals};
 
 pub const KEYS: [&str; 2] = ["ft:d:{d}", "ft:b:{d}"];
-// The flags of unfinished work, as src/store/distributions/header.rs gives them.
+// The flags of unfinished work, as src/counts/store/header.rs gives them.
 pub const EVICTING: u8 = 4;
 pub const COPYING: u8 = 16;
 pub const FIRST_PASS: u8 = 32;

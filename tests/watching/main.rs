@@ -1,4 +1,4 @@
-//! Watched distributions in a running service. The detector's own quality is tested in `src/watch`.
+//! Watched distributions in a running service. The detector's own quality is tested in `src/watch/detector`.
 
 #[path = "../support/mod.rs"]
 pub mod support;

@@ -7,13 +7,15 @@ use std::fmt;
 use std::time::Duration;
 
 pub use options::CounterOptions;
+use report::Reporter;
 pub use report::{CounterTotals, DropReason, Dropped};
 
-use super::buffer::{Buffer, Rejection, Target};
-use super::{Client, Event, Result};
-use crate::api::{FeedbackEvent, to_json};
-use crate::feed::learning::Feedback;
-use report::Reporter;
+use crate::api::json::to_json;
+use crate::feeds::api::feedback::FeedbackEvent;
+use crate::feeds::model::learning::Feedback;
+use crate::transport::buffer::{Buffer, Rejection, Target};
+use crate::transport::increments::Event;
+use crate::transport::{Client, Result};
 
 /// No valid event is this long, even if every character in it is escaped.
 const LONGEST_EVENT_BYTES: usize = 64 * 1024;

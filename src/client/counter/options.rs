@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::Dropped;
 use super::report::OnDrop;
-use crate::client::buffer::BufferSettings;
 use crate::limits::MIB;
+use crate::transport::buffer::BufferSettings;
 
 /// The settings of a [`Counter`](super::Counter).
 #[derive(Clone)]

@@ -5,9 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::client::buffer::{Batch, Listener, Target};
-use crate::client::{Error, Receipt, Result};
 use crate::support::sync::lock;
+use crate::transport::buffer::{Batch, Listener, Target};
+use crate::transport::increments::Receipt;
+use crate::transport::{Error, Result};
 
 /// A full buffer drops every event, so the warnings are thinned out.
 const WARN_EVERY: Duration = Duration::from_secs(10);

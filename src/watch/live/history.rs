@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::numbers::{list, thousandths};
 use crate::limits::HISTORY_STEPS;
-use crate::watch::codec::{Codec, Stored, stored};
-use crate::watch::{AnomalyBin, HistoryStep, Row};
+use crate::watch::detector::codec::{Codec, Stored, stored};
+use crate::watch::detector::{AnomalyBin, HistoryStep, Row};
 
 /// A row is in the page of its last step, and a page spans this many steps.
 const PAGE_STEPS: i64 = 32;

@@ -7,8 +7,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::numbers::list;
 use super::{decode, encode};
-use crate::watch::codec::{Codec, Stored};
-use crate::watch::{Anomaly, AnomalyBin, AnomalyKind};
+use crate::watch::detector::codec::{Codec, Stored};
+use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyKind};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {

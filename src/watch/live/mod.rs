@@ -18,7 +18,7 @@ pub(crate) use outlook::{Outlook, Plan};
 pub(crate) use saved::SavedWatch;
 pub(crate) use timeline::{Event, Outage, Timeline};
 
-use super::codec::{Codec, Stored, stored};
+use super::detector::codec::{Codec, Stored, stored};
 
 const VERSION: u8 = 1;
 

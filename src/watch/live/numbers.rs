@@ -1,6 +1,6 @@
 //! Short stored forms for numbers. A quiet watch has few bytes to spend, and its numbers are small.
 
-use crate::watch::codec::{Codec, Stored};
+use crate::watch::detector::codec::{Codec, Stored};
 
 /// The largest number that the codec's `i64` holds.
 const LARGEST_WHOLE: f64 = (1u64 << 47) as f64;

@@ -1,7 +1,7 @@
 //! What a watch shows at one moment, on the assumption that no more events come for the past.
 
 use super::timeline::{Outage, Timeline, close, pass};
-use crate::watch::{Anomaly, AnomalyKind, Detector, Report, Row, Step, step_index};
+use crate::watch::detector::{Anomaly, AnomalyKind, Detector, Report, Row, Step, step_index};
 
 /// The clock ends a step this long after its time, for events that are on their way. It is also
 /// long enough for an outage in that step to be known. `journal.lua` has the same.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::history::{PageWrite, Rows};
 use super::timeline::{Outage, Timeline};
 use super::{WatchState, decode, encode};
-use crate::watch::{Row, step_index};
+use crate::watch::detector::{Row, step_index};
 
 #[derive(Debug)]
 pub(crate) struct SavedWatch {

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::numbers::{amount, list};
-use crate::watch::codec::{Codec, Stored, stored};
-use crate::watch::{Detector, Report, Row, STEP_BINS, Step, step_index};
+use crate::watch::detector::codec::{Codec, Stored, stored};
+use crate::watch::detector::{Detector, Report, Row, STEP_BINS, Step, step_index};
 
 /// A step takes stragglers for as long again as it lasted, within these bounds.
 const LATENESS_SECONDS: Range<f64> = 5.0..60.0;

@@ -1,0 +1,4 @@
+//! The client's calls for distributions.
+
+mod distributions;
+mod patterns;

@@ -1,0 +1,8 @@
+//! The commands for distributions.
+
+pub(crate) mod distribution;
+pub(crate) mod ingest;
+pub(crate) mod patterns;
+pub(crate) mod policy;
+pub(crate) mod show;
+pub(crate) mod trending;

@@ -1,0 +1,204 @@
+//! `--match`: walking the pages of an operation on many distributions, and showing how far it is.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::json;
+
+use crate::console::connection::ServerArgs;
+use crate::console::error::CliError;
+use crate::console::print;
+use crate::{MatchOptions, MatchPage, PolicyChange, transport};
+
+/// How often progress is written to a log, where no bar can be drawn.
+const LOG_EVERY: Duration = Duration::from_secs(10);
+const REFUSALS_SHOWN: u64 = 10;
+
+/// A count of names on stderr.
+pub(crate) struct Progress {
+    bar: ProgressBar,
+    done: &'static str,
+    logged: Instant,
+}
+
+impl Progress {
+    /// `done` says what happened to those counted, as in "deleted".
+    pub(crate) fn new(done: &'static str, total: Option<u64>) -> Self {
+        let template = match total {
+            Some(_) => "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left",
+            None => "{spinner} {human_pos} {msg}",
+        };
+        let style = ProgressStyle::with_template(template);
+        let bar = (total.map_or_else(ProgressBar::no_length, ProgressBar::new))
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+            .with_message(done)
+            .with_finish(ProgressFinish::AndClear);
+        Self {
+            bar,
+            done,
+            logged: Instant::now(),
+        }
+    }
+
+    pub(crate) fn show(&mut self, count: u64) {
+        self.bar.set_position(count);
+        self.bar.tick();
+        if self.bar.is_hidden() && self.logged.elapsed() >= LOG_EVERY {
+            print::remark(&format!("{count} {} so far", self.done));
+            self.logged = Instant::now();
+        }
+    }
+}
+
+/// The flags of a command that writes to every match.
+#[derive(clap::Args)]
+pub(crate) struct MatchArgs {
+    /// In place of NAME, every distribution whose whole name matches: * is any text, ? one character
+    #[arg(
+        long = "match",
+        value_name = "GLOB",
+        allow_hyphen_values = true,
+        conflicts_with = "name"
+    )]
+    pub glob: Option<String>,
+    /// With --match: say how many match, and change nothing
+    #[arg(long, requires = "glob", conflicts_with = "name")]
+    pub dry_run: bool,
+}
+
+/// A name is never a pattern, but one with `*` in it was probably meant as one.
+pub(crate) fn note_if_like_pattern(name: &str) {
+    if name.contains('*') {
+        print::remark(&format!(
+            "note: {} is taken as one name; for every name that it matches, use --match",
+            print::label(name)
+        ));
+    }
+}
+
+/// One operation on all that match.
+struct Walk<'a> {
+    glob: &'a str,
+    /// The operation, as in "delete", and its past participle.
+    verb: (&'static str, &'static str),
+    page: &'a dyn Fn(&MatchOptions) -> transport::Result<MatchPage>,
+}
+
+#[derive(Default)]
+struct Totals {
+    matched: u64,
+    refused: u64,
+}
+
+impl Walk<'_> {
+    fn run(&self, dry_run: bool, expected: Option<u64>) -> Result<Totals, CliError> {
+        let done = if dry_run { "found" } else { self.verb.1 };
+        let (mut progress, mut totals) = (Progress::new(done, expected), Totals::default());
+        let mut next = Some(MatchOptions::new(self.glob).dry_run(dry_run));
+        while let Some(options) = next {
+            let page = (self.page)(&options).map_err(|error| {
+                if dry_run || options.cursor.is_none() && error.code() != Some("outcome_unknown") {
+                    return error.into();
+                }
+                CliError::Unfinished {
+                    cause: Box::new(error.into()),
+                    progress: format!(
+                        "{done} at least {}; run it again for the rest",
+                        print::counted(totals.matched, "distribution")
+                    ),
+                }
+            })?;
+            for refused in page.refused {
+                totals.refused += 1;
+                if totals.refused <= REFUSALS_SHOWN {
+                    let remark = format!("{}: {}", print::label(&refused.name), refused.message);
+                    progress.bar.suspend(|| print::remark(&remark));
+                }
+            }
+            totals.matched += page.matched as u64;
+            progress.show(totals.matched);
+            next = page.cursor.map(|cursor| options.cursor(cursor));
+        }
+        Ok(totals)
+    }
+
+    /// Prints the totals, and fails if any match was refused.
+    fn report(&self, totals: &Totals, dry_run: bool, as_json: bool) -> Result<(), CliError> {
+        let Totals { matched, refused } = *totals;
+        let (verb, done) = self.verb;
+        let answer = json!({"matched": matched, "refused": refused});
+        print::answer(&answer, as_json, |_| {
+            let (glob, count) = (
+                print::label(self.glob),
+                print::counted(matched, "distribution"),
+            );
+            match dry_run {
+                _ if matched + refused == 0 => format!("no distribution matches {glob}"),
+                true => format!("would {verb} {count} matching {glob}"),
+                false => format!("{done} {count} matching {glob}"),
+            }
+        })?;
+        match refused {
+            0 => Ok(()),
+            _ => Err(CliError::Usage(format!(
+                "{} cannot be {done}, for reasons such as those above",
+                print::counted(refused, "other distribution")
+            ))),
+        }
+    }
+}
+
+pub(crate) fn set_policy(
+    server: &ServerArgs,
+    glob: &str,
+    dry_run: bool,
+    change: PolicyChange,
+) -> Result<(), CliError> {
+    let client = server.client();
+    let walk = Walk {
+        glob,
+        verb: ("change", "changed"),
+        page: &|options| client.set_policy_matching(options, change),
+    };
+    walk.report(&walk.run(dry_run, None)?, dry_run, server.json)
+}
+
+pub(crate) fn delete(
+    server: &ServerArgs,
+    glob: &str,
+    dry_run: bool,
+    is_confirmed: bool,
+) -> Result<(), CliError> {
+    let client = server.client();
+    let walk = Walk {
+        glob,
+        verb: ("delete", "deleted"),
+        page: &|options| client.delete_matching(options),
+    };
+    let mut expected = None;
+    if !dry_run && !is_confirmed && io::stdin().is_terminal() {
+        let found = walk.run(true, None)?;
+        if found.matched == 0 {
+            return walk.report(&found, dry_run, server.json);
+        }
+        confirm(&format!(
+            "Delete {} matching {}? This cannot be undone.",
+            print::counted(found.matched, "distribution"),
+            print::label(glob)
+        ))?;
+        expected = Some(found.matched);
+    }
+    walk.report(&walk.run(dry_run, expected)?, dry_run, server.json)
+}
+
+fn confirm(question: &str) -> Result<(), CliError> {
+    let mut answer = String::new();
+    write!(io::stderr(), "{question} [y/N] ")
+        .and_then(|()| io::stdin().read_line(&mut answer))
+        .map_err(CliError::io("ask"))?;
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(CliError::Usage("nothing was deleted".to_owned())),
+    }
+}

@@ -1,0 +1,167 @@
+//! Reading several distributions as one.
+
+use std::collections::BTreeSet;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use crate::counts::model::{Merged, Merger, ReadOptions, StoredDistribution};
+use crate::counts::store::Fetched;
+use crate::error::{Error, Result, quoted};
+use crate::limits::{self, MERGED_BINS, MERGED_DISTRIBUTIONS};
+use crate::redis::keys::Kind;
+use crate::redis::listing::{NameFilter, SideKeys};
+use crate::service::Service;
+use crate::support::glob::{Glob, Scope};
+use crate::support::memory::Reservation;
+use crate::support::sync::{compute, uninterrupted};
+
+/// This many distributions of ten bins fill one call.
+const NAMES_PER_CALL: usize = 64;
+/// Fetches in flight at once: enough to hide the round trips, too few to queue for a scan.
+const AT_ONCE: usize = 4;
+
+/// Which distributions to merge.
+pub(crate) enum MergeSources<'a> {
+    /// Those of a scope that match a glob.
+    Matching(&'a str, &'a Scope),
+    Named(&'a [&'a str]),
+}
+
+impl Service {
+    /// Sums the expected counts of up to 1,000 distributions. One that does not exist adds
+    /// nothing, and one that is named twice counts once.
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if they have over 1,000,000 bins between them.
+    pub async fn merge(&self, names: &[&str], options: &ReadOptions) -> Result<Merged> {
+        let memory = self.memory().reservation();
+        self.merge_into(MergeSources::Named(names), options, &memory)
+            .await
+    }
+
+    /// Sums the expected counts of the distributions whose names match a glob (`*`, `?`).
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if over 10,000 match, or they have over
+    /// 1,000,000 bins between them.
+    pub async fn merge_matching(&self, glob: &str, options: &ReadOptions) -> Result<Merged> {
+        let memory = self.memory().reservation();
+        self.merge_into(MergeSources::Matching(glob, &Scope::ALL), options, &memory)
+            .await
+    }
+
+    /// Merges, and adds the size of the result to `memory`.
+    pub(crate) async fn merge_into(
+        &self,
+        sources: MergeSources<'_>,
+        options: &ReadOptions,
+        memory: &Reservation,
+    ) -> Result<Merged> {
+        options.check()?;
+        if options.needs_poisson {
+            return Err(Error::invalid(
+                "a merge sums expected counts; leave decay out",
+            ));
+        }
+        let (name, names) = match sources {
+            MergeSources::Matching(glob, scope) => (
+                glob.to_owned(),
+                self.names_to_merge(glob, scope, memory).await?,
+            ),
+            MergeSources::Named(names) => (names.join("+"), checked(names)?),
+        };
+        let names = Vec::from_iter(names);
+        let bins = self.0.store.stored_bins(&names).await?;
+        if bins > MERGED_BINS {
+            return Err(Error::too_large(format!(
+                "these distributions have {bins} bins between them, and a merge takes \
+                 {MERGED_BINS}; merge fewer, or count their events in one more distribution"
+            )));
+        }
+        let (merger, as_of) = (self.sum(&names, memory).await?, self.now());
+        let selection = options.selection.clone();
+        compute(merger.bin_count(), move || {
+            merger.finish(name, as_of, &selection)
+        })
+        .await
+    }
+
+    /// Stops at the first page that passes the limit, so a pattern that is far too wide costs little.
+    async fn names_to_merge(
+        &self,
+        text: &str,
+        scope: &Scope,
+        memory: &Reservation,
+    ) -> Result<BTreeSet<String>> {
+        let (store, glob) = (&self.0.store, Glob::new(text)?);
+        let filter = NameFilter::matching(Kind::Distribution, &glob, scope, SideKeys::Ignored);
+        let placement = store.placement().await?;
+        let (mut names, mut cursor) = (BTreeSet::new(), None);
+        loop {
+            let room = MERGED_DISTRIBUTIONS + 1 - names.len();
+            let page = store.list(&filter, room, cursor.as_deref()).await?;
+            memory.grow(page.names.iter().map(|name| name.len() + 64).sum())?;
+            names.extend(page.names);
+            if names.len() > MERGED_DISTRIBUTIONS {
+                return Err(Error::too_large(format!(
+                    "over {MERGED_DISTRIBUTIONS} distributions match {}, which is the most that a \
+                     merge takes; narrow the pattern, or count their events in one more distribution",
+                    quoted(text)
+                )));
+            }
+            cursor = page.cursor;
+            if cursor.is_none() {
+                return store.check_unmoved(&placement).await.map(|()| names);
+            }
+        }
+    }
+
+    async fn sum(&self, names: &[String], memory: &Reservation) -> Result<Merger> {
+        let (mut merger, mut large) = (Merger::default(), Vec::new());
+        for some in names.chunks(NAMES_PER_CALL) {
+            for (name, fetched) in some.iter().zip(self.0.store.fetch_small(some).await?) {
+                match fetched {
+                    Some(Fetched::Whole(stored, _)) => merger = add(merger, stored, memory).await?,
+                    Some(_) => {}
+                    None => large.push(name.clone()),
+                }
+            }
+        }
+        // Each fetch is a task of its own, so that none stalls in flight while a large one is added.
+        let fetches = large.into_iter().map(|name| {
+            let service = self.clone();
+            uninterrupted(async move {
+                let held = service.memory().reservation();
+                Ok((service.stored(&name, &held).await?, held))
+            })
+        });
+        let mut fetched = stream::iter(fetches).buffered(AT_ONCE);
+        while let Some((stored, _held)) = fetched.try_next().await? {
+            if let Some(stored) = stored {
+                merger = add(merger, stored, memory).await?;
+            }
+        }
+        Ok(merger)
+    }
+}
+
+fn checked(names: &[&str]) -> Result<BTreeSet<String>> {
+    limits::check_count("the number of names", names.len(), limits::MERGED_NAMES)?;
+    let check = |name: &&str| limits::check_name("distribution", name).map(|()| (*name).to_owned());
+    names.iter().map(check).collect()
+}
+
+async fn add(
+    mut merger: Merger,
+    stored: StoredDistribution,
+    memory: &Reservation,
+) -> Result<Merger> {
+    let bytes_before = merger.heap_bytes;
+    let adding = compute(stored.scores.len(), move || {
+        merger.add(&stored);
+        merger
+    });
+    let merger = adding.await?;
+    memory.grow(merger.heap_bytes - bytes_before)?;
+    Ok(merger)
+}

@@ -1,0 +1,172 @@
+//! Changing and deleting every distribution that matches a pattern, a page at a time.
+//!
+//! Each name goes through the operation for a single one, so no call to Redis is longer than usual.
+//! Those operations can be repeated, and so can a page or a whole walk.
+
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use crate::counts::model::PolicyChange;
+use crate::error::Result;
+use crate::limits;
+use crate::redis::keys::Kind;
+use crate::redis::listing::{NameFilter, SideKeys};
+use crate::service::Service;
+use crate::support::glob::{Glob, Scope};
+
+/// Names in flight at once. That leaves half of the connections for writes to other requests.
+const AT_ONCE: usize = 8;
+
+/// Which distributions to change or delete.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct MatchOptions {
+    pub(crate) glob: String,
+    pub(crate) scope: Scope,
+    pub(crate) limit: Option<usize>,
+    pub(crate) cursor: Option<String>,
+    pub(crate) dry_run: bool,
+}
+
+impl MatchOptions {
+    /// The first 1,000 whose whole name matches `glob`, where `*` is any text and `?` one character.
+    pub fn new(glob: impl Into<String>) -> Self {
+        Self {
+            glob: glob.into(),
+            scope: Scope::ALL,
+            limit: None,
+            cursor: None,
+            dry_run: false,
+        }
+    }
+
+    /// The most distributions on a page, from 1 to 10,000.
+    pub fn limit(mut self, limit: usize) -> Self {
+        self.limit = Some(limit);
+        self
+    }
+
+    /// Goes on from an earlier page's [`MatchPage::cursor`].
+    pub fn cursor(mut self, cursor: impl Into<String>) -> Self {
+        self.cursor = Some(cursor.into());
+        self
+    }
+
+    /// Whether to count the matches and change nothing.
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.dry_run = dry_run;
+        self
+    }
+}
+
+/// What one page of a change or deletion by pattern did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct MatchPage {
+    /// How many distributions it changed or deleted, or would have in a dry run.
+    pub matched: usize,
+    /// Matches that do not allow the operation. They are as they were, and are not in `matched`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refused: Vec<RefusedMatch>,
+    /// Where the next page starts; none after the last. A page may be empty and not be the last.
+    pub cursor: Option<String>,
+}
+
+/// A distribution that matched, but does not allow the operation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct RefusedMatch {
+    /// Its name.
+    pub name: String,
+    /// The code of the error that the operation on it alone would give.
+    pub code: String,
+    /// That error's message.
+    pub message: String,
+}
+
+impl Service {
+    /// Changes the policies of a page of the distributions that match. Unlike
+    /// [`Service::set_policy`] it creates none, and pins none unless the change says so.
+    ///
+    /// # Errors
+    /// If the options are invalid, or no policy could take the change.
+    pub async fn set_policy_matching(
+        &self,
+        options: &MatchOptions,
+        change: PolicyChange,
+    ) -> Result<MatchPage> {
+        change.check_alone()?;
+        let dry_run = options.dry_run;
+        self.for_each_match(options, SideKeys::Ignored, |name| async move {
+            if dry_run {
+                let header = self.0.store.header(&name).await?;
+                let changed = header.map(|header| header.policy.with(&change));
+                return Ok(changed.transpose()?.is_some());
+            }
+            let changing = self.change_distribution(&name, move |service, name| async move {
+                service.0.store.change_existing_policy(&name, &change).await
+            });
+            changing.await
+        })
+        .await
+    }
+
+    /// Deletes a page of the distributions that match, with all that is kept on them. That
+    /// includes what a dead distribution has left, such as its baseline.
+    ///
+    /// # Errors
+    /// If the options are invalid.
+    pub async fn delete_matching(&self, options: &MatchOptions) -> Result<MatchPage> {
+        if options.dry_run {
+            let counting = self.for_each_match(options, SideKeys::Orphaned, |_| async { Ok(true) });
+            return counting.await;
+        }
+        // Every side key counts here, not just the orphaned ones. Otherwise a distribution that died
+        // after the walk had passed its baseline would leave the baseline behind.
+        self.for_each_match(options, SideKeys::All, |name| async move {
+            self.delete(&name).await
+        })
+        .await
+    }
+
+    /// Runs `operate`, which gives whether the name still existed, on one page of matches.
+    async fn for_each_match<Operation: Future<Output = Result<bool>>>(
+        &self,
+        options: &MatchOptions,
+        side_keys: SideKeys,
+        operate: impl Fn(String) -> Operation,
+    ) -> Result<MatchPage> {
+        let (glob, limit) = (Glob::new(&options.glob)?, options.limit.unwrap_or(1_000));
+        limits::check_count("limit", limit, limits::PAGE_NAMES)?;
+        let filter = NameFilter::matching(Kind::Distribution, &glob, &options.scope, side_keys);
+        let listing = (self.0.store).list_without_gaps(&filter, limit, options.cursor.as_deref());
+        let names = listing.await?;
+        let mut page = MatchPage {
+            matched: 0,
+            refused: Vec::new(),
+            cursor: names.cursor,
+        };
+        let operations = names.names.into_iter().map(|name| {
+            let operation = operate(name.clone());
+            async move { (operation.await, name) }
+        });
+        let mut outcomes = stream::iter(operations).buffer_unordered(AT_ONCE);
+        while let Some((outcome, name)) = outcomes.next().await {
+            match outcome {
+                Ok(existed) => page.matched += usize::from(existed),
+                Err(error) if error.is_outage() && options.dry_run => return Err(error),
+                // Other names may be done or in flight.
+                Err(error) if error.is_outage() => return Err(error.after_partial_write()),
+                Err(error) => page.refused.push(RefusedMatch {
+                    name,
+                    code: error.kind().code().to_owned(),
+                    message: error.to_string(),
+                }),
+            }
+        }
+        page.refused.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(page)
+    }
+}

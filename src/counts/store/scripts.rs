@@ -1,0 +1,15 @@
+//! The Lua scripts that work on distributions.
+
+scripts! {
+    FETCH: Reads = "header" "linear" "luck" "fetch";
+    FETCH_MANY: Reads = "luck" "fetch_many";
+    EXISTS: Reads = "exists";
+    SIZES: Reads = "sizes";
+    SCAN: Reads = "header" "linear" "scan";
+    INCREMENT_WATCHED: Writes = "../../../watch/store/lua/head" "../../../watch/store/lua/journal" "../../../watch/store/lua/actors" "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";
+    INCREMENT: Writes = "no_watch" "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";
+    SET_POLICY: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "../../../watch/store/lua/head" "set_policy";
+    RESTORE: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "../../../watch/store/lua/head" "restore";
+    DELETE: Deletes = "header" "linear" "saving" "paging" "../../../watch/store/lua/head" "delete";
+    ADVANCE: Stages = "header" "linear" "saving" "paging" "advance";
+}

@@ -1,0 +1,48 @@
+//! The OpenAPI schemas of a catalog's policy, and of a change to it.
+
+use utoipa::openapi::RefOr;
+use utoipa::openapi::schema::Schema;
+use utoipa::{PartialSchema, ToSchema};
+
+use crate::api::schemas::with_rules;
+use crate::feeds::model::learning::{CatalogPolicy, CatalogPolicyChange};
+use crate::time::json::DurationValue;
+
+/// How a catalog learns, and the defaults of its feeds. In a change, a field that is left out
+/// stays, and null gives one its built-in value again.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the JSON")]
+struct OwnFields {
+    /// The half-life of popularity: by item, by segment and by category. It may be `never`.
+    half_life: Option<DurationValue>,
+    /// The half-life of the links between items.
+    related_half_life: Option<DurationValue>,
+    /// The half-life of a viewer's clicks and dislikes by category.
+    taste_half_life: Option<DurationValue>,
+    /// The share of related items against popularity.
+    #[schema(minimum = 0, maximum = 1)]
+    related_share: Option<f64>,
+    /// The share of a segment's popularity against everyone's.
+    #[schema(minimum = 0, maximum = 1)]
+    segment_share: Option<f64>,
+    /// How much a viewer's taste counts.
+    #[schema(minimum = 0, maximum = 1)]
+    taste_share: Option<f64>,
+    /// A viewer's feedback is erased after this long without any more.
+    forget_viewers_after: Option<DurationValue>,
+}
+
+impl PartialSchema for CatalogPolicy {
+    fn schema() -> RefOr<Schema> {
+        with_rules(OwnFields::schema(), true)
+    }
+}
+
+impl PartialSchema for CatalogPolicyChange {
+    fn schema() -> RefOr<Schema> {
+        with_rules(OwnFields::schema(), false)
+    }
+}
+
+impl ToSchema for CatalogPolicy {}
+impl ToSchema for CatalogPolicyChange {}

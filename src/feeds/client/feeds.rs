@@ -1,0 +1,96 @@
+//! Feeds and viewers.
+
+use serde::{Deserialize, Deserializer, de};
+use ureq::http::Method;
+
+use crate::api::json::to_json;
+use crate::feeds::api::feeds as api;
+use crate::feeds::api::items::ItemJson;
+use crate::feeds::api::viewers::Viewer;
+use crate::feeds::model::{FeedOptions, Item, Warning, Why};
+use crate::feeds::service::ViewerReport;
+use crate::transport::route::Route;
+use crate::transport::{Client, Result};
+
+/// Items drawn from a catalog.
+#[derive(Clone, Debug)]
+pub struct Feed {
+    items: Vec<Item>,
+    remaining: usize,
+    reasons: Vec<Why>,
+    warnings: Vec<Warning>,
+}
+
+/// A [`Feed`] as it is read from an answer.
+struct Answer(Feed);
+
+impl<'de> Deserialize<'de> for Answer {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let api::Feed {
+            items,
+            remaining,
+            warnings,
+        } = api::Feed::deserialize(input)?;
+        let reasons = items.iter().filter_map(|item| item.why).collect();
+        let items: crate::error::Result<_> = items.into_iter().map(ItemJson::into_item).collect();
+        let items = items.map_err(de::Error::custom)?;
+        Ok(Self(Feed {
+            items,
+            remaining,
+            reasons,
+            warnings,
+        }))
+    }
+}
+
+impl Feed {
+    /// The items, in draw order.
+    pub fn items(&self) -> impl ExactSizeIterator<Item = &Item> {
+        self.items.iter()
+    }
+
+    /// How many other items have a positive weight and are neither excluded nor already seen.
+    pub fn remaining(&self) -> usize {
+        self.remaining
+    }
+
+    /// Why each item is there, in their order. It is empty unless the feed was to be explained.
+    pub fn reasons(&self) -> &[Why] {
+        &self.reasons
+    }
+
+    /// What was probably not meant by the request.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}
+
+impl Client {
+    /// Draws a feed.
+    pub fn feed(&self, catalog: &str, options: &FeedOptions) -> Result<Feed> {
+        // A number that is not finite would be sent as null, which means the default.
+        options.rules.check()?;
+        let (route, body) = (
+            Route::catalog(catalog).then("feed"),
+            to_json(&options.to_json()),
+        );
+        let key = options
+            .idempotency_key
+            .as_ref()
+            .map(|key| key.as_bytes().escape_ascii().to_string());
+        Ok(self
+            .send::<Answer>(Method::POST, &route, key.as_deref(), &body)?
+            .0)
+    }
+
+    /// All that is held on a viewer, in order of catalog. If nothing is, the error's code is `not_found`.
+    pub fn viewer(&self, viewer: &str) -> Result<Vec<ViewerReport>> {
+        let route = Route::new("viewers").name("id", viewer);
+        Ok(self.get::<Viewer>(&route)?.catalogs)
+    }
+
+    /// Erases all that is held on a viewer, in every catalog. Gives whether there was anything.
+    pub fn forget_viewer(&self, viewer: &str) -> Result<bool> {
+        self.delete_at(&Route::new("viewers").name("id", viewer))
+    }
+}

@@ -1,0 +1,103 @@
+//! `catalog policy`: shows or changes how a catalog learns, and the defaults of its feeds.
+
+use serde_json::Value;
+
+use super::curation::CatalogArgs;
+use super::rules::RuleFlags;
+use crate::CatalogPolicyChange;
+use crate::console::error::CliError;
+use crate::console::print::{self, Align};
+use crate::feeds::model::{number_json, plain_text};
+
+/// The flags for how a catalog learns.
+#[derive(clap::Args)]
+pub(crate) struct LearningFlags {
+    /// The half-life of popularity [default: 3d]
+    #[arg(long, value_name = "DURATION")]
+    half_life: Option<String>,
+    /// The half-life of the links between items [default: 90d]
+    #[arg(long, value_name = "DURATION")]
+    related_half_life: Option<String>,
+    /// The half-life of a viewer's taste [default: 90d]
+    #[arg(long, value_name = "DURATION")]
+    taste_half_life: Option<String>,
+    /// The share of related items against popularity [default: 0.5]
+    #[arg(long, value_name = "SHARE")]
+    related_share: Option<f64>,
+    /// The share of a segment's popularity against everyone's [default: 0.75]
+    #[arg(long, value_name = "SHARE")]
+    segment_share: Option<f64>,
+    /// How much a viewer's taste counts, from 0 to 1 [default: 0.5]
+    #[arg(long, value_name = "SHARE")]
+    taste_share: Option<f64>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct PolicyArgs {
+    #[command(flatten)]
+    catalog: CatalogArgs,
+    #[command(flatten)]
+    learning: LearningFlags,
+    /// Erase a viewer's feedback after this long without any more [default: 90d]
+    #[arg(long, value_name = "DURATION")]
+    forget_viewers_after: Option<String>,
+    #[command(flatten)]
+    rules: RuleFlags,
+    /// Give a field, such as pin or half_life, its built-in value again; may be repeated
+    #[arg(long, value_name = "FIELD")]
+    reset: Vec<String>,
+}
+
+impl LearningFlags {
+    /// A change of the fields that were given.
+    pub(crate) fn change(&self) -> CatalogPolicyChange {
+        let share = |share: Option<f64>| share.map(number_json);
+        let fields = [
+            ("half_life", self.half_life.clone().map(Value::from)),
+            (
+                "related_half_life",
+                self.related_half_life.clone().map(Value::from),
+            ),
+            (
+                "taste_half_life",
+                self.taste_half_life.clone().map(Value::from),
+            ),
+            ("related_share", share(self.related_share)),
+            ("segment_share", share(self.segment_share)),
+            ("taste_share", share(self.taste_share)),
+        ];
+        let given = fields
+            .into_iter()
+            .filter_map(|(field, value)| Some((field.to_owned(), value?)));
+        CatalogPolicyChange(given.collect())
+    }
+}
+
+pub(crate) fn run(args: &PolicyArgs) -> Result<(), CliError> {
+    let CatalogArgs { name, server } = &args.catalog;
+    let mut change = args.learning.change();
+    change.0.extend(args.rules.rules()?.to_json());
+    if let Some(idle) = &args.forget_viewers_after {
+        change = change.set("forget_viewers_after", idle.as_str());
+    }
+    let change = (args.reset.iter()).fold(change, |change, field| {
+        change.reset(field.replace('-', "_"))
+    });
+    let policy = match change.0.is_empty() {
+        true => server.client().catalog_policy(name)?,
+        false => server.client().set_catalog_policy(name, &change)?,
+    };
+    print::answer(&policy, server.json, |policy| {
+        let row = |(field, value): (String, Value)| {
+            [field, print::harmless(&plain_text(&value)).into_owned()]
+        };
+        let set = policy
+            .to_json()
+            .into_iter()
+            .filter(|(_, value)| !value.is_null());
+        print::table(
+            [("field", Align::Left), ("value", Align::Left)],
+            &Vec::from_iter(set.map(row)),
+        )
+    })
+}

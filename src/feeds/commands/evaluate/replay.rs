@@ -1,0 +1,86 @@
+//! Scores a feed and its baselines on each click, and then lets them learn from it.
+
+use std::sync::Arc;
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use super::baselines::Baselines;
+use super::report::Report;
+use crate::feeds::commands::clicks::feedback_of;
+use crate::feeds::model::Catalog;
+use crate::feeds::model::learning::Simulation;
+use crate::input::spool::Spooled;
+use crate::{CatalogPolicy, FeedOptions, Feedback, Item};
+
+pub(super) struct Replay {
+    pub simulation: Simulation,
+    options: FeedOptions,
+    baselines: Baselines,
+    /// The feed and the uniform draw have one each, so that the feed's settings do not change the latter.
+    generators: [Xoshiro256PlusPlus; 2],
+    pub report: Report,
+}
+
+impl Replay {
+    pub(super) fn new(
+        items: Vec<Item>,
+        clicks: u64,
+        policy: CatalogPolicy,
+        options: FeedOptions,
+        seed: u64,
+    ) -> Self {
+        Self {
+            report: Report::new(clicks, items.len(), options.k),
+            // The popular list keeps the default half-life, so that all settings meet the same rival.
+            baselines: Baselines::new(&items, CatalogPolicy::default().half_life.rate()),
+            simulation: Simulation::new(Arc::new(Catalog::new(items)), policy),
+            options,
+            generators: [seed, !seed].map(Xoshiro256PlusPlus::seed_from_u64),
+        }
+    }
+
+    /// Asks for the pages that the click's viewer would have got just before it.
+    pub(super) fn score(&mut self, click: &Spooled) -> crate::Result<()> {
+        let Feedback {
+            viewer,
+            segment,
+            at,
+            ..
+        } = feedback_of(click);
+        (self.options.viewer, self.options.segment) = (viewer, segment);
+        let (k, viewer, now) = (
+            self.options.k,
+            self.options.viewer.as_deref(),
+            at.unwrap_or_default(),
+        );
+        let ([for_feed, for_uniform], baselines) = (&mut self.generators, &self.baselines);
+        let feed = self.simulation.feed(&self.options, now, for_feed)?;
+        let pages = [
+            feed.items()
+                .filter_map(|item| baselines.number_of(&item.id))
+                .collect(),
+            baselines.popular(k, viewer, now),
+            baselines.uniform(k, viewer, now, for_uniform),
+        ];
+        let clicked = baselines.number_of(click.texts[0]);
+        self.report.repeats +=
+            u64::from(clicked.is_some_and(|item| baselines.has_clicked(viewer, item)));
+        self.report.warnings.extend(
+            feed.warnings()
+                .iter()
+                .map(|warning| warning.message.clone()),
+        );
+        self.report.add(clicked, pages);
+        Ok(())
+    }
+
+    pub(super) fn learn(&mut self, click: &Spooled) {
+        let (event, at) = (feedback_of(click), click.at.unwrap_or_default());
+        self.simulation.feedback(&event, at);
+        if let Some(item) = self.baselines.number_of(click.texts[0]) {
+            self.baselines
+                .click(item, event.viewer.as_deref(), event.by, at);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The commands for catalogs, feeds and viewers.
+
+pub(crate) mod catalog;
+mod catalog_policy;
+mod clicks;
+mod curation;
+pub(crate) mod evaluate;
+pub(crate) mod feed;
+pub(crate) mod feedback;
+mod items;
+mod rules;
+pub(crate) mod sample;
+pub(crate) mod viewer;

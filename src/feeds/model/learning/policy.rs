@@ -1,0 +1,182 @@
+//! How a catalog learns, and the defaults of its feeds.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Map, Value};
+
+use super::formulas;
+use crate::counts::model::decay::HalfLife;
+use crate::error::{Error, Result, quoted};
+use crate::feeds::model::rules::{check_range, half_life_of, plain_text, wrong};
+use crate::feeds::model::spelling::{fields_of, names_of};
+use crate::feeds::model::{FeedOptions, Rules};
+use crate::time::json::duration;
+use crate::time::parse_duration;
+
+const DAY: Duration = Duration::from_secs(86_400);
+
+/// How a catalog learns, and the defaults of its feeds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CatalogPolicy {
+    /// The half-life of popularity: by item, by segment and by category.
+    pub half_life: HalfLife,
+    /// The half-life of the links between items.
+    pub related_half_life: HalfLife,
+    /// The half-life of a viewer's clicks and dislikes by category.
+    pub taste_half_life: HalfLife,
+    /// The share of related items against popularity in a viewer's feed, from 0 to 1.
+    pub related_share: f64,
+    /// The share of a segment's popularity against everyone's, from 0 to 1.
+    pub segment_share: f64,
+    /// How much a viewer's taste counts in their feed, from 0 to 1.
+    pub taste_share: f64,
+    /// A viewer's feedback is erased after this long without any more.
+    #[serde(with = "duration")]
+    pub forget_viewers_after: Duration,
+    #[serde(flatten)]
+    pub(crate) defaults: Rules,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shares {
+    pub related: f64,
+    pub segment: f64,
+    pub taste: f64,
+}
+
+/// Changes to a [`CatalogPolicy`]. Fields that it does not name stay as they are.
+///
+/// ```
+/// use forgettable::{CatalogPolicyChange, FeedOptions};
+///
+/// let change = CatalogPolicyChange::new()
+///     .set("half_life", "12h")
+///     .defaults(&FeedOptions::new().max_per("channel", 2));
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+#[must_use]
+pub struct CatalogPolicyChange(pub(crate) Map<String, Value>);
+
+impl Default for CatalogPolicy {
+    fn default() -> Self {
+        let days = |days: u32| HalfLife::new(days * DAY).unwrap_or(HalfLife::NEVER);
+        Self {
+            half_life: days(formulas::HALF_LIFE_DAYS),
+            related_half_life: days(formulas::RELATED_HALF_LIFE_DAYS),
+            taste_half_life: days(formulas::TASTE_HALF_LIFE_DAYS),
+            related_share: formulas::SHARES.related,
+            segment_share: formulas::SHARES.segment,
+            taste_share: formulas::SHARES.taste,
+            forget_viewers_after: 90 * DAY,
+            defaults: Rules::default(),
+        }
+    }
+}
+
+impl CatalogPolicy {
+    /// The built-in policy, with the fields that a change sets.
+    pub(crate) fn of(change: &CatalogPolicyChange) -> Result<Self> {
+        let mut policy = Self::default();
+        for (name, value) in &change.0 {
+            if !Self::field_names().any(|known| known == name) {
+                let (name, known) = (
+                    quoted(name),
+                    Self::field_names().collect::<Vec<_>>().join(", "),
+                );
+                return Err(Error::invalid(format!(
+                    "unknown field {name}; a catalog's policy has {known}"
+                )));
+            }
+            if !value.is_null() {
+                policy.set(name, value)?;
+            }
+        }
+        Ok(policy)
+    }
+
+    pub(crate) fn field_names() -> impl Iterator<Item = &'static str> {
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(names_of::<CatalogPolicy>);
+        NAMES.iter().map(String::as_str)
+    }
+
+    fn set(&mut self, name: &str, value: &Value) -> Result<()> {
+        let share = || {
+            let share = value
+                .as_f64()
+                .ok_or_else(|| wrong(name, value, "a number"))?;
+            check_range(name, share, 1.0).map(|()| share)
+        };
+        match name {
+            "half_life" => self.half_life = half_life_of(name, value)?,
+            "related_half_life" => self.related_half_life = half_life_of(name, value)?,
+            "taste_half_life" => self.taste_half_life = half_life_of(name, value)?,
+            "related_share" => self.related_share = share()?,
+            "segment_share" => self.segment_share = share()?,
+            "taste_share" => self.taste_share = share()?,
+            "forget_viewers_after" => {
+                let idle = parse_duration(&plain_text(value))
+                    .ok()
+                    .filter(|idle| idle.as_secs() >= 1);
+                self.forget_viewers_after =
+                    idle.ok_or_else(|| wrong(name, value, "from 1s to 100 years"))?;
+            }
+            _ => self.defaults.set(name, value)?,
+        }
+        Ok(())
+    }
+
+    /// Every field, as the HTTP interface spells it. A default for feeds that is not set is null.
+    pub(crate) fn to_json(&self) -> Map<String, Value> {
+        fields_of(self)
+    }
+
+    pub(crate) fn shares(&self) -> Shares {
+        Shares {
+            related: self.related_share,
+            segment: self.segment_share,
+            taste: self.taste_share,
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for CatalogPolicy {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let fields = CatalogPolicyChange::deserialize(input)?;
+        Self::of(&fields.known_fields()).map_err(de::Error::custom)
+    }
+}
+
+impl CatalogPolicyChange {
+    /// A change of nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets a field, as the HTTP interface spells it. It is checked when the change is made.
+    pub fn set(mut self, field: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.0.insert(field.into(), value.into());
+        self
+    }
+
+    /// Leaves out the fields that only a later release knows.
+    pub(crate) fn known_fields(mut self) -> Self {
+        (self.0).retain(|field, _| CatalogPolicy::field_names().any(|known| known == field));
+        self
+    }
+
+    /// Gives a field its built-in value again.
+    pub fn reset(self, field: impl Into<String>) -> Self {
+        self.set(field, Value::Null)
+    }
+
+    /// Makes defaults of those among `focus`, `order`, `explore`, `filter`, `max_per`, `newer_than`,
+    /// `age_half_life`, `pin` and `recycle` that the options have set.
+    pub fn defaults(mut self, options: &FeedOptions) -> Self {
+        self.0.extend(options.rules.to_json());
+        self
+    }
+}

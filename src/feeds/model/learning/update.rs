@@ -1,0 +1,76 @@
+//! What a catalog is to count for one click.
+
+use super::{Click, Clock, formulas};
+use crate::feeds::model::Fingerprint;
+
+/// Names one of a catalog's lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum ListId {
+    /// The items that were clicked close to one item, by the same viewers.
+    Related(Fingerprint),
+    /// The items that one segment clicked.
+    Segment(Fingerprint),
+    /// The categories that everyone clicked.
+    Categories,
+}
+
+impl ListId {
+    pub(crate) fn capacity(self) -> usize {
+        match self {
+            Self::Related(_) => 64,
+            Self::Segment(_) | Self::Categories => 256,
+        }
+    }
+
+    pub(crate) fn clock(self) -> Clock {
+        match self {
+            Self::Related(_) => Clock::Related,
+            Self::Segment(_) | Self::Categories => Clock::Popularity,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ClickUpdate {
+    pub item: Fingerprint,
+    /// What its popularity gains.
+    pub by: f64,
+    pub at: f64,
+    /// Lists, each with an entry and what that gains.
+    pub additions: Vec<(ListId, Fingerprint, f64)>,
+}
+
+impl ClickUpdate {
+    /// `earlier` has the same viewer's clicks before this one, oldest first.
+    pub(super) fn of_click(
+        click: &Click,
+        by: f64,
+        segment: Option<&str>,
+        categories: &[String],
+        earlier: &[Click],
+    ) -> Self {
+        let item = Fingerprint::of(&click.item);
+        let each = by / categories.len().max(1) as f64;
+        let category = |name: &String| (ListId::Categories, Fingerprint::of_category(name), each);
+        let mut additions: Vec<_> = categories.iter().map(category).collect();
+        additions.extend(segment.map(|name| (ListId::Segment(Fingerprint::of(name)), item, by)));
+
+        // Links fade slowly, so a viewer who keeps returning to an item would soon own its list.
+        let is_first = earlier.iter().all(|other| other.item != click.item);
+        let others = earlier.iter().rev().take_while(|_| is_first);
+        for (place, other) in others.take(formulas::LINKED_CLICKS).enumerate() {
+            let (onward, back) = formulas::link(place);
+            let other = Fingerprint::of(&other.item);
+            additions.push((ListId::Related(other), item, by * onward));
+            additions.push((ListId::Related(item), other, by * back));
+        }
+        additions.retain(|(_, _, amount)| *amount > 0.0);
+        let at = click.at;
+        Self {
+            item,
+            by,
+            at,
+            additions,
+        }
+    }
+}

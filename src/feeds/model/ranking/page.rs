@@ -1,0 +1,309 @@
+//! Filling a page: pins first, then the winners of the races, then what is recycled.
+
+use std::sync::Arc;
+
+use foldhash::{HashSet, HashSetExt};
+use rand::Rng;
+
+use super::caps::Caps;
+use super::exploring::Explorer;
+use super::race::{Race, Randomness, StepBudget};
+use super::weights::{Layer, Origin, Pool, Weights};
+use super::{Plan, View};
+use crate::counts::model::decay::round_randomly;
+use crate::feeds::model::learning::{ListId, Preferences, Tally};
+use crate::feeds::model::sampling::SumTree;
+use crate::feeds::model::{
+    Catalog, Chosen, Feed, Fingerprint, HeldItem, Mix, Order, Served, Warning,
+};
+
+/// In a view up to this size, `remaining` is found by looking at every item if that is what it takes.
+const LARGEST_COUNTED_VIEW: usize = 2_000;
+
+/// All that a draw needs. It owns its parts, so that a long one can move to another thread.
+pub(crate) struct RankedRequest {
+    pub plan: Plan,
+    pub view: Arc<View>,
+    pub viewer: Arc<Preferences>,
+    /// Those that [`Plan::lists`] named, in its order.
+    pub lists: Vec<(ListId, Arc<Tally>)>,
+    /// The logarithm of each category's weight, if the request gave weights or distributions.
+    pub given: Option<Vec<(Fingerprint, f64)>>,
+    pub now: f64,
+}
+
+/// A page that is being filled.
+struct Page<'a> {
+    request: &'a RankedRequest,
+    weights: &'a Weights<'a>,
+    budget: &'a StepBudget,
+    randomness: Randomness,
+    caps: Caps<'a>,
+    taken: HashSet<Fingerprint>,
+    slots: Vec<(Fingerprint, Chosen)>,
+}
+
+/// Where the slots that are not for exploring get their items.
+enum Supply<'a> {
+    Open(Race<'a, Origin, Weights<'a>>),
+    /// The related items, and when those run out, the others.
+    Related([Race<'a, Origin, Weights<'a>>; 2]),
+    /// Each slot goes to a category by its weight. A category's race starts with its first slot.
+    ByCategory {
+        categories: &'a [(Fingerprint, f64)],
+        shares: SumTree,
+        races: foldhash::HashMap<usize, Race<'a, Origin, Weights<'a>>>,
+    },
+}
+
+impl RankedRequest {
+    pub(crate) fn catalog(&self) -> &Arc<Catalog> {
+        &self.view.inputs.catalog
+    }
+
+    /// Draws the rest of a page that starts with `settled`, and leaves out what was served after
+    /// the time `since`. Gives `None` if that would take more than `steps`.
+    pub(crate) fn draw(
+        &self,
+        (served, since): (&Served, f64),
+        settled: &[Arc<HeldItem>],
+        steps: usize,
+        rng: &mut impl Rng,
+    ) -> Option<Feed> {
+        let (plan, budget) = (&self.plan, &StepBudget::new(steps));
+        let seen = served.since(since).map(|key| key.fingerprint());
+        let settled_ids = settled.iter().map(|item| Fingerprint::of(&item.id));
+        let barred = (plan.excluded.iter().chain(&self.viewer.hidden).copied()).chain(settled_ids);
+        let most_left_out = seen.len() + barred.size_hint().0;
+        budget.spend(most_left_out / 2 + self.catalog().group_count());
+        if budget.is_spent() {
+            return None;
+        }
+        let mut left_out = HashSet::with_capacity(most_left_out);
+        left_out.extend(seen.clone().chain(barred.clone()));
+
+        let weights = &Weights::new(self, &left_out);
+        let mut page = Page::new(self, weights, budget);
+        settled.iter().for_each(|item| _ = page.caps.admit(item));
+        let mut warnings: Vec<_> = self.view.warnings().collect();
+        warnings.extend(page.lack_of_related_items());
+        let pins = page.take_pins(settled.len(), &mut warnings);
+        let room = plan.k.saturating_sub(settled.len() + pins.len());
+        page.fill(room, rng);
+        let remaining = page.remaining(room);
+        if plan.recycle && page.slots.len() < room {
+            page.recycle(room, seen, barred.collect());
+        }
+        for (id, place) in pins {
+            page.slots
+                .insert(place.min(page.slots.len()), (id, Chosen::Pin));
+        }
+        (!budget.is_spent()).then(|| page.finish(remaining, warnings))
+    }
+}
+
+impl<'a> Page<'a> {
+    fn new(request: &'a RankedRequest, weights: &'a Weights<'a>, budget: &'a StepBudget) -> Self {
+        let plan = &request.plan;
+        Self {
+            request,
+            weights,
+            budget,
+            randomness: plan.seed.map_or(Randomness::Random, Randomness::Seeded),
+            caps: Caps::new(plan),
+            taken: HashSet::with_capacity(plan.k),
+            slots: Vec::with_capacity(plan.k),
+        }
+    }
+
+    /// Counts an item as on the page, unless it is already or a cap is in the way.
+    fn take(&mut self, id: Fingerprint) -> bool {
+        let entry = self
+            .weights
+            .unmuted(id)
+            .filter(|_| !self.taken.contains(&id));
+        entry.is_some_and(|entry| self.caps.admit(&entry.item)) && self.taken.insert(id)
+    }
+
+    /// The pins that the other rules allow, each with its place among the slots after `settled`.
+    fn take_pins(
+        &mut self,
+        settled: usize,
+        warnings: &mut Vec<Warning>,
+    ) -> Vec<(Fingerprint, usize)> {
+        let (plan, mut pins) = (&self.request.plan, Vec::new());
+        for (name, slot) in plan.pins.iter().filter(|(_, slot)| *slot > settled) {
+            let id = Fingerprint::of(name);
+            let problem = if self.request.view.get(id).is_none() {
+                "is not in the catalog, is blocked, or is ruled out by its score, its times or the filter"
+            } else if self.weights.left_out.contains(&id) {
+                "is excluded, or this viewer has been served it, or has clicked or disliked it"
+            } else if self.take(id) {
+                pins.push((id, slot - 1 - settled));
+                continue;
+            } else {
+                "is muted by this viewer, or would pass a cap"
+            };
+            let warning = || Warning::about("pin_skipped", "the pinned item", name, problem);
+            warnings.extend(plan.warns_of_pins.then(warning));
+        }
+        pins
+    }
+
+    fn lack_of_related_items(&self) -> Option<Warning> {
+        let id = self.request.plan.related_to.as_ref()?;
+        let problem = "has not yet led anyone to another, so these items are not related to it";
+        let warning = || Warning::about("no_related_items", "the item", id, problem);
+        self.weights.personal.items.is_empty().then(warning)
+    }
+
+    fn fill(&mut self, room: usize, rng: &mut impl Rng) {
+        let plan = &self.request.plan;
+        let (mut supply, chosen) = self.supply(rng);
+        let exploring = (round_randomly(plan.explore * plan.k as f64, rng) as usize).min(room);
+        let mut explorer = (exploring > 0)
+            .then(|| Explorer::new(self.request, self.weights, self.budget, self.randomness));
+        // The slots for exploring are spread evenly, each in the middle of its stretch of the page.
+        let explored_by = |slots: usize| (slots * exploring + room / 2) / room;
+        for slot in 0..room {
+            let explorer =
+                (explorer.as_mut()).filter(|_| explored_by(slot + 1) > explored_by(slot));
+            let novelty = explorer.and_then(|explorer| explorer.next(|id| self.take(id), rng));
+            let next = novelty.map(|id| (id, Chosen::Explore));
+            match next.or_else(|| Some((self.next_of(&mut supply, rng)?, chosen))) {
+                Some(next) => self.slots.push(next),
+                None => return,
+            }
+        }
+    }
+
+    fn supply(&self, rng: &mut impl Rng) -> (Supply<'a>, Chosen) {
+        let RankedRequest { plan, given, .. } = self.request;
+        let focus = plan.scope.focus;
+        let (randomness, chosen) = match plan.order {
+            Order::Top => (Randomness::None, Chosen::Top),
+            Order::Draw => (self.randomness, Chosen::Draw),
+        };
+        let mut race =
+            |layers: &[Layer]| self.weights.open_race(layers, self.budget, randomness, rng);
+        let supply = match given {
+            Some(categories)
+                if plan.order == Order::Draw && plan.mix == Mix::Category && focus > 0.0 =>
+            {
+                Supply::ByCategory {
+                    categories,
+                    shares: SumTree::new(categories.iter().map(|(_, log)| focus * log)),
+                    races: Default::default(),
+                }
+            }
+            _ if plan.related_to.is_some() => Supply::Related([
+                race(&[Layer::Personal]),
+                race(&[Layer::Base, Layer::Overlay]),
+            ]),
+            _ => Supply::Open(race(&[Layer::Base, Layer::Overlay, Layer::Personal])),
+        };
+        (supply, chosen)
+    }
+
+    fn next_of(&mut self, supply: &mut Supply<'a>, rng: &mut impl Rng) -> Option<Fingerprint> {
+        let (categories, shares, races) = match supply {
+            Supply::Open(race) => return self.winner(race, rng),
+            Supply::Related(races) => {
+                return races.iter_mut().find_map(|race| self.winner(race, rng));
+            }
+            Supply::ByCategory {
+                categories,
+                shares,
+                races,
+            } => (categories, shares, races),
+        };
+        loop {
+            let place = shares.pick(rng)?;
+            let pool = Pool::Within(categories.get(place)?.0);
+            let start = || {
+                self.weights
+                    .side_race(pool, self.budget, self.randomness, rng)
+            };
+            match self.winner(races.entry(place).or_insert_with(start), rng) {
+                Some(id) => return Some(id),
+                None => shares.set(place, f64::NEG_INFINITY),
+            }
+        }
+    }
+
+    /// The next winner of a race that fits on the page.
+    fn winner(
+        &mut self,
+        race: &mut Race<'a, Origin, Weights<'a>>,
+        rng: &mut impl Rng,
+    ) -> Option<Fingerprint> {
+        loop {
+            let is_closed = |(_, pool): Origin| match pool {
+                Pool::Open(category) | Pool::Within(category) => {
+                    self.caps.is_full(category) || self.request.viewer.mutes.contains(&category)
+                }
+                Pool::Exploring | Pool::Contending => false,
+            };
+            let id = race.next(is_closed, rng)?;
+            if self.take(id) {
+                return Some(id);
+            }
+        }
+    }
+
+    /// How many other items could have been drawn. In a large view this counts those that are muted
+    /// or whose category has no weight, until the page runs short.
+    fn remaining(&self, room: usize) -> usize {
+        let RankedRequest {
+            plan,
+            view,
+            viewer,
+            given,
+            ..
+        } = self.request;
+        let left_out = self.weights.left_out;
+        if self.slots.len() < room && plan.caps.is_empty() {
+            return 0;
+        }
+        if view.len <= LARGEST_COUNTED_VIEW && (given.is_some() || !viewer.mutes.is_empty()) {
+            let others = view
+                .ids()
+                .filter(|id| !left_out.contains(id) && !self.taken.contains(id));
+            return others.filter(|id| self.weights.can_offer(*id)).count();
+        }
+        let left_out = left_out.iter().filter(|id| view.get(**id).is_some());
+        view.len.saturating_sub(left_out.count() + self.taken.len())
+    }
+
+    /// Fills up with the seen items whose last serving is the oldest.
+    fn recycle(
+        &mut self,
+        room: usize,
+        seen: impl DoubleEndedIterator<Item = Fingerprint>,
+        mut barred: HashSet<Fingerprint>,
+    ) {
+        let latest_first: Vec<_> = seen.rev().filter(|id| barred.insert(*id)).collect();
+        for id in latest_first.into_iter().rev() {
+            if self.slots.len() < room && self.weights.can_offer(id) && self.take(id) {
+                self.slots.push((id, Chosen::Recycle));
+            }
+        }
+    }
+
+    fn finish(self, remaining: usize, warnings: Vec<Warning>) -> Feed {
+        let RankedRequest { plan, view, .. } = self.request;
+        let slots = self.slots.iter();
+        let slots = slots.filter_map(|(id, chosen)| Some((*id, view.entry(*id)?, *chosen)));
+        let items = slots
+            .clone()
+            .map(|(_, entry, _)| entry.item.clone())
+            .collect();
+        let mut feed = Feed::new(self.request.catalog(), items, remaining);
+        feed.warnings = warnings;
+        if plan.explain {
+            let explain = |(id, entry, chosen)| self.weights.explain(id, entry, chosen);
+            feed.reasons = slots.map(explain).collect();
+        }
+        feed
+    }
+}

@@ -1,0 +1,160 @@
+//! What a feed is to be like, once the catalog's policy has filled in what the request left out.
+
+use std::collections::BTreeMap;
+
+use super::scope::{Novelty, Scope};
+use crate::error::Result;
+use crate::feeds::model::learning::{CatalogPolicy, ListId, Preferences, Shares, formulas};
+use crate::feeds::model::rules::NewerThan;
+use crate::feeds::model::{Catalog, FeedOptions, Fingerprint, Mix, Order, Rules};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub(crate) scope: Scope,
+    pub(super) k: usize,
+    pub(super) order: Order,
+    pub(super) mix: Mix,
+    pub(super) seed: Option<u64>,
+    pub(super) explore: f64,
+    pub(super) excluded: Vec<Fingerprint>,
+    /// Attributes, each with the most items that may share one of its values.
+    pub(super) caps: Vec<(Fingerprint, usize)>,
+    pub(super) most_uncategorised: usize,
+    /// In order of slot.
+    pub(super) pins: Vec<(String, usize)>,
+    /// Whether the pins are the request's. A policy's pin is skipped on most pages, without a word.
+    pub(super) warns_of_pins: bool,
+    pub(super) recycle: bool,
+    pub(super) explain: bool,
+    pub(super) segment: Option<Fingerprint>,
+    pub(super) related_to: Option<String>,
+    pub(super) shares: Shares,
+    pub(super) taste_rate: f64,
+}
+
+impl Plan {
+    /// Whether a feed can be drawn straight from the catalog, if nothing is blocked and the viewer
+    /// has given no feedback.
+    pub(crate) fn is_plain(
+        options: &FeedOptions,
+        policy: &CatalogPolicy,
+        catalog: &Catalog,
+        has_feedback: bool,
+    ) -> bool {
+        let has_rules = |rules: &Rules| {
+            rules.focus.is_some_and(|focus| focus != 1.0)
+                || rules.order == Some(Order::Top)
+                || rules.explore.is_some_and(|share| share > 0.0)
+                || rules.recycle == Some(true)
+                || rules.filter.is_some()
+                || rules.max_per.is_some()
+                || rules.newer_than.is_some()
+                || rules.age_half_life.is_some()
+                || rules.pins.is_some()
+        };
+        let is_learned = has_feedback && options.gives_no_weights();
+        !(is_learned
+            || options.explain
+            || options.related_to.is_some()
+            || catalog.items_needing_rules > 0
+            || has_rules(&options.rules)
+            || has_rules(&policy.defaults))
+    }
+
+    /// The options must have been checked.
+    pub(crate) fn new(
+        options: &FeedOptions,
+        policy: &CatalogPolicy,
+        catalog: &Catalog,
+        has_feedback: bool,
+    ) -> Result<Self> {
+        let (own, defaults) = (&options.rules, &policy.defaults);
+        let is_learned = has_feedback && options.gives_no_weights();
+        let order = own.order.or(defaults.order).unwrap_or_default();
+        let (usual_focus, usual_explore) = match is_learned {
+            true => (formulas::FOCUS, formulas::EXPLORE),
+            false => (1.0, 0.0),
+        };
+        // Those who ask for the heaviest or for related items get only those, unless they also ask
+        // for exploring.
+        let is_open = order == Order::Draw && options.related_to.is_none();
+        let unasked = defaults.explore.unwrap_or(usual_explore);
+        let explore = own.explore.unwrap_or(if is_open { unasked } else { 0.0 });
+        let [filter, default_filter] =
+            [own, defaults].map(|r| r.filter.clone().unwrap_or_default());
+        let age_half_life = own.age_half_life.or(defaults.age_half_life);
+
+        let caps: BTreeMap<_, _> =
+            (defaults.max_per.iter().chain(&own.max_per).flatten()).collect();
+        let caps = caps.into_iter();
+        let mut caps: Vec<_> = (caps.map(|(name, most)| (Fingerprint::of_attribute(name), *most)))
+            .chain(
+                options
+                    .max_per_category
+                    .map(|most| (Fingerprint::CATEGORY, most)),
+            )
+            .collect();
+        caps.sort_unstable();
+        caps.dedup_by_key(|(attribute, _)| *attribute);
+        let pins = own.pins.as_ref().or(defaults.pins.as_ref());
+        let mut pins = pins.cloned().unwrap_or_default();
+        pins.retain(|(_, slot)| *slot <= options.k);
+        pins.sort_unstable_by_key(|(_, slot)| *slot);
+        let excluded = options.excluded.iter().chain(&options.related_to);
+
+        Ok(Self {
+            scope: Scope {
+                filter: filter.over(&default_filter)?,
+                newer_than: (own.newer_than.or(defaults.newer_than))
+                    .unwrap_or(NewerThan::Unlimited),
+                focus: own.focus.or(defaults.focus).unwrap_or(usual_focus),
+                age_rate: age_half_life.map_or(0.0, |half_life| half_life.rate()),
+                novelty: (is_learned || explore > 0.0).then(|| Novelty {
+                    rate: formulas::novelty_rate(policy),
+                    // One new item then has about the chance of all the old ones together. The
+                    // rounding lets a catalog grow without needing a new view each time.
+                    log_least: -(catalog.item_count().next_power_of_two() as f64).ln(),
+                }),
+                is_learned,
+            },
+            k: options.k,
+            order,
+            mix: options.mix,
+            seed: options.seed,
+            explore,
+            excluded: excluded.map(|id| Fingerprint::of(id)).collect(),
+            caps,
+            most_uncategorised: options.max_per_category.unwrap_or(usize::MAX),
+            pins,
+            warns_of_pins: own.pins.is_some(),
+            recycle: own.recycle.or(defaults.recycle).unwrap_or(false),
+            explain: options.explain,
+            segment: options.segment.as_deref().map(Fingerprint::of),
+            related_to: options.related_to.clone(),
+            shares: policy.shares(),
+            taste_rate: policy.taste_half_life.rate(),
+        })
+    }
+
+    pub(crate) fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    pub(crate) fn is_learned(&self) -> bool {
+        self.scope.is_learned
+    }
+
+    /// The lists that this feed reads.
+    pub(crate) fn lists(&self, viewer: &Preferences) -> Vec<ListId> {
+        match &self.related_to {
+            _ if !self.is_learned() => Vec::new(),
+            Some(id) => vec![ListId::Related(Fingerprint::of(id))],
+            None => (viewer
+                .recent
+                .iter()
+                .map(|click| ListId::Related(click.item)))
+            .chain(self.segment.map(ListId::Segment))
+            .collect(),
+        }
+    }
+}

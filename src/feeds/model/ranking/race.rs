@@ -1,0 +1,292 @@
+//! A-Res that gives keys only to the items that could win.
+//!
+//! A-Res gives each item an exponential time, divided by its weight, and takes the earliest. The
+//! earliest of a whole stretch of a lane is itself exponential, with the sum of the weights as its
+//! rate. So one time stands for a stretch until it is the earliest of all. Only then is the item
+//! picked that it belongs to, and the two stretches beside that item get later times of their own.
+//!
+//! A lane knows only bounds on the weights. An item whose true weight is lower goes back into the
+//! race with its time stretched to match, so the order is exactly that of A-Res on the true weights.
+//! A key here is minus the logarithm of a time, and the highest key wins.
+
+use std::cell::Cell;
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+
+use rand::{Rng, RngExt};
+use rand_distr::Exp1;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::lane::Lane;
+use crate::feeds::model::Fingerprint;
+
+/// Where the random times come from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Randomness {
+    /// There are none, so the heaviest item wins.
+    None,
+    Random,
+    /// From a hash of this seed and the id. Every item then has to be timed, but the outcome does
+    /// not depend on how an instance happens to have arranged its lanes.
+    Seeded(u64),
+}
+
+/// Gives the true weights, of which the lanes have only bounds. `Origin` tells where an item was entered from.
+pub(super) trait Weigher<Origin> {
+    /// A quick test for an item that cannot win from there.
+    fn skips(&self, origin: Origin, id: Fingerprint) -> bool;
+
+    /// The logarithm of an item's true weight; minus infinity if it cannot win from there.
+    fn log_weight(&self, origin: Origin, id: Fingerprint) -> f64;
+}
+
+/// How many more steps the races of one page may take.
+pub(super) struct StepBudget(Cell<usize>);
+
+impl StepBudget {
+    pub(super) fn new(steps: usize) -> Self {
+        Self(Cell::new(steps))
+    }
+
+    pub(super) fn spend(&self, steps: usize) {
+        self.0.set(self.0.get().saturating_sub(steps));
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.0.get() == 0
+    }
+}
+
+pub(super) struct Race<'a, Origin, W> {
+    weigher: &'a W,
+    budget: &'a StepBudget,
+    randomness: Randomness,
+    focus: f64,
+    /// Each with the logarithm of the factor that its rows share.
+    lanes: Vec<(&'a Lane, f64, Origin)>,
+    origins: Vec<Origin>,
+    candidates: BinaryHeap<Candidate>,
+}
+
+struct Candidate {
+    key: f64,
+    /// Breaks ties. For a stretch it is the id in the first row.
+    id: Fingerprint,
+    kind: Kind,
+}
+
+enum Kind {
+    /// Rows of a lane, with the time of their earliest.
+    Stretch {
+        lane: u32,
+        start: u32,
+        end: u32,
+        time: f64,
+    },
+    /// An item whose key comes from a bound on its weight.
+    Bounded { origin: u32, log_time: f64 },
+    /// An item whose key comes from its true weight.
+    Weighed,
+}
+
+impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
+    /// Unless `randomness` is none, the lanes must have been made with the same `focus`.
+    pub(super) fn new(
+        weigher: &'a W,
+        budget: &'a StepBudget,
+        randomness: Randomness,
+        focus: f64,
+    ) -> Self {
+        Self {
+            weigher,
+            budget,
+            randomness,
+            focus,
+            lanes: Vec::new(),
+            origins: Vec::new(),
+            candidates: BinaryHeap::with_capacity(128),
+        }
+    }
+
+    /// Enters the items of a lane, whose weights are at most those of its rows times a factor.
+    pub(super) fn enter_lane(
+        &mut self,
+        lane: &'a Lane,
+        log_factor: f64,
+        origin: Origin,
+        rng: &mut impl Rng,
+    ) {
+        if log_factor == f64::NEG_INFINITY {
+            return;
+        }
+        if let Randomness::Seeded(_) = self.randomness {
+            let rows = lane.rows.iter();
+            let bounds = rows.map(|row| (row.id, row.log_weight + log_factor));
+            return self.enter_items(bounds, origin, rng);
+        }
+        self.lanes.push((lane, log_factor, origin));
+        self.enter_stretch(self.lanes.len() - 1, 0, lane.rows.len(), 0.0, rng);
+    }
+
+    /// Enters single items, each with the logarithm of a bound on its weight.
+    pub(super) fn enter_items(
+        &mut self,
+        items: impl Iterator<Item = (Fingerprint, f64)>,
+        origin: Origin,
+        rng: &mut impl Rng,
+    ) {
+        let mut candidates = std::mem::take(&mut self.candidates);
+        let number = self.origins.len() as u32;
+        self.origins.push(origin);
+        let items = items.take_while(|_| !self.budget.is_spent());
+        candidates.extend(items.map(|(id, log_bound)| {
+            self.budget.spend(1);
+            let log_time = match self.randomness {
+                Randomness::None => 0.0,
+                Randomness::Random => exponential(rng).ln(),
+                Randomness::Seeded(seed) => {
+                    let bits = xxh3_64_with_seed(&id.to_bytes(), seed) >> 12;
+                    (-((bits as f64 + 0.5) / (1u64 << 52) as f64).ln()).ln()
+                }
+            };
+            let (key, origin) = (self.key(log_bound, log_time), number);
+            let kind = Kind::Bounded { origin, log_time };
+            Candidate { key, id, kind }
+        }));
+        self.candidates = candidates;
+    }
+
+    /// The next winner, or `None` if there is none or the steps are spent. Nothing more is taken
+    /// from an origin that `is_closed`.
+    pub(super) fn next(
+        &mut self,
+        is_closed: impl Fn(Origin) -> bool,
+        rng: &mut impl Rng,
+    ) -> Option<Fingerprint> {
+        while !self.budget.is_spent() {
+            self.budget.spend(2);
+            let candidate = self.candidates.pop()?;
+            let (id, origin, log_time) = match candidate.kind {
+                Kind::Weighed => return Some(candidate.id),
+                Kind::Bounded { origin, log_time } => {
+                    (candidate.id, self.origins[origin as usize], log_time)
+                }
+                Kind::Stretch { lane, .. } if is_closed(self.lanes[lane as usize].2) => continue,
+                Kind::Stretch {
+                    lane,
+                    start,
+                    end,
+                    time,
+                } => self.split(lane as usize, start as usize, end as usize, time, rng),
+            };
+            if self.weigher.skips(origin, id) {
+                continue;
+            }
+            let log_weight = self.weigher.log_weight(origin, id);
+            if log_weight > f64::NEG_INFINITY {
+                let (key, kind) = (self.key(log_weight, log_time), Kind::Weighed);
+                let weighed = Candidate { key, id, kind };
+                if self.candidates.peek().is_none_or(|best| weighed >= *best) {
+                    return Some(id);
+                }
+                self.candidates.push(weighed);
+            }
+        }
+        None
+    }
+
+    /// Finds the earliest item of a stretch, and enters the rest again. Also gives the logarithm of
+    /// the time that the item would have had with a weight of 1.
+    fn split(
+        &mut self,
+        number: usize,
+        start: usize,
+        end: usize,
+        time: f64,
+        rng: &mut impl Rng,
+    ) -> (Fingerprint, Origin, f64) {
+        let (lane, _, origin) = self.lanes[number];
+        let (mut place, mut log_time) = (start, 0.0);
+        if self.randomness == Randomness::Random {
+            place = lane.pick(start, end, rng.random());
+            log_time = time.ln() + lane.log_term(place);
+        }
+        self.enter_stretch(number, start, place, time, rng);
+        self.enter_stretch(number, place + 1, end, time, rng);
+        (lane.rows[place].id, origin, log_time)
+    }
+
+    /// Enters rows of which none has come by the time `after`.
+    fn enter_stretch(
+        &mut self,
+        number: usize,
+        start: usize,
+        end: usize,
+        after: f64,
+        rng: &mut impl Rng,
+    ) {
+        let (lane, log_factor, origin) = self.lanes[number];
+        // What a viewer has seen is mostly at the heavy end, and is far quicker to step over than to draw.
+        let rows = lane.rows[start..end].iter();
+        let skipped = rows
+            .take_while(|row| self.weigher.skips(origin, row.id))
+            .count();
+        self.budget.spend(skipped / 4);
+        let start = start + skipped;
+        if start == end {
+            return;
+        }
+        let (time, key) = match self.randomness {
+            Randomness::Random => {
+                let time = after + exponential(rng) / lane.sum(start, end);
+                (
+                    time,
+                    self.key(lane.rows[0].log_weight + log_factor, time.ln()),
+                )
+            }
+            _ => (0.0, self.key(lane.rows[start].log_weight + log_factor, 0.0)),
+        };
+        let id = lane.rows[start].id;
+        let (lane, start, end) = (number as u32, start as u32, end as u32);
+        let kind = Kind::Stretch {
+            lane,
+            start,
+            end,
+            time,
+        };
+        self.candidates.push(Candidate { key, id, kind });
+    }
+
+    fn key(&self, log_weight: f64, log_time: f64) -> f64 {
+        match self.randomness {
+            // A bound and an equal weight can differ in their last bits. Without this rounding, all
+            // of a million equal items would be weighed before the first could win.
+            Randomness::None => (log_weight * 1e9).round() + 0.0,
+            _ => self.focus * log_weight - log_time,
+        }
+    }
+}
+
+fn exponential(rng: &mut impl Rng) -> f64 {
+    rng.sample::<f64, _>(Exp1).max(1e-30)
+}
+
+impl Ord for Candidate {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key.total_cmp(&other.key).then(other.id.cmp(&self.id))
+    }
+}
+
+impl PartialOrd for Candidate {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Candidate {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Candidate {}

@@ -1,0 +1,207 @@
+//! Reading a catalog's items, all of them or those with given ids, in calls of bounded size.
+
+use super::packing::{Unpacked, unpack};
+use super::{CatalogVersion, IDS_AT_ONCE};
+use crate::error::{Error, Result, quoted};
+use crate::feeds::model::Item;
+use crate::limits;
+use crate::redis::routing::Call;
+use crate::redis::{Store, reply};
+use crate::support::memory::Reservation;
+use crate::support::sync::compute;
+
+/// How often a read starts again because what it was reading has been replaced.
+pub(super) const READ_ATTEMPTS: usize = 20;
+
+pub(crate) struct StoredCatalog {
+    pub version: CatalogVersion,
+    /// In no order. A scan may give an item twice.
+    pub items: Vec<Item>,
+}
+
+/// Tells one stored value of an item from every other.
+pub(crate) struct ItemVersion(pub(super) String);
+
+/// Why a read of several calls stopped.
+pub(super) enum Interrupted {
+    /// The catalog was replaced or deleted meanwhile.
+    Replaced,
+    Failed(Error),
+}
+
+impl From<Error> for Interrupted {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// Reads from one generation of one catalog.
+pub(super) struct Reader<'a> {
+    pub store: &'a Store,
+    pub name: &'a str,
+    pub version: &'a CatalogVersion,
+    /// Grows with the values that are asked for by name.
+    pub memory: &'a Reservation,
+}
+
+impl Store {
+    /// Every item of one generation. The version is that from before the first page, so an
+    /// update that a scan may have missed shows as a newer one.
+    pub(crate) async fn load_catalog(
+        &self,
+        name: &str,
+        memory: &Reservation,
+    ) -> Result<Option<StoredCatalog>> {
+        let _permit = self.scan_permit().await?;
+        self.metrics.catalog_loads.inc();
+        for _ in 0..READ_ATTEMPTS {
+            let Some((head, _)) = self.read_catalog(name, |call| call).await? else {
+                return Ok(None);
+            };
+            // This is the least that the items take, so most loads that cannot fit fetch nothing.
+            memory.resize(head.bytes + head.items * size_of::<Item>())?;
+            let version = head.version;
+            let reader = Reader {
+                store: self,
+                name,
+                version: &version,
+                memory,
+            };
+            match reader.all_items(head.items).await {
+                Ok(items) => return Ok(Some(StoredCatalog { version, items })),
+                Err(Interrupted::Failed(error)) => return Err(error),
+                Err(Interrupted::Replaced) => {}
+            }
+        }
+        Err(replaced_too_often(name))
+    }
+
+    /// One item as Redis has it now.
+    pub(crate) async fn load_item(
+        &self,
+        name: &str,
+        id: &str,
+        memory: &Reservation,
+    ) -> Result<Option<(Item, ItemVersion)>> {
+        for _ in 0..READ_ATTEMPTS {
+            let Some(version) = &self.catalog_version(name).await? else {
+                return Ok(None);
+            };
+            let reader = Reader {
+                store: self,
+                name,
+                version,
+                memory,
+            };
+            let reading = async {
+                let value = reader.values(&[id]).await?.concat();
+                let version = ItemVersion(sha1_smol::Sha1::from(&value).digest().to_string());
+                Ok(reader
+                    .item(id.as_bytes(), value)
+                    .await?
+                    .map(|item| (item, version)))
+            };
+            match reading.await {
+                Ok(found) => return Ok(found),
+                Err(Interrupted::Failed(error)) => return Err(error),
+                Err(Interrupted::Replaced) => {}
+            }
+        }
+        Err(replaced_too_often(name))
+    }
+}
+
+impl Reader<'_> {
+    /// `expected` is how many items the catalog had at the start.
+    async fn all_items(&self, expected: usize) -> Result<Vec<Item>, Interrupted> {
+        let (mut items, mut cursor) = (Vec::with_capacity(expected), b"0".to_vec());
+        let (reserved, mut item_bytes) = (self.memory.bytes(), 0);
+        loop {
+            let mut page = self.read(|call| call.arg("page").arg(cursor)).await?;
+            cursor = page.bytes()?;
+            while page.remaining() > 0 {
+                let (id, value) = (page.bytes()?, page.bytes()?);
+                let item = self.item(&id, value).await?;
+                item_bytes += item.as_ref().map_or(0, Item::heap_bytes);
+                items.extend(item);
+                // The pieces of a large item have been freed. Attributes take far more than was stored.
+                let held = item_bytes + items.capacity() * size_of::<Item>();
+                self.memory.resize(held.max(reserved))?;
+            }
+            if cursor == b"0" {
+                return Ok(items);
+            }
+        }
+    }
+
+    /// The item that a value stands for. An empty value stands for none.
+    pub(super) async fn item(
+        &self,
+        id: &[u8],
+        mut value: Vec<u8>,
+    ) -> Result<Option<Item>, Interrupted> {
+        for _ in 0..READ_ATTEMPTS {
+            if value.is_empty() {
+                return Ok(None);
+            }
+            let pieces = match unpack(self.name, id, &value)? {
+                Unpacked::Whole(item) => return Ok(Some(item)),
+                Unpacked::InPieces(fields) => self.values(&fields).await?,
+            };
+            if !pieces.iter().any(Vec::is_empty) {
+                return Ok(Some(self.join(id, pieces).await?));
+            }
+            // Its pieces are being removed, so the item has been updated or deleted.
+            value = self.values(&[id]).await?.concat();
+        }
+        Err(replaced_too_often(self.name).into())
+    }
+
+    async fn join(&self, id: &[u8], pieces: Vec<Vec<u8>>) -> Result<Item> {
+        let (name, id) = (self.name.to_owned(), id.to_vec());
+        let bytes = pieces.iter().map(Vec::len).sum();
+        compute(bytes, move || match unpack(&name, &id, &pieces.concat())? {
+            Unpacked::Whole(item) => Ok(item),
+            Unpacked::InPieces(_) => Err(reply::refusal(b"foreign", &name)),
+        })
+        .await?
+    }
+
+    /// The value of each field, which is empty if there is none.
+    pub(super) async fn values(
+        &self,
+        fields: &[impl AsRef<[u8]>],
+    ) -> Result<Vec<Vec<u8>>, Interrupted> {
+        let mut values = Vec::with_capacity(fields.len());
+        while values.len() < fields.len() {
+            let next = fields[values.len()..].iter().take(IDS_AT_ONCE);
+            let next: Vec<&[u8]> = next.map(AsRef::as_ref).collect();
+            let mut found = self.read(|call| call.arg("values").args(next)).await?;
+            // A reply always has at least one value, or this would never end.
+            for _ in 0..found.remaining().max(1) {
+                let value = found.bytes()?;
+                self.memory
+                    .grow(value.len() + limits::ITEM_OVERHEAD_BYTES)?;
+                values.push(value);
+            }
+        }
+        Ok(values)
+    }
+
+    pub(super) async fn read(
+        &self,
+        ask: impl FnOnce(Call) -> Call,
+    ) -> Result<reply::Fields, Interrupted> {
+        match self.store.read_catalog(self.name, ask).await? {
+            Some((head, list)) if head.version.generation == self.version.generation => Ok(list),
+            _ => Err(Interrupted::Replaced),
+        }
+    }
+}
+
+pub(super) fn replaced_too_often(name: &str) -> Error {
+    Error::unavailable(format!(
+        "catalog {} is being replaced faster than it can be read; try again shortly",
+        quoted(name)
+    ))
+}

@@ -1,0 +1,5 @@
+//! Catalogs, what they have learned, and viewers, as Redis holds them.
+
+pub(crate) mod catalogs;
+pub(crate) mod learning;
+pub(crate) mod viewers;

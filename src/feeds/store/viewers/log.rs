@@ -1,0 +1,177 @@
+//! An instance's copy of a viewer's log, and how it takes in the blocks that Redis gives.
+//!
+//! # Stored layout
+//!
+//! The member 0xFF 0x02 gives the format, and its score is the longest `seen_for`, negated. The
+//! others are the blocks of a log of pages. Each served item has a position in that log, and a
+//! block's score is 2^40 plus the position at which it ends.
+//!
+//! | | Bytes |
+//! |---|---|
+//! | a block | floats for its start, its end and its latest time; the stamp of its last page; its pages |
+//! | a page | its time; a random stamp of 8 bytes; 2 bytes for the number of items, up to 64; 4 for the length of the rest; the catalog's name; each id, after 0xFF |
+//!
+//! A block takes pages until it has 24 items, so the set stays near 4,200 members at most, and is
+//! quickly freed when it expires.
+//!
+//! In format 1 the first member is 0xFF 0x01, and each other is a catalog's name, 0xFF and an id,
+//! scored by when it was served. The viewer's next feed moves those into the log, 250 to a call.
+//! Any instance finishes what another began.
+
+use foldhash::HashMap;
+
+use crate::error::Result;
+use crate::feeds::model::{Key, Served};
+use crate::redis::RESERVED_BYTE;
+use crate::redis::bytes::Unpacker;
+use crate::redis::reply::{Fields, malformed};
+
+/// How many of the latest items count as served, over all catalogs. `record.lua` has it too.
+const MOST_REMEMBERED: u64 = 100_000;
+
+/// Random bytes that tell one write from every other. With the position alone, a log that was
+/// erased, or cut short by a failover, could grow back and pass for the one that was copied.
+pub(super) type Stamp = [u8; 8];
+
+/// What a viewer was served, as far as this instance has read.
+#[derive(Default)]
+pub(super) struct ViewerLog {
+    /// The position that the next item will have.
+    pub(super) end: u64,
+    /// The stamp of the last page; none if there is no page.
+    pub(super) stamp: Option<Stamp>,
+    /// By the key of the catalog's name.
+    catalogs: HashMap<Key, Served>,
+}
+
+/// A stretch of the log in Redis.
+pub(crate) struct LogSegment {
+    /// The positions at which the whole log starts and ends.
+    log_start: u64,
+    pub(super) log_end: u64,
+    pages: Vec<Page>,
+}
+
+pub(super) struct Page {
+    pub position: u64,
+    pub time: f64,
+    pub stamp: Stamp,
+    pub catalog: Key,
+    pub items: Vec<Key>,
+}
+
+impl Page {
+    fn end(&self) -> u64 {
+        self.position + self.items.len() as u64
+    }
+}
+
+impl LogSegment {
+    pub(super) fn parse(mut fields: Fields) -> Result<Self> {
+        let (log_start, log_end) = (fields.count()? as u64, fields.count()? as u64);
+        let mut pages = Vec::new();
+        while fields.remaining() > 0 {
+            let block = fields.bytes()?;
+            pages.extend(pages_of(&block)?.iter().map(StoredPage::hashed));
+        }
+        Ok(Self {
+            log_start,
+            log_end,
+            pages,
+        })
+    }
+}
+
+/// A page as a block holds it.
+pub(super) struct StoredPage<'a> {
+    pub position: u64,
+    pub time: f64,
+    stamp: Stamp,
+    pub catalog: &'a [u8],
+    pub items: Vec<&'a [u8]>,
+}
+
+impl StoredPage<'_> {
+    fn hashed(&self) -> Page {
+        Page {
+            position: self.position,
+            time: self.time,
+            stamp: self.stamp,
+            catalog: Key::of(self.catalog),
+            items: self.items.iter().map(Key::of).collect(),
+        }
+    }
+}
+
+pub(super) fn pages_of(block: &[u8]) -> Result<Vec<StoredPage<'_>>> {
+    parse_block(Unpacker(block)).ok_or_else(malformed)
+}
+
+fn parse_block(mut block: Unpacker) -> Option<Vec<StoredPage>> {
+    let (mut position, mut pages) = (block.float()? as u64, Vec::new());
+    // The rest of the header repeats what the last page says, for the scripts.
+    block.take::<24>()?;
+    while !block.0.is_empty() {
+        let (time, stamp) = (block.float()?, block.take()?);
+        let count = u16::from_le_bytes(block.take()?);
+        let mut names = block.long_bytes()?.split(|&byte| byte == RESERVED_BYTE);
+        let page = StoredPage {
+            position,
+            time,
+            stamp,
+            catalog: names.next()?,
+            items: names.collect(),
+        };
+        position = position.checked_add(count.into())?;
+        pages.push((page.items.len() == usize::from(count)).then_some(page)?);
+    }
+    Some(pages)
+}
+
+impl ViewerLog {
+    /// What was served from one catalog.
+    pub(super) fn served(&mut self, catalog: Key) -> &mut Served {
+        self.catalogs.entry(catalog).or_default()
+    }
+
+    /// Adds the pages that follow those it has. If the excerpt shows that the log in Redis does not
+    /// continue this copy, the copy is emptied. Gives the position from which it has changed.
+    pub(super) fn absorb(&mut self, excerpt: LogSegment) -> u64 {
+        let is_last_known = |page: &Page| page.end() == self.end && Some(page.stamp) == self.stamp;
+        if !excerpt.pages.iter().any(is_last_known) {
+            let starts_the_log = self.end <= excerpt.log_start;
+            *self = Self::default();
+            if !starts_the_log {
+                return 0;
+            }
+        }
+        let known = self.end;
+        let new = excerpt.pages.iter().filter(|page| page.position >= known);
+        new.for_each(|page| self.push(page));
+        self.trim(excerpt.log_start);
+        known
+    }
+
+    pub(super) fn push(&mut self, page: &Page) {
+        (self.served(page.catalog)).push(page.position, page.time, &page.items);
+        (self.end, self.stamp) = (page.end(), Some(page.stamp));
+    }
+
+    /// Forgets what Redis has dropped, and what it holds only because blocks are dropped whole.
+    pub(super) fn trim(&mut self, log_start: u64) {
+        let first = log_start.max(self.end.saturating_sub(MOST_REMEMBERED));
+        self.catalogs.retain(|_, served| {
+            served.forget_before(first);
+            !served.is_empty()
+        });
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.catalogs.capacity() * size_of::<(Key, Served)>()
+            + self
+                .catalogs
+                .values()
+                .map(Served::heap_bytes)
+                .sum::<usize>()
+    }
+}

@@ -1,0 +1,40 @@
+//! What is kept of a viewer: a log of what they were served, their profile in each catalog, and
+//! their latest pages that had an idempotency key. The three keys share a slot, and go together.
+//!
+//! An instance draws a page from its own copy of the viewer, and Redis records the page only if
+//! that copy was complete, so one short call both checks and records it.
+
+mod copy;
+mod kept_page;
+mod log;
+mod profiles;
+mod reading;
+mod recording;
+mod scripts;
+
+pub(crate) use copy::{KnownProfile, ViewerCopy};
+pub(crate) use kept_page::KeptPage;
+pub(crate) use profiles::StoredProfile;
+pub(crate) use recording::{RecordCall, RecordReply, Recorded, ServedPage};
+
+use crate::error::Result;
+use crate::redis::Store;
+use crate::redis::keys::Kind;
+use crate::redis::routing::{Call, Script};
+
+impl Store {
+    pub(crate) async fn forget_viewer(&self, viewer: &str) -> Result<bool> {
+        let call = (self.viewer_call(&scripts::DELETE, viewer))
+            .key(self.keys.of(Kind::Profile, viewer))
+            .key(self.kept_pages_key(viewer));
+        Ok(self.run(call, viewer).await?.is_some())
+    }
+
+    fn kept_pages_key(&self, viewer: &str) -> Vec<u8> {
+        self.keys.part(Kind::Viewer, viewer, "pages")
+    }
+
+    fn viewer_call(&self, script: &'static Script, viewer: &str) -> Call {
+        self.call(script).key(self.keys.of(Kind::Viewer, viewer))
+    }
+}

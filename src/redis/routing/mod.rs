@@ -1,0 +1,32 @@
+//! Reaching Redis: one server, a cluster, or a primary found through Sentinel.
+//!
+//! The `redis` crate's own cluster and reconnecting clients resend after a timeout, which counts
+//! an increment twice, and reconnect under a WATCH, which commits unguarded. So this layer uses
+//! its plain connection, one borrower at a time, and resends only what Redis says it did not run.
+
+mod attempt;
+mod call;
+mod certificates;
+mod connection;
+mod endpoint;
+mod eviction;
+mod health;
+mod node;
+mod placement;
+mod probe;
+mod replication;
+mod router;
+mod scripts;
+mod survey;
+mod topology;
+mod verifier;
+mod watch;
+
+pub(crate) use call::{Call, Effect, Script, slot_of};
+pub(crate) use connection::OLDEST_MAJOR_VERSION;
+pub(crate) use endpoint::{RedisSettings, Setting, is_local};
+pub(crate) use placement::Placement;
+pub(crate) use replication::keep_reviewing;
+pub(crate) use router::Redis;
+pub(crate) use survey::{Arrangement, Primary, Survey};
+pub(crate) use watch::{Watch, WriteBack};

@@ -1,0 +1,138 @@
+//! Uploading something large in small calls, to a key that is then renamed into place.
+
+use std::sync::Weak;
+use std::time::{Duration, Instant};
+
+use super::keys::Kind;
+use super::reply::Fields;
+use super::routing::{Call, Script};
+use super::{Store, scripts};
+use crate::error::Result;
+
+const CHUNK_ENTRIES: usize = 1_000;
+const CHUNK_BYTES: usize = 256 << 10;
+/// Redis frees an expired key on its one thread, which for a million entries takes a good part of a
+/// second. So an upload of more chunks than this goes on a list, where other instances find it if
+/// it is abandoned. They remove it with UNLINK, which frees it on another thread, before it expires.
+const UNLISTED_CHUNKS: usize = 8;
+/// How often a listed upload gives a sign of life, and how often each instance looks at the list.
+const LIST_INTERVAL: Duration = Duration::from_secs(3);
+/// How long a cleanup waits for Redis. What it leaves behind expires.
+const CLEANUP_TIMEOUT: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy)]
+pub(crate) enum KeyType {
+    Hash,
+    SortedSet,
+}
+
+/// Cuts pairs into flat chunks that each keep Redis for a few milliseconds at most.
+pub(crate) fn chunks(
+    mut pairs: impl Iterator<Item = [Vec<u8>; 2]>,
+) -> impl Iterator<Item = Vec<Vec<u8>>> {
+    std::iter::from_fn(move || {
+        let (mut chunk, mut bytes) = (Vec::new(), 0);
+        while chunk.len() < 2 * CHUNK_ENTRIES
+            && bytes < CHUNK_BYTES
+            && let Some(pair) = pairs.next()
+        {
+            bytes += pair[0].len() + pair[1].len();
+            chunk.extend(pair);
+        }
+        (!chunk.is_empty()).then_some(chunk)
+    })
+}
+
+impl Store {
+    pub(crate) fn staging_key(&self, name: &str) -> Vec<u8> {
+        self.keys.numbered(Kind::Staging, name, rand::random())
+    }
+
+    /// Makes a cluster hold the call back while its slot is moving to another node, by naming a key
+    /// that never exists. Otherwise the cluster could stop the script after it has deleted the old
+    /// key and before it has renamed the new one.
+    pub(crate) fn only_at_rest(&self, call: Call, name: &str) -> Call {
+        call.key(self.staging_key(name))
+    }
+
+    /// Gives how many entries were staged.
+    pub(crate) async fn stage(
+        &self,
+        key: &[u8],
+        shape: KeyType,
+        pairs: impl Iterator<Item = [Vec<u8>; 2]>,
+    ) -> Result<usize> {
+        let command = match shape {
+            KeyType::Hash => "HSET",
+            KeyType::SortedSet => "ZADD",
+        };
+        let (mut staged, mut listed_at) = (0, None::<Instant>);
+        let staging = async {
+            for (number, chunk) in chunks(pairs).enumerate() {
+                let is_due = listed_at.is_none_or(|time| time.elapsed() >= LIST_INTERVAL);
+                if number >= UNLISTED_CHUNKS && is_due {
+                    listed_at = Some(Instant::now());
+                    let call = self.upload_list_call(&scripts::LIST_UPLOAD).arg(key);
+                    // The list is only a precaution, and in a cluster its node may be away.
+                    let _ = tokio::time::timeout(CLEANUP_TIMEOUT, self.redis.run(&call)).await;
+                }
+                staged += chunk.len() / 2;
+                let call = self.call(&scripts::STAGE).key(key).arg(command);
+                self.redis.run(&call.args(chunk)).await?;
+            }
+            Ok(staged)
+        };
+        let outcome = staging.await;
+        // One that failed stays listed, in case it cannot be discarded now.
+        if outcome.is_ok() && listed_at.is_some() {
+            let call = self.upload_list_call(&scripts::UNLIST_UPLOAD).arg(key);
+            let _ = tokio::time::timeout(CLEANUP_TIMEOUT, self.redis.run(&call)).await;
+        }
+        outcome
+    }
+
+    /// The list's key cannot be that of an upload, which always ends in a number.
+    fn upload_list_call(&self, script: &'static Script) -> Call {
+        (self.call(script)).key(self.keys.of(Kind::Staging, "uploads"))
+    }
+
+    async fn discard_abandoned(&self) -> Result<()> {
+        let call = self.upload_list_call(&scripts::ABANDONED);
+        let mut keys = Fields::of(self.redis.run(&call).await?)?;
+        while keys.remaining() > 0 {
+            let key = keys.bytes()?;
+            if self.keys.is_of(Kind::Staging, &key) {
+                let discard = self.call(&scripts::DISCARD).key(&*key);
+                self.redis.run(&discard).await?;
+            }
+            let unlist = self.upload_list_call(&scripts::UNLIST_UPLOAD).arg(key);
+            self.redis.run(&unlist).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn discarding_on_failure<T>(
+        &self,
+        keys: &[Vec<u8>],
+        upload: impl Future<Output = Result<T>>,
+    ) -> Result<()> {
+        let Err(error) = upload.await else {
+            return Ok(());
+        };
+        let call = keys
+            .iter()
+            .fold(self.call(&scripts::DISCARD), |call, key| call.key(&**key));
+        let _ = tokio::time::timeout(CLEANUP_TIMEOUT, self.redis.run(&call)).await;
+        Err(error)
+    }
+}
+
+/// Removes abandoned uploads for as long as the store lives.
+pub(crate) async fn keep_discarding_abandoned(store: Weak<Store>) {
+    loop {
+        tokio::time::sleep(LIST_INTERVAL).await;
+        let Some(store) = store.upgrade() else { return };
+        // An outage is reported by the probe.
+        let _ = store.discard_abandoned().await;
+    }
+}

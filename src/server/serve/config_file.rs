@@ -1,0 +1,117 @@
+//! Reading the TOML file of settings.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+use toml::de::DeTable;
+
+use super::Settings;
+use super::settings::DefaultPolicy;
+use crate::PolicyChange;
+use crate::console::error::CliError;
+
+pub(super) fn read(path: &Path) -> Result<Settings, CliError> {
+    let shown = path.display();
+    let text = fs::read_to_string(path).map_err(CliError::io(format!("read {shown}")))?;
+    let text = text.trim_start_matches('\u{feff}');
+    // The parser's own report would show the line, which may hold a password.
+    let mut file = parse(text).map_err(|error| {
+        let before = text.get(..error.position);
+        let line = before.unwrap_or_default().split('\n').count();
+        CliError::Usage(format!("{shown}, line {line}: {}", error.message))
+    })?;
+    let beside_file = |own: PathBuf| path.with_file_name("").join(own);
+    file.data_dir = file.data_dir.map(beside_file);
+    file.redis_ca_file = file.redis_ca_file.map(beside_file);
+    file.redis_cert_file = file.redis_cert_file.map(beside_file);
+    file.redis_key_file = file.redis_key_file.map(beside_file);
+    file.named_variables = named_variables(text);
+    Ok(file)
+}
+
+/// What is wrong with the file, and at which byte.
+struct Fault {
+    position: usize,
+    message: String,
+}
+
+impl From<toml::de::Error> for Fault {
+    fn from(error: toml::de::Error) -> Self {
+        Self {
+            position: error.span().map_or(0, |span| span.start),
+            message: error.message().to_owned(),
+        }
+    }
+}
+
+/// Reads the policy's keys apart from the others. `serde(flatten)` would lose the line of a fault.
+fn parse(text: &str) -> Result<Settings, Fault> {
+    let policy_keys = DefaultPolicy::keys();
+    let entries = DeTable::parse(text)?.into_inner().into_iter();
+    let (policy, others): (DeTable, DeTable) =
+        entries.partition(|(key, _)| policy_keys.iter().any(|known| known == key.get_ref()));
+    let key_positions: Vec<usize> = others.keys().map(|key| key.span().start).collect();
+    let reader = |table| toml::de::Deserializer::from(Spanned::new(0..text.len(), table));
+
+    let mut settings = Settings::deserialize(reader(others)).map_err(|error| {
+        let mut fault = Fault::from(error);
+        // Serde's list of the keys that it expected lacks those that were taken out.
+        if fault.message.starts_with("unknown field") && key_positions.contains(&fault.position) {
+            fault.message += &format!(", `{}`", policy_keys.join("`, `"));
+        }
+        fault
+    })?;
+    settings.default_policy.0 = PolicyChange::deserialize(reader(policy))?;
+    Ok(settings)
+}
+
+/// The values of keys such as `token_env`, in every list of tables.
+fn named_variables(text: &str) -> Vec<String> {
+    let file: toml::Table = toml::from_str(text).unwrap_or_default();
+    let lists = file.values().filter_map(toml::Value::as_array);
+    let fields = lists.flatten().filter_map(toml::Value::as_table).flatten();
+    fields
+        .filter(|(key, _)| key.ends_with("_env"))
+        .filter_map(|(_, name)| name.as_str().map(str::to_owned))
+        .collect()
+}
+
+/// A `[[policy]]` table.
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Table")]
+pub(super) struct Rule(pub String, pub PolicyChange);
+
+impl TryFrom<toml::Table> for Rule {
+    type Error = String;
+
+    fn try_from(mut table: toml::Table) -> Result<Self, String> {
+        let Some(toml::Value::String(glob)) = table.remove("match") else {
+            return Err("a [[policy]] needs a glob, such as match = \"link:*\"".to_owned());
+        };
+        let change = table.try_into().map_err(|error: toml::de::Error| {
+            format!("in the [[policy]] for {glob:?}: {}", error.message())
+        });
+        Ok(Self(glob, change?))
+    }
+}
+
+/// Reads text without quoting it in the error.
+pub(crate) fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let text = Option::deserialize(input);
+    text.map_err(|_| serde::de::Error::custom("expected text in quotes"))
+}
+
+pub(super) fn texts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected text, or a list of texts")]
+    enum Texts {
+        One(String),
+        Many(Vec<String>),
+    }
+    Ok(match Texts::deserialize(input)? {
+        Texts::One(text) => vec![text],
+        Texts::Many(texts) => texts,
+    })
+}

@@ -1,0 +1,144 @@
+//! Running the server: from settings to a listening service, and down again at a signal.
+
+pub(crate) mod config_file;
+pub(crate) mod data_dir;
+pub(crate) mod embedded;
+mod program;
+mod settings;
+mod threads;
+mod variables;
+
+use std::io::{self, IsTerminal};
+use std::num::NonZero;
+use std::sync::Arc;
+
+use embedded::Embedded;
+pub(crate) use settings::Settings;
+use settings::{LogFormat, LogLevel};
+use tokio::net::TcpListener;
+use tokio::runtime::{self, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
+use tracing::Level;
+
+use crate::console::error::CliError;
+use crate::dropin::LegacyServer;
+use crate::error::ErrorKind;
+use crate::service::Service;
+use crate::web::routes::Extension;
+
+pub(crate) fn run(settings: Settings) -> Result<(), CliError> {
+    let mut settings = settings.complete()?;
+    let _demo_dir = crate::server::demo::set_apart(&mut settings)?;
+    start_logging(&settings);
+    variables::warn_of_misspellings(&settings.named_variables);
+    // The usual soft limit of 1,024 open files is below the cap on connections.
+    if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let runtime = runtime(&settings).map_err(CliError::io("start the runtime"))?;
+    let outcome = runtime.block_on(serve(&settings));
+    // Requests have had their time to finish; nothing else is worth waiting for.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn runtime(settings: &Settings) -> io::Result<Runtime> {
+    let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+    let by_default = || threads::default_count(cores, &settings.redis_url).get();
+    let threads = settings.threads.unwrap_or_else(by_default);
+    runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .enable_all()
+        .build()
+}
+
+async fn serve(settings: &Settings) -> Result<(), CliError> {
+    if let Some(url) = settings.redis_url.first() {
+        return serve_on(url.clone(), settings).await;
+    }
+    let embedded = Embedded::start(settings.data_dir.as_deref(), settings.appendfsync).await?;
+    let outcome = serve_on(embedded.url(), settings).await;
+    let stopped = embedded.stop().await;
+    outcome.and(stopped)
+}
+
+async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError> {
+    let service = Service::open(settings.config(redis_url.clone()))?;
+    let legacy = settings.legacy.as_deref();
+    // A Redis that is only away may come back, and /readyz says so meanwhile.
+    let (ready, checked) = tokio::join!(service.ready(), service.check());
+    if let Err(error) = ready
+        && (error.kind() == ErrorKind::InvalidInput
+            || legacy.is_some_and(LegacyServer::needs_redis_at_start))
+    {
+        return Err(error.into());
+    }
+    checked?;
+    let exit = legacy.and_then(|old| old.exit.clone());
+    let shutdown =
+        stop_signal(exit.unwrap_or_default()).map_err(CliError::io("listen for signals"))?;
+    let listener = listen(settings).await?;
+    if let (Some(old), Ok(address)) = (legacy, listener.local_addr()) {
+        old.point_to_import(&service, &redis_url, address).await;
+    }
+    let demo = crate::server::demo::start(&service, settings).await?;
+    let deliveries = crate::watch::alerts::Deliveries::start(&service, &settings.alert);
+    let extension = settings.legacy.clone().map(|old| old as Arc<dyn Extension>);
+    crate::web::listener::serve_with(
+        listener,
+        service,
+        settings.http_options(),
+        extension,
+        shutdown,
+    )
+    .await;
+    deliveries.stop().await;
+    if let Some(demo) = demo {
+        demo.stop().await;
+    }
+    Ok(())
+}
+
+async fn listen(settings: &Settings) -> Result<TcpListener, CliError> {
+    let failed = settings.cannot_listen();
+    let addresses = settings.listen_addresses().map_err(&failed)?;
+    let listener = TcpListener::bind(&addresses[..]).await.map_err(&failed)?;
+    let address = listener.local_addr().map_err(&failed)?;
+    tracing::info!("listening on http://{address}");
+    Ok(listener)
+}
+
+/// Completes at SIGTERM, at Ctrl-C, or when `exit` is notified.
+fn stop_signal(exit: Arc<Notify>) -> io::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            () = exit.notified() => {}
+        }
+        tracing::info!("stopping");
+    })
+}
+
+fn start_logging(settings: &Settings) {
+    let level = match settings.log_level.unwrap_or(LogLevel::Info) {
+        LogLevel::Error => Level::ERROR,
+        LogLevel::Warn => Level::WARN,
+        LogLevel::Info => Level::INFO,
+        LogLevel::Debug => Level::DEBUG,
+    };
+    let logger = tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(level)
+        .with_target(false)
+        .log_internal_errors(false)
+        .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none());
+    // It fails only if a logger is already set.
+    let _ = match settings.log_format {
+        Some(LogFormat::Json) => logger.json().flatten_event(true).try_init(),
+        _ => logger.try_init(),
+    };
+}

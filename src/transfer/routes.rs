@@ -1,0 +1,87 @@
+//! Export and import.
+
+use std::convert::Infallible;
+
+use axum::body::Body;
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use serde::Deserialize;
+
+use super::format as export;
+use super::format::{Imported, Reader};
+use super::service::ExportEntry;
+use crate::limits;
+use crate::support::sync::compute;
+use crate::web::auth::check_name;
+use crate::web::request::Request;
+use crate::web::response::{HandlerResult, HttpError, content, json};
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ExportParameters {
+    /// Only names that begin with this
+    prefix: Option<String>,
+}
+
+/// Export distributions and catalogs
+///
+/// The answer is JSON Lines. It is whole only if its last line is `{"end": …}`.
+#[utoipa::path(get, path = "/v1/export", tag = "operations",
+    params(ExportParameters),
+    responses((status = 200, description = "The export", body = String, content_type = "text/plain")))]
+pub(crate) async fn export(request: Request) -> HandlerResult {
+    let ExportParameters { prefix } = request.query()?;
+    let scope = request.scope().clone();
+    let mut entries = request.service().export(prefix.unwrap_or_default(), scope);
+    // The status is sent with the first line, so only a failure before that can change it. A later
+    // failure is reported in place of the last line.
+    let first = match entries.recv().await {
+        Some(ExportEntry::Failure(error)) => return Err(error.into()),
+        first => first,
+    };
+    let rest = stream::poll_fn(move |context| entries.poll_recv(context));
+    let body = Body::from_stream(stream::iter(first).chain(rest).then(line));
+    Ok(content("text/plain; charset=utf-8", body))
+}
+
+async fn line(entry: ExportEntry) -> Result<Bytes, Infallible> {
+    Ok(match entry {
+        ExportEntry::Start => export::first_line().into(),
+        ExportEntry::Record(record, memory) => {
+            let line = compute(record.size(), move || export::record_line(&record)).await;
+            memory.hold(line.unwrap_or_else(|error| export::failure_line(&error)))
+        }
+        ExportEntry::End(records) => export::last_line(records).into(),
+        ExportEntry::Failure(error) => export::failure_line(&error).into(),
+    })
+}
+
+/// The body of an import, described as bytes because client generators cannot send plain text.
+#[derive(utoipa::ToSchema)]
+#[schema(value_type = String, format = Binary, description = "What `GET /v1/export` gave")]
+struct ExportFile(#[expect(dead_code, reason = "it exists for its schema")] Vec<u8>);
+
+/// Import an export, replacing each name that it holds
+#[utoipa::path(post, path = "/v1/import", tag = "operations",
+    request_body(content = inline(ExportFile), content_type = "application/octet-stream",
+        description = "An export of up to 512 MiB, gzipped or not"),
+    responses((status = 200, description = "It is in place", body = Imported)))]
+pub(crate) async fn import(mut request: Request) -> HandlerResult {
+    request.query::<()>()?;
+    let service = request.service().clone();
+    let parsing = request.parse_body(limits::IMPORT_BYTES, move |body, memory| {
+        let records = Reader::new(service.now()).read_all(body, memory)?;
+        Ok((records, memory.bytes().saturating_sub(body.len())))
+    });
+    let (records, bytes) = parsing.await?;
+    for record in &records {
+        check_name(request.scope(), record.name())?;
+        if record.is_of_a_viewer() && request.scope().globs().is_some() {
+            let message = "the export has viewers' records, which need a token that has no `match`";
+            return Err(HttpError::forbidden(message));
+        }
+    }
+    let imported = Imported::count(&records);
+    request.service().import(records, bytes).await?;
+    Ok(json(&imported))
+}

@@ -1,0 +1,208 @@
+//! `anomalies` and `history`: what the watches have found.
+
+use crate::console::connection::ServerArgs;
+use crate::console::error::CliError;
+use crate::console::names::positional;
+use crate::console::print::{self, Align};
+use crate::time::{format_duration, format_time, system_now};
+use crate::watch::api::Anomalies;
+use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
+use crate::watch::service::{AnomalyOptions, HistoryOptions, Since};
+
+/// Without `--since`, a table of history shows this many of the last steps.
+const SCREENFUL: usize = 30;
+const SHOWN_BINS: usize = 3;
+
+#[derive(clap::Args)]
+pub(crate) struct AnomaliesArgs {
+    /// Only distributions whose names match, like 'link:*'
+    #[arg(long = "match", value_name = "GLOB", allow_hyphen_values = true)]
+    glob: Option<String>,
+    /// Those that lasted until this long ago, like 1d or 86400, or until this time [default: 1h]
+    #[arg(long, value_name = "WHEN", value_parser = Since::parse)]
+    since: Option<Since>,
+    /// Only spike, drop, silence or mix; repeatable
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    kind: Vec<AnomalyKind>,
+    /// Only this score or more; 1 is the alarm line
+    #[arg(long, value_name = "SCORE", default_value_t = 1.0)]
+    min_score: f64,
+    /// At most this many, the highest scores
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    limit: usize,
+    /// Print gauges in Prometheus's text format
+    #[arg(long, conflicts_with = "json")]
+    prometheus: bool,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct HistoryArgs {
+    /// A watched distribution
+    #[arg(allow_hyphen_values = true, value_parser = positional)]
+    name: String,
+    /// From this long ago, like 6h, or from this time [default: a screenful; all with --json]
+    #[arg(long, value_name = "WHEN", value_parser = Since::parse)]
+    since: Option<Since>,
+    /// Up to this long ago, or up to this time
+    #[arg(long, value_name = "WHEN", value_parser = Since::parse)]
+    until: Option<Since>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub(crate) fn anomalies(args: &AnomaliesArgs) -> Result<(), CliError> {
+    let options = AnomalyOptions {
+        glob: args.glob.clone(),
+        since: args.since.unwrap_or(AnomalyOptions::new().since),
+        kinds: args.kind.clone(),
+        min_score: args.min_score,
+        limit: args.limit,
+        ..AnomalyOptions::new()
+    };
+    let client = args.server.client();
+    if args.prometheus {
+        return print::gauges(&client.anomaly_gauges(&options)?);
+    }
+    let anomalies = client.anomalies(&options)?;
+    print::answer(
+        &Anomalies { anomalies },
+        args.server.json,
+        |Anomalies { anomalies }| {
+            let more = match (anomalies.len(), args.since) {
+                (0, None) => {
+                    "no anomaly is under way or ended within the hour; --since 7d looks further back"
+                }
+                (0, Some(_)) => "no anomalies",
+                (count, _) if count == args.limit => "\nthere may be more; raise --limit",
+                _ => "",
+            };
+            let table = (!anomalies.is_empty()).then(|| anomaly_table(anomalies));
+            table.unwrap_or_default() + more
+        },
+    )
+}
+
+pub(crate) fn anomaly_table(anomalies: &[Anomaly]) -> String {
+    let row = |anomaly: &Anomaly| {
+        [
+            format!("{:.1}", anomaly.score),
+            anomaly.kind.to_string(),
+            print::label(&anomaly.distribution),
+            format_time(anomaly.started_at),
+            anomaly.ended_at.map_or("under way".to_owned(), format_time),
+            events(anomaly.observed),
+            events(anomaly.expected),
+            describe_bins(&anomaly.bins),
+        ]
+    };
+    let columns = [
+        ("score", Align::Right),
+        ("kind", Align::Left),
+        ("distribution", Align::Left),
+        ("started", Align::Left),
+        ("ended", Align::Left),
+        ("observed", Align::Right),
+        ("expected", Align::Right),
+        ("bins (expected)", Align::Left),
+    ];
+    print::table(columns, &anomalies.iter().map(row).collect::<Vec<_>>())
+}
+
+pub(crate) fn history(args: &HistoryArgs) -> Result<(), CliError> {
+    let (since, until) = (args.since, args.until);
+    let history = args
+        .server
+        .client()
+        .history(&args.name, &HistoryOptions { since, until })?;
+    print::answer(&history, args.server.json, |history| {
+        describe_history(args, history)
+    })
+}
+
+fn describe_history(
+    args: &HistoryArgs,
+    History {
+        step,
+        learning,
+        steps,
+    }: &History,
+) -> String {
+    let (name, length) = (print::label(&args.name), format_duration(*step));
+    let mut text = format!("{name}: steps of {length}");
+    if *learning {
+        text += "; still learning, so it raises no alarm yet";
+    }
+    if steps.is_empty() {
+        return text + "\nthere are no steps to show";
+    }
+    let hidden = steps.len().saturating_sub(SCREENFUL);
+    let hidden = if args.since.is_some() { 0 } else { hidden };
+    if hidden > 0 {
+        let earlier = print::counted(hidden as u64, "earlier step");
+        let start = format_time(steps[0].at);
+        text += &format!("\n… {earlier} (--since {start} shows all)");
+    }
+    let table = history_table(&steps[hidden..], step.as_secs_f64());
+    format!("{text}\n{table}")
+}
+
+fn history_table(steps: &[HistoryStep], seconds: f64) -> String {
+    let row = |(place, step): (usize, &HistoryStep)| {
+        // Either of the last two explains a step that looks low and raised no alarm.
+        let remark = if step.score >= 1.0 {
+            "!"
+        } else if step.at + seconds > system_now() {
+            "so far"
+        } else if place > 0 && step.at > steps[place - 1].at + seconds {
+            "after an outage"
+        } else {
+            ""
+        };
+        [
+            format_time(step.at),
+            events(step.observed),
+            events(step.expected),
+            events(step.low),
+            events(step.high),
+            format!("{:.1}", step.score),
+            remark.to_owned(),
+            describe_bins(&step.bins),
+        ]
+    };
+    let mut columns = [
+        "at",
+        "observed",
+        "expected",
+        "low",
+        "high",
+        "score",
+        "",
+        "bins (expected)",
+    ]
+    .map(|heading| (heading, Align::Right));
+    (columns[0].1, columns[7].1) = (Align::Left, Align::Left);
+    print::table(
+        columns,
+        &steps.iter().enumerate().map(row).collect::<Vec<_>>(),
+    )
+}
+
+/// A number of events, with decimals only where it is small.
+pub(crate) fn events(count: f64) -> String {
+    print::number(if count >= 10.0 { count.round() } else { count })
+}
+
+fn describe_bins(bins: &[AnomalyBin]) -> String {
+    let describe = |bin: &AnomalyBin| {
+        format!(
+            "{} {} ({})",
+            print::label(&bin.bin),
+            events(bin.observed),
+            events(bin.expected)
+        )
+    };
+    let shown: Vec<String> = bins.iter().take(SHOWN_BINS).map(describe).collect();
+    shown.join(", ")
+}

@@ -1,0 +1,163 @@
+//! `backtest`: what a watch would have found in files. It needs no server.
+
+mod replay;
+
+use std::time::Duration;
+
+use replay::{Outcome, Replay};
+
+use super::anomalies::anomaly_table;
+use crate::console::error::CliError;
+use crate::console::print::{self, counted};
+use crate::error::quoted;
+use crate::input::Columns;
+use crate::input::observations::CountArgs;
+use crate::input::pass::{EventReader, FileArgs, Skip};
+use crate::input::spool::{Spool, Spooled};
+use crate::limits::check_by;
+use crate::time::{format_duration, format_time, parse_duration};
+use crate::watch::api::Anomalies;
+use crate::{AnomalyKind, Policy, PolicyChange};
+
+/// Each distribution takes about 1 KB of memory while the files are replayed.
+const MOST_DISTRIBUTIONS: usize = 2_000_000;
+
+#[derive(clap::Args)]
+pub(crate) struct BacktestArgs {
+    /// The column that holds when
+    #[arg(long, value_name = "COLUMN")]
+    time_column: String,
+    /// The length of a step, as in the policy's `watch`
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
+    step: Duration,
+    #[command(flatten)]
+    counts: CountArgs,
+    /// Count an actor once a bin in this time, as the policy's `once_per` does
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "actor_column")]
+    once_per: Option<Duration>,
+    /// Judge every distribution up to the end of the input, so that one that stops for good is a silence
+    #[arg(long)]
+    to_end: bool,
+    /// Only spike, drop, silence or mix; repeatable
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    kind: Vec<AnomalyKind>,
+    /// Only this score or more; 1 is the alarm line
+    #[arg(long, value_name = "SCORE", default_value_t = 1.0)]
+    min_score: f64,
+    /// Print JSON instead of text for people
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    files: FileArgs,
+}
+
+pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
+    let watch = PolicyChange::new()
+        .watch(Some(args.step))
+        .once_per(args.once_per);
+    Policy::default().with(&watch).map_err(|error| {
+        CliError::Flags(
+            error
+                .to_string()
+                .replace("watch", "--step")
+                .replace("once_per", "--once-per"),
+        )
+    })?;
+    let mut columns = Columns::default();
+    let counts = args.counts.resolve(&mut columns, Some(("events", "all")))?;
+    columns.time(&args.time_column);
+    let pass = args.files.open(columns, false)?;
+
+    let (mut spool, mut total) = (Spool::sorted(), 0);
+    pass.run(|place, record| {
+        counts.read(&pass, place, record, |event| {
+            if is_countable(&event)? {
+                spool.push(&event)?;
+                total += 1;
+            }
+            Ok(())
+        })
+    })?;
+    pass.progress.count_events(total);
+    let (mut replay, mut replayed) = (Replay::new(args.step, args.once_per), 0_u64);
+    spool.replay(|event| {
+        let at = event.at.unwrap_or_default();
+        replay.add(&event.into(), at);
+        replayed += 1;
+        if replayed.is_multiple_of(1_024) {
+            pass.progress.bar.set_position(replayed);
+        }
+        match replay.distributions() > MOST_DISTRIBUTIONS {
+            true => Err(CliError::Usage(format!(
+                "the input has over {MOST_DISTRIBUTIONS} distributions; take a part of them with --where"
+            ))),
+            false => Ok(()),
+        }
+    })?;
+    let mut outcome = replay.finish(args.to_end);
+    pass.finish();
+
+    outcome.anomalies.retain(|anomaly| {
+        anomaly.score >= args.min_score
+            && (args.kind.is_empty() || args.kind.contains(&anomaly.kind))
+    });
+    let summary = summary(&outcome, args.step);
+    let anomalies = outcome.anomalies;
+    print::answer(
+        &Anomalies { anomalies },
+        args.json,
+        |Anomalies { anomalies }| {
+            let table = (!anomalies.is_empty()).then(|| anomaly_table(anomalies) + "\n");
+            table.unwrap_or_default() + &summary
+        },
+    )?;
+    if let Some(example) = outcome.stopped.iter().min() {
+        print::remark(&format!(
+            "note: {} fell silent for good before the input ends, such as {}; --to-end lists those silences, as a live watch would",
+            counted(outcome.stopped.len() as u64, "busy distribution"),
+            quoted(example),
+        ));
+    }
+    if outcome.learning > 0 {
+        print::remark(&format!(
+            "note: {} of {} ended while still learning, and could raise no alarm; a shorter --step learns sooner",
+            outcome.learning,
+            counted(outcome.distributions, "distribution"),
+        ));
+    }
+    Ok(())
+}
+
+/// A row that counts 0 is no fault: in a table of totals it is an empty step.
+fn is_countable(event: &Spooled) -> Result<bool, Skip> {
+    if event.at.is_none_or(|at| at < 0.0) {
+        return Err("its time is not after 1970".to_owned().into());
+    }
+    let by = event.by.unwrap_or(1.0);
+    Ok(by != 0.0 && check_by(by).map(|()| true)?)
+}
+
+fn summary(outcome: &Outcome, step: Duration) -> String {
+    let found = match outcome.anomalies.len() {
+        0 => "no anomalies".to_owned(),
+        1 => "1 anomaly".to_owned(),
+        number => format!("{number} anomalies"),
+    };
+    let span = outcome.span.map(|(first, last)| {
+        format!(
+            " from {} to {}",
+            format_time(first.floor()),
+            format_time(last.floor())
+        )
+    });
+    let repeats =
+        (outcome.repeats > 0).then(|| format!("; --once-per left out {} more", outcome.repeats));
+    format!(
+        "{found} in {}, by steps of {}: {}{}{}",
+        counted(outcome.distributions, "distribution"),
+        format_duration(step),
+        counted(outcome.events, "event"),
+        span.unwrap_or_default(),
+        repeats.unwrap_or_default(),
+    )
+}

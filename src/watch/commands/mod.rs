@@ -1,0 +1,4 @@
+//! The commands for watches.
+
+pub(crate) mod anomalies;
+pub(crate) mod backtest;

@@ -1,0 +1,205 @@
+//! What the detector reports: anomalies, and the history of steps.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::counts::model::write_count;
+use crate::error::{Error, quoted};
+use crate::time::json::{duration, optional_rfc3339, rfc3339};
+
+/// The most bins that an anomaly or a step of history lists.
+pub(super) const LISTED_BINS: usize = 5;
+
+/// One episode in which a distribution departed from its normal, however many steps it lasted.
+///
+/// Times are Unix seconds in Rust, and RFC 3339 in JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Anomaly {
+    /// The same for the whole episode, on every instance and in a backtest.
+    pub id: String,
+    /// The name of the distribution.
+    pub distribution: String,
+    /// How it departed. A drop and a silence may turn into each other.
+    pub kind: AnomalyKind,
+    /// The highest score so far. 1 is the alarm line.
+    pub score: f64,
+    /// The start of its first step.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
+    pub started_at: f64,
+    /// The event time at which the evidence sufficed.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
+    pub detected_at: f64,
+    /// The end of its last step, or none while it is under way.
+    #[serde(with = "optional_rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>, format = DateTime, required))]
+    pub ended_at: Option<f64>,
+    /// The events in its anomalous steps.
+    #[serde(serialize_with = "write_count")]
+    pub observed: f64,
+    /// The events that were expected in those steps.
+    pub expected: f64,
+    /// The few bins that explain the most, the most first.
+    pub bins: Vec<AnomalyBin>,
+}
+
+/// How a distribution departed from its normal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum AnomalyKind {
+    /// More events than expected.
+    Spike,
+    /// Fewer events than expected.
+    Drop,
+    /// No events, where many were expected.
+    Silence,
+    /// An ordinary number of events, shared differently among the bins.
+    Mix,
+}
+
+impl AnomalyKind {
+    /// Its name in JSON and on the command line.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Spike => "spike",
+            Self::Drop => "drop",
+            Self::Silence => "silence",
+            Self::Mix => "mix",
+        }
+    }
+}
+
+impl fmt::Display for AnomalyKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.as_str())
+    }
+}
+
+impl FromStr for AnomalyKind {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let kinds = [Self::Spike, Self::Drop, Self::Silence, Self::Mix];
+        let found = kinds.into_iter().find(|kind| kind.as_str() == text);
+        found.ok_or_else(|| {
+            Error::invalid(format!(
+                "{} is not a kind of anomaly; the kinds are spike, drop, silence and mix",
+                quoted(text)
+            ))
+        })
+    }
+}
+
+/// One bin's part in an anomaly or a step.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct AnomalyBin {
+    /// Its name.
+    pub bin: String,
+    /// Its events.
+    #[serde(serialize_with = "write_count")]
+    pub observed: f64,
+    /// The events that were expected of it; 0 if its usual share is too small to be tracked.
+    pub expected: f64,
+}
+
+impl AnomalyBin {
+    /// Takes a bin out of a list, and returns whether it was there.
+    pub(crate) fn erase(bins: &mut Vec<Self>, bin: &str) -> bool {
+        let before = bins.len();
+        bins.retain(|listed| listed.bin != bin);
+        bins.len() < before
+    }
+}
+
+/// The recent steps of a watched distribution.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct History {
+    /// The length of a step.
+    #[serde(with = "duration")]
+    #[cfg_attr(feature = "server", schema(value_type = String))]
+    pub step: Duration,
+    /// Whether it is still too young to raise an alarm.
+    pub learning: bool,
+    /// The oldest first.
+    pub steps: Vec<HistoryStep>,
+}
+
+/// One step, beside what was expected of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct HistoryStep {
+    /// Its start: Unix seconds in Rust, RFC 3339 in JSON.
+    #[serde(with = "rfc3339")]
+    #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
+    pub at: f64,
+    /// Its events.
+    #[serde(serialize_with = "write_count")]
+    pub observed: f64,
+    /// The events that were expected.
+    pub expected: f64,
+    /// Fewer events than this are a drop by themselves.
+    pub low: f64,
+    /// More events than this are a spike by themselves.
+    pub high: f64,
+    /// 1 is the alarm line. Several steps inside the band can pass it together, and so can the mix.
+    pub score: f64,
+    /// Its largest bins.
+    pub bins: Vec<AnomalyBin>,
+}
+
+/// The history of one step, or of a run of empty steps that share it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Row {
+    pub index: i64,
+    pub steps: i64,
+    pub row: HistoryStep,
+}
+
+/// What closing some steps gave.
+#[derive(Debug, Default)]
+pub(crate) struct Report {
+    /// In time order.
+    pub rows: Vec<Row>,
+    /// The latest state of each episode that began, changed or ended.
+    pub anomalies: Vec<Anomaly>,
+    omits_rows: bool,
+}
+
+impl Report {
+    /// A report of anomalies alone. Working out a row's band costs more than judging its step.
+    pub(crate) fn without_rows() -> Self {
+        Self {
+            omits_rows: true,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn wants_rows(&self) -> bool {
+        !self.omits_rows
+    }
+
+    pub(crate) fn note(&mut self, anomaly: Anomaly) {
+        match self.anomalies.last_mut() {
+            Some(last) if last.id == anomaly.id => *last = anomaly,
+            _ => self.anomalies.push(anomaly),
+        }
+    }
+}
+
+/// Rounds to three decimals, the precision of the smallest increment.
+pub(super) fn rounded(value: f64) -> f64 {
+    (value * 1e3).round() / 1e3
+}

@@ -1,0 +1,177 @@
+//! Taking a deleted bin's name out of a watch: its journal, model and history, its anomalies, and the
+//! alerts that wait to be sent. The bin's events stay in the totals of their steps.
+//!
+//! Every step can be repeated, so a deletion that fails half way is finished by sending it again.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::judging::{Judged, Visit};
+use super::publishing::IDS_AT_ONCE;
+use crate::error::{Error, Result, quoted};
+use crate::service::Service;
+use crate::support::sync::compute;
+use crate::watch::detector::AnomalyBin;
+use crate::watch::live::PageWrite;
+use crate::watch::store::FetchedWatch;
+
+/// An attempt fails if a worker saves the watch in the middle of it.
+const ATTEMPTS: usize = 20;
+
+/// One erasure, which remembers across its attempts whether it has met the name.
+struct Erasure<'a> {
+    service: &'a Service,
+    name: &'a str,
+    bin: &'a str,
+    found: bool,
+}
+
+impl Service {
+    /// Returns whether the watch had the name. It does nothing for a distribution that is not watched.
+    pub(crate) async fn erase_from_watch(&self, name: &str, bin: &str) -> Result<bool> {
+        let mut erasure = Erasure {
+            service: self,
+            name,
+            bin,
+            found: false,
+        };
+        for _ in 0..ATTEMPTS {
+            let memory = self.memory().reservation();
+            let FetchedWatch {
+                now,
+                revision,
+                watch,
+            } = self.with_whole_journal(name, &memory).await?;
+            let Some(watch) = watch.filter(|watch| !watch.is_unused()) else {
+                return Ok(erasure.found);
+            };
+            // The lease has the watch visited soon, should this instance die before it does that itself.
+            let Some(lease) = self.0.store.lease_now(name).await?.pop() else {
+                continue;
+            };
+            if erasure
+                .attempt(Visit {
+                    lease,
+                    now,
+                    revision,
+                    watch,
+                })
+                .await?
+            {
+                // The visit lists the anomalies that are still open to change, now without the name.
+                self.visit(self.0.store.lease_now(name).await?).await?;
+                return Ok(erasure.found);
+            }
+        }
+        Err(Error::unavailable(format!(
+            "the bin is no longer counted, but the watch of {} was too busy to erase its name; \
+             delete it again",
+            quoted(name)
+        )))
+    }
+}
+
+impl Erasure<'_> {
+    /// Returns false if it must be tried again.
+    async fn attempt(&mut self, visit: Visit) -> Result<bool> {
+        let Some(mut judged) = self.empty_journal(visit).await? else {
+            return Ok(false);
+        };
+        self.found |= judged.state.erase_bin(self.bin);
+        if let Some(last) = judged.state.history.pages().map(|pages| *pages.end()) {
+            let page = self
+                .service
+                .0
+                .store
+                .read_pages(self.name, last..=last)
+                .await?
+                .concat();
+            judged.pages.dropped = judged.state.history.reopen_last_page(&page);
+            self.found |= judged.state.erase_bin(self.bin);
+        }
+        let Some(judged) = self.save(judged).await? else {
+            return Ok(false);
+        };
+        if let Some(pages) = judged.state.history.pages()
+            && !self.erase_from_pages(&judged, pages).await?
+        {
+            return Ok(false);
+        }
+        self.erase_from_index(&judged).await
+    }
+
+    /// Takes the journal into the state, as a worker would.
+    async fn empty_journal(&self, mut visit: Visit) -> Result<Option<Judged>> {
+        let store = &self.service.0.store;
+        visit
+            .watch
+            .keep_entries(visit.watch.entries_of_whole_requests());
+        let outages = store.known_outages().await;
+        let judged = compute(visit.watch.journal_bytes() / 16, move || {
+            visit.judge(&outages)
+        })
+        .await??;
+        if !store
+            .write_pages(self.name, &judged.watch, &judged.pages.written)
+            .await?
+        {
+            return Ok(None);
+        }
+        self.save(judged).await
+    }
+
+    async fn save(&self, judged: Judged) -> Result<Option<Judged>> {
+        let saved = self.service.save(vec![judged], &mut Vec::new()).await?;
+        Ok(saved.into_iter().next().map(|(judged, _)| judged))
+    }
+
+    async fn erase_from_pages(
+        &mut self,
+        judged: &Judged,
+        mut left: RangeInclusive<i64>,
+    ) -> Result<bool> {
+        let (store, history) = (&self.service.0.store, &judged.state.history);
+        while !left.is_empty() {
+            let pages = store.read_pages(self.name, left.clone()).await?;
+            let changed: Vec<PageWrite> = (pages.iter().zip(&mut left))
+                .filter_map(|(page, number)| history.page_without(number, page, self.bin))
+                .collect();
+            self.found |= !changed.is_empty();
+            if !store
+                .write_pages(self.name, &judged.watch, &changed)
+                .await?
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Rewrites the anomalies that are settled, which no visit would list again.
+    async fn erase_from_index(&mut self, judged: &Judged) -> Result<bool> {
+        let store = &self.service.0.store;
+        // A look-up is by the start of the id, which is hexadecimal. One that is full is divided.
+        let mut starts = vec![String::new()];
+        while let Some(start) = starts.pop() {
+            let mut anomalies = store.look_up_anomalies(&[(self.name, &start)]).await?;
+            if anomalies.len() == IDS_AT_ONCE {
+                starts.extend((0..16).map(|digit| format!("{start}{digit:x}")));
+                continue;
+            }
+            anomalies.retain_mut(|anomaly| AnomalyBin::erase(&mut anomaly.bins, self.bin));
+            self.found |= !anomalies.is_empty();
+            anomalies.retain(|anomaly| !judged.state.listing.is_unsettled(&anomaly.id));
+            // As for a backfill, this changes the alerts that wait and begins none.
+            self.service
+                .queue_alerts(&anomalies, judged.now, Duration::ZERO, true)
+                .await?;
+            if !store
+                .publish(&anomalies, judged.as_of, judged.revision)
+                .await?
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,272 @@
+//! Bringing leased watches up to date: fetch, learn, save, publish, and queue for the next time.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+
+use super::MEMORY_PER_JOURNAL_BYTE;
+use super::judging::{Judged, Visit};
+use crate::error::{Error, Result, quoted};
+use crate::limits::MIB;
+use crate::service::Service;
+use crate::support::memory::Reservation;
+use crate::support::sync::compute;
+use crate::watch::live::Outage;
+use crate::watch::store::{Due, FetchedWatch, Lease, WatchChange};
+
+/// A visit stops at the first end of a request past either of these.
+const ENOUGH_ENTRIES: usize = 1_000;
+const ENOUGH_BYTES: usize = MIB / 2;
+/// Long journals that have not had their turn after this time wait for the next round.
+const LONG_JOURNALS_FOR: Duration = Duration::from_millis(500);
+/// One visit is as much work as this many events.
+const VISIT_COST: usize = 200;
+const CALLS_AT_ONCE: usize = 16;
+
+/// The leases to give back. One whose visit fails is not among them, and so runs out and is tried again.
+pub(super) type Done = Vec<(Lease, Due)>;
+
+impl Service {
+    pub(super) async fn visit(&self, leases: Vec<Lease>) -> Result<()> {
+        let store = &self.0.store;
+        let names: Vec<&str> = leases.iter().map(|lease| &*lease.name).collect();
+        let fetched = store.fetch_watches(&names).await?;
+        let (held, watches) = (
+            self.memory().reservation(),
+            fetched.iter().flatten().flat_map(|one| &one.watch),
+        );
+        held.set(
+            watches
+                .map(|watch| watch.state.len() + watch.journal_bytes())
+                .sum(),
+        );
+        let (mut short, mut long, mut gone, mut done) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (lease, fetched) in leases.into_iter().zip(fetched) {
+            let Some(FetchedWatch {
+                now,
+                revision,
+                watch,
+            }) = self.unless_failed(&lease, fetched)
+            else {
+                continue;
+            };
+            match watch.filter(|watch| !watch.is_unused()) {
+                None => gone.push((lease, revision)),
+                // A large request is still arriving.
+                Some(watch) if watch.whole == 0 && watch.waiting > 0 => {
+                    done.push((lease, Due::at(now + 1.0)))
+                }
+                Some(watch) => {
+                    let list = if watch.entries() < watch.whole {
+                        &mut long
+                    } else {
+                        &mut short
+                    };
+                    list.push(Visit {
+                        lease,
+                        now,
+                        revision,
+                        watch,
+                    });
+                }
+            }
+        }
+        // Outages are asked for after the fetch, so that none before it is unknown.
+        let outages: Arc<[Outage]> = match short.is_empty() && long.is_empty() {
+            true => Arc::default(),
+            false => store.beat().await.into(),
+        };
+        let visiting = async {
+            let memory = self.memory().reservation();
+            self.update(short, &outages, &memory, &mut done).await?;
+            self.remove(gone, &mut done).await?;
+            let started = Instant::now();
+            for visit in long {
+                match started.elapsed() < LONG_JOURNALS_FOR {
+                    true => self.update_long(visit, &outages, &mut done).await?,
+                    false => done.push((visit.lease, Due::at(visit.now))),
+                }
+            }
+            Ok(())
+        };
+        let outcome = visiting.await;
+        store.release(&done).await.and(outcome)
+    }
+
+    fn unless_failed<T>(&self, lease: &Lease, outcome: Result<T>) -> Option<T> {
+        outcome
+            .inspect_err(|error| self.note_failure(&lease.name, error))
+            .ok()
+    }
+
+    fn note_failure(&self, name: &str, error: &Error) {
+        self.0.store.metrics.watch.failures.inc();
+        tracing::debug!(name = %quoted(name), %error, "a watch waits for another visit");
+    }
+
+    /// Clears up after watches that were deleted, have expired or were turned off.
+    async fn remove(&self, gone: Vec<(Lease, f64)>, done: &mut Done) -> Result<()> {
+        if gone.is_empty() {
+            return Ok(());
+        }
+        let names = gone
+            .iter()
+            .map(|(lease, revision)| (&*lease.name, *revision));
+        self.withdraw_all(names.collect()).await?;
+        let removals: Vec<_> = gone
+            .iter()
+            .map(|(lease, _)| WatchChange::removal(&lease.name))
+            .collect();
+        for ((lease, _), saved) in gone
+            .into_iter()
+            .zip(self.0.store.save_watches(&removals).await?)
+        {
+            if let Some(due) = self.unless_failed(&lease, saved) {
+                done.push((lease, due.unwrap_or(Due::at(self.now()))));
+            }
+        }
+        Ok(())
+    }
+
+    async fn update_long(
+        &self,
+        mut visit: Visit,
+        outages: &Arc<[Outage]>,
+        done: &mut Done,
+    ) -> Result<()> {
+        let (watch, memory) = (&mut visit.watch, self.memory().reservation());
+        loop {
+            let is_enough =
+                watch.entries() >= ENOUGH_ENTRIES || watch.journal_bytes() >= ENOUGH_BYTES;
+            if watch.entries() >= watch.whole || is_enough && watch.entries_of_whole_requests() > 0
+            {
+                return self.update(vec![visit], outages, &memory, done).await;
+            }
+            let fetching = self.0.store.fetch_entries(&visit.lease.name, watch);
+            match self.unless_failed(&visit.lease, fetching.await) {
+                Some(true) => memory.set(watch.journal_bytes()),
+                Some(false) => break done.push((visit.lease, Due::at(visit.now))),
+                None => break,
+            }
+        }
+        Ok(())
+    }
+
+    async fn update(
+        &self,
+        mut visits: Vec<Visit>,
+        outages: &Arc<[Outage]>,
+        memory: &Reservation,
+        done: &mut Done,
+    ) -> Result<()> {
+        if visits.is_empty() {
+            return Ok(());
+        }
+        for Visit { watch, .. } in &mut visits {
+            watch.keep_entries(watch.entries_of_whole_requests());
+        }
+        let bytes: usize = visits.iter().map(|visit| visit.watch.journal_bytes()).sum();
+        // The worker cannot be refused, or requests that keep the budget full would starve it.
+        memory.set(bytes + bytes.min(4 * ENOUGH_BYTES) * MEMORY_PER_JOURNAL_BYTE);
+        let (service, outages) = (self.clone(), outages.clone());
+        let mut judged: Vec<Judged> = compute(bytes / 16 + VISIT_COST * visits.len(), move || {
+            let judge = |visit: Visit| {
+                let name = visit.lease.name.clone();
+                visit
+                    .judge(&outages)
+                    .inspect_err(|error| service.note_failure(&name, error))
+                    .ok()
+            };
+            visits.into_iter().filter_map(judge).collect()
+        })
+        .await?;
+
+        let new = judged.iter().filter(|one| !one.state.listing.is_own);
+        self.withdraw_all(new.map(|one| (&*one.lease.name, one.revision)).collect())
+            .await?;
+        judged
+            .iter_mut()
+            .for_each(|one| one.state.listing.is_own = true);
+
+        let writing = self.keep_if(judged, done, |service, one| async move {
+            let pages = &one.pages.written;
+            (
+                service
+                    .0
+                    .store
+                    .write_pages(&one.lease.name, &one.watch, pages)
+                    .await,
+                one,
+            )
+        });
+        let judged = writing.await;
+        let metrics = &self.0.store.metrics.watch;
+        let mut unpublished = Vec::new();
+        for (one, due) in self.save(judged, done).await? {
+            metrics.visits.inc();
+            metrics.steps.inc_by(one.steps as u64);
+            metrics.missed_events.inc_by(one.missed as u64);
+            match one.state.listing.has_changes() {
+                true => unpublished.push(one),
+                false => done.push((one.lease, due)),
+            }
+        }
+        let publishing = self.keep_if(unpublished, done, |service, mut one| async move {
+            (service.publish(&mut one).await, one)
+        });
+        let published = publishing.await;
+        let saved = self.save(published, done).await?;
+        done.extend(saved.into_iter().map(|(one, due)| (one.lease, due)));
+        Ok(())
+    }
+
+    /// Runs a step of the visit for each watch, and gives those for which it gave true. False means
+    /// that another worker got there first, and the watch is looked at again.
+    async fn keep_if<Step>(
+        &self,
+        all: Vec<Judged>,
+        done: &mut Done,
+        step: impl Fn(Self, Judged) -> Step,
+    ) -> Vec<Judged>
+    where
+        Step: Future<Output = (Result<bool>, Judged)>,
+    {
+        let steps: Vec<Step> = all.into_iter().map(|one| step(self.clone(), one)).collect();
+        let (mut outcomes, mut kept) = (
+            stream::iter(steps).buffer_unordered(CALLS_AT_ONCE),
+            Vec::new(),
+        );
+        while let Some((outcome, one)) = outcomes.next().await {
+            match self.unless_failed(&one.lease, outcome) {
+                Some(true) => kept.push(one),
+                Some(false) => done.push((one.lease, Due::at(one.now + 1.0))),
+                None => {}
+            }
+        }
+        kept
+    }
+
+    /// Gives the watches that were saved, each with when it is next due.
+    pub(super) async fn save(
+        &self,
+        mut all: Vec<Judged>,
+        done: &mut Done,
+    ) -> Result<Vec<(Judged, Due)>> {
+        let changes: Vec<WatchChange> = all.iter_mut().map(Judged::change).collect();
+        let outcomes = self.0.store.save_watches(&changes).await?;
+        let mut saved = Vec::with_capacity(all.len());
+        for ((mut one, change), outcome) in all.into_iter().zip(changes).zip(outcomes) {
+            match self.unless_failed(&one.lease, outcome) {
+                Some(Some(due)) => {
+                    change.apply_to(&mut one.watch);
+                    saved.push((one, due));
+                }
+                Some(None) => done.push((one.lease, Due::at(one.now))),
+                None => {}
+            }
+        }
+        Ok(saved)
+    }
+}

@@ -1,0 +1,135 @@
+//! Recording the times in which no instance could count events, so that they are not taken for silence.
+//!
+//! While any watch is queued, every instance that finds all primaries writable says so in one key,
+//! a few times a second. A gap between two such beats is an outage, whatever its cause.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use redis::Value;
+
+use super::scripts;
+use crate::error::Result;
+use crate::redis::Store;
+use crate::redis::keys::Kind;
+use crate::redis::routing::Call;
+use crate::support::sync::lock;
+use crate::watch::live::Outage;
+
+const SHORTEST_GAP_SECONDS: f64 = 1.5;
+/// A clock that is set by hand can jump by days while a busy machine holds up one beat.
+const SHORTEST_GAP_BY_HAND_SECONDS: f64 = 60.0;
+/// Primaries are probed every second.
+const PROBE_HOLDS_FOR: Duration = Duration::from_millis(2_500);
+/// An outage may have begun this long before the last beat, and clients take a moment to come back.
+const MARGIN_SECONDS: f64 = 3.0;
+
+#[derive(Default)]
+pub(crate) struct Heartbeat {
+    known: Mutex<Known>,
+    /// Keeps a beat that is on its way from bringing the key back after its removal.
+    turn: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct Known {
+    probed: Option<Instant>,
+    /// The time of the last beat that Redis answered, and the outages that it gave.
+    answered_at: f64,
+    outages: Vec<Outage>,
+    last_beat_passed: bool,
+    is_beating: bool,
+}
+
+impl Heartbeat {
+    /// Notes that every primary has just taken a write.
+    pub(crate) fn probe_passed(&self) {
+        lock(&self.known).probed = Some(Instant::now());
+    }
+}
+
+impl Store {
+    fn heartbeat_key(&self) -> Vec<u8> {
+        self.keys.of(Kind::WatchQueue, "heartbeat")
+    }
+
+    pub(crate) fn is_beating(&self) -> bool {
+        lock(&self.watching.heartbeat.known).is_beating
+    }
+
+    pub(crate) fn start_beating(&self) {
+        lock(&self.watching.heartbeat.known).is_beating = true;
+    }
+
+    /// Removes the heartbeat. With no watch queued there is none that could fall silent.
+    pub(crate) async fn stop_beating(&self) {
+        let _turn = self.watching.heartbeat.turn.lock().await;
+        if std::mem::take(&mut lock(&self.watching.heartbeat.known).is_beating) {
+            let call = self.call(&crate::redis::scripts::DISCARD);
+            // If the key stays, the time until the next beat is an outage that no watch was in.
+            let _ = self.redis.run(&call.key(self.heartbeat_key())).await;
+        }
+    }
+
+    /// Beats, unless that has been stopped.
+    pub(crate) async fn keep_beat(&self) {
+        let _turn = self.watching.heartbeat.turn.lock().await;
+        if self.is_beating() {
+            self.beat().await;
+        }
+    }
+
+    /// Beats, and gives the recent outages in time order. If Redis does not answer, the time since
+    /// it last did is one of them.
+    pub(crate) async fn beat(&self) -> Vec<Outage> {
+        let (is_healthy, has_doubt) = {
+            let mut known = lock(&self.watching.heartbeat.known);
+            known.is_beating = true;
+            let is_healthy = known
+                .probed
+                .is_some_and(|at| at.elapsed() < PROBE_HOLDS_FOR);
+            (is_healthy, !known.last_beat_passed)
+        };
+        let reply = self
+            .redis
+            .run(&self.heartbeat_call(is_healthy, has_doubt))
+            .await;
+        lock(&self.watching.heartbeat.known).last_beat_passed = reply.is_ok();
+        self.outages_in(reply)
+    }
+
+    /// The same without a beat.
+    pub(crate) async fn known_outages(&self) -> Vec<Outage> {
+        self.outages_in(self.redis.run(&self.heartbeat_call(false, false)).await)
+    }
+
+    fn heartbeat_call(&self, beats: bool, has_doubt: bool) -> Call {
+        let gap = match self.clock.is_manual() && !has_doubt {
+            true => SHORTEST_GAP_BY_HAND_SECONDS,
+            false => SHORTEST_GAP_SECONDS,
+        };
+        let call = self.call(&scripts::HEARTBEAT).key(self.heartbeat_key());
+        call.arg(gap.to_string()).arg(if beats { "1" } else { "" })
+    }
+
+    fn outages_in(&self, reply: Result<Value>) -> Vec<Outage> {
+        let mut known = lock(&self.watching.heartbeat.known);
+        let Ok(Value::BulkString(packed)) = reply else {
+            let ongoing = widened(known.answered_at, f64::INFINITY);
+            return known.outages.iter().copied().chain([ongoing]).collect();
+        };
+        let times: Vec<f64> =
+            (packed.as_chunks().0.iter().copied().map(f64::from_le_bytes)).collect();
+        let pairs = times.as_chunks().0.iter();
+        known.outages = pairs.map(|&[from, to]| widened(from, to)).collect();
+        known.answered_at = self.clock.now();
+        known.outages.clone()
+    }
+}
+
+fn widened(from: f64, to: f64) -> Outage {
+    Outage {
+        from: from - MARGIN_SECONDS,
+        to: to + MARGIN_SECONDS,
+    }
+}

@@ -1,0 +1,73 @@
+//! Watches in Redis: a hash for each, queues that say when each is due, and the index of anomalies.
+//!
+//! An increment only appends to the journal in a watch's hash (`lua/journal.lua`). A worker leases
+//! the watch from its queue, fetches it, and saves what it made of the journal if the watch's token
+//! is unchanged. The token is what makes each event count once; a lease only spares double work.
+//!
+//! # Stored layout
+//!
+//! | Field | Value |
+//! |---|---|
+//! | `h` | the head, below |
+//! | a number | an entry of the journal: a byte that is 1 if it ends its request, the time of the write, and bins. A bin is 2 bytes of length, its name, a float for the events that have no time, 4 bytes for the number of the others, and `by` and `at` for each |
+//! | `A`, `B`, … | the state. One of up to 1,008 bytes that has no pages is cut into pieces of 63, which keeps the hash in Redis's compact encoding |
+//! | `p` NUMBER | a page of history: the rows whose last step, divided by 32, gives that number |
+//!
+//! | Bytes of the head | Hold |
+//! |---|---|
+//! | 1, 6, 1 | the format, 1; a token that each save renews; the number of pieces of the state |
+//! | 5 | the time before which events come too late |
+//! | 4, 4, 5 | as 32-bit floats, the events that could make a spike in a later step and in the open one; the end of that one |
+//! | 1, 5 | flags (1 urgent, 2 known to be queued, 4 busy); when a worker is due |
+//! | 5, 3, 3, 4 | the journal: its first number, its entries, those of whole requests, its bytes |
+//!
+//! Zeros at the end of the head may be left out. The state is a version byte, 1, and then the
+//! detector, the open steps, the latest rows of history with the range of its pages, and the
+//! anomalies that are provisional or not yet listed. The `Stored` implementations in `src/watch/`
+//! give each field. A higher format or version gives `newer_format`. A state that cannot be read is
+//! logged, and the watch learns afresh.
+
+mod anomalies;
+mod fetch;
+mod heartbeat;
+mod known;
+mod pages;
+mod queue;
+mod save;
+mod scripts;
+
+pub(crate) use anomalies::IndexQuery;
+pub(crate) use fetch::{FetchedWatch, StoredWatch};
+pub(crate) use pages::imported_fields;
+pub(crate) use queue::{Due, Lease};
+use redis::Value;
+pub(crate) use save::WatchChange;
+
+use crate::error::{Error, Result};
+use crate::redis::Store;
+use crate::redis::routing::Call;
+
+/// On one server, a call takes this many watches. On a cluster it takes one.
+const WATCHES_PER_CALL: usize = 32;
+
+/// What an instance remembers about watches. None of it is needed for a right result.
+#[derive(Default)]
+pub(crate) struct Watching {
+    pub known: known::KnownWatches,
+    pub heartbeat: heartbeat::Heartbeat,
+    unqueued: queue::Unqueued,
+}
+
+impl Store {
+    async fn watches_per_call(&self) -> Result<usize> {
+        let shares_slot = self.redis.keys_must_share_slot().await?;
+        Ok(if shares_slot { 1 } else { WATCHES_PER_CALL })
+    }
+
+    /// Runs independent calls. One whose slot is on the move fails, and does not hold up the others.
+    async fn run_each(&self, calls: &[Call]) -> impl Iterator<Item = Result<Value>> + use<> {
+        let moving = || Error::unavailable("the cluster is moving a slot; try again shortly");
+        let replies = self.redis.run_all(calls).await.into_iter();
+        replies.map(move |reply| reply.unwrap_or_else(|| Err(moving())))
+    }
+}

@@ -1,0 +1,67 @@
+//! The defence against DNS rebinding.
+//!
+//! Any web page can point its own name at this server's address, and the browser then treats the
+//! server as the page's own origin. Such a request has that name as its `Host`, and has no token.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+
+use axum::http::HeaderMap;
+use axum::http::header::HOST;
+
+use super::options::Options;
+use super::response::HttpError;
+use crate::error::quoted;
+
+/// Top-level domains that public DNS does not have. Kubernetes uses the last two.
+const PRIVATE_DOMAINS: [&str; 3] = ["internal", "local", "svc"];
+
+impl Options {
+    /// Refuses a `Host` that a stranger could own. It applies to requests that have no valid token.
+    pub(crate) fn check_host(&self, headers: &HeaderMap) -> Result<(), HttpError> {
+        // A browser always sends one.
+        let Some(header) = headers.get(HOST) else {
+            return Ok(());
+        };
+        let header = String::from_utf8_lossy(header.as_bytes());
+        let host = without_port(&header);
+        if self.trusts_host(host) {
+            return Ok(());
+        }
+        Err(HttpError::forbidden(&format!(
+            "this server does not answer to the host {} without a token; if that name is yours, \
+             give it to --allow-host",
+            quoted(host)
+        )))
+    }
+
+    fn trusts_host(&self, host: &str) -> bool {
+        if is_address(host) {
+            return true;
+        }
+        let host = host.strip_suffix('.').unwrap_or(host);
+        let top_level = host.rsplit('.').next().unwrap_or(host);
+        if top_level.eq_ignore_ascii_case("localhost") {
+            return true;
+        }
+        // With a token set, only reads are at stake. A name that only the local network can give,
+        // such as that of a Compose service, is then trusted without being listed.
+        let is_private = top_level == host || PRIVATE_DOMAINS.contains(&top_level);
+        (is_private && !self.tokens.is_empty())
+            || self.hosts.iter().any(|allowed| allowed.matches(host))
+    }
+}
+
+pub(crate) fn without_port(authority: &str) -> &str {
+    match authority.rsplit_once(':') {
+        Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => host,
+        _ => authority,
+    }
+}
+
+fn is_address(host: &str) -> bool {
+    let bracketed = host.strip_prefix('[');
+    match bracketed.and_then(|rest| rest.strip_suffix(']')) {
+        Some(address) => address.parse::<Ipv6Addr>().is_ok(),
+        None => host.parse::<Ipv4Addr>().is_ok(),
+    }
+}
