@@ -150,6 +150,7 @@ mod feeds;
 #[cfg(feature = "cli")]
 mod input;
 mod limits;
+pub mod sampling;
 #[cfg(feature = "server")]
 mod server;
 mod service;
@@ -167,14 +168,16 @@ pub use counts::model::{
     Bin, CompareOptions, Comparison, Decay, Departure, Distribution, Merged, Policy, PolicyChange,
     ReadOptions, decay,
 };
-pub use counts::service::{Batch, MatchOptions, MatchPage, Receipt, RefusedMatch};
+pub use counts::service::{Batch, MatchOptions, MatchPage, RefusedMatch};
 pub use error::{Error, ErrorKind, Result};
 pub use feeds::model::learning::{CatalogPolicy, CatalogPolicyChange, Feedback, Taste};
 pub use feeds::model::{
     Attributes, CatalogSummary, CategorySummary, Chosen, Feed, FeedOptions, Filter, Item,
-    ItemDetails, Mix, Order, Sources, Warning, Why, sampling,
+    ItemDetails, Mix, Order, Sources, Warning, Why,
 };
 pub use feeds::service::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
+pub use redis::list_options::ListOptions;
+pub use redis::listing::NamePage;
 #[cfg(feature = "server")]
 pub use server::http;
 pub use service::Service;
@@ -183,5 +186,4 @@ pub use time::ManualClock;
 pub use watch::detector::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
 pub use watch::service::{AnomalyOptions, HistoryOptions};
 
-pub use self::redis::list_options::ListOptions;
-pub use self::redis::listing::NamePage;
+pub use crate::api::receipt::Receipt;

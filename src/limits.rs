@@ -4,6 +4,9 @@ use std::ops::RangeInclusive;
 
 use crate::error::{Error, Result, quoted};
 
+/// Past this an `f64` no longer holds every whole number, and noise is lost in rounding.
+pub(crate) const EXACT_COUNTS_END: f64 = (1u64 << 53) as f64;
+
 pub(crate) const MIB: usize = 1 << 20;
 pub(crate) const NAME_BYTES: usize = 512;
 pub(crate) const BIN_BYTES: usize = 2_048;

@@ -3,6 +3,7 @@
 pub(crate) mod json;
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -190,6 +191,44 @@ pub(crate) fn check_event_time(at: f64, now: f64) -> Result<()> {
         "it must be after 1970".to_owned()
     };
     Err(Error::invalid(format!("at is {at:?}: {problem}")))
+}
+
+/// Checks the step of a watch. `field` is its name in the error.
+pub(crate) fn check_step(field: &str, step: Duration) -> Result<()> {
+    check_whole_seconds(field, step, 1.0..=86_400.0, "1s to 1d, or none")
+}
+
+pub(crate) fn check_keep_history(span: Duration) -> Result<()> {
+    check_whole_seconds(
+        "keep_history",
+        span,
+        0.0..=LONGEST_SECONDS,
+        "0s to 100 years",
+    )
+}
+
+pub(crate) fn check_once_per(field: &str, window: Duration) -> Result<()> {
+    check_whole_seconds(
+        field,
+        window,
+        1.0..=LONGEST_SECONDS,
+        "1s to 100 years, or none",
+    )
+}
+
+fn check_whole_seconds(
+    field: &str,
+    span: Duration,
+    range: RangeInclusive<f64>,
+    in_words: &str,
+) -> Result<()> {
+    if span.subsec_nanos() == 0 && range.contains(&span.as_secs_f64()) {
+        return Ok(());
+    }
+    let span = format_duration(span);
+    Err(Error::invalid(format!(
+        "{field} is {span}; give whole seconds, from {in_words}"
+    )))
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Encoding JSON, and parsing it with errors that name the field.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::{Error, Result, quoted};
+use crate::limits::EXACT_COUNTS_END;
 
 /// Our own types always serialize, so there is no error to hand on.
 pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
@@ -39,4 +40,26 @@ pub(crate) fn without_place(error: &serde_json::Error) -> String {
     let mut message = error.to_string();
     message.truncate(message.rfind(" at line ").unwrap_or(message.len()));
     message
+}
+
+/// Tells a field that is there, even as null, from one that is left out.
+pub(crate) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
+}
+
+/// Writes a whole count as `30`, not `30.0`, so that typed clients can read it as an integer.
+pub(crate) fn write_count<S: Serializer>(count: &f64, out: S) -> Result<S::Ok, S::Error> {
+    if count.fract() == 0.0 && (0.0..=EXACT_COUNTS_END).contains(count) {
+        out.serialize_u64(*count as u64)
+    } else {
+        out.serialize_f64(*count)
+    }
+}
+
+/// Reads text without quoting it in the error.
+pub(crate) fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let text = Option::deserialize(input);
+    text.map_err(|_| serde::de::Error::custom("expected text in quotes"))
 }

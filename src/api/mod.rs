@@ -1,8 +1,7 @@
-//! The requests and answers of the HTTP interface, and the export format. The server and the
-//! client both use these declarations.
+//! What the subjects' requests and answers have in common. Each subject's own are in its `api` module.
 //!
 //! A model that goes on the wire as it is, such as [`Bin`](crate::Bin), derives its own JSON and
-//! schema. Only what has another shape on the wire than in memory is declared here.
+//! schema. Only what has another shape on the wire than in memory is declared twice.
 
 /// Gives a type the OpenAPI schema of another.
 macro_rules! schema_of {
@@ -25,5 +24,7 @@ macro_rules! schema_of {
 
 pub(crate) mod common;
 pub(crate) mod json;
+pub(crate) mod receipt;
 #[cfg(feature = "server")]
-pub(crate) mod schemas;
+mod schemas;
+pub(crate) mod text;

@@ -84,11 +84,11 @@
 //! # Ok::<(), forgettable::client::Error>(())
 //! ```
 
-mod counter;
+pub(crate) mod counter;
 
 pub use counter::{Counter, CounterOptions, CounterTotals, DropReason, Dropped};
 
-pub use crate::counts::api::increments::Skipped;
+pub use crate::api::receipt::Skipped;
 pub use crate::feeds::client::feeds::Feed;
 pub use crate::transfer::format::Imported;
 pub use crate::transport::increments::{Event, Receipt};

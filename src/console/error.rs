@@ -25,8 +25,9 @@ pub(crate) enum CliError {
     Output(io::Error),
     #[error("{0}{advice}", advice = advice_on(.0))]
     Client(#[from] transport::Error),
+    /// A file could not be read.
     #[error(transparent)]
-    Input(#[from] crate::input::InputError),
+    Input(Box<dyn std::error::Error + Send + Sync>),
     #[error("interrupted")]
     Interrupted,
     /// A long write stopped, perhaps part of the way.

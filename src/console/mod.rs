@@ -4,4 +4,4 @@ pub(crate) mod connection;
 pub(crate) mod error;
 pub(crate) mod names;
 pub(crate) mod print;
-pub(crate) mod send;
+pub(crate) mod progress;

@@ -3,6 +3,7 @@
 use std::io;
 
 use super::filter::Filter;
+use crate::console::error::CliError;
 use crate::error::quoted;
 
 pub(super) const NOT_UTF8: &str = "this is not UTF-8; give the file's --encoding, such as windows-1252 or shift_jis, or --encoding utf-8 to skip such rows";
@@ -65,4 +66,10 @@ fn listed(names: &[String]) -> String {
     let shown: Vec<_> = names.iter().take(MOST).map(|name| quoted(name)).collect();
     let more = if names.len() > MOST { ", …" } else { "" };
     shown.join(", ") + more
+}
+
+impl From<InputError> for CliError {
+    fn from(error: InputError) -> Self {
+        Self::Input(Box::new(error))
+    }
 }

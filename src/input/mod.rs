@@ -17,6 +17,7 @@ mod values;
 
 pub(crate) mod observations;
 pub(crate) mod pass;
+pub(crate) mod send;
 pub(crate) mod spool;
 #[cfg(test)]
 mod tests;

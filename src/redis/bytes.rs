@@ -1,7 +1,5 @@
 //! Reading and writing the packed values that hold numbers and texts. Numbers are little-endian.
 
-use crate::feeds::model::Fingerprint;
-
 /// What is left of a value. Each method gives `None` if the value ends too soon or is not UTF-8.
 pub(crate) struct Unpacker<'a>(pub &'a [u8]);
 
@@ -16,10 +14,6 @@ impl<'a> Unpacker<'a> {
 
     pub(crate) fn count(&mut self) -> Option<usize> {
         self.take().map(|bytes| u32::from_le_bytes(bytes) as usize)
-    }
-
-    pub(crate) fn fingerprint(&mut self) -> Option<Fingerprint> {
-        self.take().map(Fingerprint::from_bytes)
     }
 
     /// Bytes after four that give their number.
@@ -65,10 +59,6 @@ impl Packer {
 
     pub(crate) fn count(&mut self, count: usize) -> &mut Self {
         self.bytes((count as u32).to_le_bytes())
-    }
-
-    pub(crate) fn fingerprint(&mut self, id: Fingerprint) -> &mut Self {
-        self.bytes(id.to_bytes())
     }
 
     pub(crate) fn long_bytes(&mut self, bytes: &[u8]) -> &mut Self {

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::detector::Anomaly;
-use super::service::Since;
-use crate::time::{EARLIEST_UNIX_TIME, format_duration, format_time};
+use crate::time::{EARLIEST_UNIX_TIME, Since, format_duration, format_time};
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::json_list;
 use super::request::Request;
 use super::response::HttpError;
-use crate::counts::api::increments::Skipped;
+use crate::api::receipt::Skipped;
 use crate::error::{Error, Result};
 use crate::limits;
 

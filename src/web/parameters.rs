@@ -1,4 +1,4 @@
-//! The handlers of the `/v1` routes.
+//! Helpers for the query parameters that several routes take.
 
 use serde::Deserialize;
 

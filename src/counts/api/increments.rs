@@ -1,9 +1,8 @@
-//! Events, and the answer to counting them.
+//! Events, as a request gives them.
 
 use serde::{Deserialize, Serialize};
 
-use crate::counts::model::Text;
-use crate::counts::service::Receipt;
+use crate::api::text::Text;
 use crate::time::json::Time;
 
 /// One observation, or several at once.
@@ -39,25 +38,4 @@ pub(crate) struct AddressedEvent<'a> {
     pub at: Option<Time>,
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub actor: Option<Text<'a>>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub(crate) struct Accepted {
-    #[serde(flatten)]
-    pub receipt: Receipt,
-    /// With `on_invalid=skip`: the events that were left out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub skipped: Option<Vec<Skipped>>,
-}
-
-/// An event that the server left out.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[non_exhaustive]
-pub struct Skipped {
-    /// The event's place among those sent, from 0.
-    pub index: usize,
-    /// What was wrong with it.
-    pub message: String,
 }

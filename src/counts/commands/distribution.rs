@@ -1,11 +1,11 @@
 //! `incr` and `delete`.
 
 use super::patterns::{self, MatchArgs};
+use crate::api::text::non_empty;
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::{self, positional};
 use crate::console::print;
-use crate::feeds::model::non_empty;
 use crate::limits::check_by;
 use crate::transport::increments::Event;
 

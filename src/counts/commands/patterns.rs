@@ -1,55 +1,16 @@
 //! `--match`: walking the pages of an operation on many distributions, and showing how far it is.
 
 use std::io::{self, IsTerminal, Write};
-use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::print;
+use crate::console::progress::Progress;
 use crate::{MatchOptions, MatchPage, PolicyChange, transport};
 
-/// How often progress is written to a log, where no bar can be drawn.
-const LOG_EVERY: Duration = Duration::from_secs(10);
 const REFUSALS_SHOWN: u64 = 10;
-
-/// A count of names on stderr.
-pub(crate) struct Progress {
-    bar: ProgressBar,
-    done: &'static str,
-    logged: Instant,
-}
-
-impl Progress {
-    /// `done` says what happened to those counted, as in "deleted".
-    pub(crate) fn new(done: &'static str, total: Option<u64>) -> Self {
-        let template = match total {
-            Some(_) => "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left",
-            None => "{spinner} {human_pos} {msg}",
-        };
-        let style = ProgressStyle::with_template(template);
-        let bar = (total.map_or_else(ProgressBar::no_length, ProgressBar::new))
-            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-            .with_message(done)
-            .with_finish(ProgressFinish::AndClear);
-        Self {
-            bar,
-            done,
-            logged: Instant::now(),
-        }
-    }
-
-    pub(crate) fn show(&mut self, count: u64) {
-        self.bar.set_position(count);
-        self.bar.tick();
-        if self.bar.is_hidden() && self.logged.elapsed() >= LOG_EVERY {
-            print::remark(&format!("{count} {} so far", self.done));
-            self.logged = Instant::now();
-        }
-    }
-}
 
 /// The flags of a command that writes to every match.
 #[derive(clap::Args)]
@@ -113,7 +74,7 @@ impl Walk<'_> {
                 totals.refused += 1;
                 if totals.refused <= REFUSALS_SHOWN {
                     let remark = format!("{}: {}", print::label(&refused.name), refused.message);
-                    progress.bar.suspend(|| print::remark(&remark));
+                    progress.remark(&remark);
                 }
             }
             totals.matched += page.matched as u64;

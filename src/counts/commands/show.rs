@@ -3,12 +3,12 @@
 use std::io::IsTerminal;
 
 use super::patterns;
+use crate::api::text::non_empty;
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print::{self, Align};
 use crate::counts::api::distributions::Snapshot;
-use crate::feeds::model::non_empty;
 use crate::time::format_time;
 use crate::{Bin, Distribution, ReadOptions};
 

@@ -1,11 +1,11 @@
 //! `trending`: how a distribution departs from its baseline, or from another.
 
 use super::show::top_or_screenful;
+use crate::api::text::non_empty;
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print::{self, Align};
-use crate::feeds::model::non_empty;
 use crate::{CompareOptions, Departure};
 
 /// A surprise of this size, up or down, is seldom chance. The dashboard uses the same.

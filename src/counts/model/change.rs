@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::decay::HalfLife;
 use super::linear::{self, Linear};
-use super::{Decay, OrNone, Policy, present};
+use super::{Decay, OrNone, Policy};
+use crate::api::json::present;
 use crate::error::Result;
 use crate::time::json::DurationValue;
 

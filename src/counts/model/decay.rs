@@ -23,10 +23,9 @@ use rand::{Rng, RngExt};
 use rand_distr::{Binomial, Distribution, Poisson};
 
 use crate::error::{Error, Result};
+use crate::limits::EXACT_COUNTS_END;
 use crate::time::{LONGEST_SECONDS, format_duration, parse_duration};
 
-/// Past this an `f64` no longer holds every whole number, and noise is lost in rounding.
-pub(crate) const EXACT_COUNTS_END: f64 = (1u64 << 53) as f64;
 /// Up to this many expected forget events are played out one by one.
 const MOST_EVENTS_PLAYED: f64 = 32.0;
 /// `Binomial` is biased for chances below this, where Poisson is as good as exact.

@@ -19,7 +19,7 @@ pub use change::PolicyChange;
 pub use comparison::{CompareOptions, Comparison, Departure};
 pub(crate) use comparison::{FullComparison, Relation};
 pub(crate) use draw::{DrawUpdate, Luck};
-pub(crate) use json::{OneOrMany, OrNone, Text, present, write_count};
+pub(crate) use json::OrNone;
 pub(crate) use linear::{Linear, LinearCounts};
 pub use merge::Merged;
 pub(crate) use merge::Merger;

@@ -11,7 +11,9 @@ use super::linear::Linear;
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::time::json::{duration, optional_duration};
-use crate::time::{LONGEST_SECONDS, format_duration};
+use crate::time::{
+    LONGEST_SECONDS, check_keep_history, check_once_per, check_step, format_duration,
+};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -134,31 +136,11 @@ impl Policy {
                 self.half_life
             )));
         }
-        let (day, century) = (DAY.as_secs_f64(), LONGEST_SECONDS);
-        for (field, span, range, in_words) in [
-            ("watch", self.watch, 1.0..=day, "1s to 1d, or none"),
-            (
-                "keep_history",
-                Some(self.keep_history),
-                0.0..=century,
-                "0s to 100 years",
-            ),
-            (
-                "once_per",
-                self.once_per,
-                1.0..=century,
-                "1s to 100 years, or none",
-            ),
-        ] {
-            if let Some(span) = span
-                && (span.subsec_nanos() > 0 || !range.contains(&span.as_secs_f64()))
-            {
-                return Err(Error::invalid(format!(
-                    "{field} is {}; give whole seconds, from {in_words}",
-                    format_duration(span)
-                )));
-            }
-        }
+        self.watch
+            .map_or(Ok(()), |step| check_step("watch", step))?;
+        check_keep_history(self.keep_history)?;
+        self.once_per
+            .map_or(Ok(()), |window| check_once_per("once_per", window))?;
         Ok(self)
     }
 

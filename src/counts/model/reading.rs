@@ -5,7 +5,8 @@ use std::ops::Not;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Header, Policy, Selection, write_count};
+use super::{Header, Policy, Selection};
+use crate::api::json::write_count;
 use crate::time::json::rfc3339;
 
 /// A distribution at one instant.

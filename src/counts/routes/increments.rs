@@ -1,8 +1,9 @@
 //! Counting events.
 
 use crate::api::json::parse_object;
-use crate::counts::api::increments::{Accepted, AddressedEvent, Event};
-use crate::counts::model::OneOrMany;
+use crate::api::receipt::Accepted;
+use crate::api::text::OneOrMany;
+use crate::counts::api::increments::{AddressedEvent, Event};
 use crate::counts::service::Batch;
 use crate::error::Result;
 use crate::limits;

@@ -2,6 +2,7 @@
 
 pub(crate) mod comparisons;
 pub(crate) mod distributions;
+pub(crate) mod gauges;
 pub(crate) mod increments;
 pub(crate) mod patterns;
 pub(crate) mod reads;

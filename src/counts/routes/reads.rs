@@ -3,6 +3,7 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 
+use super::gauges::write_gauges;
 use super::streaming;
 use crate::api::json::to_json;
 use crate::counts::api::distributions::{Sample, Snapshot};
@@ -13,7 +14,7 @@ use crate::service::Service;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::time::json::DurationValue;
-use crate::web::gauges::{PROMETHEUS, write_gauges};
+use crate::web::gauges::PROMETHEUS;
 use crate::web::parameters::FormatParameter;
 use crate::web::request::Request;
 use crate::web::response::{

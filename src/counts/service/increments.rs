@@ -1,9 +1,9 @@
 //! Counting events.
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::api::receipt::Receipt;
 use crate::counts::model::Policy;
 use crate::counts::store::{Counted, Delta, Events};
 use crate::error::{Error, Result};
@@ -23,28 +23,6 @@ pub struct Batch {
     pub(crate) heap_bytes: usize,
     idempotency_id: Option<u128>,
     keeps_dead_bins: bool,
-}
-
-/// What became of some events. JSON leaves out the counters that are 0, but for `accepted`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[non_exhaustive]
-pub struct Receipt {
-    /// The events that are now in Redis, once each.
-    pub accepted: usize,
-    /// How many of those had already been counted under the same idempotency key.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub repeated: usize,
-    /// How many came after a watch had learned their step. They count in the distribution alone.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub late: usize,
-    /// How many the policy `once_per` left out, because their actors had been counted already.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub deduplicated: usize,
-}
-
-fn is_zero(events: &usize) -> bool {
-    *events == 0
 }
 
 impl Batch {

@@ -11,7 +11,7 @@ mod shared;
 
 pub(crate) use compare::Comparisons;
 pub(crate) use fetching::Readers;
-pub use increments::{Batch, Receipt};
+pub use increments::Batch;
 pub(crate) use merge::MergeSources;
 pub use patterns::{MatchOptions, MatchPage, RefusedMatch};
 pub(crate) use shared::SharedReading;

@@ -4,7 +4,7 @@ use utoipa::openapi::RefOr;
 use utoipa::openapi::schema::Schema;
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::api::schemas::with_rules;
+use super::schemas::with_rules;
 use crate::feeds::model::learning::{CatalogPolicy, CatalogPolicyChange};
 use crate::time::json::DurationValue;
 

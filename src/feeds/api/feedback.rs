@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::counts::model::Text;
+use crate::api::text::Text;
 use crate::error::{Error, Result};
 use crate::feeds::model::learning::{Action, Feedback};
 use crate::feeds::model::text_of;

@@ -6,4 +6,6 @@ pub(crate) mod catalogs;
 pub(crate) mod feedback;
 pub(crate) mod feeds;
 pub(crate) mod items;
+#[cfg(feature = "server")]
+pub(crate) mod schemas;
 pub(crate) mod viewers;

@@ -6,9 +6,10 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::api::json::to_json;
+use crate::api::text::non_empty;
 use crate::console::error::CliError;
 use crate::error::quoted;
-use crate::feeds::model::{distinct, listed, non_empty, text_of};
+use crate::feeds::model::{distinct, listed, text_of};
 use crate::input::pass::{InputPass, Skip, weight};
 use crate::input::{Column, Columns, NoDecimalMark, Place, Record, Row};
 use crate::limits::{ATTRIBUTE_VALUES, CATALOG_BYTES, check_name};

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
+use crate::api::text::non_empty;
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::print;
-use crate::feeds::model::non_empty;
-use crate::feeds::model::sampling::DistinctReservoir;
 use crate::input::pass::{SourceArgs, weight};
 use crate::input::{Columns, ReadOptions};
+use crate::sampling::DistinctReservoir;
 
 #[derive(clap::Args)]
 pub(crate) struct SampleArgs {

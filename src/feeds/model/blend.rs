@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Catalog;
-use super::sampling::log_add;
 use crate::counts::model::Reading;
+use crate::sampling::log_add;
 
 /// What one distribution says of a catalog's groups.
 pub(crate) struct SourceWeights {

@@ -19,7 +19,6 @@ mod page;
 pub(crate) mod ranking;
 mod request;
 mod rules;
-pub mod sampling;
 mod served;
 mod spelling;
 #[cfg(test)]
@@ -43,5 +42,5 @@ pub use request::{FeedOptions, Mix};
 pub use rules::Order;
 pub(crate) use rules::{Rules, number_json, plain_text};
 pub(crate) use served::Served;
-pub(crate) use spelling::{non_empty, parse_weight};
+pub(crate) use spelling::parse_weight;
 pub(crate) use tree::Key;

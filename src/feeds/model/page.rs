@@ -10,11 +10,11 @@ use foldhash::{HashSet, HashSetExt};
 use rand::Rng;
 
 use super::mask::Mask;
-use super::sampling::SumTree;
 use super::served::{Seen, Served};
 use super::tree::{Entry, Key};
 use super::weight::Weight;
 use super::{Catalog, Feed, FeedOptions, HeldItem, Item, Mix};
+use crate::sampling::SumTree;
 
 /// All that a draw needs. It owns its parts, so that a large one can move to another thread.
 pub(crate) struct PageRequest {

@@ -10,11 +10,12 @@ use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Rules;
-use super::spelling::{blended, fields_of, names_of, numbers, text, texts};
-#[cfg(feature = "cli")]
-use super::spelling::{non_empty, parse_weight};
+use super::spelling::{blended, fields_of, names_of, numbers, parse_weight, text, texts};
 #[cfg(feature = "server")]
-use crate::counts::model::{OneOrMany, Text};
+use crate::api::text::OneOrMany;
+use crate::api::text::Text;
+#[cfg(feature = "cli")]
+use crate::api::text::non_empty;
 use crate::error::{Error, Result};
 #[cfg(feature = "server")]
 use crate::time::json::DurationValue;

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::Filter;
 use super::spelling::{fields_of, names_of};
-use crate::counts::model::Text;
+use crate::api::text::Text;
 use crate::counts::model::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name};

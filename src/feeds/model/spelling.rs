@@ -6,7 +6,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use crate::counts::model::{OneOrMany, Text};
+use crate::api::text::{OneOrMany, Text, non_empty};
 
 pub(super) fn text<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
     if !input.is_human_readable() {
@@ -49,14 +49,6 @@ pub(super) mod blended {
 
     pub(crate) fn parse(name: &str) -> Result<(String, f64), &'static str> {
         Ok((non_empty(name)?, 1.0))
-    }
-}
-
-pub(crate) fn non_empty(text: &str) -> Result<String, &'static str> {
-    if text.is_empty() {
-        Err("it cannot be empty")
-    } else {
-        Ok(text.to_owned())
     }
 }
 

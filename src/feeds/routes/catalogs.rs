@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::api::common::Deleted;
 use crate::api::json::parse_object;
-use crate::counts::model::OneOrMany;
+use crate::api::text::OneOrMany;
 use crate::counts::routes::distributions::{ListParameters, Whole, list_options};
 use crate::error::{Error, Result, quoted};
 use crate::feeds::api::catalogs::Stored;

@@ -6,9 +6,9 @@ use axum::http::header::CACHE_CONTROL;
 use axum::http::{HeaderValue, Method};
 
 use crate::api::json::to_json;
-use crate::api::schemas::FeedRequest;
 use crate::error::Result;
 use crate::feeds::api::feeds::{Feed, parse_feed_request};
+use crate::feeds::api::schemas::FeedRequest;
 use crate::feeds::model::{FeedOptions, Fields, Rules};
 use crate::limits;
 use crate::support::memory::Reservation;

@@ -2,8 +2,8 @@
 
 use crate::api::common::Deleted;
 use crate::api::json::parse_object;
-use crate::counts::api::increments::Accepted;
-use crate::counts::model::OneOrMany;
+use crate::api::receipt::Accepted;
+use crate::api::text::OneOrMany;
 use crate::counts::routes::distributions::{ListParameters, list_options};
 use crate::error::quoted;
 use crate::feeds::api::catalogs::Blocked;

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::rules::CatalogRules;
-use crate::counts::service::Receipt;
+use crate::api::receipt::Receipt;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{Action, ClickUpdate, EventContext, Feedback};

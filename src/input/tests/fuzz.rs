@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::*;
+use crate::input::*;
 
 const TOKENS: [&[u8]; 32] = [
     b"\"",

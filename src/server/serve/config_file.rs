@@ -97,12 +97,6 @@ impl TryFrom<toml::Table> for Rule {
     }
 }
 
-/// Reads text without quoting it in the error.
-pub(crate) fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    let text = Option::deserialize(input);
-    text.map_err(|_| serde::de::Error::custom("expected text in quotes"))
-}
-
 pub(super) fn texts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected text, or a list of texts")]

@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::AnomalyKind;
+use crate::api::json::secret;
 use crate::console::error::CliError;
 use crate::limits::check_repeats;
-use crate::server::serve::config_file::secret;
 use crate::support::glob::Glob;
 use crate::time::json::DurationValue;
 use crate::transport::receiver::Receiver;

@@ -4,10 +4,10 @@ use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print::{self, Align};
-use crate::time::{format_duration, format_time, system_now};
+use crate::time::{Since, format_duration, format_time, system_now};
 use crate::watch::api::Anomalies;
 use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
-use crate::watch::service::{AnomalyOptions, HistoryOptions, Since};
+use crate::watch::service::{AnomalyOptions, HistoryOptions};
 
 /// Without `--since`, a table of history shows this many of the last steps.
 const SCREENFUL: usize = 30;

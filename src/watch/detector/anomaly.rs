@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::counts::model::write_count;
+use crate::api::json::write_count;
 use crate::error::{Error, quoted};
 use crate::time::json::{duration, optional_rfc3339, rfc3339};
 

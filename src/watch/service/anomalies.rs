@@ -7,7 +7,7 @@ use crate::limits;
 use crate::service::Service;
 use crate::support::glob::{Glob, Scope};
 use crate::support::memory::Reservation;
-pub(crate) use crate::time::Since;
+use crate::time::Since;
 use crate::watch::detector::{Anomaly, AnomalyKind};
 use crate::watch::store::IndexQuery;
 

@@ -5,12 +5,13 @@
 
 use std::time::Duration;
 
-use super::{MEMORY_PER_JOURNAL_BYTE, Since, state_of};
+use super::{MEMORY_PER_JOURNAL_BYTE, state_of};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::service::Service;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
+use crate::time::Since;
 use crate::watch::detector::{History, HistoryStep, Report, Row, step_index};
 use crate::watch::live::{HistoryLog, Outlook, SavedWatch, WatchState, expand, kept_steps};
 use crate::watch::store::FetchedWatch;

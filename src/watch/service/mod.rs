@@ -17,7 +17,6 @@ pub(crate) use worker::Worker;
 use super::live::{Unreadable, WatchState};
 use super::store::StoredWatch;
 use crate::error::{Error, ErrorKind, Result, quoted};
-pub(crate) use crate::time::Since;
 
 /// A byte of a journal becomes up to this many in memory, where an event may have a step of its own.
 const MEMORY_PER_JOURNAL_BYTE: usize = 32;

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use crate::console::print::{self, Align};
-use crate::console::send::{EVENTS_SHOWN, dry_totals};
 use crate::input::observations::Observation;
 use crate::input::pass::InputPass;
+use crate::input::send::{EVENTS_SHOWN, dry_totals};
 use crate::time::format_time;
 
 const DISTRIBUTIONS_SHOWN: usize = 10;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use dry_run::DryRun;
 
+use crate::api::text::Text;
 use crate::console::error::CliError;
 use crate::console::print;
-use crate::console::send::{self, Events, SendArgs, Sent};
 use crate::counts::api::increments::AddressedEvent;
-use crate::counts::model::Text;
 use crate::input::Columns;
 use crate::input::observations::{CountArgs, Counts, Observation};
+use crate::input::send::{self, Events, SendArgs, Sent};
 use crate::time::format_time;
 use crate::time::json::Time;
 use crate::transport::buffer::Target;

@@ -9,7 +9,7 @@ pub(crate) use requests::{ItemPatch, NewItem};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::value::RawValue;
 
-use crate::counts::model::present;
+use crate::api::json::present;
 use crate::error::{Error, Result};
 use crate::feeds::model::{Attributes, Item, ItemDetails, Why};
 use crate::time::format_time;

@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::boxed;
-use crate::api::json::parse_object;
-use crate::counts::model::{Text, present};
+use crate::api::json::{parse_object, present};
+use crate::api::text::Text;
 use crate::error::Result;
 use crate::feeds::model::{Attributes, Item, ItemDetails};
 use crate::time::json::Time;

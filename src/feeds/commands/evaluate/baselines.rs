@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use rand::{Rng, RngExt};
 
 use crate::Item;
-use crate::feeds::model::sampling::log_add;
+use crate::sampling::log_add;
 
 /// An item's place in the catalog.
 pub(super) type Number = usize;

@@ -15,8 +15,8 @@ use super::{
 };
 use crate::error::{Error, Result};
 use crate::feeds::model::ranking::{Plan, RankedRequest, ScopeKey, View, ViewInputs};
-use crate::feeds::model::sampling::log_add;
 use crate::feeds::model::{Catalog, Feed, FeedOptions, Fingerprint, Served};
+use crate::sampling::log_add;
 
 /// A view takes time in proportion to the popular items. Keeping it for one more click for each so
 /// many of them bounds the cost of a feed, and leaves it at most 32 clicks behind.

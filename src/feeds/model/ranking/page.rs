@@ -12,10 +12,10 @@ use super::weights::{Layer, Origin, Pool, Weights};
 use super::{Plan, View};
 use crate::counts::model::decay::round_randomly;
 use crate::feeds::model::learning::{ListId, Preferences, Tally};
-use crate::feeds::model::sampling::SumTree;
 use crate::feeds::model::{
     Catalog, Chosen, Feed, Fingerprint, HeldItem, Mix, Order, Served, Warning,
 };
+use crate::sampling::SumTree;
 
 /// In a view up to this size, `remaining` is found by looking at every item if that is what it takes.
 const LARGEST_COUNTED_VIEW: usize = 2_000;

@@ -9,8 +9,8 @@ use super::race::{Race, Randomness, StepBudget, Weigher};
 use super::view::View;
 use crate::feeds::model::fingerprint::IdMap;
 use crate::feeds::model::learning::{Clicks, Personal, formulas};
-use crate::feeds::model::sampling::log_add;
 use crate::feeds::model::{Chosen, Fingerprint, Sources, Why};
+use crate::sampling::log_add;
 
 /// Where in a view or a request an item is entered in a race from.
 #[derive(Clone, Copy, Debug, PartialEq)]

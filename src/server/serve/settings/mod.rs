@@ -15,7 +15,8 @@ use serde::Deserialize;
 use sources::Sources;
 use tokens::TokenTable;
 
-use super::config_file::{Rule, secret, texts};
+use super::config_file::{Rule, texts};
+use crate::api::json::secret;
 use crate::dropin::LegacyServer;
 use crate::time::json::DurationValue;
 use crate::watch::alerts::Destination;

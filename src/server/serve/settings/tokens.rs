@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::server::serve::config_file::secret;
+use crate::api::json::secret;
 use crate::web::tokens::{Right, Token};
 
 pub(super) const UNUSABLE: &str = "a token must be printable ASCII with no spaces, and not empty";

@@ -9,15 +9,15 @@ use replay::{Outcome, Replay};
 use super::anomalies::anomaly_table;
 use crate::console::error::CliError;
 use crate::console::print::{self, counted};
-use crate::error::quoted;
+use crate::error::{Error, quoted};
 use crate::input::Columns;
 use crate::input::observations::CountArgs;
 use crate::input::pass::{EventReader, FileArgs, Skip};
 use crate::input::spool::{Spool, Spooled};
 use crate::limits::check_by;
-use crate::time::{format_duration, format_time, parse_duration};
+use crate::time::{check_once_per, check_step, format_duration, format_time, parse_duration};
 use crate::watch::api::Anomalies;
-use crate::{AnomalyKind, Policy, PolicyChange};
+use crate::watch::detector::AnomalyKind;
 
 /// Each distribution takes about 1 KB of memory while the files are replayed.
 const MOST_DISTRIBUTIONS: usize = 2_000_000;
@@ -52,17 +52,11 @@ pub(crate) struct BacktestArgs {
 }
 
 pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
-    let watch = PolicyChange::new()
-        .watch(Some(args.step))
-        .once_per(args.once_per);
-    Policy::default().with(&watch).map_err(|error| {
-        CliError::Flags(
-            error
-                .to_string()
-                .replace("watch", "--step")
-                .replace("once_per", "--once-per"),
-        )
-    })?;
+    let bad_flag = |error: Error| CliError::Flags(error.to_string());
+    check_step("--step", args.step).map_err(bad_flag)?;
+    if let Some(window) = args.once_per {
+        check_once_per("--once-per", window).map_err(bad_flag)?;
+    }
     let mut columns = Columns::default();
     let counts = args.counts.resolve(&mut columns, Some(("events", "all")))?;
     columns.time(&args.time_column);

@@ -1,12 +1,16 @@
 //! Anomalies and histories.
 
+mod gauges;
+
 use serde::Deserialize;
 
+use self::gauges::write_anomaly_gauges;
 use super::api::Anomalies;
 use super::detector::{AnomalyKind, History};
-use super::service::{AnomalyOptions, HistoryOptions, Since};
+use super::service::{AnomalyOptions, HistoryOptions};
 use crate::error::Result;
-use crate::web::gauges::{PROMETHEUS, write_anomaly_gauges};
+use crate::time::Since;
+use crate::web::gauges::PROMETHEUS;
 use crate::web::parameters::{FormatParameter, maybe};
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, large_json, written};

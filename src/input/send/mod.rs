@@ -14,10 +14,10 @@ pub(crate) use sender::Sent;
 use sender::Sink;
 use serde_json::{Value, json};
 
-use super::connection::ServerArgs;
-use super::error::CliError;
-use crate::input::Columns;
-use crate::input::pass::{FileArgs, InputPass};
+use super::Columns;
+use super::pass::{FileArgs, InputPass};
+use crate::console::connection::ServerArgs;
+use crate::console::error::CliError;
 
 /// How many events a dry run shows.
 pub(crate) const EVENTS_SHOWN: usize = 10;

@@ -9,14 +9,13 @@ use std::time::Duration;
 use super::signal;
 use crate::console::error::CliError;
 use crate::console::print;
-use crate::input::Place;
 use crate::input::pass::InputPass;
+use crate::input::{InputError, Place};
 use crate::limits::MIB;
 use crate::support::sync::lock;
-use crate::transport;
-use crate::transport::Client;
 use crate::transport::buffer::{Batch, Buffer, BufferSettings, Listener, Target};
 use crate::transport::increments::Receipt;
+use crate::transport::{self, Client};
 
 const SETTINGS: BufferSettings = BufferSettings {
     capacity_bytes: 16 * MIB,
@@ -192,7 +191,7 @@ impl Sink {
 
 /// That a key is in no row of JSON is known only once all of the input has been read.
 fn is_unknown_column(error: &CliError) -> bool {
-    matches!(error, CliError::Input(error) if error.is_unknown_column())
+    matches!(error, CliError::Input(error) if error.downcast_ref().is_some_and(InputError::is_unknown_column))
 }
 
 /// Sends all that `produce` gives.

@@ -25,7 +25,7 @@ use std::cmp::Ordering;
 pub use distinct::DistinctReservoir;
 pub use pool::Pool;
 pub use reservoir::{Reservoir, sample};
-pub(super) use sum_tree::SumTree;
+pub(crate) use sum_tree::SumTree;
 
 /// A weight that is negative, infinite or not a number.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
