@@ -85,6 +85,13 @@ impl Error {
         Self::new(ErrorKind::TooLarge, message)
     }
 
+    pub(crate) fn no_distribution(name: &str) -> Self {
+        let name = quoted(name);
+        Self::not_found(format!(
+            "there is no distribution {name}; an increment creates it"
+        ))
+    }
+
     pub(crate) fn not_found(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::NotFound, message)
     }

@@ -2,17 +2,20 @@
 
 mod watches;
 
+use std::sync::Arc;
+
 use axum::http::HeaderValue;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 
 use crate::error::{Error, quoted};
+use crate::watch::service::Watches;
 use crate::web::auth::Access::{Open, Read};
 use crate::web::auth::Reach::Handler;
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, Response, content};
-use crate::web::routes::{GET, Routes};
+use crate::web::routes::{GET, Routes, with};
 
 /// Trusted Types make the browser refuse to parse any string as markup, so that users' text
 /// would stay text even after a slip in the scripts.
@@ -85,10 +88,15 @@ const FILES: &[(&str, &str, &str)] = files! {
     ],
 };
 
-pub(crate) fn add_routes(routes: Routes) -> Routes {
+pub(crate) fn add_routes(routes: Routes, watches: &Arc<Watches>) -> Routes {
     routes
         .add(GET, "/", Open, page)
-        .add(GET, "/dashboard/watches", Read.on(Handler), watches::status)
+        .add(
+            GET,
+            "/dashboard/watches",
+            Read.on(Handler),
+            with(watches, watches::status),
+        )
         .add(GET, "/dashboard/{file}", Open, file)
 }
 

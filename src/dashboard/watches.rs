@@ -1,11 +1,13 @@
 //! The status of watching. Only the dashboard's own pages ask for it, so it may change with them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::support::glob::Glob;
+use crate::watch::service::Watches;
 use crate::web::request::Request;
 use crate::web::response::{self, HandlerResult};
 
@@ -14,7 +16,7 @@ struct Parameters {
     r#match: Option<String>,
 }
 
-pub(super) async fn status(request: Request) -> HandlerResult {
+pub(super) async fn status(watches: Arc<Watches>, request: Request) -> HandlerResult {
     let Parameters { r#match } = request.query()?;
     let wanted = r#match.as_deref().map(Glob::new).transpose()?;
     let own_globs = request.scope().globs();
@@ -25,12 +27,12 @@ pub(super) async fn status(request: Request) -> HandlerResult {
         None => vec![wanted.as_ref()],
     };
 
-    let (service, memory) = (request.service(), request.reservation());
+    let memory = request.reservation();
     let mut sample = BTreeMap::new();
     let (mut active, mut lag_seconds, mut is_complete) = (0, 0.0, true);
     for glob in sampled {
         let text = glob.map(Glob::text);
-        let status = service.watch_status(text.as_deref(), &memory).await?;
+        let status = watches.watch_status(text.as_deref(), &memory).await?;
         sample.extend(status.sample);
         active = own_globs.map_or(status.active, |_| sample.len());
         lag_seconds = status.lag_seconds;

@@ -9,10 +9,9 @@ use tokio::sync::Notify;
 use super::replies::plain;
 use super::{Program, goforget, pyforget};
 use crate::counts::model::Policy;
-use crate::service::Service;
-use crate::web::request::Request;
-use crate::web::response::Response;
-use crate::web::routes::{Extension, Routes};
+use crate::counts::service::Counts;
+use crate::redis::Database;
+use crate::web::routes::Routes;
 
 /// The old program whose routes are served beside ours.
 pub(crate) struct LegacyServer {
@@ -26,24 +25,22 @@ pub(crate) struct LegacyServer {
     pub default_redis_url: &'static str,
 }
 
-impl Extension for LegacyServer {
-    fn add_routes(&self, routes: Routes) -> Routes {
-        match self.program {
-            Program::Goforget => goforget::add_routes(routes, self.policy, self.exit.clone()),
-            _ => pyforget::add_routes(routes, self.policy),
-        }
-    }
-
-    fn no_route(&self, request: &Request) -> Option<Response> {
-        match self.program {
+impl LegacyServer {
+    pub(crate) fn add_routes(&self, routes: Routes, counts: &Arc<Counts>) -> Routes {
+        let program = self.program;
+        let routes = routes.otherwise(move |request| match program {
             _ if request.head.uri.path().starts_with("/v1/") => None,
             Program::Goforget => Some(goforget::no_route(request)),
             _ => Some(plain(StatusCode::NOT_FOUND, "404: Not Found")),
+        });
+        match program {
+            Program::Goforget => {
+                goforget::add_routes(routes, counts, self.policy, self.exit.clone())
+            }
+            _ => pyforget::add_routes(routes, counts, self.policy),
         }
     }
-}
 
-impl LegacyServer {
     /// goforget does not start without its Redis, and supervisors may count on that.
     pub(crate) fn needs_redis_at_start(&self) -> bool {
         self.program == Program::Goforget
@@ -52,7 +49,7 @@ impl LegacyServer {
     /// Says how to bring the old program's data along, if there is any.
     pub(crate) async fn point_to_import(
         &self,
-        service: &Service,
+        db: &Database,
         redis_url: &str,
         listening: SocketAddr,
     ) {
@@ -60,7 +57,7 @@ impl LegacyServer {
             program, policy, ..
         } = self;
         let time_keys = [b"*", program.key_suffixes()[0]].concat();
-        if !service.holds_key_like(&time_keys).await.unwrap_or(false) {
+        if !db.holds_key_like(&time_keys).await.unwrap_or(false) {
             return;
         }
         let rule = policy.linear.map_or_else(String::new, |rule| {

@@ -73,7 +73,7 @@ impl Columns {
     }
 
     /// Says that the other columns are output or stored too, so that their text must be readable.
-    pub(crate) fn keep_others(&mut self) {
+    pub(super) fn keep_others(&mut self) {
         self.keeps_others = true;
     }
 
@@ -97,7 +97,7 @@ impl Columns {
 
     /// The number column's name, if a server's log has `-` there. That is an ordinary row,
     /// such as an answer with no body, and not a fault.
-    pub(crate) fn nothing_logged(&self, record: &Record) -> Option<&str> {
+    pub(super) fn nothing_logged(&self, record: &Record) -> Option<&str> {
         let column = self
             .number
             .filter(|_| record.row.schema.null == Schema::LOG_NULL)?;

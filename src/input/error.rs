@@ -17,7 +17,7 @@ pub(crate) struct InputError {
 }
 
 impl InputError {
-    pub(crate) fn is_unknown_column(&self) -> bool {
+    pub(super) fn is_unknown_column(&self) -> bool {
         matches!(
             self.cause,
             ReadError::UnknownColumn(..) | ReadError::NoWantedColumn(..)

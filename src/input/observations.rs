@@ -40,7 +40,7 @@ impl CountArgs {
         &self,
         columns: &mut Columns,
         defaults: Option<(&str, &str)>,
-    ) -> Result<Counts, CliError> {
+    ) -> Result<CountPlan, CliError> {
         check_repeats("--count", self.counts.len(), MOST_COUNTS)?;
         let mut counts = Vec::new();
         if self.counts.is_empty() || self.distribution.is_some() || self.bin_column.is_some() {
@@ -82,7 +82,7 @@ impl CountArgs {
             columns.number(name);
         }
         let actor = self.actor_column.as_deref();
-        Ok(Counts {
+        Ok(CountPlan {
             actor: (actor.map(|text| Template::column("--actor-column", text, columns)))
                 .transpose()?,
             counts,
@@ -133,13 +133,13 @@ impl Count {
     }
 }
 
-pub(crate) struct Counts {
+pub(crate) struct CountPlan {
     counts: Vec<Count>,
     actor: Option<Template>,
     is_first_row: Cell<bool>,
 }
 
-impl Counts {
+impl CountPlan {
     /// The names of the distributions, as they were typed.
     pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
         self.counts.iter().map(|count| count.label.as_str())
@@ -157,7 +157,7 @@ impl Counts {
     }
 }
 
-impl EventReader for Counts {
+impl EventReader for CountPlan {
     /// Gives `take` each observation of a row. The row is skipped only if it gives none.
     fn read(
         &self,

@@ -48,7 +48,7 @@ pub(crate) struct ReadOptions {
 
 impl ReadOptions {
     /// The options that also hold for a second file of another kind, which has no flags of its own.
-    pub(crate) fn for_another_file(&self) -> Self {
+    pub(super) fn for_another_file(&self) -> Self {
         Self {
             decimal: self.decimal,
             ..Self::default()

@@ -67,7 +67,7 @@ impl Row {
         self.schema.wanted[column.0].is_some_and(is_present)
     }
 
-    pub(crate) fn has_key(&self, name: &str) -> bool {
+    pub(super) fn has_key(&self, name: &str) -> bool {
         self.schema.names.iter().any(|key| key == name)
     }
 

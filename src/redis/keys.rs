@@ -87,7 +87,7 @@ impl Keys {
         key
     }
 
-    pub(crate) fn is_of(&self, kind: Kind, key: &[u8]) -> bool {
+    pub(super) fn is_of(&self, kind: Kind, key: &[u8]) -> bool {
         key.starts_with(&self.open(kind, ""))
     }
 

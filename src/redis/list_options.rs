@@ -1,10 +1,10 @@
 //! Listing names, a page at a time.
 
+use super::Database;
 use super::keys::Kind;
 use super::listing::{NameFilter, NamePage, SideKeys};
 use crate::error::Result;
 use crate::limits;
-use crate::service::Service;
 use crate::support::glob::{Glob, Scope};
 
 /// Which names to list. By default: the first 1,000 of all.
@@ -60,15 +60,7 @@ impl ListOptions {
     }
 }
 
-impl Service {
-    /// A page of the names of distributions.
-    ///
-    /// # Errors
-    /// If the limit or the cursor is invalid.
-    pub async fn list(&self, options: &ListOptions) -> Result<NamePage> {
-        self.list_kind(Kind::Distribution, options).await
-    }
-
+impl Database {
     pub(crate) async fn list_kind(&self, kind: Kind, options: &ListOptions) -> Result<NamePage> {
         let (limit, glob) = options.checked()?;
         let filter = NameFilter {
@@ -82,6 +74,6 @@ impl Service {
             },
         };
         let cursor = options.cursor.as_deref();
-        self.0.store.list(&filter, limit, cursor).await
+        self.list(&filter, limit, cursor).await
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Store;
+use super::Database;
 use super::keys::Kind;
 use super::reply::{self, Fields};
 use super::routing::Placement;
@@ -120,7 +120,7 @@ impl fmt::Display for Cursor {
     }
 }
 
-impl Store {
+impl Database {
     /// To be taken before a walk that must miss nothing, and checked after it.
     pub(crate) async fn placement(&self) -> Result<Placement> {
         let placement = self.redis.placement().await?;
@@ -141,7 +141,7 @@ impl Store {
         ))
     }
 
-    /// As [`Store::list`], for a walk whose pages come in separate requests and must miss nothing.
+    /// As [`Database::list`], for a walk whose pages come in separate requests and must miss nothing.
     /// The cursor also says where the keys were, and the walk starts again if they have moved.
     pub(crate) async fn list_without_gaps(
         &self,

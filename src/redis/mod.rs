@@ -9,13 +9,14 @@ mod clock;
 pub(crate) mod keys;
 pub(crate) mod list_options;
 pub(crate) mod listing;
+mod many;
 mod metrics;
 pub(crate) mod reply;
 pub(crate) mod routing;
 pub(crate) mod staging;
 
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use keys::Kind;
 use metrics::Metrics;
@@ -23,6 +24,7 @@ use routing::{Call, Redis, RedisSettings, Script};
 use tokio::sync::Semaphore;
 
 use crate::error::{Error, Result};
+use crate::support::sync::lock;
 use crate::time::ManualClock;
 
 /// This byte never occurs in UTF-8, so a member that begins with it cannot be a user's text.
@@ -31,19 +33,18 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(1);
 /// Scans are limited because each holds a whole large distribution or catalog in memory.
 const SCANS_AT_ONCE: usize = 4;
 
-pub(crate) struct Store {
+pub(crate) struct Database {
     pub clock: clock::Clock,
     pub metrics: Metrics,
     pub(crate) redis: Redis,
     pub(crate) keys: keys::Keys,
-    pub(crate) queues: crate::counts::store::WriteQueues,
-    pub(crate) upkeep: crate::counts::store::Upkeep,
-    pub(crate) watching: crate::watch::store::Watching,
     scans: Semaphore,
     check_history: Mutex<checks::History>,
+    /// When every primary last took a write.
+    probed_at: Mutex<Option<Instant>>,
 }
 
-impl Store {
+impl Database {
     /// Connects lazily, and from now on probes and checks Redis for as long as the store lives.
     pub(crate) fn open(
         settings: RedisSettings,
@@ -51,26 +52,27 @@ impl Store {
         clock: Option<ManualClock>,
     ) -> Result<Arc<Self>> {
         let metrics = Metrics::new();
+        metrics.may_evict.set(-1);
         let probe_keys = keys::Keys::new(key_prefix)?;
         let key_of = Box::new(move |name: &str| probe_keys.of(Kind::Distribution, name));
-        let store = Arc::new(Self {
+        let database = Arc::new(Self {
             clock: clock::Clock::new(clock),
             redis: Redis::new(settings, key_of, &metrics)?,
             keys: keys::Keys::new(key_prefix)?,
-            queues: crate::counts::store::WriteQueues::new(),
-            upkeep: crate::counts::store::Upkeep::new(),
-            watching: crate::watch::store::Watching::default(),
             scans: Semaphore::new(SCANS_AT_ONCE),
             check_history: Mutex::default(),
+            probed_at: Mutex::default(),
             metrics,
         });
-        tokio::spawn(keep_probing(Arc::downgrade(&store)));
+        tokio::spawn(keep_probing(Arc::downgrade(&database)));
         tokio::spawn(crate::redis::routing::keep_reviewing(Arc::downgrade(
-            &store,
+            &database,
         )));
-        tokio::spawn(checks::keep_checking(Arc::downgrade(&store)));
-        tokio::spawn(staging::keep_discarding_abandoned(Arc::downgrade(&store)));
-        Ok(store)
+        tokio::spawn(checks::keep_checking(Arc::downgrade(&database)));
+        tokio::spawn(staging::keep_discarding_abandoned(Arc::downgrade(
+            &database,
+        )));
+        Ok(database)
     }
 
     /// Checks that every primary takes writes, and sets the clock.
@@ -78,8 +80,13 @@ impl Store {
         let asked = self.clock.ticks();
         let time = self.redis.probe(|| self.call(&scripts::PROBE)).await?;
         self.clock.observe(reply::float(&time)?, asked);
-        self.watching.heartbeat.probe_passed();
+        *lock(&self.probed_at) = Some(Instant::now());
         Ok(())
+    }
+
+    /// Whether every primary has taken a write within this time.
+    pub(crate) fn was_writable_within(&self, span: Duration) -> bool {
+        lock(&self.probed_at).is_some_and(|at| at.elapsed() < span)
     }
 
     /// Checks that every primary answers reads, as one that is full or read-only still does.
@@ -105,11 +112,13 @@ impl Store {
     }
 }
 
-async fn keep_probing(store: Weak<Store>) {
+async fn keep_probing(database: Weak<Database>) {
     loop {
         tokio::time::sleep(PROBE_INTERVAL).await;
-        let Some(store) = store.upgrade() else { return };
+        let Some(database) = database.upgrade() else {
+            return;
+        };
         // The probe logs what it finds.
-        let _ = store.probe().await;
+        let _ = database.probe().await;
     }
 }

@@ -20,6 +20,7 @@ macro_rules! scripts {
 scripts! {
     PROBE: Writes = "probe";
     PROBE_READS: Reads = "probe";
+    EXISTS: Reads = "exists";
     STAGE: Stages = "stage";
     ABANDONED: Reads = "abandoned";
     LIST_UPLOAD: Stages = "list_upload";

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::keys::Kind;
 use super::reply::Fields;
 use super::routing::{Call, Script};
-use super::{Store, scripts};
+use super::{Database, scripts};
 use crate::error::Result;
 
 const CHUNK_ENTRIES: usize = 1_000;
@@ -43,7 +43,7 @@ pub(crate) fn chunks(
     })
 }
 
-impl Store {
+impl Database {
     pub(crate) fn staging_key(&self, name: &str) -> Vec<u8> {
         self.keys.numbered(Kind::Staging, name, rand::random())
     }
@@ -128,11 +128,13 @@ impl Store {
 }
 
 /// Removes abandoned uploads for as long as the store lives.
-pub(crate) async fn keep_discarding_abandoned(store: Weak<Store>) {
+pub(super) async fn keep_discarding_abandoned(database: Weak<Database>) {
     loop {
         tokio::time::sleep(LIST_INTERVAL).await;
-        let Some(store) = store.upgrade() else { return };
+        let Some(database) = database.upgrade() else {
+            return;
+        };
         // An outage is reported by the probe.
-        let _ = store.discard_abandoned().await;
+        let _ = database.discard_abandoned().await;
     }
 }

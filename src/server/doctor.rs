@@ -66,6 +66,7 @@ pub(crate) fn run(args: DoctorArgs) -> Result<(), CliError> {
 
 async fn examine(settings: &Settings, url: String) -> Result<Vec<Finding>, CliError> {
     Ok(Service::open(settings.config(url).watch_worker(false))?
+        .db
         .examine()
         .await)
 }

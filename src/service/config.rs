@@ -4,10 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use wildmatch::WildMatch;
-
-use crate::counts::model::{Policy, PolicyChange};
-use crate::error::{Result, quoted};
+use crate::counts::model::PolicyChange;
+use crate::counts::service::Policies;
+use crate::error::Result;
 use crate::redis::routing::{RedisSettings, Setting};
 use crate::time::ManualClock;
 
@@ -134,7 +133,7 @@ impl Config {
         self
     }
 
-    /// How the policy of a new distribution differs from [`Policy::default`].
+    /// How the policy of a new distribution differs from [`Policy::default`](crate::Policy::default).
     pub fn default_policy(mut self, change: PolicyChange) -> Self {
         self.default_policy = change;
         self
@@ -177,14 +176,7 @@ impl Config {
     }
 
     pub(crate) fn policies(&self) -> Result<Policies> {
-        let default = Policy::default().with(&self.default_policy)?;
-        let rules = self.rules.iter().map(|(glob, change)| {
-            let policy = default.with(change);
-            let policy = policy.map_err(|e| e.at(format_args!("the policy for {}", quoted(glob))));
-            Ok((WildMatch::new(glob), policy?))
-        });
-        let rules = rules.collect::<Result<_>>()?;
-        Ok(Policies { default, rules })
+        Policies::new(&self.default_policy, &self.rules)
     }
 }
 
@@ -207,18 +199,5 @@ impl fmt::Debug for Config {
         let mut out = out.debug_struct("Config");
         out.field("key_prefix", &self.key_prefix)
             .finish_non_exhaustive()
-    }
-}
-
-/// The policies that new distributions get.
-pub(crate) struct Policies {
-    default: Policy,
-    rules: Vec<(WildMatch, Policy)>,
-}
-
-impl Policies {
-    pub(crate) fn for_new(&self, name: &str) -> Policy {
-        let rule = self.rules.iter().find(|(glob, _)| glob.matches(name));
-        rule.map_or(self.default, |(_, policy)| *policy)
     }
 }

@@ -1,20 +1,23 @@
-//! The operations of the product, free of any one interface.
+//! The library's front: it puts the subjects together, and lists their public operations.
 
 pub(crate) mod config;
+mod counts;
+mod feeds;
+mod watch;
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-pub use config::Config;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{Rng, SeedableRng};
+use config::Config;
 
+use crate::counts::service::Counts;
 use crate::error::Result;
-use crate::redis::Store;
-use crate::redis::checks::Finding;
+use crate::feeds::service::Feeds;
+use crate::redis::Database;
 use crate::support::memory::Budget;
-use crate::support::sync::lock;
-use crate::watch::outbox::AlertRoute;
+use crate::support::metrics::encode;
+use crate::support::seeds::Seeds;
+use crate::watch::service::Watches;
 
 /// Distributions, their watches, catalogs and feeds on one Redis.
 ///
@@ -24,23 +27,12 @@ use crate::watch::outbox::AlertRoute;
 /// Any operation can fail with [`ErrorKind::Unavailable`](crate::ErrorKind::Unavailable), and
 /// any write with [`ErrorKind::OutcomeUnknown`](crate::ErrorKind::OutcomeUnknown).
 #[derive(Clone)]
-pub struct Service(pub(crate) Arc<Inner>);
-
-pub(crate) struct Inner {
-    pub(crate) store: Arc<Store>,
-    memory: Budget,
-    pub(crate) policies: config::Policies,
-    pub(crate) alert_routes: Vec<AlertRoute>,
-    seeds: Mutex<Xoshiro256PlusPlus>,
-    pub(crate) readers: crate::counts::service::Readers,
-    pub(crate) comparisons: crate::counts::service::Comparisons,
-    pub(crate) catalogs: crate::feeds::service::CatalogCache,
-    pub(crate) viewers: crate::feeds::service::Viewers,
-    pub(crate) worker: crate::watch::service::Worker,
-    pub(crate) rules: crate::feeds::service::RulesCache,
-    pub(crate) learned: crate::feeds::service::LearnedCache,
-    pub(crate) views: crate::feeds::service::Views,
-    pub(crate) updates: crate::feeds::service::UpdateQueues,
+pub struct Service {
+    pub(crate) db: Arc<Database>,
+    pub(crate) memory: Budget,
+    pub(crate) watches: Arc<Watches>,
+    pub(crate) counts: Arc<Counts>,
+    pub(crate) feeds: Arc<Feeds>,
 }
 
 impl Service {
@@ -52,34 +44,27 @@ impl Service {
     pub async fn connect(config: Config) -> Result<Self> {
         let service = Self::open(config)?;
         service.ready().await?;
-        service.check().await?;
+        service.db.check().await?;
         Ok(service)
     }
 
     /// A service that connects once Redis is there.
     pub(crate) fn open(config: Config) -> Result<Self> {
-        let seed = config.seed.unwrap_or_else(rand::random);
+        let policies = config.policies()?;
         let memory = Budget::new(config.memory_bytes);
-        let service = Self(Arc::new(Inner {
-            policies: config.policies()?,
-            alert_routes: config.alert_routes,
-            seeds: Mutex::new(Xoshiro256PlusPlus::seed_from_u64(seed)),
-            readers: crate::counts::service::Readers::new(&memory),
-            comparisons: crate::counts::service::Comparisons::default(),
-            catalogs: crate::feeds::service::CatalogCache::new(&memory),
-            viewers: crate::feeds::service::Viewers::new(&memory),
-            worker: crate::watch::service::Worker::default(),
-            rules: crate::feeds::service::RulesCache::new(&memory),
-            learned: crate::feeds::service::LearnedCache::new(&memory),
-            updates: crate::feeds::service::UpdateQueues::default(),
-            views: crate::feeds::service::Views::new(&memory),
-            memory,
-            store: Store::open(config.redis, &config.key_prefix, config.clock)?,
-        }));
+        let db = Database::open(config.redis, &config.key_prefix, config.clock)?;
+        let watches = Watches::new(db.clone(), memory.clone(), config.alert_routes);
         if config.watch_worker {
-            service.start_watching();
+            watches.start_watching();
         }
-        Ok(service)
+        let counts = Counts::new(watches.clone(), policies, Arc::new(Seeds::new(config.seed)));
+        Ok(Self {
+            feeds: Feeds::new(counts.clone()),
+            db,
+            memory,
+            watches,
+            counts,
+        })
     }
 
     /// Checks that every primary is there and takes writes.
@@ -87,7 +72,7 @@ impl Service {
     /// # Errors
     /// With the reason why one does not.
     pub async fn ready(&self) -> Result<()> {
-        self.0.store.probe().await
+        self.db.probe().await
     }
 
     /// Checks that every primary answers reads, as one that is full or read-only still does.
@@ -95,49 +80,24 @@ impl Service {
     /// # Errors
     /// With the reason why one does not.
     pub async fn ready_for_reads(&self) -> Result<()> {
-        self.0.store.probe_reads().await
-    }
-
-    /// Holds Redis against what the service needs, and gives every finding.
-    pub(crate) async fn examine(&self) -> Vec<Finding> {
-        self.0.store.examine().await
-    }
-
-    /// Runs the same checks, and logs what is not in order.
-    /// It fails if the service must not start on this Redis.
-    pub(crate) async fn check(&self) -> Result<()> {
-        self.0.store.check().await
+        self.db.probe_reads().await
     }
 
     /// The time by Redis's clock, in Unix seconds.
     pub fn now(&self) -> f64 {
-        self.0.store.clock.now()
+        self.db.clock.now()
     }
 
-    /// Whether a brief look at our database finds any key, ours or not, that matches a pattern.
-    pub(crate) async fn holds_key_like(&self, pattern: &[u8]) -> Result<bool> {
-        self.0.store.holds_key_like(pattern).await
-    }
-
+    /// Every metric but those of HTTP, in the OpenMetrics text format without its closing line.
     pub(crate) fn metrics(&self) -> String {
-        let metrics = &self.0.store.metrics;
-        let catalog_bytes = self.0.catalogs.bytes() + self.0.rules.bytes();
-        metrics.catalog_cache_bytes.set(catalog_bytes as i64);
-        metrics.encode() + &self.0.memory.metrics()
-    }
-
-    pub(crate) fn memory(&self) -> &Budget {
-        &self.0.memory
-    }
-
-    /// The caller's seed, or a fresh one.
-    pub(crate) fn seed(&self, given: Option<u64>) -> u64 {
-        given.unwrap_or_else(|| lock(&self.0.seeds).next_u64())
-    }
-
-    /// A generator whose output is the same in every release of `rand`.
-    pub(crate) fn rng(&self, seed: Option<u64>) -> Xoshiro256PlusPlus {
-        Xoshiro256PlusPlus::seed_from_u64(self.seed(seed))
+        [
+            encode(&self.db.metrics.registry),
+            encode(&self.counts.store.metrics.registry),
+            encode(&self.watches.store.metrics.registry),
+            self.feeds.encode_metrics(),
+            self.memory.metrics(),
+        ]
+        .concat()
     }
 }
 

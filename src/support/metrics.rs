@@ -1,5 +1,7 @@
 //! Registering and encoding Prometheus metrics.
 
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 
@@ -25,4 +27,17 @@ pub(crate) fn encode(registry: &Registry) -> String {
     // Writing to a string cannot fail.
     let _ = prometheus_client::encoding::text::encode_registry(&mut text, registry);
     text
+}
+
+pub(crate) fn counter(registry: &mut Registry, name: &str, help: &str) -> Counter {
+    register(registry, name, help, Counter::default())
+}
+
+pub(crate) fn gauge(registry: &mut Registry, name: &str, help: &str) -> Gauge {
+    register(registry, name, help, Gauge::default())
+}
+
+/// An empty registry for the product's metrics. No label holds a user's text, so their number is fixed.
+pub(crate) fn registry() -> Registry {
+    Registry::with_prefix("forgettable")
 }

@@ -5,5 +5,6 @@ pub(crate) mod coalescer;
 pub(crate) mod glob;
 pub(crate) mod memory;
 pub(crate) mod metrics;
+pub(crate) mod seeds;
 pub(crate) mod sync;
 pub(crate) mod tls;

@@ -71,7 +71,7 @@ impl Importer {
     }
 
     /// Adds every record of an export, and reports after each what the server has taken.
-    pub(crate) fn add_all(&mut self, export: impl Read, report: impl Fn(Imported)) -> Result<()> {
+    pub(super) fn add_all(&mut self, export: impl Read, report: impl Fn(Imported)) -> Result<()> {
         let adding = each_line(export, |line, is_record| {
             if is_record {
                 self.add(line)?;

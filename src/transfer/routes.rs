@@ -1,6 +1,7 @@
 //! Export and import.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use axum::body::Body;
 use bytes::Bytes;
@@ -12,9 +13,19 @@ use super::format::{Imported, Reader};
 use super::service::ExportEntry;
 use crate::limits;
 use crate::support::sync::compute;
+use crate::transfer::service::Transfer;
+use crate::web::auth::Access::Write;
+use crate::web::auth::Reach::Handler;
 use crate::web::auth::check_name;
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, HttpError, content, json};
+use crate::web::routes::routes;
+
+routes! {
+    Arc<Transfer>;
+    export => Write.on(Handler),
+    import => Write.on(Handler),
+}
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -29,10 +40,10 @@ struct ExportParameters {
 #[utoipa::path(get, path = "/v1/export", tag = "operations",
     params(ExportParameters),
     responses((status = 200, description = "The export", body = String, content_type = "text/plain")))]
-pub(crate) async fn export(request: Request) -> HandlerResult {
+async fn export(transfer: Arc<Transfer>, request: Request) -> HandlerResult {
     let ExportParameters { prefix } = request.query()?;
     let scope = request.scope().clone();
-    let mut entries = request.service().export(prefix.unwrap_or_default(), scope);
+    let mut entries = transfer.export(prefix.unwrap_or_default(), scope);
     // The status is sent with the first line, so only a failure before that can change it. A later
     // failure is reported in place of the last line.
     let first = match entries.recv().await {
@@ -66,9 +77,9 @@ struct ExportFile(#[expect(dead_code, reason = "it exists for its schema")] Vec<
     request_body(content = inline(ExportFile), content_type = "application/octet-stream",
         description = "An export of up to 512 MiB, gzipped or not"),
     responses((status = 200, description = "It is in place", body = Imported)))]
-pub(crate) async fn import(mut request: Request) -> HandlerResult {
+async fn import(transfer: Arc<Transfer>, mut request: Request) -> HandlerResult {
     request.query::<()>()?;
-    let service = request.service().clone();
+    let service = transfer.clone();
     let parsing = request.parse_body(limits::IMPORT_BYTES, move |body, memory| {
         let records = Reader::new(service.now()).read_all(body, memory)?;
         Ok((records, memory.bytes().saturating_sub(body.len())))
@@ -82,6 +93,6 @@ pub(crate) async fn import(mut request: Request) -> HandlerResult {
         }
     }
     let imported = Imported::count(&records);
-    request.service().import(records, bytes).await?;
+    transfer.import(records, bytes).await?;
     Ok(json(&imported))
 }

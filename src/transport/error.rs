@@ -100,12 +100,12 @@ impl Error {
         )
     }
 
-    pub(crate) fn with_doubt(self, in_doubt: bool) -> Self {
+    pub(super) fn with_doubt(self, in_doubt: bool) -> Self {
         Self { in_doubt, ..self }
     }
 
     /// Whether the same request could succeed later.
-    pub(crate) fn is_transient(&self) -> bool {
+    pub(super) fn is_transient(&self) -> bool {
         self.kind == ErrorKind::NoAnswer || matches!(self.status, Some(429 | 502..))
     }
 }

@@ -96,7 +96,7 @@ impl Client {
         self.read_json(self.open(method, route, idempotency_key, body)?)
     }
 
-    pub(crate) fn read_json<T: DeserializeOwned>(&self, answer: impl Read) -> Result<T> {
+    pub(super) fn read_json<T: DeserializeOwned>(&self, answer: impl Read) -> Result<T> {
         serde_json::from_reader(io::BufReader::new(answer)).map_err(|error| {
             if error.is_io() {
                 return self.failed(io::Error::from(error).into());
@@ -226,7 +226,7 @@ impl Client {
     }
 
     /// The URL without any password that it holds.
-    pub(crate) fn shown_url(&self) -> &str {
+    pub(super) fn shown_url(&self) -> &str {
         self.url.rsplit('@').next().unwrap_or_default()
     }
 }

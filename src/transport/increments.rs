@@ -16,7 +16,7 @@ use crate::feeds::model::learning::Feedback;
 use crate::limits::{MIB, check_by};
 use crate::time::json::Time;
 
-pub(crate) const BATCH_EVENTS: usize = 10_000;
+pub(super) const BATCH_EVENTS: usize = 10_000;
 pub(crate) const BATCH_BYTES: usize = 4 * MIB;
 
 /// One observation, or several at once.

@@ -115,7 +115,7 @@ impl Client {
     }
 
     /// Pauses on the caller's thread.
-    pub(crate) fn sleeping(&self) -> impl Wait {
+    pub(super) fn sleeping(&self) -> impl Wait {
         let mut on_retry = self.on_retry;
         move |error: &Error, pause| {
             if let Some(report) = on_retry.take() {
@@ -128,7 +128,7 @@ impl Client {
 }
 
 /// Reads a `Retry-After` header, which is a number of seconds or a date.
-pub(crate) fn parse_retry_after(text: &str) -> Option<Duration> {
+pub(super) fn parse_retry_after(text: &str) -> Option<Duration> {
     if let Ok(seconds) = text.parse() {
         return Some(Duration::from_secs(seconds));
     }

@@ -6,10 +6,10 @@
 mod scripts;
 
 use crate::error::Result;
-use crate::redis::Store;
+use crate::redis::Database;
 use crate::redis::keys::Kind;
 
-impl Store {
+impl Database {
     /// Moves a viewer's record from format 1 into the log. A script that meets such a record asks for
     /// this, and any instance can finish what another began.
     pub(crate) async fn upgrade_viewer(&self, viewer: &str) -> Result<()> {

@@ -11,7 +11,7 @@ pub(crate) struct Anomalies {
     pub anomalies: Vec<Anomaly>,
 }
 
-pub(crate) fn format_since(since: Since) -> String {
+pub(super) fn format_since(since: Since) -> String {
     match since {
         // As a number, so early a time would be read as an age.
         Since::Time(time) if (0.0..EARLIEST_UNIX_TIME).contains(&time) => format_time(time),

@@ -59,7 +59,7 @@ impl Access {
     }
 
     /// Whether the route may change something, or hand out personal data.
-    pub(crate) fn is_sensitive(self) -> bool {
+    pub(super) fn is_sensitive(self) -> bool {
         matches!(self, Self::Feed | Self::Write)
     }
 }
@@ -80,7 +80,7 @@ impl Guard {
     }
 
     /// Checks the names in the path and the query against the caller's scope.
-    pub(crate) fn check_names(self, request: &Request) -> Result<(), HttpError> {
+    pub(super) fn check_names(self, request: &Request) -> Result<(), HttpError> {
         let scope = request.scope();
         if scope.globs().is_none() {
             return Ok(());

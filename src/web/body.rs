@@ -110,12 +110,12 @@ fn capacity_for(received: usize, announced: usize) -> usize {
 
 /// No JSON begins with these bytes. `Content-Encoding` is not consulted, because `curl` sends a
 /// `.gz` file without it, and some proxies inflate a body and leave the header on.
-pub(crate) fn is_gzipped(body: &[u8]) -> bool {
+pub(super) fn is_gzipped(body: &[u8]) -> bool {
     body.starts_with(&[0x1f, 0x8b])
 }
 
 /// Inflates a body, and stops as soon as it passes `most_bytes`.
-pub(crate) fn inflate(
+pub(super) fn inflate(
     gzipped: Vec<u8>,
     most_bytes: usize,
     memory: &Reservation,

@@ -33,14 +33,14 @@ impl Options {
     }
 
     /// The request's origin, if `--cors-origin` lets it in.
-    pub(crate) fn allowed_origin(&self, headers: &HeaderMap) -> Option<HeaderValue> {
+    pub(super) fn allowed_origin(&self, headers: &HeaderMap) -> Option<HeaderValue> {
         let origin = headers.get(ORIGIN);
         let allowed = self.allows_origin(origin.and_then(|origin| origin.to_str().ok()));
         allowed.then(|| origin.cloned().unwrap_or(HeaderValue::from_static("*")))
     }
 
     /// Tells the browser whether the page may see this answer.
-    pub(crate) fn add_cors_headers(&self, origin: Option<HeaderValue>, response: &mut Response) {
+    pub(super) fn add_cors_headers(&self, origin: Option<HeaderValue>, response: &mut Response) {
         let headers = response.headers_mut();
         if !self.cors_origins.is_empty() {
             headers.append(VARY, HeaderValue::from_static("origin"));
@@ -54,7 +54,7 @@ impl Options {
         }
     }
 
-    pub(crate) fn preflight(&self, headers: &HeaderMap) -> HandlerResult {
+    pub(super) fn preflight(&self, headers: &HeaderMap) -> HandlerResult {
         self.allowed_origin(headers).ok_or_else(foreign_origin)?;
         let mut response = Response::default();
         *response.status_mut() = StatusCode::NO_CONTENT;

@@ -17,7 +17,7 @@ const PRIVATE_DOMAINS: [&str; 3] = ["internal", "local", "svc"];
 
 impl Options {
     /// Refuses a `Host` that a stranger could own. It applies to requests that have no valid token.
-    pub(crate) fn check_host(&self, headers: &HeaderMap) -> Result<(), HttpError> {
+    pub(super) fn check_host(&self, headers: &HeaderMap) -> Result<(), HttpError> {
         // A browser always sends one.
         let Some(header) = headers.get(HOST) else {
             return Ok(());

@@ -15,10 +15,8 @@ use tokio::sync::{Semaphore, watch};
 use tokio_io_timeout::TimeoutWriter;
 use tower_service::Service as _;
 
-use super::App;
-use super::options::Options;
-use super::routes::{self, Extension};
-use crate::service::Service;
+use super::app::App;
+use super::routes::Routes;
 
 const LARGEST_HEAD_BYTES: usize = 128 * 1024;
 /// Connections over the cap that are being told so; any more are just closed.
@@ -26,31 +24,22 @@ const REFUSALS_AT_ONCE: usize = 256;
 const REFUSAL_BODY: &str = r#"{"error":{"code":"unavailable","message":"the server has all the connections it takes; try again shortly"}}"#;
 
 /// Serves until `shutdown` completes, then lets the requests under way finish.
-pub async fn serve(
+pub(crate) async fn serve(
     listener: TcpListener,
-    service: Service,
-    options: Options,
+    routes: Routes,
     shutdown: impl Future<Output = ()>,
 ) {
-    serve_with(listener, service, options, None, shutdown).await;
-}
-
-/// As [`serve`], with the routes of an extension too.
-pub(crate) async fn serve_with(
-    listener: TcpListener,
-    service: Service,
-    options: Options,
-    extension: Option<Arc<dyn Extension>>,
-    shutdown: impl Future<Output = ()>,
-) {
+    let app = routes.app.clone();
     if let Ok(address) = listener.local_addr()
         && !address.ip().to_canonical().is_loopback()
-        && options.tokens.is_empty()
+        && app.options.tokens.is_empty()
     {
         tracing::warn!("no token is set, so anyone who can reach {address} can write and delete");
     }
-    let app = App::new(service, options, extension);
-    let router = routes::router(&app);
+    // Only the routes that come with a fallback may need the peer's address, and passing it on
+    // costs an allocation.
+    let tells_peer = routes.fallback.is_some();
+    let router = routes.finish();
     let permits = Arc::new(Semaphore::new(app.options.max_connections));
     let refusals = Arc::new(Semaphore::new(REFUSALS_AT_ONCE));
     let (stop, stopping) = watch::channel(());
@@ -71,8 +60,14 @@ pub(crate) async fn serve_with(
             }
         };
         if let Ok(permit) = permits.clone().try_acquire_owned() {
-            let serving =
-                serve_connection(app.clone(), router.clone(), stream, peer, stopping.clone());
+            let serving = serve_connection(
+                app.clone(),
+                router.clone(),
+                stream,
+                peer,
+                tells_peer,
+                stopping.clone(),
+            );
             tokio::spawn(async move { (serving.await, permit) });
             continue;
         }
@@ -99,6 +94,7 @@ async fn serve_connection(
     router: Router,
     stream: TcpStream,
     peer: SocketAddr,
+    tells_peer: bool,
     mut stopping: watch::Receiver<()>,
 ) {
     // Without it a small answer can wait for the peer's delayed acknowledgement.
@@ -107,8 +103,6 @@ async fn serve_connection(
     // and its answer in memory, for ever.
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(app.options.request_timeout));
-    // Only an extension may need the peer's address, and passing it on costs an allocation.
-    let tells_peer = app.extension.is_some();
     let answer = service_fn(move |mut request| {
         if tells_peer {
             request.extensions_mut().insert(peer);

@@ -1,5 +1,6 @@
 //! What every route shares: the listener, access, bodies, queries and answers. It knows no subject.
 
+mod app;
 pub(crate) mod auth;
 mod body;
 mod cors;
@@ -18,29 +19,3 @@ pub(crate) mod request;
 pub(crate) mod response;
 pub(crate) mod routes;
 pub(crate) mod tokens;
-
-use std::sync::Arc;
-
-use options::Options;
-use routes::Extension;
-
-use crate::service::Service;
-
-/// What all requests share.
-pub(crate) struct App {
-    service: Service,
-    pub(crate) options: Options,
-    extension: Option<Arc<dyn Extension>>,
-    pub(crate) metrics: metrics::HttpMetrics,
-}
-
-impl App {
-    fn new(service: Service, options: Options, extension: Option<Arc<dyn Extension>>) -> Arc<Self> {
-        Arc::new(Self {
-            metrics: metrics::HttpMetrics::new(),
-            service,
-            options,
-            extension,
-        })
-    }
-}

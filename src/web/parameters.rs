@@ -2,6 +2,10 @@
 
 use serde::Deserialize;
 
+use super::request::Request;
+use crate::error::{Error, Result, quoted};
+use crate::redis::list_options::ListOptions;
+
 /// Sets an option on a builder if a value was given for it.
 pub(crate) fn maybe<Builder, T>(
     builder: Builder,
@@ -30,5 +34,54 @@ enum Format {
 impl FormatParameter {
     pub(crate) fn wants_gauges(&self) -> bool {
         self.format == Some(Format::Prometheus)
+    }
+}
+
+/// The parameters of every route that lists names.
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct ListParameters {
+    prefix: Option<String>,
+    /// A pattern for whole names: `*` is any text, and `?` one character
+    r#match: Option<String>,
+    /// 1,000 if left out
+    #[param(value_type = Option<u32>, minimum = 1, maximum = 10_000)]
+    limit: Option<usize>,
+    /// From the page before
+    #[param(example = "")]
+    cursor: Option<String>,
+}
+
+pub(crate) fn list_options(request: &Request) -> Result<ListOptions> {
+    let query: ListParameters = request.query()?;
+    let mut options = ListOptions::new().prefix(query.prefix.unwrap_or_default());
+    options.scope = request.scope().clone();
+    let options = maybe(options, query.r#match, ListOptions::matching);
+    let options = maybe(options, query.limit, ListOptions::limit);
+    let cursor = query.cursor.filter(|cursor| !cursor.is_empty());
+    Ok(maybe(options, cursor, ListOptions::cursor))
+}
+
+/// The confirmation that deleting all of something takes. Clients rewrite `…/bins/..` to the path of
+/// the distribution itself, and `…/items/..` to the catalog's.
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Whole {
+    /// Must be `true`, so that a path that was rewritten deletes nothing.
+    #[serde(default)]
+    #[param(example = true, required = true)]
+    whole: bool,
+}
+
+impl Whole {
+    pub(crate) fn check(request: &Request, what: &str) -> Result<(), Error> {
+        if request.query::<Self>()?.whole {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "this would delete the whole {what} {}; add whole=true if that is meant. A name \
+             such as .. goes in the query, with - in its place in the path",
+            quoted(request.name())
+        )))
     }
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
-use super::App;
+use super::app::App;
 use super::body::{RequestBody, inflate, is_gzipped};
 use super::names::Names;
 use super::query::Query;
 use super::response::HttpError;
 use super::tokens::Right;
 use crate::error::Result;
-use crate::service::Service;
 use crate::support::glob::Scope;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
@@ -47,10 +46,6 @@ impl Request {
             body,
             parsed_memory: None,
         })
-    }
-
-    pub(crate) fn service(&self) -> &Service {
-        &self.app.service
     }
 
     /// The distributions and catalogs on which the caller holds the route's right.
@@ -88,7 +83,7 @@ impl Request {
 
     /// A new, empty reservation of the memory budget.
     pub(crate) fn reservation(&self) -> Reservation {
-        self.service().memory().reservation()
+        self.app.memory.reservation()
     }
 
     /// Reads the body, inflates it if it is gzipped, and hands it to `parse`, off the async threads

@@ -40,7 +40,7 @@ impl HttpError {
         Self::new(StatusCode::FORBIDDEN, "forbidden", message)
     }
 
-    pub(crate) fn into_response(self) -> Response {
+    pub(super) fn into_response(self) -> Response {
         let status = self.status;
         let mut response = json(&ErrorBody {
             error: self.refusal,
@@ -130,7 +130,7 @@ pub(crate) async fn large_json(
 
 /// Counts a large answer against the budget until it is sent, if its handler has not seen to that.
 /// With no room it is refused, unless it `must_be_sent`.
-pub(crate) fn count_until_sent(
+pub(super) fn count_until_sent(
     response: Response,
     budget: &Budget,
     must_be_sent: bool,

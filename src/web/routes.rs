@@ -7,15 +7,17 @@ use axum::Router;
 use axum::http::header::{ACCESS_CONTROL_REQUEST_METHOD, EXPECT};
 use axum::http::{Method, StatusCode};
 use axum::routing::{MethodFilter, any, on};
+use utoipa::openapi::OpenApi;
 
-use super::App;
+use super::app::App;
 use super::auth::Access::Open;
 use super::auth::Guard;
 use super::body::RequestBody;
+use super::options::Options;
 use super::request::Request;
 use super::response::{HandlerResult, HttpError, Response, count_until_sent};
 use crate::error::{Error, quoted};
-use crate::server::http::{openapi, table};
+use crate::support::memory::Budget;
 
 /// The methods that a route takes (`None` for all), and their label in the metrics.
 #[derive(Clone, Copy)]
@@ -28,14 +30,55 @@ pub(crate) const PUT: Verb = Verb(Some(MethodFilter::PUT), "PUT");
 pub(crate) const PATCH: Verb = Verb(Some(MethodFilter::PATCH), "PATCH");
 pub(crate) const DELETE: Verb = Verb(Some(MethodFilter::DELETE), "DELETE");
 
-pub(crate) struct Routes {
-    app: Arc<App>,
-    router: Router,
-    /// axum cannot list its routes.
-    added: Vec<Route>,
+/// The answer to a request that matches no route, if it is not to be the usual one.
+type Fallback = Arc<dyn Fn(&Request) -> Option<Response> + Send + Sync>;
+
+/// Declares a subject's routes, each with the right that it needs and the names that it touches.
+/// Its method and its path are those in the `utoipa::path` above its handler, so the OpenAPI
+/// document and the routes that are served cannot differ. Each handler is given the state.
+macro_rules! routes {
+    ($state:ty; $($($handler:ident)::+ => $guard:expr,)+) => {
+        pub(crate) fn add_routes(
+            routes: $crate::web::routes::Routes,
+            state: &$state,
+        ) -> $crate::web::routes::Routes {
+            #[derive(utoipa::OpenApi)]
+            #[openapi(paths($($($handler)::+),+))]
+            struct Document;
+            static DOCUMENT: std::sync::LazyLock<utoipa::openapi::OpenApi> =
+                std::sync::LazyLock::new(<Document as utoipa::OpenApi>::openapi);
+
+            routes$(.add_documented(
+                &DOCUMENT,
+                stringify!($($handler)+),
+                $guard,
+                $crate::web::routes::with(state, $($handler)::+),
+            ))+
+        }
+    };
+}
+pub(crate) use routes;
+
+/// Gives a handler the state that it needs.
+pub(crate) fn with<State: Clone + Send + Sync + 'static, Handling>(
+    state: &State,
+    handler: impl Fn(State, Request) -> Handling + Clone + Send + Sync + 'static,
+) -> impl Fn(Request) -> Handling + Clone + Send + Sync + 'static {
+    let state = state.clone();
+    move |request| handler(state.clone(), request)
 }
 
-/// A row of the table, less its handler.
+pub(crate) struct Routes {
+    pub(super) app: Arc<App>,
+    router: Router,
+    /// axum cannot list its routes.
+    pub added: Vec<Route>,
+    /// The parts of the OpenAPI document, one for each subject.
+    pub documents: Vec<&'static OpenApi>,
+    pub(super) fallback: Option<Fallback>,
+}
+
+/// A row of a table of routes, less its handler.
 #[derive(Clone, Copy)]
 pub(crate) struct Route {
     pub method: &'static str,
@@ -43,49 +86,59 @@ pub(crate) struct Route {
     pub guard: Guard,
 }
 
-/// Routes that a higher layer serves beside ours.
-pub(crate) trait Extension: Send + Sync {
-    fn add_routes(&self, routes: Routes) -> Routes;
-
-    /// The answer to a request that matches no route, if it is not to be the usual one.
-    fn no_route(&self, request: &Request) -> Option<Response>;
-}
-
-pub(crate) fn router(app: &Arc<App>) -> Router {
-    let routes = crate::dashboard::add_routes(api_routes(app));
-    match &app.extension {
-        Some(extension) => extension.add_routes(routes).finish(),
-        None => routes.finish(),
-    }
-}
-
-/// The routes that the OpenAPI document describes.
-pub(crate) fn documented(app: &Arc<App>) -> Vec<Route> {
-    api_routes(app).added
-}
-
-fn api_routes(app: &Arc<App>) -> Routes {
-    table::add_routes(Routes {
-        app: app.clone(),
-        router: Router::new(),
-        added: Vec::new(),
-    })
-}
-
 impl Routes {
-    /// Adds a handler under the method and the path that the OpenAPI document gives it.
+    pub(crate) fn new(options: Options, memory: Budget) -> Self {
+        Self {
+            app: App::new(options, memory),
+            router: Router::new(),
+            added: Vec::new(),
+            documents: Vec::new(),
+            fallback: None,
+        }
+    }
+
+    pub(crate) fn otherwise(
+        mut self,
+        fallback: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static,
+    ) -> Self {
+        self.fallback = Some(Arc::new(fallback));
+        self
+    }
+
+    /// Adds a handler under the method and the path that `document` gives it. The last word of
+    /// `handler_path` is its name, which is the id of its operation.
     pub(crate) fn add_documented<Handling>(
-        self,
-        operation_id: &str,
+        mut self,
+        document: &'static OpenApi,
+        handler_path: &str,
         guard: impl Into<Guard>,
         handler: impl Fn(Request) -> Handling + Clone + Send + Sync + 'static,
     ) -> Self
     where
         Handling: Future<Output = HandlerResult> + Send + 'static,
     {
-        let (verb, pattern) =
-            openapi::route_of(operation_id).expect("an operation's id is its handler's name");
-        self.add(verb, pattern, guard, handler)
+        if !self
+            .documents
+            .iter()
+            .any(|known| std::ptr::eq(*known, document))
+        {
+            self.documents.push(document);
+        }
+        let id = handler_path.split_whitespace().next_back();
+        let route = document.paths.paths.iter().find_map(|(path, item)| {
+            let operations = [
+                (GET, &item.get),
+                (PUT, &item.put),
+                (POST, &item.post),
+                (PATCH, &item.patch),
+                (DELETE, &item.delete),
+            ];
+            operations.into_iter().find_map(|(verb, operation)| {
+                (operation.as_ref()?.operation_id.as_deref() == id).then_some((verb, path))
+            })
+        });
+        let (verb, path) = route.expect("an operation's id is its handler's name");
+        self.add(verb, path, guard, handler)
     }
 
     pub(crate) fn add<Handling>(
@@ -114,7 +167,7 @@ impl Routes {
         self
     }
 
-    fn finish(self) -> Router {
+    pub(super) fn finish(self) -> Router {
         // The test of access reads these lines, to find any route that it does not cover.
         for Route {
             method,
@@ -130,6 +183,7 @@ impl Routes {
             pattern: "unmatched",
             guard: Open.into(),
         };
+        let no_route = with(&self.fallback, no_route);
         self.router
             .fallback(move |request| answer(app, unmatched, no_route, request))
             .method_not_allowed_fallback(move |request| {
@@ -169,7 +223,7 @@ async fn answer<Handling: Future<Output = HandlerResult>>(
         let handling = { handler }(request);
         // A write has been carried out by now, and the metrics matter most when memory is short.
         let must_be_sent = guard.access.is_sensitive() || pattern == "/metrics";
-        count_until_sent(handling.await?, app.service.memory(), must_be_sent)
+        count_until_sent(handling.await?, &app.memory, must_be_sent)
     };
     let mut response = handling.await.unwrap_or_else(HttpError::into_response);
     app.options.add_cors_headers(origin, &mut response);
@@ -180,9 +234,8 @@ async fn answer<Handling: Future<Output = HandlerResult>>(
     response
 }
 
-async fn no_route(request: Request) -> HandlerResult {
-    let extension = request.app.extension.as_ref();
-    if let Some(response) = extension.and_then(|extension| extension.no_route(&request)) {
+async fn no_route(fallback: Option<Fallback>, request: Request) -> HandlerResult {
+    if let Some(response) = fallback.and_then(|fallback| fallback(&request)) {
         return Ok(response);
     }
     let path = quoted(request.head.uri.path());

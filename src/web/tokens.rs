@@ -148,12 +148,12 @@ impl Tokens {
     }
 
     /// Whether a caller with no token holds this right.
-    pub(crate) fn leave_open(&self, right: Right) -> bool {
+    pub(super) fn leave_open(&self, right: Right) -> bool {
         self.is_empty() || (right == Right::Read && !self.guard_reads)
     }
 
     /// `None` if the request has no token, or one that is unknown.
-    pub(crate) fn grants_of<'a>(&'a self, headers: &'a HeaderMap) -> Option<&'a Grants> {
+    pub(super) fn grants_of<'a>(&'a self, headers: &'a HeaderMap) -> Option<&'a Grants> {
         if self.is_empty() {
             return None;
         }
@@ -161,7 +161,7 @@ impl Tokens {
     }
 }
 
-pub(crate) fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
+pub(super) fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.as_bytes().split_at_checked(7)?;
     scheme
         .eq_ignore_ascii_case(b"bearer ")

@@ -29,7 +29,7 @@ pub(crate) struct MatchArgs {
 }
 
 /// A name is never a pattern, but one with `*` in it was probably meant as one.
-pub(crate) fn note_if_like_pattern(name: &str) {
+pub(super) fn note_if_like_pattern(name: &str) {
     if name.contains('*') {
         print::remark(&format!(
             "note: {} is taken as one name; for every name that it matches, use --match",

@@ -75,7 +75,7 @@ impl ReadFlags {
 }
 
 /// `top` as the user gave it, or else what suits a person's screen.
-pub(crate) fn top_or_screenful(top: Option<usize>, is_for_people: bool) -> Option<usize> {
+pub(super) fn top_or_screenful(top: Option<usize>, is_for_people: bool) -> Option<usize> {
     let on_screen = is_for_people && std::io::stdout().is_terminal();
     top.or(on_screen.then_some(BINS_ON_A_SCREEN))
 }

@@ -128,7 +128,7 @@ pub(crate) fn round_randomly<R: Rng + ?Sized>(count: f64, rng: &mut R) -> f64 {
 }
 
 /// How many of `count` whole observations outlive `lifetimes` mean lifetimes.
-pub(crate) fn survivors<R: Rng + ?Sized>(count: f64, lifetimes: f64, rng: &mut R) -> f64 {
+pub(super) fn survivors<R: Rng + ?Sized>(count: f64, lifetimes: f64, rng: &mut R) -> f64 {
     if count == 0.0 || lifetimes <= 0.0 {
         return count;
     }

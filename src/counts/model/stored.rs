@@ -90,12 +90,12 @@ impl Header {
     }
 
     /// Whether a bin of this count has ceased to exist, though it may still be stored.
-    pub(crate) fn is_dead(&self, count: f64) -> bool {
+    pub(super) fn is_dead(&self, count: f64) -> bool {
         self.policy.prune && count < DEAD_BELOW
     }
 
     /// The expected count of what `max_bins` has dropped.
-    pub(crate) fn dropped_at(&self, time: f64) -> f64 {
+    pub(super) fn dropped_at(&self, time: f64) -> f64 {
         let count = self.counts_at(time)(self.state.dropped);
         if self.is_dead(count) { 0.0 } else { count }
     }

@@ -1,8 +1,11 @@
 //! Comparing and trending.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use crate::counts::model::{CompareOptions, Comparison};
+use crate::counts::service::Counts;
 use crate::web::parameters::maybe;
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, large_json};
@@ -28,12 +31,17 @@ struct Normal {
 }
 
 /// Compares with the distribution `to`, or else with the baseline.
-async fn answer(request: Request, to: Option<&str>, query: CompareParameters) -> HandlerResult {
+async fn answer(
+    counts: &Arc<Counts>,
+    request: Request,
+    to: Option<&str>,
+    query: CompareParameters,
+) -> HandlerResult {
     let options = maybe(CompareOptions::new(), query.top, CompareOptions::top);
     let options = maybe(options, query.bottom, CompareOptions::bottom);
     let options = maybe(options, query.min_count, CompareOptions::min_count);
-    let (service, memory) = (request.service(), request.reservation());
-    let comparison = service
+    let memory = request.reservation();
+    let comparison = counts
         .comparison(request.name(), to, &options, &memory)
         .await?;
     large_json(memory, comparison.bins.len(), comparison).await
@@ -43,16 +51,16 @@ async fn answer(request: Request, to: Option<&str>, query: CompareParameters) ->
 #[utoipa::path(get, path = "/v1/distributions/{name}/compare", tag = "distributions",
     params(("name" = String, Path, example = "country"), Normal, CompareParameters),
     responses((status = 200, description = "The most surprising rise first", body = Comparison)))]
-pub(crate) async fn compare(request: Request) -> HandlerResult {
+pub(super) async fn compare(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let (query, Normal { to }) = request.query()?;
-    answer(request, Some(&to), query).await
+    answer(&counts, request, Some(&to), query).await
 }
 
 /// How far a distribution departs from its own slower baseline
 #[utoipa::path(get, path = "/v1/distributions/{name}/trending", tag = "distributions",
     params(("name" = String, Path, example = "country"), CompareParameters),
     responses((status = 200, description = "The most surprising rise first", body = Comparison)))]
-pub(crate) async fn trending(request: Request) -> HandlerResult {
+pub(super) async fn trending(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let query = request.query()?;
-    answer(request, None, query).await
+    answer(&counts, request, None, query).await
 }

@@ -10,7 +10,7 @@ use crate::counts::model::{Bin, Distribution};
 use crate::support::memory::Buffer;
 use crate::web::gauges::{Family, encode_value, write};
 
-pub(crate) fn write_gauges(out: &mut Buffer, mut distributions: Vec<Distribution>) {
+pub(super) fn write_gauges(out: &mut Buffer, mut distributions: Vec<Distribution>) {
     // Prometheus refuses a scrape that has a series twice.
     distributions.sort_by(|a, b| a.name.cmp(&b.name));
     distributions.dedup_by(|a, b| a.name == b.name);

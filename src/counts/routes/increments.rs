@@ -1,10 +1,12 @@
 //! Counting events.
 
+use std::sync::Arc;
+
 use crate::api::json::parse_object;
 use crate::api::receipt::Accepted;
 use crate::api::text::OneOrMany;
 use crate::counts::api::increments::{AddressedEvent, Event};
-use crate::counts::service::Batch;
+use crate::counts::service::{Batch, Counts};
 use crate::error::Result;
 use crate::limits;
 use crate::web::auth::check_name;
@@ -24,10 +26,10 @@ use crate::web::{events, idempotency};
     ),
     request_body = OneOrMany<Event>,
     responses((status = 200, description = "Redis has them", body = Accepted)))]
-pub(crate) async fn add_to_one(request: Request) -> HandlerResult {
+pub(super) async fn add_to_one(counts: Arc<Counts>, request: Request) -> HandlerResult {
     limits::check_name("distribution", request.name())?;
     let name = request.name().to_owned();
-    count(request, move |Parsed { batch, .. }, json| {
+    count(&counts, request, move |Parsed { batch, .. }, json| {
         let Event { bin, by, at, actor } = parse_object(json)?;
         let actor = actor.as_ref().map(|actor| &*actor.0);
         batch.push(actor, &name, &bin.0, by.unwrap_or(1.0), at.map(|at| at.0))
@@ -46,9 +48,9 @@ pub(crate) async fn add_to_one(request: Request) -> HandlerResult {
     ),
     request_body = OneOrMany<AddressedEvent>,
     responses((status = 200, description = "Redis has them", body = Accepted)))]
-pub(crate) async fn add_to_any(request: Request) -> HandlerResult {
+pub(super) async fn add_to_any(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let scope = request.scope().clone();
-    count(request, move |Parsed { batch, outsider }, json| {
+    count(&counts, request, move |Parsed { batch, outsider }, json| {
         let AddressedEvent {
             distribution,
             bin,
@@ -80,11 +82,12 @@ struct Parsed {
 }
 
 async fn count(
+    counts: &Counts,
     mut request: Request,
     add: impl Fn(&mut Parsed, &str) -> Result<()> + Send + 'static,
 ) -> HandlerResult {
     let parsed = Parsed {
-        batch: request.service().batch(),
+        batch: counts.batch(),
         outsider: None,
     };
     let parsing = events::parse(
@@ -109,6 +112,6 @@ async fn count(
     if let Some(key) = idempotency::key(&request.head.headers) {
         batch.idempotency_key(&key)?;
     }
-    let receipt = request.service().submit(batch).await?;
+    let receipt = counts.submit(batch).await?;
     Ok(json(&Accepted { receipt, skipped }))
 }

@@ -1,11 +1,13 @@
 //! Changing, deleting and merging the distributions that match a pattern.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use super::reads::{Law, ReadParameters};
 use crate::api::json::parse_object;
 use crate::counts::model::{Merged, PolicyChange};
-use crate::counts::service::{MatchOptions, MatchPage, MergeSources};
+use crate::counts::service::{Counts, MatchOptions, MatchPage, MergeSources};
 use crate::error::{Error, Result};
 use crate::limits::MIB;
 use crate::web::json_list;
@@ -48,11 +50,11 @@ struct MatchParameters {
     params(MatchParameters),
     request_body = PolicyChange,
     responses((status = 200, description = "The page is done", body = MatchPage)))]
-pub(crate) async fn put_policies(mut request: Request) -> HandlerResult {
+pub(super) async fn put_policies(counts: Arc<Counts>, mut request: Request) -> HandlerResult {
     let options = match_options(&request)?;
     let parsing = request.parse_body(MIB, |body, _| parse_object(json_list::text(body)?));
     let change: PolicyChange = parsing.await?;
-    let changing = request.service().set_policy_matching(&options, change);
+    let changing = counts.set_policy_matching(&options, change);
     Ok(json(&changing.await?))
 }
 
@@ -62,9 +64,9 @@ pub(crate) async fn put_policies(mut request: Request) -> HandlerResult {
 #[utoipa::path(delete, path = "/v1/distributions", tag = "distributions",
     params(MatchParameters),
     responses((status = 200, description = "The page is done", body = MatchPage)))]
-pub(crate) async fn delete_distributions(request: Request) -> HandlerResult {
+pub(super) async fn delete_distributions(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let options = match_options(&request)?;
-    Ok(json(&request.service().delete_matching(&options).await?))
+    Ok(json(&counts.delete_matching(&options).await?))
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -92,7 +94,7 @@ struct MergeParameters {
 #[utoipa::path(get, path = "/v1/merged", tag = "distributions",
     params(MergeParameters),
     responses((status = 200, description = "The sum, largest bins first", body = Merged)))]
-pub(crate) async fn merged(request: Request) -> HandlerResult {
+pub(super) async fn merged(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let query: MergeParameters = request.query()?;
     let reading = ReadParameters {
         top: query.top,
@@ -112,7 +114,7 @@ pub(crate) async fn merged(request: Request) -> HandlerResult {
         }
     };
     let memory = request.reservation();
-    let merging = request.service().merge_into(sources, &options, &memory);
+    let merging = counts.merge_into(sources, &options, &memory);
     let merged = merging.await?;
     large_json(memory, merged.distribution.bins.len(), merged).await
 }

@@ -1,5 +1,7 @@
 //! Reading and sampling distributions.
 
+use std::sync::Arc;
+
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 
@@ -8,9 +10,9 @@ use super::streaming;
 use crate::api::json::to_json;
 use crate::counts::api::distributions::{Sample, Snapshot};
 use crate::counts::model::{Distribution, ReadOptions, Selection};
+use crate::counts::service::Counts;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits;
-use crate::service::Service;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::time::json::DurationValue;
@@ -73,12 +75,12 @@ impl ReadParameters {
 #[utoipa::path(get, path = "/v1/distributions/{name}", tag = "distributions",
     params(("name" = String, Path, example = "country"), ReadParameters),
     responses((status = 200, description = "Its bins, largest first", body = Distribution)))]
-pub(crate) async fn read(request: Request) -> HandlerResult {
+pub(super) async fn read(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let options = request.query::<ReadParameters>()?.into_options();
-    let (service, name, selection) = (request.service(), request.name(), &options.selection);
-    let shared = service.existing(name, &options).await?;
+    let (name, selection) = (request.name(), &options.selection);
+    let shared = counts.existing(name, &options).await?;
     if shared.is_worth_streaming(selection) {
-        let body = streaming::largest_bins(shared, name, selection, service.memory())?;
+        let body = streaming::largest_bins(shared, name, selection, &counts.memory)?;
         return Ok(content(JSON, body));
     }
     let body = shared.encoded(name, selection, |read| to_json(&read));
@@ -103,11 +105,9 @@ struct SampleParameters {
 #[utoipa::path(get, path = "/v1/distributions/{name}/sample", tag = "distributions",
     params(("name" = String, Path, example = "country"), SampleParameters),
     responses((status = 200, description = "The bins drawn", body = Sample)))]
-pub(crate) async fn sample(request: Request) -> HandlerResult {
+pub(super) async fn sample(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let SampleParameters { k, seed, floor } = request.query()?;
-    let drawing = request
-        .service()
-        .draw_sample(request.name(), k.unwrap_or(24), seed, floor);
+    let drawing = counts.draw_sample(request.name(), k.unwrap_or(24), seed, floor);
     let Distribution {
         forgotten,
         capped,
@@ -142,9 +142,9 @@ struct SnapshotNames {
 #[utoipa::path(get, path = "/v1/snapshot", tag = "distributions",
     params(SnapshotNames, ReadParameters),
     responses((status = 200, description = "The distributions", body = Snapshot)))]
-pub(crate) async fn snapshot(request: Request) -> HandlerResult {
+pub(super) async fn snapshot(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let (names, reading, format): (_, _, FormatParameter) = request.query()?;
-    read_several(request, names, reading, format.wants_gauges()).await
+    read_several(&counts, request, names, reading, format.wants_gauges()).await
 }
 
 /// Read up to 100 distributions as gauges for Prometheus
@@ -153,12 +153,13 @@ pub(crate) async fn snapshot(request: Request) -> HandlerResult {
 #[utoipa::path(get, path = "/v1/snapshot/prometheus", tag = "distributions",
     params(SnapshotNames, ReadParameters),
     responses((status = 200, description = "The gauges", body = String, content_type = "text/plain")))]
-pub(crate) async fn snapshot_as_gauges(request: Request) -> HandlerResult {
+pub(super) async fn snapshot_as_gauges(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let (names, reading) = request.query()?;
-    read_several(request, names, reading, true).await
+    read_several(&counts, request, names, reading, true).await
 }
 
 async fn read_several(
+    counts: &Arc<Counts>,
     request: Request,
     names: SnapshotNames,
     reading: ReadParameters,
@@ -171,10 +172,10 @@ async fn read_several(
         limits::SNAPSHOT_NAMES,
     )?;
 
-    let (service, memory) = (request.service(), request.reservation());
+    let memory = request.reservation();
     let reads = names
         .into_iter()
-        .map(|name| read_or_empty(service, name, &options, &memory));
+        .map(|name| read_or_empty(counts, name, &options, &memory));
     let mut reads = stream::iter(reads).buffered(SNAPSHOT_READS_AT_ONCE);
     let (mut distributions, mut bins) = (Vec::new(), 0);
     while let Some(distribution) = reads.try_next().await? {
@@ -193,15 +194,15 @@ async fn read_several(
 }
 
 async fn read_or_empty(
-    service: &Service,
+    counts: &Arc<Counts>,
     name: String,
     options: &ReadOptions,
     memory: &Reservation,
 ) -> Result<Distribution> {
-    match service.read_into(&name, options, memory).await {
+    match counts.read_into(&name, options, memory).await {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Distribution {
             name,
-            as_of: service.now(),
+            as_of: counts.now(),
             z: 0.0,
             bin_count: 0,
             forgotten: false,

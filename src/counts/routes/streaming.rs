@@ -19,7 +19,7 @@ const JSON_END: &[u8] = b"]}";
 
 /// The JSON of a distribution with the largest bins that `selection` asks for. A piece is encoded only when the client
 /// has taken those before it.
-pub(crate) fn largest_bins(
+pub(super) fn largest_bins(
     shared: Arc<SharedReading>,
     name: &str,
     selection: &Selection,

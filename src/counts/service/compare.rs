@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use super::no_distribution;
 use crate::counts::model::{
     CompareOptions, Comparison, FullComparison, Relation, StoredDistribution,
 };
+use crate::counts::service::Counts;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits::check_name;
 use crate::redis::keys::Kind;
-use crate::service::Service;
 use crate::support::coalescer::Coalescer;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
@@ -28,33 +27,29 @@ pub(crate) struct SharedComparison {
 /// What a bin takes in a comparison and its table of counts, beyond what it took when fetched.
 const BYTES_PER_COMPARED_BIN: usize = 128;
 
-impl Service {
-    /// How far the distribution `name` departs from the distribution `to`, by expected counts.
-    ///
-    /// # Errors
-    /// If either does not exist.
-    pub async fn compare(
-        &self,
+impl Counts {
+    pub(crate) async fn compare(
+        self: &Arc<Self>,
         name: &str,
         to: &str,
         options: &CompareOptions,
     ) -> Result<Comparison> {
-        self.comparison(name, Some(to), options, &self.memory().reservation())
+        self.comparison(name, Some(to), options, &self.memory.reservation())
             .await
     }
 
-    /// How far a distribution departs from its own slower baseline, by expected counts.
-    ///
-    /// # Errors
-    /// If it does not exist, or its policy has no `baseline_half_life`.
-    pub async fn trending(&self, name: &str, options: &CompareOptions) -> Result<Comparison> {
-        self.comparison(name, None, options, &self.memory().reservation())
+    pub(crate) async fn trending(
+        self: &Arc<Self>,
+        name: &str,
+        options: &CompareOptions,
+    ) -> Result<Comparison> {
+        self.comparison(name, None, options, &self.memory.reservation())
             .await
     }
 
     /// Compares with `to`, or else with the baseline, and adds the size of the result to `memory`.
     pub(crate) async fn comparison(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         to: Option<&str>,
         options: &CompareOptions,
@@ -64,7 +59,7 @@ impl Service {
         check_name("distribution", name)?;
         let (service, pair) = (self.clone(), (name.to_owned(), to.map(str::to_owned)));
         let round = move |pair, _| service.clone().compare_fully(pair);
-        let (shared, options) = (self.0.comparisons.join(pair, (), round).await?, *options);
+        let (shared, options) = (self.comparisons.join(pair, (), round).await?, *options);
         let bins = shared.full.bin_count();
         let kept = match (options.top, options.bottom) {
             (None, None) => bins,
@@ -74,8 +69,8 @@ impl Service {
         compute(bins, move || shared.full.select(&options)).await
     }
 
-    async fn compare_fully(self, (name, to): Pair) -> Result<Arc<SharedComparison>> {
-        let (store, memory) = (&self.0.store, self.memory().reservation());
+    async fn compare_fully(self: Arc<Self>, (name, to): Pair) -> Result<Arc<SharedComparison>> {
+        let (store, memory) = (&self.store, self.memory.reservation());
         let (recent, usual, relation) = match &to {
             Some(to) => {
                 let (own, other) = tokio::try_join!(
@@ -120,7 +115,9 @@ fn existing(stored: Option<StoredDistribution>, name: &str) -> Result<StoredDist
             .header
             .is_gone(stored.expected_counts().take(1).count())
     };
-    stored.filter(alive).ok_or_else(|| no_distribution(name))
+    stored
+        .filter(alive)
+        .ok_or_else(|| Error::no_distribution(name))
 }
 
 /// The stored baseline, or an empty one if it has had no events yet.

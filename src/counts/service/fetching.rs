@@ -9,12 +9,12 @@ use futures_util::future::try_join_all;
 
 use super::shared::SharedReading;
 use crate::counts::model::{Decay, Header, Selection};
+use crate::counts::service::Counts;
 use crate::counts::store::{DrawToStore, Fetched, WantedBins};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::redis::keys::Kind;
 use crate::redis::routing::Watch;
-use crate::service::Service;
 use crate::support::cache::Cache;
 use crate::support::coalescer::Coalescer;
 use crate::support::memory::Budget;
@@ -65,10 +65,10 @@ impl Readers {
     }
 }
 
-impl Service {
+impl Counts {
     /// A reading that covers `selection`. It may be of a distribution that has just faded away.
     pub(crate) async fn reading(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         selection: &Selection,
         expected: bool,
@@ -78,8 +78,8 @@ impl Service {
         if max_age.is_zero() {
             return self.fresh_reading(name, selection, expected).await;
         }
-        let cache = &self.0.readers.caches[usize::from(expected)];
-        let ticks = self.0.store.clock.ticks();
+        let cache = &self.readers.caches[usize::from(expected)];
+        let ticks = self.store.db.clock.ticks();
         if let Some(cached) = cache.fresh(name, ticks, max_age.as_secs_f64())
             && (cached.as_ref()).is_none_or(|shared| shared.reading.covers(selection))
         {
@@ -92,12 +92,12 @@ impl Service {
     }
 
     async fn fresh_reading(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         selection: &Selection,
         expected: bool,
     ) -> Result<Option<Arc<SharedReading>>> {
-        let Readers { fetches, scans, .. } = &self.0.readers;
+        let Readers { fetches, scans, .. } = &self.readers;
         let service = self.clone();
         let fetch = move |key, selections| service.clone().fetch(key, selections);
         match fetches
@@ -115,19 +115,19 @@ impl Service {
     }
 
     async fn fetch(
-        self,
+        self: Arc<Self>,
         (name, expected): ReadKey,
         selections: Vec<Selection>,
     ) -> Result<FetchOutcome> {
         // A fetch that has Redis to itself goes at once. Others are gathered while it is under way.
-        let under_way = &self.0.readers.under_way;
+        let under_way = &self.readers.under_way;
         let others = under_way.fetch_add(1, Ordering::Relaxed);
         // The guard is never finished, so the count goes down however the fetch ends.
         let _counted = OnAbort::new(|| _ = under_way.fetch_sub(1, Ordering::Relaxed));
-        if others > 0 && self.0.store.can_fetch_together().await? {
+        if others > 0 && self.store.can_fetch_together().await? {
             let service = self.clone();
             let round = move |expected, names| service.clone().fetch_together(expected, names);
-            let together = self.0.readers.together.join(expected, name.clone(), round);
+            let together = self.readers.together.join(expected, name.clone(), round);
             if let Some(outcome) = together.await?.get(&name) {
                 return Ok(outcome.clone());
             }
@@ -142,7 +142,7 @@ impl Service {
         want: Option<WantedBins>,
         expected: bool,
     ) -> Result<FetchOutcome> {
-        let (fetched, watch) = self.0.store.fetch(name, want, !expected).await?;
+        let (fetched, watch) = self.store.fetch(name, want, !expected).await?;
         let (mut outcomes, _) = self
             .draw_and_store([(name, fetched)], expected, watch)
             .await;
@@ -153,8 +153,12 @@ impl Service {
 
     /// Fetches distributions that are being read at the same time, a group in each call. A name
     /// that is not in the answer must be fetched alone.
-    async fn fetch_together(self, expected: bool, names: Vec<String>) -> Result<Arc<Outcomes>> {
-        let (service, store) = (&self, &self.0.store);
+    async fn fetch_together(
+        self: Arc<Self>,
+        expected: bool,
+        names: Vec<String>,
+    ) -> Result<Arc<Outcomes>> {
+        let (service, store) = (&self, &self.store);
         let groups = names.chunks(NAMES_PER_GROUP).map(|names| async move {
             let (fetched, watch) = store.fetch_together(names, !expected).await?;
             let small = names
@@ -184,9 +188,8 @@ impl Service {
         expected: bool,
         watch: Option<Watch>,
     ) -> (Vec<(&'a str, FetchOutcome)>, bool) {
-        let counts = |reading| {
-            FetchOutcome::Counts(SharedReading::new(reading, self.memory().reservation()))
-        };
+        let counts =
+            |reading| FetchOutcome::Counts(SharedReading::new(reading, self.memory.reservation()));
         let (mut outcomes, mut to_store) = (Vec::new(), Vec::new());
         for (name, fetched) in fetched {
             let outcome = match fetched {
@@ -207,7 +210,7 @@ impl Service {
                     counts(stored.into_reading(true))
                 }
                 Fetched::Whole(stored, basis) => {
-                    let (reading, update) = stored.draw(&basis.luck, &mut self.rng(None));
+                    let (reading, update) = stored.draw(&basis.luck, &mut self.seeds.rng(None));
                     to_store.extend(update.map(|update| DrawToStore {
                         name,
                         fetched: basis.header,
@@ -219,20 +222,18 @@ impl Service {
             outcomes.push((name, outcome));
         }
         let is_current = match watch {
-            Some(watch) => self.0.store.write_back(watch, &to_store).await,
+            Some(watch) => self.store.write_back(watch, &to_store).await,
             None => true,
         };
         (outcomes, is_current)
     }
 
-    async fn scan(self, (name, expected): ReadKey) -> Result<Option<Arc<SharedReading>>> {
-        let memory = self.memory().reservation();
-        let Some(stored) = self
-            .0
-            .store
-            .scan(Kind::Distribution, &name, &memory)
-            .await?
-        else {
+    async fn scan(
+        self: Arc<Self>,
+        (name, expected): ReadKey,
+    ) -> Result<Option<Arc<SharedReading>>> {
+        let memory = self.memory.reservation();
+        let Some(stored) = self.store.scan(Kind::Distribution, &name, &memory).await? else {
             return Ok(None);
         };
         let rounded = draws(expected, &stored.header);

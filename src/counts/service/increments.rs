@@ -5,14 +5,14 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::api::receipt::Receipt;
 use crate::counts::model::Policy;
+use crate::counts::service::Counts;
 use crate::counts::store::{Counted, Delta, Events};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::service::Service;
 use crate::support::memory::BLOCK_BYTES;
 use crate::time::check_event_time;
 
-/// Up to 100,000 events, checked as they are added, to be counted by [`Service::submit`].
+/// Up to 100,000 events, checked as they are added, to be counted by [`Service::submit`](crate::Service::submit).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Batch {
@@ -129,19 +129,14 @@ impl Batch {
     }
 }
 
-impl Service {
-    /// Counts one event. When this returns, it is in Redis.
-    ///
-    /// # Errors
-    /// As [`Batch::add`].
-    pub async fn increment(&self, distribution: &str, bin: &str, by: f64) -> Result<()> {
+impl Counts {
+    pub(crate) async fn increment(&self, distribution: &str, bin: &str, by: f64) -> Result<()> {
         let mut batch = self.batch();
         batch.add(distribution, bin, by)?;
         self.submit(batch).await.map(drop)
     }
 
-    /// An empty batch.
-    pub fn batch(&self) -> Batch {
+    pub(crate) fn batch(&self) -> Batch {
         Batch {
             now: self.now(),
             distributions: HashMap::default(),
@@ -152,16 +147,12 @@ impl Service {
         }
     }
 
-    /// Counts a batch. Once begun, it is carried through even if the future is dropped.
-    ///
-    /// # Errors
-    /// If its idempotency key was used for other events, or a distribution refuses them.
-    pub async fn submit(&self, batch: Batch) -> Result<Receipt> {
-        self.submit_with(batch, |name| self.0.policies.for_new(name))
+    pub(crate) async fn submit(&self, batch: Batch) -> Result<Receipt> {
+        self.submit_with(batch, |name| self.policies.for_new(name))
             .await
     }
 
-    /// Counts with fewer checks than [`Service::increment`]: a bin may have an empty name, and `by`
+    /// Counts with fewer checks than [`Service::increment`](crate::Service::increment): a bin may have an empty name, and `by`
     /// may be negative. A new distribution gets the policy `if_new`, and long-dead bins stay. The
     /// legacy routes need this.
     pub(crate) async fn increment_as(
@@ -190,13 +181,13 @@ impl Service {
             keeps_dead_bins: batch.keeps_dead_bins,
             name,
         });
-        let (store, request) = (&self.0.store, request.collect());
+        let (store, request) = (&self.store, request.collect());
         let counted = if batch.heap_bytes <= BLOCK_BYTES {
             store.increment(request, batch.idempotency_id).await
         } else {
             let store = store.clone();
             let write = async move { store.increment(request, batch.idempotency_id).await };
-            Box::pin(self.memory().carry_through(batch.heap_bytes, write)).await
+            Box::pin(self.memory.carry_through(batch.heap_bytes, write)).await
         };
         let Counted {
             repeated,

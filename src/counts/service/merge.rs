@@ -1,16 +1,17 @@
 //! Reading several distributions as one.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::counts::model::{Merged, Merger, ReadOptions, StoredDistribution};
+use crate::counts::service::Counts;
 use crate::counts::store::Fetched;
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, MERGED_BINS, MERGED_DISTRIBUTIONS};
 use crate::redis::keys::Kind;
 use crate::redis::listing::{NameFilter, SideKeys};
-use crate::service::Service;
 use crate::support::glob::{Glob, Scope};
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
@@ -27,32 +28,30 @@ pub(crate) enum MergeSources<'a> {
     Named(&'a [&'a str]),
 }
 
-impl Service {
-    /// Sums the expected counts of up to 1,000 distributions. One that does not exist adds
-    /// nothing, and one that is named twice counts once.
-    ///
-    /// # Errors
-    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if they have over 1,000,000 bins between them.
-    pub async fn merge(&self, names: &[&str], options: &ReadOptions) -> Result<Merged> {
-        let memory = self.memory().reservation();
+impl Counts {
+    pub(crate) async fn merge(
+        self: &Arc<Self>,
+        names: &[&str],
+        options: &ReadOptions,
+    ) -> Result<Merged> {
+        let memory = self.memory.reservation();
         self.merge_into(MergeSources::Named(names), options, &memory)
             .await
     }
 
-    /// Sums the expected counts of the distributions whose names match a glob (`*`, `?`).
-    ///
-    /// # Errors
-    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if over 10,000 match, or they have over
-    /// 1,000,000 bins between them.
-    pub async fn merge_matching(&self, glob: &str, options: &ReadOptions) -> Result<Merged> {
-        let memory = self.memory().reservation();
+    pub(crate) async fn merge_matching(
+        self: &Arc<Self>,
+        glob: &str,
+        options: &ReadOptions,
+    ) -> Result<Merged> {
+        let memory = self.memory.reservation();
         self.merge_into(MergeSources::Matching(glob, &Scope::ALL), options, &memory)
             .await
     }
 
     /// Merges, and adds the size of the result to `memory`.
     pub(crate) async fn merge_into(
-        &self,
+        self: &Arc<Self>,
         sources: MergeSources<'_>,
         options: &ReadOptions,
         memory: &Reservation,
@@ -71,7 +70,7 @@ impl Service {
             MergeSources::Named(names) => (names.join("+"), checked(names)?),
         };
         let names = Vec::from_iter(names);
-        let bins = self.0.store.stored_bins(&names).await?;
+        let bins = self.store.stored_bins(&names).await?;
         if bins > MERGED_BINS {
             return Err(Error::too_large(format!(
                 "these distributions have {bins} bins between them, and a merge takes \
@@ -93,13 +92,13 @@ impl Service {
         scope: &Scope,
         memory: &Reservation,
     ) -> Result<BTreeSet<String>> {
-        let (store, glob) = (&self.0.store, Glob::new(text)?);
+        let (store, glob) = (&self.store, Glob::new(text)?);
         let filter = NameFilter::matching(Kind::Distribution, &glob, scope, SideKeys::Ignored);
-        let placement = store.placement().await?;
+        let placement = store.db.placement().await?;
         let (mut names, mut cursor) = (BTreeSet::new(), None);
         loop {
             let room = MERGED_DISTRIBUTIONS + 1 - names.len();
-            let page = store.list(&filter, room, cursor.as_deref()).await?;
+            let page = store.db.list(&filter, room, cursor.as_deref()).await?;
             memory.grow(page.names.iter().map(|name| name.len() + 64).sum())?;
             names.extend(page.names);
             if names.len() > MERGED_DISTRIBUTIONS {
@@ -111,15 +110,15 @@ impl Service {
             }
             cursor = page.cursor;
             if cursor.is_none() {
-                return store.check_unmoved(&placement).await.map(|()| names);
+                return store.db.check_unmoved(&placement).await.map(|()| names);
             }
         }
     }
 
-    async fn sum(&self, names: &[String], memory: &Reservation) -> Result<Merger> {
+    async fn sum(self: &Arc<Self>, names: &[String], memory: &Reservation) -> Result<Merger> {
         let (mut merger, mut large) = (Merger::default(), Vec::new());
         for some in names.chunks(NAMES_PER_CALL) {
-            for (name, fetched) in some.iter().zip(self.0.store.fetch_small(some).await?) {
+            for (name, fetched) in some.iter().zip(self.store.fetch_small(some).await?) {
                 match fetched {
                     Some(Fetched::Whole(stored, _)) => merger = add(merger, stored, memory).await?,
                     Some(_) => {}
@@ -131,7 +130,7 @@ impl Service {
         let fetches = large.into_iter().map(|name| {
             let service = self.clone();
             uninterrupted(async move {
-                let held = service.memory().reservation();
+                let held = service.memory.reservation();
                 Ok((service.stored(&name, &held).await?, held))
             })
         });

@@ -6,21 +6,60 @@ mod fetching;
 mod increments;
 mod merge;
 mod patterns;
+mod policies;
 mod reads;
 mod shared;
 
-pub(crate) use compare::Comparisons;
-pub(crate) use fetching::Readers;
+use std::sync::Arc;
+
+use compare::Comparisons;
+use fetching::Readers;
 pub use increments::Batch;
 pub(crate) use merge::MergeSources;
 pub use patterns::{MatchOptions, MatchPage, RefusedMatch};
+pub(crate) use policies::Policies;
 pub(crate) use shared::SharedReading;
 
-use crate::error::{Error, quoted};
+use super::store::CountStore;
+use crate::error::Result;
+use crate::redis::keys::Kind;
+use crate::redis::list_options::ListOptions;
+use crate::redis::listing::NamePage;
+use crate::support::memory::Budget;
+use crate::support::seeds::Seeds;
+use crate::watch::service::Watches;
 
-fn no_distribution(name: &str) -> Error {
-    let name = quoted(name);
-    Error::not_found(format!(
-        "there is no distribution {name}; an increment creates it"
-    ))
+pub(crate) struct Counts {
+    pub store: Arc<CountStore>,
+    pub memory: Budget,
+    pub seeds: Arc<Seeds>,
+    pub policies: Policies,
+    /// Deleting a distribution or a bin changes its watch too.
+    watches: Arc<Watches>,
+    readers: Readers,
+    comparisons: Comparisons,
+}
+
+impl Counts {
+    pub(crate) fn new(watches: Arc<Watches>, policies: Policies, seeds: Arc<Seeds>) -> Arc<Self> {
+        let memory = watches.memory.clone();
+        Arc::new(Self {
+            store: CountStore::new(watches.store.db.clone(), watches.store.clone()),
+            readers: Readers::new(&memory),
+            comparisons: Comparisons::default(),
+            memory,
+            seeds,
+            policies,
+            watches,
+        })
+    }
+
+    pub(crate) async fn list(&self, options: &ListOptions) -> Result<NamePage> {
+        self.store.db.list_kind(Kind::Distribution, options).await
+    }
+
+    /// The time by Redis's clock, in Unix seconds.
+    pub(crate) fn now(&self) -> f64 {
+        self.store.db.clock.now()
+    }
 }

@@ -3,15 +3,17 @@
 //! Each name goes through the operation for a single one, so no call to Redis is longer than usual.
 //! Those operations can be repeated, and so can a page or a whole walk.
 
+use std::sync::Arc;
+
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use crate::counts::model::PolicyChange;
+use crate::counts::service::Counts;
 use crate::error::Result;
 use crate::limits;
 use crate::redis::keys::Kind;
 use crate::redis::listing::{NameFilter, SideKeys};
-use crate::service::Service;
 use crate::support::glob::{Glob, Scope};
 
 /// Names in flight at once. That leaves half of the connections for writes to other requests.
@@ -86,14 +88,9 @@ pub struct RefusedMatch {
     pub message: String,
 }
 
-impl Service {
-    /// Changes the policies of a page of the distributions that match. Unlike
-    /// [`Service::set_policy`] it creates none, and pins none unless the change says so.
-    ///
-    /// # Errors
-    /// If the options are invalid, or no policy could take the change.
-    pub async fn set_policy_matching(
-        &self,
+impl Counts {
+    pub(crate) async fn set_policy_matching(
+        self: &Arc<Self>,
         options: &MatchOptions,
         change: PolicyChange,
     ) -> Result<MatchPage> {
@@ -101,24 +98,22 @@ impl Service {
         let dry_run = options.dry_run;
         self.for_each_match(options, SideKeys::Ignored, |name| async move {
             if dry_run {
-                let header = self.0.store.header(&name).await?;
+                let header = self.store.header(&name).await?;
                 let changed = header.map(|header| header.policy.with(&change));
                 return Ok(changed.transpose()?.is_some());
             }
             let changing = self.change_distribution(&name, move |service, name| async move {
-                service.0.store.change_existing_policy(&name, &change).await
+                service.store.change_existing_policy(&name, &change).await
             });
             changing.await
         })
         .await
     }
 
-    /// Deletes a page of the distributions that match, with all that is kept on them. That
-    /// includes what a dead distribution has left, such as its baseline.
-    ///
-    /// # Errors
-    /// If the options are invalid.
-    pub async fn delete_matching(&self, options: &MatchOptions) -> Result<MatchPage> {
+    pub(crate) async fn delete_matching(
+        self: &Arc<Self>,
+        options: &MatchOptions,
+    ) -> Result<MatchPage> {
         if options.dry_run {
             let counting = self.for_each_match(options, SideKeys::Orphaned, |_| async { Ok(true) });
             return counting.await;
@@ -141,7 +136,10 @@ impl Service {
         let (glob, limit) = (Glob::new(&options.glob)?, options.limit.unwrap_or(1_000));
         limits::check_count("limit", limit, limits::PAGE_NAMES)?;
         let filter = NameFilter::matching(Kind::Distribution, &glob, &options.scope, side_keys);
-        let listing = (self.0.store).list_without_gaps(&filter, limit, options.cursor.as_deref());
+        let listing = self
+            .store
+            .db
+            .list_without_gaps(&filter, limit, options.cursor.as_deref());
         let names = listing.await?;
         let mut page = MatchPage {
             matched: 0,

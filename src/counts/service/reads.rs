@@ -2,30 +2,29 @@
 
 use std::sync::Arc;
 
-use super::no_distribution;
 use super::shared::SharedReading;
 use crate::counts::model::{Bin, Decay, Distribution, ReadOptions, StoredDistribution};
+use crate::counts::service::Counts;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::redis::keys::Kind;
 use crate::sampling::DistinctReservoir;
-use crate::service::Service;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 
-impl Service {
-    /// Reads a distribution as it is now.
-    ///
-    /// # Errors
-    /// [`ErrorKind::NotFound`] if there is none of that name.
-    pub async fn read(&self, name: &str, options: &ReadOptions) -> Result<Distribution> {
-        self.read_into(name, options, &self.memory().reservation())
+impl Counts {
+    pub(crate) async fn read(
+        self: &Arc<Self>,
+        name: &str,
+        options: &ReadOptions,
+    ) -> Result<Distribution> {
+        self.read_into(name, options, &self.memory.reservation())
             .await
     }
 
-    /// As [`Service::read`], and adds the size of the result to `memory`.
+    /// As [`Service::read`](crate::Service::read), and adds the size of the result to `memory`.
     pub(crate) async fn read_into(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         options: &ReadOptions,
         memory: &Reservation,
@@ -35,23 +34,17 @@ impl Service {
         shared.select(name, &options.selection, |read| read).await
     }
 
-    /// Draws up to `k` distinct bins, each in proportion to its count, in draw order. A bin that is
-    /// forgotten is not drawn, unless all are.
-    ///
-    /// With a seed, below 2^53, the draw is repeatable and uses expected counts.
-    ///
-    /// # Errors
-    /// If `k` is not from 1 to 10,000, or there is no such distribution.
-    pub async fn sample(&self, name: &str, k: usize, seed: Option<u64>) -> Result<Vec<Bin>> {
+    pub(crate) async fn sample(
+        self: &Arc<Self>,
+        name: &str,
+        k: usize,
+        seed: Option<u64>,
+    ) -> Result<Vec<Bin>> {
         Ok(self.draw_sample(name, k, seed, false).await?.bins)
     }
 
-    /// As [`Service::sample`], with [no bin below 1](ReadOptions::floor).
-    ///
-    /// # Errors
-    /// The same.
-    pub async fn sample_with_floor(
-        &self,
+    pub(crate) async fn sample_with_floor(
+        self: &Arc<Self>,
         name: &str,
         k: usize,
         seed: Option<u64>,
@@ -61,7 +54,7 @@ impl Service {
 
     /// The distribution, with the bins that were drawn in draw order.
     pub(crate) async fn draw_sample(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         k: usize,
         seed: Option<u64>,
@@ -76,7 +69,7 @@ impl Service {
         let shared = self.existing(name, &options).await?;
         let summary = shared.reading.summary(name, floor);
         // Keyed by name, so that two bins trading places does not change a seeded sample.
-        let mut reservoir = DistinctReservoir::new(k, self.seed(seed));
+        let mut reservoir = DistinctReservoir::new(k, self.seeds.seed(seed));
         compute(shared.reading.counts.len(), move || {
             let reading = &shared.reading;
             for index in 0..reading.listed(floor) {
@@ -98,7 +91,6 @@ impl Service {
     ) -> Result<Option<StoredDistribution>> {
         limits::check_name("distribution", name)?;
         let [stored] = self
-            .0
             .store
             .fetch_copies(name, [Kind::Distribution], memory)
             .await?;
@@ -107,14 +99,14 @@ impl Service {
 
     /// A reading that covers the selection, of a distribution that must exist.
     pub(crate) async fn existing(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         options: &ReadOptions,
     ) -> Result<Arc<SharedReading>> {
         options.check()?;
         let shared = self.reading(name, &options.selection, options.expected, options.max_age);
         let shared = shared.await?.filter(|shared| !shared.reading.is_gone);
-        let shared = shared.ok_or_else(|| no_distribution(name))?;
+        let shared = shared.ok_or_else(|| Error::no_distribution(name))?;
         if options.needs_poisson && shared.reading.policy.decay == Decay::Expected {
             let name = quoted(name);
             let message =

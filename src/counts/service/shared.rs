@@ -1,5 +1,6 @@
 //! One reading of a distribution, shared by all the readers who waited for it.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
@@ -7,7 +8,6 @@ use tokio::sync::OnceCell;
 
 use crate::counts::model::{Distribution, Reading, Selection};
 use crate::error::Result;
-use crate::feeds::model::{Catalog, SourceWeights};
 use crate::limits::MIB;
 use crate::support::memory::{Cacheable, Charge, Reservation};
 use crate::support::sync::{compute, lock};
@@ -26,7 +26,7 @@ pub(crate) struct SharedReading {
     pub reading: Reading,
     reading_bytes: usize,
     answers: Mutex<Vec<(Selection, Arc<OnceCell<Bytes>>)>>,
-    last_weighted: Mutex<Option<Weighted>>,
+    last_derived: Mutex<Option<Derived>>,
     charge: Charge,
 }
 
@@ -37,10 +37,11 @@ impl Cacheable for Option<Arc<SharedReading>> {
     }
 }
 
-/// A catalog that a feed weighted by a reading, and the weights of its groups.
-struct Weighted {
-    catalog: Weak<Catalog>,
-    weights: Arc<SourceWeights>,
+/// A value that was worked out from a reading and one other input.
+struct Derived {
+    input: Weak<dyn Any + Send + Sync>,
+    value: Arc<dyn Any + Send + Sync>,
+    bytes: usize,
 }
 
 impl SharedReading {
@@ -53,27 +54,32 @@ impl SharedReading {
             charge: memory.into_charge(charged_bytes),
             reading,
             answers: Mutex::default(),
-            last_weighted: Mutex::default(),
+            last_derived: Mutex::default(),
         })
     }
 
-    /// The weights that this reading gives a catalog's groups. All the feeds of one second usually
-    /// ask for the same ones.
-    pub(crate) fn weights_for(&self, catalog: &Arc<Catalog>) -> Arc<SourceWeights> {
-        if let Some(last) = &*lock(&self.last_weighted)
-            && std::ptr::eq(last.catalog.as_ptr(), &**catalog)
+    /// What `derive` makes of this reading and `input`; it also returns the bytes that this takes.
+    /// The last value is kept, since all the feeds of one second usually ask for the same weights.
+    pub(crate) fn derived<Input: Any + Send + Sync, Value: Any + Send + Sync>(
+        &self,
+        input: &Arc<Input>,
+        derive: impl FnOnce(&Reading) -> (Arc<Value>, usize),
+    ) -> Arc<Value> {
+        if let Some(last) = &*lock(&self.last_derived)
+            && std::ptr::addr_eq(last.input.as_ptr(), Arc::as_ptr(input))
+            && let Ok(value) = last.value.clone().downcast()
         {
-            return last.weights.clone();
+            return value;
         }
-        let weights = catalog.weights_from(&self.reading);
-        let last = lock(&self.last_weighted).replace(Weighted {
-            catalog: Arc::downgrade(catalog),
-            weights: weights.clone(),
+        let (value, bytes) = derive(&self.reading);
+        let last = lock(&self.last_derived).replace(Derived {
+            input: Arc::<Input>::downgrade(input),
+            value: value.clone(),
+            bytes,
         });
-        let freed_bytes = last.map_or(0, |last| last.weights.heap_bytes());
-        self.charge.add(weights.heap_bytes());
-        self.charge.subtract(freed_bytes);
-        weights
+        self.charge.add(bytes);
+        self.charge.subtract(last.map_or(0, |last| last.bytes));
+        value
     }
 
     /// About how large a copy of a selection is.

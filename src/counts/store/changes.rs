@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::header::{self, POLICY_SCORE, STATE_SCORE, policy_member};
 use super::scripts;
 use crate::counts::model::{Policy, PolicyChange, StoredDistribution};
+use crate::counts::store::CountStore;
 use crate::error::{Error, Result, quoted};
-use crate::redis::Store;
 use crate::redis::keys::Kind;
 use crate::redis::routing::Call;
 use crate::redis::staging::KeyType;
@@ -17,23 +17,25 @@ use crate::watch::store::{Due, imported_fields};
 /// change succeeded, so this bounds the concurrent changes to one policy.
 const POLICY_ATTEMPTS: usize = 50;
 
-impl Store {
+impl CountStore {
     pub(super) fn with_both_copies(&self, call: Call, name: &str) -> Call {
-        let call = call.key(self.keys.of(Kind::Distribution, name));
-        call.key(self.keys.of(Kind::Baseline, name))
+        let call = call.key(self.db.keys.of(Kind::Distribution, name));
+        call.key(self.db.keys.of(Kind::Baseline, name))
     }
 
     fn with_all_keys(&self, call: Call, name: &str) -> Call {
         let call = self.with_both_copies(call, name);
-        let call = call.key(self.keys.of(Kind::Watch, name));
-        let call = call.key(self.keys.of(Kind::Actors, name));
-        call.key(self.keys.of(Kind::Luck, name))
+        let call = call.key(self.db.keys.of(Kind::Watch, name));
+        let call = call.key(self.db.keys.of(Kind::Actors, name));
+        call.key(self.db.keys.of(Kind::Luck, name))
     }
 
     /// Has a worker look at a watch that was changed, replaced or removed.
     async fn queue_watch(&self, name: &str) {
-        let due = Due::at(self.clock.now());
-        self.queue_watches(vec![(name.to_owned(), due)]).await;
+        let due = Due::at(self.db.clock.now());
+        self.watches
+            .queue_watches(vec![(name.to_owned(), due)])
+            .await;
     }
 
     /// Applies a change to the stored policy, or to `if_new` if there is none. It returns once the
@@ -74,9 +76,9 @@ impl Store {
                 return Ok(Some(policy));
             }
             let expected = header.map(|header| policy_member(&header.policy));
-            let call = self.with_all_keys(self.call(&scripts::SET_POLICY), name);
+            let call = self.with_all_keys(self.db.call(&scripts::SET_POLICY), name);
             let call = call.args([expected.unwrap_or_default(), policy_member(&policy)]);
-            let Some(mut fields) = self.run(call, name).await? else {
+            let Some(mut fields) = self.db.run(call, name).await? else {
                 // Either the policy has changed meanwhile, or paged work must be finished first.
                 self.finish_work(name).await?;
                 continue;
@@ -86,7 +88,7 @@ impl Store {
                 self.finish_work_later(name);
             }
             if policy.watch.is_some() {
-                self.watching.known.insert(name);
+                self.watches.known.insert(name);
             }
             if fields.count()? > 0 {
                 self.queue_watch(name).await;
@@ -106,8 +108,8 @@ impl Store {
         name: &str,
         bin: Option<&str>,
     ) -> Result<(bool, bool)> {
-        let call = self.with_all_keys(self.call(&scripts::DELETE), name);
-        let Some(mut fields) = self.run(call.args(bin), name).await? else {
+        let call = self.with_all_keys(self.db.call(&scripts::DELETE), name);
+        let Some(mut fields) = self.db.run(call.args(bin), name).await? else {
             return Ok((false, false));
         };
         if self.has_work_left(&mut fields)? {
@@ -124,25 +126,25 @@ impl Store {
         baseline: Option<&StoredDistribution>,
         watch: Option<&(WatchState, Vec<PageWrite>)>,
     ) -> Result<()> {
-        let keys = [(); 3].map(|()| self.staging_key(name));
+        let keys = [(); 3].map(|()| self.db.staging_key(name));
         let restoring = async {
-            let mut call = self.with_all_keys(self.call(&scripts::RESTORE), name);
+            let mut call = self.with_all_keys(self.db.call(&scripts::RESTORE), name);
             for (key, stored) in keys.iter().zip([Some(counts), baseline]) {
                 let members = stored.into_iter().flat_map(members);
-                let staged = self.stage(key, KeyType::SortedSet, members).await?;
+                let staged = self.db.stage(key, KeyType::SortedSet, members).await?;
                 call = call.key(key.clone()).arg(staged.to_string());
             }
             let fields = watch.into_iter().flat_map(imported_fields);
-            let staged = self.stage(&keys[2], KeyType::Hash, fields).await?;
+            let staged = self.db.stage(&keys[2], KeyType::Hash, fields).await?;
             call = call.key(keys[2].clone()).arg(staged.to_string());
-            if let Some(mut fields) = self.run(self.only_at_rest(call, name), name).await?
+            if let Some(mut fields) = self.db.run(self.db.only_at_rest(call, name), name).await?
                 && fields.count()? > 0
             {
                 self.queue_watch(name).await;
             }
             Ok(())
         };
-        self.discarding_on_failure(&keys, restoring).await
+        self.db.discarding_on_failure(&keys, restoring).await
     }
 }
 

@@ -7,11 +7,12 @@ use redis::Value;
 use super::header::{self, StoredHeader};
 use super::{luck, scripts};
 use crate::counts::model::{Header, Luck, PartialDistribution, StoredDistribution};
+use crate::counts::store::CountStore;
 use crate::error::Result;
+use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::redis::routing::{Call, Script, Watch};
-use crate::redis::{RESERVED_BYTE, Store};
 use crate::support::memory::Reservation;
 
 /// A distribution with up to this many bins is fetched, drawn and stored whole, unless their names
@@ -62,7 +63,7 @@ impl Fetched {
     }
 }
 
-impl Store {
+impl CountStore {
     /// Fetches a distribution. With `drawing` its luck comes too, and both keys are watched, so that
     /// a draw can be stored.
     pub(crate) async fn fetch(
@@ -96,11 +97,14 @@ impl Store {
         names: impl IntoIterator<Item = &'a str>,
         luck: bool,
     ) -> Call {
-        let mut call = self.call(script).arg(if luck { luck::FIELD } else { "" });
+        let mut call = self
+            .db
+            .call(script)
+            .arg(if luck { luck::FIELD } else { "" });
         for name in names {
-            call = call.key(self.keys.of(Kind::Distribution, name));
+            call = call.key(self.db.keys.of(Kind::Distribution, name));
             if luck {
-                call = call.key(self.keys.of(Kind::Luck, name));
+                call = call.key(self.db.keys.of(Kind::Luck, name));
             }
         }
         call
@@ -109,7 +113,7 @@ impl Store {
     /// Whether small distributions can be fetched together. On a cluster they cannot, since a
     /// transaction must keep to one slot.
     pub(crate) async fn can_fetch_together(&self) -> Result<bool> {
-        Ok(!self.redis.keys_must_share_slot().await?)
+        Ok(!self.db.redis.keys_must_share_slot().await?)
     }
 
     /// Fetches small distributions in one call. One that must be fetched alone gives `None`.
@@ -136,6 +140,7 @@ impl Store {
         let kinds = [Kind::Distribution, Kind::Baseline];
         let mut fetched = Vec::with_capacity(2 * names.len());
         for reply in self
+            .db
             .run_for_each(&scripts::FETCH_MANY, names, &kinds)
             .await?
         {
@@ -152,49 +157,6 @@ impl Store {
         Ok(names.iter().map(|_| next_pair()).collect())
     }
 
-    /// Those of the names that have no key of this kind.
-    pub(crate) async fn without_key(&self, kind: Kind, names: Vec<String>) -> Result<Vec<String>> {
-        let mut exists = Vec::with_capacity(names.len());
-        for reply in self.run_for_each(&scripts::EXISTS, &names, &[kind]).await? {
-            let mut fields = Fields::of(reply)?;
-            while fields.remaining() > 0 {
-                exists.push(fields.count()? > 0);
-            }
-        }
-        let absent = names.into_iter().zip(exists).filter(|(_, exists)| !exists);
-        Ok(absent.map(|(name, _)| name).collect())
-    }
-
-    /// Runs a reading script on the keys of some names, in order: in one call, or on a cluster in a
-    /// pipelined call for each name.
-    pub(super) async fn run_for_each(
-        &self,
-        script: &'static Script,
-        names: &[String],
-        kinds: &[Kind],
-    ) -> Result<Vec<Value>> {
-        let names_per_call = if self.can_fetch_together().await? {
-            1_000
-        } else {
-            1
-        };
-        let call_for = |names: &[String]| {
-            let keys = names
-                .iter()
-                .flat_map(|name| kinds.iter().map(|kind| self.keys.of(*kind, name)));
-            keys.fold(self.call(script), Call::key)
-        };
-        let calls: Vec<Call> = names.chunks(names_per_call).map(call_for).collect();
-        let mut replies = Vec::with_capacity(calls.len());
-        for (call, reply) in calls.iter().zip(self.redis.run_all(&calls).await) {
-            replies.push(match reply {
-                Some(reply) => reply?,
-                None => self.redis.run(call).await?,
-            });
-        }
-        Ok(replies)
-    }
-
     /// `call` makes the call with or without luck. A draw that cannot be stored goes without, since a
     /// cluster refuses a call on two keys while it moves their slot.
     async fn run_read(
@@ -202,16 +164,16 @@ impl Store {
         call: impl Fn(bool) -> Call,
         drawing: bool,
     ) -> Result<(Value, Option<Watch>)> {
-        if drawing && let Some((reply, watch)) = self.redis.run_watching(&call(true)).await? {
+        if drawing && let Some((reply, watch)) = self.db.redis.run_watching(&call(true)).await? {
             return Ok((reply, Some(watch)));
         }
-        Ok((Box::pin(self.redis.run(&call(false))).await?, None))
+        Ok((Box::pin(self.db.redis.run(&call(false))).await?, None))
     }
 
     pub(crate) async fn header(self: &Arc<Self>, name: &str) -> Result<Option<Header>> {
         let call = self.call_on_sets(&scripts::FETCH, [name], false);
         let call = call.args(["-1", ""]);
-        let reply = Fields::of(self.redis.run(&call).await?)?.value()?;
+        let reply = Fields::of(self.db.redis.run(&call).await?)?.value()?;
         Ok(match self.parse_fetched(reply, name, None)? {
             Fetched::Header(stored) => Some(stored.header),
             _ => None,
@@ -226,12 +188,12 @@ impl Store {
         memory: &Reservation,
     ) -> Result<[Option<StoredDistribution>; N]> {
         self.metrics.fetches.inc();
-        let call = (kinds.iter()).fold(self.call(&scripts::FETCH), |call, &kind| {
-            call.key(self.keys.of(kind, name))
+        let call = (kinds.iter()).fold(self.db.call(&scripts::FETCH), |call, &kind| {
+            call.key(self.db.keys.of(kind, name))
         });
         let call = call.arg("").arg((LARGEST_SMALL / N).to_string()).arg("");
         let fetched = loop {
-            let mut replies = Fields::of(self.redis.run(&call).await?)?;
+            let mut replies = Fields::of(self.db.redis.run(&call).await?)?;
             let fetched = kinds
                 .iter()
                 .map(|_| self.parse_fetched(replies.value()?, name, None));

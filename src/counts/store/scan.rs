@@ -4,10 +4,11 @@ use super::fetch::{heap_bytes, parse_header};
 use super::header::StoredHeader;
 use super::scripts;
 use crate::counts::model::StoredDistribution;
+use crate::counts::store::CountStore;
 use crate::error::{Error, Result, quoted};
+use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
-use crate::redis::{RESERVED_BYTE, Store};
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 
@@ -16,7 +17,7 @@ const PAGE_BINS: usize = 500;
 /// A scan starts again when scores change their meaning: at a rescale, or a new half-life.
 const ATTEMPTS: usize = 3;
 
-impl Store {
+impl CountStore {
     /// Each score is at least as fresh as the start of the scan. `memory` grows with each page.
     pub(crate) async fn scan(
         &self,
@@ -24,13 +25,16 @@ impl Store {
         name: &str,
         memory: &Reservation,
     ) -> Result<Option<StoredDistribution>> {
-        let _permit = self.scan_permit().await?;
+        let _permit = self.db.scan_permit().await?;
         'attempts: for _ in 0..ATTEMPTS {
             let (mut scores, mut cursor, mut first_meaning) = (Vec::new(), b"0".to_vec(), None);
             loop {
-                let call = self.call(&scripts::SCAN).key(self.keys.of(kind, name));
+                let call = self
+                    .db
+                    .call(&scripts::SCAN)
+                    .key(self.db.keys.of(kind, name));
                 let call = call.arg(cursor).arg(PAGE_BINS.to_string());
-                let Some(mut fields) = self.run(call, name).await? else {
+                let Some(mut fields) = self.db.run(call, name).await? else {
                     return Ok(None);
                 };
                 let (now, stored) = parse_header(&mut fields, name)?;

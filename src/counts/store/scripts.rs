@@ -3,7 +3,6 @@
 scripts! {
     FETCH: Reads = "header" "linear" "luck" "fetch";
     FETCH_MANY: Reads = "luck" "fetch_many";
-    EXISTS: Reads = "exists";
     SIZES: Reads = "sizes";
     SCAN: Reads = "header" "linear" "scan";
     INCREMENT_WATCHED: Writes = "../../../watch/store/lua/head" "../../../watch/store/lua/journal" "../../../watch/store/lua/actors" "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";

@@ -11,8 +11,8 @@ use foldhash::HashMap;
 use tokio::sync::Semaphore;
 
 use super::scripts;
+use crate::counts::store::CountStore;
 use crate::error::Result;
-use crate::redis::Store;
 use crate::redis::reply::Fields;
 use crate::support::sync::{OnAbort, lock};
 
@@ -35,7 +35,7 @@ impl Upkeep {
     }
 }
 
-impl Store {
+impl CountStore {
     /// Does all of a distribution's unfinished work, for a caller who waits for it.
     pub(super) async fn finish_work(&self, name: &str) -> Result<()> {
         while self.advance(name).await? {}
@@ -86,8 +86,8 @@ impl Store {
 
     /// Does one page of work. Gives whether any is left.
     async fn advance(&self, name: &str) -> Result<bool> {
-        let call = self.with_both_copies(self.call(&scripts::ADVANCE), name);
-        let fields = self.run(call, name).await?;
+        let call = self.with_both_copies(self.db.call(&scripts::ADVANCE), name);
+        let fields = self.db.run(call, name).await?;
         fields.map_or(Ok(false), |mut fields| self.has_work_left(&mut fields))
     }
 

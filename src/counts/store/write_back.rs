@@ -5,7 +5,7 @@ use redis::Pipeline;
 use super::header::{self, STATE_SCORE, StoredHeader};
 use super::luck;
 use crate::counts::model::{DrawUpdate, LinearCounts, Luck};
-use crate::redis::Store;
+use crate::counts::store::CountStore;
 use crate::redis::keys::Kind;
 use crate::redis::routing::{Watch, WriteBack};
 
@@ -19,7 +19,7 @@ pub(crate) struct DrawToStore<'a> {
     pub update: DrawUpdate,
 }
 
-impl Store {
+impl CountStore {
     /// Stores the draws in one transaction. Gives false if a watched key has changed since it was
     /// fetched. A draw that is not stored does no harm: the next read draws from the same start.
     pub(crate) async fn write_back(&self, watch: Watch, draws: &[DrawToStore<'_>]) -> bool {
@@ -31,10 +31,10 @@ impl Store {
             for draw in draws {
                 match &draw.update {
                     DrawUpdate::Luck(luck) => {
-                        store_luck(commands, &self.keys.of(Kind::Luck, draw.name), luck);
+                        store_luck(commands, &self.db.keys.of(Kind::Luck, draw.name), luck);
                     }
                     DrawUpdate::Counts(counts) => {
-                        let key = self.keys.of(Kind::Distribution, draw.name);
+                        let key = self.db.keys.of(Kind::Distribution, draw.name);
                         store_counts(commands, &key, &draw.fetched, counts);
                     }
                 }

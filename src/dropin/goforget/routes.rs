@@ -10,26 +10,39 @@ use tokio::sync::Notify;
 
 use super::query::{Failure, Query};
 use crate::counts::model::{Linear, Luck, Policy, Reading, Selection};
-use crate::counts::service::SharedReading;
+use crate::counts::service::{Counts, SharedReading};
 use crate::dropin::replies::{COPIES_WHILE_ENCODING, json_string, plain};
 use crate::error::Error;
 use crate::limits::PAGE_NAMES;
 use crate::redis::list_options::ListOptions;
-use crate::service::Service;
 use crate::support::sync::compute;
 use crate::web::auth::Access::{Read, Write};
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, HttpError, Response};
-use crate::web::routes::{ANY, Routes};
+use crate::web::routes::{ANY, Routes, with};
 
-pub(crate) fn add_routes(routes: Routes, policy: Policy, stop: Option<Arc<Notify>>) -> Routes {
-    let reader = |route| move |request| read(request, route, policy);
+pub(crate) fn add_routes(
+    routes: Routes,
+    counts: &Arc<Counts>,
+    policy: Policy,
+    stop: Option<Arc<Notify>>,
+) -> Routes {
+    let reader = |route| {
+        with(counts, move |counts, request| {
+            read(counts, request, route, policy)
+        })
+    };
     let routes = routes
-        .add(ANY, "/incr", Write, move |request| incr(request, policy))
+        .add(
+            ANY,
+            "/incr",
+            Write,
+            with(counts, move |counts, request| incr(counts, request, policy)),
+        )
         .add(ANY, "/dist", Read, reader(Route::Dist))
         .add(ANY, "/get", Read, reader(Route::Get))
         .add(ANY, "/nmostprobable", Read, reader(Route::MostProbable))
-        .add(ANY, "/dbsize", Read, dbsize);
+        .add(ANY, "/dbsize", Read, with(counts, dbsize));
     match stop {
         Some(stop) => routes.add(ANY, "/exit", Write, move |request| {
             exit(request, stop.clone())
@@ -67,7 +80,7 @@ fn succeeded(data: String) -> Response {
     envelope(StatusCode::OK, "", &data)
 }
 
-async fn incr(request: Request, policy: Policy) -> HandlerResult {
+async fn incr(counts: Arc<Counts>, request: Request, policy: Policy) -> HandlerResult {
     if ![Method::GET, Method::POST].contains(&request.head.method) {
         return Ok(envelope(
             StatusCode::METHOD_NOT_ALLOWED,
@@ -79,25 +92,24 @@ async fn incr(request: Request, policy: Policy) -> HandlerResult {
         let query = Query::parse(request.raw_query())?;
         let (name, fields) = (query.distribution()?, query.fields()?);
         let by = query.n(1, "COULDNT_PARSE_N")? as f64;
-        Ok(
-            match request
-                .service()
-                .increment_as(policy, name, &fields, by)
-                .await
-            {
-                Ok(()) => plain(StatusCode::OK, "OK"),
-                Err(error) => {
-                    tracing::debug!(%error, "/incr failed");
-                    plain(StatusCode::INTERNAL_SERVER_ERROR, "FAIL")
-                }
-            },
-        )
+        Ok(match counts.increment_as(policy, name, &fields, by).await {
+            Ok(()) => plain(StatusCode::OK, "OK"),
+            Err(error) => {
+                tracing::debug!(%error, "/incr failed");
+                plain(StatusCode::INTERNAL_SERVER_ERROR, "FAIL")
+            }
+        })
     };
     Ok(counting.await.unwrap_or_else(failed))
 }
 
-async fn read(request: Request, route: Route, default: Policy) -> HandlerResult {
-    match read_data(request, route, default).await {
+async fn read(
+    counts: Arc<Counts>,
+    request: Request,
+    route: Route,
+    default: Policy,
+) -> HandlerResult {
+    match read_data(counts, request, route, default).await {
         Ok(data) => Ok(succeeded(data)),
         Err(ReadError::Failed(failure)) => Ok(failed(failure)),
         Err(ReadError::NoMemory(error)) => Err(error.into()),
@@ -116,7 +128,12 @@ impl From<Failure> for ReadError {
     }
 }
 
-async fn read_data(request: Request, route: Route, default: Policy) -> Result<String, ReadError> {
+async fn read_data(
+    counts: Arc<Counts>,
+    request: Request,
+    route: Route,
+    default: Policy,
+) -> Result<String, ReadError> {
     let query = Query::parse(request.raw_query())?;
     let name = query.distribution()?.to_owned();
     let fields = (route == Route::Get).then(|| query.fields()).transpose()?;
@@ -136,12 +153,11 @@ async fn read_data(request: Request, route: Route, default: Policy) -> Result<St
         (None, _) => Listed::Largest(usize::MAX),
     };
 
-    let service = request.service();
     let everything = Selection::default();
     let shared = match rate {
-        Some(rate) => read_at_rate(service, &name, rate).await,
+        Some(rate) => read_at_rate(&counts, &name, rate).await,
         None => {
-            service
+            counts
                 .reading(&name, &everything, false, Duration::ZERO)
                 .await
         }
@@ -161,10 +177,8 @@ async fn read_data(request: Request, route: Route, default: Policy) -> Result<St
         }),
         _ => 0,
     };
-    let memory = service
-        .memory()
-        .reserve(COPIES_WHILE_ENCODING * listed_bytes);
-    let (_memory, now) = (memory.map_err(ReadError::NoMemory)?, service.now());
+    let memory = counts.memory.reserve(COPIES_WHILE_ENCODING * listed_bytes);
+    let (_memory, now) = (memory.map_err(ReadError::NoMemory)?, counts.now());
     let size = shared
         .as_ref()
         .map_or(0, |shared| shared.reading.counts.len());
@@ -196,17 +210,17 @@ async fn read_data(request: Request, route: Route, default: Policy) -> Result<St
 /// Draws what a linear distribution would hold at the reader's own rate, and stores nothing. One
 /// with a half-life keeps to that.
 async fn read_at_rate(
-    service: &Service,
+    counts: &Arc<Counts>,
     name: &str,
     rate: f64,
 ) -> Result<Option<Arc<SharedReading>>, Error> {
-    let memory = service.memory().reservation();
-    let Some(stored) = service.stored(name, &memory).await? else {
+    let memory = counts.memory.reservation();
+    let Some(stored) = counts.stored(name, &memory).await? else {
         return Ok(None);
     };
     // A draw keeps the counts from before it beside those after.
     memory.grow(memory.bytes())?;
-    let mut rng = service.rng(None);
+    let mut rng = counts.seeds.rng(None);
     compute(stored.scores.len(), move || {
         let reading = match stored.header.policy.linear {
             Some(rule) => Linear { rate, ..rule }.draw(stored, &mut rng).0,
@@ -239,10 +253,10 @@ impl Listed {
     }
 }
 
-async fn dbsize(request: Request) -> HandlerResult {
+async fn dbsize(counts: Arc<Counts>, _: Request) -> HandlerResult {
     let (mut count, mut next) = (0, Some(ListOptions::new().limit(PAGE_NAMES)));
     while let Some(options) = next {
-        let Ok(page) = request.service().list(&options).await else {
+        let Ok(page) = counts.list(&options).await else {
             return Ok(failed("COULD_NOT_READ_SIZE"));
         };
         count += page.names.len();

@@ -1,9 +1,12 @@
 //! pyforget's routes, which behave as the Tornado server under it does.
 
+use std::sync::Arc;
+
 use axum::http::header::{ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderValue, Method, StatusCode};
 
 use crate::counts::model::{Bin, Policy, ReadOptions};
+use crate::counts::service::Counts;
 use crate::dropin::PYFORGET_EMPTY_KEY;
 use crate::dropin::replies::{COPIES_WHILE_ENCODING, json_string, plain};
 use crate::error::{Error, ErrorKind, Result};
@@ -12,36 +15,39 @@ use crate::web::auth::Access::{Open, Read, Write};
 use crate::web::query::{decode, pairs};
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, Response, content};
-use crate::web::routes::{GET, Routes};
+use crate::web::routes::{GET, Routes, with};
 
 const HTML: &str = "text/html; charset=UTF-8";
 const JSON: &str = "application/json; charset=UTF-8";
 
-pub(crate) fn add_routes(routes: Routes, policy: Policy) -> Routes {
+pub(crate) fn add_routes(routes: Routes, counts: &Arc<Counts>, policy: Policy) -> Routes {
     routes
         .add(GET, "/ping", Open, ping)
-        .add(GET, "/incr", Write, move |request| incr(request, policy))
-        .add(GET, "/get", Read, get)
-        .add(GET, "/dist", Read, dist)
+        .add(
+            GET,
+            "/incr",
+            Write,
+            with(counts, move |counts, request| incr(counts, request, policy)),
+        )
+        .add(GET, "/get", Read, with(counts, get))
+        .add(GET, "/dist", Read, with(counts, dist))
 }
 
 async fn ping(request: Request) -> HandlerResult {
     Ok(tagged(&request, HTML, "OK".to_owned()))
 }
 
-async fn incr(request: Request, policy: Policy) -> HandlerResult {
-    let service = request.service().clone();
+async fn incr(counts: Arc<Counts>, request: Request, policy: Policy) -> HandlerResult {
     let arguments = key(&request).and_then(|key| Ok((key, argument(&request, "bin")?)));
     answer(request, HTML, async move {
         let (key, bin) = arguments?;
-        service.increment_as(policy, &key, &[&bin], 1.0).await?;
+        counts.increment_as(policy, &key, &[&bin], 1.0).await?;
         Ok(String::new())
     })
     .await
 }
 
-async fn get(request: Request) -> HandlerResult {
-    let service = request.service().clone();
+async fn get(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let arguments = key(&request).and_then(|key| Ok((key, argument(&request, "bin")?)));
     answer(request, JSON, async move {
         let (key, bin) = arguments?;
@@ -50,7 +56,7 @@ async fn get(request: Request) -> HandlerResult {
             "" => ReadOptions::new(),
             named => ReadOptions::new().bin(named),
         };
-        let read = service.read(&key, &options.floor()).await?;
+        let read = counts.read(&key, &options.floor()).await?;
         Ok(
             match read
                 .bins
@@ -65,11 +71,11 @@ async fn get(request: Request) -> HandlerResult {
     .await
 }
 
-async fn dist(request: Request) -> HandlerResult {
-    let (service, key) = (request.service().clone(), key(&request));
+async fn dist(counts: Arc<Counts>, request: Request) -> HandlerResult {
+    let key = key(&request);
     answer(request, JSON, async move {
-        let memory = service.memory().reservation();
-        let bins = service
+        let memory = counts.memory.reservation();
+        let bins = counts
             .read_into(&key?, &ReadOptions::new().floor(), &memory)
             .await?
             .bins;

@@ -7,7 +7,7 @@ use utoipa::{PartialSchema, ToSchema};
 use crate::feeds::model::{FeedOptions, Rules};
 
 /// The schema of an object, with the rules of a feed among its properties.
-pub(crate) fn with_rules(mut schema: RefOr<Schema>, allows_others: bool) -> RefOr<Schema> {
+pub(super) fn with_rules(mut schema: RefOr<Schema>, allows_others: bool) -> RefOr<Schema> {
     if let (RefOr::T(Schema::Object(object)), RefOr::T(Schema::Object(rules))) =
         (&mut schema, Rules::schema())
     {

@@ -102,7 +102,7 @@ impl EventReader for ClickReader {
 }
 
 /// The event of a click that [`ClickReader::read`] gave.
-pub(crate) fn feedback_of(click: &Spooled) -> Feedback {
+pub(super) fn feedback_of(click: &Spooled) -> Feedback {
     let [item, viewer, segment] = click.texts;
     let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
     Feedback {

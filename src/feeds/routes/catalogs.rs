@@ -1,20 +1,22 @@
 //! Changing and inspecting catalogs.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use crate::api::common::Deleted;
 use crate::api::json::parse_object;
 use crate::api::text::OneOrMany;
-use crate::counts::routes::distributions::{ListParameters, Whole, list_options};
 use crate::error::{Error, Result, quoted};
 use crate::feeds::api::catalogs::Stored;
 use crate::feeds::api::items::{ItemPatch, NewItem};
 use crate::feeds::model::{CatalogSummary, Item};
-use crate::feeds::service::ItemReport;
+use crate::feeds::service::{Feeds, ItemReport};
 use crate::limits;
 use crate::redis::listing::NamePage;
 use crate::support::memory::Reservation;
 use crate::web::json_list;
+use crate::web::parameters::{ListParameters, Whole, list_options};
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, HttpError, deletion, json, large_json};
 
@@ -67,17 +69,14 @@ struct ReplaceParameters {
     params(("name" = String, Path, example = "videos"), ReplaceParameters),
     request_body = OneOrMany<NewItem>,
     responses((status = 200, description = "It is in place", body = Stored)))]
-pub(crate) async fn replace_catalog(mut request: Request) -> HandlerResult {
+pub(super) async fn replace_catalog(feeds: Arc<Feeds>, mut request: Request) -> HandlerResult {
     let ReplaceParameters { allow_empty } = request.query()?;
     let items = items(&mut request).await?;
     if items.is_empty() && !allow_empty {
         let message = "there are no items; add ?allow_empty=true if the catalog is to be emptied";
         return Err(Error::invalid(message).into());
     }
-    let items = request
-        .service()
-        .replace_catalog(request.name(), items)
-        .await?;
+    let items = feeds.replace_catalog(request.name(), items).await?;
     Ok(json(&Stored { items }))
 }
 
@@ -86,13 +85,10 @@ pub(crate) async fn replace_catalog(mut request: Request) -> HandlerResult {
     params(("name" = String, Path, example = "videos")),
     request_body = OneOrMany<NewItem>,
     responses((status = 200, description = "They are in place", body = Stored)))]
-pub(crate) async fn update_items(mut request: Request) -> HandlerResult {
+pub(super) async fn update_items(feeds: Arc<Feeds>, mut request: Request) -> HandlerResult {
     request.query::<()>()?;
     let items = items(&mut request).await?;
-    let items = request
-        .service()
-        .update_items(request.name(), items)
-        .await?;
+    let items = feeds.update_items(request.name(), items).await?;
     Ok(json(&Stored { items }))
 }
 
@@ -100,12 +96,9 @@ pub(crate) async fn update_items(mut request: Request) -> HandlerResult {
 #[utoipa::path(get, path = "/v1/catalogs/{name}/items/{id}", tag = "catalogs",
     params(("name" = String, Path, example = "videos"), ("id" = String, Path, example = "v1")),
     responses((status = 200, description = "The item", body = ItemReport)))]
-pub(crate) async fn get_item(request: Request) -> HandlerResult {
+pub(super) async fn get_item(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
-    let report = request
-        .service()
-        .item(request.name(), request.member())
-        .await?;
+    let report = feeds.item(request.name(), request.member()).await?;
     large_json(request.reservation(), data_bytes(&report.item), report).await
 }
 
@@ -114,7 +107,7 @@ pub(crate) async fn get_item(request: Request) -> HandlerResult {
     params(("name" = String, Path, example = "videos"), ("id" = String, Path, example = "v1")),
     request_body = ItemPatch,
     responses((status = 200, description = "The item as it is now", body = ItemReport)))]
-pub(crate) async fn patch_item(mut request: Request) -> HandlerResult {
+pub(super) async fn patch_item(feeds: Arc<Feeds>, mut request: Request) -> HandlerResult {
     request.query::<()>()?;
     let parsing = request.parse_body(PATCH_BYTES, |body, memory| {
         memory.grow(BYTES_PER_PATCH_BYTE * body.len())?;
@@ -122,11 +115,11 @@ pub(crate) async fn patch_item(mut request: Request) -> HandlerResult {
     });
     let body = parsing.await?;
     let patch: ItemPatch = parse_object(&body)?;
-    let (service, name, id) = (request.service(), request.name(), request.member());
-    service
+    let (name, id) = (request.name(), request.member());
+    feeds
         .change_item(name, id, |item| patch.apply(item))
         .await?;
-    let report = service
+    let report = feeds
         .item(name, id)
         .await
         .map_err(Error::after_partial_write)?;
@@ -141,10 +134,10 @@ fn data_bytes(item: &Item) -> usize {
 #[utoipa::path(delete, path = "/v1/catalogs/{name}/items/{id}", tag = "catalogs",
     params(("name" = String, Path), ("id" = String, Path)),
     responses((status = 200, description = "It is gone", body = Deleted)))]
-pub(crate) async fn delete_item(request: Request) -> HandlerResult {
+pub(super) async fn delete_item(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
     let (name, id) = (request.name(), request.member());
-    let deleted = request.service().delete_item(name, id).await?;
+    let deleted = feeds.delete_item(name, id).await?;
     deletion(deleted, || {
         format!("item {} in {}", quoted(id), quoted(name))
     })
@@ -154,9 +147,9 @@ pub(crate) async fn delete_item(request: Request) -> HandlerResult {
 #[utoipa::path(delete, path = "/v1/catalogs/{name}", tag = "catalogs",
     params(("name" = String, Path), Whole),
     responses((status = 200, description = "It is gone", body = Deleted)))]
-pub(crate) async fn delete_catalog(request: Request) -> HandlerResult {
+pub(super) async fn delete_catalog(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     Whole::check(&request, "catalog")?;
-    let deleted = request.service().delete_catalog(request.name()).await?;
+    let deleted = feeds.delete_catalog(request.name()).await?;
     deletion(deleted, || format!("catalog {}", quoted(request.name())))
 }
 
@@ -164,9 +157,9 @@ pub(crate) async fn delete_catalog(request: Request) -> HandlerResult {
 #[utoipa::path(get, path = "/v1/catalogs/{name}", tag = "catalogs",
     params(("name" = String, Path, example = "videos")),
     responses((status = 200, description = "Its size and categories", body = CatalogSummary)))]
-pub(crate) async fn summarize_catalog(request: Request) -> HandlerResult {
+pub(super) async fn summarize_catalog(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
-    let summary = request.service().catalog_summary(request.name()).await?;
+    let summary = feeds.catalog_summary(request.name()).await?;
     large_json(request.reservation(), summary.categories.len(), summary).await
 }
 
@@ -174,7 +167,7 @@ pub(crate) async fn summarize_catalog(request: Request) -> HandlerResult {
 #[utoipa::path(get, path = "/v1/catalogs", tag = "catalogs",
     params(ListParameters),
     responses((status = 200, description = "A page of names", body = NamePage)))]
-pub(crate) async fn list_catalogs(request: Request) -> HandlerResult {
+pub(super) async fn list_catalogs(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     let options = list_options(&request)?;
-    Ok(json(&request.service().list_catalogs(&options).await?))
+    Ok(json(&feeds.list_catalogs(&options).await?))
 }

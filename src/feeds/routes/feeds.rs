@@ -1,6 +1,7 @@
 //! Feeds.
 
 use std::hint::black_box;
+use std::sync::Arc;
 
 use axum::http::header::CACHE_CONTROL;
 use axum::http::{HeaderValue, Method};
@@ -10,6 +11,7 @@ use crate::error::Result;
 use crate::feeds::api::feeds::{Feed, parse_feed_request};
 use crate::feeds::api::schemas::FeedRequest;
 use crate::feeds::model::{FeedOptions, Fields, Rules};
+use crate::feeds::service::Feeds;
 use crate::limits;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
@@ -46,13 +48,13 @@ fn from_query(request: &Request) -> Result<FeedOptions> {
             description = "Makes the same request give the same page for ten minutes, recorded once"),
     ),
     responses((status = 200, description = "The items drawn", body = Feed)))]
-pub(crate) async fn get_feed(request: Request) -> HandlerResult {
+pub(super) async fn get_feed(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     let mut wanted = from_query(&request)?;
     // A HEAD shows the viewer nothing, so it must not use up a page.
     if request.head.method == Method::HEAD {
         wanted.record = false;
     }
-    draw(request, wanted).await
+    draw(&feeds, request, wanted).await
 }
 
 /// Draw a feed, with its parameters in the body
@@ -64,7 +66,7 @@ pub(crate) async fn get_feed(request: Request) -> HandlerResult {
     ),
     request_body = Option<FeedRequest>,
     responses((status = 200, description = "The items drawn", body = Feed)))]
-pub(crate) async fn post_feed(mut request: Request) -> HandlerResult {
+pub(super) async fn post_feed(feeds: Arc<Feeds>, mut request: Request) -> HandlerResult {
     request.query::<()>()?;
     let parsing = request.parse_body(limits::REQUEST_BYTES, |body, memory| {
         let values = memchr::memchr_iter(b',', body).count();
@@ -75,7 +77,7 @@ pub(crate) async fn post_feed(mut request: Request) -> HandlerResult {
         }
     });
     let wanted = parsing.await?;
-    draw(request, wanted).await
+    draw(&feeds, request, wanted).await
 }
 
 /// A page for a viewer shows their taste even if it is not recorded. One that is recorded is a write.
@@ -92,11 +94,11 @@ fn authorize(request: &Request, options: &FeedOptions) -> Result<(), HttpError> 
     Ok(())
 }
 
-async fn draw(request: Request, mut options: FeedOptions) -> HandlerResult {
+async fn draw(feeds: &Arc<Feeds>, request: Request, mut options: FeedOptions) -> HandlerResult {
     authorize(&request, &options)?;
     options.idempotency_key =
         idempotency::key(&request.head.headers).filter(|_| request.head.method != Method::HEAD);
-    let feed = request.service().feed(request.name(), &options).await?;
+    let feed = feeds.feed(request.name(), &options).await?;
     let (size, memory) = (feed.items().len(), request.reservation());
     let fields = options.fields;
     let encoding = compute(size, move || answer(&feed, fields, memory));

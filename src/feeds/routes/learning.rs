@@ -1,16 +1,19 @@
 //! Feedback, and a catalog's policy and blocks.
 
+use std::sync::Arc;
+
 use crate::api::common::Deleted;
 use crate::api::json::parse_object;
 use crate::api::receipt::Accepted;
 use crate::api::text::OneOrMany;
-use crate::counts::routes::distributions::{ListParameters, list_options};
 use crate::error::quoted;
 use crate::feeds::api::catalogs::Blocked;
 use crate::feeds::api::feedback::FeedbackEvent;
 use crate::feeds::model::learning::{CatalogPolicy, CatalogPolicyChange, Feedback};
+use crate::feeds::service::Feeds;
 use crate::limits;
 use crate::redis::listing::NamePage;
+use crate::web::parameters::{ListParameters, list_options};
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, deletion, json, large_json};
 use crate::web::{events, idempotency, json_list};
@@ -30,24 +33,19 @@ const POLICY_BYTES: usize = 64 << 10;
     ),
     request_body = OneOrMany<FeedbackEvent>,
     responses((status = 200, description = "Redis has them", body = Accepted)))]
-pub(crate) async fn feedback(mut request: Request) -> HandlerResult {
+pub(super) async fn feedback(feeds: Arc<Feeds>, mut request: Request) -> HandlerResult {
     limits::check_name("catalog", request.name())?;
-    let (service, example) = (
-        request.service().clone(),
-        r#"{"viewer": "ann", "item": "v1"}"#,
-    );
+    let example = r#"{"viewer": "ann", "item": "v1"}"#;
+    let clock = feeds.clone();
     let parsing = events::parse(&mut request, example, Vec::new(), move |events, json| {
         let event = parse_object::<FeedbackEvent>(json)?.into_feedback()?;
-        event.check(service.now())?;
+        event.check(clock.now())?;
         events.push(event);
         Ok(json.len() + 3 * size_of::<Feedback>())
     });
     let (events, skipped) = parsing.await?;
     let key = idempotency::key(&request.head.headers);
-    let receipt = (request
-        .service()
-        .feedback(request.name(), events, key.as_deref()))
-    .await?;
+    let receipt = (feeds.feedback(request.name(), events, key.as_deref())).await?;
     Ok(json(&Accepted { receipt, skipped }))
 }
 
@@ -55,11 +53,9 @@ pub(crate) async fn feedback(mut request: Request) -> HandlerResult {
 #[utoipa::path(get, path = "/v1/catalogs/{name}/policy", tag = "catalogs",
     params(("name" = String, Path, example = "videos")),
     responses((status = 200, description = "A default that is not set is null", body = CatalogPolicy)))]
-pub(crate) async fn get_catalog_policy(request: Request) -> HandlerResult {
+pub(super) async fn get_catalog_policy(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
-    Ok(json(
-        &request.service().catalog_policy(request.name()).await?,
-    ))
+    Ok(json(&feeds.catalog_policy(request.name()).await?))
 }
 
 /// Change the named fields of a catalog's policy
@@ -67,15 +63,12 @@ pub(crate) async fn get_catalog_policy(request: Request) -> HandlerResult {
     params(("name" = String, Path, example = "videos")),
     request_body = CatalogPolicyChange,
     responses((status = 200, description = "The whole policy", body = CatalogPolicy)))]
-pub(crate) async fn put_catalog_policy(mut request: Request) -> HandlerResult {
+pub(super) async fn put_catalog_policy(feeds: Arc<Feeds>, mut request: Request) -> HandlerResult {
     request.query::<()>()?;
     let parsing = request.parse_body(POLICY_BYTES, |body, _| parse_object(json_list::text(body)?));
     let change: CatalogPolicyChange = parsing.await?;
     Ok(json(
-        &request
-            .service()
-            .set_catalog_policy(request.name(), &change)
-            .await?,
+        &feeds.set_catalog_policy(request.name(), &change).await?,
     ))
 }
 
@@ -85,12 +78,9 @@ pub(crate) async fn put_catalog_policy(mut request: Request) -> HandlerResult {
 #[utoipa::path(put, path = "/v1/catalogs/{name}/blocks/{id}", tag = "catalogs",
     params(("name" = String, Path, example = "videos"), ("id" = String, Path)),
     responses((status = 200, description = "It is blocked", body = Blocked)))]
-pub(crate) async fn block(request: Request) -> HandlerResult {
+pub(super) async fn block(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
-    let changed = request
-        .service()
-        .block(request.name(), request.member())
-        .await?;
+    let changed = feeds.block(request.name(), request.member()).await?;
     Ok(json(&Blocked {
         blocked: true,
         changed,
@@ -101,10 +91,10 @@ pub(crate) async fn block(request: Request) -> HandlerResult {
 #[utoipa::path(delete, path = "/v1/catalogs/{name}/blocks/{id}", tag = "catalogs",
     params(("name" = String, Path, example = "videos"), ("id" = String, Path)),
     responses((status = 200, description = "It is lifted", body = Deleted)))]
-pub(crate) async fn unblock(request: Request) -> HandlerResult {
+pub(super) async fn unblock(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
     let (name, id) = (request.name(), request.member());
-    let deleted = request.service().unblock(name, id).await?;
+    let deleted = feeds.unblock(name, id).await?;
     deletion(deleted, || {
         format!("block of {} in {}", quoted(id), quoted(name))
     })
@@ -114,8 +104,8 @@ pub(crate) async fn unblock(request: Request) -> HandlerResult {
 #[utoipa::path(get, path = "/v1/catalogs/{name}/blocks", tag = "catalogs",
     params(("name" = String, Path, example = "videos"), ListParameters),
     responses((status = 200, description = "A page of ids, in order", body = NamePage)))]
-pub(crate) async fn list_blocks(request: Request) -> HandlerResult {
-    let (service, options) = (request.service(), list_options(&request)?);
-    let page = service.list_blocks(request.name(), &options).await?;
+pub(super) async fn list_blocks(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
+    let options = list_options(&request)?;
+    let page = feeds.list_blocks(request.name(), &options).await?;
     large_json(request.reservation(), page.names.len(), page).await
 }

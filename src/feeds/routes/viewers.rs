@@ -1,7 +1,10 @@
 //! Viewers.
 
+use std::sync::Arc;
+
 use crate::api::common::Deleted;
 use crate::feeds::api::viewers::Viewer;
+use crate::feeds::service::Feeds;
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, json, large_json};
 
@@ -9,11 +12,11 @@ use crate::web::response::{HandlerResult, json, large_json};
 #[utoipa::path(get, path = "/v1/viewers/{id}", tag = "feeds",
     params(("id" = String, Path)),
     responses((status = 200, description = "Their feedback, and what they were served", body = Viewer)))]
-pub(crate) async fn get_viewer(request: Request) -> HandlerResult {
+pub(super) async fn get_viewer(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
     let memory = request.reservation();
     let viewer = request.name().to_owned();
-    let catalogs = request.service().viewer_within(&viewer, &memory).await?;
+    let catalogs = feeds.viewer_within(&viewer, &memory).await?;
     let sizes = catalogs
         .iter()
         .map(|one| one.served.len() + one.clicked.len());
@@ -24,8 +27,8 @@ pub(crate) async fn get_viewer(request: Request) -> HandlerResult {
 #[utoipa::path(delete, path = "/v1/viewers/{id}", tag = "feeds",
     params(("id" = String, Path)),
     responses((status = 200, description = "Nothing is remembered of the viewer", body = Deleted)))]
-pub(crate) async fn forget_viewer(request: Request) -> HandlerResult {
+pub(super) async fn forget_viewer(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
-    let deleted = request.service().forget_viewer(request.name()).await?;
+    let deleted = feeds.forget_viewer(request.name()).await?;
     Ok(json(&Deleted { deleted }))
 }

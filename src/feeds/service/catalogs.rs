@@ -1,13 +1,15 @@
 //! Changing, summarizing and listing catalogs.
 
+use std::sync::Arc;
+
 use super::reports::no_item;
 use crate::error::{Error, Result, quoted};
 use crate::feeds::model::{CatalogSummary, CategorySummary, Item, distinct};
+use crate::feeds::service::Feeds;
 use crate::limits::check_name;
 use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
 use crate::redis::listing::NamePage;
-use crate::service::Service;
 use crate::support::sync::{compute, uninterrupted};
 
 /// How often an item is read and changed again while others keep changing it.
@@ -26,38 +28,31 @@ enum Change {
     Delete(Option<String>),
 }
 
-impl Service {
-    /// Replaces a catalog, or creates it, atomically. Gives its number of items: of several with
-    /// one id, that with the highest score is kept.
-    ///
-    /// # Errors
-    /// If an item is invalid, or there are over 1,000,000 or 256 MiB of them.
-    pub async fn replace_catalog(&self, name: &str, items: Vec<Item>) -> Result<usize> {
+impl Feeds {
+    pub(crate) async fn replace_catalog(
+        self: &Arc<Self>,
+        name: &str,
+        items: Vec<Item>,
+    ) -> Result<usize> {
         let batch = checked(items).await?;
         let count = batch.items.len();
         self.change_catalog(name, Change::Replace(batch)).await?;
         Ok(count)
     }
 
-    /// Adds items, or replaces those with the same ids, creating the catalog if need be. Gives
-    /// how many distinct ids there were.
-    ///
-    /// # Errors
-    /// If an item is invalid, or the catalog would pass its limits.
-    pub async fn update_items(&self, name: &str, items: Vec<Item>) -> Result<usize> {
+    pub(crate) async fn update_items(
+        self: &Arc<Self>,
+        name: &str,
+        items: Vec<Item>,
+    ) -> Result<usize> {
         let batch = checked(items).await?;
         let count = batch.items.len();
         self.change_catalog(name, Change::Update(batch)).await?;
         Ok(count)
     }
 
-    /// Changes some fields of an item, and gives it as it then is. `change` is called again if
-    /// somebody else has changed the item meanwhile.
-    ///
-    /// # Errors
-    /// If there is no such item, `change` fails or alters the id, or the item would be invalid.
-    pub async fn change_item(
-        &self,
+    pub(crate) async fn change_item(
+        self: &Arc<Self>,
         name: &str,
         id: &str,
         change: impl Fn(&mut Item) -> Result<()>,
@@ -65,22 +60,22 @@ impl Service {
         check_name("catalog", name)?;
         check_name("id", id)?;
         for _ in 0..CHANGE_ATTEMPTS {
-            let memory = self.memory().reservation();
-            let found = self.0.store.load_item(name, id, &memory).await?;
+            let memory = self.memory.reservation();
+            let found = self.store.load_item(name, id, &memory).await?;
             let (mut item, version) = found.ok_or_else(|| no_item(name, id))?;
             change(&mut item)?;
             item.check()?;
             if item.id != id {
                 return Err(Error::invalid("an item's id cannot be changed"));
             }
-            let (Self(inner), name) = (self.clone(), name.to_owned());
+            let (feeds, name) = (self.clone(), name.to_owned());
             let storing = uninterrupted(async move {
                 let _memory = memory;
-                let stored = inner
+                let stored = feeds
                     .store
                     .update_if_unchanged(&name, &version, &item)
                     .await;
-                inner.catalogs.note_change(&name);
+                feeds.catalogs.note_change(&name);
                 Ok(stored?.then_some(item))
             });
             if let Some(item) = storing.await? {
@@ -94,54 +89,38 @@ impl Service {
         Err(Error::unavailable(message))
     }
 
-    /// Takes an item down. Gives whether there was one.
-    ///
-    /// # Errors
-    /// If a name is invalid.
-    pub async fn delete_item(&self, name: &str, id: &str) -> Result<bool> {
+    pub(crate) async fn delete_item(self: &Arc<Self>, name: &str, id: &str) -> Result<bool> {
         check_name("id", id)?;
         self.change_catalog(name, Change::Delete(Some(id.to_owned())))
             .await
     }
 
-    /// Deletes a catalog, with its policy, its blocks and what it has learned. Gives whether there was one.
-    ///
-    /// # Errors
-    /// If the name is invalid.
-    pub async fn delete_catalog(&self, name: &str) -> Result<bool> {
+    pub(crate) async fn delete_catalog(self: &Arc<Self>, name: &str) -> Result<bool> {
         self.change_catalog(name, Change::Delete(None)).await
     }
 
-    /// What a catalog holds.
-    ///
-    /// # Errors
-    /// If there is no such catalog.
-    pub async fn catalog_summary(&self, name: &str) -> Result<CatalogSummary> {
+    pub(crate) async fn catalog_summary(self: &Arc<Self>, name: &str) -> Result<CatalogSummary> {
         let (catalog, name) = (self.catalog(name).await?, name.to_owned());
         let names = catalog.categories.named.iter();
         let bytes = names.map(|name| name.len() + size_of::<CategorySummary>());
-        let _memory = self.memory().reserve(bytes.sum())?;
+        let _memory = self.memory.reserve(bytes.sum())?;
         compute(catalog.group_count(), move || catalog.summary(&name)).await
     }
 
-    /// A page of the names of catalogs.
-    ///
-    /// # Errors
-    /// If the limit or the cursor is invalid.
-    pub async fn list_catalogs(&self, options: &ListOptions) -> Result<NamePage> {
-        self.list_kind(Kind::Catalog, options).await
+    pub(crate) async fn list_catalogs(&self, options: &ListOptions) -> Result<NamePage> {
+        self.store.db.list_kind(Kind::Catalog, options).await
     }
 
     /// Gives false if there was nothing to delete.
-    async fn change_catalog(&self, name: &str, change: Change) -> Result<bool> {
+    async fn change_catalog(self: &Arc<Self>, name: &str, change: Change) -> Result<bool> {
         check_name("catalog", name)?;
-        let (Self(inner), name) = (self.clone(), name.to_owned());
+        let (feeds, name) = (self.clone(), name.to_owned());
         let bytes = match &change {
             Change::Replace(batch) | Change::Update(batch) => batch.bytes,
             Change::Delete(_) => 0,
         };
         let write = async move {
-            let store = &inner.store;
+            let store = &feeds.store;
             let outcome = match &change {
                 Change::Replace(batch) => store
                     .replace_catalog(&name, &batch.items)
@@ -155,14 +134,14 @@ impl Service {
             };
             match change {
                 Change::Replace(_) | Change::Delete(None) => {
-                    inner.catalogs.note_replacement(&name);
-                    inner.views.forget(&name);
+                    feeds.catalogs.note_replacement(&name);
+                    feeds.views.forget(&name);
                 }
-                Change::Update(_) | Change::Delete(Some(_)) => inner.catalogs.note_change(&name),
+                Change::Update(_) | Change::Delete(Some(_)) => feeds.catalogs.note_change(&name),
             }
             if matches!(change, Change::Delete(None)) {
-                inner.rules.cache.invalidate(&name);
-                inner.learned.cache.invalidate(&name);
+                feeds.rules.cache.invalidate(&name);
+                feeds.learned.cache.invalidate(&name);
             }
             // Freeing a million items would hold up the feeds on this thread.
             if let Change::Replace(batch) | Change::Update(batch) = change {
@@ -170,7 +149,7 @@ impl Service {
             }
             outcome
         };
-        self.memory().carry_through(bytes, write).await
+        self.memory.carry_through(bytes, write).await
     }
 }
 

@@ -16,12 +16,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::counted::CountedCatalog;
 use crate::error::{Error, Result};
 use crate::feeds::model::ItemChange;
+use crate::feeds::service::Feeds;
 use crate::feeds::store::catalogs::{
     CatalogChanges, CatalogHead, CatalogVersion, ChangesSince, StoredCatalog,
 };
 use crate::feeds::store::learning::no_catalog;
 use crate::limits::{MIB, check_name};
-use crate::service::Service;
 use crate::support::cache::{Cache, Stamp};
 use crate::support::coalescer::Coalescer;
 use crate::support::memory::{Budget, Cacheable, Charge};
@@ -122,8 +122,8 @@ impl CatalogCache {
     }
 }
 
-impl Service {
-    pub(super) async fn catalog(&self, name: &str) -> Result<Arc<CountedCatalog>> {
+impl Feeds {
+    pub(super) async fn catalog(self: &Arc<Self>, name: &str) -> Result<Arc<CountedCatalog>> {
         check_name("catalog", name)?;
         if let Some(catalog) = self.fresh_catalog(name) {
             return Ok(catalog);
@@ -133,23 +133,26 @@ impl Service {
     }
 
     fn fresh_catalog(&self, name: &str) -> Option<Arc<CountedCatalog>> {
-        let ticks = self.0.store.clock.ticks();
-        let held = self.0.catalogs.cache.fresh(name, ticks, CHECK_SECONDS)?;
+        let ticks = self.store.db.clock.ticks();
+        let held = self.catalogs.cache.fresh(name, ticks, CHECK_SECONDS)?;
         Some(held.catalog.clone())
     }
 
     /// The future is boxed because a refresh can start a load, which ends in another refresh.
-    fn join_refresh(&self, name: String) -> BoxFuture<'_, Result<Option<Arc<CountedCatalog>>>> {
+    fn join_refresh(
+        self: &Arc<Self>,
+        name: String,
+    ) -> BoxFuture<'_, Result<Option<Arc<CountedCatalog>>>> {
         let service = self.clone();
         let round = move |name, _| service.clone().refresh(name);
-        self.0.catalogs.refreshes.join(name, (), round).boxed()
+        self.catalogs.refreshes.join(name, (), round).boxed()
     }
 
-    async fn refresh(self, name: String) -> Result<Option<Arc<CountedCatalog>>> {
+    async fn refresh(self: Arc<Self>, name: String) -> Result<Option<Arc<CountedCatalog>>> {
         if let Some(catalog) = self.fresh_catalog(&name) {
             return Ok(Some(catalog));
         }
-        let cache = &self.0.catalogs.cache;
+        let cache = &self.catalogs.cache;
         let before = cache.any(&name);
         let current = self.current_copy(&name, before.clone()).await?;
         let catalog = current.as_ref().map(|(held, _)| held.catalog.clone());
@@ -159,7 +162,7 @@ impl Service {
                 .as_ref()
                 .is_some_and(|now| now.is_related_to(before))
         {
-            self.0.views.forget(&name);
+            self.views.forget(&name);
         }
         match current {
             Some((held, stamp)) => cache.insert(&name, Arc::new(held), stamp),
@@ -177,7 +180,7 @@ impl Service {
 
     /// A copy that feeds may use, and when it was last known to be current.
     async fn current_copy(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         mut held: Option<Arc<CatalogCopy>>,
     ) -> Result<Option<(CatalogCopy, Stamp)>> {
@@ -192,9 +195,8 @@ impl Service {
             }
             let stamp = self.catalog_stamp(name);
             let replacements = self.replacements_of(name);
-            let memory = self.memory().reservation();
+            let memory = self.memory.reservation();
             let next = match self
-                .0
                 .store
                 .catalog_news(name, &copy.version, &memory)
                 .await?
@@ -237,7 +239,7 @@ impl Service {
 
     /// Applies what the log says. If the catalog was replaced, this starts to load the new one.
     async fn follow(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         held: &CatalogCopy,
         changes: CatalogChanges,
@@ -264,7 +266,7 @@ impl Service {
     }
 
     fn load_in_background(
-        &self,
+        self: &Arc<Self>,
         name: &str,
     ) -> Shared<BoxFuture<'static, Result<Option<Arc<CatalogCopy>>>>> {
         let (service, owned) = (self.clone(), name.to_owned());
@@ -274,7 +276,7 @@ impl Service {
         tokio::spawn(async move {
             // The new copy takes its place now, even if no feed comes, so that the old one is freed.
             if done.await.is_ok() {
-                service.0.catalogs.cache.expire(&name);
+                service.catalogs.cache.expire(&name);
                 let _ = service.join_refresh(name).await;
             }
         });
@@ -283,15 +285,17 @@ impl Service {
 
     /// Loads a catalog, and takes in the updates that were made during the load. If the log does not
     /// have them, the copy is still as fresh as the feeds that have waited for it.
-    async fn load_and_catch_up(&self, name: &str) -> Result<Option<(CatalogCopy, Stamp)>> {
+    async fn load_and_catch_up(
+        self: &Arc<Self>,
+        name: &str,
+    ) -> Result<Option<(CatalogCopy, Stamp)>> {
         let began = self.catalog_stamp(name);
         let Some(held) = self.load(name).await? else {
             return Ok(None);
         };
         let loaded = self.catalog_stamp(name);
-        let memory = self.memory().reservation();
+        let memory = self.memory.reservation();
         let news = self
-            .0
             .store
             .catalog_news(name, &held.version, &memory)
             .await?;
@@ -305,14 +309,13 @@ impl Service {
     }
 
     async fn load(&self, name: &str) -> Result<Option<CatalogCopy>> {
-        let turn = timeout(LONGEST_WAIT_TO_LOAD, self.0.catalogs.loads.acquire()).await;
+        let turn = timeout(LONGEST_WAIT_TO_LOAD, self.catalogs.loads.acquire()).await;
         let _turn = turn.map_err(|_| {
             Error::unavailable("too many catalogs are waiting to be loaded; try again shortly")
         })?;
         let replacements = self.replacements_of(name);
-        let memory = self.memory().reservation();
-        let Some(StoredCatalog { version, items }) =
-            self.0.store.load_catalog(name, &memory).await?
+        let memory = self.memory.reservation();
+        let Some(StoredCatalog { version, items }) = self.store.load_catalog(name, &memory).await?
         else {
             return Ok(None);
         };
@@ -325,11 +328,11 @@ impl Service {
     }
 
     fn catalog_stamp(&self, name: &str) -> Stamp {
-        (self.0.catalogs.cache).stamp(name, self.0.store.clock.ticks())
+        (self.catalogs.cache).stamp(name, self.store.db.clock.ticks())
     }
 
     fn replacements_of(&self, name: &str) -> u64 {
-        self.0.catalogs.replacements(name).load(Ordering::SeqCst)
+        self.catalogs.replacements(name).load(Ordering::SeqCst)
     }
 }
 

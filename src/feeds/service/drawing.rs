@@ -9,14 +9,15 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::counted::CountedCatalog;
 use super::rules::CatalogRules;
 use super::views::CountedView;
+use crate::counts::service::SharedReading;
 use crate::error::{Error, Result};
 use crate::feeds::model::learning::Preferences;
 use crate::feeds::model::ranking::{Plan, RankedRequest, ViewInputs};
 use crate::feeds::model::{
-    Catalog, Feed, FeedOptions, Fingerprint, HeldItem, PageRequest, Served, Warning,
+    Catalog, Feed, FeedOptions, Fingerprint, HeldItem, PageRequest, Served, SourceWeights, Warning,
 };
+use crate::feeds::service::Feeds;
 use crate::feeds::store::viewers::{KeptPage, KnownProfile};
-use crate::service::Service;
 use crate::support::memory::{BLOCK_BYTES, Budget, Reservation};
 use crate::support::sync::{LARGEST_INLINE_WORK, compute};
 
@@ -123,12 +124,12 @@ impl FeedSource<'_> {
     }
 }
 
-impl Service {
-    /// Draws a feed. No item comes twice, so it is short when few qualify.
-    ///
-    /// # Errors
-    /// If an option is out of range, or there is no such catalog.
-    pub async fn feed(&self, catalog_name: &str, options: &FeedOptions) -> Result<Feed> {
+impl Feeds {
+    pub(crate) async fn feed(
+        self: &Arc<Self>,
+        catalog_name: &str,
+        options: &FeedOptions,
+    ) -> Result<Feed> {
         options.check()?;
         options.rules.check_at(self.now())?;
         let request = options.request_id(catalog_name);
@@ -144,14 +145,14 @@ impl Service {
             catalog,
             weights,
         };
-        self.0.store.metrics.feeds.inc();
+        self.store.metrics.feeds.inc();
         let mut feed = match &options.viewer {
             // Boxed, so that feeds with no viewer do not carry its large state around.
             Some(viewer) => Box::pin(self.feed_for_viewer(viewer, &mut source)).await?,
             None => self.feed_for_anyone(&mut source).await?,
         };
         if let Some(request) = request.filter(|_| !is_recorded) {
-            let keeping = (self.0.store).keep_page(catalog_name, request, KeptPage::of(&feed));
+            let keeping = (self.store).keep_page(catalog_name, request, KeptPage::of(&feed));
             if let Some(earlier) = Box::pin(keeping).await? {
                 feed = source.repeat(&earlier, feed, self.now())?;
             }
@@ -169,23 +170,23 @@ impl Service {
         let per_group = BYTES_PER_GROUP + options.distributions.len() * BYTES_PER_BLENDED_GROUP;
         let slots = options.k.min(catalog.item_count());
         let bytes = slots * BYTES_PER_SLOT + catalog.group_count() * per_group;
-        let memory = (bytes > BLOCK_BYTES).then(|| self.memory().reserve(bytes));
+        let memory = (bytes > BLOCK_BYTES).then(|| self.memory.reserve(bytes));
         memory.transpose()
     }
 
-    async fn feed_for_anyone(&self, source: &mut FeedSource<'_>) -> Result<Feed> {
+    async fn feed_for_anyone(self: &Arc<Self>, source: &mut FeedSource<'_>) -> Result<Feed> {
         let attempt = Attempt {
             draw: self.prepare(source, None).await?,
             holder: Box::<Served>::default(),
             since: 0.0,
             settled: Vec::new(),
-            rng: self.rng(source.options.seed),
+            rng: self.seeds.rng(source.options.seed),
         };
-        Ok(attempt.run(self.memory()).await?.0)
+        Ok(attempt.run(&self.memory).await?.0)
     }
 
     pub(super) async fn prepare(
-        &self,
+        self: &Arc<Self>,
         source: &mut FeedSource<'_>,
         mut profile: Option<KnownProfile>,
     ) -> Result<Draw> {
@@ -218,7 +219,7 @@ impl Service {
     }
 
     async fn prepare_ranked(
-        &self,
+        self: &Arc<Self>,
         source: &FeedSource<'_>,
         viewer: Option<Arc<Preferences>>,
     ) -> Result<Draw> {
@@ -284,6 +285,7 @@ impl Service {
         let blended = (options.distributions.iter()).filter(|(_, share)| *share > 0.0);
         let reads = blended.map(|(name, share)| async move {
             let shared = self
+                .counts
                 .reading(name, &catalog.categories, expected, max_age)
                 .await?;
             Ok::<_, Error>((
@@ -303,7 +305,7 @@ impl Service {
                 let mut warn = |code, problem| {
                     warnings.push(Warning::about(code, "the distribution", &name, problem))
                 };
-                let Some(weights) = shared.map(|shared| shared.weights_for(&owned)) else {
+                let Some(weights) = shared.map(|shared| weights_of(&owned, &shared)) else {
                     warn(
                         "missing_distribution",
                         "does not exist or has no bins, so it was left out",
@@ -322,4 +324,13 @@ impl Service {
         })
         .await
     }
+}
+
+/// The weights that a reading gives a catalog's categories.
+fn weights_of(catalog: &Arc<Catalog>, reading: &SharedReading) -> Arc<SourceWeights> {
+    reading.derived(catalog, |reading| {
+        let weights = catalog.weights_from(reading);
+        let bytes = weights.heap_bytes();
+        (weights, bytes)
+    })
 }

@@ -16,9 +16,9 @@ use crate::api::receipt::Receipt;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{Action, ClickUpdate, EventContext, Feedback};
+use crate::feeds::service::Feeds;
 use crate::feeds::store::learning::{FeedbackKey, no_catalog};
 use crate::limits::{self, check_name};
-use crate::service::Service;
 use crate::support::coalescer::Coalescer;
 use crate::support::sync::compute;
 
@@ -54,18 +54,9 @@ impl Round<'_> {
     }
 }
 
-impl Service {
-    /// Takes in up to 100,000 events, in their order. Once begun, it is carried through even if the
-    /// future is dropped.
-    ///
-    /// With an idempotency key, the same events can be sent again for ten minutes, through any
-    /// service on the same Redis, and only what was not yet counted will be.
-    ///
-    /// # Errors
-    /// If an event is invalid, there is no such catalog, or the key was used for other events.
-    /// Nothing is changed then.
-    pub async fn feedback(
-        &self,
+impl Feeds {
+    pub(crate) async fn feedback(
+        self: &Arc<Self>,
         catalog: &str,
         events: Vec<Feedback>,
         idempotency_key: Option<&str>,
@@ -90,10 +81,10 @@ impl Service {
         let bytes = events.iter().map(bytes_of).sum();
         let write = async move {
             let outcome = service.take_in(&name, &events, key, digest).await;
-            service.0.learned.cache.expire(&name);
+            service.learned.cache.expire(&name);
             outcome
         };
-        let receipt = self.memory().carry_through(bytes, write).await?;
+        let receipt = self.memory.carry_through(bytes, write).await?;
         Ok(Receipt {
             accepted,
             ..receipt
@@ -101,13 +92,13 @@ impl Service {
     }
 
     async fn take_in(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         events: &[Feedback],
         key: Option<FeedbackKey>,
         digest: u128,
     ) -> Result<Receipt> {
-        let (store, catalog) = (&self.0.store, self.catalog(name).await?);
+        let (store, catalog) = (&self.store, self.catalog(name).await?);
         if events.is_empty() {
             return Ok(Receipt {
                 accepted: 0,
@@ -156,11 +147,14 @@ impl Service {
     }
 
     /// The rules of a catalog that is marked as having had feedback, and the generation of its learning.
-    pub(super) async fn rules_for_learning(&self, name: &str) -> Result<(Arc<CatalogRules>, u64)> {
+    pub(super) async fn rules_for_learning(
+        self: &Arc<Self>,
+        name: &str,
+    ) -> Result<(Arc<CatalogRules>, u64)> {
         let mut rules = self.catalog_rules(name, Duration::MAX).await?;
         if !rules.has_feedback {
             // This adds no count, so it does no harm if it has run and the request still fails.
-            let marked = self.0.store.learn(name, &[], None, 0).await;
+            let marked = self.store.learn(name, &[], None, 0).await;
             marked.map_err(Error::without_doubt)?;
             rules = self.catalog_rules(name, Duration::ZERO).await?;
         }
@@ -169,12 +163,15 @@ impl Service {
     }
 
     /// Gives false if another try of the same request has counted the round.
-    async fn take_in_round(&self, round: &Round<'_>, has_written: &mut bool) -> Result<bool> {
+    async fn take_in_round(
+        self: &Arc<Self>,
+        round: &Round<'_>,
+        has_written: &mut bool,
+    ) -> Result<bool> {
         let updates = self.change_profiles(round, has_written).await?;
         let counted = match round.key {
             Some(_) => {
                 (self
-                    .0
                     .store
                     .learn(round.catalog, &updates, round.key, round.number))
                 .await
@@ -192,7 +189,7 @@ impl Service {
     /// Counts updates together with those of other requests that have no key: a group commit. The
     /// lists that many of them touch are then rewritten once.
     async fn learn_with_others(&self, catalog: &str, updates: Vec<ClickUpdate>) -> Result<()> {
-        let store = self.0.store.clone();
+        let store = self.store.clone();
         let commit = move |name: String, waiting: Vec<Vec<ClickUpdate>>| {
             let (store, updates) = (store.clone(), Vec::from_iter(waiting.into_iter().flatten()));
             async move {
@@ -205,16 +202,16 @@ impl Service {
                 Ok(())
             }
         };
-        (self.0.updates.join(catalog.to_owned(), updates, commit)).await
+        (self.updates.join(catalog.to_owned(), updates, commit)).await
     }
 
     /// Applies a round to the profiles of its viewers, and gives its updates in order.
     async fn change_profiles(
-        &self,
+        self: &Arc<Self>,
         round: &Round<'_>,
         has_written: &mut bool,
     ) -> Result<Vec<ClickUpdate>> {
-        let (store, began) = (&self.0.store, Instant::now());
+        let (store, began) = (&self.store, Instant::now());
         let mut updates = vec![None; round.events.len()];
         let mut places: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (place, event) in round.events.iter().enumerate() {
@@ -232,7 +229,7 @@ impl Service {
         if (profiles.iter())
             .any(|stored| !stored.catalog.is_empty() && stored.generation != generation)
         {
-            self.0.rules.cache.expire(round.catalog);
+            self.rules.cache.expire(round.catalog);
             (_, generation) = self.rules_for_learning(round.catalog).await?;
         }
         let mut pending: Vec<_> = viewers.into_iter().zip(profiles).collect();

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::feeds::model::learning::{CatalogPolicy, Chart, ListId, Popularity, Tally};
+use crate::feeds::service::Feeds;
 use crate::feeds::store::learning::LearningState;
-use crate::service::Service;
 use crate::support::cache::Cache;
 use crate::support::coalescer::Coalescer;
 use crate::support::memory::{Budget, Cacheable, Charge, Lru};
@@ -95,18 +95,18 @@ fn slot_of(list: ListId) -> usize {
     }
 }
 
-impl Service {
+impl Feeds {
     /// What a catalog has learned, at most `max_age` ago. `last_click` is the time of a click that
     /// the caller knows of.
     pub(super) async fn learned(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         max_age: Duration,
         last_click: Option<f64>,
     ) -> Result<Arc<Learned>> {
         let (learned, ticks, max_age) = (
-            &self.0.learned,
-            self.0.store.clock.ticks(),
+            &self.learned,
+            self.store.db.clock.ticks(),
             max_age.as_secs_f64(),
         );
         if max_age > 0.0 {
@@ -131,9 +131,9 @@ impl Service {
         Box::pin(learned.refreshes.join(name.to_owned(), (), round)).await
     }
 
-    async fn refresh_learned(self, name: String) -> Result<Arc<Learned>> {
-        let (store, cache) = (&self.0.store, &self.0.learned.cache);
-        let fetched_at = store.clock.ticks();
+    async fn refresh_learned(self: Arc<Self>, name: String) -> Result<Arc<Learned>> {
+        let (store, cache) = (&self.store, &self.learned.cache);
+        let fetched_at = store.db.clock.ticks();
         let began = cache.stamp(&name, fetched_at);
         let state = store.learning_state(&name).await?;
         // A catalog that was deleted a moment ago has learned nothing.
@@ -154,7 +154,7 @@ impl Service {
                     + popularity.heap_bytes()
                     + CHANGE_SLOTS * size_of::<f64>();
                 Learned {
-                    charge: Arc::new(self.memory().charge(bytes)),
+                    charge: Arc::new(self.memory.charge(bytes)),
                     popularity,
                     generation: state.generation,
                     revision: state.revision,
@@ -163,7 +163,7 @@ impl Service {
                 }
             }
         });
-        self.0.learned.spend(FETCH_ITEMS);
+        self.learned.spend(FETCH_ITEMS);
         cache.insert(&name, learned.clone(), began);
         Ok(learned)
     }
@@ -173,14 +173,14 @@ impl Service {
         name: &str,
         mut state: LearningState,
     ) -> Result<Arc<Popularity>> {
-        let (store, mut charts) = (&self.0.store, <[Chart; 2]>::default());
+        let (store, mut charts) = (&self.store, <[Chart; 2]>::default());
         let categories = store
             .lists(name, &[ListId::Categories])
             .await?
             .1
             .pop()
             .unwrap_or_default();
-        let memory = self.memory().reservation();
+        let memory = self.memory.reservation();
         // The last state is the one to go by, since nothing that was read can be later than it.
         for (place, chart) in charts.iter_mut().enumerate() {
             if let Some(found) = store.chart(name, place).await? {
@@ -189,7 +189,7 @@ impl Service {
             }
         }
         let items = charts.iter().map(|chart| chart.log_counts.len()).sum();
-        self.0.learned.spend(items);
+        self.learned.spend(items);
         compute(items, move || {
             Arc::new(Popularity::new(
                 (state.latest, state.clocks),
@@ -208,11 +208,8 @@ impl Service {
     ) -> Result<Arc<[f64]>> {
         let mut changed_at = vec![revision; CHANGE_SLOTS];
         if let Some(known) = known
-            && let Some(lists) = (self
-                .0
-                .store
-                .changed_lists(name, known.revision, MOST_CHANGES))
-            .await?
+            && let Some(lists) =
+                (self.store.changed_lists(name, known.revision, MOST_CHANGES)).await?
         {
             changed_at.copy_from_slice(&known.changed_at);
             lists
@@ -229,7 +226,7 @@ impl Service {
         learned: &Learned,
         wanted: Vec<ListId>,
     ) -> Result<Vec<(ListId, Arc<Tally>)>> {
-        let cache = &self.0.learned.lists;
+        let cache = &self.learned.lists;
         let cached = |list: ListId| {
             let (revision, tally) = cache.get(&(learned.generation, list))?;
             (revision >= learned.changed_at[slot_of(list)]).then_some(tally)
@@ -242,7 +239,7 @@ impl Service {
             .map(|(list, _)| *list)
             .collect();
         if !missing.is_empty() {
-            let (revision, tallies) = Box::pin(self.0.store.lists(name, &missing)).await?;
+            let (revision, tallies) = Box::pin(self.store.lists(name, &missing)).await?;
             let gaps = found.iter_mut().filter(|(_, tally)| tally.is_none());
             for ((list, gap), tally) in gaps.zip(tallies) {
                 let tally = gap.insert(Arc::new(tally));

@@ -1,6 +1,7 @@
 //! What is held on one item, or on one viewer.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, quoted};
 use crate::feeds::model::learning::{Click, Clock, Profile, Taste};
 use crate::feeds::model::{Fingerprint, Item};
+use crate::feeds::service::Feeds;
 use crate::limits::{MIB, check_name};
-use crate::service::Service;
 use crate::support::memory::Reservation;
 use crate::time::json::rfc3339;
 
@@ -114,18 +115,13 @@ pub(super) fn no_item(catalog: &str, id: &str) -> Error {
     ))
 }
 
-impl Service {
-    /// One item, with what has been learned of it.
-    ///
-    /// # Errors
-    /// If there is no such catalog or item.
-    pub async fn item(&self, catalog: &str, id: &str) -> Result<ItemReport> {
+impl Feeds {
+    pub(crate) async fn item(self: &Arc<Self>, catalog: &str, id: &str) -> Result<ItemReport> {
         check_name("id", id)?;
         let (copy, fingerprint) = (self.catalog(catalog).await?, Fingerprint::of(id));
         let found = self
-            .0
             .store
-            .load_item(catalog, id, &self.memory().reservation())
+            .load_item(catalog, id, &self.memory.reservation())
             .await?;
         let rules = self.catalog_rules(catalog, Duration::ZERO).await?;
         let mut report = ItemReport {
@@ -135,7 +131,7 @@ impl Service {
             share: 0.0,
             related: Vec::new(),
         };
-        let learned = self.0.store.learned_of(catalog, fingerprint).await?;
+        let learned = self.store.learned_of(catalog, fingerprint).await?;
         if let Some((state, log_clicks, related)) = learned.filter(|(state, ..)| state.has_clicks) {
             let exponent = |clock| state.clocks.exponent(clock, self.now().max(state.latest));
             report.clicks = (log_clicks - exponent(Clock::Popularity)).exp();
@@ -151,13 +147,8 @@ impl Service {
         Ok(report)
     }
 
-    /// All that is held on a viewer, in order of catalog.
-    ///
-    /// # Errors
-    /// If nothing is.
-    pub async fn viewer(&self, viewer: &str) -> Result<Vec<ViewerReport>> {
-        self.viewer_within(viewer, &self.memory().reservation())
-            .await
+    pub(crate) async fn viewer(&self, viewer: &str) -> Result<Vec<ViewerReport>> {
+        self.viewer_within(viewer, &self.memory.reservation()).await
     }
 
     pub(crate) async fn viewer_within(
@@ -168,11 +159,11 @@ impl Service {
         check_name("viewer", viewer)?;
         memory.grow(PROFILES_BYTES)?;
         let mut reports: BTreeMap<String, ViewerReport> = BTreeMap::new();
-        for stored in self.0.store.profiles(viewer).await? {
+        for stored in self.store.profiles(viewer).await? {
             let report = ViewerReport::of(stored.catalog.clone(), stored.profile);
             reports.insert(stored.catalog, report);
         }
-        for (catalog, item, at) in self.0.store.servings(viewer, memory).await? {
+        for (catalog, item, at) in self.store.servings(viewer, memory).await? {
             let new = |catalog: &String| ViewerReport::of(catalog.clone(), Profile::default());
             let report = reports.entry(catalog).or_insert_with_key(new);
             report.served.push(TimedItem { item, at });

@@ -8,11 +8,11 @@ use crate::error::Result;
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{CatalogPolicy, CatalogPolicyChange};
 use crate::feeds::model::ranking::Blocks;
+use crate::feeds::service::Feeds;
 use crate::feeds::store::learning::no_catalog;
 use crate::limits::check_name;
 use crate::redis::list_options::ListOptions;
 use crate::redis::listing::NamePage;
-use crate::service::Service;
 use crate::support::cache::Cache;
 use crate::support::coalescer::Coalescer;
 use crate::support::memory::{Budget, Cacheable, Charge, Reservation};
@@ -75,62 +75,43 @@ impl RulesCache {
     }
 }
 
-impl Service {
-    /// How a catalog learns, and the defaults of its feeds.
-    ///
-    /// # Errors
-    /// If there is no such catalog.
-    pub async fn catalog_policy(&self, catalog: &str) -> Result<CatalogPolicy> {
+impl Feeds {
+    pub(crate) async fn catalog_policy(&self, catalog: &str) -> Result<CatalogPolicy> {
         self.require_catalog(catalog).await?;
-        CatalogPolicy::of(&self.0.store.policy_fields(catalog).await?)
+        CatalogPolicy::of(&self.store.policy_fields(catalog).await?)
     }
 
-    /// Changes the fields that `change` names, and gives the whole policy. What has been learned is
-    /// kept, and fades at a new half-life from the latest click on.
-    ///
-    /// # Errors
-    /// If a field is unknown or invalid, or there is no such catalog.
-    pub async fn set_catalog_policy(
-        &self,
+    pub(crate) async fn set_catalog_policy(
+        self: &Arc<Self>,
         catalog: &str,
         change: &CatalogPolicyChange,
     ) -> Result<CatalogPolicy> {
         CatalogPolicy::of(change)?.defaults.check_at(self.now())?;
         let change = change.clone();
         let changing = self.change_rules(catalog, |service, name| async move {
-            service.0.store.change_catalog_policy(&name, &change).await
+            service.store.change_catalog_policy(&name, &change).await
         });
         CatalogPolicy::of(&changing.await?)
     }
 
-    /// Keeps an item out of every feed, even if the catalog does not hold it yet or is replaced.
-    /// Gives false if it was blocked already.
-    ///
-    /// # Errors
-    /// If there is no such catalog, or it has 100,000 blocks.
-    pub async fn block(&self, catalog: &str, id: &str) -> Result<bool> {
+    pub(crate) async fn block(self: &Arc<Self>, catalog: &str, id: &str) -> Result<bool> {
         self.set_blocked(catalog, id, true).await
     }
 
-    /// Lifts a block. Gives whether there was one.
-    ///
-    /// # Errors
-    /// If there is no such catalog.
-    pub async fn unblock(&self, catalog: &str, id: &str) -> Result<bool> {
+    pub(crate) async fn unblock(self: &Arc<Self>, catalog: &str, id: &str) -> Result<bool> {
         self.set_blocked(catalog, id, false).await
     }
 
-    /// A page of the blocked ids. The pages come in order.
-    ///
-    /// # Errors
-    /// If there is no such catalog, or the options are invalid.
-    pub async fn list_blocks(&self, catalog: &str, options: &ListOptions) -> Result<NamePage> {
+    pub(crate) async fn list_blocks(
+        &self,
+        catalog: &str,
+        options: &ListOptions,
+    ) -> Result<NamePage> {
         let (limit, glob) = options.checked()?;
         self.require_catalog(catalog).await?;
         let after = options.cursor.as_deref().unwrap_or_default();
-        let memory = self.memory().reservation();
+        let memory = self.memory.reservation();
         let mut names = self
-            .0
             .store
             .blocks(catalog, after, limit + 1, &memory)
             .await?;
@@ -143,20 +124,20 @@ impl Service {
         Ok(NamePage { names, cursor })
     }
 
-    async fn set_blocked(&self, catalog: &str, id: &str, blocked: bool) -> Result<bool> {
+    async fn set_blocked(self: &Arc<Self>, catalog: &str, id: &str, blocked: bool) -> Result<bool> {
         check_name("id", id)?;
         let ids = [id.to_owned()];
         let changing = self.change_rules(catalog, move |service, name| async move {
-            service.0.store.set_blocked(&name, &ids, blocked).await
+            service.store.set_blocked(&name, &ids, blocked).await
         });
         Ok(changing.await? > 0)
     }
 
     /// Makes a change, which then shows at once on this instance.
     pub(super) async fn change_rules<T: Send + 'static, Changing>(
-        &self,
+        self: &Arc<Self>,
         catalog: &str,
-        change: impl FnOnce(Self, String) -> Changing,
+        change: impl FnOnce(Arc<Self>, String) -> Changing,
     ) -> Result<T>
     where
         Changing: Future<Output = Result<T>> + Send + 'static,
@@ -166,7 +147,7 @@ impl Service {
         let changing = change(service.clone(), name.clone());
         uninterrupted(async move {
             let outcome = changing.await;
-            service.0.rules.cache.expire(&name);
+            service.rules.cache.expire(&name);
             outcome
         })
         .await
@@ -174,17 +155,17 @@ impl Service {
 
     async fn require_catalog(&self, name: &str) -> Result<()> {
         check_name("catalog", name)?;
-        let version = self.0.store.catalog_version(name).await?;
+        let version = self.store.catalog_version(name).await?;
         version.map(drop).ok_or_else(|| no_catalog(name))
     }
 
     /// The copy of the rules. It is never older than a copy of the catalog would be.
     pub(super) async fn catalog_rules(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         max_age: Duration,
     ) -> Result<Arc<CatalogRules>> {
-        let (rules, ticks) = (&self.0.rules, self.0.store.clock.ticks());
+        let (rules, ticks) = (&self.rules, self.store.db.clock.ticks());
         if !max_age.is_zero()
             && let Some(copy) =
                 (rules.cache).fresh(name, ticks, max_age.as_secs_f64().min(CHECK_SECONDS))
@@ -196,13 +177,13 @@ impl Service {
         Box::pin(rules.refreshes.join(name.to_owned(), (), round)).await
     }
 
-    async fn refresh_rules(self, name: String) -> Result<Arc<CatalogRules>> {
-        let (store, cache) = (&self.0.store, &self.0.rules.cache);
-        let began = cache.stamp(&name, store.clock.ticks());
+    async fn refresh_rules(self: Arc<Self>, name: String) -> Result<Arc<CatalogRules>> {
+        let (store, cache) = (&self.store, &self.rules.cache);
+        let began = cache.stamp(&name, store.db.clock.ticks());
         let state = store.learning_state(&name).await?;
         let mut rules = match cache.any(&name) {
             Some(known) => CatalogRules::clone(&known),
-            None => CatalogRules::none(self.memory()),
+            None => CatalogRules::none(&self.memory),
         };
         rules.has_feedback = state.is_some_and(|state| state.has_feedback);
         rules.generation = state.map(|state| state.generation);
@@ -211,7 +192,7 @@ impl Service {
             let fields = store.policy_fields(&name).await?;
             let json_bytes: usize = fields.0.values().map(|json| json.to_string().len()).sum();
             let policy_bytes = BYTES_PER_RULES + json_bytes * BYTES_PER_POLICY_BYTE;
-            let memory = self.memory().reserve(policy_bytes)?;
+            let memory = self.memory.reserve(policy_bytes)?;
             rules.policy = CatalogPolicy::of(&fields)?;
             rules.blocks = Arc::new(self.all_blocks(&name, &memory).await?);
             rules.stamp = stamp;
@@ -226,9 +207,8 @@ impl Service {
     async fn all_blocks(&self, name: &str, memory: &Reservation) -> Result<Blocks> {
         let (mut blocks, mut after) = (Blocks::default(), String::new());
         loop {
-            let page_memory = self.memory().reservation();
+            let page_memory = self.memory.reservation();
             let fetching = self
-                .0
                 .store
                 .blocks(name, &after, BLOCKS_PER_PAGE, &page_memory);
             let mut page = fetching.await?;

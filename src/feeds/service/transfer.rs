@@ -4,6 +4,7 @@
 //! the time of the catalog's latest click, so that they do not depend on its clocks.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
@@ -15,14 +16,13 @@ use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{
     CatalogPolicy, CatalogPolicyChange, Clock, Clocks, ListId, Popularity, Profile, Tally,
 };
+use crate::feeds::service::Feeds;
 use crate::feeds::store::learning::LearningState;
 use crate::limits::{BLOCKS, LARGEST_COUNT, MIB};
 use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
-use crate::service::Service;
 use crate::support::memory::Reservation;
 use crate::support::sync::uninterrupted;
-use crate::transfer::service::{ExportEntry, Record};
 
 const VIEWERS_AT_ONCE: usize = 16;
 const MEMORY_RETRIES: usize = 5;
@@ -70,13 +70,13 @@ impl LearnedPart {
     }
 }
 
-impl Service {
+impl Feeds {
     /// Sends what some catalogs have learned, and gives the number of records.
     pub(crate) async fn export_learned<Sending: Future<Output = Result<()>>>(
         &self,
         catalogs: BTreeSet<String>,
         with_viewers: bool,
-        send: impl Fn(ExportEntry) -> Sending,
+        send: impl Fn(String, LearnedPart, Reservation) -> Sending,
     ) -> Result<usize> {
         let records = AtomicUsize::new(0);
         let send_part = |catalog: String, part: LearnedPart| {
@@ -84,13 +84,12 @@ impl Service {
             let send = &send;
             async move {
                 let memory = self.reserve_for_part(&part).await?;
-                let record = Record::Learned { catalog, part };
-                send(ExportEntry::Record(record, memory)).await
+                send(catalog, part, memory).await
             }
         };
         let mut with_feedback = HashMap::default();
         for name in catalogs {
-            if let Some(state) = self.0.store.learning_state(&name).await? {
+            if let Some(state) = self.store.learning_state(&name).await? {
                 self.export_counts(&name, &state, |part| send_part(name.clone(), part))
                     .await?;
                 with_feedback.extend(state.has_feedback.then_some((name, state.generation)));
@@ -98,11 +97,11 @@ impl Service {
         }
         let mut next = (with_viewers && !with_feedback.is_empty()).then(ListOptions::new);
         while let Some(options) = next {
-            let page = self.list_kind(Kind::Profile, &options).await?;
+            let page = self.store.db.list_kind(Kind::Profile, &options).await?;
             next = page.cursor.map(|cursor| options.cursor(cursor));
             // Each fetch is a task of its own, so that a slow client stalls no call in flight.
             let fetch = |viewer: String| {
-                let store = self.0.store.clone();
+                let store = self.store.clone();
                 uninterrupted(async move { Ok((store.profiles(&viewer).await?, viewer)) })
             };
             let mut viewers = stream::iter(page.names)
@@ -127,13 +126,13 @@ impl Service {
     async fn reserve_for_part(&self, part: &LearnedPart) -> Result<Reservation> {
         let bytes = part.bytes_with_line();
         for _ in 0..MEMORY_RETRIES {
-            match self.memory().reserve(bytes) {
+            match self.memory.reserve(bytes) {
                 Err(error) if error.is_over_budget() => {}
                 outcome => return outcome,
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        self.memory().reserve(bytes)
+        self.memory.reserve(bytes)
     }
 
     async fn export_counts<Sending: Future<Output = Result<()>>>(
@@ -142,7 +141,7 @@ impl Service {
         state: &LearningState,
         send: impl Fn(LearnedPart) -> Sending,
     ) -> Result<()> {
-        let (store, exponent) = (&self.0.store, |clock| {
+        let (store, exponent) = (&self.store, |clock| {
             state.clocks.exponent(clock, state.latest)
         });
         let count = |chart: usize, log: f64| {
@@ -150,7 +149,7 @@ impl Service {
                 .exp()
                 .min(LARGEST_COUNT)
         };
-        let memory = self.memory().reservation();
+        let memory = self.memory.reservation();
         send(LearnedPart::Start(Box::new(LearnedStart {
             policy: store.policy_fields(name).await?,
             blocks: store.blocks(name, "", BLOCKS, &memory).await?,
@@ -190,12 +189,15 @@ impl Service {
     }
 
     /// Stores parts whose catalogs are in place.
-    pub(crate) async fn import_learned(&self, parts: Vec<(String, LearnedPart)>) -> Result<()> {
+    pub(crate) async fn import_learned(
+        self: &Arc<Self>,
+        parts: Vec<(String, LearnedPart)>,
+    ) -> Result<()> {
         let (starts, rest): (Vec<_>, Vec<_>) =
             (parts.into_iter()).partition(|(_, part)| matches!(part, LearnedPart::Start(_)));
         // An earlier request may have started these catalogs afresh through another instance.
         rest.iter()
-            .for_each(|(name, _)| self.0.rules.cache.expire(name));
+            .for_each(|(name, _)| self.rules.cache.expire(name));
         for parts in [starts, rest] {
             let imports = parts
                 .into_iter()
@@ -208,12 +210,12 @@ impl Service {
         Ok(())
     }
 
-    async fn import_part(self, name: String, part: LearnedPart) -> Result<()> {
-        let store = &self.0.store;
+    async fn import_part(self: Arc<Self>, name: String, part: LearnedPart) -> Result<()> {
+        let store = &self.store;
         let outcome = match part {
             LearnedPart::Start(start) => {
                 let outcome = self.import_start(&name, *start).await;
-                self.0.rules.cache.expire(&name);
+                self.rules.cache.expire(&name);
                 outcome
             }
             LearnedPart::Chart(chart, mut items) => {
@@ -225,12 +227,12 @@ impl Service {
                 return self.import_profile(&name, &viewer, profile).await;
             }
         };
-        self.0.learned.cache.invalidate(&name);
+        self.learned.cache.invalidate(&name);
         outcome
     }
 
     async fn import_start(&self, name: &str, start: LearnedStart) -> Result<()> {
-        let (store, policy) = (&self.0.store, CatalogPolicy::of(&start.policy)?);
+        let (store, policy) = (&self.store, CatalogPolicy::of(&start.policy)?);
         let latest = start.as_of.unwrap_or(0.0);
         let state = LearningState {
             has_feedback: start.has_feedback,
@@ -247,15 +249,20 @@ impl Service {
         let _set = store.change_catalog_policy(name, &change).await?;
 
         let wanted: HashSet<&String> = start.blocks.iter().collect();
-        let memory = self.memory().reservation();
+        let memory = self.memory.reservation();
         let mut lifted = store.blocks(name, "", BLOCKS, &memory).await?;
         lifted.retain(|id| !wanted.contains(id));
         store.set_blocked(name, &lifted, false).await?;
         store.set_blocked(name, &start.blocks, true).await.map(drop)
     }
 
-    async fn import_profile(&self, catalog: &str, viewer: &str, profile: Profile) -> Result<()> {
-        let store = &self.0.store;
+    async fn import_profile(
+        self: &Arc<Self>,
+        catalog: &str,
+        viewer: &str,
+        profile: Profile,
+    ) -> Result<()> {
+        let store = &self.store;
         let (rules, generation) = self.rules_for_learning(catalog).await?;
         let mut present = store
             .profiles_in(Fingerprint::of(catalog), &[viewer])

@@ -9,11 +9,11 @@ use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 use super::drawing::{Attempt, Draw, FeedSource};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feeds::model::{Feed, Key, Served};
+use crate::feeds::service::Feeds;
 use crate::feeds::store::viewers::{
     KeptPage, RecordCall, RecordReply, Recorded, ServedPage, ViewerCopy,
 };
 use crate::limits::check_name;
-use crate::service::Service;
 use crate::support::coalescer::Coalescer;
 use crate::support::memory::{Budget, Cacheable, Charge, Lru};
 use crate::support::sync::stopping;
@@ -92,24 +92,20 @@ enum Outcome {
     Repeat(KeptPage),
 }
 
-impl Service {
-    /// Erases all that is held on a viewer, in every catalog. Gives whether there was anything.
-    ///
-    /// # Errors
-    /// If the id is invalid.
-    pub async fn forget_viewer(&self, viewer: &str) -> Result<bool> {
+impl Feeds {
+    pub(crate) async fn forget_viewer(&self, viewer: &str) -> Result<bool> {
         check_name("viewer", viewer)?;
-        self.0.viewers.cache.remove(&Key::of(viewer));
-        self.0.store.forget_viewer(viewer).await
+        self.viewers.cache.remove(&Key::of(viewer));
+        self.store.forget_viewer(viewer).await
     }
 
     pub(super) async fn feed_for_viewer(
-        &self,
+        self: &Arc<Self>,
         viewer: &str,
         source: &mut FeedSource<'_>,
     ) -> Result<Feed> {
-        let (cache, key, arrived) = (&self.0.viewers.cache, Key::of(viewer), Instant::now());
-        let cached = cache.get_or_insert(key, BYTES_PER_VIEWER, || Cached::new(self.memory()));
+        let (cache, key, arrived) = (&self.viewers.cache, Key::of(viewer), Instant::now());
+        let cached = cache.get_or_insert(key, BYTES_PER_VIEWER, || Cached::new(&self.memory));
         let state = cached.viewer.lock_owned().await;
         // Feeds that queued behind an outage fail at once, instead of each waiting for a timeout.
         if let Some((_, error)) = state.outage.as_ref().filter(|(time, _)| *time > arrived) {
@@ -117,7 +113,7 @@ impl Service {
         }
         // The viewer's index can follow the catalog only forwards, and the feed before this one may
         // have had a later copy.
-        self.0.catalogs.advance(source.name, &mut source.catalog);
+        self.catalogs.advance(source.name, &mut source.catalog);
 
         let (feed, Turn(mut state, _)) = self
             .serve(viewer, source, Turn(state, Key::of(source.name)))
@@ -131,7 +127,7 @@ impl Service {
 
     /// Draws and records until the page is settled. The outer error is for a service that stops.
     async fn serve(
-        &self,
+        self: &Arc<Self>,
         viewer: &str,
         source: &mut FeedSource<'_>,
         mut turn: Turn,
@@ -165,10 +161,12 @@ impl Service {
                 since,
                 settled: settled.items.clone(),
                 // Two instances that raced with one seed would keep drawing the same items.
-                rng: self.rng(options.seed.filter(|_| draws < STRICT_DRAWS)),
+                rng: self
+                    .seeds
+                    .rng(options.seed.filter(|_| draws < STRICT_DRAWS)),
             };
             let (recorded, start) = (settled.items.len(), settled);
-            (settled, turn) = attempt.run(self.memory()).await?;
+            (settled, turn) = attempt.run(&self.memory).await?;
             // The draw may have built an index of what the viewer was served.
             if let Err(error) = turn.0.copy.recount() {
                 return Ok((failure(error, &start), turn));
@@ -202,7 +200,7 @@ impl Service {
     }
 
     async fn prepare_for(
-        &self,
+        self: &Arc<Self>,
         page: &ServedPage<'_>,
         source: &mut FeedSource<'_>,
         turn: &mut Turn,
@@ -210,7 +208,7 @@ impl Service {
         let Turn(viewer, catalog) = turn;
         // A viewer whom this instance has not read yet probably has a profile, and a draw without it would be wasted.
         if !viewer.copy.is_read && source.has_feedback() {
-            Box::pin(self.0.store.confirm(page, &mut viewer.copy)).await?;
+            Box::pin(self.store.confirm(page, &mut viewer.copy)).await?;
         }
         let profile = (viewer.copy.profile(*catalog)).filter(|known| !known.preferences.is_empty());
         self.prepare(source, profile.cloned()).await
@@ -227,7 +225,7 @@ impl Service {
         if page.anyway {
             return Ok(Outcome::Done);
         }
-        let confirmed = Box::pin(self.0.store.confirm(&page, copy)).await;
+        let confirmed = Box::pin(self.store.confirm(&page, copy)).await;
         if !matches!(confirmed, Ok(Recorded::Yes)) {
             feed.retain(|place, _| place < recorded);
         }
@@ -257,7 +255,6 @@ impl Service {
                 ..page
             };
             match (self
-                .0
                 .store
                 .record(&part, copy, |call| self.send_with_others(call)))
             .await
@@ -282,7 +279,7 @@ impl Service {
     }
 
     async fn send_with_others(&self, call: RecordCall) -> Result<RecordReply> {
-        let (store, (sender, mut reply)) = (self.0.store.clone(), oneshot::channel());
+        let (store, (sender, mut reply)) = (self.store.clone(), oneshot::channel());
         let round = move |_, waiting: Vec<(RecordCall, oneshot::Sender<_>)>| {
             let store = store.clone();
             async move {
@@ -301,7 +298,7 @@ impl Service {
                 outcome
             }
         };
-        let records = &self.0.viewers.records;
+        let records = &self.viewers.records;
         let outcome = records.join(call.primary, (call, sender), round).await;
         let unsent = |_| outcome.and(Err(stopping(ErrorKind::Unavailable)));
         reply.try_recv().unwrap_or_else(unsent)

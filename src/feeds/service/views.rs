@@ -7,7 +7,7 @@ use super::counted::CountedCatalog;
 use crate::error::{ErrorKind, Result};
 use crate::feeds::model::Key;
 use crate::feeds::model::ranking::{Scope, ScopeKey, View, ViewInputs};
-use crate::service::Service;
+use crate::feeds::service::Feeds;
 use crate::support::coalescer::Coalescer;
 use crate::support::memory::{Budget, Cacheable, Charge, Lru, Reservation};
 use crate::support::sync::{compute, stopping};
@@ -141,16 +141,16 @@ impl CountedView {
     }
 }
 
-impl Service {
+impl Feeds {
     /// A view of `inputs`, whose catalog is `catalog`, or of later ones.
     pub(super) async fn view(
-        &self,
+        self: &Arc<Self>,
         name: &str,
         scope: &Scope,
         catalog: &Arc<CountedCatalog>,
         inputs: ViewInputs,
     ) -> Result<Arc<CountedView>> {
-        let (views, key, now) = (&self.0.views, (Key::of(name), scope.key()), self.now());
+        let (views, key, now) = (&self.views, (Key::of(name), scope.key()), self.now());
         let cached = views.cache.get(&key);
         let counted = match cached.filter(|counted| counted.view.is_current(&inputs, now)) {
             Some(counted) => counted,
@@ -171,14 +171,14 @@ impl Service {
     }
 
     async fn build_view(
-        self,
+        self: Arc<Self>,
         key: ViewKey,
         mut requests: Vec<ViewRequest>,
     ) -> Result<Arc<CountedView>> {
         let request = requests.pop();
         let mut request = request.ok_or_else(|| stopping(ErrorKind::Unavailable))?;
         self.take_latest_inputs(&mut request);
-        let (cache, now) = (&self.0.views.cache, self.now());
+        let (cache, now) = (&self.views.cache, self.now());
         let size = ELEMENTS_PER_ITEM * request.catalog.item_count();
 
         let mut earlier = cache.get(&key);
@@ -190,13 +190,13 @@ impl Service {
         match &earlier {
             Some(same) if same.view.is_current(&request.inputs, now) => return Ok(same.clone()),
             Some(_) => {}
-            None => _ = self.0.store.metrics.view_builds.inc(),
+            None => _ = self.store.metrics.view_builds.inc(),
         }
         let popularity = request.inputs.popularity.as_ref();
         let popular = popularity.map_or(0, |popularity| popularity.items.len());
-        self.0.learned.spend(popular);
+        self.learned.spend(popular);
 
-        let (kept, memory) = (earlier.clone(), self.memory().reservation());
+        let (kept, memory) = (earlier.clone(), self.memory.reservation());
         let build = move || CountedView::build(request, kept.as_deref(), now, memory);
         let counted = compute(size + popular, build).await??;
         cache.insert(key, counted.clone(), 0);
@@ -209,15 +209,15 @@ impl Service {
     /// Feeds that wait for one view may have come with different copies. The latest suit them all.
     fn take_latest_inputs(&self, request: &mut ViewRequest) {
         let (name, inputs) = (&request.name, &mut request.inputs);
-        if let Some(catalog) = self.0.catalogs.latest(name) {
+        if let Some(catalog) = self.catalogs.latest(name) {
             inputs.catalog = catalog.contents().clone();
             request.catalog = catalog;
         }
-        if let Some(rules) = self.0.rules.cache.any(name) {
+        if let Some(rules) = self.rules.cache.any(name) {
             inputs.blocks = rules.blocks.clone();
         }
         if let Some(popularity) = &mut inputs.popularity
-            && let Some(learned) = self.0.learned.cache.any(name)
+            && let Some(learned) = self.learned.cache.any(name)
         {
             *popularity = learned.popularity.clone();
         }

@@ -1,4 +1,4 @@
-use crate::input::*;
+use super::*;
 
 /// One synthetic table, as MySQL 9.6 exports it: by `INTO OUTFILE` with `OPTIONALLY ENCLOSED BY`,
 /// with no quotes, and with all quotes and CRLF; and by `mysqldump --tab`. Only the header is added.

@@ -1,4 +1,4 @@
-use crate::input::*;
+use super::*;
 
 #[test]
 fn quotes_between_tabs_that_could_swallow_rows_stop_the_run() {

@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use crate::input::*;
+use super::*;
 
 const TOKENS: [&[u8]; 32] = [
     b"\"",

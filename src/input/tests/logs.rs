@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::input::*;
+use super::*;
 
 const COMBINED: &str = "--format combined --id-column client";
 const TIME: &str = "[13/Jul/2021:13:32:00 -0700]";

@@ -1,6 +1,6 @@
 //! Headers: a later one, a missing one, and one that is far down.
 
-use crate::input::*;
+use super::*;
 
 const COUNTRIES: &str = "id,users\nDE,15\nFR,7\n";
 

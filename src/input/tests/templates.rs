@@ -1,6 +1,6 @@
 //! Templates, their filters, nested columns and `--where`.
 
-use crate::input::*;
+use super::*;
 
 /// What `use_row` makes of each row of `text`.
 fn each_row<T>(text: &str, input: &Input, mut use_row: impl FnMut(&Row) -> T) -> Vec<T> {

@@ -1,4 +1,4 @@
-use crate::input::*;
+use super::*;
 
 /// 2021-07-13T20:32:00Z
 const EVENING: f64 = 1_626_208_320.0;

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use finding::{Finding, Verdict};
 
-use super::Store;
+use super::Database;
 use super::keys::Kind;
 use super::metrics::Metrics;
 use super::routing::{Setting, Survey};
@@ -34,7 +34,7 @@ pub(crate) struct History {
     last_eviction_warning: Option<Instant>,
 }
 
-impl Store {
+impl Database {
     /// Runs every check, and logs nothing of its own.
     pub(crate) async fn examine(&self) -> Vec<Finding> {
         let probed = self.probe().await;
@@ -62,7 +62,7 @@ impl Store {
         let mut history = lock(&self.check_history);
         history.log_findings(rules::judge(&survey));
         history.count_evictions(&survey, &self.metrics);
-        self.metrics.redis_may_evict.set(may_evict(&survey));
+        self.metrics.may_evict.set(may_evict(&survey));
         // The probe refuses such a Redis too, but may have failed for another reason first.
         if may_evict(&survey) == 1 && !survey.allow_eviction {
             return Err(Error::invalid(format!(
@@ -121,7 +121,7 @@ impl History {
             // A count that has fallen began again from 0, at a restart or at CONFIG RESETSTAT.
             let since = |before: &u64| now.checked_sub(*before).unwrap_or(now);
             let evicted = before.get(&primary.address).map_or(0, since);
-            metrics.redis_evicted_keys.inc_by(evicted);
+            metrics.evicted_keys.inc_by(evicted);
             self.evictions_not_logged = self.evictions_not_logged.saturating_add(evicted);
             self.evicted_keys.insert(primary.address.clone(), now);
         }
@@ -139,11 +139,13 @@ impl History {
     }
 }
 
-pub(crate) async fn keep_checking(store: Weak<Store>) {
+pub(crate) async fn keep_checking(database: Weak<Database>) {
     loop {
         tokio::time::sleep(CHECK_INTERVAL).await;
-        let Some(store) = store.upgrade() else { return };
+        let Some(database) = database.upgrade() else {
+            return;
+        };
         // The check has logged what it found, and writes are refused while Redis may evict.
-        let _ = store.check().await;
+        let _ = database.check().await;
     }
 }

@@ -36,8 +36,8 @@ impl Redis {
             wait_replicas: settings.wait_replicas,
             allow_eviction: settings.allow_eviction,
             timeout: settings.timeout,
-            health: Health::new(metrics.redis_up.clone()),
-            topology: Topology::new(settings, key_of, metrics.redis_seconds.clone())?,
+            health: Health::new(metrics.up.clone()),
+            topology: Topology::new(settings, key_of, metrics.seconds.clone())?,
         })
     }
 

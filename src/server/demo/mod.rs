@@ -56,7 +56,7 @@ pub(crate) async fn start(service: &Service, settings: &Settings) -> Result<Opti
     if settings.demo != Some(true) {
         return Ok(None);
     }
-    let mut rng = service.rng(Some(SEED));
+    let mut rng = service.counts.seeds.rng(Some(SEED));
     let mut run = Run::begin(service, &mut rng).await?;
     tracing::info!(
         "this is a demo: its data is synthetic, kept apart from real data, and removed at exit"
@@ -142,7 +142,7 @@ async fn clear(service: &Service) -> Result<()> {
     for name in watched.iter().chain(&fading::NAMES) {
         service.delete(name).await?;
     }
-    service.clear_up_after(&watched).await
+    service.watches.clear_up_after(&watched).await
 }
 
 /// Gives a distribution its policy at the start, and again if it has been deleted.

@@ -61,7 +61,7 @@ async fn one_link_is_always_learning_and_another_has_its_fault() {
     on_a_private_redis(async |service, clock| {
         let (links, mut rng) = (
             Vec::from_iter(watched::links(START)),
-            service.rng(Some(SEED)),
+            service.counts.seeds.rng(Some(SEED)),
         );
         watched::backfill(&service, &links, START, &mut rng)
             .await
@@ -104,7 +104,7 @@ async fn one_link_is_always_learning_and_another_has_its_fault() {
 #[tokio::test]
 async fn after_a_suspend_it_starts_afresh() {
     on_a_private_redis(async |service, clock| {
-        let mut rng = service.rng(Some(SEED));
+        let mut rng = service.counts.seeds.rng(Some(SEED));
         let mut run = Run::begin(&service, &mut rng).await.unwrap();
         clock.advance(DAY);
         run.advance(&service, &mut rng).await.unwrap();

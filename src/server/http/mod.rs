@@ -12,10 +12,47 @@
 //! # }
 //! ```
 
-pub(crate) mod openapi;
+mod openapi;
 mod operations;
-pub(crate) mod table;
 
-pub use crate::web::listener::serve;
+use std::sync::Arc;
+
+use operations::Operations;
+use tokio::net::TcpListener;
+
+use crate::service::Service;
+use crate::transfer::service::Transfer;
+use crate::web::listener;
 pub use crate::web::options::Options;
+use crate::web::routes::Routes;
 pub use crate::web::tokens::{Right, Token};
+use crate::{counts, dashboard, feeds, transfer, watch};
+
+/// Serves until `shutdown` completes, then lets the requests under way finish.
+pub async fn serve(
+    listener: TcpListener,
+    service: Service,
+    options: Options,
+    shutdown: impl Future<Output = ()>,
+) {
+    listener::serve(listener, routes(&service, options), shutdown).await;
+}
+
+/// The routes of every subject, and those of the server itself.
+pub(super) fn routes(service: &Service, options: Options) -> Routes {
+    let transfer = Transfer::new(
+        service.counts.clone(),
+        service.watches.clone(),
+        service.feeds.clone(),
+    );
+    let operations = Arc::new(Operations::new(service.clone()));
+
+    let mut routes = Routes::new(options, service.memory.clone());
+    routes = counts::routes::add_routes(routes, &service.counts);
+    routes = watch::routes::add_routes(routes, &service.watches);
+    routes = feeds::routes::add_routes(routes, &service.feeds);
+    routes = transfer::routes::add_routes(routes, &transfer);
+    routes = operations::add_routes(routes, &operations);
+    operations.describe(&routes);
+    dashboard::add_routes(routes, &service.watches)
+}

@@ -1,8 +1,5 @@
 //! The OpenAPI document, gathered from the handlers and the types that they use.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
 use utoipa::openapi::extensions::Extensions;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn, PathItem};
 use utoipa::openapi::schema::{ArrayBuilder, Components, Schema};
@@ -10,10 +7,10 @@ use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::openapi::{Content, Ref, RefOr, Required, ResponseBuilder};
 use utoipa::{OpenApi, PartialSchema};
 
-use super::table::Document;
+use crate::api::common::ErrorBody;
 use crate::web::auth::{Access, Guard, Reach};
 use crate::web::response::JSON;
-use crate::web::routes::{DELETE, GET, PATCH, POST, PUT, Route, Verb};
+use crate::web::routes::{DELETE, GET, PATCH, POST, PUT, Route, Routes, Verb};
 
 const REFUSALS: [(&str, &str); 7] = [
     ("400", "Bad input. Nothing was changed"),
@@ -47,28 +44,16 @@ fn operations(item: &mut PathItem) -> impl Iterator<Item = (Verb, &mut Operation
         .filter_map(|(verb, operation)| Some((verb, operation.as_mut()?)))
 }
 
-/// The method and the path of an operation.
-pub(crate) fn route_of(operation_id: &str) -> Option<(Verb, &'static str)> {
-    static ROUTES: LazyLock<HashMap<String, (Verb, String)>> = LazyLock::new(|| {
-        let mut routes = HashMap::new();
-        for (path, mut item) in Document::openapi().paths.paths {
-            for (verb, operation) in operations(&mut item) {
-                let id = operation.operation_id.take().unwrap_or_default();
-                let earlier = routes.insert(id, (verb, path.clone()));
-                assert!(
-                    earlier.is_none(),
-                    "two handlers have the name of that of {path}"
-                );
-            }
-        }
-        routes
-    });
-    let (verb, path) = ROUTES.get(operation_id)?;
-    Some((*verb, path))
-}
+/// What the document has besides the subjects' parts.
+#[derive(OpenApi)]
+#[openapi(components(schemas(ErrorBody)), security((), ("token" = [])))]
+struct Frame;
 
-pub(crate) fn document(routes: &[Route]) -> utoipa::openapi::OpenApi {
-    let mut document = Document::openapi();
+pub(super) fn document(routes: &Routes) -> utoipa::openapi::OpenApi {
+    let mut document = Frame::openapi();
+    for &part in &routes.documents {
+        document.merge(part.clone());
+    }
     let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("token", bearer);
@@ -83,7 +68,7 @@ pub(crate) fn document(routes: &[Route]) -> utoipa::openapi::OpenApi {
         };
         for (verb, operation) in operations(item) {
             let is_this = |route: &&Route| route.method == verb.1 && route.pattern == path;
-            let Some(route) = routes.iter().find(is_this) else {
+            let Some(route) = routes.added.iter().find(is_this) else {
                 continue;
             };
             add_right(route.guard, operation);

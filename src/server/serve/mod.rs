@@ -21,11 +21,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tracing::Level;
 
+use super::http;
 use crate::console::error::CliError;
 use crate::dropin::LegacyServer;
 use crate::error::ErrorKind;
 use crate::service::Service;
-use crate::web::routes::Extension;
+use crate::web;
 
 pub(crate) fn run(settings: Settings) -> Result<(), CliError> {
     let mut settings = settings.complete()?;
@@ -67,7 +68,7 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
     let service = Service::open(settings.config(redis_url.clone()))?;
     let legacy = settings.legacy.as_deref();
     // A Redis that is only away may come back, and /readyz says so meanwhile.
-    let (ready, checked) = tokio::join!(service.ready(), service.check());
+    let (ready, checked) = tokio::join!(service.ready(), service.db.check());
     if let Err(error) = ready
         && (error.kind() == ErrorKind::InvalidInput
             || legacy.is_some_and(LegacyServer::needs_redis_at_start))
@@ -80,19 +81,15 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
         stop_signal(exit.unwrap_or_default()).map_err(CliError::io("listen for signals"))?;
     let listener = listen(settings).await?;
     if let (Some(old), Ok(address)) = (legacy, listener.local_addr()) {
-        old.point_to_import(&service, &redis_url, address).await;
+        old.point_to_import(&service.db, &redis_url, address).await;
     }
     let demo = crate::server::demo::start(&service, settings).await?;
-    let deliveries = crate::watch::alerts::Deliveries::start(&service, &settings.alert);
-    let extension = settings.legacy.clone().map(|old| old as Arc<dyn Extension>);
-    crate::web::listener::serve_with(
-        listener,
-        service,
-        settings.http_options(),
-        extension,
-        shutdown,
-    )
-    .await;
+    let deliveries = crate::watch::alerts::Deliveries::start(&service.watches, &settings.alert);
+    let mut routes = http::routes(&service, settings.http_options());
+    if let Some(old) = legacy {
+        routes = old.add_routes(routes, &service.counts);
+    }
+    web::listener::serve(listener, routes, shutdown).await;
     deliveries.stop().await;
     if let Some(demo) = demo {
         demo.stop().await;

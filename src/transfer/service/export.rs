@@ -1,6 +1,7 @@
 //! Reading every distribution and catalog, as a stream of records.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
@@ -12,10 +13,10 @@ use crate::error::{Error, Result};
 use crate::feeds::model::distinct;
 use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
-use crate::service::Service;
 use crate::support::glob::Scope;
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
+use crate::transfer::service::Transfer;
 
 /// Names in flight at once: enough to hide the round trips, too few to queue for a scan.
 const AT_ONCE: usize = 4;
@@ -36,10 +37,14 @@ pub(crate) enum ExportEntry {
     Failure(Error),
 }
 
-impl Service {
+impl Transfer {
     /// Starts an export of the names in `scope` that begin with `prefix`. It stops if the receiver
     /// is dropped.
-    pub(crate) fn export(&self, prefix: String, scope: Scope) -> mpsc::Receiver<ExportEntry> {
+    pub(crate) fn export(
+        self: &Arc<Self>,
+        prefix: String,
+        scope: Scope,
+    ) -> mpsc::Receiver<ExportEntry> {
         let (service, (sender, entries)) = (self.clone(), mpsc::channel(AT_ONCE));
         let mut wanted = ListOptions::new().prefix(prefix);
         wanted.scope = scope;
@@ -52,7 +57,7 @@ impl Service {
     }
 
     async fn send_records(
-        &self,
+        self: &Arc<Self>,
         wanted: &ListOptions,
         sender: &mpsc::Sender<ExportEntry>,
     ) -> Result<usize> {
@@ -60,14 +65,14 @@ impl Service {
             let sent = sender.send(entry).await;
             sent.map_err(|_| Error::unavailable("the client stopped reading the export"))
         };
-        let placement = self.0.store.placement().await?;
+        let placement = self.db.placement().await?;
         let (mut records, mut catalogs) = (0, BTreeSet::new());
         // The start waits for the first page, so that a dead Redis is a plain error.
         let mut start = Some(ExportEntry::Start);
         for kind in [Kind::Distribution, Kind::Catalog] {
             let mut next = Some(wanted.clone());
             while let Some(options) = next {
-                let page = self.list_kind(kind, &options).await?;
+                let page = self.db.list_kind(kind, &options).await?;
                 next = page.cursor.map(|cursor| options.cursor(cursor));
                 if let Some(start) = start.take() {
                     send(start).await?;
@@ -110,8 +115,17 @@ impl Service {
         }
         // Viewers belong to the whole server, so a scope covers none of them.
         let with_viewers = wanted.scope.globs().is_none();
-        records += self.export_learned(catalogs, with_viewers, send).await?;
-        self.0.store.check_unmoved(&placement).await?;
+        let send_part = |catalog, part, memory| {
+            send(ExportEntry::Record(
+                Record::Learned { catalog, part },
+                memory,
+            ))
+        };
+        records += self
+            .feeds
+            .export_learned(catalogs, with_viewers, send_part)
+            .await?;
+        self.db.check_unmoved(&placement).await?;
         Ok(records)
     }
 
@@ -124,13 +138,13 @@ impl Service {
         let mut entries = Vec::with_capacity(names.len());
         for (name, copies) in names
             .iter()
-            .zip(self.0.store.fetch_small_copies(names).await?)
+            .zip(self.counts.store.fetch_small_copies(names).await?)
         {
             match copies.map(|copies| self.distribution_record(name.clone(), copies)) {
                 // A history can be large, so a watched distribution is fetched alone, with a reservation.
                 Some(Some(record)) if record.is_watched() => large.push(name.clone()),
                 Some(Some(record)) => {
-                    entries.push(ExportEntry::Record(record, self.memory().reservation()))
+                    entries.push(ExportEntry::Record(record, self.memory.reservation()))
                 }
                 Some(None) => {}
                 None => large.push(name.clone()),
@@ -141,7 +155,7 @@ impl Service {
 
     /// Fetches a name once the records before it have left, since they may be what it had no room for.
     async fn record_alone(
-        &self,
+        self: &Arc<Self>,
         kind: Kind,
         name: String,
         sender: &mpsc::Sender<ExportEntry>,
@@ -158,13 +172,17 @@ impl Service {
     }
 
     /// `None` if the name has gone since it was listed.
-    async fn record(self, kind: Kind, name: String) -> Result<Option<ExportEntry>> {
-        let memory = self.memory().reservation();
+    async fn record(self: Arc<Self>, kind: Kind, name: String) -> Result<Option<ExportEntry>> {
+        let memory = self.memory.reservation();
         let record = match kind {
             Kind::Catalog => self.catalog_record(name, &memory).await?,
             _ => {
                 let kinds = [Kind::Distribution, Kind::Baseline];
-                let copies = self.0.store.fetch_copies(&name, kinds, &memory).await?;
+                let copies = self
+                    .counts
+                    .store
+                    .fetch_copies(&name, kinds, &memory)
+                    .await?;
                 let mut record = self.distribution_record(name, copies);
                 if let Some(Record::Distribution {
                     name,
@@ -174,7 +192,11 @@ impl Service {
                 }) = &mut record
                     && let Some(step) = counts.header.policy.watch
                 {
-                    *watch = self.export_watch(name, step, &memory).await?.map(Box::new);
+                    *watch = self
+                        .watches
+                        .export_watch(name, step, &memory)
+                        .await?
+                        .map(Box::new);
                 }
                 record
             }
@@ -185,7 +207,7 @@ impl Service {
     }
 
     async fn catalog_record(&self, name: String, memory: &Reservation) -> Result<Option<Record>> {
-        let Some(stored) = self.0.store.load_catalog(&name, memory).await? else {
+        let Some(stored) = self.feeds.store.load_catalog(&name, memory).await? else {
             return Ok(None);
         };
         let items = compute(stored.items.len(), || distinct(stored.items)).await?;
@@ -200,7 +222,7 @@ impl Service {
         let dead = || {
             baseline
                 .as_ref()?
-                .empty_original(self.0.policies.for_new(&name))
+                .empty_original(self.counts.policies.for_new(&name))
         };
         let counts = counts.or_else(dead)?.within_limit();
         let kept = counts.header.policy.baseline_half_life.is_some();

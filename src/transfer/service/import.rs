@@ -1,30 +1,32 @@
 //! Putting the records of an export in place.
 
+use std::sync::Arc;
+
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Record;
 use crate::error::Result;
 use crate::feeds::service::LearnedPart;
-use crate::service::Service;
 use crate::support::sync::compute;
+use crate::transfer::service::Transfer;
 use crate::watch::live::kept_steps;
 
 const RECORDS_AT_ONCE: usize = 16;
 
-impl Service {
+impl Transfer {
     /// Fails if a record's key holds something that must be left alone.
     async fn check_replaceable(&self, record: &Record) -> Result<()> {
         match record {
-            Record::Catalog { name, .. } => self.0.store.catalog_version(name).await.map(drop),
+            Record::Catalog { name, .. } => self.feeds.store.catalog_version(name).await.map(drop),
             Record::Learned { .. } => Ok(()),
-            Record::Distribution { name, .. } => self.0.store.header(name).await.map(drop),
+            Record::Distribution { name, .. } => self.counts.store.header(name).await.map(drop),
         }
     }
 
     /// Replaces each name that the records hold, once it has checked that all of them can be.
     /// The caller has reserved the `bytes` that they take.
-    pub(crate) async fn import(&self, records: Vec<Record>, bytes: usize) -> Result<()> {
+    pub(crate) async fn import(self: &Arc<Self>, records: Vec<Record>, bytes: usize) -> Result<()> {
         for some in records.chunks(RECORDS_AT_ONCE) {
             try_join_all(some.iter().map(|record| self.check_replaceable(record))).await?;
         }
@@ -35,22 +37,25 @@ impl Service {
                 outcome => outcome,
             }
         };
-        self.memory().carry_through(bytes, write).await
+        self.memory.carry_through(bytes, write).await
     }
 
-    async fn restore_all(self, records: Vec<Record>) -> Result<()> {
+    async fn restore_all(self: Arc<Self>, records: Vec<Record>) -> Result<()> {
         let restores = (records.into_iter()).map(|record| self.clone().restore(record));
         let restoring = stream::iter(restores).buffer_unordered(RECORDS_AT_ONCE);
         let postponed: Vec<_> = restoring.try_collect().await?;
-        self.import_learned(postponed.into_iter().flatten().collect())
+        self.feeds
+            .import_learned(postponed.into_iter().flatten().collect())
             .await
     }
 
     /// Gives back a part of what was learned, which has to wait for its catalog.
-    async fn restore(self, record: Record) -> Result<Option<(String, LearnedPart)>> {
+    async fn restore(self: Arc<Self>, record: Record) -> Result<Option<(String, LearnedPart)>> {
         let restored = match record {
             Record::Learned { catalog, part } => return Ok(Some((catalog, part))),
-            Record::Catalog { name, items } => self.replace_catalog(&name, items).await.map(drop),
+            Record::Catalog { name, items } => {
+                self.feeds.replace_catalog(&name, items).await.map(drop)
+            }
             Record::Distribution {
                 name,
                 counts,
@@ -65,14 +70,14 @@ impl Service {
                     }
                     None => None,
                 };
-                self.change_distribution(&name, |service, name| async move {
-                    service
-                        .0
-                        .store
-                        .restore(&name, &counts, baseline.as_deref(), watch.as_ref())
-                        .await
-                })
-                .await
+                self.counts
+                    .change_distribution(&name, |service, name| async move {
+                        service
+                            .store
+                            .restore(&name, &counts, baseline.as_deref(), watch.as_ref())
+                            .await
+                    })
+                    .await
             }
         };
         restored.map(|()| None)

@@ -1,65 +1,41 @@
-//! Export and import, and the records that both are made of.
+//! Export and import.
 
 mod export;
 mod import;
+mod record;
+
+use std::sync::Arc;
 
 pub(crate) use export::ExportEntry;
+pub(crate) use record::Record;
 
-use crate::counts::model::StoredDistribution;
-use crate::feeds::model::Item;
-use crate::feeds::service::LearnedPart;
-use crate::watch::live::SavedWatch;
+use crate::counts::service::Counts;
+use crate::feeds::service::Feeds;
+use crate::redis::Database;
+use crate::support::memory::Budget;
+use crate::watch::service::Watches;
 
-/// One line of an export.
-pub(crate) enum Record {
-    Distribution {
-        name: String,
-        counts: Box<StoredDistribution>,
-        baseline: Option<Box<StoredDistribution>>,
-        watch: Option<Box<SavedWatch>>,
-    },
-    Catalog {
-        name: String,
-        items: Vec<Item>,
-    },
-    /// It comes after its catalog.
-    Learned {
-        catalog: String,
-        part: LearnedPart,
-    },
+pub(crate) struct Transfer {
+    db: Arc<Database>,
+    pub memory: Budget,
+    counts: Arc<Counts>,
+    watches: Arc<Watches>,
+    feeds: Arc<Feeds>,
 }
 
-impl Record {
-    /// The distribution or catalog that it belongs to.
-    pub(crate) fn name(&self) -> &str {
-        match self {
-            Self::Distribution { name, .. } | Self::Catalog { name, .. } => name,
-            Self::Learned { catalog, .. } => catalog,
-        }
+impl Transfer {
+    pub(crate) fn new(counts: Arc<Counts>, watches: Arc<Watches>, feeds: Arc<Feeds>) -> Arc<Self> {
+        Arc::new(Self {
+            db: counts.store.db.clone(),
+            memory: counts.memory.clone(),
+            counts,
+            watches,
+            feeds,
+        })
     }
 
-    pub(crate) fn is_of_a_viewer(&self) -> bool {
-        matches!(
-            self,
-            Self::Learned {
-                part: LearnedPart::Viewer(..),
-                ..
-            }
-        )
-    }
-
-    fn is_watched(&self) -> bool {
-        matches!(self, Self::Distribution { counts, .. } if counts.header.policy.watch.is_some())
-    }
-
-    /// Its bins and rows of history, or its items.
-    pub(crate) fn size(&self) -> usize {
-        match self {
-            Self::Distribution { counts, watch, .. } => {
-                counts.scores.len() + watch.as_ref().map_or(0, |watch| watch.rows.len())
-            }
-            Self::Catalog { items, .. } => items.len(),
-            Self::Learned { part, .. } => part.size(),
-        }
+    /// The time by Redis's clock, in Unix seconds.
+    pub(crate) fn now(&self) -> f64 {
+        self.db.clock.now()
     }
 }

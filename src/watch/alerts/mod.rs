@@ -5,6 +5,7 @@ mod config;
 mod messages;
 mod text;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use config::{Destination, merge};
@@ -14,8 +15,9 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
 use super::outbox::{Alert, AlertLease};
+use super::service::Watches;
+use crate::error::Result;
 use crate::support::memory::Reservation;
-use crate::{Result, Service};
 
 const POLL: Duration = Duration::from_millis(500);
 /// A receiver has this long to answer. The outbox's lease is longer.
@@ -36,12 +38,12 @@ pub(crate) struct Deliveries {
 }
 
 impl Deliveries {
-    pub(crate) fn start(service: &Service, destinations: &[Destination]) -> Self {
+    pub(crate) fn start(watches: &Arc<Watches>, destinations: &[Destination]) -> Self {
         let (stop, stopping) = watch::channel(());
         let start = |destination: &Destination| {
             tracing::info!("alerts go to {}", destination.receiver.shown);
             let sender = Sender {
-                service: service.clone(),
+                watches: watches.clone(),
                 destination: destination.clone(),
                 pending: 0,
                 is_failing: false,
@@ -50,7 +52,7 @@ impl Deliveries {
         };
         let mut tasks: Vec<_> = destinations.iter().map(start).collect();
         if !destinations.is_empty() {
-            tasks.push(tokio::spawn(keep_sharing(service.clone(), stopping)));
+            tasks.push(tokio::spawn(keep_sharing(watches.clone(), stopping)));
         }
         Self { stop, tasks }
     }
@@ -62,9 +64,9 @@ impl Deliveries {
 }
 
 /// Renews the copy of the routes in Redis, which expires and may be lost with Redis's data.
-async fn keep_sharing(service: Service, mut stopping: watch::Receiver<()>) {
+async fn keep_sharing(watches: Arc<Watches>, mut stopping: watch::Receiver<()>) {
     while stopping.has_changed().is_ok() {
-        let shared = service.share_alert_routes().await;
+        let shared = watches.share_alert_routes().await;
         let pause = if shared.is_ok() { SHARE_AGAIN } else { POLL };
         let _ = timeout(pause, stopping.changed()).await;
     }
@@ -76,7 +78,7 @@ fn bytes_of(alert: &Alert) -> usize {
 }
 
 struct Sender {
-    service: Service,
+    watches: Arc<Watches>,
     destination: Destination,
     pending: usize,
     is_failing: bool,
@@ -99,7 +101,7 @@ impl Sender {
     async fn round(&mut self) -> Result<bool> {
         let outbox = self.destination.route.outbox.clone();
         let lease = self
-            .service
+            .watches
             .lease_alerts(&outbox, &mut self.pending)
             .await?;
         if lease.given_up > 0 {
@@ -115,10 +117,10 @@ impl Sender {
         }
         // A lease has a bounded size, and cannot be refused: requests that fill the budget must not
         // silence the alerts about them.
-        let memory = self.service.memory().reservation();
+        let memory = self.watches.memory.reservation();
         memory.set(lease.alerts.iter().map(bytes_of).sum());
         let delivered = self.send(&lease, &memory).await;
-        let settle = || self.service.settle_alerts(&outbox, &lease, &delivered);
+        let settle = || self.watches.settle_alerts(&outbox, &lease, &delivered);
         for _ in 1..SETTLE_TRIES {
             if settle().await.is_ok() {
                 return Ok(true);
@@ -134,7 +136,7 @@ impl Sender {
             protocol, receiver, ..
         } = &self.destination;
         let messages =
-            messages::for_alerts(protocol, &lease.alerts, lease.is_group, self.service.now());
+            messages::for_alerts(protocol, &lease.alerts, lease.is_group, self.watches.now());
         let message_bytes = messages
             .iter()
             .map(|message| BYTES_PER_POST + message.body.capacity());

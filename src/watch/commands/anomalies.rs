@@ -84,7 +84,7 @@ pub(crate) fn anomalies(args: &AnomaliesArgs) -> Result<(), CliError> {
     )
 }
 
-pub(crate) fn anomaly_table(anomalies: &[Anomaly]) -> String {
+pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
     let row = |anomaly: &Anomaly| {
         [
             format!("{:.1}", anomaly.score),

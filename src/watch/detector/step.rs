@@ -7,7 +7,7 @@ use super::codec::stored;
 /// The most bins that a step counts by name. The rest are in its total alone.
 pub(crate) const STEP_BINS: usize = 64;
 /// A step's total is kept in this many equal slices of time, which date a spike within the step.
-pub(crate) const STEP_SLICES: usize = 10;
+pub(super) const STEP_SLICES: usize = 10;
 
 /// The step that holds the instant `at`. Steps are counted from the Unix epoch.
 pub(crate) fn step_index(at: f64, step: Duration) -> i64 {
@@ -15,7 +15,7 @@ pub(crate) fn step_index(at: f64, step: Duration) -> i64 {
 }
 
 /// The slice of its step that holds the instant `at`.
-pub(crate) fn slice_of(at: f64, step: Duration) -> usize {
+pub(super) fn slice_of(at: f64, step: Duration) -> usize {
     let steps = at / step.as_secs_f64();
     (((steps - steps.floor()) * STEP_SLICES as f64) as usize).min(STEP_SLICES - 1)
 }

@@ -12,10 +12,10 @@ pub(crate) use routes::{AlertFilter, AlertRoute};
 use super::detector::{Anomaly, AnomalyKind};
 use super::live::{decode_anomaly, encode_anomaly};
 use crate::error::Result;
-use crate::redis::Store;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{Fields, malformed};
 use crate::redis::routing::{Call, Script};
+use crate::watch::store::WatchStore;
 
 /// The most alerts that an outbox holds: pending, firing, or resolved within the hour.
 const MOST_ALERTS: usize = 100_000;
@@ -103,10 +103,10 @@ fn decode(bytes: &[u8]) -> Option<Anomaly> {
     decode_anomaly(str::from_utf8(&bytes[..end]).ok()?, &bytes[end + 1..])
 }
 
-impl Store {
+impl WatchStore {
     fn outbox_call(&self, script: &'static Script, outbox: &Outbox) -> Call {
-        let key = |number| self.keys.numbered(Kind::Outbox, &outbox.name, number);
-        let call = self.call(script).key(key(0)).key(key(1)).key(key(2));
+        let key = |number| self.db.keys.numbered(Kind::Outbox, &outbox.name, number);
+        let call = self.db.call(script).key(key(0)).key(key(1)).key(key(2));
         call.arg(seconds(outbox.retry_for))
     }
 
@@ -137,7 +137,7 @@ impl Store {
                 ]);
                 call = call.arg(encode(anomaly));
             }
-            refused += Fields::of(self.redis.run(&call).await?)?.count()?;
+            refused += Fields::of(self.db.redis.run(&call).await?)?.count()?;
         }
         Ok(refused)
     }
@@ -153,7 +153,7 @@ impl Store {
             .outbox_call(&scripts::LEASE, outbox)
             .arg(&*token)
             .args(pace);
-        let mut fields = Fields::of(self.redis.run(&call).await?)?;
+        let mut fields = Fields::of(self.db.redis.run(&call).await?)?;
         let mut lease = AlertLease {
             token,
             pending: fields.count()?,
@@ -192,6 +192,6 @@ impl Store {
             let told = if delivered { alert.status as u8 } else { 0 };
             call = call.args([alert.anomaly.id.clone(), told.to_string()]);
         }
-        self.redis.run(&call).await.map(drop)
+        self.db.redis.run(&call).await.map(drop)
     }
 }

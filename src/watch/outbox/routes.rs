@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use super::{Outbox, scripts, seconds};
 use crate::error::Result;
+use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{Fields, malformed};
-use crate::redis::{RESERVED_BYTE, Store};
 use crate::support::glob::Glob;
 use crate::watch::detector::{Anomaly, AnomalyKind};
+use crate::watch::store::WatchStore;
 
 /// Which anomalies a destination wants.
 #[derive(Clone, Debug)]
@@ -84,19 +85,19 @@ fn decode(bytes: &[u8]) -> Option<Vec<AlertRoute>> {
     Some(routes)
 }
 
-impl Store {
+impl WatchStore {
     fn routes_key(&self) -> Vec<u8> {
-        self.keys.numbered(Kind::Outbox, "routes", 0)
+        self.db.keys.numbered(Kind::Outbox, "routes", 0)
     }
 
     pub(crate) async fn share_alert_routes(&self, routes: &[AlertRoute]) -> Result<()> {
-        let call = self.call(&scripts::SHARE_ROUTES).key(self.routes_key());
-        self.redis.run(&call.arg(encode(routes))).await.map(drop)
+        let call = self.db.call(&scripts::SHARE_ROUTES).key(self.routes_key());
+        self.db.redis.run(&call.arg(encode(routes))).await.map(drop)
     }
 
     /// The routes that an instance shared last.
     pub(crate) async fn shared_alert_routes(&self) -> Result<Vec<AlertRoute>> {
-        let call = self.call(&scripts::SHARED_ROUTES).key(self.routes_key());
-        decode(&Fields::of(self.redis.run(&call).await?)?.bytes()?).ok_or_else(malformed)
+        let call = self.db.call(&scripts::SHARED_ROUTES).key(self.routes_key());
+        decode(&Fields::of(self.db.redis.run(&call).await?)?.bytes()?).ok_or_else(malformed)
     }
 }

@@ -11,7 +11,7 @@ use crate::watch::detector::Anomaly;
 use crate::web::gauges::{Family, encode_value, write};
 
 /// Of a distribution's anomalies of one kind, only one is given: that under way, or else the highest.
-pub(crate) fn write_anomaly_gauges(out: &mut Buffer, mut anomalies: Vec<Anomaly>) {
+pub(super) fn write_anomaly_gauges(out: &mut Buffer, mut anomalies: Vec<Anomaly>) {
     fn series(anomaly: &Anomaly) -> (&str, &str) {
         (&anomaly.distribution, anomaly.kind.as_str())
     }

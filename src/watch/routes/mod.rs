@@ -2,6 +2,8 @@
 
 mod gauges;
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use self::gauges::write_anomaly_gauges;
@@ -10,10 +12,21 @@ use super::detector::{AnomalyKind, History};
 use super::service::{AnomalyOptions, HistoryOptions};
 use crate::error::Result;
 use crate::time::Since;
+use crate::watch::service::Watches;
+use crate::web::auth::Access::Read;
+use crate::web::auth::Reach::{Handler, Path};
 use crate::web::gauges::PROMETHEUS;
 use crate::web::parameters::{FormatParameter, maybe};
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, large_json, written};
+use crate::web::routes::routes;
+
+routes! {
+    Arc<Watches>;
+    list_anomalies      => Read.on(Handler),
+    anomalies_as_gauges => Read.on(Handler),
+    history             => Read.on(Path),
+}
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -54,10 +67,15 @@ impl AnomalyParameters {
     }
 }
 
-async fn answer(request: Request, query: AnomalyParameters, as_gauges: bool) -> HandlerResult {
+async fn answer(
+    watches: &Watches,
+    request: Request,
+    query: AnomalyParameters,
+    as_gauges: bool,
+) -> HandlerResult {
     let (mut options, memory) = (query.into_options()?, request.reservation());
     options.scope = request.scope().clone();
-    let anomalies = request.service().anomalies_into(&options, &memory).await?;
+    let anomalies = watches.anomalies_into(&options, &memory).await?;
     match as_gauges {
         true => Ok(written(PROMETHEUS, memory, |out| {
             write_anomaly_gauges(out, anomalies)
@@ -73,9 +91,9 @@ async fn answer(request: Request, query: AnomalyParameters, as_gauges: bool) -> 
 #[utoipa::path(get, path = "/v1/anomalies", tag = "watching",
     params(AnomalyParameters),
     responses((status = 200, description = "The highest score first", body = Anomalies)))]
-pub(crate) async fn list_anomalies(request: Request) -> HandlerResult {
+async fn list_anomalies(watches: Arc<Watches>, request: Request) -> HandlerResult {
     let (query, format): (_, FormatParameter) = request.query()?;
-    answer(request, query, format.wants_gauges()).await
+    answer(&watches, request, query, format.wants_gauges()).await
 }
 
 /// List anomalies as gauges for Prometheus
@@ -84,9 +102,9 @@ pub(crate) async fn list_anomalies(request: Request) -> HandlerResult {
 #[utoipa::path(get, path = "/v1/anomalies/prometheus", tag = "watching",
     params(AnomalyParameters),
     responses((status = 200, description = "The gauges", body = String, content_type = "text/plain")))]
-pub(crate) async fn anomalies_as_gauges(request: Request) -> HandlerResult {
+async fn anomalies_as_gauges(watches: Arc<Watches>, request: Request) -> HandlerResult {
     let query = request.query()?;
-    answer(request, query, true).await
+    answer(&watches, request, query, true).await
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -104,12 +122,11 @@ struct HistoryParameters {
 #[utoipa::path(get, path = "/v1/distributions/{name}/history", tag = "watching",
     params(("name" = String, Path, example = "country"), HistoryParameters),
     responses((status = 200, description = "The oldest step first; the last may still be open", body = History)))]
-pub(crate) async fn history(request: Request) -> HandlerResult {
+async fn history(watches: Arc<Watches>, request: Request) -> HandlerResult {
     let HistoryParameters { since, until } = request.query()?;
     let options = HistoryOptions { since, until };
     let memory = request.reservation();
-    let history = request
-        .service()
+    let history = watches
         .history_into(request.name(), &options, &memory)
         .await?;
     large_json(memory, 4 * history.steps.len(), history).await

@@ -5,9 +5,9 @@ use std::time::Duration;
 use prometheus_client::metrics::counter::Counter;
 
 use crate::error::Result;
-use crate::service::Service;
 use crate::watch::detector::{Anomaly, AnomalyKind};
 use crate::watch::outbox::{AlertChange, AlertLease, AlertRoute, Outbox};
+use crate::watch::service::Watches;
 
 /// Events that are delayed by more than this and two steps may come from a file. Its end would look
 /// like a fall in traffic, so drops and silences begin no alert then.
@@ -24,7 +24,7 @@ fn count(counter: &Counter, number: usize) {
     counter.inc_by(number as u64);
 }
 
-impl Service {
+impl Watches {
     /// Hands the latest state of anomalies to the outboxes. It may be repeated. `as_of` is the
     /// event time up to which their watch, whose step is `step`, has judged.
     pub(crate) async fn queue_alerts(
@@ -45,8 +45,8 @@ impl Service {
             BACKFILL_HOLD
         };
         let life = LONGEST_FIRING.0 + LONGEST_FIRING.1 * step;
-        let routes = match &self.0.alert_routes[..] {
-            [] if !anomalies.is_empty() => &self.0.store.shared_alert_routes().await?,
+        let routes = match &self.alert_routes[..] {
+            [] if !anomalies.is_empty() => &self.store.shared_alert_routes().await?,
             own => own,
         };
         for AlertRoute { outbox, filters } in routes {
@@ -66,18 +66,17 @@ impl Service {
                 })
                 .collect();
             let refused = self
-                .0
                 .store
                 .queue_alerts(outbox, &changes, hold, life)
                 .await?;
-            count(&self.0.store.metrics.alerts.dropped, refused);
+            count(&self.store.metrics.alerts_dropped, refused);
         }
         Ok(())
     }
 
     /// Lets the instances that have no routes of their own queue alerts by those of this one.
     pub(crate) async fn share_alert_routes(&self) -> Result<()> {
-        self.0.store.share_alert_routes(&self.0.alert_routes).await
+        self.store.share_alert_routes(&self.alert_routes).await
     }
 
     /// Takes the alerts that are due. `pending` is how many waited at the caller's last look.
@@ -86,13 +85,13 @@ impl Service {
         outbox: &Outbox,
         pending: &mut usize,
     ) -> Result<AlertLease> {
-        let lease = self.0.store.lease_alerts(outbox).await?;
-        let metrics = &self.0.store.metrics.alerts;
+        let lease = self.store.lease_alerts(outbox).await?;
+        let metrics = &self.store.metrics;
         metrics
-            .pending
+            .alerts_pending
             .inc_by(lease.pending as i64 - *pending as i64);
         *pending = lease.pending;
-        count(&metrics.dropped, lease.given_up);
+        count(&metrics.alerts_dropped, lease.given_up);
         Ok(lease)
     }
 
@@ -103,13 +102,13 @@ impl Service {
         lease: &AlertLease,
         delivered: &[bool],
     ) -> Result<()> {
-        self.0.store.settle_alerts(outbox, lease, delivered).await?;
-        let metrics = &self.0.store.metrics.alerts;
+        self.store.settle_alerts(outbox, lease, delivered).await?;
+        let metrics = &self.store.metrics;
         for (alert, &delivered) in lease.alerts.iter().zip(delivered) {
             let counter = if delivered {
-                &metrics.delivered
+                &metrics.alerts_delivered
             } else {
-                &metrics.failures
+                &metrics.alert_failures
             };
             count(counter, usize::from(!(delivered && alert.is_refresh)));
         }

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::service::Service;
 use crate::support::glob::{Glob, Scope};
 use crate::support::memory::Reservation;
 use crate::time::Since;
 use crate::watch::detector::{Anomaly, AnomalyKind};
+use crate::watch::service::Watches;
 use crate::watch::store::IndexQuery;
 
 /// Which anomalies to list. By default they are the 100 highest of those that are under way, or
@@ -85,13 +85,9 @@ fn heap_bytes(anomaly: &Anomaly) -> usize {
     anomaly.distribution.len() + bins + 256
 }
 
-impl Service {
-    /// The anomalies of all watched distributions, the highest score first.
-    ///
-    /// # Errors
-    /// If the options are invalid.
-    pub async fn anomalies(&self, options: &AnomalyOptions) -> Result<Vec<Anomaly>> {
-        self.anomalies_into(options, &self.memory().reservation())
+impl Watches {
+    pub(crate) async fn anomalies(&self, options: &AnomalyOptions) -> Result<Vec<Anomaly>> {
+        self.anomalies_into(options, &self.memory.reservation())
             .await
     }
 
@@ -123,7 +119,7 @@ impl Service {
                     .is_none_or(|glob| glob.matches(&anomaly.distribution))
         };
         let mut found: Vec<Anomaly> = Vec::new();
-        while let Some(page) = self.0.store.list_anomalies(&mut query).await? {
+        while let Some(page) = self.store.list_anomalies(&mut query).await? {
             found.extend(page.into_iter().filter(is_wanted));
             if found.len() >= *limit {
                 keep_highest(&mut found, *limit);

@@ -4,15 +4,16 @@
 //! Every step can be repeated, so a deletion that fails half way is finished by sending it again.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::judging::{Judged, Visit};
 use super::publishing::IDS_AT_ONCE;
 use crate::error::{Error, Result, quoted};
-use crate::service::Service;
 use crate::support::sync::compute;
 use crate::watch::detector::AnomalyBin;
 use crate::watch::live::PageWrite;
+use crate::watch::service::Watches;
 use crate::watch::store::FetchedWatch;
 
 /// An attempt fails if a worker saves the watch in the middle of it.
@@ -20,15 +21,15 @@ const ATTEMPTS: usize = 20;
 
 /// One erasure, which remembers across its attempts whether it has met the name.
 struct Erasure<'a> {
-    service: &'a Service,
+    service: &'a Arc<Watches>,
     name: &'a str,
     bin: &'a str,
     found: bool,
 }
 
-impl Service {
+impl Watches {
     /// Returns whether the watch had the name. It does nothing for a distribution that is not watched.
-    pub(crate) async fn erase_from_watch(&self, name: &str, bin: &str) -> Result<bool> {
+    pub(crate) async fn erase_from_watch(self: &Arc<Self>, name: &str, bin: &str) -> Result<bool> {
         let mut erasure = Erasure {
             service: self,
             name,
@@ -36,17 +37,18 @@ impl Service {
             found: false,
         };
         for _ in 0..ATTEMPTS {
-            let memory = self.memory().reservation();
+            let memory = self.memory.reservation();
             let FetchedWatch {
                 now,
                 revision,
                 watch,
+                ..
             } = self.with_whole_journal(name, &memory).await?;
             let Some(watch) = watch.filter(|watch| !watch.is_unused()) else {
                 return Ok(erasure.found);
             };
             // The lease has the watch visited soon, should this instance die before it does that itself.
-            let Some(lease) = self.0.store.lease_now(name).await?.pop() else {
+            let Some(lease) = self.store.lease_now(name).await?.pop() else {
                 continue;
             };
             if erasure
@@ -59,7 +61,7 @@ impl Service {
                 .await?
             {
                 // The visit lists the anomalies that are still open to change, now without the name.
-                self.visit(self.0.store.lease_now(name).await?).await?;
+                self.visit(self.store.lease_now(name).await?).await?;
                 return Ok(erasure.found);
             }
         }
@@ -81,7 +83,6 @@ impl Erasure<'_> {
         if let Some(last) = judged.state.history.pages().map(|pages| *pages.end()) {
             let page = self
                 .service
-                .0
                 .store
                 .read_pages(self.name, last..=last)
                 .await?
@@ -102,7 +103,7 @@ impl Erasure<'_> {
 
     /// Takes the journal into the state, as a worker would.
     async fn empty_journal(&self, mut visit: Visit) -> Result<Option<Judged>> {
-        let store = &self.service.0.store;
+        let store = &self.service.store;
         visit
             .watch
             .keep_entries(visit.watch.entries_of_whole_requests());
@@ -130,7 +131,7 @@ impl Erasure<'_> {
         judged: &Judged,
         mut left: RangeInclusive<i64>,
     ) -> Result<bool> {
-        let (store, history) = (&self.service.0.store, &judged.state.history);
+        let (store, history) = (&self.service.store, &judged.state.history);
         while !left.is_empty() {
             let pages = store.read_pages(self.name, left.clone()).await?;
             let changed: Vec<PageWrite> = (pages.iter().zip(&mut left))
@@ -149,7 +150,7 @@ impl Erasure<'_> {
 
     /// Rewrites the anomalies that are settled, which no visit would list again.
     async fn erase_from_index(&mut self, judged: &Judged) -> Result<bool> {
-        let store = &self.service.0.store;
+        let store = &self.service.store;
         // A look-up is by the start of the id, which is hexadecimal. One that is full is divided.
         let mut starts = vec![String::new()];
         while let Some(start) = starts.pop() {

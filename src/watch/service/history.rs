@@ -8,12 +8,12 @@ use std::time::Duration;
 use super::{MEMORY_PER_JOURNAL_BYTE, state_of};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
-use crate::service::Service;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::time::Since;
 use crate::watch::detector::{History, HistoryStep, Report, Row, step_index};
 use crate::watch::live::{HistoryLog, Outlook, SavedWatch, WatchState, expand, kept_steps};
+use crate::watch::service::Watches;
 use crate::watch::store::FetchedWatch;
 
 /// A read starts again if a worker saves the watch between two pages of its journal.
@@ -63,14 +63,9 @@ struct Current {
     outlook: Outlook,
 }
 
-impl Service {
-    /// The recent steps of a watched distribution, each beside what was expected. The last may
-    /// still be open, and steps that an outage hid are left out.
-    ///
-    /// # Errors
-    /// If there is no such distribution, or it is not watched.
-    pub async fn history(&self, name: &str, options: &HistoryOptions) -> Result<History> {
-        self.history_into(name, options, &self.memory().reservation())
+impl Watches {
+    pub(crate) async fn history(&self, name: &str, options: &HistoryOptions) -> Result<History> {
+        self.history_into(name, options, &self.memory.reservation())
             .await
     }
 
@@ -89,7 +84,9 @@ impl Service {
             resolve("until", options.until)?,
         );
         let Some(current) = self.current(name, memory).await? else {
-            self.policy(name).await?;
+            if !self.store.fetch_watch(name).await?.is_unwatched {
+                return Err(Error::no_distribution(name));
+            }
             let message = format!(
                 "{} is not watched; set `watch` in its policy, to a step such as 5m",
                 quoted(name)
@@ -151,7 +148,7 @@ impl Service {
         let Some(watch) = watch else {
             return Ok(None);
         };
-        let (name, outages) = (name.to_owned(), self.0.store.known_outages().await);
+        let (name, outages) = (name.to_owned(), self.store.known_outages().await);
         let working = compute(watch.journal_bytes() / 16, move || {
             let (mut state, mut learned) = (state_of(&name, &watch)?, Report::default());
             state.timeline.add(watch.events());
@@ -180,7 +177,7 @@ impl Service {
         name: &str,
         memory: &Reservation,
     ) -> Result<FetchedWatch> {
-        let (store, held) = (&self.0.store, memory.bytes());
+        let (store, held) = (&self.store, memory.bytes());
         for _ in 0..ATTEMPTS {
             let mut fetched = store.fetch_watch(name).await?;
             let Some(watch) = &mut fetched.watch else {
@@ -216,7 +213,7 @@ impl Service {
         while let Some(left) = numbers.as_mut().filter(|left| !left.is_empty())
             && rows.last().is_none_or(|last| last.index < steps.end)
         {
-            let pages = self.0.store.read_pages(name, left.clone()).await?;
+            let pages = self.store.read_pages(name, left.clone()).await?;
             for (page, number) in pages.iter().zip(left) {
                 memory.grow(page.len() * MEMORY_PER_PAGE_BYTE)?;
                 history.read_page(number, page, &mut rows);

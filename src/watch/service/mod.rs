@@ -10,16 +10,48 @@ mod status;
 mod visit;
 mod worker;
 
+use std::sync::Arc;
+
 pub use anomalies::AnomalyOptions;
 pub use history::HistoryOptions;
-pub(crate) use worker::Worker;
 
 use super::live::{Unreadable, WatchState};
-use super::store::StoredWatch;
+use super::outbox::AlertRoute;
+use super::store::{StoredWatch, WatchStore};
 use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::redis::Database;
+use crate::support::memory::Budget;
 
 /// A byte of a journal becomes up to this many in memory, where an event may have a step of its own.
 const MEMORY_PER_JOURNAL_BYTE: usize = 32;
+
+pub(crate) struct Watches {
+    pub store: Arc<WatchStore>,
+    pub memory: Budget,
+    alert_routes: Vec<AlertRoute>,
+    /// Held for a round of the worker, so that catching up does not end while one is under way.
+    round: tokio::sync::Mutex<()>,
+}
+
+impl Watches {
+    pub(crate) fn new(
+        db: Arc<Database>,
+        memory: Budget,
+        alert_routes: Vec<AlertRoute>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            store: WatchStore::new(db),
+            memory,
+            alert_routes,
+            round: Default::default(),
+        })
+    }
+
+    /// The time by Redis's clock, in Unix seconds.
+    pub(crate) fn now(&self) -> f64 {
+        self.store.db.clock.now()
+    }
+}
 
 fn state_of(name: &str, watch: &StoredWatch) -> Result<WatchState> {
     match WatchState::decode(name, watch.step, &watch.state) {

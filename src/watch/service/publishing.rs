@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use super::judging::Judged;
 use crate::error::Result;
-use crate::service::Service;
 use crate::watch::detector::Anomaly;
+use crate::watch::service::Watches;
 
 /// A look-up gives at most this many anomalies.
 pub(super) const IDS_AT_ONCE: usize = 100;
 
-impl Service {
+impl Watches {
     /// Makes a saved watch's changes, and clears them from its state. Gives false if the index has
     /// later ones already.
     pub(super) async fn publish(&self, one: &mut Judged) -> Result<bool> {
-        let (store, listing) = (&self.0.store, &mut one.state.listing);
+        let (store, listing) = (&self.store, &mut one.state.listing);
         // Where a backfill ends, nothing is known to go on.
         let is_backfill = one.state.timeline.is_backfill();
         let until = if is_backfill {
@@ -45,7 +45,7 @@ impl Service {
     pub(super) async fn withdraw_all(&self, mut names: Vec<(&str, f64)>) -> Result<()> {
         while !names.is_empty() {
             let wanted: Vec<_> = names.iter().map(|(name, _)| (*name, "")).collect();
-            let mut found = self.0.store.look_up_anomalies(&wanted).await?;
+            let mut found = self.store.look_up_anomalies(&wanted).await?;
             // They come in the order of the names, so those before the first that came have none.
             let is_first = |name| {
                 found
@@ -73,6 +73,6 @@ impl Service {
         });
         self.queue_alerts(&ended.collect::<Vec<_>>(), now, Duration::ZERO, false)
             .await?;
-        self.0.store.withdraw(&anomalies, revision).await
+        self.store.withdraw(&anomalies, revision).await
     }
 }

@@ -2,12 +2,12 @@
 
 use super::{MEMORY_PER_JOURNAL_BYTE, state_of};
 use crate::error::{Error, Result};
-use crate::service::Service;
 use crate::support::glob::Glob;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::watch::detector::Report;
 use crate::watch::live::Outage;
+use crate::watch::service::Watches;
 use crate::watch::store::FetchedWatch;
 
 const SAMPLE_SIZE: usize = 32;
@@ -25,14 +25,14 @@ pub(crate) struct WatchStatus {
     pub is_complete: bool,
 }
 
-impl Service {
+impl Watches {
     /// Reads the heads of the queues and a few watches, so its cost has a bound however many there are.
     pub(crate) async fn watch_status(
         &self,
         glob: Option<&str>,
         memory: &Reservation,
     ) -> Result<WatchStatus> {
-        let (store, glob) = (&self.0.store, glob.map(Glob::new).transpose()?);
+        let (store, glob) = (&self.store, glob.map(Glob::new).transpose()?);
         let (backlog, (mut names, has_more)) =
             tokio::try_join!(store.backlog(), store.queued_names())?;
         if backlog.is_partial {

@@ -9,10 +9,10 @@ use super::MEMORY_PER_JOURNAL_BYTE;
 use super::judging::{Judged, Visit};
 use crate::error::{Error, Result, quoted};
 use crate::limits::MIB;
-use crate::service::Service;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::watch::live::Outage;
+use crate::watch::service::Watches;
 use crate::watch::store::{Due, FetchedWatch, Lease, WatchChange};
 
 /// A visit stops at the first end of a request past either of these.
@@ -27,13 +27,13 @@ const CALLS_AT_ONCE: usize = 16;
 /// The leases to give back. One whose visit fails is not among them, and so runs out and is tried again.
 pub(super) type Done = Vec<(Lease, Due)>;
 
-impl Service {
-    pub(super) async fn visit(&self, leases: Vec<Lease>) -> Result<()> {
-        let store = &self.0.store;
+impl Watches {
+    pub(super) async fn visit(self: &Arc<Self>, leases: Vec<Lease>) -> Result<()> {
+        let store = &self.store;
         let names: Vec<&str> = leases.iter().map(|lease| &*lease.name).collect();
         let fetched = store.fetch_watches(&names).await?;
         let (held, watches) = (
-            self.memory().reservation(),
+            self.memory.reservation(),
             fetched.iter().flatten().flat_map(|one| &one.watch),
         );
         held.set(
@@ -48,6 +48,7 @@ impl Service {
                 now,
                 revision,
                 watch,
+                ..
             }) = self.unless_failed(&lease, fetched)
             else {
                 continue;
@@ -79,7 +80,7 @@ impl Service {
             false => store.beat().await.into(),
         };
         let visiting = async {
-            let memory = self.memory().reservation();
+            let memory = self.memory.reservation();
             self.update(short, &outages, &memory, &mut done).await?;
             self.remove(gone, &mut done).await?;
             let started = Instant::now();
@@ -102,7 +103,7 @@ impl Service {
     }
 
     fn note_failure(&self, name: &str, error: &Error) {
-        self.0.store.metrics.watch.failures.inc();
+        self.store.metrics.failures.inc();
         tracing::debug!(name = %quoted(name), %error, "a watch waits for another visit");
     }
 
@@ -121,7 +122,7 @@ impl Service {
             .collect();
         for ((lease, _), saved) in gone
             .into_iter()
-            .zip(self.0.store.save_watches(&removals).await?)
+            .zip(self.store.save_watches(&removals).await?)
         {
             if let Some(due) = self.unless_failed(&lease, saved) {
                 done.push((lease, due.unwrap_or(Due::at(self.now()))));
@@ -131,12 +132,12 @@ impl Service {
     }
 
     async fn update_long(
-        &self,
+        self: &Arc<Self>,
         mut visit: Visit,
         outages: &Arc<[Outage]>,
         done: &mut Done,
     ) -> Result<()> {
-        let (watch, memory) = (&mut visit.watch, self.memory().reservation());
+        let (watch, memory) = (&mut visit.watch, self.memory.reservation());
         loop {
             let is_enough =
                 watch.entries() >= ENOUGH_ENTRIES || watch.journal_bytes() >= ENOUGH_BYTES;
@@ -144,7 +145,7 @@ impl Service {
             {
                 return self.update(vec![visit], outages, &memory, done).await;
             }
-            let fetching = self.0.store.fetch_entries(&visit.lease.name, watch);
+            let fetching = self.store.fetch_entries(&visit.lease.name, watch);
             match self.unless_failed(&visit.lease, fetching.await) {
                 Some(true) => memory.set(watch.journal_bytes()),
                 Some(false) => break done.push((visit.lease, Due::at(visit.now))),
@@ -155,7 +156,7 @@ impl Service {
     }
 
     async fn update(
-        &self,
+        self: &Arc<Self>,
         mut visits: Vec<Visit>,
         outages: &Arc<[Outage]>,
         memory: &Reservation,
@@ -194,7 +195,6 @@ impl Service {
             let pages = &one.pages.written;
             (
                 service
-                    .0
                     .store
                     .write_pages(&one.lease.name, &one.watch, pages)
                     .await,
@@ -202,7 +202,7 @@ impl Service {
             )
         });
         let judged = writing.await;
-        let metrics = &self.0.store.metrics.watch;
+        let metrics = &self.store.metrics;
         let mut unpublished = Vec::new();
         for (one, due) in self.save(judged, done).await? {
             metrics.visits.inc();
@@ -225,10 +225,10 @@ impl Service {
     /// Runs a step of the visit for each watch, and gives those for which it gave true. False means
     /// that another worker got there first, and the watch is looked at again.
     async fn keep_if<Step>(
-        &self,
+        self: &Arc<Self>,
         all: Vec<Judged>,
         done: &mut Done,
-        step: impl Fn(Self, Judged) -> Step,
+        step: impl Fn(Arc<Self>, Judged) -> Step,
     ) -> Vec<Judged>
     where
         Step: Future<Output = (Result<bool>, Judged)>,
@@ -255,7 +255,7 @@ impl Service {
         done: &mut Done,
     ) -> Result<Vec<(Judged, Due)>> {
         let changes: Vec<WatchChange> = all.iter_mut().map(Judged::change).collect();
-        let outcomes = self.0.store.save_watches(&changes).await?;
+        let outcomes = self.store.save_watches(&changes).await?;
         let mut saved = Vec::with_capacity(all.len());
         for ((mut one, change), outcome) in all.into_iter().zip(changes).zip(outcomes) {
             match self.unless_failed(&one.lease, outcome) {

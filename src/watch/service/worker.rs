@@ -3,12 +3,11 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use tokio::sync::Mutex;
 use tokio::time::sleep;
 
 use crate::error::Result;
-use crate::service::{Inner, Service};
 use crate::support::sync::uninterrupted;
+use crate::watch::service::Watches;
 
 const POLL: Duration = Duration::from_millis(200);
 /// An instance that knows of no watch asks Redis only at one poll in this many.
@@ -16,30 +15,15 @@ const IDLE_POLLS: u32 = 10;
 const BEAT: Duration = Duration::from_millis(400);
 const WATCHES_PER_ROUND: usize = 256;
 
-#[derive(Default)]
-pub(crate) struct Worker {
-    /// Held for a round, so that [`Service::catch_up`] does not end while one is under way.
-    round: Mutex<()>,
-}
-
-impl Service {
-    pub(crate) fn start_watching(&self) {
-        tokio::spawn(keep_working(Arc::downgrade(&self.0)));
-        tokio::spawn(keep_beating(Arc::downgrade(&self.0)));
+impl Watches {
+    pub(crate) fn start_watching(self: &Arc<Self>) {
+        tokio::spawn(keep_working(Arc::downgrade(self)));
+        tokio::spawn(keep_beating(Arc::downgrade(self)));
     }
 
-    /// Visits every watched distribution that is due, and returns once none is. That takes at least
-    /// a second, unless the clock is set by hand.
-    ///
-    /// A service does this by itself several times a second. Call it where the next line must see
-    /// the result, as after a backfill or a jump of a [`ManualClock`](crate::ManualClock).
-    /// Other instances may still be busy with their share.
-    ///
-    /// # Errors
-    /// If Redis cannot be used.
-    pub async fn catch_up(&self) -> Result<()> {
+    pub(crate) async fn catch_up(self: &Arc<Self>) -> Result<()> {
         // An increment calls for a visit at the next whole second.
-        if !self.0.store.clock.is_manual() {
+        if !self.store.db.clock.is_manual() {
             sleep(Duration::from_secs(1)).await;
         }
         while self.work_round().await? > 0 {}
@@ -47,15 +31,15 @@ impl Service {
     }
 
     /// Visits one watch without waiting for it to be due. After a failure the worker comes for it.
-    pub(crate) async fn visit_now(&self, name: &str) {
-        if let Ok(leases) = self.0.store.lease_now(name).await {
+    pub(crate) async fn visit_now(self: &Arc<Self>, name: &str) {
+        if let Ok(leases) = self.store.lease_now(name).await {
             let _ = self.visit(leases).await;
         }
     }
 
     /// Removes what the worker keeps on watches that were deleted, for an instance that is about to
     /// stop. A round that overlapped a deletion has queued that watch again, perhaps for much later.
-    pub(crate) async fn clear_up_after(&self, names: &[&str]) -> Result<()> {
+    pub(crate) async fn clear_up_after(self: &Arc<Self>, names: &[&str]) -> Result<()> {
         self.work_round().await?;
         for name in names {
             self.visit_now(name).await;
@@ -66,14 +50,14 @@ impl Service {
 
     /// Visits some of the watches that are due, and gives how many. It runs as a task of its own,
     /// so that neither a panic nor a caller who stops waiting ends the worker or strands a lease.
-    async fn work_round(&self) -> Result<usize> {
+    async fn work_round(self: &Arc<Self>) -> Result<usize> {
         let service = self.clone();
         uninterrupted(async move {
-            let (store, _round) = (&service.0.store, service.0.worker.round.lock().await);
+            let (store, _round) = (&service.store, service.round.lock().await);
             store.retry_queueing().await;
             let backlog = store.backlog().await?;
-            store.metrics.watch.queued.set(backlog.size as i64);
-            store.metrics.watch.lag_seconds.set(backlog.lag_seconds);
+            store.metrics.queued.set(backlog.size as i64);
+            store.metrics.lag_seconds.set(backlog.lag_seconds);
             match backlog.size {
                 0 if !backlog.is_partial => store.stop_beating().await,
                 0 => {}
@@ -92,14 +76,14 @@ impl Service {
     }
 }
 
-async fn keep_working(inner: Weak<Inner>) {
+async fn keep_working(watches: Weak<Watches>) {
     for poll in (0..IDLE_POLLS).cycle() {
         sleep(POLL).await;
         loop {
-            let Some(service) = inner.upgrade().map(Service) else {
+            let Some(service) = watches.upgrade() else {
                 return;
             };
-            let store = &service.0.store;
+            let store = &service.store;
             if poll > 0 && !store.is_beating() && !store.has_met_watches() {
                 break;
             }
@@ -114,10 +98,10 @@ async fn keep_working(inner: Weak<Inner>) {
 }
 
 /// The heartbeat has a task of its own, or a long round would be recorded as an outage.
-async fn keep_beating(inner: Weak<Inner>) {
+async fn keep_beating(watches: Weak<Watches>) {
     loop {
         sleep(BEAT).await;
-        let Some(store) = inner.upgrade().map(|inner| inner.store.clone()) else {
+        let Some(store) = watches.upgrade().map(|watches| watches.store.clone()) else {
             return;
         };
         store.keep_beat().await;

@@ -2,13 +2,14 @@
 
 use super::scripts;
 use crate::error::Result;
+use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::redis::routing::{Call, Script};
-use crate::redis::{RESERVED_BYTE, Store};
 use crate::support::glob::{Glob, Scope};
 use crate::watch::detector::Anomaly;
 use crate::watch::live::{decode_anomaly, encode_anomaly};
+use crate::watch::store::WatchStore;
 
 const ANOMALIES_PER_CALL: usize = 100;
 
@@ -69,12 +70,12 @@ fn parse_records(fields: Fields) -> Result<Vec<Anomaly>> {
     Ok(all.as_chunks().0.iter().filter_map(parse).collect())
 }
 
-impl Store {
+impl WatchStore {
     fn index_call(&self, script: &'static Script) -> Call {
-        let records = self.keys.of(Kind::Anomalies, "anomalies");
+        let records = self.db.keys.of(Kind::Anomalies, "anomalies");
         let keys =
             ["", ":score", ":time", ":name", ":age"].map(|end| [&records, end.as_bytes()].concat());
-        keys.into_iter().fold(self.call(script), Call::key)
+        keys.into_iter().fold(self.db.call(script), Call::key)
     }
 
     /// Adds or updates anomalies. Those under way are listed as lasting `until`. Gives false if a
@@ -95,10 +96,10 @@ impl Store {
                 ]
             });
             let call = self.index_call(&scripts::PUBLISH).arg(revision.to_string());
-            let Some(mut fields) = self.run(call.args(arguments), "anomalies").await? else {
+            let Some(mut fields) = self.db.run(call.args(arguments), "anomalies").await? else {
                 return Ok(false);
             };
-            self.metrics.watch.anomalies.inc_by(fields.count()? as u64);
+            self.metrics.anomalies.inc_by(fields.count()? as u64);
         }
         Ok(true)
     }
@@ -111,14 +112,14 @@ impl Store {
         let call = self
             .index_call(&scripts::WITHDRAW)
             .arg(revision.to_string());
-        Fields::of(self.redis.run(&call.args(members)).await?)?.count()
+        Fields::of(self.db.redis.run(&call.args(members)).await?)?.count()
     }
 
     /// Up to 100 of the anomalies with these names and ids. An empty id stands for all of a name's.
     pub(crate) async fn look_up_anomalies(&self, wanted: &[(&str, &str)]) -> Result<Vec<Anomaly>> {
         let members = wanted.iter().map(|(name, id)| member(name, id));
         let call = self.index_call(&scripts::LOOK_UP).args(members);
-        parse_records(Fields::of(self.redis.run(&call).await?)?)
+        parse_records(Fields::of(self.db.redis.run(&call).await?)?)
     }
 
     /// The next page of a walk, or `None` after the last. An anomaly may come twice.
@@ -133,7 +134,7 @@ impl Store {
         let call = call.args([query.since, query.min_score].map(|bound| format!("{bound:?}")));
         let call = call.arg(query.limit.to_string()).arg(&*query.prefix);
         let call = call.arg(&*query.order).arg(rank.to_string());
-        let mut fields = (self.run(call, "anomalies").await?).ok_or_else(reply::malformed)?;
+        let mut fields = (self.db.run(call, "anomalies").await?).ok_or_else(reply::malformed)?;
         query.order = fields.bytes()?;
         query.rank = Some(fields.count()?).filter(|&rank| rank > 0);
         parse_records(fields).map(Some)

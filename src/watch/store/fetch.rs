@@ -6,12 +6,12 @@ use redis::Value;
 
 use super::scripts;
 use crate::error::Result;
-use crate::redis::Store;
 use crate::redis::bytes::Unpacker;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::redis::routing::Call;
 use crate::watch::live::Event;
+use crate::watch::store::WatchStore;
 
 /// In the first byte of an entry.
 const ENDS_REQUEST: u8 = 1;
@@ -22,6 +22,8 @@ pub(crate) struct FetchedWatch {
     pub revision: f64,
     /// `None` if the distribution is gone, or is not watched.
     pub watch: Option<StoredWatch>,
+    /// Whether the distribution is there, and is not watched.
+    pub is_unwatched: bool,
 }
 
 pub(crate) struct StoredWatch {
@@ -102,10 +104,10 @@ fn read_entry<'a>(entry: &'a [u8], events: &mut Vec<Event<'a>>) -> Option<()> {
     Some(())
 }
 
-impl Store {
+impl WatchStore {
     pub(super) fn with_watch(&self, call: Call, name: &str) -> Call {
-        let call = call.key(self.keys.of(Kind::Distribution, name));
-        call.key(self.keys.of(Kind::Watch, name))
+        let call = call.key(self.db.keys.of(Kind::Distribution, name));
+        call.key(self.db.keys.of(Kind::Watch, name))
     }
 
     /// Fetches each watch with the start of its journal. One that fails does not fail the others.
@@ -136,12 +138,16 @@ impl Store {
     }
 
     async fn fetch_from(&self, name: &str, skipped: usize) -> Result<FetchedWatch> {
-        let reply = self.redis.run(&self.fetch_call(&[name], skipped)).await?;
+        let reply = self
+            .db
+            .redis
+            .run(&self.fetch_call(&[name], skipped))
+            .await?;
         parse(reply, &[name])?.pop().ok_or_else(reply::malformed)?
     }
 
     fn fetch_call(&self, names: &[&str], skipped: usize) -> Call {
-        let call = self.call(&scripts::FETCH).arg(skipped.to_string());
+        let call = self.db.call(&scripts::FETCH).arg(skipped.to_string());
         names
             .iter()
             .fold(call, |call, name| self.with_watch(call, name))
@@ -152,10 +158,17 @@ fn parse(reply: Value, names: &[&str]) -> Result<Vec<Result<FetchedWatch>>> {
     let mut fields = Fields::of(reply)?;
     let (now, revision) = (fields.float()?, fields.float()?);
     let parse_one = |name: &&str| {
-        let found = reply::found(fields.value()?, name)?;
+        let value = fields.value()?;
+        let is_unwatched = matches!(&value, Value::BulkString(status) if status == b"unwatched");
+        let found = if is_unwatched {
+            None
+        } else {
+            reply::found(value, name)?
+        };
         Ok(FetchedWatch {
             now,
             revision,
+            is_unwatched,
             watch: found.map(parse_watch).transpose()?,
         })
     };

@@ -4,17 +4,17 @@
 //! a few times a second. A gap between two such beats is an outage, whatever its cause.
 
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use redis::Value;
 
 use super::scripts;
 use crate::error::Result;
-use crate::redis::Store;
 use crate::redis::keys::Kind;
 use crate::redis::routing::Call;
 use crate::support::sync::lock;
 use crate::watch::live::Outage;
+use crate::watch::store::WatchStore;
 
 const SHORTEST_GAP_SECONDS: f64 = 1.5;
 /// A clock that is set by hand can jump by days while a busy machine holds up one beat.
@@ -33,7 +33,6 @@ pub(crate) struct Heartbeat {
 
 #[derive(Default)]
 struct Known {
-    probed: Option<Instant>,
     /// The time of the last beat that Redis answered, and the outages that it gave.
     answered_at: f64,
     outages: Vec<Outage>,
@@ -41,39 +40,32 @@ struct Known {
     is_beating: bool,
 }
 
-impl Heartbeat {
-    /// Notes that every primary has just taken a write.
-    pub(crate) fn probe_passed(&self) {
-        lock(&self.known).probed = Some(Instant::now());
-    }
-}
-
-impl Store {
+impl WatchStore {
     fn heartbeat_key(&self) -> Vec<u8> {
-        self.keys.of(Kind::WatchQueue, "heartbeat")
+        self.db.keys.of(Kind::WatchQueue, "heartbeat")
     }
 
     pub(crate) fn is_beating(&self) -> bool {
-        lock(&self.watching.heartbeat.known).is_beating
+        lock(&self.heartbeat.known).is_beating
     }
 
     pub(crate) fn start_beating(&self) {
-        lock(&self.watching.heartbeat.known).is_beating = true;
+        lock(&self.heartbeat.known).is_beating = true;
     }
 
     /// Removes the heartbeat. With no watch queued there is none that could fall silent.
     pub(crate) async fn stop_beating(&self) {
-        let _turn = self.watching.heartbeat.turn.lock().await;
-        if std::mem::take(&mut lock(&self.watching.heartbeat.known).is_beating) {
-            let call = self.call(&crate::redis::scripts::DISCARD);
+        let _turn = self.heartbeat.turn.lock().await;
+        if std::mem::take(&mut lock(&self.heartbeat.known).is_beating) {
+            let call = self.db.call(&crate::redis::scripts::DISCARD);
             // If the key stays, the time until the next beat is an outage that no watch was in.
-            let _ = self.redis.run(&call.key(self.heartbeat_key())).await;
+            let _ = self.db.redis.run(&call.key(self.heartbeat_key())).await;
         }
     }
 
     /// Beats, unless that has been stopped.
     pub(crate) async fn keep_beat(&self) {
-        let _turn = self.watching.heartbeat.turn.lock().await;
+        let _turn = self.heartbeat.turn.lock().await;
         if self.is_beating() {
             self.beat().await;
         }
@@ -82,38 +74,37 @@ impl Store {
     /// Beats, and gives the recent outages in time order. If Redis does not answer, the time since
     /// it last did is one of them.
     pub(crate) async fn beat(&self) -> Vec<Outage> {
-        let (is_healthy, has_doubt) = {
-            let mut known = lock(&self.watching.heartbeat.known);
+        let is_healthy = self.db.was_writable_within(PROBE_HOLDS_FOR);
+        let has_doubt = {
+            let mut known = lock(&self.heartbeat.known);
             known.is_beating = true;
-            let is_healthy = known
-                .probed
-                .is_some_and(|at| at.elapsed() < PROBE_HOLDS_FOR);
-            (is_healthy, !known.last_beat_passed)
+            !known.last_beat_passed
         };
         let reply = self
+            .db
             .redis
             .run(&self.heartbeat_call(is_healthy, has_doubt))
             .await;
-        lock(&self.watching.heartbeat.known).last_beat_passed = reply.is_ok();
+        lock(&self.heartbeat.known).last_beat_passed = reply.is_ok();
         self.outages_in(reply)
     }
 
     /// The same without a beat.
     pub(crate) async fn known_outages(&self) -> Vec<Outage> {
-        self.outages_in(self.redis.run(&self.heartbeat_call(false, false)).await)
+        self.outages_in(self.db.redis.run(&self.heartbeat_call(false, false)).await)
     }
 
     fn heartbeat_call(&self, beats: bool, has_doubt: bool) -> Call {
-        let gap = match self.clock.is_manual() && !has_doubt {
+        let gap = match self.db.clock.is_manual() && !has_doubt {
             true => SHORTEST_GAP_BY_HAND_SECONDS,
             false => SHORTEST_GAP_SECONDS,
         };
-        let call = self.call(&scripts::HEARTBEAT).key(self.heartbeat_key());
+        let call = self.db.call(&scripts::HEARTBEAT).key(self.heartbeat_key());
         call.arg(gap.to_string()).arg(if beats { "1" } else { "" })
     }
 
     fn outages_in(&self, reply: Result<Value>) -> Vec<Outage> {
-        let mut known = lock(&self.watching.heartbeat.known);
+        let mut known = lock(&self.heartbeat.known);
         let Ok(Value::BulkString(packed)) = reply else {
             let ongoing = widened(known.answered_at, f64::INFINITY);
             return known.outages.iter().copied().chain([ongoing]).collect();
@@ -122,7 +113,7 @@ impl Store {
             (packed.as_chunks().0.iter().copied().map(f64::from_le_bytes)).collect();
         let pairs = times.as_chunks().0.iter();
         known.outages = pairs.map(|&[from, to]| widened(from, to)).collect();
-        known.answered_at = self.clock.now();
+        known.answered_at = self.db.clock.now();
         known.outages.clone()
     }
 }

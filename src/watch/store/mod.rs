@@ -31,43 +31,58 @@ mod anomalies;
 mod fetch;
 mod heartbeat;
 mod known;
+mod metrics;
 mod pages;
 mod queue;
 mod save;
 mod scripts;
 
+use std::sync::Arc;
+
 pub(crate) use anomalies::IndexQuery;
 pub(crate) use fetch::{FetchedWatch, StoredWatch};
+use metrics::Metrics;
 pub(crate) use pages::imported_fields;
 pub(crate) use queue::{Due, Lease};
 use redis::Value;
 pub(crate) use save::WatchChange;
 
 use crate::error::{Error, Result};
-use crate::redis::Store;
+use crate::redis::Database;
 use crate::redis::routing::Call;
 
 /// On one server, a call takes this many watches. On a cluster it takes one.
 const WATCHES_PER_CALL: usize = 32;
 
-/// What an instance remembers about watches. None of it is needed for a right result.
-#[derive(Default)]
-pub(crate) struct Watching {
+pub(crate) struct WatchStore {
+    pub db: Arc<Database>,
+    pub metrics: Metrics,
+    // The rest is what this instance remembers. None of it is needed for a right result.
     pub known: known::KnownWatches,
-    pub heartbeat: heartbeat::Heartbeat,
+    heartbeat: heartbeat::Heartbeat,
     unqueued: queue::Unqueued,
 }
 
-impl Store {
+impl WatchStore {
+    pub(crate) fn new(db: Arc<Database>) -> Arc<Self> {
+        Arc::new(Self {
+            db,
+            metrics: Metrics::new(),
+            known: Default::default(),
+            heartbeat: Default::default(),
+            unqueued: Default::default(),
+        })
+    }
+
     async fn watches_per_call(&self) -> Result<usize> {
-        let shares_slot = self.redis.keys_must_share_slot().await?;
+        let shares_slot = self.db.redis.keys_must_share_slot().await?;
         Ok(if shares_slot { 1 } else { WATCHES_PER_CALL })
     }
 
     /// Runs independent calls. One whose slot is on the move fails, and does not hold up the others.
     async fn run_each(&self, calls: &[Call]) -> impl Iterator<Item = Result<Value>> + use<> {
         let moving = || Error::unavailable("the cluster is moving a slot; try again shortly");
-        let replies = self.redis.run_all(calls).await.into_iter();
+        let replies = self.db.redis.run_all(calls).await.into_iter();
         replies.map(move |reply| reply.unwrap_or_else(|| Err(moving())))
     }
 }

@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 use super::fetch::StoredWatch;
 use super::scripts;
 use crate::error::Result;
-use crate::redis::Store;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::watch::live::{PageWrite, WatchState};
+use crate::watch::store::WatchStore;
 
 /// With ordinary names for bins, this many pages come to about 100 KiB.
 const PAGES_PER_CALL: usize = 32;
@@ -19,7 +19,7 @@ fn page_field(number: i64) -> Vec<u8> {
     format!("p{number}").into_bytes()
 }
 
-impl Store {
+impl WatchStore {
     /// Writes pages ahead of the save that will point to them. Gives false if the watch has changed.
     pub(crate) async fn write_pages(
         &self,
@@ -28,13 +28,15 @@ impl Store {
         pages: &[PageWrite],
     ) -> Result<bool> {
         for pages in pages.chunks(PAGES_PER_CALL) {
-            let call = self.call(&scripts::WRITE_PAGES);
-            let call = call.key(self.keys.of(Kind::Watch, name)).arg(&*watch.token);
+            let call = self.db.call(&scripts::WRITE_PAGES);
+            let call = call
+                .key(self.db.keys.of(Kind::Watch, name))
+                .arg(&*watch.token);
             let arguments = pages.iter().flat_map(|page| {
                 let kept = page.kept_bytes.to_string().into_bytes();
                 [page_field(page.number), kept, page.bytes.clone()]
             });
-            if self.run(call.args(arguments), name).await?.is_none() {
+            if self.db.run(call.args(arguments), name).await?.is_none() {
                 return Ok(false);
             }
         }
@@ -47,10 +49,10 @@ impl Store {
         name: &str,
         numbers: RangeInclusive<i64>,
     ) -> Result<Vec<Vec<u8>>> {
-        let call = self.call(&scripts::READ_PAGES);
+        let call = self.db.call(&scripts::READ_PAGES);
         let bounds = [numbers.start(), numbers.end()].map(i64::to_string);
-        let call = call.key(self.keys.of(Kind::Watch, name)).args(bounds);
-        let pages = Fields::of(self.redis.run(&call).await?)?.all_bytes()?;
+        let call = call.key(self.db.keys.of(Kind::Watch, name)).args(bounds);
+        let pages = Fields::of(self.db.redis.run(&call).await?)?.all_bytes()?;
         (!pages.is_empty())
             .then_some(pages)
             .ok_or_else(reply::malformed)

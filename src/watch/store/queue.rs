@@ -8,11 +8,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::scripts;
 use crate::error::Result;
-use crate::redis::Store;
 use crate::redis::keys::Kind;
 use crate::redis::reply::Fields;
 use crate::redis::routing::Call;
 use crate::support::sync::lock;
+use crate::watch::store::WatchStore;
 
 /// This is part of the stored format. Several spread the load over a cluster.
 const QUEUES: usize = 16;
@@ -60,12 +60,12 @@ fn queue_of(name: &str) -> usize {
     xxh3_64(name.as_bytes()) as usize % QUEUES
 }
 
-impl Store {
+impl WatchStore {
     fn queue_key(&self, number: usize) -> Vec<u8> {
         const TAGS: [&str; QUEUES] = [
             "0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15",
         ];
-        self.keys.of(Kind::WatchQueue, TAGS[number])
+        self.db.keys.of(Kind::WatchQueue, TAGS[number])
     }
 
     pub(crate) fn queue_key_of(&self, name: &str) -> Vec<u8> {
@@ -74,7 +74,7 @@ impl Store {
 
     /// Whether this instance has written to a watch.
     pub(crate) fn has_met_watches(&self) -> bool {
-        !self.watching.known.is_empty()
+        !self.known.is_empty()
     }
 
     pub(crate) async fn backlog(&self) -> Result<Backlog> {
@@ -82,7 +82,7 @@ impl Store {
         let groups = numbers.chunks(self.watches_per_call().await?);
         let call_for = |numbers: &[usize]| {
             let keys = numbers.iter().map(|&number| self.queue_key(number));
-            keys.fold(self.call(&scripts::QUEUES), Call::key)
+            keys.fold(self.db.call(&scripts::QUEUES), Call::key)
         };
         let calls: Vec<Call> = groups.clone().map(call_for).collect();
         let (mut backlog, mut failures) = (Backlog::default(), Vec::new());
@@ -111,7 +111,7 @@ impl Store {
     /// The names at the head of each queue, and whether there are more.
     pub(crate) async fn queued_names(&self) -> Result<(Vec<String>, bool)> {
         let call_for = |number| {
-            let call = self.call(&scripts::QUEUED).key(self.queue_key(number));
+            let call = self.db.call(&scripts::QUEUED).key(self.queue_key(number));
             call.arg((NAMES_PER_QUEUE + 1).to_string())
         };
         let calls: Vec<Call> = (0..QUEUES).map(call_for).collect();
@@ -120,7 +120,7 @@ impl Store {
             let entries = Fields::of(reply?)?.all_bytes()?;
             has_more |= entries.len() > NAMES_PER_QUEUE;
             let entries = entries.iter().take(NAMES_PER_QUEUE);
-            names.extend(entries.filter_map(|entry| self.keys.name_in(Kind::Watch, entry)));
+            names.extend(entries.filter_map(|entry| self.db.keys.name_in(Kind::Watch, entry)));
         }
         Ok((names, has_more))
     }
@@ -146,20 +146,20 @@ impl Store {
     /// Leases one watch, whether or not it is due.
     pub(crate) async fn lease_now(&self, name: &str) -> Result<Vec<Lease>> {
         let call = self.lease_call(queue_of(name), 0);
-        let call = call.arg(self.keys.of(Kind::Watch, name));
-        self.leases_in(Fields::of(self.redis.run(&call).await?)?)
+        let call = call.arg(self.db.keys.of(Kind::Watch, name));
+        self.leases_in(Fields::of(self.db.redis.run(&call).await?)?)
     }
 
     fn lease_call(&self, queue: usize, most: usize) -> Call {
         let seconds = LEASE_SECONDS + rand::random::<f64>();
-        let call = self.call(&scripts::LEASE).key(self.queue_key(queue));
+        let call = self.db.call(&scripts::LEASE).key(self.queue_key(queue));
         call.args([most.to_string(), seconds.to_string()])
     }
 
     fn leases_in(&self, mut fields: Fields) -> Result<Vec<Lease>> {
         let score = fields.bytes()?;
         let entries = fields.all_bytes()?.into_iter();
-        let names = entries.filter_map(|entry| self.keys.name_in(Kind::Watch, &entry));
+        let names = entries.filter_map(|entry| self.db.keys.name_in(Kind::Watch, &entry));
         let lease = |name| Lease {
             name,
             score: score.clone(),
@@ -174,13 +174,13 @@ impl Store {
     }
 
     /// Queues watches that a script could not queue itself. If that fails, they are kept for
-    /// [`Store::retry_queueing`].
+    /// [`WatchStore::retry_queueing`].
     pub(crate) async fn queue_watches(&self, watches: Vec<(String, Due)>) {
         let entries = watches.iter().map(|(name, due)| (&**name, &[][..], *due));
         if self.schedule(entries.collect()).await.is_ok() {
             return;
         }
-        let mut unqueued = lock(&self.watching.unqueued.0);
+        let mut unqueued = lock(&self.unqueued.0);
         for (name, due) in watches {
             if unqueued.len() < MOST_UNQUEUED {
                 let kept = unqueued.entry(name).or_insert(due);
@@ -190,7 +190,7 @@ impl Store {
     }
 
     pub(crate) async fn retry_queueing(&self) {
-        let watches: Vec<_> = lock(&self.watching.unqueued.0).drain().collect();
+        let watches: Vec<_> = lock(&self.unqueued.0).drain().collect();
         if !watches.is_empty() {
             self.queue_watches(watches).await;
         }
@@ -199,14 +199,14 @@ impl Store {
     async fn schedule(&self, entries: Vec<(&str, &[u8], Due)>) -> Result<()> {
         let mut by_queue: BTreeMap<usize, Vec<[Vec<u8>; 3]>> = BTreeMap::new();
         for (name, lease, Due(score)) in entries {
-            let entry = self.keys.of(Kind::Watch, name);
+            let entry = self.db.keys.of(Kind::Watch, name);
             let arguments = [entry, lease.to_vec(), score.to_string().into_bytes()];
             by_queue.entry(queue_of(name)).or_default().push(arguments);
         }
         let mut calls = Vec::new();
         for (&queue, entries) in &by_queue {
             calls.extend(entries.chunks(ENTRIES_PER_CALL).map(|entries| {
-                let call = self.call(&scripts::SCHEDULE).key(self.queue_key(queue));
+                let call = self.db.call(&scripts::SCHEDULE).key(self.queue_key(queue));
                 call.args(entries.iter().flatten().map(Vec::as_slice))
             }));
         }

@@ -6,10 +6,10 @@ use super::fetch::StoredWatch;
 use super::queue::Due;
 use super::scripts;
 use crate::error::Result;
-use crate::redis::Store;
 use crate::redis::reply::Fields;
 use crate::redis::routing::Call;
 use crate::watch::live::{Plan, WatchState};
+use crate::watch::store::WatchStore;
 
 const BUSY: u8 = 4;
 const HAS_PAGES: u8 = 8;
@@ -83,7 +83,7 @@ impl WatchChange {
     }
 }
 
-impl Store {
+impl WatchStore {
     /// Gives for each watch when it is next due, or `None` if it had changed and was left alone.
     pub(crate) async fn save_watches(
         &self,
@@ -91,14 +91,14 @@ impl Store {
     ) -> Result<Vec<Result<Option<Due>>>> {
         let per_call = self.watches_per_call().await?;
         let call_for = |changes: &[WatchChange]| {
-            let mut call = self.call(&scripts::SAVE);
+            let mut call = self.db.call(&scripts::SAVE);
             for change in changes {
                 call = self.with_watch(call, &change.name);
                 call = call.arg(&*change.packed).arg(&*change.state);
             }
             match changes {
                 // The script may delete a hash in order to write it afresh.
-                [only] => self.only_at_rest(call, &only.name),
+                [only] => self.db.only_at_rest(call, &only.name),
                 _ => call,
             }
         };

@@ -11,7 +11,7 @@ use crate::console::error::CliError;
 use crate::console::print;
 use crate::counts::api::increments::AddressedEvent;
 use crate::input::Columns;
-use crate::input::observations::{CountArgs, Counts, Observation};
+use crate::input::observations::{CountArgs, CountPlan, Observation};
 use crate::input::send::{self, Events, SendArgs, Sent};
 use crate::time::format_time;
 use crate::time::json::Time;
@@ -74,7 +74,7 @@ fn describe(sent: Sent, names: &[String]) -> String {
 /// Gives `emit` the increments of every row, each with its number.
 fn produce(
     events: Events,
-    counts: &Counts,
+    counts: &CountPlan,
     mut emit: impl FnMut(u64, Observation) -> Result<(), CliError>,
 ) -> Result<(), CliError> {
     let progress = events.pass.progress.clone();

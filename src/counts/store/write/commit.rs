@@ -8,9 +8,8 @@ use redis::Value;
 
 use super::job::{Job, Outcome};
 use super::part::Part;
-use crate::counts::store::scripts;
+use crate::counts::store::{CountStore, scripts};
 use crate::error::{Error, Result};
-use crate::redis::Store;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::redis::routing::{Call, slot_of};
@@ -54,7 +53,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl Store {
+impl CountStore {
     /// Sends the jobs. Gives each one's outcome, and the cause if no call got through. The
     /// watches that the caller must queue are added to `due`.
     pub(super) async fn commit(
@@ -62,7 +61,7 @@ impl Store {
         jobs: &[Job],
         due: &mut Vec<(String, Due)>,
     ) -> (Vec<Outcome>, Option<Error>) {
-        let (groups, reaches_queues) = match self.redis.keys_must_share_slot().await {
+        let (groups, reaches_queues) = match self.db.redis.keys_must_share_slot().await {
             Ok(true) => (self.by_slot(merge(jobs)), false),
             Ok(false) => (vec![merge(jobs)], true),
             Err(error) => {
@@ -74,7 +73,7 @@ impl Store {
             .iter()
             .map(|group| self.call_for(group, reaches_queues))
             .collect();
-        let replies = self.redis.run_all(&calls).await;
+        let replies = self.db.redis.run_all(&calls).await;
         let all_failed = replies.iter().all(|reply| matches!(reply, Some(Err(_))));
         let outage =
             (replies.first().filter(|_| all_failed)).and_then(|reply| reply.clone()?.err());
@@ -98,7 +97,7 @@ impl Store {
                     self.finish_work_later(&entry.part.target.name);
                 }
                 if let Ok(Some(b"watched")) = status {
-                    self.watching.known.insert(&entry.part.target.name);
+                    self.watches.known.insert(&entry.part.target.name);
                 }
                 if let Ok(Some(reason @ (b"wait" | b"watched"))) = status {
                     entry.hold(jobs, &mut outcomes, reason == b"wait");
@@ -125,7 +124,7 @@ impl Store {
     fn by_slot<'a>(&self, entries: Vec<Entry<'a>>) -> Vec<Vec<Entry<'a>>> {
         let mut groups: BTreeMap<u16, Vec<Entry>> = BTreeMap::new();
         for entry in entries {
-            let key = self.keys.of(Kind::Distribution, &entry.part.target.name);
+            let key = self.db.keys.of(Kind::Distribution, &entry.part.target.name);
             groups.entry(slot_of(&key)).or_default().push(entry);
         }
         groups.into_values().collect()
@@ -133,7 +132,7 @@ impl Store {
 
     /// The flags for `journal.lua`, which are 0 for a part that has nothing to do with a watch.
     fn watch_flags(&self, part: &Part, reaches_queues: bool) -> u8 {
-        let (known, target) = (&self.watching.known, &part.target);
+        let (known, target) = (&self.watches.known, &part.target);
         if target.policy.watch.is_some() {
             known.insert(&target.name);
         }
@@ -156,23 +155,23 @@ impl Store {
         let flags: Vec<u8> = flags.collect();
         let is_plain = flags.iter().all(|&flags| flags == 0);
         let mut call = match is_plain {
-            true => self.call(&scripts::INCREMENT),
-            false => self.call(&scripts::INCREMENT_WATCHED),
+            true => self.db.call(&scripts::INCREMENT),
+            false => self.db.call(&scripts::INCREMENT_WATCHED),
         };
         for (Entry { part, others, .. }, &flags) in entries.iter().zip(&flags) {
             let name = &part.target.name;
             call = self.with_both_copies(call, name).arg(part.pack(others));
             if let Some(record) = &part.target.idempotency {
-                call = call.key(self.keys.numbered(Kind::Idempotency, name, record.id));
+                call = call.key(self.db.keys.numbered(Kind::Idempotency, name, record.id));
             }
             if flags & WITH_WATCH != 0 {
-                call = call.key(self.keys.of(Kind::Watch, name));
+                call = call.key(self.db.keys.of(Kind::Watch, name));
             }
             if flags & WITH_QUEUE != 0 {
-                call = call.key(self.queue_key_of(name));
+                call = call.key(self.watches.queue_key_of(name));
             }
             if flags & WITH_ACTORS != 0 {
-                call = call.key(self.keys.of(Kind::Actors, name));
+                call = call.key(self.db.keys.of(Kind::Actors, name));
             }
         }
         call.args((!is_plain).then_some(flags))
@@ -194,11 +193,11 @@ impl Store {
                 b"dropped" => {
                     let events = notes.count()?;
                     outcomes[entry.job].deduplicated += events;
-                    self.metrics.watch.actor_repeats.inc_by(events as u64);
+                    self.metrics.actor_repeats.inc_by(events as u64);
                 }
                 b"unremembered" => {
                     let events = notes.count()?;
-                    self.metrics.watch.actors_unremembered.inc_by(events as u64);
+                    self.metrics.actors_unremembered.inc_by(events as u64);
                 }
                 _ => return Err(reply::malformed()),
             }

@@ -20,8 +20,8 @@ use part::{PART_COST, Part, pack_by_cost};
 use queues::{Pushed, Queues, Sender};
 use tokio::sync::oneshot;
 
+use crate::counts::store::CountStore;
 use crate::error::{Error, ErrorKind, Result};
-use crate::redis::Store;
 use crate::redis::keys::Kind;
 use crate::support::sync::{compute, is_small, stopping, uninterrupted};
 use crate::watch::store::Due;
@@ -30,7 +30,7 @@ const LONGEST_QUEUEING: Duration = Duration::from_millis(250);
 
 pub(crate) type WriteQueues = Queues<Job>;
 
-impl Store {
+impl CountStore {
     /// Counts one request's events. The work goes on to its end even if the caller stops waiting.
     pub(crate) async fn increment(
         self: &Arc<Self>,
@@ -78,8 +78,8 @@ impl Store {
     }
 
     fn owner_of(&self, part: &Part) -> usize {
-        let key = || self.keys.of(Kind::Distribution, &part.target.name);
-        self.redis.owner(key)
+        let key = || self.db.keys.of(Kind::Distribution, &part.target.name);
+        self.db.redis.owner(key)
     }
 
     /// Queues one job at a time for each primary, so that small requests get in between.
@@ -148,7 +148,7 @@ impl Store {
             *job.held_since.get_or_insert_with(Instant::now),
         );
         tokio::spawn(async move {
-            match store.redis.pause_for_move(since).await {
+            match store.db.redis.pause_for_move(since).await {
                 Ok(()) => store.enqueue(owner, job),
                 Err(_) => job.finish(Outcome::failed(Error::unavailable(
                     "the cluster is moving this name's slot to another node, or the distribution \
@@ -177,7 +177,7 @@ impl Store {
         outcomes: Vec<Outcome>,
     ) {
         let store = self.clone();
-        let queueing = tokio::spawn(async move { store.queue_watches(due).await });
+        let queueing = tokio::spawn(async move { store.watches.queue_watches(due).await });
         let _ = tokio::time::timeout(LONGEST_QUEUEING, queueing).await;
         self.settle(owner, jobs, outcomes);
     }

@@ -21,7 +21,7 @@ pub(super) const SHARES: Shares = Shares {
 };
 
 /// The second popularity, which tells what is rising, fades this many times as fast as the first.
-pub(crate) const FAST_FADING: f64 = 8.0;
+pub(super) const FAST_FADING: f64 = 8.0;
 /// Scores are raised to this power, which the default focus undoes. So a catalog with few clicks is
 /// still drawn by score, and scores that span many powers of ten do not drown the clicks.
 pub(crate) const SCORE_POWER: f64 = 1.0 / FOCUS;

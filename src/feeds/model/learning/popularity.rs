@@ -51,7 +51,7 @@ impl Popularity {
     /// How many items of each chart a feed knows. The others count as having no clicks.
     pub(crate) const CHART_ITEMS: usize = 4_096;
     /// An item leaves a chart when its clicks have faded below this.
-    pub(crate) const LEAST_CLICKS: f64 = 1e-4;
+    pub(super) const LEAST_CLICKS: f64 = 1e-4;
     /// For each chart, how many times as fast as the popularity clock it fades.
     pub(crate) const PACES: [f64; 2] = [1.0, formulas::FAST_FADING];
 

@@ -108,7 +108,7 @@ impl Tally {
         (self.exponent - exponent).min(0.0).exp()
     }
 
-    pub(crate) fn total_at(&self, exponent: f64) -> f64 {
+    pub(super) fn total_at(&self, exponent: f64) -> f64 {
         self.total * self.factor_at(exponent)
     }
 

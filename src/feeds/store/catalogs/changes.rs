@@ -6,9 +6,10 @@ use super::load::{Interrupted, READ_ATTEMPTS, Reader, replaced_too_often};
 use super::{CatalogHead, CatalogVersion};
 use crate::error::Result;
 use crate::feeds::model::{Item, ItemChange};
+use crate::feeds::store::FeedStore;
+use crate::redis::RESERVED_BYTE;
 use crate::redis::reply::Fields;
 use crate::redis::routing::Call;
-use crate::redis::{RESERVED_BYTE, Store};
 use crate::support::memory::Reservation;
 
 pub(crate) enum ChangesSince {
@@ -50,7 +51,7 @@ impl<'a> LogEntry<'a> {
     }
 }
 
-impl Store {
+impl FeedStore {
     pub(crate) async fn catalog_news(
         &self,
         name: &str,

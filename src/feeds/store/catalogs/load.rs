@@ -4,9 +4,10 @@ use super::packing::{Unpacked, unpack};
 use super::{CatalogVersion, IDS_AT_ONCE};
 use crate::error::{Error, Result, quoted};
 use crate::feeds::model::Item;
+use crate::feeds::store::FeedStore;
 use crate::limits;
+use crate::redis::reply;
 use crate::redis::routing::Call;
-use crate::redis::{Store, reply};
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 
@@ -37,14 +38,14 @@ impl From<Error> for Interrupted {
 
 /// Reads from one generation of one catalog.
 pub(super) struct Reader<'a> {
-    pub store: &'a Store,
+    pub store: &'a FeedStore,
     pub name: &'a str,
     pub version: &'a CatalogVersion,
     /// Grows with the values that are asked for by name.
     pub memory: &'a Reservation,
 }
 
-impl Store {
+impl FeedStore {
     /// Every item of one generation. The version is that from before the first page, so an
     /// update that a scan may have missed shows as a newer one.
     pub(crate) async fn load_catalog(
@@ -52,7 +53,7 @@ impl Store {
         name: &str,
         memory: &Reservation,
     ) -> Result<Option<StoredCatalog>> {
-        let _permit = self.scan_permit().await?;
+        let _permit = self.db.scan_permit().await?;
         self.metrics.catalog_loads.inc();
         for _ in 0..READ_ATTEMPTS {
             let Some((head, _)) = self.read_catalog(name, |call| call).await? else {

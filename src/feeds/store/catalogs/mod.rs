@@ -37,7 +37,7 @@ pub(crate) use changes::{CatalogChanges, ChangesSince};
 pub(crate) use load::StoredCatalog;
 
 use crate::error::Result;
-use crate::redis::Store;
+use crate::feeds::store::FeedStore;
 use crate::redis::keys::Kind;
 use crate::redis::reply::Fields;
 use crate::redis::routing::{Call, Script};
@@ -63,7 +63,7 @@ pub(crate) struct CatalogHead {
     pub bytes: usize,
 }
 
-impl Store {
+impl FeedStore {
     pub(crate) async fn catalog_version(&self, name: &str) -> Result<Option<CatalogVersion>> {
         let head = self.read_catalog(name, |call| call).await?;
         Ok(head.map(|(head, _)| head.version))
@@ -76,7 +76,7 @@ impl Store {
         ask: impl FnOnce(Call) -> Call,
     ) -> Result<Option<(CatalogHead, Fields)>> {
         let call = ask(self.catalog_call(&scripts::READ, name));
-        let Some(mut fields) = self.run(call, name).await? else {
+        let Some(mut fields) = self.db.run(call, name).await? else {
             return Ok(None);
         };
         let head = CatalogHead {
@@ -92,7 +92,9 @@ impl Store {
     }
 
     fn catalog_call(&self, script: &'static Script, name: &str) -> Call {
-        self.call(script).key(self.keys.of(Kind::Catalog, name))
+        self.db
+            .call(script)
+            .key(self.db.keys.of(Kind::Catalog, name))
     }
 }
 

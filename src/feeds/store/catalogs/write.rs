@@ -5,27 +5,28 @@ use super::packing::{Packed, is_large, stored_bytes};
 use super::{IDS_AT_ONCE, random_word, scripts};
 use crate::error::{Error, Result};
 use crate::feeds::model::Item;
+use crate::feeds::store::FeedStore;
 use crate::limits;
-use crate::redis::Store;
 use crate::redis::reply::{Fields, malformed};
 use crate::redis::routing::{Call, Script};
 use crate::redis::staging::{KeyType, chunks};
 
-impl Store {
+impl FeedStore {
     /// No id may come twice.
     pub(crate) async fn replace_catalog(&self, name: &str, items: &[Item]) -> Result<()> {
         let bytes = items.iter().map(stored_bytes).sum();
         check_size(items.len(), bytes)?;
-        let keys = [self.staging_key(name)];
+        let keys = [self.db.staging_key(name)];
         let replacing = async {
             let pairs = items.iter().map(Packed::new).flat_map(Packed::into_pairs);
-            let fields = self.stage(&keys[0], KeyType::Hash, pairs).await?;
+            let fields = self.db.stage(&keys[0], KeyType::Hash, pairs).await?;
             let call = self.write_call(&scripts::PUBLISH, name).key(&*keys[0]);
             let sizes = [fields, items.len(), bytes].map(|size| size.to_string());
-            self.run(self.only_at_rest(call.args(sizes), name), name)
+            self.db
+                .run(self.db.only_at_rest(call.args(sizes), name), name)
                 .await
         };
-        self.discarding_on_failure(&keys, replacing).await
+        self.db.discarding_on_failure(&keys, replacing).await
     }
 
     /// Adds or updates items, in steps if they are many or large. No id may come twice.
@@ -65,7 +66,7 @@ impl Store {
         let call = self
             .write_call(&scripts::UPDATE_IF_UNCHANGED, name)
             .args(packed.pair);
-        let Some(reply) = self.run(call.arg(&*read.0), name).await? else {
+        let Some(reply) = self.db.run(call.arg(&*read.0), name).await? else {
             return Ok(false);
         };
         self.finish_update(name, reply).await.map(|()| true)
@@ -77,7 +78,7 @@ impl Store {
         if id.is_none() {
             call = self.with_learning_keys(call, name);
         }
-        let Some(mut reply) = self.run(call.args(id), name).await? else {
+        let Some(mut reply) = self.db.run(call.args(id), name).await? else {
             return Ok(false);
         };
         let existed = reply.count()? > 0;
@@ -89,7 +90,7 @@ impl Store {
 
     async fn update_step(&self, name: &str, pairs: Vec<Vec<u8>>) -> Result<()> {
         let call = self.write_call(&scripts::UPDATE, name).args(pairs);
-        let reply = self.run(call, name).await?.ok_or_else(malformed)?;
+        let reply = self.db.run(call, name).await?.ok_or_else(malformed)?;
         self.finish_update(name, reply).await
     }
 
@@ -108,14 +109,18 @@ impl Store {
         for piece in (0..).map_while(|number| packed.piece(number)) {
             let call = self.write_call(&scripts::PIECE, name).arg(piece.token);
             let call = call.arg(piece.number.to_string()).arg(piece.bytes);
-            self.run(call, name).await?;
+            self.db.run(call, name).await?;
         }
         Ok(())
     }
 
     /// A failure is not reported: the change itself is made, and the next one removes what is left.
     async fn remove_loose_pieces(&self, name: &str) {
-        while let Ok(Some(_)) = self.run(self.write_call(&scripts::SWEEP, name), name).await {}
+        while let Ok(Some(_)) = self
+            .db
+            .run(self.write_call(&scripts::SWEEP, name), name)
+            .await
+        {}
     }
 
     /// Refuses an update as a whole, before any step of it is written. Other writers may take the room

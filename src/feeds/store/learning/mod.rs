@@ -31,7 +31,7 @@ pub(crate) use write::FeedbackKey;
 
 use crate::error::{Error, Result, quoted};
 use crate::feeds::model::learning::CatalogPolicy;
-use crate::redis::Store;
+use crate::feeds::store::FeedStore;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::redis::routing::{Call, Script};
@@ -39,9 +39,9 @@ use crate::redis::routing::{Call, Script};
 /// In the order of `state.lua`.
 const PARTS: [&str; 6] = ["learned", "popular", "rising", "index", "policy", "blocks"];
 
-impl Store {
+impl FeedStore {
     pub(crate) fn with_learning_keys(&self, call: Call, name: &str) -> Call {
-        let keys = PARTS.map(|part| self.keys.part(Kind::Catalog, name, part));
+        let keys = PARTS.map(|part| self.db.keys.part(Kind::Catalog, name, part));
         keys.into_iter().fold(call, Call::key)
     }
 
@@ -51,15 +51,19 @@ impl Store {
         name: &str,
         ask: impl FnOnce(Call) -> Call,
     ) -> Result<(Option<LearningState>, Fields)> {
-        let call = ask(self.with_learning_keys(self.call(&scripts::READ), name));
-        let mut fields = self.run(call, name).await?.ok_or_else(reply::malformed)?;
+        let call = ask(self.with_learning_keys(self.db.call(&scripts::READ), name));
+        let mut fields = self
+            .db
+            .run(call, name)
+            .await?
+            .ok_or_else(reply::malformed)?;
         Ok((parse_state(&fields.bytes()?, name)?, fields.list()?))
     }
 
     /// A call that changes the state, and starts from `if_none` if there is none.
     fn learning_call(&self, script: &'static Script, name: &str, if_none: &LearningState) -> Call {
-        let call = self.with_learning_keys(self.call(script), name);
-        call.key(self.keys.of(Kind::Catalog, name))
+        let call = self.with_learning_keys(self.db.call(script), name);
+        call.key(self.db.keys.of(Kind::Catalog, name))
             .arg(if_none.pack())
     }
 
@@ -68,7 +72,10 @@ impl Store {
     }
 
     async fn change_learning(&self, call: Call, name: &str) -> Result<Fields> {
-        self.run(call, name).await?.ok_or_else(|| no_catalog(name))
+        self.db
+            .run(call, name)
+            .await?
+            .ok_or_else(|| no_catalog(name))
     }
 }
 

@@ -5,16 +5,17 @@ use super::{LearningState, PARTS, parse_state, scripts};
 use crate::error::Result;
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{Chart, ListId, Popularity, Tally};
-use crate::redis::Store;
+use crate::feeds::store::FeedStore;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields, malformed};
 use crate::redis::routing::Call;
 
-impl Store {
+impl FeedStore {
     /// This call has one key, so that feeds go on while a cluster moves the catalog's slot.
     pub(crate) async fn learning_state(&self, name: &str) -> Result<Option<LearningState>> {
-        let call = (self.call(&scripts::STATE)).key(self.keys.part(Kind::Catalog, name, PARTS[0]));
-        let mut fields = self.run(call, name).await?.ok_or_else(malformed)?;
+        let call =
+            (self.db.call(&scripts::STATE)).key(self.db.keys.part(Kind::Catalog, name, PARTS[0]));
+        let mut fields = self.db.run(call, name).await?.ok_or_else(malformed)?;
         parse_state(&fields.bytes()?, name)
     }
 

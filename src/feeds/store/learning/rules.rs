@@ -3,8 +3,8 @@
 use super::scripts;
 use crate::error::{Error, Result, quoted};
 use crate::feeds::model::learning::{CatalogPolicy, CatalogPolicyChange};
+use crate::feeds::store::FeedStore;
 use crate::limits;
-use crate::redis::Store;
 use crate::redis::reply::{self, Fields};
 use crate::redis::routing::Call;
 use crate::support::memory::Reservation;
@@ -12,7 +12,7 @@ use crate::support::memory::Reservation;
 /// The most ids of blocks that one call carries.
 const BLOCKS_AT_ONCE: usize = 500;
 
-impl Store {
+impl FeedStore {
     /// The fields that have been set.
     pub(crate) async fn policy_fields(&self, name: &str) -> Result<CatalogPolicyChange> {
         let (_, fields) = self.read_learning(name, |call| call.arg("policy")).await?;

@@ -6,7 +6,7 @@ use super::{LearningState, scripts};
 use crate::error::Result;
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{ListId, Tally};
-use crate::redis::Store;
+use crate::feeds::store::FeedStore;
 use crate::redis::routing::Call;
 
 const ITEMS_AT_ONCE: usize = 1_000;
@@ -19,7 +19,7 @@ fn next_cursor(cursor: Vec<u8>) -> ScanCursor {
     (cursor != b"0").then_some(cursor)
 }
 
-impl Store {
+impl FeedStore {
     pub(crate) async fn scan_chart(
         &self,
         name: &str,

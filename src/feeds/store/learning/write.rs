@@ -6,7 +6,7 @@ use super::codec::list_field;
 use super::scripts;
 use crate::error::Result;
 use crate::feeds::model::learning::{ClickUpdate, ListId, Popularity};
-use crate::redis::Store;
+use crate::feeds::store::FeedStore;
 use crate::redis::bytes::Packer;
 use crate::redis::keys::Kind;
 use crate::redis::reply::malformed;
@@ -15,7 +15,7 @@ use crate::redis::reply::malformed;
 #[derive(Clone, Copy)]
 pub(crate) struct FeedbackKey(pub u128);
 
-impl Store {
+impl FeedStore {
     /// Ties a key to the events with this digest. Gives how many of their rounds have been counted.
     pub(crate) async fn claim_feedback_key(
         &self,
@@ -24,9 +24,10 @@ impl Store {
         digest: u128,
     ) -> Result<usize> {
         let call = self
+            .db
             .call(&scripts::CLAIM)
             .key(self.feedback_record(name, key));
-        let fields = self.run(call.arg(digest.to_le_bytes()), name).await?;
+        let fields = self.db.run(call.arg(digest.to_le_bytes()), name).await?;
         fields.ok_or_else(malformed)?.count()
     }
 
@@ -60,7 +61,7 @@ impl Store {
     }
 
     fn feedback_record(&self, name: &str, key: FeedbackKey) -> Vec<u8> {
-        self.keys.numbered(Kind::Idempotency, name, key.0)
+        self.db.keys.numbered(Kind::Idempotency, name, key.0)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::scripts;
 use crate::error::Result;
 use crate::feeds::model::{Catalog, Chosen, Feed, Fingerprint, Sources, Why};
-use crate::redis::Store;
+use crate::feeds::store::FeedStore;
 use crate::redis::bytes::{Packer, Unpacker};
 use crate::redis::keys::Kind;
 use crate::redis::reply::malformed;
@@ -88,7 +88,7 @@ fn unpack_why(rest: &mut Unpacker) -> Option<Why> {
     })
 }
 
-impl Store {
+impl FeedStore {
     /// Keeps the page of a request that is not recorded for a viewer. Gives the page that was kept before, if any.
     pub(crate) async fn keep_page(
         &self,
@@ -96,12 +96,12 @@ impl Store {
         request: u128,
         page: KeptPage,
     ) -> Result<Option<KeptPage>> {
-        let call = (self.call(&scripts::KEEP_PAGE)).key(self.keys.numbered(
+        let call = (self.db.call(&scripts::KEEP_PAGE)).key(self.db.keys.numbered(
             Kind::Idempotency,
             catalog,
             request,
         ));
-        let earlier = self.run(call.arg(page.0), catalog).await?;
+        let earlier = self.db.run(call.arg(page.0), catalog).await?;
         earlier
             .map(|mut fields| fields.bytes().map(KeptPage))
             .transpose()

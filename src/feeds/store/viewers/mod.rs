@@ -18,23 +18,25 @@ pub(crate) use profiles::StoredProfile;
 pub(crate) use recording::{RecordCall, RecordReply, Recorded, ServedPage};
 
 use crate::error::Result;
-use crate::redis::Store;
+use crate::feeds::store::FeedStore;
 use crate::redis::keys::Kind;
 use crate::redis::routing::{Call, Script};
 
-impl Store {
+impl FeedStore {
     pub(crate) async fn forget_viewer(&self, viewer: &str) -> Result<bool> {
         let call = (self.viewer_call(&scripts::DELETE, viewer))
-            .key(self.keys.of(Kind::Profile, viewer))
+            .key(self.db.keys.of(Kind::Profile, viewer))
             .key(self.kept_pages_key(viewer));
-        Ok(self.run(call, viewer).await?.is_some())
+        Ok(self.db.run(call, viewer).await?.is_some())
     }
 
     fn kept_pages_key(&self, viewer: &str) -> Vec<u8> {
-        self.keys.part(Kind::Viewer, viewer, "pages")
+        self.db.keys.part(Kind::Viewer, viewer, "pages")
     }
 
     fn viewer_call(&self, script: &'static Script, viewer: &str) -> Call {
-        self.call(script).key(self.keys.of(Kind::Viewer, viewer))
+        self.db
+            .call(script)
+            .key(self.db.keys.of(Kind::Viewer, viewer))
     }
 }

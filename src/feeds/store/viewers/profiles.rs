@@ -15,7 +15,7 @@ use super::scripts;
 use crate::error::{Error, Result};
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{Click, Profile, Taste};
-use crate::redis::Store;
+use crate::feeds::store::FeedStore;
 use crate::redis::bytes::{Packer, Unpacker};
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields, malformed};
@@ -116,7 +116,7 @@ fn unpack(bytes: &[u8]) -> Option<(String, u64, Profile)> {
     Some((catalog, generation, profile))
 }
 
-impl Store {
+impl FeedStore {
     /// The profiles of several viewers in one catalog, in their order.
     pub(crate) async fn profiles_in(
         &self,
@@ -139,6 +139,7 @@ impl Store {
     pub(crate) async fn profiles(&self, viewer: &str) -> Result<Vec<StoredProfile>> {
         let call = self.profile_call(&scripts::READ_PROFILE, viewer);
         let list = self
+            .db
             .run(call, viewer)
             .await?
             .ok_or_else(malformed)?
@@ -187,7 +188,7 @@ impl Store {
     async fn run_for_viewers(&self, calls: Vec<Call>, viewers: &[&str]) -> Vec<Result<Fields>> {
         // A cluster holds a call back only if it has several keys, and these have one each.
         let held = || Err(Error::unavailable("the cluster is moving this viewer"));
-        let replies = self.redis.run_all(&calls).await.into_iter().zip(viewers);
+        let replies = self.db.redis.run_all(&calls).await.into_iter().zip(viewers);
         let fields = |(reply, viewer): (Option<_>, &&str)| {
             reply::found(reply.unwrap_or_else(held)?, viewer)?.ok_or_else(malformed)
         };
@@ -195,6 +196,8 @@ impl Store {
     }
 
     fn profile_call(&self, script: &'static Script, viewer: &str) -> Call {
-        self.call(script).key(self.keys.of(Kind::Profile, viewer))
+        self.db
+            .call(script)
+            .key(self.db.keys.of(Kind::Profile, viewer))
     }
 }

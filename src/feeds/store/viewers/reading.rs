@@ -3,10 +3,11 @@
 use super::log::{LogSegment, pages_of};
 use super::{ViewerCopy, scripts};
 use crate::error::Result;
-use crate::redis::{Store, reply};
+use crate::feeds::store::FeedStore;
+use crate::redis::reply;
 use crate::support::memory::Reservation;
 
-impl Store {
+impl FeedStore {
     /// Every serving in a viewer's log, oldest first: its catalog, its item and its time.
     pub(crate) async fn servings(
         &self,
@@ -18,9 +19,13 @@ impl Store {
             let call = self
                 .viewer_call(&scripts::READ, viewer)
                 .arg(position.to_string());
-            let mut fields = self.run(call, viewer).await?.ok_or_else(reply::malformed)?;
+            let mut fields = self
+                .db
+                .run(call, viewer)
+                .await?
+                .ok_or_else(reply::malformed)?;
             if fields.bytes()? != b"log" {
-                self.upgrade_viewer(viewer).await?;
+                self.db.upgrade_viewer(viewer).await?;
                 continue;
             }
             let mut blocks = fields.list()?;
@@ -66,7 +71,10 @@ impl Store {
                 }
             }
             let call = self.viewer_call(&scripts::READ, viewer);
-            let fields = self.run(call.arg(copy.log.end.to_string()), viewer).await?;
+            let fields = self
+                .db
+                .run(call.arg(copy.log.end.to_string()), viewer)
+                .await?;
             let mut fields = fields.ok_or_else(reply::malformed)?;
             next = self.excerpt(viewer, &fields.bytes()?, fields).await?;
         }
@@ -83,6 +91,6 @@ impl Store {
         if status == b"log" {
             return LogSegment::parse(fields.list()?).map(Some);
         }
-        self.upgrade_viewer(viewer).await.map(|()| None)
+        self.db.upgrade_viewer(viewer).await.map(|()| None)
     }
 }

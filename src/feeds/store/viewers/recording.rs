@@ -9,9 +9,10 @@ use super::log::{Page, Stamp};
 use super::{KeptPage, StoredProfile, ViewerCopy, scripts};
 use crate::error::{Error, Result};
 use crate::feeds::model::{Fingerprint, HeldItem, Key};
+use crate::feeds::store::FeedStore;
 use crate::redis::keys::Kind;
 use crate::redis::routing::{Call, Script};
-use crate::redis::{RESERVED_BYTE, Store, reply};
+use crate::redis::{RESERVED_BYTE, reply};
 
 /// The most items in one page of the log, which bounds the size of a block.
 const PAGE_ITEMS: usize = 64;
@@ -81,9 +82,9 @@ impl ServedPage<'_> {
     }
 }
 
-impl Store {
+impl FeedStore {
     /// Records a page, and brings the copy up to date. `send` must pass the call to
-    /// [`Store::send_records`], and is free to wait for others to go with it.
+    /// [`FeedStore::send_records`], and is free to wait for others to go with it.
     pub(crate) async fn record<Sending: Future<Output = Result<RecordReply>>>(
         &self,
         page: &ServedPage<'_>,
@@ -98,10 +99,13 @@ impl Store {
             .arg(stamp)
             .arg(page.kept.map_or_else(Vec::new, |kept| kept.0.clone()))
             .args(page.pages());
-        let primary = self.redis.owner(|| self.keys.of(Kind::Viewer, viewer));
+        let primary = self
+            .db
+            .redis
+            .owner(|| self.db.keys.of(Kind::Viewer, viewer));
         let answer = match send(RecordCall { call, primary }).await? {
             RecordReply::Answer(answer) => answer,
-            RecordReply::Held(call) => Box::pin(self.redis.run(&call)).await?,
+            RecordReply::Held(call) => Box::pin(self.db.redis.run(&call)).await?,
         };
         let mut fields = reply::found(answer, viewer)?.ok_or_else(reply::malformed)?;
         copy.is_read = true;
@@ -135,7 +139,7 @@ impl Store {
     /// Sends calls together, and gives the answer to each.
     pub(crate) async fn send_records(&self, calls: Vec<RecordCall>) -> Vec<Result<RecordReply>> {
         let calls: Vec<Call> = calls.into_iter().map(|record| record.call).collect();
-        let replies = self.redis.run_all(&calls).await.into_iter().zip(calls);
+        let replies = self.db.redis.run_all(&calls).await.into_iter().zip(calls);
         let reply = |(reply, call): (Option<Result<Value>>, Call)| match reply {
             Some(answer) => answer.map(RecordReply::Answer),
             None => Ok(RecordReply::Held(call)),
@@ -143,7 +147,7 @@ impl Store {
         replies.map(reply).collect()
     }
 
-    /// As [`Store::record`], but it only checks the copy, and never writes.
+    /// As [`FeedStore::record`], but it only checks the copy, and never writes.
     pub(crate) async fn confirm(
         &self,
         page: &ServedPage<'_>,
@@ -154,6 +158,7 @@ impl Store {
             copy.log.stamp,
         );
         let mut fields = self
+            .db
             .run(call, page.viewer)
             .await?
             .ok_or_else(reply::malformed)?;
@@ -170,8 +175,8 @@ impl Store {
     /// A call with the keys and the arguments of `expect.lua`.
     fn expecting(&self, script: &'static Script, page: &ServedPage, copy: &ViewerCopy) -> Call {
         let catalog = Fingerprint::of(page.catalog);
-        let mut call =
-            (self.viewer_call(script, page.viewer)).key(self.keys.of(Kind::Profile, page.viewer));
+        let mut call = (self.viewer_call(script, page.viewer))
+            .key(self.db.keys.of(Kind::Profile, page.viewer));
         if page.request.is_some() {
             call = call.key(self.kept_pages_key(page.viewer));
         }

@@ -27,7 +27,7 @@ use super::connection::ConnectionError;
 use super::node::{Node, Purpose};
 use super::router::Redis;
 use super::topology::Layout;
-use crate::redis::Store;
+use crate::redis::Database;
 use crate::support::sync::lock;
 
 /// The pause between reviews of a primary, and so the time to notice a replica come or go.
@@ -147,22 +147,24 @@ impl Redis {
 }
 
 /// Reviews every primary for as long as the store lives, unless the user has fixed the number.
-pub(crate) async fn keep_reviewing(store: Weak<Store>) {
+pub(crate) async fn keep_reviewing(database: Weak<Database>) {
     loop {
         tokio::time::sleep(REVIEW_INTERVAL / 2).await;
-        let Some(store) = store.upgrade() else { return };
-        if store.redis.wait_replicas.is_some() {
+        let Some(database) = database.upgrade() else {
+            return;
+        };
+        if database.redis.wait_replicas.is_some() {
             return;
         }
-        let Some(layout) = store.redis.topology.known() else {
+        let Some(layout) = database.redis.topology.known() else {
             continue;
         };
         for node in &layout.primaries {
-            let interval = store.redis.review_interval(&layout, node);
-            let (store, node) = (store.clone(), node.clone());
+            let interval = database.redis.review_interval(&layout, node);
+            let (database, node) = (database.clone(), node.clone());
             // Each has its own task, so that a primary that hangs does not delay the others.
             // The probe reports an outage.
-            tokio::spawn(async move { store.redis.review_if_due(&node, interval).await.ok() });
+            tokio::spawn(async move { database.redis.review_if_due(&node, interval).await.ok() });
         }
     }
 }

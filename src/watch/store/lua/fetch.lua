@@ -32,7 +32,7 @@ local function fetch(set_key, key)
   local set, problem = load(set_key, now)
   if not set then return problem end
   local policy = set.policy
-  if not policy.step then return 'missing' end
+  if not policy.step then return 'unwatched' end
   local head, refusal = load_head(key)
   if not head then return refusal or { policy.step, policy.keep_history, '', '', 0, 0, {} } end
   local _, token, pieces, _, _, _, _, _, _, first, waiting, whole = unpack_from(HEAD, head)

@@ -1,0 +1,60 @@
+//! The records that an export is made of.
+
+use crate::counts::model::StoredDistribution;
+use crate::feeds::model::Item;
+use crate::feeds::service::LearnedPart;
+use crate::watch::live::SavedWatch;
+
+/// One line of an export.
+pub(crate) enum Record {
+    Distribution {
+        name: String,
+        counts: Box<StoredDistribution>,
+        baseline: Option<Box<StoredDistribution>>,
+        watch: Option<Box<SavedWatch>>,
+    },
+    Catalog {
+        name: String,
+        items: Vec<Item>,
+    },
+    /// It comes after its catalog.
+    Learned {
+        catalog: String,
+        part: LearnedPart,
+    },
+}
+
+impl Record {
+    /// The distribution or catalog that it belongs to.
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Distribution { name, .. } | Self::Catalog { name, .. } => name,
+            Self::Learned { catalog, .. } => catalog,
+        }
+    }
+
+    pub(crate) fn is_of_a_viewer(&self) -> bool {
+        matches!(
+            self,
+            Self::Learned {
+                part: LearnedPart::Viewer(..),
+                ..
+            }
+        )
+    }
+
+    pub(super) fn is_watched(&self) -> bool {
+        matches!(self, Self::Distribution { counts, .. } if counts.header.policy.watch.is_some())
+    }
+
+    /// Its bins and rows of history, or its items.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Distribution { counts, watch, .. } => {
+                counts.scores.len() + watch.as_ref().map_or(0, |watch| watch.rows.len())
+            }
+            Self::Catalog { items, .. } => items.len(),
+            Self::Learned { part, .. } => part.size(),
+        }
+    }
+}
