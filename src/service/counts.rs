@@ -5,10 +5,11 @@ use crate::api::receipt::Receipt;
 use crate::counts::model::{
     Bin, CompareOptions, Comparison, Distribution, Merged, Policy, PolicyChange, ReadOptions,
 };
-use crate::counts::service::{Batch, MatchOptions, MatchPage};
+use crate::counts::service::{Batch, MatchOptions, MatchPage, MergeSources};
 use crate::error::Result;
 use crate::redis::list_options::ListOptions;
 use crate::redis::listing::NamePage;
+use crate::support::glob::Scope;
 
 impl Service {
     /// A distribution's policy.
@@ -64,7 +65,11 @@ impl Service {
         to: &str,
         options: &CompareOptions,
     ) -> Result<Comparison> {
-        self.counts.compare(name, to, options).await
+        let memory = self.memory.reservation();
+        self.counts
+            .comparisons
+            .compare(name, Some(to), options, &memory)
+            .await
     }
 
     /// How far a distribution departs from its own slower baseline, by expected counts.
@@ -72,7 +77,11 @@ impl Service {
     /// # Errors
     /// If it does not exist, or its policy has no `baseline_half_life`.
     pub async fn trending(&self, name: &str, options: &CompareOptions) -> Result<Comparison> {
-        self.counts.trending(name, options).await
+        let memory = self.memory.reservation();
+        self.counts
+            .comparisons
+            .compare(name, None, options, &memory)
+            .await
     }
 
     /// Counts one event. When this returns, it is in Redis.
@@ -80,7 +89,9 @@ impl Service {
     /// # Errors
     /// As [`Batch::add`].
     pub async fn increment(&self, distribution: &str, bin: &str, by: f64) -> Result<()> {
-        self.counts.increment(distribution, bin, by).await
+        let mut batch = self.batch();
+        batch.add(distribution, bin, by)?;
+        self.submit(batch).await.map(drop)
     }
 
     /// An empty batch.
@@ -102,7 +113,10 @@ impl Service {
     /// # Errors
     /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if they have over 1,000,000 bins between them.
     pub async fn merge(&self, names: &[&str], options: &ReadOptions) -> Result<Merged> {
-        self.counts.merge(names, options).await
+        let memory = self.memory.reservation();
+        self.counts
+            .merge(MergeSources::Named(names), options, &memory)
+            .await
     }
 
     /// Sums the expected counts of the distributions whose names match a glob (`*`, `?`).
@@ -111,7 +125,9 @@ impl Service {
     /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if over 10,000 match, or they have over
     /// 1,000,000 bins between them.
     pub async fn merge_matching(&self, glob: &str, options: &ReadOptions) -> Result<Merged> {
-        self.counts.merge_matching(glob, options).await
+        let memory = self.memory.reservation();
+        let sources = MergeSources::Matching(glob, &Scope::ALL);
+        self.counts.merge(sources, options, &memory).await
     }
 
     /// Changes the policies of a page of the distributions that match. Unlike
@@ -141,7 +157,8 @@ impl Service {
     /// # Errors
     /// [`ErrorKind::NotFound`] if there is none of that name.
     pub async fn read(&self, name: &str, options: &ReadOptions) -> Result<Distribution> {
-        self.counts.read(name, options).await
+        let memory = self.memory.reservation();
+        self.counts.read(name, options, &memory).await
     }
 
     /// Draws up to `k` distinct bins, each in proportion to its count, in draw order. A bin that is
@@ -152,7 +169,7 @@ impl Service {
     /// # Errors
     /// If `k` is not from 1 to 10,000, or there is no such distribution.
     pub async fn sample(&self, name: &str, k: usize, seed: Option<u64>) -> Result<Vec<Bin>> {
-        self.counts.sample(name, k, seed).await
+        Ok(self.counts.sample(name, k, seed, false).await?.bins)
     }
 
     /// As [`Service::sample`], with [no bin below 1](ReadOptions::floor).
@@ -165,7 +182,7 @@ impl Service {
         k: usize,
         seed: Option<u64>,
     ) -> Result<Vec<Bin>> {
-        self.counts.sample_with_floor(name, k, seed).await
+        Ok(self.counts.sample(name, k, seed, true).await?.bins)
     }
 
     /// A page of the names of distributions.

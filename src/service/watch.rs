@@ -11,7 +11,8 @@ impl Service {
     /// # Errors
     /// If the options are invalid.
     pub async fn anomalies(&self, options: &AnomalyOptions) -> Result<Vec<Anomaly>> {
-        self.watches.anomalies(options).await
+        let memory = self.memory.reservation();
+        self.watches.anomalies(options, &memory).await
     }
 
     /// The recent steps of a watched distribution, each beside what was expected. The last may
@@ -20,7 +21,8 @@ impl Service {
     /// # Errors
     /// If there is no such distribution, or it is not watched.
     pub async fn history(&self, name: &str, options: &HistoryOptions) -> Result<History> {
-        self.watches.history(name, options).await
+        let memory = self.memory.reservation();
+        self.watches.history(name, options, &memory).await
     }
 
     /// Visits every watched distribution that is due, and returns once none is. That takes at least

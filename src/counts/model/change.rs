@@ -8,10 +8,9 @@ use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use serde::{Deserialize, Serialize};
 
 use super::decay::HalfLife;
-use super::linear::{self, Linear};
-use super::{Decay, OrNone, Policy};
+use super::{Decay, Linear, OrNone, Policy};
 use crate::api::json::present;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::time::json::DurationValue;
 
 /// Changes to a policy. Fields that it does not name stay as they are. In JSON, null is `none`.
@@ -253,7 +252,24 @@ impl Policy {
             once_per: change.once_per.map_or(self.once_per, OrNone::duration),
             linear: change.linear.or(self.linear),
         };
-        linear::check_change(&self, &changed)?;
+        check_linear_rule(&self, &changed)?;
         changed.check()
+    }
+}
+
+/// Refuses a change of policy that would move a distribution to the linear rule or away from it.
+fn check_linear_rule(before: &Policy, after: &Policy) -> Result<()> {
+    let law = |p: &Policy| (p.half_life, p.decay, p.baseline_half_life, p.linear);
+    match before.linear {
+        Some(_) if law(before) != law(after) => Err(Error::new(
+            ErrorKind::WrongLaw,
+            "this distribution follows goforget's linear rule, which takes no half-life, \
+             baseline or change of law; import its counts with a half-life instead",
+        )),
+        None if after.decay == Decay::Linear || after.linear.is_some() => Err(Error::invalid(
+            "only the goforget command and imports make linear distributions; \
+             give poisson or expected",
+        )),
+        _ => Ok(()),
     }
 }

@@ -236,8 +236,8 @@ impl FullComparison {
 /// A baseline starts with the same events as its distribution, at the same weights, so at first
 /// their shares agree whatever happens. The time that each has observed tells how far they have parted.
 fn is_too_young(recent: &StoredDistribution, baseline: &StoredDistribution) -> bool {
-    let [fast, slow] = [recent, baseline].map(|copy| copy.header.policy.half_life.rate());
-    let [own, usual] = [recent, baseline].map(|copy| copy.header.exposure(copy.now));
+    let [fast, slow] = [recent, baseline].map(|set| set.header.policy.half_life.rate());
+    let [own, usual] = [recent, baseline].map(|set| set.header.exposure(set.now));
     usual <= own * (1.0 + OLD_ENOUGH * (1.0 - slow / fast))
 }
 

@@ -35,7 +35,8 @@ pub(crate) struct Luck {
 }
 
 impl Luck {
-    /// It does not once `max_bins` has dropped more bins, which would otherwise come back with their luck.
+    /// Whether a draw may go on from it. It may not once `max_bins` has dropped more bins, since they
+    /// would come back with their luck.
     fn applies_to(&self, header: &Header, now: f64) -> bool {
         let time = header.state.latest.max(self.drawn_at);
         let left = (-header.policy.half_life.rate() * (time - self.drawn_at)).exp();

@@ -7,7 +7,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::decay::HalfLife;
-use super::linear::Linear;
 use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::time::json::{duration, optional_duration};
@@ -136,11 +135,13 @@ impl Policy {
                 self.half_life
             )));
         }
-        self.watch
-            .map_or(Ok(()), |step| check_step("watch", step))?;
+        if let Some(step) = self.watch {
+            check_step("watch", step)?;
+        }
         check_keep_history(self.keep_history)?;
-        self.once_per
-            .map_or(Ok(()), |window| check_once_per("once_per", window))?;
+        if let Some(window) = self.once_per {
+            check_once_per("once_per", window)?;
+        }
         Ok(self)
     }
 
@@ -159,5 +160,44 @@ impl Policy {
             max_bins: self.max_bins,
             ..Self::default()
         })
+    }
+}
+
+/// The settings of goforget's linear rule, which `linear.rs` applies.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Linear {
+    /// Counts that each bin loses a second.
+    pub rate: f64,
+    /// The key outlives the mean life of its largest bin by this many standard deviations.
+    pub expire_sigma: f64,
+}
+
+impl Linear {
+    /// The largest value of either setting.
+    pub(crate) const MOST: f64 = 1e9;
+
+    /// The policy of a distribution that follows this rule.
+    pub(crate) fn policy(self, prune: bool) -> Result<Policy> {
+        for (what, value) in [("rate", self.rate), ("expire_sigma", self.expire_sigma)] {
+            if !(0.0..=Self::MOST).contains(&value) {
+                return Err(Error::invalid(format!(
+                    "{what} is {value:?}; it must be from 0 to 1e9"
+                )));
+            }
+        }
+        Ok(Policy {
+            half_life: HalfLife::NEVER,
+            decay: Decay::Linear,
+            prune,
+            linear: Some(self),
+            ..Policy::default()
+        })
+    }
+
+    /// The mean of what a bin loses in so many seconds.
+    pub(super) fn loss(self, seconds: f64) -> f64 {
+        self.rate * seconds
     }
 }

@@ -85,12 +85,13 @@ pub(crate) struct Reading {
     pub faded: Vec<String>,
     /// Whether nothing is left of the distribution.
     pub is_gone: bool,
-    pub(super) part: Option<Part>,
+    /// `None` if it has every bin.
+    pub(super) coverage: Option<Coverage>,
 }
 
 /// What a reading of part of a distribution can answer.
 #[derive(Debug)]
-pub(super) struct Part {
+pub(super) struct Coverage {
     pub top: usize,
     /// `None` for a bin that was asked for and does not exist.
     pub named: HashMap<String, Option<f64>>,
@@ -133,15 +134,15 @@ impl Reading {
             is_gone: header.is_gone(counts.len()),
             counts,
             faded,
-            part: None,
+            coverage: None,
         }
     }
 
     pub(crate) fn covers(&self, selection: &Selection) -> bool {
-        self.part.as_ref().is_none_or(|part| {
+        self.coverage.as_ref().is_none_or(|coverage| {
             !selection.is_whole()
-                && selection.top.unwrap_or(0) <= part.top
-                && (selection.named.iter()).all(|bin| part.named.contains_key(bin))
+                && selection.top.unwrap_or(0) <= coverage.top
+                && (selection.named.iter()).all(|bin| coverage.named.contains_key(bin))
         })
     }
 
@@ -204,8 +205,8 @@ impl Reading {
     }
 
     fn find(&self, named: &[String]) -> Vec<Option<f64>> {
-        if let Some(part) = &self.part {
-            return named.iter().map(|bin| *part.named.get(bin)?).collect();
+        if let Some(coverage) = &self.coverage {
+            return named.iter().map(|bin| *coverage.named.get(bin)?).collect();
         }
         let mut found: HashMap<&str, Option<f64>> =
             named.iter().map(|bin| (&**bin, None)).collect();
@@ -259,7 +260,10 @@ impl Reading {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let named = self.part.iter().flat_map(|part| part.named.keys());
+        let named = self
+            .coverage
+            .iter()
+            .flat_map(|coverage| coverage.named.keys());
         let names = self
             .counts
             .iter()

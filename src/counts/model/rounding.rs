@@ -4,7 +4,7 @@
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::reading::Part;
+use super::reading::Coverage;
 use super::{Header, Reading, StoredDistribution};
 
 /// Part of a large distribution, as fetched at the time `now`.
@@ -26,7 +26,7 @@ pub(crate) struct PartialDistribution {
 impl StoredDistribution {
     /// Expected counts, made whole if `rounded`.
     pub(crate) fn into_reading(self, rounded: bool) -> Reading {
-        let count_of = counter(&self.header, self.now, rounded);
+        let count_of = count_function(&self.header, self.now, rounded);
         let counts = self.scores.into_iter().map(|(bin, score)| {
             let count = count_of(&bin, score);
             (bin, count, score)
@@ -39,7 +39,7 @@ impl StoredDistribution {
 impl PartialDistribution {
     pub(crate) fn into_reading(self, rounded: bool) -> Reading {
         let header = &self.header;
-        let count_of = counter(header, self.now, rounded);
+        let count_of = count_function(header, self.now, rounded);
         let expected = header.counts_at(self.now);
         let (total, small_total) = (expected(self.sum), expected(self.small_sum));
         // In a long tail of small bins, the largest few may all round to 0 while others round to 1.
@@ -94,7 +94,7 @@ impl PartialDistribution {
         reading.floored_z = round_if(rounded, floored).max(known_floored) + dropped;
         reading.bin_count = self.bins;
         reading.is_gone = header.is_gone(self.bins);
-        reading.part = Some(Part {
+        reading.coverage = Some(Coverage {
             top: self.top,
             named,
         });
@@ -110,7 +110,7 @@ fn round_if(rounded: bool, total: f64) -> f64 {
 ///
 /// Each bin rounds up at a fraction of its own, fixed by a hash. So a count never rises with
 /// time, and a long tail of bins at 0.4 keeps its total, where plain rounding would erase it.
-fn counter(header: &Header, now: f64, rounded: bool) -> impl Fn(&str, f64) -> f64 + use<> {
+fn count_function(header: &Header, now: f64, rounded: bool) -> impl Fn(&str, f64) -> f64 + use<> {
     let count_of = header.counts_at(now);
     let seed = header.state.origin.to_bits();
     move |bin, score| {

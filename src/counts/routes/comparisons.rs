@@ -42,7 +42,8 @@ async fn answer(
     let options = maybe(options, query.min_count, CompareOptions::min_count);
     let memory = request.reservation();
     let comparison = counts
-        .comparison(request.name(), to, &options, &memory)
+        .comparisons
+        .compare(request.name(), to, &options, &memory)
         .await?;
     large_json(memory, comparison.bins.len(), comparison).await
 }

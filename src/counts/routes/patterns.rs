@@ -114,7 +114,7 @@ pub(super) async fn merged(counts: Arc<Counts>, request: Request) -> HandlerResu
         }
     };
     let memory = request.reservation();
-    let merging = counts.merge_into(sources, &options, &memory);
+    let merging = counts.merge(sources, &options, &memory);
     let merged = merging.await?;
     large_json(memory, merged.distribution.bins.len(), merged).await
 }

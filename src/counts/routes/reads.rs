@@ -107,7 +107,7 @@ struct SampleParameters {
     responses((status = 200, description = "The bins drawn", body = Sample)))]
 pub(super) async fn sample(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let SampleParameters { k, seed, floor } = request.query()?;
-    let drawing = counts.draw_sample(request.name(), k.unwrap_or(24), seed, floor);
+    let drawing = counts.sample(request.name(), k.unwrap_or(24), seed, floor);
     let Distribution {
         forgotten,
         capped,
@@ -199,7 +199,7 @@ async fn read_or_empty(
     options: &ReadOptions,
     memory: &Reservation,
 ) -> Result<Distribution> {
-    match counts.read_into(&name, options, memory).await {
+    match counts.read(&name, options, memory).await {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Distribution {
             name,
             as_of: counts.now(),

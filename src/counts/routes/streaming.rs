@@ -31,17 +31,19 @@ pub(super) fn largest_bins(
     let mut start = to_json(&shared.reading.summary(name, floor));
     start.truncate(start.len() - JSON_END.len());
 
-    let mut places = 0..shared.reading.listed(floor).min(top.unwrap_or(usize::MAX));
+    let mut indexes = 0..shared.reading.listed(floor).min(top.unwrap_or(usize::MAX));
     let pieces = std::iter::from_fn(move || {
         // Naming the reservation moves it into this closure, which lives as long as the answer.
         let (reading, _memory) = (&shared.reading, &memory);
         let mut piece = Vec::with_capacity(PIECE_BYTES + PIECE_BYTES / 4);
         while piece.len() < PIECE_BYTES
-            && let Some(place) = places.next()
+            && let Some(index) = indexes.next()
         {
-            piece.extend((place > 0).then_some(b','));
+            if index > 0 {
+                piece.push(b',');
+            }
             // Writing our own type to memory cannot fail.
-            let _ = serde_json::to_writer(&mut piece, &reading.bin_at(place, floor));
+            let _ = serde_json::to_writer(&mut piece, &reading.bin_at(index, floor));
         }
         (!piece.is_empty()).then_some(piece)
     });

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Counts;
 use crate::counts::model::{Policy, PolicyChange};
-use crate::counts::service::Counts;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::support::sync::uninterrupted;
@@ -28,17 +28,17 @@ impl Counts {
     ) -> Result<Policy> {
         let if_new = self.policies.for_new(name);
         let change = change.pinned(change.pinned.unwrap_or(true));
-        self.change_distribution(name, move |service, name| async move {
-            service.store.change_policy(&name, &change, if_new).await
+        self.change_distribution(name, move |counts, name| async move {
+            counts.store.change_policy(&name, &change, if_new).await
         })
         .await
     }
 
     pub(crate) async fn delete(self: &Arc<Self>, name: &str) -> Result<bool> {
-        self.change_distribution(name, |service, name| async move {
-            let (found, was_watched) = service.store.delete(&name, None).await?;
+        self.change_distribution(name, |counts, name| async move {
+            let (found, was_watched) = counts.store.delete(&name, None).await?;
             if was_watched {
-                service.watches.visit_now(&name).await;
+                counts.watches.visit_now(&name).await;
             }
             Ok(found)
         })
@@ -48,9 +48,9 @@ impl Counts {
     pub(crate) async fn delete_bin(self: &Arc<Self>, name: &str, bin: &str) -> Result<bool> {
         limits::check_bin(bin)?;
         let bin = bin.to_owned();
-        self.change_distribution(name, |service, name| async move {
-            let (was_counted, is_watched) = service.store.delete(&name, Some(&bin)).await?;
-            let was_in_watch = is_watched && service.watches.erase_from_watch(&name, &bin).await?;
+        self.change_distribution(name, |counts, name| async move {
+            let (was_counted, is_watched) = counts.store.delete(&name, Some(&bin)).await?;
+            let was_in_watch = is_watched && counts.watches.erase_from_watch(&name, &bin).await?;
             Ok(was_counted || was_in_watch)
         })
         .await
@@ -67,11 +67,11 @@ impl Counts {
         Change: Future<Output = Result<T>> + Send + 'static,
     {
         limits::check_name("distribution", name)?;
-        let (service, name) = (self.clone(), name.to_owned());
-        let change = change(service.clone(), name.clone());
+        let (counts, name) = (self.clone(), name.to_owned());
+        let change = change(counts.clone(), name.clone());
         uninterrupted(async move {
             let outcome = change.await;
-            service.readers.invalidate(&name);
+            counts.readers.invalidate(&name);
             outcome
         })
         .await

@@ -5,21 +5,25 @@ use std::sync::Arc;
 use crate::counts::model::{
     CompareOptions, Comparison, FullComparison, Relation, StoredDistribution,
 };
-use crate::counts::service::Counts;
+use crate::counts::store::CountStore;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits::check_name;
 use crate::redis::keys::Kind;
 use crate::support::coalescer::Coalescer;
-use crate::support::memory::Reservation;
+use crate::support::memory::{Budget, Reservation};
 use crate::support::sync::compute;
 
 /// A name, and the name of the other distribution unless it is the baseline.
 type Pair = (String, Option<String>);
 
-pub(crate) type Comparisons = Coalescer<Pair, (), Arc<SharedComparison>>;
+pub(crate) struct Comparisons {
+    store: Arc<CountStore>,
+    memory: Budget,
+    rounds: Coalescer<Pair, (), Arc<SharedComparison>>,
+}
 
 /// A comparison of all bins, shared by the readers who waited for it.
-pub(crate) struct SharedComparison {
+struct SharedComparison {
     full: FullComparison,
     memory: Reservation,
 }
@@ -27,39 +31,33 @@ pub(crate) struct SharedComparison {
 /// What a bin takes in a comparison and its table of counts, beyond what it took when fetched.
 const BYTES_PER_COMPARED_BIN: usize = 128;
 
-impl Counts {
-    pub(crate) async fn compare(
-        self: &Arc<Self>,
-        name: &str,
-        to: &str,
-        options: &CompareOptions,
-    ) -> Result<Comparison> {
-        self.comparison(name, Some(to), options, &self.memory.reservation())
-            .await
-    }
-
-    pub(crate) async fn trending(
-        self: &Arc<Self>,
-        name: &str,
-        options: &CompareOptions,
-    ) -> Result<Comparison> {
-        self.comparison(name, None, options, &self.memory.reservation())
-            .await
+impl Comparisons {
+    pub(super) fn new(store: Arc<CountStore>, memory: Budget) -> Arc<Self> {
+        let rounds = Coalescer::default();
+        Arc::new(Self {
+            store,
+            memory,
+            rounds,
+        })
     }
 
     /// Compares with `to`, or else with the baseline, and adds the size of the result to `memory`.
-    pub(crate) async fn comparison(
+    pub(crate) async fn compare(
         self: &Arc<Self>,
         name: &str,
         to: Option<&str>,
         options: &CompareOptions,
         memory: &Reservation,
     ) -> Result<Comparison> {
-        to.map_or(Ok(()), |to| check_name("to", to))?;
+        if let Some(to) = to {
+            check_name("to", to)?;
+        }
         check_name("distribution", name)?;
-        let (service, pair) = (self.clone(), (name.to_owned(), to.map(str::to_owned)));
-        let round = move |pair, _| service.clone().compare_fully(pair);
-        let (shared, options) = (self.comparisons.join(pair, (), round).await?, *options);
+        let comparisons = self.clone();
+        let round = move |pair, _| comparisons.clone().compare_fully(pair);
+        let pair = (name.to_owned(), to.map(str::to_owned));
+        let shared = self.rounds.join(pair, (), round).await?;
+        let options = *options;
         let bins = shared.full.bin_count();
         let kept = match (options.top, options.bottom) {
             (None, None) => bins,
@@ -73,11 +71,10 @@ impl Counts {
         let (store, memory) = (&self.store, self.memory.reservation());
         let (recent, usual, relation) = match &to {
             Some(to) => {
-                let (own, other) = tokio::try_join!(
-                    store.fetch_copies(&name, [Kind::Distribution], &memory),
-                    store.fetch_copies(to, [Kind::Distribution], &memory),
+                let ([own], [other]) = tokio::try_join!(
+                    store.fetch_sets(&name, [Kind::Distribution], &memory),
+                    store.fetch_sets(to, [Kind::Distribution], &memory),
                 )?;
-                let ([own], [other]) = (own, other);
                 (
                     existing(own, &name)?,
                     existing(other, to)?,
@@ -86,11 +83,11 @@ impl Counts {
             }
             None => {
                 let [own, slow] = store
-                    .fetch_copies(&name, [Kind::Distribution, Kind::Baseline], &memory)
+                    .fetch_sets(&name, [Kind::Distribution, Kind::Baseline], &memory)
                     .await?;
                 let own = existing(own, &name)?;
                 let mut slow = baseline_of(&own, slow, &name)?;
-                // Large copies are scanned one after the other, but must be seen at one time.
+                // Large sets are scanned one after the other, but must be seen at one time.
                 slow.now = own.now;
                 (own, slow, Relation::Baseline)
             }

@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::Counts;
 use crate::api::receipt::Receipt;
 use crate::counts::model::Policy;
-use crate::counts::service::Counts;
 use crate::counts::store::{Counted, Delta, Events};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -84,11 +84,15 @@ impl Batch {
         by: f64,
         at: Option<f64>,
     ) -> Result<()> {
-        actor.map_or(Ok(()), |actor| limits::check_name("actor", actor))?;
+        if let Some(actor) = actor {
+            limits::check_name("actor", actor)?;
+        }
         limits::check_name("distribution", name)?;
         limits::check_bin(bin)?;
         limits::check_by(by)?;
-        at.map_or(Ok(()), |at| check_event_time(at, self.now))?;
+        if let Some(at) = at {
+            check_event_time(at, self.now)?;
+        }
         if self.events == limits::REQUEST_EVENTS {
             return Err(Error::too_large("a batch takes 100,000 events; split it"));
         }
@@ -130,12 +134,6 @@ impl Batch {
 }
 
 impl Counts {
-    pub(crate) async fn increment(&self, distribution: &str, bin: &str, by: f64) -> Result<()> {
-        let mut batch = self.batch();
-        batch.add(distribution, bin, by)?;
-        self.submit(batch).await.map(drop)
-    }
-
     pub(crate) fn batch(&self) -> Batch {
         Batch {
             now: self.now(),
@@ -154,7 +152,7 @@ impl Counts {
 
     /// Counts with fewer checks than [`Service::increment`](crate::Service::increment): a bin may have an empty name, and `by`
     /// may be negative. A new distribution gets the policy `if_new`, and long-dead bins stay. The
-    /// legacy routes need this.
+    /// drop-in routes need this.
     pub(crate) async fn increment_as(
         &self,
         if_new: Policy,

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
+use super::Counts;
 use crate::counts::model::{Merged, Merger, ReadOptions, StoredDistribution};
-use crate::counts::service::Counts;
-use crate::counts::store::Fetched;
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, MERGED_BINS, MERGED_DISTRIBUTIONS};
 use crate::redis::keys::Kind;
@@ -29,28 +28,8 @@ pub(crate) enum MergeSources<'a> {
 }
 
 impl Counts {
-    pub(crate) async fn merge(
-        self: &Arc<Self>,
-        names: &[&str],
-        options: &ReadOptions,
-    ) -> Result<Merged> {
-        let memory = self.memory.reservation();
-        self.merge_into(MergeSources::Named(names), options, &memory)
-            .await
-    }
-
-    pub(crate) async fn merge_matching(
-        self: &Arc<Self>,
-        glob: &str,
-        options: &ReadOptions,
-    ) -> Result<Merged> {
-        let memory = self.memory.reservation();
-        self.merge_into(MergeSources::Matching(glob, &Scope::ALL), options, &memory)
-            .await
-    }
-
     /// Merges, and adds the size of the result to `memory`.
-    pub(crate) async fn merge_into(
+    pub(crate) async fn merge(
         self: &Arc<Self>,
         sources: MergeSources<'_>,
         options: &ReadOptions,
@@ -118,20 +97,24 @@ impl Counts {
     async fn sum(self: &Arc<Self>, names: &[String], memory: &Reservation) -> Result<Merger> {
         let (mut merger, mut large) = (Merger::default(), Vec::new());
         for some in names.chunks(NAMES_PER_CALL) {
-            for (name, fetched) in some.iter().zip(self.store.fetch_small(some).await?) {
-                match fetched {
-                    Some(Fetched::Whole(stored, _)) => merger = add(merger, stored, memory).await?,
-                    Some(_) => {}
+            let fetched = self
+                .store
+                .fetch_small_sets(some, [Kind::Distribution])
+                .await?;
+            for (name, sets) in some.iter().zip(fetched) {
+                match sets {
+                    Some([Some(stored)]) => merger = add(merger, stored, memory).await?,
+                    Some([None]) => {}
                     None => large.push(name.clone()),
                 }
             }
         }
         // Each fetch is a task of its own, so that none stalls in flight while a large one is added.
         let fetches = large.into_iter().map(|name| {
-            let service = self.clone();
+            let counts = self.clone();
             uninterrupted(async move {
-                let held = service.memory.reservation();
-                Ok((service.stored(&name, &held).await?, held))
+                let held = counts.memory.reservation();
+                Ok((counts.stored(&name, &held).await?, held))
             })
         });
         let mut fetched = stream::iter(fetches).buffered(AT_ONCE);

@@ -2,22 +2,22 @@
 
 mod changes;
 mod compare;
-mod fetching;
 mod increments;
 mod merge;
 mod patterns;
 mod policies;
+mod readers;
 mod reads;
 mod shared;
 
 use std::sync::Arc;
 
 use compare::Comparisons;
-use fetching::Readers;
 pub use increments::Batch;
 pub(crate) use merge::MergeSources;
 pub use patterns::{MatchOptions, MatchPage, RefusedMatch};
 pub(crate) use policies::Policies;
+use readers::Readers;
 pub(crate) use shared::SharedReading;
 
 use super::store::CountStore;
@@ -29,6 +29,7 @@ use crate::support::memory::Budget;
 use crate::support::seeds::Seeds;
 use crate::watch::service::Watches;
 
+/// [`Service`](crate::Service) documents the methods that it makes public.
 pub(crate) struct Counts {
     pub store: Arc<CountStore>,
     pub memory: Budget,
@@ -36,17 +37,18 @@ pub(crate) struct Counts {
     pub policies: Policies,
     /// Deleting a distribution or a bin changes its watch too.
     watches: Arc<Watches>,
-    readers: Readers,
-    comparisons: Comparisons,
+    pub readers: Arc<Readers>,
+    pub comparisons: Arc<Comparisons>,
 }
 
 impl Counts {
     pub(crate) fn new(watches: Arc<Watches>, policies: Policies, seeds: Arc<Seeds>) -> Arc<Self> {
         let memory = watches.memory.clone();
+        let store = CountStore::new(watches.store.db.clone(), watches.store.clone());
         Arc::new(Self {
-            store: CountStore::new(watches.store.db.clone(), watches.store.clone()),
-            readers: Readers::new(&memory),
-            comparisons: Comparisons::default(),
+            readers: Readers::new(store.clone(), &memory, seeds.clone()),
+            comparisons: Comparisons::new(store.clone(), memory.clone()),
+            store,
             memory,
             seeds,
             policies,

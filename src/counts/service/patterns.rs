@@ -8,8 +8,8 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
+use super::Counts;
 use crate::counts::model::PolicyChange;
-use crate::counts::service::Counts;
 use crate::error::Result;
 use crate::limits;
 use crate::redis::keys::Kind;
@@ -102,8 +102,8 @@ impl Counts {
                 let changed = header.map(|header| header.policy.with(&change));
                 return Ok(changed.transpose()?.is_some());
             }
-            let changing = self.change_distribution(&name, move |service, name| async move {
-                service.store.change_existing_policy(&name, &change).await
+            let changing = self.change_distribution(&name, move |counts, name| async move {
+                counts.store.change_existing_policy(&name, &change).await
             });
             changing.await
         })

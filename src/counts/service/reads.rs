@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Counts;
 use super::shared::SharedReading;
-use crate::counts::model::{Bin, Decay, Distribution, ReadOptions, StoredDistribution};
-use crate::counts::service::Counts;
+use crate::counts::model::{Decay, Distribution, ReadOptions, StoredDistribution};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::redis::keys::Kind;
@@ -13,18 +13,9 @@ use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 
 impl Counts {
+    /// Reads, and adds the size of the result to `memory`.
     pub(crate) async fn read(
-        self: &Arc<Self>,
-        name: &str,
-        options: &ReadOptions,
-    ) -> Result<Distribution> {
-        self.read_into(name, options, &self.memory.reservation())
-            .await
-    }
-
-    /// As [`Service::read`](crate::Service::read), and adds the size of the result to `memory`.
-    pub(crate) async fn read_into(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         options: &ReadOptions,
         memory: &Reservation,
@@ -34,34 +25,18 @@ impl Counts {
         shared.select(name, &options.selection, |read| read).await
     }
 
-    pub(crate) async fn sample(
-        self: &Arc<Self>,
-        name: &str,
-        k: usize,
-        seed: Option<u64>,
-    ) -> Result<Vec<Bin>> {
-        Ok(self.draw_sample(name, k, seed, false).await?.bins)
-    }
-
-    pub(crate) async fn sample_with_floor(
-        self: &Arc<Self>,
-        name: &str,
-        k: usize,
-        seed: Option<u64>,
-    ) -> Result<Vec<Bin>> {
-        Ok(self.draw_sample(name, k, seed, true).await?.bins)
-    }
-
     /// The distribution, with the bins that were drawn in draw order.
-    pub(crate) async fn draw_sample(
-        self: &Arc<Self>,
+    pub(crate) async fn sample(
+        &self,
         name: &str,
         k: usize,
         seed: Option<u64>,
         floor: bool,
     ) -> Result<Distribution> {
         limits::check_count("k", k, limits::K)?;
-        seed.map_or(Ok(()), limits::check_seed)?;
+        if let Some(seed) = seed {
+            limits::check_seed(seed)?;
+        }
         let options = ReadOptions {
             expected: seed.is_some(),
             ..ReadOptions::default()
@@ -92,19 +67,21 @@ impl Counts {
         limits::check_name("distribution", name)?;
         let [stored] = self
             .store
-            .fetch_copies(name, [Kind::Distribution], memory)
+            .fetch_sets(name, [Kind::Distribution], memory)
             .await?;
         Ok(stored)
     }
 
     /// A reading that covers the selection, of a distribution that must exist.
     pub(crate) async fn existing(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         options: &ReadOptions,
     ) -> Result<Arc<SharedReading>> {
         options.check()?;
-        let shared = self.reading(name, &options.selection, options.expected, options.max_age);
+        let shared =
+            self.readers
+                .reading(name, &options.selection, options.expected, options.max_age);
         let shared = shared.await?.filter(|shared| !shared.reading.is_gone);
         let shared = shared.ok_or_else(|| Error::no_distribution(name))?;
         if options.needs_poisson && shared.reading.policy.decay == Decay::Expected {

@@ -1,11 +1,8 @@
 //! Changes to a distribution other than increments: policy, deletion and restoring.
 
-use std::sync::Arc;
-
 use super::header::{self, POLICY_SCORE, STATE_SCORE, policy_member};
-use super::scripts;
+use super::{CountStore, scripts};
 use crate::counts::model::{Policy, PolicyChange, StoredDistribution};
-use crate::counts::store::CountStore;
 use crate::error::{Error, Result, quoted};
 use crate::redis::keys::Kind;
 use crate::redis::routing::Call;
@@ -18,13 +15,13 @@ use crate::watch::store::{Due, imported_fields};
 const POLICY_ATTEMPTS: usize = 50;
 
 impl CountStore {
-    pub(super) fn with_both_copies(&self, call: Call, name: &str) -> Call {
+    pub(super) fn with_both_sets(&self, call: Call, name: &str) -> Call {
         let call = call.key(self.db.keys.of(Kind::Distribution, name));
         call.key(self.db.keys.of(Kind::Baseline, name))
     }
 
     fn with_all_keys(&self, call: Call, name: &str) -> Call {
-        let call = self.with_both_copies(call, name);
+        let call = self.with_both_sets(call, name);
         let call = call.key(self.db.keys.of(Kind::Watch, name));
         let call = call.key(self.db.keys.of(Kind::Actors, name));
         call.key(self.db.keys.of(Kind::Luck, name))
@@ -33,15 +30,13 @@ impl CountStore {
     /// Has a worker look at a watch that was changed, replaced or removed.
     async fn queue_watch(&self, name: &str) {
         let due = Due::at(self.db.clock.now());
-        self.watches
-            .queue_watches(vec![(name.to_owned(), due)])
-            .await;
+        self.watches.queues.add(vec![(name.to_owned(), due)]).await;
     }
 
     /// Applies a change to the stored policy, or to `if_new` if there is none. It returns once the
     /// paged work that the change calls for is done, such as filling a baseline.
     pub(crate) async fn change_policy(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         change: &PolicyChange,
         if_new: Policy,
@@ -52,7 +47,7 @@ impl CountStore {
 
     /// The same, but it creates nothing and pins nothing. Gives whether the distribution exists.
     pub(crate) async fn change_existing_policy(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         change: &PolicyChange,
     ) -> Result<bool> {
@@ -60,7 +55,7 @@ impl CountStore {
     }
 
     async fn replace_policy(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         change: &PolicyChange,
         if_new: Option<Policy>,
@@ -80,12 +75,12 @@ impl CountStore {
             let call = call.args([expected.unwrap_or_default(), policy_member(&policy)]);
             let Some(mut fields) = self.db.run(call, name).await? else {
                 // Either the policy has changed meanwhile, or paged work must be finished first.
-                self.finish_work(name).await?;
+                self.upkeep.finish(name).await?;
                 continue;
             };
             // The policy is already stored, so a failure of the paged work does not fail the change.
-            if self.has_work_left(&mut fields)? && self.finish_work(name).await.is_err() {
-                self.finish_work_later(name);
+            if self.upkeep.has_work_left(&mut fields)? && self.upkeep.finish(name).await.is_err() {
+                self.upkeep.finish_later(name);
             }
             if policy.watch.is_some() {
                 self.watches.known.insert(name);
@@ -103,17 +98,13 @@ impl CountStore {
 
     /// Deletes one bin, or without one the distribution. Gives whether there was any, and
     /// whether the distribution had a watch.
-    pub(crate) async fn delete(
-        self: &Arc<Self>,
-        name: &str,
-        bin: Option<&str>,
-    ) -> Result<(bool, bool)> {
+    pub(crate) async fn delete(&self, name: &str, bin: Option<&str>) -> Result<(bool, bool)> {
         let call = self.with_all_keys(self.db.call(&scripts::DELETE), name);
         let Some(mut fields) = self.db.run(call.args(bin), name).await? else {
             return Ok((false, false));
         };
-        if self.has_work_left(&mut fields)? {
-            self.finish_work_later(name);
+        if self.upkeep.has_work_left(&mut fields)? {
+            self.upkeep.finish_later(name);
         }
         Ok((fields.count()? > 0, fields.count()? > 0))
     }

@@ -1,10 +1,11 @@
 //! Distributions in Redis: one sorted set each, and a second for a baseline.
 
 mod changes;
+mod exact;
 mod fetch;
+mod fetched;
 mod header;
 mod luck;
-mod many;
 mod metrics;
 mod scan;
 mod scripts;
@@ -14,11 +15,11 @@ mod write_back;
 
 use std::sync::Arc;
 
-pub(crate) use fetch::{Fetched, WantedBins};
+pub(crate) use fetched::{Fetched, WantedBins};
 use metrics::Metrics;
 use upkeep::Upkeep;
-use write::WriteQueues;
 pub(crate) use write::{Counted, Delta, Events};
+use write::{Job, Queues};
 pub(crate) use write_back::DrawToStore;
 
 use crate::redis::Database;
@@ -26,21 +27,22 @@ use crate::watch::store::WatchStore;
 
 pub(crate) struct CountStore {
     pub db: Arc<Database>,
-    pub metrics: Metrics,
+    pub metrics: Arc<Metrics>,
     /// An increment to a watched distribution may have to queue its watch.
     watches: Arc<WatchStore>,
-    queues: WriteQueues,
-    upkeep: Upkeep,
+    queues: Queues<Job>,
+    upkeep: Arc<Upkeep>,
 }
 
 impl CountStore {
     pub(crate) fn new(db: Arc<Database>, watches: Arc<WatchStore>) -> Arc<Self> {
+        let metrics = Arc::new(Metrics::new());
         Arc::new(Self {
+            upkeep: Upkeep::new(db.clone(), metrics.clone()),
+            queues: Queues::new(),
             db,
-            metrics: Metrics::new(),
+            metrics,
             watches,
-            queues: WriteQueues::new(),
-            upkeep: Upkeep::new(),
         })
     }
 }

@@ -1,10 +1,9 @@
 //! Reading all of a large distribution, page by page, so that Redis serves others in between.
 
-use super::fetch::{heap_bytes, parse_header};
+use super::fetched::{heap_bytes, parse_header};
 use super::header::StoredHeader;
-use super::scripts;
+use super::{CountStore, scripts};
 use crate::counts::model::StoredDistribution;
-use crate::counts::store::CountStore;
 use crate::error::{Error, Result, quoted};
 use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;

@@ -3,9 +3,8 @@
 use redis::Pipeline;
 
 use super::header::{self, STATE_SCORE, StoredHeader};
-use super::luck;
+use super::{CountStore, luck};
 use crate::counts::model::{DrawUpdate, LinearCounts, Luck};
-use crate::counts::store::CountStore;
 use crate::redis::keys::Kind;
 use crate::redis::routing::{Watch, WriteBack};
 

@@ -158,6 +158,7 @@ async fn read_data(
         Some(rate) => read_at_rate(&counts, &name, rate).await,
         None => {
             counts
+                .readers
                 .reading(&name, &everything, false, Duration::ZERO)
                 .await
         }

@@ -56,7 +56,9 @@ async fn get(counts: Arc<Counts>, request: Request) -> HandlerResult {
             "" => ReadOptions::new(),
             named => ReadOptions::new().bin(named),
         };
-        let read = counts.read(&key, &options.floor()).await?;
+        let read = counts
+            .read(&key, &options.floor(), &counts.memory.reservation())
+            .await?;
         Ok(
             match read
                 .bins
@@ -76,7 +78,7 @@ async fn dist(counts: Arc<Counts>, request: Request) -> HandlerResult {
     answer(request, JSON, async move {
         let memory = counts.memory.reservation();
         let bins = counts
-            .read_into(&key?, &ReadOptions::new().floor(), &memory)
+            .read(&key?, &ReadOptions::new().floor(), &memory)
             .await?
             .bins;
         memory.grow(COPIES_WHILE_ENCODING * memory.bytes())?;

@@ -286,6 +286,7 @@ impl Feeds {
         let reads = blended.map(|(name, share)| async move {
             let shared = self
                 .counts
+                .readers
                 .reading(name, &catalog.categories, expected, max_age)
                 .await?;
             Ok::<_, Error>((

@@ -136,10 +136,12 @@ impl Transfer {
         large: &mut Vec<String>,
     ) -> Result<Vec<ExportEntry>> {
         let mut entries = Vec::with_capacity(names.len());
-        for (name, copies) in names
-            .iter()
-            .zip(self.counts.store.fetch_small_copies(names).await?)
-        {
+        for (name, copies) in names.iter().zip(
+            self.counts
+                .store
+                .fetch_small_sets(names, [Kind::Distribution, Kind::Baseline])
+                .await?,
+        ) {
             match copies.map(|copies| self.distribution_record(name.clone(), copies)) {
                 // A history can be large, so a watched distribution is fetched alone, with a reservation.
                 Some(Some(record)) if record.is_watched() => large.push(name.clone()),
@@ -178,11 +180,7 @@ impl Transfer {
             Kind::Catalog => self.catalog_record(name, &memory).await?,
             _ => {
                 let kinds = [Kind::Distribution, Kind::Baseline];
-                let copies = self
-                    .counts
-                    .store
-                    .fetch_copies(&name, kinds, &memory)
-                    .await?;
+                let copies = self.counts.store.fetch_sets(&name, kinds, &memory).await?;
                 let mut record = self.distribution_record(name, copies);
                 if let Some(Record::Distribution {
                     name,

@@ -47,14 +47,14 @@ pub(super) fn for_alerts(
     is_group: bool,
     now: f64,
 ) -> Vec<Message> {
-    let places = 0..alerts.len();
+    let indexes = 0..alerts.len();
     let Protocol::Webhook { secret } = protocol else {
         let list: Vec<_> = alerts
             .iter()
             .map(|alert| for_alertmanager(alert, now))
             .collect();
         return vec![Message {
-            carries: places.collect(),
+            carries: indexes.collect(),
             headers: Vec::new(),
             body: to_json(&list),
         }];
@@ -62,10 +62,10 @@ pub(super) fn for_alerts(
     let parts: Vec<Vec<usize>> = match is_group {
         true => {
             let (firing, resolved) =
-                places.partition(|&place| alerts[place].status == AlertStatus::Firing);
+                indexes.partition(|&index| alerts[index].status == AlertStatus::Firing);
             vec![firing, resolved]
         }
-        false => places.map(|place| vec![place]).collect(),
+        false => indexes.map(|index| vec![index]).collect(),
     };
     let message = |part| for_webhook(alerts, part, secret.as_deref(), now);
     parts.into_iter().filter_map(message).collect()
@@ -77,7 +77,7 @@ fn for_webhook(
     secret: Option<&str>,
     now: f64,
 ) -> Option<Message> {
-    let mut carried: Vec<_> = carries.iter().map(|&place| &alerts[place]).collect();
+    let mut carried: Vec<_> = carries.iter().map(|&index| &alerts[index]).collect();
     carried.sort_by(|a, b| b.anomaly.score.total_cmp(&a.anomaly.score));
     let (first, sent_at) = (*carried.first()?, format_time(now));
     let status = match first.status {

@@ -154,7 +154,7 @@ impl Sender {
         for (outcome, carried) in join_all(posts).await.into_iter().flatten() {
             carried
                 .into_iter()
-                .for_each(|place| delivered[place] = outcome.is_ok());
+                .for_each(|index| delivered[index] = outcome.is_ok());
             failure = failure.or(outcome.err());
         }
         let receiver = &receiver.shown;

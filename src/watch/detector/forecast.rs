@@ -69,9 +69,9 @@ impl Forecast {
         let (mut mean, mut alone) = (gains[0], [None; 2]);
         if let Some(season) = &self.season {
             let position = (span.middle() + shift) / Season::slot_seconds(span);
-            for (place, cycle) in season.cycles.iter().enumerate() {
-                alone[place] = cycle.rate(position).map(|rate| rate * gains[place + 1]);
-                mean = alone[place].map_or(mean, |own| cycle.blend(mean, own));
+            for (index, cycle) in season.cycles.iter().enumerate() {
+                alone[index] = cycle.rate(position).map(|rate| rate * gains[index + 1]);
+                mean = alone[index].map_or(mean, |own| cycle.blend(mean, own));
             }
         }
         (mean, alone)

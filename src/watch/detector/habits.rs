@@ -163,7 +163,7 @@ impl Habits {
                 .collect(),
         };
         if self.list.len() >= MOST_HABITS {
-            let soonest = (0..self.list.len()).min_by_key(|&place| self.list[place].until);
+            let soonest = (0..self.list.len()).min_by_key(|&index| self.list[index].until);
             self.list.remove(soonest.unwrap_or(0));
         }
         self.list.push(habit);

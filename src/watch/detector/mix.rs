@@ -172,9 +172,9 @@ impl Mix {
 
     /// Adds a step to the evidence, and learns the noise and the shares from it if it `teaches`.
     pub(super) fn add(&mut self, span: &Span, counts: &Counts, teaches: bool) {
-        for place in 0..self.bins.len() {
-            let sample = self.sample(span, &self.bins[place], counts);
-            self.bins[place]
+        for index in 0..self.bins.len() {
+            let sample = self.sample(span, &self.bins[index], counts);
+            self.bins[index]
                 .window
                 .add(span, tuning().short_window, sample, teaches);
         }
@@ -231,10 +231,10 @@ impl Mix {
     }
 
     fn learn_shares(&mut self, counts: &Counts, kept: f64) {
-        for place in 0..self.bins.len() {
-            let bin = &self.bins[place];
+        for index in 0..self.bins.len() {
+            let bin = &self.bins[index];
             let count = counts.of_tracked(bin.key, self.share(bin) * counts.total);
-            self.bins[place].events = narrow(f64::from(bin.events) * kept + count);
+            self.bins[index].events = narrow(f64::from(bin.events) * kept + count);
         }
         self.events = narrow(f64::from(self.events) * kept + counts.total);
         for &(key, name, count) in counts.bins.iter().take(TRACKED_BINS) {

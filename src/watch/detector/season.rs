@@ -64,8 +64,8 @@ impl Cycle {
 
     /// The rate in the slot that holds a position, which is counted in slots from the epoch.
     pub(super) fn slot(&self, position: f64) -> Option<f64> {
-        let place = (position.floor() as i64).checked_rem_euclid(self.slots.len() as i64)?;
-        unpack(self.slots[place as usize])
+        let index = (position.floor() as i64).checked_rem_euclid(self.slots.len() as i64)?;
+        unpack(self.slots[index as usize])
     }
 
     /// The rate at a position, between the middles of the two nearest slots.
@@ -93,12 +93,12 @@ impl Cycle {
     }
 
     fn learn_slot(&mut self, slot: i64, rate: f64, most_rounds: f64) {
-        let Some(place) = slot.checked_rem_euclid(self.slots.len() as i64) else {
+        let Some(index) = slot.checked_rem_euclid(self.slots.len() as i64) else {
             return;
         };
         let rounds = (self.visits / self.slots.len() as i64 + 1) as f64;
         let gain = self.gain();
-        let held = &mut self.slots[place as usize];
+        let held = &mut self.slots[index as usize];
         self.visits += 1;
         // With no gain the distribution is dead, and its zeros say nothing of the cycle.
         if gain > 0.0 {

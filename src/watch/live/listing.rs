@@ -6,7 +6,7 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::numbers::list;
-use super::{decode, encode};
+use super::versioned::{decode, encode};
 use crate::watch::detector::codec::{Codec, Stored};
 use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyKind};
 
@@ -53,8 +53,8 @@ impl Listing {
         // Only changes from earlier visits can have the id of one of these.
         let mut earlier = std::mem::take(&mut self.to_publish);
         for anomaly in settled.chain(outlook) {
-            let place = listed.iter().position(|(id, _)| *id == anomaly.id);
-            if place.is_none_or(|place| listed.swap_remove(place).1 != digest(&anomaly)) {
+            let index = listed.iter().position(|(id, _)| *id == anomaly.id);
+            if index.is_none_or(|index| listed.swap_remove(index).1 != digest(&anomaly)) {
                 earlier.retain(|other| other.id != anomaly.id);
                 self.to_withdraw.retain(|id| *id != anomaly.id);
                 self.to_publish.push(anomaly);

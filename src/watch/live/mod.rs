@@ -9,6 +9,7 @@ mod numbers;
 mod outlook;
 mod saved;
 mod timeline;
+mod versioned;
 
 use std::time::Duration;
 
@@ -17,10 +18,9 @@ pub(crate) use listing::{Listing, decode_anomaly, encode_anomaly};
 pub(crate) use outlook::{Outlook, Plan};
 pub(crate) use saved::SavedWatch;
 pub(crate) use timeline::{Event, Outage, Timeline};
+use versioned::{VERSION, decode, encode};
 
-use super::detector::codec::{Codec, Stored, stored};
-
-const VERSION: u8 = 1;
+use super::detector::codec::stored;
 
 /// All that a worker keeps on one distribution, but for the older pages of its history.
 #[derive(Clone, Debug)]
@@ -71,17 +71,4 @@ impl WatchState {
         state.listing.set_name(name);
         Ok(state)
     }
-}
-
-fn encode(mut value: impl Stored) -> Vec<u8> {
-    let mut bytes = vec![VERSION];
-    // Writing fails only for a number that is not finite, and then `decode` refuses the bytes.
-    let _ = value.code(&mut Codec::Write(&mut bytes));
-    bytes
-}
-
-fn decode(value: &mut impl Stored, bytes: &[u8]) -> Option<()> {
-    let mut codec = Codec::Read(bytes.strip_prefix(&[VERSION])?);
-    value.code(&mut codec)?;
-    matches!(codec, Codec::Read([])).then_some(())
 }

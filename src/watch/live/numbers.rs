@@ -35,11 +35,11 @@ pub(super) fn list<T>(
     let mut length = items.len() as i64;
     length.code(codec)?;
     // The list grows as it is read, so a false length claims no memory.
-    for place in 0..usize::try_from(length).ok()? {
-        if place == items.len() {
+    for index in 0..usize::try_from(length).ok()? {
+        if index == items.len() {
             items.push(blank());
         }
-        each(&mut items[place], codec)?;
+        each(&mut items[index], codec)?;
     }
     Some(())
 }

@@ -96,11 +96,15 @@ impl Timeline {
             if self.open.last().is_none_or(|last| event.at >= last.last_at) {
                 self.lag = (event.written_at - event.at).floor();
             }
-            let place = self.open.partition_point(|step| step.index < index);
-            if self.open.get(place).is_none_or(|step| step.index != index) {
-                self.open.insert(place, Step::new(index));
+            let position = self.open.partition_point(|step| step.index < index);
+            if self
+                .open
+                .get(position)
+                .is_none_or(|step| step.index != index)
+            {
+                self.open.insert(position, Step::new(index));
             }
-            self.open[place].add(length, event.at, event.bin, event.by);
+            self.open[position].add(length, event.at, event.bin, event.by);
         }
         missed
     }

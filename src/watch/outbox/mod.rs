@@ -1,6 +1,16 @@
 //! The outboxes: for each destination, the alerts that it is owed, and what it has been told.
 //!
 //! One instance at a time holds an outbox, so that an alert is sent once when nothing fails.
+//!
+//! # Stored layout
+//!
+//! An outbox is named by a hash of its URL, and has three numbered keys. Key 0 is a hash with a
+//! record under each anomaly's id, and the lease and the pace in fields that begin with `!`. Keys 1
+//! and 2 sort those ids by when they are next sent, and by when they are forgotten.
+//!
+//! A record is a version byte; a byte each for what the receiver was told, whether the anomaly has
+//! ended, its first kind, its failures and its returns; two big-endian floats; and the
+//! distribution's name, 0xFF and the anomaly.
 
 mod routes;
 mod scripts;

@@ -2,6 +2,10 @@
 //!
 //! Any instance may be the one that finds an anomaly, a library's `Service` too. So those that have
 //! routes keep a copy in Redis for those that have none. It holds no URL and no secret.
+//!
+//! They are in the field `routes` of key 0 of the outbox named `routes`, which expires a day after
+//! the last instance that has any. Each `[[alert]]` table is five texts, and all are parted by 0xFF:
+//! the hash of its URL, `retry_for` in seconds, `match`, `min_score`, and `kinds` parted by spaces.
 
 use std::time::Duration;
 

@@ -75,7 +75,7 @@ async fn answer(
 ) -> HandlerResult {
     let (mut options, memory) = (query.into_options()?, request.reservation());
     options.scope = request.scope().clone();
-    let anomalies = watches.anomalies_into(&options, &memory).await?;
+    let anomalies = watches.anomalies(&options, &memory).await?;
     match as_gauges {
         true => Ok(written(PROMETHEUS, memory, |out| {
             write_anomaly_gauges(out, anomalies)
@@ -126,8 +126,6 @@ async fn history(watches: Arc<Watches>, request: Request) -> HandlerResult {
     let HistoryParameters { since, until } = request.query()?;
     let options = HistoryOptions { since, until };
     let memory = request.reservation();
-    let history = watches
-        .history_into(request.name(), &options, &memory)
-        .await?;
+    let history = watches.history(request.name(), &options, &memory).await?;
     large_json(memory, 4 * history.steps.len(), history).await
 }

@@ -1,13 +1,13 @@
-//! Which anomalies become alerts, and for which destinations. `cli/serve/alerts` delivers them.
+//! Which anomalies become alerts, and for which destinations. `watch/alerts` delivers them.
 
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
 
+use super::Watches;
 use crate::error::Result;
 use crate::watch::detector::{Anomaly, AnomalyKind};
 use crate::watch::outbox::{AlertChange, AlertLease, AlertRoute, Outbox};
-use crate::watch::service::Watches;
 
 /// Events that are delayed by more than this and two steps may come from a file. Its end would look
 /// like a fall in traffic, so drops and silences begin no alert then.

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use super::Watches;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::support::glob::{Glob, Scope};
 use crate::support::memory::Reservation;
 use crate::time::Since;
 use crate::watch::detector::{Anomaly, AnomalyKind};
-use crate::watch::service::Watches;
 use crate::watch::store::IndexQuery;
 
 /// Which anomalies to list. By default they are the 100 highest of those that are under way, or
@@ -86,12 +86,7 @@ fn heap_bytes(anomaly: &Anomaly) -> usize {
 }
 
 impl Watches {
-    pub(crate) async fn anomalies(&self, options: &AnomalyOptions) -> Result<Vec<Anomaly>> {
-        self.anomalies_into(options, &self.memory.reservation())
-            .await
-    }
-
-    pub(crate) async fn anomalies_into(
+    pub(crate) async fn anomalies(
         &self,
         options: &AnomalyOptions,
         memory: &Reservation,

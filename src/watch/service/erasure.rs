@@ -7,13 +7,13 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Watches;
 use super::judging::{Judged, Visit};
 use super::publishing::IDS_AT_ONCE;
 use crate::error::{Error, Result, quoted};
 use crate::support::sync::compute;
 use crate::watch::detector::AnomalyBin;
 use crate::watch::live::PageWrite;
-use crate::watch::service::Watches;
 use crate::watch::store::FetchedWatch;
 
 /// An attempt fails if a worker saves the watch in the middle of it.
@@ -21,7 +21,7 @@ const ATTEMPTS: usize = 20;
 
 /// One erasure, which remembers across its attempts whether it has met the name.
 struct Erasure<'a> {
-    service: &'a Arc<Watches>,
+    watches: &'a Arc<Watches>,
     name: &'a str,
     bin: &'a str,
     found: bool,
@@ -31,7 +31,7 @@ impl Watches {
     /// Returns whether the watch had the name. It does nothing for a distribution that is not watched.
     pub(crate) async fn erase_from_watch(self: &Arc<Self>, name: &str, bin: &str) -> Result<bool> {
         let mut erasure = Erasure {
-            service: self,
+            watches: self,
             name,
             bin,
             found: false,
@@ -48,7 +48,7 @@ impl Watches {
                 return Ok(erasure.found);
             };
             // The lease has the watch visited soon, should this instance die before it does that itself.
-            let Some(lease) = self.store.lease_now(name).await?.pop() else {
+            let Some(lease) = self.store.queues.lease_now(name).await?.pop() else {
                 continue;
             };
             if erasure
@@ -61,7 +61,7 @@ impl Watches {
                 .await?
             {
                 // The visit lists the anomalies that are still open to change, now without the name.
-                self.visit(self.store.lease_now(name).await?).await?;
+                self.visit(self.store.queues.lease_now(name).await?).await?;
                 return Ok(erasure.found);
             }
         }
@@ -82,7 +82,7 @@ impl Erasure<'_> {
         self.found |= judged.state.erase_bin(self.bin);
         if let Some(last) = judged.state.history.pages().map(|pages| *pages.end()) {
             let page = self
-                .service
+                .watches
                 .store
                 .read_pages(self.name, last..=last)
                 .await?
@@ -103,11 +103,11 @@ impl Erasure<'_> {
 
     /// Takes the journal into the state, as a worker would.
     async fn empty_journal(&self, mut visit: Visit) -> Result<Option<Judged>> {
-        let store = &self.service.store;
+        let store = &self.watches.store;
         visit
             .watch
             .keep_entries(visit.watch.entries_of_whole_requests());
-        let outages = store.known_outages().await;
+        let outages = store.heartbeat.outages().await;
         let judged = compute(visit.watch.journal_bytes() / 16, move || {
             visit.judge(&outages)
         })
@@ -122,7 +122,7 @@ impl Erasure<'_> {
     }
 
     async fn save(&self, judged: Judged) -> Result<Option<Judged>> {
-        let saved = self.service.save(vec![judged], &mut Vec::new()).await?;
+        let saved = self.watches.save(vec![judged], &mut Vec::new()).await?;
         Ok(saved.into_iter().next().map(|(judged, _)| judged))
     }
 
@@ -131,7 +131,7 @@ impl Erasure<'_> {
         judged: &Judged,
         mut left: RangeInclusive<i64>,
     ) -> Result<bool> {
-        let (store, history) = (&self.service.store, &judged.state.history);
+        let (store, history) = (&self.watches.store, &judged.state.history);
         while !left.is_empty() {
             let pages = store.read_pages(self.name, left.clone()).await?;
             let changed: Vec<PageWrite> = (pages.iter().zip(&mut left))
@@ -150,7 +150,7 @@ impl Erasure<'_> {
 
     /// Rewrites the anomalies that are settled, which no visit would list again.
     async fn erase_from_index(&mut self, judged: &Judged) -> Result<bool> {
-        let store = &self.service.store;
+        let store = &self.watches.store;
         // A look-up is by the start of the id, which is hexadecimal. One that is full is divided.
         let mut starts = vec![String::new()];
         while let Some(start) = starts.pop() {
@@ -163,7 +163,7 @@ impl Erasure<'_> {
             self.found |= !anomalies.is_empty();
             anomalies.retain(|anomaly| !judged.state.listing.is_unsettled(&anomaly.id));
             // As for a backfill, this changes the alerts that wait and begins none.
-            self.service
+            self.watches
                 .queue_alerts(&anomalies, judged.now, Duration::ZERO, true)
                 .await?;
             if !store

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::{MEMORY_PER_JOURNAL_BYTE, state_of};
+use super::{MEMORY_PER_JOURNAL_BYTE, Watches, state_of};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::support::memory::Reservation;
@@ -13,7 +13,6 @@ use crate::support::sync::compute;
 use crate::time::Since;
 use crate::watch::detector::{History, HistoryStep, Report, Row, step_index};
 use crate::watch::live::{HistoryLog, Outlook, SavedWatch, WatchState, expand, kept_steps};
-use crate::watch::service::Watches;
 use crate::watch::store::FetchedWatch;
 
 /// A read starts again if a worker saves the watch between two pages of its journal.
@@ -64,12 +63,7 @@ struct Current {
 }
 
 impl Watches {
-    pub(crate) async fn history(&self, name: &str, options: &HistoryOptions) -> Result<History> {
-        self.history_into(name, options, &self.memory.reservation())
-            .await
-    }
-
-    pub(crate) async fn history_into(
+    pub(crate) async fn history(
         &self,
         name: &str,
         options: &HistoryOptions,
@@ -148,7 +142,7 @@ impl Watches {
         let Some(watch) = watch else {
             return Ok(None);
         };
-        let (name, outages) = (name.to_owned(), self.store.known_outages().await);
+        let (name, outages) = (name.to_owned(), self.store.heartbeat.outages().await);
         let working = compute(watch.journal_bytes() / 16, move || {
             let (mut state, mut learned) = (state_of(&name, &watch)?, Report::default());
             state.timeline.add(watch.events());

@@ -25,6 +25,7 @@ use crate::support::memory::Budget;
 /// A byte of a journal becomes up to this many in memory, where an event may have a step of its own.
 const MEMORY_PER_JOURNAL_BYTE: usize = 32;
 
+/// [`Service`](crate::Service) documents the methods that it makes public.
 pub(crate) struct Watches {
     pub store: Arc<WatchStore>,
     pub memory: Budget,

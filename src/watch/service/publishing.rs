@@ -4,10 +4,10 @@
 
 use std::time::Duration;
 
+use super::Watches;
 use super::judging::Judged;
 use crate::error::Result;
 use crate::watch::detector::Anomaly;
-use crate::watch::service::Watches;
 
 /// A look-up gives at most this many anomalies.
 pub(super) const IDS_AT_ONCE: usize = 100;
@@ -52,13 +52,13 @@ impl Watches {
                     .first()
                     .is_some_and(|first| first.distribution == name)
             };
-            let Some(place) = names.iter().position(|(name, _)| is_first(*name)) else {
+            let Some(index) = names.iter().position(|(name, _)| is_first(*name)) else {
                 break;
             };
-            let (name, revision) = names[place];
+            let (name, revision) = names[index];
             found.retain(|anomaly| anomaly.distribution == name);
             let may_have_more = self.withdraw(found, revision).await? == IDS_AT_ONCE;
-            names.drain(..place + usize::from(!may_have_more));
+            names.drain(..index + usize::from(!may_have_more));
         }
         Ok(())
     }

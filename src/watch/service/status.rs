@@ -1,13 +1,12 @@
 //! Whether watching is going on, without which an empty list of anomalies means nothing.
 
-use super::{MEMORY_PER_JOURNAL_BYTE, state_of};
+use super::{MEMORY_PER_JOURNAL_BYTE, Watches, state_of};
 use crate::error::{Error, Result};
 use crate::support::glob::Glob;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::watch::detector::Report;
 use crate::watch::live::Outage;
-use crate::watch::service::Watches;
 use crate::watch::store::FetchedWatch;
 
 const SAMPLE_SIZE: usize = 32;
@@ -34,7 +33,7 @@ impl Watches {
     ) -> Result<WatchStatus> {
         let (store, glob) = (&self.store, glob.map(Glob::new).transpose()?);
         let (backlog, (mut names, has_more)) =
-            tokio::try_join!(store.backlog(), store.queued_names())?;
+            tokio::try_join!(store.queues.backlog(), store.queues.first_names())?;
         if backlog.is_partial {
             return Err(Error::unavailable(
                 "some queues of watches cannot be read; try again shortly",
@@ -51,7 +50,7 @@ impl Watches {
         let watches = fetched.iter().flat_map(|one| &one.watch);
         let journal_bytes: usize = watches.map(|watch| watch.journal_bytes()).sum();
         memory.grow(journal_bytes * MEMORY_PER_JOURNAL_BYTE)?;
-        let outages = store.known_outages().await;
+        let outages = store.heartbeat.outages().await;
         let sample = compute(journal_bytes / 16 + WATCH_COST * names.len(), move || {
             let judge = |(name, fetched): (String, _)| {
                 is_learning(&name, fetched, &outages).map(|learning| (name, learning))

@@ -5,14 +5,13 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 
-use super::MEMORY_PER_JOURNAL_BYTE;
 use super::judging::{Judged, Visit};
+use super::{MEMORY_PER_JOURNAL_BYTE, Watches};
 use crate::error::{Error, Result, quoted};
 use crate::limits::MIB;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::watch::live::Outage;
-use crate::watch::service::Watches;
 use crate::watch::store::{Due, FetchedWatch, Lease, WatchChange};
 
 /// A visit stops at the first end of a request past either of these.
@@ -77,7 +76,7 @@ impl Watches {
         // Outages are asked for after the fetch, so that none before it is unknown.
         let outages: Arc<[Outage]> = match short.is_empty() && long.is_empty() {
             true => Arc::default(),
-            false => store.beat().await.into(),
+            false => store.heartbeat.beat().await.into(),
         };
         let visiting = async {
             let memory = self.memory.reservation();
@@ -93,7 +92,7 @@ impl Watches {
             Ok(())
         };
         let outcome = visiting.await;
-        store.release(&done).await.and(outcome)
+        store.queues.release(&done).await.and(outcome)
     }
 
     fn unless_failed<T>(&self, lease: &Lease, outcome: Result<T>) -> Option<T> {
@@ -171,13 +170,13 @@ impl Watches {
         let bytes: usize = visits.iter().map(|visit| visit.watch.journal_bytes()).sum();
         // The worker cannot be refused, or requests that keep the budget full would starve it.
         memory.set(bytes + bytes.min(4 * ENOUGH_BYTES) * MEMORY_PER_JOURNAL_BYTE);
-        let (service, outages) = (self.clone(), outages.clone());
+        let (watches, outages) = (self.clone(), outages.clone());
         let mut judged: Vec<Judged> = compute(bytes / 16 + VISIT_COST * visits.len(), move || {
             let judge = |visit: Visit| {
                 let name = visit.lease.name.clone();
                 visit
                     .judge(&outages)
-                    .inspect_err(|error| service.note_failure(&name, error))
+                    .inspect_err(|error| watches.note_failure(&name, error))
                     .ok()
             };
             visits.into_iter().filter_map(judge).collect()
@@ -191,10 +190,10 @@ impl Watches {
             .iter_mut()
             .for_each(|one| one.state.listing.is_own = true);
 
-        let writing = self.keep_if(judged, done, |service, one| async move {
+        let writing = self.keep_if(judged, done, |watches, one| async move {
             let pages = &one.pages.written;
             (
-                service
+                watches
                     .store
                     .write_pages(&one.lease.name, &one.watch, pages)
                     .await,
@@ -213,8 +212,8 @@ impl Watches {
                 false => done.push((one.lease, due)),
             }
         }
-        let publishing = self.keep_if(unpublished, done, |service, mut one| async move {
-            (service.publish(&mut one).await, one)
+        let publishing = self.keep_if(unpublished, done, |watches, mut one| async move {
+            (watches.publish(&mut one).await, one)
         });
         let published = publishing.await;
         let saved = self.save(published, done).await?;

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
+use super::Watches;
 use crate::error::Result;
 use crate::support::sync::uninterrupted;
-use crate::watch::service::Watches;
 
 const POLL: Duration = Duration::from_millis(200);
 /// An instance that knows of no watch asks Redis only at one poll in this many.
@@ -32,7 +32,7 @@ impl Watches {
 
     /// Visits one watch without waiting for it to be due. After a failure the worker comes for it.
     pub(crate) async fn visit_now(self: &Arc<Self>, name: &str) {
-        if let Ok(leases) = self.store.lease_now(name).await {
+        if let Ok(leases) = self.store.queues.lease_now(name).await {
             let _ = self.visit(leases).await;
         }
     }
@@ -51,26 +51,27 @@ impl Watches {
     /// Visits some of the watches that are due, and gives how many. It runs as a task of its own,
     /// so that neither a panic nor a caller who stops waiting ends the worker or strands a lease.
     async fn work_round(self: &Arc<Self>) -> Result<usize> {
-        let service = self.clone();
+        let watches = self.clone();
         uninterrupted(async move {
-            let (store, _round) = (&service.store, service.round.lock().await);
-            store.retry_queueing().await;
-            let backlog = store.backlog().await?;
+            let (store, _round) = (&watches.store, watches.round.lock().await);
+            store.queues.retry_failed().await;
+            let backlog = store.queues.backlog().await?;
             store.metrics.queued.set(backlog.size as i64);
             store.metrics.lag_seconds.set(backlog.lag_seconds);
             match backlog.size {
-                0 if !backlog.is_partial => store.stop_beating().await,
+                0 if !backlog.is_partial => store.heartbeat.stop().await,
                 0 => {}
-                _ => store.start_beating(),
+                _ => store.heartbeat.start(),
             }
             if backlog.due.is_empty() {
                 return Ok(0);
             }
             let leases = store
+                .queues
                 .lease(&backlog.due, WATCHES_PER_ROUND / backlog.due.len())
                 .await?;
             let count = leases.len();
-            service.visit(leases).await.map(|()| count)
+            watches.visit(leases).await.map(|()| count)
         })
         .await
     }
@@ -80,14 +81,14 @@ async fn keep_working(watches: Weak<Watches>) {
     for poll in (0..IDLE_POLLS).cycle() {
         sleep(POLL).await;
         loop {
-            let Some(service) = watches.upgrade() else {
+            let Some(watches) = watches.upgrade() else {
                 return;
             };
-            let store = &service.store;
-            if poll > 0 && !store.is_beating() && !store.has_met_watches() {
+            let store = &watches.store;
+            if poll > 0 && !store.heartbeat.is_on() && store.known.is_empty() {
                 break;
             }
-            match service.work_round().await {
+            match watches.work_round().await {
                 Ok(0) => break,
                 Ok(_) => {}
                 // The probe reports an outage.
@@ -104,6 +105,6 @@ async fn keep_beating(watches: Weak<Watches>) {
         let Some(store) = watches.upgrade().map(|watches| watches.store.clone()) else {
             return;
         };
-        store.keep_beat().await;
+        store.heartbeat.beat_if_on().await;
     }
 }

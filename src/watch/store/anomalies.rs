@@ -1,6 +1,10 @@
 //! The index of anomalies: one for all distributions, by score, by time and by name.
+//!
+//! A member is the distribution's name, 0xFF and the id. A hash holds under each member a float for
+//! the revision, a version byte and the anomaly. Four sorted sets order the members by score, by end
+//! (infinite while under way), by last change and by name.
 
-use super::scripts;
+use super::{WatchStore, scripts};
 use crate::error::Result;
 use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;
@@ -9,7 +13,6 @@ use crate::redis::routing::{Call, Script};
 use crate::support::glob::{Glob, Scope};
 use crate::watch::detector::Anomaly;
 use crate::watch::live::{decode_anomaly, encode_anomaly};
-use crate::watch::store::WatchStore;
 
 const ANOMALIES_PER_CALL: usize = 100;
 

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use redis::Value;
 
-use super::scripts;
+use super::batching::{run_each, watches_per_call};
+use super::{WatchStore, scripts};
 use crate::error::Result;
 use crate::redis::bytes::Unpacker;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::redis::routing::Call;
 use crate::watch::live::Event;
-use crate::watch::store::WatchStore;
 
 /// In the first byte of an entry.
 const ENDS_REQUEST: u8 = 1;
@@ -81,7 +81,7 @@ impl StoredWatch {
     }
 }
 
-/// An entry is its flags, the time of the write, and bins as `part/packing.rs` packs them.
+/// An entry is its flags, the time of the write, and bins as `write/packing.rs` packs them.
 fn read_entry<'a>(entry: &'a [u8], events: &mut Vec<Event<'a>>) -> Option<()> {
     let mut rest = Unpacker(entry.get(1..)?);
     let written_at = rest.float()?;
@@ -112,10 +112,10 @@ impl WatchStore {
 
     /// Fetches each watch with the start of its journal. One that fails does not fail the others.
     pub(crate) async fn fetch_watches(&self, names: &[&str]) -> Result<Vec<Result<FetchedWatch>>> {
-        let groups = names.chunks(self.watches_per_call().await?);
+        let groups = names.chunks(watches_per_call(&self.db).await?);
         let calls: Vec<Call> = (groups.clone().map(|names| self.fetch_call(names, 0))).collect();
         let mut fetched = Vec::with_capacity(names.len());
-        for (names, reply) in groups.zip(self.run_each(&calls).await) {
+        for (names, reply) in groups.zip(run_each(&self.db, &calls).await) {
             match reply.and_then(|reply| parse(reply, names)) {
                 Ok(watches) => fetched.extend(watches),
                 Err(error) => fetched.extend(names.iter().map(|_| Err(error.clone()))),

@@ -12,11 +12,11 @@ use xxhash_rust::xxh3::xxh3_64;
 /// This is 1 MiB. With a million names in it, one other name in nine brings keys that it does not need.
 const WORDS: usize = 1 << 17;
 
-/// One bit for each hash of a name. It takes no memory until the first is set.
+/// A Bloom filter with one hash function. It takes no memory until the first is set.
 #[derive(Default)]
 pub(crate) struct KnownWatches(OnceLock<Box<[AtomicU64]>>);
 
-fn place_of(name: &str) -> (usize, u64) {
+fn bit_of(name: &str) -> (usize, u64) {
     let hash = xxh3_64(name.as_bytes());
     ((hash >> 6) as usize % WORDS, 1 << (hash % 64))
 }
@@ -24,18 +24,18 @@ fn place_of(name: &str) -> (usize, u64) {
 impl KnownWatches {
     pub(crate) fn insert(&self, name: &str) {
         let empty = || (0..WORDS).map(|_| AtomicU64::new(0)).collect();
-        let (word, bit) = place_of(name);
+        let (word, bit) = bit_of(name);
         self.0.get_or_init(empty)[word].fetch_or(bit, Ordering::Relaxed);
     }
 
     pub(crate) fn may_hold(&self, name: &str) -> bool {
         self.0.get().is_some_and(|words| {
-            let (word, bit) = place_of(name);
+            let (word, bit) = bit_of(name);
             words[word].load(Ordering::Relaxed) & bit != 0
         })
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.get().is_none()
     }
 }

@@ -23,11 +23,12 @@
 //!
 //! Zeros at the end of the head may be left out. The state is a version byte, 1, and then the
 //! detector, the open steps, the latest rows of history with the range of its pages, and the
-//! anomalies that are provisional or not yet listed. The `Stored` implementations in `src/watch/`
+//! anomalies that are provisional or not yet listed. The `Stored` implementations in `live/` and `detector/`
 //! give each field. A higher format or version gives `newer_format`. A state that cannot be read is
 //! logged, and the watch learns afresh.
 
 mod anomalies;
+mod batching;
 mod fetch;
 mod heartbeat;
 mod known;
@@ -41,48 +42,32 @@ use std::sync::Arc;
 
 pub(crate) use anomalies::IndexQuery;
 pub(crate) use fetch::{FetchedWatch, StoredWatch};
+use heartbeat::Heartbeat;
+use known::KnownWatches;
 use metrics::Metrics;
 pub(crate) use pages::imported_fields;
+use queue::Queues;
 pub(crate) use queue::{Due, Lease};
-use redis::Value;
 pub(crate) use save::WatchChange;
 
-use crate::error::{Error, Result};
 use crate::redis::Database;
-use crate::redis::routing::Call;
-
-/// On one server, a call takes this many watches. On a cluster it takes one.
-const WATCHES_PER_CALL: usize = 32;
 
 pub(crate) struct WatchStore {
     pub db: Arc<Database>,
     pub metrics: Metrics,
-    // The rest is what this instance remembers. None of it is needed for a right result.
-    pub known: known::KnownWatches,
-    heartbeat: heartbeat::Heartbeat,
-    unqueued: queue::Unqueued,
+    pub known: KnownWatches,
+    pub heartbeat: Heartbeat,
+    pub queues: Queues,
 }
 
 impl WatchStore {
     pub(crate) fn new(db: Arc<Database>) -> Arc<Self> {
         Arc::new(Self {
-            db,
             metrics: Metrics::new(),
-            known: Default::default(),
-            heartbeat: Default::default(),
-            unqueued: Default::default(),
+            known: KnownWatches::default(),
+            heartbeat: Heartbeat::new(db.clone()),
+            queues: Queues::new(db.clone()),
+            db,
         })
-    }
-
-    async fn watches_per_call(&self) -> Result<usize> {
-        let shares_slot = self.db.redis.keys_must_share_slot().await?;
-        Ok(if shares_slot { 1 } else { WATCHES_PER_CALL })
-    }
-
-    /// Runs independent calls. One whose slot is on the move fails, and does not hold up the others.
-    async fn run_each(&self, calls: &[Call]) -> impl Iterator<Item = Result<Value>> + use<> {
-        let moving = || Error::unavailable("the cluster is moving a slot; try again shortly");
-        let replies = self.db.redis.run_all(calls).await.into_iter();
-        replies.map(move |reply| reply.unwrap_or_else(|| Err(moving())))
     }
 }

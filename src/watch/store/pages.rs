@@ -3,12 +3,11 @@
 use std::ops::RangeInclusive;
 
 use super::fetch::StoredWatch;
-use super::scripts;
+use super::{WatchStore, scripts};
 use crate::error::Result;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::watch::live::{PageWrite, WatchState};
-use crate::watch::store::WatchStore;
 
 /// With ordinary names for bins, this many pages come to about 100 KiB.
 const PAGES_PER_CALL: usize = 32;

@@ -1,18 +1,22 @@
 //! The queues that say when each watch is next due. A watch that is idle is in none.
+//!
+//! Each is a sorted set of the keys of watches, chosen by the XXH3 of the distribution's name. A
+//! score is when the watch is due: less 10^11 if it is urgent, and plus 10^11 for the end of a lease.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::batching::{run_each, watches_per_call};
 use super::scripts;
 use crate::error::Result;
+use crate::redis::Database;
 use crate::redis::keys::Kind;
 use crate::redis::reply::Fields;
 use crate::redis::routing::Call;
 use crate::support::sync::lock;
-use crate::watch::store::WatchStore;
 
 /// This is part of the stored format. Several spread the load over a cluster.
 const QUEUES: usize = 16;
@@ -39,9 +43,11 @@ pub(crate) struct Lease {
     score: Vec<u8>,
 }
 
-/// The entries that this instance has failed to add, and will try again.
-#[derive(Default)]
-pub(super) struct Unqueued(Mutex<HashMap<String, Due>>);
+pub(crate) struct Queues {
+    db: Arc<Database>,
+    /// The watches that this instance has failed to queue, and will try again.
+    unqueued: Mutex<HashMap<String, Due>>,
+}
 
 /// What one look at the queues found.
 #[derive(Default)]
@@ -60,7 +66,12 @@ fn queue_of(name: &str) -> usize {
     xxh3_64(name.as_bytes()) as usize % QUEUES
 }
 
-impl WatchStore {
+impl Queues {
+    pub(super) fn new(db: Arc<Database>) -> Self {
+        let unqueued = Mutex::default();
+        Self { db, unqueued }
+    }
+
     fn queue_key(&self, number: usize) -> Vec<u8> {
         const TAGS: [&str; QUEUES] = [
             "0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15",
@@ -68,25 +79,20 @@ impl WatchStore {
         self.db.keys.of(Kind::WatchQueue, TAGS[number])
     }
 
-    pub(crate) fn queue_key_of(&self, name: &str) -> Vec<u8> {
+    pub(crate) fn key_of(&self, name: &str) -> Vec<u8> {
         self.queue_key(queue_of(name))
-    }
-
-    /// Whether this instance has written to a watch.
-    pub(crate) fn has_met_watches(&self) -> bool {
-        !self.known.is_empty()
     }
 
     pub(crate) async fn backlog(&self) -> Result<Backlog> {
         let numbers: Vec<usize> = (0..QUEUES).collect();
-        let groups = numbers.chunks(self.watches_per_call().await?);
+        let groups = numbers.chunks(watches_per_call(&self.db).await?);
         let call_for = |numbers: &[usize]| {
             let keys = numbers.iter().map(|&number| self.queue_key(number));
             keys.fold(self.db.call(&scripts::QUEUES), Call::key)
         };
         let calls: Vec<Call> = groups.clone().map(call_for).collect();
         let (mut backlog, mut failures) = (Backlog::default(), Vec::new());
-        for (numbers, reply) in groups.zip(self.run_each(&calls).await) {
+        for (numbers, reply) in groups.zip(run_each(&self.db, &calls).await) {
             let mut fields = match reply {
                 Ok(reply) => Fields::of(reply)?,
                 Err(error) => {
@@ -109,14 +115,14 @@ impl WatchStore {
     }
 
     /// The names at the head of each queue, and whether there are more.
-    pub(crate) async fn queued_names(&self) -> Result<(Vec<String>, bool)> {
+    pub(crate) async fn first_names(&self) -> Result<(Vec<String>, bool)> {
         let call_for = |number| {
             let call = self.db.call(&scripts::QUEUED).key(self.queue_key(number));
             call.arg((NAMES_PER_QUEUE + 1).to_string())
         };
         let calls: Vec<Call> = (0..QUEUES).map(call_for).collect();
         let (mut names, mut has_more) = (Vec::new(), false);
-        for reply in self.run_each(&calls).await {
+        for reply in run_each(&self.db, &calls).await {
             let entries = Fields::of(reply?)?.all_bytes()?;
             has_more |= entries.len() > NAMES_PER_QUEUE;
             let entries = entries.iter().take(NAMES_PER_QUEUE);
@@ -132,7 +138,7 @@ impl WatchStore {
             .map(|&queue| self.lease_call(queue, each))
             .collect();
         let (mut leases, mut failure) = (Vec::new(), None);
-        for reply in self.run_each(&calls).await {
+        for reply in run_each(&self.db, &calls).await {
             match reply.and_then(|reply| self.leases_in(Fields::of(reply)?)) {
                 Ok(more) => leases.extend(more),
                 Err(error) => failure = Some(error),
@@ -174,13 +180,13 @@ impl WatchStore {
     }
 
     /// Queues watches that a script could not queue itself. If that fails, they are kept for
-    /// [`WatchStore::retry_queueing`].
-    pub(crate) async fn queue_watches(&self, watches: Vec<(String, Due)>) {
+    /// [`Queues::retry_failed`].
+    pub(crate) async fn add(&self, watches: Vec<(String, Due)>) {
         let entries = watches.iter().map(|(name, due)| (&**name, &[][..], *due));
         if self.schedule(entries.collect()).await.is_ok() {
             return;
         }
-        let mut unqueued = lock(&self.unqueued.0);
+        let mut unqueued = lock(&self.unqueued);
         for (name, due) in watches {
             if unqueued.len() < MOST_UNQUEUED {
                 let kept = unqueued.entry(name).or_insert(due);
@@ -189,10 +195,10 @@ impl WatchStore {
         }
     }
 
-    pub(crate) async fn retry_queueing(&self) {
-        let watches: Vec<_> = lock(&self.unqueued.0).drain().collect();
+    pub(crate) async fn retry_failed(&self) {
+        let watches: Vec<_> = lock(&self.unqueued).drain().collect();
         if !watches.is_empty() {
-            self.queue_watches(watches).await;
+            self.add(watches).await;
         }
     }
 
@@ -210,7 +216,7 @@ impl WatchStore {
                 call.args(entries.iter().flatten().map(Vec::as_slice))
             }));
         }
-        self.run_each(&calls)
+        run_each(&self.db, &calls)
             .await
             .try_for_each(|reply| reply.map(drop))
     }

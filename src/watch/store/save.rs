@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
+use super::batching::{run_each, watches_per_call};
 use super::fetch::StoredWatch;
 use super::queue::Due;
-use super::scripts;
+use super::{WatchStore, scripts};
 use crate::error::Result;
 use crate::redis::reply::Fields;
 use crate::redis::routing::Call;
 use crate::watch::live::{Plan, WatchState};
-use crate::watch::store::WatchStore;
 
 const BUSY: u8 = 4;
 const HAS_PAGES: u8 = 8;
@@ -89,7 +89,7 @@ impl WatchStore {
         &self,
         changes: &[WatchChange],
     ) -> Result<Vec<Result<Option<Due>>>> {
-        let per_call = self.watches_per_call().await?;
+        let per_call = watches_per_call(&self.db).await?;
         let call_for = |changes: &[WatchChange]| {
             let mut call = self.db.call(&scripts::SAVE);
             for change in changes {
@@ -104,7 +104,10 @@ impl WatchStore {
         };
         let calls: Vec<Call> = changes.chunks(per_call).map(call_for).collect();
         let mut outcomes = Vec::with_capacity(changes.len());
-        for (changes, reply) in changes.chunks(per_call).zip(self.run_each(&calls).await) {
+        for (changes, reply) in changes
+            .chunks(per_call)
+            .zip(run_each(&self.db, &calls).await)
+        {
             let mut scores = reply.and_then(Fields::of);
             outcomes.extend(changes.iter().map(|_| {
                 let score = scores.as_mut().map_err(|error| error.clone())?.integer()?;

@@ -1,4 +1,4 @@
--- Deletes a distribution, or one of its bins, together with the baseline's copy.
+-- Deletes a distribution, or one of its bins, in its baseline too.
 -- KEYS: the set, its baseline, its watch, its actors and its luck. ARGV[2], if given: the bin.
 -- Returns what `advance_both` does, 1 if there was something to delete and 1 if there was a watch.
 local bin = ARGV[2]
@@ -14,15 +14,15 @@ if not bin then
 end
 
 local found = false
--- Gives the copy, unless it went with its last bin.
-local function remove_from(copy)
-  local score = copy and take(copy, bin)
-  if not score then return copy end
+-- Returns the set, unless it went with its last bin.
+local function remove_from(one_set)
+  local score = one_set and take(one_set, bin)
+  if not score then return one_set end
   found = true
-  call('ZREM', copy.key, bin)
-  deduct(copy, score)
-  if copy.policy.pinned or copy.policy.step or copy.being_filled or bin_count(copy) > 0 then return copy end
-  call('UNLINK', copy.key)
+  call('ZREM', one_set.key, bin)
+  deduct(one_set, score)
+  if one_set.policy.pinned or one_set.policy.step or one_set.being_filled or bin_count(one_set) > 0 then return one_set end
+  call('UNLINK', one_set.key)
 end
 
 if baseline and baseline.being_filled then

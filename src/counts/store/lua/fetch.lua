@@ -41,24 +41,24 @@ local function runs_of(set, bins)
   }
 end
 
--- The sum of the scores at the places first..last of a run, to within what `allowed` returns for that
+-- The sum of the scores at the indexes first..last of a run, to within what `allowed` returns for that
 -- sum. The run is sorted, so a stretch's sum lies between what its two ends would give; the stretch
 -- that leaves the most doubt is halved until the doubt is small.
 local function estimate_sum(set, run, first, last, allowed)
   if first > last then return 0 end
-  local function score(place) return score_at(set, run.start + run.step * place) end
-  local places, scores = { first, last }, { score(first), score(last) }
+  local function score(index) return score_at(set, run.start + run.step * index) end
+  local indexes, scores = { first, last }, { score(first), score(last) }
   while true do
     local least, doubt, worst, worst_doubt = scores[#scores], 0, nil, 0
-    for i = 1, #places - 1 do
-      local length = places[i + 1] - places[i]
+    for i = 1, #indexes - 1 do
+      local length = indexes[i + 1] - indexes[i]
       local own_doubt = max(0, length - 1) * (scores[i + 1] - scores[i])
       least, doubt = least + length * scores[i], doubt + own_doubt
       if own_doubt > worst_doubt then worst, worst_doubt = i, own_doubt end
     end
     if not worst or doubt / 2 <= allowed(least) then return least + doubt / 2 end
-    local middle = math.floor((places[worst] + places[worst + 1]) / 2)
-    table.insert(places, worst + 1, middle)
+    local middle = math.floor((indexes[worst] + indexes[worst + 1]) / 2)
+    table.insert(indexes, worst + 1, middle)
     table.insert(scores, worst + 1, score(middle))
   end
 end

@@ -1,5 +1,5 @@
 -- Adds events to any number of distributions: all that shortcut.lua has left.
--- ARGV[2..]: one packed part each (see part/packing.rs). KEYS: for each part its set, its baseline and,
+-- ARGV[2..]: one packed part each (see write/packing.rs). KEYS: for each part its set, its baseline and,
 -- if it has an idempotency key, the record of that; then any that journal.lua takes.
 -- Gives the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of
 -- each part that was not counted, or that was and left work unfinished.
@@ -36,7 +36,8 @@ local function add(set, part, fast_rate)
 end
 
 -- Checks a part against the record of its idempotency key, and unless it is only a check, adds it
--- to the record. Gives a status if the part is not to be counted.
+-- to the record. Gives a status if the part is not to be counted. The record is a hash of the
+-- `digest` of the events, and a field for each part that was counted, named by its index.
 local function record_part(part, key)
   local record = try('HMGET', key, 'digest', part.index)
   if not record then return 'foreign' end
@@ -124,12 +125,13 @@ for _, counted in ipairs(to_trim) do
   save(set)
   report(counted.argument, set.work and 'unfinished')
 end
-for _, places in ipairs(left_over) do
-  local packed, first_key, flags = ARGV[places[1]], places[2]
+for _, left in ipairs(left_over) do
+  local argument, first_key = left.argument, left.first_key
+  local packed, flags = ARGV[argument]
   flags, part.new_policy, part.newest, part.bins_at = unpack_from('<BBc0d', packed)
   part.packed = packed
   if watch then
-    part.argument, part.watch_key, part.queue_key, part.actors_key = places[1], places[3], places[4], places[5]
+    part.argument, part.watch_key, part.queue_key, part.actors_key = argument, left.watch, left.queue, left.actors
     -- Dropping an actor's repeats changes what the flags said of the part before.
     known_flags = nil
   end
@@ -140,7 +142,7 @@ for _, places in ipairs(left_over) do
     part.keeps_dead, known_flags = band(flags, KEEPS_DEAD) ~= 0, flags
   end
   if part.keyed then part.digest, part.index, part.bins_at = unpack_from('<c16I4', packed, part.bins_at) end
-  report(places[1], count_part(part, KEYS[first_key], KEYS[first_key + 1], part.keyed and KEYS[first_key + 2]))
+  report(argument, count_part(part, KEYS[first_key], KEYS[first_key + 1], part.keyed and KEYS[first_key + 2]))
 end
 outcome[1], outcome[2] = evicted, rescales
 return outcome

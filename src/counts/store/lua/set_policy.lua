@@ -33,11 +33,11 @@ if set and policy.baseline and not old.baseline then
   continue_copy(set, baseline)
 end
 
-local function apply(copy, new_policy)
-  retune(copy, new_policy, now, old.rate)
-  check_size(copy)
-  copy.written = now
-  set_lifetime(copy, now, KEYS[3])
+local function apply(one_set, new_policy)
+  retune(one_set, new_policy, now, old.rate)
+  check_size(one_set)
+  one_set.written = now
+  set_lifetime(one_set, now, KEYS[3])
 end
 
 if watch_head then call(set and policy.step == old.step and 'PERSIST' or 'UNLINK', KEYS[3]) end

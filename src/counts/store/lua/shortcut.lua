@@ -85,7 +85,11 @@ do
         end
       end
     end
-    if not is_done then left_over[#left_over + 1] = { i, first_key, watch_key, queue_key, actors_key } end
+    if not is_done then
+      left_over[#left_over + 1] = {
+        argument = i, first_key = first_key, watch = watch_key, queue = queue_key, actors = actors_key,
+      }
+    end
   end
   if not left_over[1] and not to_trim[1] then return { 0, 0, watch and watch.notes or 0 } end
 end

@@ -22,14 +22,14 @@ const WITH_ACTORS: u8 = 4;
 const MORE_FOLLOWS: u8 = 8;
 
 /// A part, with the mergeable parts of other jobs that were summed into it.
-struct Entry<'a> {
+struct MergedPart<'a> {
     part: &'a Part,
     job: usize,
     others: Vec<&'a Part>,
     other_jobs: Vec<usize>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> MergedPart<'a> {
     /// Each of its parts, with the number of its job.
     fn parts(&self) -> impl Iterator<Item = (&'a Part, usize)> {
         let others = self
@@ -43,11 +43,11 @@ impl<'a> Entry<'a> {
     /// Notes that its parts did not run, and are to be sent again.
     fn hold(&self, jobs: &[Job], outcomes: &mut [Outcome], needs_pause: bool) {
         for (part, job) in self.parts() {
-            let place = jobs[job]
+            let index = jobs[job]
                 .parts
                 .iter()
                 .position(|own| std::ptr::eq(own, part));
-            outcomes[job].held.extend(place);
+            outcomes[job].held.extend(index);
             outcomes[job].needs_pause |= needs_pause;
         }
     }
@@ -75,8 +75,10 @@ impl CountStore {
             .collect();
         let replies = self.db.redis.run_all(&calls).await;
         let all_failed = replies.iter().all(|reply| matches!(reply, Some(Err(_))));
-        let outage =
-            (replies.first().filter(|_| all_failed)).and_then(|reply| reply.clone()?.err());
+        let outage = match replies.first() {
+            Some(Some(Err(error))) if all_failed => Some(error.clone()),
+            _ => None,
+        };
 
         let mut outcomes: Vec<Outcome> = jobs.iter().map(|_| Outcome::default()).collect();
         let mut events = 0;
@@ -84,32 +86,30 @@ impl CountStore {
             let Some(reply) = reply else {
                 group
                     .iter()
-                    .for_each(|entry| entry.hold(jobs, &mut outcomes, true));
+                    .for_each(|merged| merged.hold(jobs, &mut outcomes, true));
                 continue;
             };
             let statuses = reply.and_then(|reply| {
                 let statuses = self.statuses(reply, group, &mut outcomes, due);
                 statuses.map_err(Error::after_partial_write)
             });
-            for (place, entry) in group.iter().enumerate() {
-                let status = statuses.as_ref().map(|all| all[place].as_deref());
+            for (index, merged) in group.iter().enumerate() {
+                let status = statuses.as_ref().map(|all| all[index].as_deref());
                 if let Ok(Some(b"wait" | b"unfinished")) = status {
-                    self.finish_work_later(&entry.part.target.name);
+                    self.upkeep.finish_later(&merged.part.target.name);
                 }
                 if let Ok(Some(b"watched")) = status {
-                    self.watches.known.insert(&entry.part.target.name);
+                    self.watches.known.insert(&merged.part.target.name);
                 }
                 if let Ok(Some(reason @ (b"wait" | b"watched"))) = status {
-                    entry.hold(jobs, &mut outcomes, reason == b"wait");
+                    merged.hold(jobs, &mut outcomes, reason == b"wait");
                     continue;
                 }
-                for (part, job) in entry.parts() {
+                for (part, job) in merged.parts() {
                     let outcome = outcome_of(part, status);
-                    events += if outcome.counted_some {
-                        part.events()
-                    } else {
-                        0
-                    };
+                    if outcome.counted_some {
+                        events += part.events();
+                    }
                     self.metrics.repeated_events.inc_by(outcome.repeated as u64);
                     outcomes[job].absorb(outcome);
                 }
@@ -121,11 +121,14 @@ impl CountStore {
         (outcomes, outage)
     }
 
-    fn by_slot<'a>(&self, entries: Vec<Entry<'a>>) -> Vec<Vec<Entry<'a>>> {
-        let mut groups: BTreeMap<u16, Vec<Entry>> = BTreeMap::new();
-        for entry in entries {
-            let key = self.db.keys.of(Kind::Distribution, &entry.part.target.name);
-            groups.entry(slot_of(&key)).or_default().push(entry);
+    fn by_slot<'a>(&self, group: Vec<MergedPart<'a>>) -> Vec<Vec<MergedPart<'a>>> {
+        let mut groups: BTreeMap<u16, Vec<MergedPart>> = BTreeMap::new();
+        for merged in group {
+            let key = self
+                .db
+                .keys
+                .of(Kind::Distribution, &merged.part.target.name);
+            groups.entry(slot_of(&key)).or_default().push(merged);
         }
         groups.into_values().collect()
     }
@@ -148,19 +151,19 @@ impl CountStore {
         flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum()
     }
 
-    fn call_for(&self, entries: &[Entry], reaches_queues: bool) -> Call {
-        let flags = entries
+    fn call_for(&self, group: &[MergedPart], reaches_queues: bool) -> Call {
+        let flags = group
             .iter()
-            .map(|entry| self.watch_flags(entry.part, reaches_queues));
+            .map(|merged| self.watch_flags(merged.part, reaches_queues));
         let flags: Vec<u8> = flags.collect();
         let is_plain = flags.iter().all(|&flags| flags == 0);
         let mut call = match is_plain {
             true => self.db.call(&scripts::INCREMENT),
             false => self.db.call(&scripts::INCREMENT_WATCHED),
         };
-        for (Entry { part, others, .. }, &flags) in entries.iter().zip(&flags) {
+        for (MergedPart { part, others, .. }, &flags) in group.iter().zip(&flags) {
             let name = &part.target.name;
-            call = self.with_both_copies(call, name).arg(part.pack(others));
+            call = self.with_both_sets(call, name).arg(part.pack(others));
             if let Some(record) = &part.target.idempotency {
                 call = call.key(self.db.keys.numbered(Kind::Idempotency, name, record.id));
             }
@@ -168,7 +171,7 @@ impl CountStore {
                 call = call.key(self.db.keys.of(Kind::Watch, name));
             }
             if flags & WITH_QUEUE != 0 {
-                call = call.key(self.watches.queue_key_of(name));
+                call = call.key(self.watches.queues.key_of(name));
             }
             if flags & WITH_ACTORS != 0 {
                 call = call.key(self.db.keys.of(Kind::Actors, name));
@@ -177,22 +180,22 @@ impl CountStore {
         call.args((!is_plain).then_some(flags))
     }
 
-    /// Acts on what `watch.note` in `journal.lua` said of the entries of a call.
+    /// Acts on what `watch.note` in `journal.lua` said of the parts of a call.
     fn take_notes(
         &self,
         mut notes: Fields,
-        entries: &[Entry],
+        group: &[MergedPart],
         outcomes: &mut [Outcome],
         due: &mut Vec<(String, Due)>,
     ) -> Result<()> {
         while notes.remaining() > 0 {
-            let entry = entries.get(notes.count()?).ok_or_else(reply::malformed)?;
+            let merged = group.get(notes.count()?).ok_or_else(reply::malformed)?;
             match notes.bytes()?.as_slice() {
-                b"due" => due.push((entry.part.target.name.clone(), Due(notes.integer()?))),
-                b"late" => outcomes[entry.job].late += notes.count()?,
+                b"due" => due.push((merged.part.target.name.clone(), Due(notes.integer()?))),
+                b"late" => outcomes[merged.job].late += notes.count()?,
                 b"dropped" => {
                     let events = notes.count()?;
-                    outcomes[entry.job].deduplicated += events;
+                    outcomes[merged.job].deduplicated += events;
                     self.metrics.actor_repeats.inc_by(events as u64);
                 }
                 b"unremembered" => {
@@ -205,20 +208,20 @@ impl CountStore {
         Ok(())
     }
 
-    /// For each entry of a call, the status that `increment.lua` gave it, if any.
+    /// For each part of a call, the status that `increment.lua` gave it, if any.
     fn statuses(
         &self,
         reply: Value,
-        entries: &[Entry],
+        group: &[MergedPart],
         outcomes: &mut [Outcome],
         due: &mut Vec<(String, Due)>,
     ) -> Result<Vec<Option<Vec<u8>>>> {
         let mut fields = Fields::of(reply)?;
-        self.note_upkeep(&mut fields)?;
+        self.upkeep.count_work_done(&mut fields)?;
         if let notes @ Value::Array(_) = fields.value()? {
-            self.take_notes(Fields::of(notes)?, entries, outcomes, due)?;
+            self.take_notes(Fields::of(notes)?, group, outcomes, due)?;
         }
-        let mut statuses = vec![None; entries.len()];
+        let mut statuses = vec![None; group.len()];
         while fields.remaining() > 0 {
             let slot = statuses.get_mut(fields.count()?);
             *slot.ok_or_else(reply::malformed)? = Some(fields.bytes()?);
@@ -243,20 +246,23 @@ fn outcome_of(part: &Part, status: Result<Option<&[u8]>, &Error>) -> Outcome {
 }
 
 /// Sums the parts that add to the same distribution, where they can share one outcome.
-fn merge(jobs: &[Job]) -> Vec<Entry<'_>> {
-    let mut entries: Vec<Entry> = Vec::with_capacity(jobs.len());
+fn merge(jobs: &[Job]) -> Vec<MergedPart<'_>> {
+    let mut group: Vec<MergedPart> = Vec::with_capacity(jobs.len());
     let mut by_name: HashMap<&str, usize> = HashMap::default();
     for (job, Job { parts, .. }) in jobs.iter().enumerate() {
         for part in parts {
             if part.is_mergeable() {
-                let place = *by_name.entry(&part.target.name).or_insert(entries.len());
-                if let Some(entry) = entries.get_mut(place).filter(|e| e.part.creates_like(part)) {
-                    entry.others.push(part);
-                    entry.other_jobs.push(job);
+                let index = *by_name.entry(&part.target.name).or_insert(group.len());
+                if let Some(merged) = group
+                    .get_mut(index)
+                    .filter(|merged| merged.part.creates_like(part))
+                {
+                    merged.others.push(part);
+                    merged.other_jobs.push(job);
                     continue;
                 }
             }
-            entries.push(Entry {
+            group.push(MergedPart {
                 part,
                 job,
                 others: Vec::new(),
@@ -264,5 +270,5 @@ fn merge(jobs: &[Job]) -> Vec<Entry<'_>> {
             });
         }
     }
-    entries
+    group
 }

@@ -35,7 +35,7 @@ pub(super) struct Outcome {
     pub(super) late: usize,
     pub(super) deduplicated: usize,
     pub(super) error: Option<Error>,
-    /// The places in its job of the parts that did not run, since their slots are on the move or
+    /// The indexes in its job of the parts that did not run, since their slots are on the move or
     /// their distributions must first finish some paged work.
     pub(super) held: Vec<usize>,
     /// False if the held parts only lacked the keys of their watches.

@@ -4,7 +4,9 @@
 //! groups. Each primary has its own queue, so one that hangs holds up only its own keys.
 
 mod commit;
+mod delta;
 mod job;
+mod packing;
 mod part;
 mod queues;
 
@@ -12,12 +14,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub(crate) use delta::Delta;
 use futures_util::future::join_all;
 pub(crate) use job::Counted;
-use job::{Job, Outcome};
-pub(crate) use part::{Delta, Events};
+pub(super) use job::Job;
+use job::Outcome;
+pub(crate) use part::Events;
 use part::{PART_COST, Part, pack_by_cost};
-use queues::{Pushed, Queues, Sender};
+pub(super) use queues::Queues;
+use queues::{Pushed, Sender};
 use tokio::sync::oneshot;
 
 use crate::counts::store::CountStore;
@@ -27,8 +32,6 @@ use crate::support::sync::{compute, is_small, stopping, uninterrupted};
 use crate::watch::store::Due;
 
 const LONGEST_QUEUEING: Duration = Duration::from_millis(250);
-
-pub(crate) type WriteQueues = Queues<Job>;
 
 impl CountStore {
     /// Counts one request's events. The work goes on to its end even if the caller stops waiting.
@@ -43,7 +46,9 @@ impl CountStore {
             let (mut checks, mut parts) = (Vec::new(), Vec::new());
             for events in request {
                 let own = events.into_parts(idempotency_id);
-                checks.extend(own.first().filter(|_| several_names).map(Part::check));
+                if several_names {
+                    checks.extend(own.first().map(Part::check));
+                }
                 parts.extend(own);
             }
             (checks, parts)
@@ -59,7 +64,10 @@ impl CountStore {
         let (checks, parts) = cutting();
         match &parts[..] {
             // A single job is queued at once, so it needs no task to see it through.
-            [only] => self.submit(self.owner_of(only), parts).await.into_result(),
+            [only] => self
+                .submit(self.primary_of(only), parts)
+                .await
+                .into_result(),
             _ => uninterrupted(store.check_and_submit(checks, parts)).await,
         }
     }
@@ -77,21 +85,24 @@ impl CountStore {
         }
     }
 
-    fn owner_of(&self, part: &Part) -> usize {
+    fn primary_of(&self, part: &Part) -> usize {
         let key = || self.db.keys.of(Kind::Distribution, &part.target.name);
         self.db.redis.owner(key)
     }
 
     /// Queues one job at a time for each primary, so that small requests get in between.
     async fn submit_all(self: &Arc<Self>, parts: Vec<Part>) -> Outcome {
-        let mut by_owner: BTreeMap<usize, Vec<Part>> = BTreeMap::new();
+        let mut by_primary: BTreeMap<usize, Vec<Part>> = BTreeMap::new();
         for part in parts {
-            by_owner.entry(self.owner_of(&part)).or_default().push(part);
+            by_primary
+                .entry(self.primary_of(&part))
+                .or_default()
+                .push(part);
         }
-        let runs = by_owner.into_iter().map(|(owner, parts)| async move {
+        let runs = by_primary.into_iter().map(|(primary, parts)| async move {
             let mut outcome = Outcome::default();
             for job in pack_by_cost(parts, PART_COST, Part::cost) {
-                outcome.absorb(self.submit(owner, job).await);
+                outcome.absorb(self.submit(primary, job).await);
                 if outcome.error.is_some() {
                     break;
                 }
@@ -105,7 +116,7 @@ impl CountStore {
         total
     }
 
-    async fn submit(self: &Arc<Self>, owner: usize, parts: Vec<Part>) -> Outcome {
+    async fn submit(self: &Arc<Self>, primary: usize, parts: Vec<Part>) -> Outcome {
         let (answer, answered) = oneshot::channel();
         let job = Job {
             parts,
@@ -113,16 +124,18 @@ impl CountStore {
             so_far: Outcome::default(),
             held_since: None,
         };
-        self.enqueue(owner, job);
+        self.enqueue(primary, job);
         let outcome = answered.await;
         outcome.unwrap_or_else(|_| Outcome::failed(stopping(ErrorKind::OutcomeUnknown)))
     }
 
-    fn enqueue(self: &Arc<Self>, owner: usize, job: Job) {
+    fn enqueue(self: &Arc<Self>, primary: usize, job: Job) {
         let cost = job.parts.iter().map(Part::cost).sum();
-        match self.queues.push(owner, cost, job) {
+        match self.queues.push(primary, cost, job) {
             Pushed::Waiting => {}
-            Pushed::NeedsSender(sender) => drop(tokio::spawn(self.clone().drain(owner, sender))),
+            Pushed::NeedsSender(sender) => {
+                tokio::spawn(self.clone().drain(primary, sender));
+            }
             Pushed::Refused(job) => {
                 let overloaded = "more increments are waiting than Redis can take; slow down";
                 job.finish(Outcome::failed(Error::unavailable(overloaded)));
@@ -132,16 +145,16 @@ impl CountStore {
 
     /// Queues the held parts again after a pause. Waiting here, and not in the queue, keeps a
     /// slot that is on the move from holding up the primary's other slots.
-    fn hold(self: &Arc<Self>, owner: usize, mut job: Job, mut outcome: Outcome) {
+    fn hold(self: &Arc<Self>, primary: usize, mut job: Job, mut outcome: Outcome) {
         let held = std::mem::take(&mut outcome.held);
         let parts = job.parts.into_iter().enumerate();
         job.parts = parts
-            .filter_map(|(place, part)| held.contains(&place).then_some(part))
+            .filter_map(|(index, part)| held.contains(&index).then_some(part))
             .collect();
         let needs_pause = outcome.needs_pause;
         job.so_far.absorb(outcome);
         if !needs_pause {
-            return self.enqueue(owner, job);
+            return self.enqueue(primary, job);
         }
         let (store, since) = (
             self.clone(),
@@ -149,7 +162,7 @@ impl CountStore {
         );
         tokio::spawn(async move {
             match store.db.redis.pause_for_move(since).await {
-                Ok(()) => store.enqueue(owner, job),
+                Ok(()) => store.enqueue(primary, job),
                 Err(_) => job.finish(Outcome::failed(Error::unavailable(
                     "the cluster is moving this name's slot to another node, or the distribution \
                      is being rescaled or is far ahead of its watch; try again shortly",
@@ -158,11 +171,11 @@ impl CountStore {
         });
     }
 
-    fn settle(self: &Arc<Self>, owner: usize, jobs: Vec<Job>, outcomes: Vec<Outcome>) {
+    fn settle(self: &Arc<Self>, primary: usize, jobs: Vec<Job>, outcomes: Vec<Outcome>) {
         for (job, outcome) in jobs.into_iter().zip(outcomes) {
             match outcome.held.is_empty() {
                 true => job.finish(outcome),
-                false => self.hold(owner, job, outcome),
+                false => self.hold(primary, job, outcome),
             }
         }
     }
@@ -172,26 +185,25 @@ impl CountStore {
     async fn queue_and_settle(
         self: Arc<Self>,
         due: Vec<(String, Due)>,
-        owner: usize,
+        primary: usize,
         jobs: Vec<Job>,
         outcomes: Vec<Outcome>,
     ) {
         let store = self.clone();
-        let queueing = tokio::spawn(async move { store.watches.queue_watches(due).await });
+        let queueing = tokio::spawn(async move { store.watches.queues.add(due).await });
         let _ = tokio::time::timeout(LONGEST_QUEUEING, queueing).await;
-        self.settle(owner, jobs, outcomes);
+        self.settle(primary, jobs, outcomes);
     }
 
     /// Sends groups of jobs to one primary until its queue has no more for this task.
-    async fn drain(self: Arc<Self>, owner: usize, mut sender: Sender<Job>) {
+    async fn drain(self: Arc<Self>, primary: usize, mut sender: Sender<Job>) {
         while let Some(jobs) = sender.next_group() {
             let mut due = Vec::new();
             let (outcomes, outage) = self.commit(&jobs, &mut due).await;
-            match due.is_empty() {
-                true => self.settle(owner, jobs, outcomes),
-                false => drop(tokio::spawn(
-                    self.clone().queue_and_settle(due, owner, jobs, outcomes),
-                )),
+            if due.is_empty() {
+                self.settle(primary, jobs, outcomes);
+            } else {
+                tokio::spawn(self.clone().queue_and_settle(due, primary, jobs, outcomes));
             }
             // Jobs that queued behind a failed call fail at once. Sending them would make their
             // callers sit through a second timeout.

@@ -31,7 +31,7 @@ struct Queue<Job> {
 /// One task's right to take groups from a primary's queue.
 pub(super) struct Sender<Job> {
     queues: Queues<Job>,
-    owner: usize,
+    primary: usize,
     dismissed: bool,
 }
 
@@ -48,9 +48,9 @@ impl<Job> Queues<Job> {
         Self(Arc::default())
     }
 
-    pub(super) fn push(&self, owner: usize, cost: usize, job: Job) -> Pushed<Job> {
+    pub(super) fn push(&self, primary: usize, cost: usize, job: Job) -> Pushed<Job> {
         let mut queues = lock(&self.0);
-        let queue = queues.entry(owner).or_insert_with(|| Queue {
+        let queue = queues.entry(primary).or_insert_with(|| Queue {
             jobs: VecDeque::new(),
             cost: 0,
             senders: 0,
@@ -65,7 +65,7 @@ impl<Job> Queues<Job> {
             queue.senders += 1;
             return Pushed::NeedsSender(Sender {
                 queues: Self(self.0.clone()),
-                owner,
+                primary,
                 dismissed: false,
             });
         }
@@ -77,19 +77,19 @@ impl<Job> Sender<Job> {
     /// The jobs for the next call. `None` dismisses this sender, and the last one closes the queue.
     pub(super) fn next_group(&mut self) -> Option<Vec<Job>> {
         let mut queues = lock(&self.queues.0);
-        let queue = queues.get_mut(&self.owner)?;
+        let queue = queues.get_mut(&self.primary)?;
         let fewest = if queue.senders == 1 { 1 } else { FULL_GROUP };
         if queue.jobs.len() >= fewest {
             return Some(queue.take(CALL_COST));
         }
         self.dismissed = true;
-        leave(&mut queues, self.owner);
+        leave(&mut queues, self.primary);
         None
     }
 
     pub(super) fn take_all(&self) -> Vec<Job> {
         let mut queues = lock(&self.queues.0);
-        let queue = queues.get_mut(&self.owner);
+        let queue = queues.get_mut(&self.primary);
         queue.map_or_else(Vec::new, |queue| queue.take(usize::MAX))
     }
 }
@@ -99,16 +99,16 @@ impl<Job> Drop for Sender<Job> {
     /// started. If it was the last, the waiting jobs are dropped, which fails their callers.
     fn drop(&mut self) {
         if !self.dismissed {
-            leave(&mut lock(&self.queues.0), self.owner);
+            leave(&mut lock(&self.queues.0), self.primary);
         }
     }
 }
 
 /// Takes a sender off a queue, and closes the queue if that was the last.
-fn leave<Job>(queues: &mut HashMap<usize, Queue<Job>>, owner: usize) {
-    match queues.get_mut(&owner) {
+fn leave<Job>(queues: &mut HashMap<usize, Queue<Job>>, primary: usize) {
+    match queues.get_mut(&primary) {
         Some(queue) if queue.senders > 1 => queue.senders -= 1,
-        _ => drop(queues.remove(&owner)),
+        _ => drop(queues.remove(&primary)),
     }
 }
 

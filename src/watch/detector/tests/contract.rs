@@ -229,9 +229,9 @@ fn damaged_bytes_and_extreme_counts_cause_no_panic() {
     let (before, after) = steps.split_at(spiking.unwrap());
     let bytes = taught(before).encode();
     assert!((0..bytes.len()).all(|length| Detector::decode(&bytes[..length]).is_none()));
-    for place in 0..bytes.len() {
+    for index in 0..bytes.len() {
         let mut damaged = bytes.clone();
-        damaged[place] = rng.random();
+        damaged[index] = rng.random();
         if let Some(mut detector) = Detector::decode(&damaged) {
             after[..6]
                 .iter()

@@ -91,8 +91,8 @@ impl Series {
         let mut tally = Tally::default();
         for &(first, last) in self.windows.iter().filter(|window| window.1 >= probation) {
             let hit = rows.iter().find(|row| (first..=last).contains(row));
-            let place = |row: &usize| -((last + 1 - row) as f64) / (last + 1 - first) as f64;
-            tally.sum += hit.map_or(-1.0, |row| sigmoid(place(row)) / sigmoid(-1.0));
+            let position = |row: &usize| -((last + 1 - row) as f64) / (last + 1 - first) as f64;
+            tally.sum += hit.map_or(-1.0, |row| sigmoid(position(row)) / sigmoid(-1.0));
             tally.windows += 1;
             tally.found += usize::from(hit.is_some());
         }

@@ -1,5 +1,6 @@
 -- `once_per`. The key of actors has a hash of each pair of bin and actor, scored by the time of the
--- event that was last counted for it.
+-- event that was last counted for it. The hash is 12 bytes of the SHA-1 of the distribution, the bin
+-- and the actor, each followed by 0xFF. With `<` after it, it stands for events from before that one.
 do
   local MOST_PAIRS, SPARE_LIFE = 100000, 60
   local pack, unpack_from = struct.pack, struct.unpack

@@ -1,4 +1,4 @@
--- The head of a watch: the field `h` of its hash. store/watch/mod.rs describes each part.
+-- The head of a watch: the field `h` of its hash. watch/store/mod.rs describes each part.
 --   format, token                  the token changes whenever a worker saves
 --   pieces                         the fields that the worker's state is cut into
 --   closed                         events before this time come too late

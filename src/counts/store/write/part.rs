@@ -1,75 +1,16 @@
 //! Increments on their way to Redis: merged by bin, and cut into bounded parts.
 
-mod packing;
-
 use std::sync::Arc;
 
-use packing::digest;
-
+use super::delta::{ActorEvent, Delta, TIMED_EVENTS_PER_COST, digest};
 use crate::counts::model::Policy;
-use crate::redis::RESERVED_BYTE;
 
 /// The work that one part may ask of Redis, in bins. It comes to about a millisecond.
 pub(super) const PART_COST: usize = 250;
 /// Reading and saving a header costs about as much as this many bins.
 const HEADER_COST: usize = 2;
-/// An event with a time of its own is only arithmetic; this many cost as much as a bin.
-const TIMED_EVENTS_PER_COST: usize = 8;
 /// Each this many bytes of a bin's name cost as much as another bin.
 const BYTES_PER_COST: usize = 512;
-
-/// What a request adds to one bin.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Delta {
-    /// The sum of the events that happen now. Only goforget's routes make it negative.
-    untimed: f64,
-    untimed_events: usize,
-    /// Each `by` with its time. They cannot be summed without the half-life, which Redis holds.
-    timed: Vec<(f64, f64)>,
-    /// They stay apart because only Redis knows whether the policy has `once_per`.
-    with_actors: Vec<ActorEvent>,
-}
-
-#[derive(Clone, Debug)]
-struct ActorEvent {
-    by: f64,
-    at: Option<f64>,
-    /// A hash of the distribution, the bin and the actor. An actor's name never reaches Redis.
-    pair: [u8; 12],
-}
-
-impl Delta {
-    pub(crate) fn add(&mut self, by: f64, at: Option<f64>) {
-        match at {
-            Some(at) => self.timed.push((by, at)),
-            None => {
-                self.untimed += by;
-                self.untimed_events += 1;
-            }
-        }
-    }
-
-    /// Adds an event of an actor. `names` are those of the distribution, the bin and the actor.
-    pub(crate) fn add_from(&mut self, names: [&str; 3], by: f64, at: Option<f64>) {
-        let mut hash = sha1_smol::Sha1::new();
-        for name in names {
-            hash.update(name.as_bytes());
-            hash.update(&[RESERVED_BYTE]);
-        }
-        let digest = hash.digest().bytes();
-        let pair = std::array::from_fn(|place| digest[place]);
-        self.with_actors.push(ActorEvent { by, at, pair });
-    }
-
-    fn cost(&self) -> usize {
-        1 + self.timed.len() / TIMED_EVENTS_PER_COST + self.with_actors.len()
-    }
-
-    fn times(&self) -> impl Iterator<Item = f64> {
-        let with_actors = self.with_actors.iter().filter_map(|event| event.at);
-        self.timed.iter().map(|event| event.1).chain(with_actors)
-    }
-}
 
 /// What a request adds to one distribution.
 pub(crate) struct Events {
@@ -86,11 +27,11 @@ pub(super) struct Target {
     pub name: String,
     pub policy: Policy,
     /// The latest of the events that have a time; 0 if none has.
-    newest: f64,
+    pub newest: f64,
     /// The earliest time among the events of actors, if there are any. It is infinite for now.
-    oldest_of_actors: Option<f64>,
-    decrements: bool,
-    keeps_dead_bins: bool,
+    pub oldest_of_actors: Option<f64>,
+    pub decrements: bool,
+    pub keeps_dead_bins: bool,
     pub idempotency: Option<IdempotencyRecord>,
 }
 
@@ -98,15 +39,15 @@ pub(super) struct IdempotencyRecord {
     /// A hash of the idempotency key.
     pub id: u128,
     /// A hash of the events, which tells a retry from another use of the same key.
-    digest: u128,
+    pub digest: u128,
 }
 
 /// Some of a distribution's events, which Redis counts all or none of.
 pub(super) struct Part {
     pub target: Arc<Target>,
     /// Its index among the target's parts. `None` makes it a check, which counts nothing.
-    index: Option<u32>,
-    bins: Vec<(String, Delta)>,
+    pub index: Option<u32>,
+    pub bins: Vec<(String, Delta)>,
     /// Parts are cut by bin, so a watch must have the last before it takes the events in time order.
     pub is_last: bool,
 }

@@ -1,11 +1,10 @@
 //! The bytes in which a part reaches `increment.lua`.
 
 use foldhash::HashMap;
-use xxhash_rust::xxh3::Xxh3;
 
-use super::{ActorEvent, Delta, Part};
+use super::delta::{pack_actors, pack_bin};
+use super::part::Part;
 use crate::counts::store::header::policy_member;
-use crate::redis::RESERVED_BYTE;
 
 const CHECK_ONLY: u8 = 1;
 const KEYED: u8 = 2;
@@ -15,12 +14,9 @@ const KEEPS_DEAD: u8 = 16;
 /// No script tests these two. They make the flags differ from those that `shortcut.lua` takes.
 const HAS_TIMED: u8 = 32;
 const HAS_ACTORS: u8 = 64;
-/// Records in Redis hold digests that were made with this seed.
-const DIGEST_SEED: u64 = 100_008;
-
 impl Part {
     /// The argument that `increment.lua` unpacks: this part, summed with mergeable `others`.
-    pub(crate) fn pack(&self, others: &[&Self]) -> Vec<u8> {
+    pub(super) fn pack(&self, others: &[&Self]) -> Vec<u8> {
         let target = &self.target;
         let flags = [
             (CHECK_ONLY, self.index.is_none()),
@@ -65,46 +61,5 @@ impl Part {
             pack_bin(&mut packed, bin, sum, &[]);
         }
         packed
-    }
-}
-
-/// A hash of the events and of how they are cut into parts. Should the cutting ever change, a retry
-/// across the upgrade is then a conflict, and counts nothing twice.
-pub(super) fn digest(parts: &[Vec<(String, Delta)>]) -> u128 {
-    let mut hash = Xxh3::with_seed(DIGEST_SEED);
-    let mut packed = Vec::new();
-    for (index, bins) in parts.iter().enumerate() {
-        packed.clear();
-        if index > 0 {
-            packed.push(RESERVED_BYTE);
-        }
-        for (bin, delta) in bins {
-            pack_bin(&mut packed, bin, delta.untimed, &delta.timed);
-            if !delta.with_actors.is_empty() {
-                pack_actors(&mut packed, &delta.with_actors);
-            }
-        }
-        hash.update(&packed);
-    }
-    hash.digest128()
-}
-
-fn pack_bin(packed: &mut Vec<u8>, bin: &str, untimed: f64, timed: &[(f64, f64)]) {
-    packed.extend((bin.len() as u16).to_le_bytes());
-    packed.extend(bin.as_bytes());
-    packed.extend(untimed.to_le_bytes());
-    packed.extend((timed.len() as u32).to_le_bytes());
-    for (by, at) in timed {
-        packed.extend(by.to_le_bytes());
-        packed.extend(at.to_le_bytes());
-    }
-}
-
-fn pack_actors(packed: &mut Vec<u8>, events: &[ActorEvent]) {
-    packed.extend((events.len() as u32).to_le_bytes());
-    for event in events {
-        packed.extend(event.by.to_le_bytes());
-        packed.extend(event.at.unwrap_or_default().to_le_bytes());
-        packed.extend(event.pair);
     }
 }

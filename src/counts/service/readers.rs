@@ -9,8 +9,7 @@ use futures_util::future::try_join_all;
 
 use super::shared::SharedReading;
 use crate::counts::model::{Decay, Header, Selection};
-use crate::counts::service::Counts;
-use crate::counts::store::{DrawToStore, Fetched, WantedBins};
+use crate::counts::store::{CountStore, DrawToStore, Fetched, WantedBins};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::redis::keys::Kind;
@@ -18,6 +17,7 @@ use crate::redis::routing::Watch;
 use crate::support::cache::Cache;
 use crate::support::coalescer::Coalescer;
 use crate::support::memory::Budget;
+use crate::support::seeds::Seeds;
 use crate::support::sync::{OnAbort, compute};
 
 /// Larger groups save little more, and a write to any member makes the whole group start again.
@@ -37,6 +37,9 @@ type ReadKey = (String, bool);
 type Outcomes = HashMap<String, FetchOutcome>;
 
 pub(crate) struct Readers {
+    store: Arc<CountStore>,
+    memory: Budget,
+    seeds: Arc<Seeds>,
     fetches: Coalescer<ReadKey, Selection, FetchOutcome>,
     /// How many fetches are under way.
     under_way: AtomicUsize,
@@ -50,22 +53,23 @@ pub(crate) struct Readers {
 }
 
 impl Readers {
-    pub(crate) fn new(budget: &Budget) -> Self {
-        Self {
+    pub(super) fn new(store: Arc<CountStore>, budget: &Budget, seeds: Arc<Seeds>) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            memory: budget.clone(),
+            seeds,
             fetches: Coalescer::default(),
             under_way: AtomicUsize::new(0),
             together: Coalescer::default(),
             scans: Coalescer::default(),
             caches: [(); 2].map(|()| Cache::new(budget)),
-        }
+        })
     }
 
     pub(super) fn invalidate(&self, name: &str) {
         self.caches.iter().for_each(|cache| cache.invalidate(name));
     }
-}
 
-impl Counts {
     /// A reading that covers `selection`. It may be of a distribution that has just faded away.
     pub(crate) async fn reading(
         self: &Arc<Self>,
@@ -78,7 +82,7 @@ impl Counts {
         if max_age.is_zero() {
             return self.fresh_reading(name, selection, expected).await;
         }
-        let cache = &self.readers.caches[usize::from(expected)];
+        let cache = &self.caches[usize::from(expected)];
         let ticks = self.store.db.clock.ticks();
         if let Some(cached) = cache.fresh(name, ticks, max_age.as_secs_f64())
             && (cached.as_ref()).is_none_or(|shared| shared.reading.covers(selection))
@@ -97,19 +101,19 @@ impl Counts {
         selection: &Selection,
         expected: bool,
     ) -> Result<Option<Arc<SharedReading>>> {
-        let Readers { fetches, scans, .. } = &self.readers;
-        let service = self.clone();
-        let fetch = move |key, selections| service.clone().fetch(key, selections);
-        match fetches
+        let readers = self.clone();
+        let fetch = move |key, selections| readers.clone().fetch(key, selections);
+        match self
+            .fetches
             .join((name.to_owned(), expected), selection.clone(), fetch)
             .await?
         {
             FetchOutcome::Missing => Ok(None),
             FetchOutcome::Counts(shared) if shared.reading.covers(selection) => Ok(Some(shared)),
             FetchOutcome::Counts(_) | FetchOutcome::TooLarge => {
-                let service = self.clone();
-                let scan = move |key, _| service.clone().scan(key);
-                scans.join((name.to_owned(), expected), (), scan).await
+                let readers = self.clone();
+                let scan = move |key, _| readers.clone().scan(key);
+                self.scans.join((name.to_owned(), expected), (), scan).await
             }
         }
     }
@@ -120,14 +124,16 @@ impl Counts {
         selections: Vec<Selection>,
     ) -> Result<FetchOutcome> {
         // A fetch that has Redis to itself goes at once. Others are gathered while it is under way.
-        let under_way = &self.readers.under_way;
+        let under_way = &self.under_way;
         let others = under_way.fetch_add(1, Ordering::Relaxed);
         // The guard is never finished, so the count goes down however the fetch ends.
-        let _counted = OnAbort::new(|| _ = under_way.fetch_sub(1, Ordering::Relaxed));
+        let _counted = OnAbort::new(|| {
+            under_way.fetch_sub(1, Ordering::Relaxed);
+        });
         if others > 0 && self.store.can_fetch_together().await? {
-            let service = self.clone();
-            let round = move |expected, names| service.clone().fetch_together(expected, names);
-            let together = self.readers.together.join(expected, name.clone(), round);
+            let readers = self.clone();
+            let round = move |expected, names| readers.clone().fetch_together(expected, names);
+            let together = self.together.join(expected, name.clone(), round);
             if let Some(outcome) = together.await?.get(&name) {
                 return Ok(outcome.clone());
             }
@@ -158,16 +164,16 @@ impl Counts {
         expected: bool,
         names: Vec<String>,
     ) -> Result<Arc<Outcomes>> {
-        let (service, store) = (&self, &self.store);
+        let readers = &self;
         let groups = names.chunks(NAMES_PER_GROUP).map(|names| async move {
-            let (fetched, watch) = store.fetch_together(names, !expected).await?;
+            let (fetched, watch) = readers.store.fetch_together(names, !expected).await?;
             let small = names
                 .iter()
                 .zip(fetched)
                 .filter_map(|(name, fetched)| Some((&**name, fetched?)));
             // A write to one of them drops the draws of all. Those are then not shown, or one busy
             // distribution would keep the idle ones beside it from ever storing a draw.
-            Ok::<_, Error>(match service.draw_and_store(small, expected, watch).await {
+            Ok::<_, Error>(match readers.draw_and_store(small, expected, watch).await {
                 (outcomes, true) => outcomes,
                 (_, false) => Vec::new(),
             })
