@@ -1,16 +1,30 @@
 //! How the dashboard's files are served. `tests/browser` drives the pages themselves.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use crate::support::Server;
+
+const ASSETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/dashboard/assets");
+
+fn files_under(dir: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(dir).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            files.extend(files_under(&path));
+        } else {
+            files.push(path);
+        }
+    }
+    files
+}
 
 #[test]
 fn every_file_is_served_without_a_token_under_a_strict_policy() {
     let server = Server::serve(&["--write-token", "w", "--read-token", "r"]);
-    for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/http/dashboard")).unwrap() {
-        let file = entry.unwrap().path();
-        let path = match file.file_name().unwrap().to_str().unwrap() {
-            name if name.ends_with(".rs") => continue,
+    for file in files_under(Path::new(ASSETS)) {
+        let path = match file.strip_prefix(ASSETS).unwrap().to_str().unwrap() {
             "index.html" => "/".to_owned(),
             name => format!("/dashboard/{name}"),
         };
@@ -21,6 +35,8 @@ fn every_file_is_served_without_a_token_under_a_strict_policy() {
         assert_eq!(reply.header("x-content-type-options"), Some("nosniff"));
     }
     assert_eq!(server.get("/dashboard/watches").status, 401);
-    let unlisted = server.get("/dashboard/mod.rs");
-    unlisted.refused(404, "not_found", "mod.rs");
+    for name in ["mod.rs", "index.html", "shell", "shell/missing.js"] {
+        let reply = server.get(&format!("/dashboard/{name}"));
+        reply.refused(404, "not_found", name);
+    }
 }

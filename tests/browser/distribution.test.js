@@ -193,7 +193,7 @@ test('of 100,000 bins only the leaders are fetched, and trending is not polled h
 test('the chart of a page left open for hours stays small, and keeps its start', async (t) => {
   const page = await open(t, at(server, 'none'));
   const drawn = await page.evaluate(async () => {
-    const { Chart } = await import('./dashboard/chart.js');
+    const { Chart } = await import('./dashboard/counts/chart.js');
     const chart = new Chart(new Map([['a', 0]]), new AbortController().signal);
     const start = Date.now();
     for (let second = 0; second <= 10_800; second += 3) {

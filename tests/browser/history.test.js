@@ -152,7 +152,7 @@ test('a step that is still filling is not drawn as a drop', async (t) => {
 test('the time axis is in the reader’s zone, with a day at each midnight', async (t) => {
   const page = await open(t, at(server), { timezoneId: 'America/New_York' });
   const ticks = await page.evaluate(async () => {
-    const { timeTicks } = await import('./dashboard/axes.js');
+    const { timeTicks } = await import('./dashboard/charts/axes.js');
     // The clocks went forward on the 8th.
     const from = Date.parse('2026-03-07T03:00:00Z') / 1000;
     const found = timeTicks(from, from + 2.2 * 86_400, 5);

@@ -100,8 +100,8 @@ test('when Redis is away the page gives the cause, and keeps trying', async (t) 
 test('a step that is slow again and again gets a rest of eight times as long', async (t) => {
   const page = await open(t, at(server, 'none'));
   const rests = await page.evaluate(async () => {
-    const { poll } = await import('./dashboard/poll.js');
-    const { Problem } = await import('./dashboard/api.js');
+    const { poll } = await import('./dashboard/shell/poll.js');
+    const { Problem } = await import('./dashboard/shell/api.js');
     const [usual, found] = [window.setTimeout, []];
     const steps = [[10], [3000], [10], [500], [500], [3000, 'unavailable'], [2500], [9000], [9000]];
     let clock = 0;

@@ -45,7 +45,7 @@ const TABLE: &[(&str, &str, &str, Needs, Names)] = &[
     ("GET /readyz",                               "", "", Nothing, Given),
     ("GET /openapi.json",                         "", "", Nothing, Given),
     ("GET /",                                     "", "", Nothing, Given),
-    ("GET /dashboard/{file}",                     "", "", Nothing, Given),
+    ("GET /dashboard/{*file}",                    "", "", Nothing, Given),
     ("GET /dashboard/watches",                    "", "", Read, THEIRS),
     ("GET /dashboard/watches",                    "match=*", "", Read, Filtered(r#""active":2"#)),
     ("GET /metrics",                              "", "", Read, WholeServer),
@@ -148,7 +148,7 @@ impl Row {
         let target = |in_path: &str, more: &str| {
             let path = self.pattern.replace("{name}", in_path);
             let path = path.replace("{id}", "v1").replace("{bin}", "v1");
-            let path = path.replace("{file}", "app.js");
+            let path = path.replace("{*file}", "app.js");
             format!("{path}?{}{more}", self.query).replace('@', name)
         };
         if !self.pattern.contains("{name}") || self.query.starts_with("name=") {

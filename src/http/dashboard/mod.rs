@@ -22,7 +22,7 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 
 macro_rules! files {
     ($($content_type:literal: [$($name:literal),+ $(,)?]),+ $(,)?) => {
-        &[$($(($name, $content_type, include_str!($name))),+),+]
+        &[$($(($name, $content_type, include_str!(concat!("../../dashboard/assets/", $name)))),+),+]
     };
 }
 
@@ -30,58 +30,58 @@ macro_rules! files {
 const FILES: &[(&str, &str, &str)] = files! {
     "image/svg+xml": ["icon.svg"],
     "text/css; charset=utf-8": [
-        "anomalies.css",
-        "base.css",
-        "charts.css",
-        "controls.css",
-        "distribution.css",
-        "feed.css",
-        "search.css",
-        "states.css",
+        "watch/anomalies.css",
+        "shell/base.css",
+        "charts/charts.css",
+        "ui/controls.css",
+        "counts/distribution.css",
+        "feeds/feed.css",
+        "search/search.css",
+        "ui/states.css",
     ],
     "text/javascript; charset=utf-8": [
-        "anomalies.js",
-        "anomaly-filters.js",
-        "api.js",
+        "watch/anomalies.js",
+        "watch/anomaly-filters.js",
+        "shell/api.js",
         "app.js",
-        "axes.js",
-        "bars.js",
-        "chart.js",
-        "command.js",
-        "connection.js",
-        "controls.js",
-        "counts.js",
-        "distribution.js",
-        "dom.js",
-        "episode.js",
-        "feed-api.js",
-        "feed-cards.js",
-        "feed-catalog.js",
-        "feed-controls.js",
-        "feed-item.js",
-        "feed-text.js",
-        "feed-viewer.js",
-        "feed-why.js",
-        "feed.js",
-        "format.js",
-        "history-window.js",
-        "history.js",
-        "movers.js",
-        "picker.js",
-        "plot.js",
-        "policy.js",
-        "poll.js",
-        "routes.js",
-        "search.js",
-        "small-charts.js",
-        "states.js",
-        "steps.js",
-        "time.js",
-        "tour.js",
-        "watch-api.js",
-        "watch-section.js",
-        "watch-status.js",
-        "weights.js",
+        "charts/axes.js",
+        "charts/bars.js",
+        "counts/chart.js",
+        "ui/command.js",
+        "shell/connection.js",
+        "ui/controls.js",
+        "counts/counts.js",
+        "counts/distribution.js",
+        "ui/dom.js",
+        "watch/anomaly-text.js",
+        "feeds/api.js",
+        "feeds/cards.js",
+        "feeds/catalog.js",
+        "feeds/controls.js",
+        "feeds/item.js",
+        "feeds/text.js",
+        "feeds/viewer.js",
+        "feeds/why.js",
+        "feeds/feed.js",
+        "ui/format.js",
+        "watch/history-window.js",
+        "watch/history.js",
+        "counts/movers.js",
+        "ui/picker.js",
+        "charts/plot.js",
+        "counts/policy.js",
+        "shell/poll.js",
+        "shell/routes.js",
+        "search/search.js",
+        "watch/small-charts.js",
+        "ui/states.js",
+        "watch/steps.js",
+        "shell/time.js",
+        "shell/tour.js",
+        "watch/api.js",
+        "watch/section.js",
+        "watch/status.js",
+        "feeds/weights.js",
     ],
 };
 
@@ -89,13 +89,13 @@ pub(super) fn add_routes(routes: Routes) -> Routes {
     routes
         .add(GET, "/", Open, page)
         .add(GET, "/dashboard/watches", Read.on(Handler), watches::status)
-        .add(GET, "/dashboard/{file}", Open, file)
+        .add(GET, "/dashboard/{*file}", Open, file)
 }
 
 async fn page(_: Request) -> HandlerResult {
     Ok(guarded(
         "text/html; charset=utf-8",
-        include_str!("index.html"),
+        include_str!("../../dashboard/assets/index.html"),
     ))
 }
 

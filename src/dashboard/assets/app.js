@@ -1,0 +1,91 @@
+// Shows the view that the address names, or asks for a token.
+
+import { showDistribution } from './counts/distribution.js';
+import { showFeed } from './feeds/feed.js';
+import { showSearch } from './search/search.js';
+import { Problem, session } from './shell/api.js';
+import { connection } from './shell/connection.js';
+import { address, currentRoute } from './shell/routes.js';
+import { now, timeOfDay } from './shell/time.js';
+import { fill, heading, refill } from './ui/dom.js';
+import { empty, problem, tokenPrompt } from './ui/states.js';
+import { showAnomalies } from './watch/anomalies.js';
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const root = byId('view');
+/** @type {Problem | undefined} */
+let silence;
+let leaving = new AbortController();
+
+function leave() {
+  leaving.abort();
+  leaving = new AbortController();
+  return leaving.signal;
+}
+
+function show() {
+  const { view, query } = currentRoute();
+  const page = { root, query, signal: leave() };
+  const section = `to-${view || 'anomalies'}`;
+  for (const link of document.querySelectorAll('nav a'))
+    link.setAttribute('aria-current', String(link.id.startsWith(section)));
+  byId('forget-token').hidden = !session.token;
+
+  const name = query.get('name');
+  if (view === '') showAnomalies(page);
+  else if (view === 'distributions') showSearch(page, 'distributions');
+  else if (view === 'feeds') showSearch(page, 'catalogs');
+  else if (view === 'distribution' && name) showDistribution(page, name);
+  else if (view === 'feed' && name) showFeed(page, name);
+  else
+    fill(
+      root,
+      heading('No such page'),
+      empty('This address names no view', 'Choose a section above.'),
+    );
+
+  root.querySelector('h1')?.focus({ preventScroll: true });
+  scrollTo(0, 0);
+}
+
+/** @param {KeyboardEvent} event */
+function jumpToSearch(event) {
+  const typing = event.target instanceof HTMLInputElement;
+  if (event.key !== '/' || typing || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (!document.getElementById('search')) {
+    history.pushState(null, '', address('distributions'));
+    show();
+  }
+  byId('search').focus();
+}
+
+function showConnection() {
+  const since = timeOfDay(now() - connection.silentSeconds, true);
+  const words = `nothing has come from it since ${since}, and this page keeps trying`;
+  // The words stay the same throughout one silence, or a screen reader would repeat them.
+  silence = connection.isSilent ? (silence ?? new Problem('unreachable', words)) : undefined;
+  const trouble = silence ?? connection.trouble;
+  refill(byId('pulse'), trouble ? 'Not updating' : 'Live');
+  refill(byId('outage'), Boolean(trouble) && problem(trouble));
+  byId('pulse').classList.toggle('live', !trouble);
+  root.classList.toggle('stale', Boolean(trouble));
+}
+
+/** @param {boolean} wasRefused */
+function askForToken(wasRefused) {
+  leave();
+  fill(root, tokenPrompt(wasRefused));
+  root.querySelector('input')?.focus();
+}
+
+connection.addEventListener('change', showConnection);
+connection.keepChecking();
+session.addEventListener('refused', () => askForToken(true));
+session.addEventListener('wanted', () => askForToken(false));
+session.addEventListener('change', show);
+byId('forget-token').addEventListener('click', () => (session.token = ''));
+addEventListener('hashchange', show);
+addEventListener('keydown', jumpToSearch);
+show();

@@ -1,0 +1,61 @@
+// A list of labelled bars. Rows are kept between updates, so that their lengths glide.
+
+import { foldable, html, refill } from '../ui/dom.js';
+
+/**
+ * @typedef {object} Bar
+ * @property {string} name
+ * @property {number} size
+ * @property {string} figure
+ * @property {string} aside
+ * @property {number | undefined} hue
+ */
+
+/**
+ * The class that gives an element one of the palette's colours, or grey.
+ * @param {number | undefined} hue
+ */
+export function hueClass(hue) {
+  return `hue-${hue ?? 'none'}`;
+}
+
+/** Gives the leaders colours, which they keep for as long as they lead. */
+export class Palette {
+  /** @type {Map<string, number>} */
+  hues = new Map();
+
+  /** @param {string[]} leaders At most eight. */
+  assign(leaders) {
+    for (const name of this.hues.keys()) if (!leaders.includes(name)) this.hues.delete(name);
+    for (const name of leaders.filter((leader) => !this.hues.has(leader))) {
+      const taken = new Set(this.hues.values());
+      this.hues.set(
+        name,
+        leaders.findIndex((_, hue) => !taken.has(hue)),
+      );
+    }
+  }
+}
+
+export class Bars {
+  element = html('ol', { class: 'bars' });
+
+  /**
+   * @param {Bar[]} bars
+   * @param {number} full The size that fills the track.
+   */
+  show(bars, full) {
+    const rows = bars.map(({ name, size, figure, aside, hue }) => {
+      const bar = html('i', { style: `width: ${full > 0 ? 100 * (size / full) : 0}%` });
+      return html(
+        'li',
+        { class: hueClass(hue), 'data-key': name },
+        foldable(name, 36),
+        html('span', { class: 'track' }, bar),
+        html('b', {}, figure),
+        html('span', { class: 'note' }, aside),
+      );
+    });
+    refill(this.element, ...rows);
+  }
+}

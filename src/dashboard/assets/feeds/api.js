@@ -1,0 +1,147 @@
+// The service's routes for catalogs, feeds and viewers. None of these calls stores anything.
+
+import { get, nullIf } from '../shell/api.js';
+
+/** @typedef {{category: string | null, items: number, score: number}} Category */
+/** @typedef {{items: number, categories: Category[]}} Catalog */
+/** @typedef {Record<string, any>} Policy */
+/**
+ * @typedef {object} Item
+ * @property {string} id
+ * @property {number} score
+ * @property {string} [category]
+ * @property {string[]} [categories]
+ * @property {Record<string, unknown>} [attributes]
+ * @property {string} [published]
+ * @property {string} [expires]
+ * @property {unknown} [data]
+ */
+/** @typedef {'score' | 'popularity' | 'segment' | 'related'} Source */
+/** @typedef {{chosen: string, weight: number, sources: Record<Source, number>, taste: number, age: number}} Why */
+/** @typedef {Item & {why: Why}} Drawn */
+/** @typedef {{items: Drawn[], remaining: number, warnings?: {code: string, message: string}[]}} Feed */
+/** @typedef {{clicks: number, share: number, related: {id: string, count: number}[]}} Learned */
+/** @typedef {Item & {blocked: boolean, learned: Learned}} Report */
+/**
+ * @typedef {object} Profile What is held on a viewer for one catalog. Each list has its oldest first.
+ * @property {{item: string, at: string}[]} clicked
+ * @property {{item: string, at: string}[]} served
+ * @property {string[]} disliked
+ * @property {{attribute: string, value: string}[]} muted
+ * @property {{category: string, clicks: number, dislikes: number}[]} taste
+ */
+/** @typedef {Record<string, string>} Choices A feed's parameters as they were typed. */
+
+export const PAGE_SIZE = 24;
+/** These take several terms, which are typed with commas between them, or as JSON. */
+const LISTS = ['filter', 'max_per', 'pin'];
+/** The highest cap there can be. A request cannot lift one of the policy's in any other way. */
+const NO_CAP = 10_000;
+
+/**
+ * @param {string} name
+ * @param {AbortSignal} signal
+ * @returns {Promise<Catalog>}
+ */
+export function catalog(name, signal) {
+  return get(['catalogs', name], {}, signal);
+}
+
+/**
+ * @param {string} name
+ * @param {AbortSignal} signal
+ * @returns {Promise<Policy>}
+ */
+export function policy(name, signal) {
+  return get(['catalogs', name, 'policy'], {}, signal);
+}
+
+/**
+ * @param {string} parameter
+ * @param {string} text
+ */
+function termsOf(parameter, text) {
+  if (!LISTS.includes(parameter)) return [text];
+  return (/^\s*[[{]/.test(text) ? [text] : text.split(',')).map((term) => term.trim());
+}
+
+/**
+ * A page with its explanations, which is not recorded as served.
+ * @param {string} name
+ * @param {Choices} choices Those that are empty are left to the catalog's policy.
+ * @param {AbortSignal} signal
+ * @returns {Promise<Feed>}
+ */
+export function preview(name, choices, signal) {
+  // A seeded draw uses expected counts, so it stores no decay and its weights are those shown.
+  const seed = String(Math.floor(Math.random() * 2 ** 52));
+  const byCategory = choices.distribution && { seed, max_age: '0', segment: '' };
+  const all = { k: String(PAGE_SIZE), ...choices, ...byCategory, record: 'false', explain: 'true' };
+  const query = Object.entries(all).flatMap(([parameter, text]) =>
+    termsOf(parameter, text).flatMap((term) => (term ? [[parameter, term]] : [])),
+  );
+  return get(['catalogs', name, 'feed'], query, signal);
+}
+
+/**
+ * The heaviest items that are on offer to a stranger, whatever the policy's pins and caps.
+ * @param {string} name
+ * @param {Policy} rules
+ * @param {string} segment Nothing for everyone.
+ * @param {AbortSignal} signal
+ */
+export async function heaviest(name, rules, segment, signal) {
+  const caps = Object.keys(rules.max_per ?? {}).map((attribute) => [attribute, NO_CAP]);
+  const max_per = caps.length > 0 ? JSON.stringify(Object.fromEntries(caps)) : '';
+  return (await preview(name, { order: 'top', pin: '[]', max_per, segment }, signal)).items;
+}
+
+/**
+ * Whether an item was weighed by what its catalog has learned. If not, its score is its only source.
+ * @param {Drawn} item
+ */
+export function isLearned({ score, why: { sources } }) {
+  return sources.popularity > 0 || sources.score !== score;
+}
+
+/**
+ * Null if the catalog does not hold it.
+ * @param {string} name
+ * @param {string} id
+ * @param {AbortSignal} signal
+ * @returns {Promise<Report | null>}
+ */
+export function item(name, id, signal) {
+  return get(['catalogs', name, 'items', id], {}, signal).catch(nullIf('not_found'));
+}
+
+/**
+ * Null if nothing is held on the viewer for this catalog.
+ * @param {string} name
+ * @param {string} viewer
+ * @param {AbortSignal} signal
+ * @returns {Promise<Profile | null>}
+ */
+export async function profile(name, viewer, signal) {
+  /** @type {{catalogs: (Profile & {catalog: string})[]} | null} */
+  const held = await get(['viewers', viewer], {}, signal).catch(nullIf('not_found'));
+  return held?.catalogs.find((part) => part.catalog === name) ?? null;
+}
+
+/**
+ * The service lists neither viewers nor segments. So a site that wants some offered for preview
+ * counts them in a distribution of its own, and these are the largest bins of that.
+ * @param {string} name
+ * @param {'viewers' | 'segments'} kind
+ * @param {AbortSignal} signal
+ * @returns {Promise<string[]>}
+ */
+export async function offered(name, kind, signal) {
+  const query = { name: `${name}:${kind}`, top: '8', decay: 'expected' };
+  // A catalog's name can be so long that no distribution may have this one, and a token's
+  // `match` may leave it out.
+  const answer = await get(['snapshot'], query, signal).catch(nullIf('invalid_input', 'forbidden'));
+  return (answer?.distributions[0].bins ?? [])
+    .map((/** @type {{bin: string}} */ { bin }) => bin)
+    .sort();
+}

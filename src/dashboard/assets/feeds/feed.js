@@ -1,0 +1,211 @@
+// A preview of a feed for any viewer, with why each item is on it. Nothing is recorded.
+
+import { hasCode } from '../shell/api.js';
+import { latestOnly, poll } from '../shell/poll.js';
+import { currentRoute, remember } from '../shell/routes.js';
+import { command } from '../ui/command.js';
+import { button } from '../ui/controls.js';
+import { fill, foldable, heading, html, panel, refill } from '../ui/dom.js';
+import { plural } from '../ui/format.js';
+import {
+  caution,
+  empty,
+  isSynthetic,
+  loading,
+  problem,
+  sentence,
+  syntheticTag,
+} from '../ui/states.js';
+import * as feeds from './api.js';
+import { CategoryFeed } from './cards.js';
+import { CatalogPanels } from './catalog.js';
+import { Controls, currentChoices } from './controls.js';
+import { showItem } from './item.js';
+import { loadViewer, viewerFacts } from './viewer.js';
+import { categoryWeights, likelyDistribution } from './weights.js';
+import { slots } from './why.js';
+
+const EVERY_MS = 5000;
+const KEEP_PAGE_MS = 600_000;
+
+/** @type {Record<string, string>} */
+const WARNINGS = {
+  missing_distribution: 'This page follows no distribution',
+  no_shared_category: 'This page follows no distribution',
+  unknown_attribute: 'Check the filter',
+  pin_skipped: 'A pin was skipped',
+};
+
+/**
+ * The latest page, and the item that was opened from it. A draw is random, so without this a reader
+ * who looked at one item would come back to a different page.
+ * @type {{request: string, feed: feeds.Feed, until: number, opened?: string} | undefined}
+ */
+let latest;
+
+/**
+ * @param {import('../shell/routes.js').Page} page
+ * @param {string} name
+ */
+export function showFeed(page, name) {
+  const item = page.query.get('item');
+  if (!item) return showPreview(page, name);
+  if (latest) latest.opened ??= item;
+  showItem(page, name, item);
+}
+
+/**
+ * @param {import('../shell/routes.js').Page} page
+ * @param {string} name
+ */
+function showPreview({ root, query, signal }, name) {
+  const controls = new Controls(start, signal);
+  const [wholeCatalog, byCategory] = [new CatalogPanels(), new CategoryFeed()];
+  const refresh = button('Refresh', start, { class: 'primary' });
+  const repeat = html('input', { type: 'checkbox' });
+  // The demo's weights drift, which is there to be watched. A learned page is there to be read.
+  repeat.checked = isSynthetic(name) && Boolean(query.get('distribution'));
+  const [title, size, known] = [html('h2'), html('span', { class: 'note' }), html('div')];
+  const [trouble, warnings] = [html('div', {}, loading()), html('div', { role: 'status' })];
+  const actions = html('div', {}, html('label', {}, repeat, 'Redraw every 5 s'), refresh);
+  const drawn = html('div');
+  const preview = html('section', { class: 'preview' }, html('header', {}, title, actions), drawn);
+  const viewerPanel = panel('This viewer', null, known);
+  const causes = html('div', { class: 'content causes' }, viewerPanel, byCategory.weights);
+  const content = html('div', { class: 'feed', hidden: '' }, causes, preview, wholeCatalog.element);
+  const head = heading(name, syntheticTag(name), size);
+  fill(root, head, controls.element, trouble, warnings, content);
+
+  /** @param {AbortSignal} current */
+  async function draw(current) {
+    const { distribution: given, segment = '' } = currentChoices();
+    const [catalog, { policy, isLearned }, viewers, segments] = await Promise.all([
+      feeds.catalog(name, current),
+      wholeCatalog.update(name, given ? '' : segment, current),
+      feeds.offered(name, 'viewers', current),
+      feeds.offered(name, 'segments', current),
+    ]);
+    if (!isLearned && catalog.items > 0 && !currentRoute().query.has('distribution')) {
+      const likely = await likelyDistribution(catalog, current);
+      remember('distribution', likely);
+      controls.set('distribution', likely);
+    }
+    controls.showDefaults(policy, isLearned);
+    controls.offer('viewer', viewers);
+    controls.offer('segment', segments);
+    const categories = plural(catalog.categories.length, 'category', 'categories');
+    refill(size, `${plural(catalog.items, 'item')} in ${categories}`);
+
+    const choices = currentChoices();
+    const { viewer: id = '', distribution = '' } = choices;
+    const request = JSON.stringify([name, choices]);
+    const isKept = latest?.opened && latest.request === request && Date.now() < latest.until;
+    const resumed = isKept ? latest : undefined;
+    const feed = resumed?.feed ?? (await feeds.preview(name, choices, current));
+    const isByCategory = Boolean(distribution) || !isLearned;
+    const [viewer, weights] = await Promise.all([
+      loadViewer(name, id, current),
+      isByCategory && categoryWeights(catalog, feed.items, distribution, current),
+    ]);
+
+    if (weights) byCategory.showWeights(weights, distribution, feed);
+    byCategory.weights.hidden = !weights || weights.length === 0;
+    viewerPanel.hidden = !id;
+    causes.hidden = viewerPanel.hidden && byCategory.weights.hidden;
+    refill(known, ...viewerFacts(id, viewer));
+    refill(title, ...titleFor(id, isByCategory ? '' : segment));
+    const audience = { segment, recent: viewer.recent };
+    if (feed.items.length === 0) refill(drawn, nothingDrawn(name, catalog));
+    else if (isByCategory) refill(drawn, byCategory.cards(feed.items), footnote(feed, false));
+    else refill(drawn, slots(feed.items, audience), footnote(feed, true));
+    refill(warnings, ...(feed.warnings ?? []).map(warning));
+    controls.suggestFrom(feed.items);
+    controls.refuse(null);
+    refill(trouble);
+    content.hidden = false;
+    content.classList.remove('stale');
+    latest = { request, feed, until: resumed?.until ?? Date.now() + KEEP_PAGE_MS };
+    const place = feed.items.findIndex((item) => item.id === resumed?.opened);
+    const hasMovedOn = controls.element.contains(document.activeElement);
+    if (!hasMovedOn) drawn.querySelectorAll('h3')[place]?.querySelector('a')?.focus();
+  }
+
+  /** @param {unknown} error */
+  function failed(error) {
+    const isMissing = hasCode(error, 'not_found');
+    const isBesideField = controls.refuse(error);
+    const missing = isMissing && noItems(name, 'No such catalog', 'Check the name.');
+    refill(trouble, missing || (!isBesideField && problem(error)));
+    refill(warnings);
+    content.hidden ||= isMissing;
+    content.classList.add('stale');
+    preview.setAttribute('aria-busy', 'false');
+  }
+
+  const nextSignal = latestOnly(signal);
+  function start() {
+    const current = nextSignal();
+    let isDrawn = false;
+    preview.setAttribute('aria-busy', 'true');
+    // The page holds still while it is read, and what is popular moves on beside it.
+    async function step() {
+      const { distribution, segment = '' } = currentChoices();
+      const holdsStill = isDrawn && !repeat.checked;
+      isDrawn = false;
+      if (holdsStill) await wholeCatalog.update(name, distribution ? '' : segment, current);
+      else await draw(current);
+      isDrawn = true;
+      preview.setAttribute('aria-busy', 'false');
+    }
+    poll({ step, failed, everyMs: () => EVERY_MS, signal: current });
+  }
+
+  start();
+}
+
+/**
+ * @param {string} viewer
+ * @param {string} segment
+ */
+function titleFor(viewer, segment) {
+  const who = viewer ? foldable(viewer) : 'a stranger';
+  return ['A page for ', who, ...(segment ? [' in ', foldable(segment)] : [])];
+}
+
+/** @param {{code: string, message: string}} warning */
+function warning({ code, message }) {
+  return caution(WARNINGS[code] ?? 'Check the request', sentence(message));
+}
+
+/**
+ * @param {feeds.Feed} feed
+ * @param {boolean} isLearned
+ */
+function footnote({ items, remaining }, isLearned) {
+  const short = `Only ${plural(items.length, 'item')} could be drawn under these rules. `;
+  const rest = `${plural(remaining, 'other item')} could have been drawn. `;
+  const weight = 'An item’s weight is the sum of its sources, times its factors. ';
+  const words = [items.length < feeds.PAGE_SIZE ? short : rest, isLearned && weight];
+  return html('p', { class: 'note' }, ...words, 'A preview records nothing.');
+}
+
+/**
+ * @param {string} name
+ * @param {feeds.Catalog} catalog
+ */
+function nothingDrawn(name, catalog) {
+  if (!catalog.categories.some(({ score }) => score > 0))
+    return noItems(name, 'Nothing to draw', 'No item has a score above 0.');
+  return empty(
+    'Nothing qualifies',
+    'Every item is ruled out: by a filter, by its times or a block, or by what the viewer has seen or muted.',
+  );
+}
+
+/** @type {(name: string, title: string, cause: string) => HTMLElement} */
+const noItems = (name, title, cause) =>
+  empty(
+    title,
+    `${cause} To load items from a file with a column of ids:`,
+    command('catalog load', [name, 'items.csv'], { 'id-column': 'id' }),
+  );

@@ -1,0 +1,177 @@
+// One item: what it is, what has been learned of it, and how it stands with the previewed viewer.
+
+import { poll } from '../shell/poll.js';
+import { changed } from '../shell/routes.js';
+import { now, parseTime } from '../shell/time.js';
+import { fill, foldable, heading, html, label, panel, refill } from '../ui/dom.js';
+import { amount, percent, shortened } from '../ui/format.js';
+import { empty, loading, problem, syntheticTag } from '../ui/states.js';
+import * as feeds from './api.js';
+import { currentChoices } from './controls.js';
+import { listed, ranking, titleOf, traitsOf, when } from './text.js';
+import { loadViewer } from './viewer.js';
+import { explanation } from './why.js';
+
+/** @typedef {import('../ui/dom.js').Child} Child */
+
+const EVERY_MS = 10_000;
+const MOST_RELATED = 12;
+const FOLDED_LETTERS = 200;
+/** An item's clicks are this far below its popularity only if its catalog has long had none. */
+const FADED = 0.05;
+
+/**
+ * @param {import('../shell/routes.js').Page} page
+ * @param {string} name
+ * @param {string} id
+ */
+export function showItem({ root, signal }, name, id) {
+  const back = html('a', { href: changed({ item: null }) }, '← ', label(shortened(name, 48)));
+  const [head, trouble] = [html('div', {}, heading(id)), html('div', {}, loading())];
+  const content = html('div', { class: 'content item' });
+  fill(root, html('p', { class: 'back' }, back), head, trouble, content);
+  /** @type {Map<string, feeds.Item | null>} The related items, which are wanted only for their titles. */
+  const others = new Map();
+
+  async function step() {
+    const report = await feeds.item(name, id, signal);
+    if (!report) {
+      refill(content);
+      const advice = ['The catalog ', label(name), ' has no item ', label(id), '.'];
+      return refill(trouble, empty('No such item', advice));
+    }
+    const links = report.learned.related.slice(0, MOST_RELATED);
+    const unknown = links.filter((link) => !others.has(link.id));
+    await Promise.all(
+      unknown.map(async (link) => others.set(link.id, await feeds.item(name, link.id, signal))),
+    );
+    const total = report.learned.related.reduce((sum, { count }) => sum + count, 0);
+    const related = links.flatMap((link) => {
+      const item = others.get(link.id);
+      return item && link.count > 0 ? [{ item, size: link.count / total }] : [];
+    });
+    const stand = await standing(name, report, signal);
+    const blocked = report.blocked && html('span', { class: 'tag' }, 'Blocked');
+    refill(head, heading(titleOf(report), syntheticTag(name), blocked));
+    refill(
+      content,
+      figures(report),
+      html('div', { class: 'content' }, stand, panel('Item', null, description(report))),
+      relatedPanel(related),
+    );
+    refill(trouble);
+  }
+
+  const failed = (/** @type {unknown} */ error) => refill(trouble, problem(error));
+  poll({ step, failed, everyMs: () => EVERY_MS, signal });
+}
+
+/** @type {(term: Child, ...value: Child[]) => HTMLElement} */
+const pair = (term, ...value) => html('div', {}, html('dt', {}, term), html('dd', {}, ...value));
+
+/** @param {feeds.Report} report */
+function figures({ learned, score, published, expires }) {
+  return html(
+    'dl',
+    { class: 'facts' },
+    pair('Recent clicks', amount(learned.clicks)),
+    pair('Share of all clicks', percent(learned.share)),
+    pair('Score', amount(score)),
+    published && pair('Published', when(published)),
+    expires && pair('Expires', when(expires)),
+  );
+}
+
+/** @param {feeds.Report} report */
+function description(report) {
+  const traits = [...Map.groupBy(traitsOf(report), ([name]) => name)].map(([name, all]) =>
+    pair(foldable(name), ...listed(all.map(([, value]) => value))),
+  );
+  const { data } = report;
+  const isObject = typeof data === 'object' && data && !Array.isArray(data);
+  const fields = Object.entries(isObject ? data : { data }).map(([name, value]) => {
+    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    return text !== undefined && pair(foldable(name), foldable(text, FOLDED_LETTERS));
+  });
+  const all = [pair('id', foldable(report.id)), ...traits, ...fields];
+  return html('dl', { class: 'pairs fields-of-item' }, ...all);
+}
+
+/**
+ * Shares are shown, because the counts of an old log have faded to nothing while feeds still use them.
+ * @param {{item: feeds.Item, size: number}[]} related
+ */
+function relatedPanel(related) {
+  const note =
+    related.length > 0
+      ? 'Each one’s share of what viewers clicked just before or after this one. After counts twice as much.'
+      : 'No viewer has clicked another item beside this one.';
+  const list = related.length > 0 && ranking(related, 'from-related', percent);
+  return panel('Related items', null, list, html('p', { class: 'note' }, note));
+}
+
+/**
+ * The service explains only the items of a page, so this one is pinned to a page of the heaviest.
+ * @param {string} name
+ * @param {feeds.Report} report
+ * @param {AbortSignal} signal
+ */
+async function standing(name, report, signal) {
+  const choices = currentChoices();
+  const { viewer: id = '', segment = '', distribution } = choices;
+  const pin = JSON.stringify([{ id: report.id, slot: 1 }]);
+  const [{ items }, viewer] = await Promise.all([
+    feeds.preview(name, { ...choices, pin, order: 'top', explore: '0' }, signal),
+    loadViewer(name, id, signal),
+  ]);
+  const where = segment && !distribution ? [' in ', foldable(segment)] : [];
+  const who = html('span', { class: 'note' }, 'for ', id ? foldable(id) : 'a stranger', ...where);
+  /** @type {(...children: Child[]) => HTMLElement} */
+  const box = (...children) => panel('In the feed', who, ...children);
+
+  const own = items.find((item) => item.id === report.id);
+  if (!own) {
+    const cause = obstacle(report, viewer);
+    return box(html('p', {}, html('strong', {}, 'It is not offered. '), ...cause));
+  }
+  const heavier = items.filter(({ why }) => why.weight > own.why.weight).length;
+  const place =
+    heavier < feeds.PAGE_SIZE - 1
+      ? `By weight it is number ${heavier + 1}.`
+      : `At least ${heavier} items weigh more, so it comes only by luck or by exploring.`;
+  const heaviest = Math.max(...items.map(({ why }) => why.weight));
+  const unpinned = { ...own, why: { ...own.why, chosen: 'top' } };
+  const hasFaded = report.learned.clicks < FADED * own.why.sources.popularity;
+  const faded =
+    'Its clicks have faded, but feeds weigh them as they stood at the catalog’s latest click.';
+  return box(
+    html('p', {}, html('strong', {}, 'It is on offer. '), !distribution && place),
+    feeds.isLearned(own) && explanation(unpinned, { segment, recent: viewer.recent }, heaviest),
+    hasFaded && html('p', { class: 'note' }, faded),
+  );
+}
+
+/**
+ * Why the service kept an item off a page to which it was pinned.
+ * @param {feeds.Report} report
+ * @param {import('./viewer.js').Viewer} viewer
+ * @returns {Child[]}
+ */
+function obstacle(report, { profile, isHidden }) {
+  const { id, blocked, score, published, expires } = report;
+  const isIn = (/** @type {{item: string}[]} */ list = []) => list.some(({ item }) => item === id);
+  const traits = traitsOf(report);
+  const mute = profile?.muted.find(({ attribute, value }) =>
+    traits.some((trait) => trait[0] === attribute && trait[1] === value),
+  );
+  if (blocked) return ['It is blocked.'];
+  if (score === 0) return ['Its score is 0.'];
+  if (published && parseTime(published) > now()) return ['It is not published yet.'];
+  if (expires && parseTime(expires) <= now()) return ['It has expired.'];
+  if (isIn(profile?.clicked)) return ['They have clicked it.'];
+  if (profile?.disliked.includes(id)) return ['They have disliked it.'];
+  if (mute) return ['They have muted ', foldable(mute.attribute), ': ', foldable(mute.value), '.'];
+  if (isIn(profile?.served)) return ['They were served it lately.'];
+  if (isHidden) return ['A rule keeps it out, or their record, which this token may not see.'];
+  return ['A filter rules it out, or the policy’s limit on age.'];
+}

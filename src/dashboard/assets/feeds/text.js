@@ -1,0 +1,89 @@
+// An item in words. Its data is only ever text: no image is loaded from it, and no link made to it.
+
+import { changed } from '../shell/routes.js';
+import { DAY, MINUTE, day, now, parseTime } from '../shell/time.js';
+import { foldable, html, label } from '../ui/dom.js';
+import { amount, duration, shortened } from '../ui/format.js';
+
+/** @typedef {import('./api.js').Item} Item */
+/** @typedef {import('../ui/dom.js').Child} Child */
+
+const TITLE_FIELDS = ['title', 'name'];
+/** A longer title loses its middle in a link. The item's own view, where that leads, has it whole. */
+const LINK_LETTERS = 120;
+
+/** @param {unknown} value */
+const isWorded = (value) =>
+  typeof value === 'number' || (typeof value === 'string' && value.trim() !== '');
+
+/** @param {Item} item */
+export function titleOf({ id, data, attributes }) {
+  const fields = [data, attributes].flatMap((object) =>
+    typeof object === 'object' && object ? Object.entries(object) : [],
+  );
+  const named = TITLE_FIELDS.flatMap((wanted) =>
+    fields.flatMap(([field, value]) => (field.toLowerCase() === wanted ? [value] : [])),
+  );
+  return String([...named, data].find(isWorded) ?? id);
+}
+
+/** @param {Item} item */
+export function categoriesOf({ category, categories = [] }) {
+  return category === undefined ? categories : [category];
+}
+
+/**
+ * All that filters, caps and mutes can name: each attribute with each of its values, as text.
+ * @param {Item} item
+ * @returns {[string, string][]}
+ */
+export function traitsOf(item) {
+  return Object.entries({ category: categoriesOf(item), ...item.attributes }).flatMap(
+    ([name, values]) =>
+      [values].flat().map((value) => /** @type {[string, string]} */ ([name, String(value)])),
+  );
+}
+
+/**
+ * A link to an item's own view, which keeps the preview's viewer and rules.
+ * @param {Item} item
+ * @param {number} [most] The most letters of its title to show.
+ */
+export function itemLink(item, most = LINK_LETTERS) {
+  return html('a', { href: changed({ item: item.id }) }, label(shortened(titleOf(item), most)));
+}
+
+/**
+ * The parts of a sentence that list some of users' texts.
+ * @param {string[]} texts
+ * @returns {Child[]}
+ */
+export function listed(texts) {
+  return texts.flatMap((text, place) => [place > 0 && ', ', foldable(text)]);
+}
+
+/** @param {string} time */
+export function when(time) {
+  const seconds = now() - parseTime(time);
+  const isRecent = seconds > -MINUTE && seconds < 2 * DAY;
+  return isRecent ? `${duration(Math.max(0, seconds))} ago` : day(parseTime(time));
+}
+
+/**
+ * Items with a bar and a figure each, the largest first.
+ * @param {{item: Item, size: number}[]} rows
+ * @param {string} hue A class that gives the bars their colour.
+ * @param {(size: number) => string} [format]
+ */
+export function ranking(rows, hue, format = amount) {
+  const full = Math.max(...rows.map(({ size }) => size));
+  const row = (/** @type {{item: Item, size: number}} */ { item, size }) =>
+    html(
+      'li',
+      { 'data-key': item.id },
+      itemLink(item),
+      html('b', {}, format(size)),
+      html('span', { class: 'track' }, html('i', { style: `width: ${(100 * size) / full}%` })),
+    );
+  return html('ol', { class: `ranking ${hue}` }, ...rows.map(row));
+}

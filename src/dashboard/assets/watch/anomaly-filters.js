@@ -1,0 +1,92 @@
+// The filters of the list of anomalies. Their state is the address.
+
+import { whenTyped } from '../shell/poll.js';
+import { advance, currentRoute, remember } from '../shell/routes.js';
+import { nameField, switcher } from '../ui/controls.js';
+import { html } from '../ui/dom.js';
+import { KINDS } from './anomaly-text.js';
+
+/** @typedef {{match: string, kinds: string[], since: string, period: string}} Filters */
+
+const USUAL_SINCE = '1h';
+/** Each value of `since`, with its button and its words in a sentence. */
+const PERIODS = new Map([
+  ['0s', ['Now', 'right now']],
+  ['1h', ['1h', 'in the last hour']],
+  ['6h', ['6h', 'in the last 6 hours']],
+  ['1d', ['1d', 'in the last day']],
+  ['7d', ['7d', 'in the last 7 days']],
+  ['0', ['All', 'on record']],
+]);
+
+/** @returns {Filters} */
+export function currentFilters() {
+  const { query } = currentRoute();
+  const [text, since] = [query.get('match') ?? '', query.get('since') || USUAL_SINCE];
+  return {
+    // A pattern must match a whole name, but whoever types a word means a part of one.
+    match: !text || /[*?]/.test(text) ? text : `*${text}*`,
+    kinds: query.get('kind')?.split(',').filter(Boolean) ?? [],
+    since,
+    period: PERIODS.get(since)?.[1] ?? `since ${since}`,
+  };
+}
+
+/**
+ * @param {() => void} changed
+ * @param {AbortSignal} signal
+ */
+export function filterBar(changed, signal) {
+  const pattern = nameField(currentRoute().query.get('match') ?? '', {
+    type: 'search',
+    'aria-label': 'Filter by name',
+    placeholder: 'Part of a name, or a pattern: link:*',
+  });
+  const kinds = switcher('Kinds', (kind) => {
+    const chosen = new Set(kind ? currentFilters().kinds : []);
+    if (!chosen.delete(kind)) chosen.add(kind);
+    choose({ kind: [...chosen].join(',') || null });
+  });
+  const times = switcher('Time', (since) =>
+    choose({ since: since === USUAL_SINCE ? null : since }),
+  );
+  const form = html('form', { class: 'filters', role: 'search' }, pattern);
+  form.append(kinds.element, times.element);
+  /** One stretch of typing is one step for the back button. */
+  let isTyping = false;
+
+  function show() {
+    const { kinds: chosen, since } = currentFilters();
+    kinds.show([['', 'Any kind'], ...Object.entries(KINDS)], chosen.length > 0 ? chosen : ['']);
+    const values = [...new Set([...PERIODS.keys(), since])];
+    times.show(
+      values.map((value) => [value, PERIODS.get(value)?.[0] ?? 'Other']),
+      [since],
+    );
+  }
+
+  /** @param {Record<string, string | null>} changes */
+  function choose(changes) {
+    isTyping = false;
+    advance(changes);
+    show();
+    changed();
+  }
+
+  function typed() {
+    if (isTyping) remember('match', pattern.value || null);
+    else advance({ match: pattern.value || null });
+    isTyping = true;
+    changed();
+  }
+
+  const cancelTyped = whenTyped(pattern, typed, signal);
+  form.addEventListener('submit', (event) => {
+    event.preventDefault();
+    cancelTyped();
+    typed();
+    isTyping = false;
+  });
+  show();
+  return form;
+}

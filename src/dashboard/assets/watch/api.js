@@ -1,0 +1,87 @@
+// The routes on watching. Their times and durations become seconds here.
+
+import { get, request } from '../shell/api.js';
+import { MINUTE, now, parseDuration, parseTime } from '../shell/time.js';
+
+/** @typedef {'spike' | 'drop' | 'silence' | 'mix'} AnomalyKind */
+/** @typedef {{bin: string, observed: number, expected: number}} Part */
+/**
+ * @typedef {object} Anomaly
+ * @property {string} id
+ * @property {string} distribution
+ * @property {AnomalyKind} kind
+ * @property {number} score
+ * @property {number} from
+ * @property {number} detected
+ * @property {number | null} to Null until it is known to have ended.
+ * @property {'current' | 'unfinished' | 'ended'} state It is `unfinished` if a backfill ends during it.
+ * @property {number} observed
+ * @property {number} expected
+ * @property {Part[]} bins
+ */
+/** @typedef {{at: number, observed: number, expected: number, low: number, high: number, score: number, bins: Part[]}} Step */
+/** @typedef {{step: number, learning: boolean, steps: Step[]}} History */
+/** @typedef {{distribution: string, learning: boolean}} ActiveWatch */
+/** @typedef {{active: number, lag_seconds: number, sample: ActiveWatch[], complete: boolean}} Watches */
+
+/** The last step of a backfill ended at least this long ago. */
+const BACKFILL_AGE = 30 * MINUTE;
+
+/**
+ * The highest anomalies since some time, and the highest of those that are under way now.
+ *
+ * One that a backfill ends in has no end, like one that is under way. The server tells them apart
+ * only by leaving the first out of those that last until now.
+ * @param {Record<string, string>} query
+ * @param {AbortSignal} signal
+ * @returns {Promise<{highest: Anomaly[], current: Anomaly[]}>}
+ */
+export async function anomalies(query, signal) {
+  /** @type {(changes: Record<string, string>) => Promise<Anomaly[]>} */
+  const ask = async (changes) =>
+    (await get(['anomalies'], { ...query, ...changes }, signal)).anomalies.map(anomalyOf);
+  const current = await ask({ since: '0s' });
+  const highest = query.since === '0s' ? current : await ask({});
+  const ids = new Set(current.map(({ id }) => id));
+  // A recent one that is missing was found between the two requests.
+  for (const one of highest)
+    if (one.to === null && !ids.has(one.id) && one.detected < now() - BACKFILL_AGE)
+      one.state = 'unfinished';
+  return { highest, current };
+}
+
+/**
+ * @param {any} answer
+ * @returns {Anomaly}
+ */
+function anomalyOf(answer) {
+  return {
+    ...answer,
+    from: parseTime(answer.started_at),
+    detected: parseTime(answer.detected_at),
+    to: answer.ended_at && parseTime(answer.ended_at),
+    state: answer.ended_at ? 'ended' : 'current',
+  };
+}
+
+/**
+ * @param {string} name
+ * @param {{since?: number | string, until?: number}} range Times, or for `since` how long ago.
+ * @param {AbortSignal} signal
+ * @returns {Promise<History>}
+ */
+export async function history(name, range, signal) {
+  const query = Object.entries(range).map(([key, value]) => [key, String(value)]);
+  const { step, learning, steps } = await get(['distributions', name, 'history'], query, signal);
+  const timed = steps.map((/** @type {any} */ one) => ({ ...one, at: parseTime(one.at) }));
+  return { step: parseDuration(step), learning, steps: timed };
+}
+
+/**
+ * @param {string} match A glob, or nothing for all.
+ * @param {AbortSignal} signal
+ * @returns {Promise<Watches>}
+ */
+export function watches(match, signal) {
+  return request(`dashboard/watches?${new URLSearchParams(match ? { match } : {})}`, signal);
+}

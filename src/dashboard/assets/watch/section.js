@@ -1,0 +1,160 @@
+// The part of a distribution's page that is about its watch: its history beside its anomalies.
+
+import { latestOnly, poll } from '../shell/poll.js';
+import { HOUR, moment, now } from '../shell/time.js';
+import { button, figures, terms } from '../ui/controls.js';
+import { fill, foldable, html, panel, refill } from '../ui/dom.js';
+import { amount, duration, exact } from '../ui/format.js';
+import { caution, loading, problem } from '../ui/states.js';
+import { STATES, addressOf, kindTag, score, whatHappened, when } from './anomaly-text.js';
+import * as api from './api.js';
+import { watchOf } from './history-window.js';
+import { HistoryPanel } from './history.js';
+import { lagWarning, watchCommand } from './status.js';
+
+const EVERY_MS = 5000;
+const MOST_ANOMALIES = 1000;
+const FEW_LISTED = 5;
+const LONGEST_EPISODE = 12 * HOUR;
+const NEW_NORMAL =
+  'A change that lasts 12 hours, and at least 8 steps, ends by becoming the new normal. The chart shows whether it recovered.';
+
+/**
+ * @param {import('../shell/routes.js').Page} page
+ * @param {string} name
+ */
+export function watchSection({ query, signal }, name) {
+  const element = html('div');
+  const nextSignal = latestOnly(signal);
+  let shown = '';
+
+  /** @param {import('../shell/api.js').Policy | undefined} policy Nothing if the distribution is gone. */
+  function show(policy) {
+    const wanted = JSON.stringify([policy?.watch, policy?.keep_history]);
+    if (wanted === shown) return;
+    shown = wanted;
+    const current = nextSignal();
+    if (!policy?.watch) return fill(element, policy && notWatched(name));
+    const history = new HistoryPanel(name, watchOf(policy), current);
+    const anomalies = anomaliesPanel(name, query.get('anomaly'), history, current);
+    fill(element, html('div', { class: 'watched' }, history.element, anomalies));
+  }
+  return { element, show };
+}
+
+/** @param {string} name */
+function notWatched(name) {
+  const words = html(
+    'p',
+    {},
+    html('strong', {}, 'Not watched. '),
+    'The server keeps no history of this distribution, and looks for no anomalies in it. To start:',
+  );
+  return html('div', { class: 'panel not-watched' }, words, watchCommand(name));
+}
+
+/**
+ * @param {string} name
+ * @param {string | null} id The anomaly that was asked for.
+ * @param {HistoryPanel} history
+ * @param {AbortSignal} signal
+ */
+function anomaliesPanel(name, id, history, signal) {
+  const body = html('div', { class: 'episodes' }, loading());
+  const toggle = button('', () => ((isLong = !isLong), show()), { class: 'quiet', hidden: '' });
+  /** @type {api.Anomaly[]} */
+  let all = [];
+  /** @type {import('../ui/dom.js').Child} */
+  let warning;
+  let isLong = false;
+  // A pattern has no escapes, but `?` also matches a star, and little else.
+  const match = name.replaceAll('*', '?');
+
+  function show() {
+    const chosen = all.find((one) => one.id === id) ?? all.find(({ to }) => to === null) ?? all[0];
+    const others = all.filter((one) => one !== chosen);
+    const links = others.slice(0, isLong ? undefined : FEW_LISTED).map(link);
+    const gone = 'It was withdrawn when late events came, or it is too old.';
+    refill(
+      body,
+      warning,
+      id && chosen?.id !== id && caution('That anomaly is no longer listed', gone),
+      chosen && details(chosen),
+      links.length > 0 && html('h3', {}, 'Others, the latest first'),
+      links.length > 0 && html('ol', {}, ...links),
+      all.length === 0 && html('p', { class: 'note none' }, 'None is on record.'),
+    );
+    toggle.hidden = others.length <= FEW_LISTED;
+    refill(toggle, isLong ? 'Show fewer' : `Show all ${others.length}`);
+    history.mark(all, chosen);
+  }
+
+  async function step() {
+    warning = lagWarning(await api.watches(match, signal));
+    const query = { match, since: '0', limit: String(MOST_ANOMALIES) };
+    const { highest } = await api.anomalies(query, signal);
+    all = highest
+      .filter(({ distribution }) => distribution === name)
+      .sort((a, b) => b.from - a.from);
+    show();
+  }
+
+  /** @param {unknown} error */
+  function failed(error) {
+    refill(body, problem(error));
+    history.mark([], undefined);
+  }
+
+  poll({ step, failed, everyMs: () => EVERY_MS, signal });
+  return panel('Anomalies', toggle, body);
+}
+
+/** @param {api.Anomaly} anomaly */
+function details(anomaly) {
+  const { kind, state, from, to, detected, bins } = anomaly;
+  const rows = bins.map(({ bin, observed, expected }) => {
+    const difference = `${observed < expected ? '−' : '+'}${amount(Math.abs(observed - expected))}`;
+    return {
+      key: bin,
+      cells: [foldable(bin, 28), amount(expected), exact(observed), html('b', {}, difference)],
+    };
+  });
+  return html(
+    'div',
+    { class: `chosen ${kind}` },
+    html(
+      'p',
+      {},
+      kindTag(anomaly),
+      html('b', {}, to === null ? STATES[state] : when(anomaly).start),
+    ),
+    html('p', { class: 'lead' }, whatHappened(anomaly)),
+    terms('step', {
+      Started: moment(from),
+      Detected: moment(detected, from),
+      [to === null ? 'So far' : 'Lasted']: state !== 'unfinished' && duration((to ?? now()) - from),
+      Score: score(anomaly.score),
+    }),
+    to !== null && to - from >= LONGEST_EPISODE && caution('It may not be over', NEW_NORMAL),
+    rows.length > 0 &&
+      figures('The bins that explain it', ['Bin', 'Expected', 'Observed', 'Change'], rows),
+    html(
+      'p',
+      { class: 'note' },
+      'A score of 1 is the alarm line, on one scale for all distributions.',
+    ),
+  );
+}
+
+/** @param {api.Anomaly} anomaly */
+function link(anomaly) {
+  const start = html(
+    'span',
+    {},
+    moment(anomaly.from),
+    anomaly.state === 'current' && ', under way',
+  );
+  const figure = html('span', { class: 'note' }, `score ${score(anomaly.score)}`);
+  const anchor = html('a', { href: addressOf(anomaly) }, kindTag(anomaly), start, figure);
+  return html('li', { 'data-key': anomaly.id }, anchor);
+}

@@ -1,0 +1,164 @@
+// Draws a watch's steps against what was expected, for the large chart and the small ones.
+
+import { scales, trace } from '../charts/plot.js';
+import { now } from '../shell/time.js';
+import { svg } from '../ui/dom.js';
+
+/** @typedef {import('./api.js').Anomaly} Anomaly */
+/** @typedef {import('./api.js').History} History */
+/** @typedef {import('./api.js').Step} Step */
+
+/** A band that is wider than this many times the counts is cut off, or it would flatten them. */
+const WIDEST_BAND = 2;
+const SMALL_BOX = { left: 2, top: 3, right: 238, bottom: 53 };
+const NARROWEST_EPISODE = 3;
+
+/** @param {History} history */
+export function highestOf({ steps }) {
+  const counts = Math.max(...steps.map(({ observed, expected }) => Math.max(observed, expected)));
+  const band = Math.max(...steps.map(({ high }) => high));
+  return Math.max(1, counts, Math.min(band, WIDEST_BAND * counts));
+}
+
+/**
+ * Whether a step is still taking events, so that a low count means nothing yet.
+ * @param {History} history
+ * @param {Step} step
+ */
+export function isOpen({ step: length }, { at }) {
+  return at + length > now();
+}
+
+/**
+ * @param {History} history
+ * @param {Anomaly[]} anomalies Each is shaded.
+ * @param {Anomaly | undefined} chosen It stands out, and its first bin gets a line.
+ * @param {import('../charts/plot.js').Scales} scale
+ */
+export function stepMarks(history, anomalies, chosen, { x, y, top, bottom }) {
+  const { step: length, steps } = history;
+  const runs = unbrokenRuns(history);
+  /** @type {(step: Step, value: number) => [number, number]} */
+  const point = (step, value) => [x(step.at + length / 2), y(value)];
+  /** @type {(name: string, valueOf: (step: Step) => number | undefined) => SVGElement} */
+  const line = (name, valueOf) => {
+    const pointOf = (/** @type {Step} */ step) => {
+      const value = valueOf(step);
+      return value === undefined ? undefined : point(step, value);
+    };
+    return svg('path', { class: name, d: runs.map((run) => trace(run.map(pointOf))).join('') });
+  };
+  const band = runs.map((run) => {
+    const highs = run.map((step) => point(step, step.high));
+    return `${trace([...highs, ...run.map((step) => point(step, step.low)).reverse()])}Z`;
+  });
+  const [start, end] = [steps[0]?.at ?? 0, (steps.at(-1)?.at ?? 0) + length];
+  const episodes = anomalies
+    .filter(({ from, to }) => from < end && (to ?? end) > start)
+    .map(({ id, kind, from, to }) => {
+      const width = Math.max(NARROWEST_EPISODE, x(to ?? end) - x(from));
+      const classes = `episode ${kind}${id === chosen?.id ? ' chosen' : ''}`;
+      return svg('rect', { class: classes, x: x(from), width, y: top, height: bottom - top });
+    });
+
+  /** @param {Step} step */
+  const isClosed = (step) => !isOpen(history, step);
+  const [last, before] = runs.at(-1)?.toReversed() ?? [];
+  const open = last && !isClosed(last) ? last : undefined;
+  // A line down to a step that is still filling would look like a drop.
+  const rise = open && before && open.observed >= before.observed ? [before, open] : [];
+  const bin = explainingBin(history, chosen);
+  const binLines =
+    bin === undefined
+      ? []
+      : [
+          line(`explaining at-most ${chosen?.kind}`, (step) =>
+            isClosed(step) ? (countOf(bin, step) ?? mostUnlisted(step)) : undefined,
+          ),
+          line(`explaining ${chosen?.kind}`, (step) =>
+            isClosed(step) ? countOf(bin, step) : undefined,
+          ),
+        ];
+  return [
+    svg('g', {}, ...episodes),
+    svg('path', { class: 'band', d: band.join('') }),
+    line('expected', (step) => step.expected),
+    svg('g', {}, ...binLines),
+    line('observed', (step) => (isClosed(step) ? step.observed : undefined)),
+    line('observed open', (step) => (rise.includes(step) ? step.observed : undefined)),
+    line('observed so-far', (step) => (step === open ? step.observed : undefined)),
+  ];
+}
+
+/**
+ * The bin that explains the most of an anomaly, unless its line would be that of the total.
+ * @param {History} history
+ * @param {Anomaly | undefined} anomaly
+ */
+export function explainingBin({ steps }, anomaly) {
+  const hasSeveral = steps.some(({ bins }) => bins.length > 1);
+  const [first, last] = [steps[0]?.at ?? 0, steps.at(-1)?.at ?? 0];
+  const isInView = anomaly && anomaly.from <= last && (anomaly.to ?? Infinity) > first;
+  return isInView && hasSeveral && anomaly.kind !== 'silence' ? anomaly.bins[0]?.bin : undefined;
+}
+
+/**
+ * Whether all of these steps came after an anomaly, so that they show nothing of it.
+ * @param {History} history
+ * @param {Anomaly} anomaly
+ */
+export function isAfter({ steps }, { to }) {
+  return (steps[0]?.at ?? Infinity) >= (to ?? Infinity);
+}
+
+/**
+ * A chart with no axes, for a row of a list.
+ * @param {History} history
+ * @param {Anomaly} anomaly
+ */
+export function smallChart(history, anomaly) {
+  const [from, last] = [history.steps[0]?.at ?? 0, history.steps.at(-1)?.at ?? 0];
+  const ranges = { from, to: last + history.step, ceiling: highestOf(history) };
+  // The total shows every other kind, and a second line would crowd it.
+  const chosen = anomaly.kind === 'mix' ? anomaly : { ...anomaly, bins: [] };
+  return svg(
+    'svg',
+    { viewBox: '0 0 240 56', preserveAspectRatio: 'none', 'aria-hidden': 'true' },
+    ...stepMarks(history, [anomaly], chosen, scales(ranges, SMALL_BOX)),
+  );
+}
+
+/**
+ * A bin's events in a step, if it is among the largest, which are all that a step lists.
+ * @param {string} name
+ * @param {Step} step
+ */
+function countOf(name, { bins }) {
+  return bins.find(({ bin }) => bin === name)?.observed;
+}
+
+/**
+ * The most events that a bin can have had, and yet not be listed.
+ * @param {Step} step
+ */
+function mostUnlisted({ observed, bins }) {
+  const counts = bins.map((bin) => bin.observed);
+  return Math.min(
+    counts.reduce((left, count) => left - count, observed),
+    ...counts,
+  );
+}
+
+/**
+ * An outage leaves steps out, and no line may be drawn across it.
+ * @param {History} history
+ */
+function unbrokenRuns({ step: length, steps }) {
+  /** @type {Step[][]} */
+  const runs = [];
+  for (const [place, step] of steps.entries()) {
+    if (steps[place - 1]?.at !== step.at - length) runs.push([]);
+    runs.at(-1)?.push(step);
+  }
+  return runs;
+}
