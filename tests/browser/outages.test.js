@@ -101,7 +101,7 @@ test('a step that is slow again and again gets a rest of eight times as long', a
   const page = await open(t, at(server, 'none'));
   const rests = await page.evaluate(async () => {
     const { poll } = await import('./dashboard/shell/poll.js');
-    const { Problem } = await import('./dashboard/shell/api.js');
+    const { ApiError } = await import('./dashboard/shell/api.js');
     const [usual, found] = [window.setTimeout, []];
     const steps = [[10], [3000], [10], [500], [500], [3000, 'unavailable'], [2500], [9000], [9000]];
     let clock = 0;
@@ -114,9 +114,9 @@ test('a step that is slow again and again gets a rest of eight times as long', a
       const step = async () => {
         const [ms, code] = steps[found.length];
         clock += ms;
-        if (code) throw new Problem(code, 'Redis is away');
+        if (code) throw new ApiError(code, 'Redis is away');
       };
-      poll({ step, everyMs: () => 1000, signal: new AbortController().signal });
+      poll({ step, intervalMs: () => 1000, signal: new AbortController().signal });
     });
     return found;
   });

@@ -3,30 +3,30 @@
 import { showDistribution } from './counts/distribution.js';
 import { showFeed } from './feeds/feed.js';
 import { showSearch } from './search/search.js';
-import { Problem, session } from './shell/api.js';
+import { ApiError, session } from './shell/api.js';
 import { connection } from './shell/connection.js';
 import { address, currentRoute } from './shell/routes.js';
 import { now, timeOfDay } from './shell/time.js';
 import { fill, heading, refill } from './ui/dom.js';
-import { empty, problem, tokenPrompt } from './ui/states.js';
+import { empty, errorAlert, tokenPrompt } from './ui/states.js';
 import { showAnomalies } from './watch/anomalies.js';
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const root = byId('view');
-/** @type {Problem | undefined} */
-let silence;
-let leaving = new AbortController();
+/** @type {ApiError | undefined} */
+let silenceError;
+let viewController = new AbortController();
 
-function leave() {
-  leaving.abort();
-  leaving = new AbortController();
-  return leaving.signal;
+function abortView() {
+  viewController.abort();
+  viewController = new AbortController();
+  return viewController.signal;
 }
 
 function show() {
   const { view, query } = currentRoute();
-  const page = { root, query, signal: leave() };
+  const page = { root, query, signal: abortView() };
   const section = `to-${view || 'anomalies'}`;
   for (const link of document.querySelectorAll('nav a'))
     link.setAttribute('aria-current', String(link.id.startsWith(section)));
@@ -63,25 +63,27 @@ function jumpToSearch(event) {
 
 function showConnection() {
   const since = timeOfDay(now() - connection.silentSeconds, true);
-  const words = `nothing has come from it since ${since}, and this page keeps trying`;
-  // The words stay the same throughout one silence, or a screen reader would repeat them.
-  silence = connection.isSilent ? (silence ?? new Problem('unreachable', words)) : undefined;
-  const trouble = silence ?? connection.trouble;
-  refill(byId('pulse'), trouble ? 'Not updating' : 'Live');
-  refill(byId('outage'), Boolean(trouble) && problem(trouble));
-  byId('pulse').classList.toggle('live', !trouble);
-  root.classList.toggle('stale', Boolean(trouble));
+  const message = `nothing has come from it since ${since}, and this page keeps trying`;
+  // The message stays the same throughout one outage, or a screen reader would repeat it.
+  silenceError = connection.isSilent
+    ? (silenceError ?? new ApiError('unreachable', message))
+    : undefined;
+  const outage = silenceError ?? connection.outageError;
+  refill(byId('pulse'), outage ? 'Not updating' : 'Live');
+  refill(byId('outage'), Boolean(outage) && errorAlert(outage));
+  byId('pulse').classList.toggle('live', !outage);
+  root.classList.toggle('stale', Boolean(outage));
 }
 
 /** @param {boolean} wasRefused */
 function askForToken(wasRefused) {
-  leave();
+  abortView();
   fill(root, tokenPrompt(wasRefused));
   root.querySelector('input')?.focus();
 }
 
 connection.addEventListener('change', showConnection);
-connection.keepChecking();
+connection.monitor();
 session.addEventListener('refused', () => askForToken(true));
 session.addEventListener('wanted', () => askForToken(false));
 session.addEventListener('change', show);

@@ -2,7 +2,7 @@
 
 import { DAY, HOUR, MINUTE, day, timeOfDay } from '../shell/time.js';
 
-const MOST_GRID_LINES = 5;
+const MAX_GRID_LINES = 5;
 const INTERVALS = [
   ...[1, 2, 5, 10, 15, 30],
   ...[1, 2, 5, 10, 15, 30].map((minutes) => minutes * MINUTE),
@@ -12,23 +12,23 @@ const INTERVALS = [
 
 /**
  * Round values from 0, of which the last is `highest` or more.
- * @param {number} highest
+ * @param {number} maxValue
  */
-export function valueTicks(highest) {
-  const least = (highest || 1) / MOST_GRID_LINES;
-  const unit = 10 ** Math.floor(Math.log10(least));
-  const step = unit * ([1, 2, 5].find((times) => times * unit >= least) ?? 10);
-  return Array.from({ length: Math.ceil((highest || 1) / step) + 1 }, (_, line) => line * step);
+export function valueTicks(maxValue) {
+  const minStep = (maxValue || 1) / MAX_GRID_LINES;
+  const unit = 10 ** Math.floor(Math.log10(minStep));
+  const step = unit * ([1, 2, 5].find((times) => times * unit >= minStep) ?? 10);
+  return Array.from({ length: Math.ceil((maxValue || 1) / step) + 1 }, (_, line) => line * step);
 }
 
 /**
  * Round times by the reader's clock. Midnight is labelled with its day.
  * @param {number} from
  * @param {number} to
- * @param {number} most
+ * @param {number} maxTicks
  */
-export function timeTicks(from, to, most) {
-  const interval = INTERVALS.find((one) => one * most >= to - from) ?? 365 * DAY;
+export function timeTicks(from, to, maxTicks) {
+  const interval = INTERVALS.find((one) => one * maxTicks >= to - from) ?? 365 * DAY;
   /** @param {number} time */
   const offset = (time) => MINUTE * new Date(1000 * time).getTimezoneOffset();
   const ticks = [];

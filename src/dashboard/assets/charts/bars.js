@@ -1,4 +1,4 @@
-// A list of labelled bars. Rows are kept between updates, so that their lengths glide.
+// A list of labelled bars. Rows are kept between updates, so that their widths animate.
 
 import { foldable, html, refill } from '../ui/dom.js';
 
@@ -19,7 +19,7 @@ export function hueClass(hue) {
   return `hue-${hue ?? 'none'}`;
 }
 
-/** Gives the leaders colours, which they keep for as long as they lead. */
+/** Assigns colours to the top names. Each keeps its colour for as long as it stays among them. */
 export class Palette {
   /** @type {Map<string, number>} */
   hues = new Map();
@@ -42,11 +42,11 @@ export class Bars {
 
   /**
    * @param {Bar[]} bars
-   * @param {number} full The size that fills the track.
+   * @param {number} maxSize The size that fills the track.
    */
-  show(bars, full) {
+  show(bars, maxSize) {
     const rows = bars.map(({ name, size, figure, aside, hue }) => {
-      const bar = html('i', { style: `width: ${full > 0 ? 100 * (size / full) : 0}%` });
+      const bar = html('i', { style: `width: ${maxSize > 0 ? 100 * (size / maxSize) : 0}%` });
       return html(
         'li',
         { class: hueClass(hue), 'data-key': name },

@@ -1,7 +1,7 @@
 // The frame of a chart over time: its axes, and a cursor that a pointer, a finger or the keys move.
 //
-// The figures at the cursor stand under the chart, where no finger covers them. No users' text is
-// drawn in the chart itself, since it could not wrap there.
+// The figures at the cursor stand under the chart, where no finger covers them. User-supplied text
+// is never drawn in the chart itself, since SVG text cannot wrap.
 
 import { html, refill, svg } from '../ui/dom.js';
 import { timeTicks, valueTicks } from './axes.js';
@@ -12,16 +12,16 @@ import { timeTicks, valueTicks } from './axes.js';
  * @typedef {object} Drawing
  * @property {number} from
  * @property {number} to
- * @property {number} highest
- * @property {(value: number) => string} tick Writes a round value in little room.
+ * @property {number} maxValue
+ * @property {(value: number) => string} tick Formats a label of the value axis.
  * @property {(scales: Scales) => Child[]} marks
  * @property {number[]} stops The times at which the cursor can stand, in order. At least one.
- * @property {number} rest The stop at which it stands until it is moved.
+ * @property {number} defaultStop The index of the stop at which the cursor starts.
  * @property {(stop: number) => {spoken: string, shown: Child[]}} describe
  */
 
 const MARGIN = { top: 10, right: 6, bottom: 24 };
-const LETTER_WIDTH = 7;
+const CHARACTER_WIDTH = 7;
 const TIME_LABEL_WIDTH = 70;
 /** @type {Record<string, number>} */
 const KEY_MOVES = {
@@ -74,10 +74,10 @@ export class Plot {
   #draw() {
     const { clientWidth: width, clientHeight: height } = this.#surface;
     if (!this.#drawing || width === 0) return;
-    const { from, to, highest, tick, marks } = this.#drawing;
-    const values = valueTicks(highest);
+    const { from, to, maxValue, tick, marks } = this.#drawing;
+    const values = valueTicks(maxValue);
     const ceiling = values.at(-1) ?? 1;
-    const left = 10 + LETTER_WIDTH * Math.max(...values.map((value) => tick(value).length));
+    const left = 10 + CHARACTER_WIDTH * Math.max(...values.map((value) => tick(value).length));
     const [top, right, bottom] = [MARGIN.top, width - MARGIN.right, height - MARGIN.bottom];
     const { x, y } = (this.#scales = scales({ from, to, ceiling }, { left, top, right, bottom }));
     const grid = values.flatMap((value) => [
@@ -87,7 +87,7 @@ export class Plot {
     const times = timeTicks(from, to, (right - left) / TIME_LABEL_WIDTH).flatMap(
       ({ time, text }) => [
         svg('line', { class: 'grid', x1: x(time), x2: x(time), y1: bottom, y2: bottom + 4 }),
-        Math.min(x(time), width - x(time)) >= (LETTER_WIDTH * text.length) / 2 &&
+        Math.min(x(time), width - x(time)) >= (CHARACTER_WIDTH * text.length) / 2 &&
           svg('text', { x: x(time), y: height - 5, 'text-anchor': 'middle' }, text),
       ],
     );
@@ -97,10 +97,13 @@ export class Plot {
 
   #showCursor() {
     if (!this.#drawing || !this.#scales) return;
-    const [{ from, to, stops, rest, describe }, { x, top, bottom }] = [this.#drawing, this.#scales];
+    const [{ from, to, stops, defaultStop, describe }, { x, top, bottom }] = [
+      this.#drawing,
+      this.#scales,
+    ];
     if (this.#chosen && (this.#chosen < from || this.#chosen > to)) this.#chosen = undefined;
     const time = this.#hovered ?? this.#chosen;
-    this.#stop = time === undefined ? rest : nearest(stops, (stop) => stop - time);
+    this.#stop = time === undefined ? defaultStop : nearest(stops, (stop) => stop - time);
     const at = x(stops[this.#stop] ?? to);
     for (const [name, value] of Object.entries({ x1: at, x2: at, y1: top, y2: bottom }))
       this.#cursor.setAttribute(name, String(value));
@@ -115,8 +118,8 @@ export class Plot {
   #point({ type, clientX, buttons }) {
     if (!this.#drawing || !this.#scales) return;
     const [{ stops }, { x }] = [this.#drawing, this.#scales];
-    const across = clientX - this.#surface.getBoundingClientRect().left;
-    const time = stops[nearest(stops, (stop) => x(stop) - across)];
+    const pointerX = clientX - this.#surface.getBoundingClientRect().left;
+    const time = stops[nearest(stops, (stop) => x(stop) - pointerX)];
     this.#hovered = type === 'pointerleave' ? undefined : time;
     if (type === 'pointerdown' || (type === 'pointermove' && buttons)) this.#chosen = time;
     this.#showCursor();
@@ -134,7 +137,7 @@ export class Plot {
 }
 
 /**
- * What lies outside the ranges is drawn at the edge of the box.
+ * Maps times and values to pixels. Those outside the ranges are clamped to the box.
  * @param {{from: number, to: number, ceiling: number}} ranges
  * @param {{left: number, top: number, right: number, bottom: number}} box
  * @returns {Scales}
@@ -155,10 +158,10 @@ export function scales({ from, to, ceiling }, { left, top, right, bottom }) {
  * A line's path, which breaks at each absent point. A point by itself shows as a dot.
  * @param {([number, number] | undefined)[]} points
  */
-export function trace(points) {
-  /** @type {(point: [number, number], place: number) => string} */
-  const segment = (point, place) => (points[place - 1] ? `L${point}` : `M${point}h0`);
-  return points.map((point, place) => (point ? segment(point, place) : '')).join('');
+export function linePath(points) {
+  /** @type {(point: [number, number], index: number) => string} */
+  const segment = (point, index) => (points[index - 1] ? `L${point}` : `M${point}h0`);
+  return points.map((point, index) => (point ? segment(point, index) : '')).join('');
 }
 
 /**

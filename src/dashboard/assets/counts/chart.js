@@ -1,19 +1,19 @@
-// A chart of the leading bins since the view was opened. The server keeps no past of decayed counts.
+// A chart of the top bins. It starts when the view opens, as the server keeps no history of them.
 
 import { hueClass } from '../charts/bars.js';
-import { Plot, trace } from '../charts/plot.js';
-import { currentRoute, remember } from '../shell/routes.js';
+import { Plot, linePath } from '../charts/plot.js';
+import { currentRoute, replaceQuery } from '../shell/routes.js';
 import { now, timeOfDay } from '../shell/time.js';
-import { figures, onDemand, switcher } from '../ui/controls.js';
+import { dataTable, lazyDetails, toggleGroup } from '../ui/controls.js';
 import { foldable, html, panel, svg } from '../ui/dom.js';
 import { brief, exact, percent } from '../ui/format.js';
 
 /** @typedef {{at: number, bins: Map<string, import('../shell/api.js').Bin>}} Sample */
 
-const MOST_SAMPLES = 600;
-const SHORTEST_SPAN_SECONDS = 20;
+const MAX_SAMPLES = 600;
+const MIN_SPAN_SECONDS = 20;
 /** No line is drawn across a longer time than this between samples, such as an outage. */
-const LONGEST_GAP_SECONDS = 35;
+const MAX_GAP_SECONDS = 35;
 const MEASURES = {
   p: { exact: percent, tick: (/** @type {number} */ share) => `${brief(100 * share)}%` },
   count: { exact, tick: brief },
@@ -24,12 +24,12 @@ export class Chart {
   #samples = [];
   /** @type {keyof typeof MEASURES} */
   #measure = currentRoute().query.get('chart') === 'counts' ? 'count' : 'p';
-  #switcher = switcher('Chart', (measure) => {
+  #measureToggle = toggleGroup('Chart', (measure) => {
     this.#measure = measure === 'count' ? 'count' : 'p';
-    remember('chart', measure === 'count' ? 'counts' : null);
+    replaceQuery('chart', measure === 'count' ? 'counts' : null);
     this.#draw();
   });
-  #table = onDemand('The latest figures as a table', () => [this.#latestFigures()]);
+  #table = lazyDetails('The latest figures as a table', () => [this.#latestFigures()]);
   #hues;
   #plot;
 
@@ -41,13 +41,13 @@ export class Chart {
     this.#hues = hues;
     this.#plot = new Plot('The leading bins over time', signal);
     const parts = [this.#plot.element, this.#table.element];
-    this.element = panel('Since you opened this', this.#switcher.element, ...parts);
+    this.element = panel('Since you opened this', this.#measureToggle.element, ...parts);
   }
 
   /** @param {import('../shell/api.js').Bin[]} bins */
   add(bins) {
-    if (this.#samples.length >= MOST_SAMPLES) this.#samples = thinned(this.#samples);
-    if (now() - (this.#samples.at(-1)?.at ?? Infinity) > LONGEST_GAP_SECONDS) this.interrupt();
+    if (this.#samples.length >= MAX_SAMPLES) this.#samples = downsample(this.#samples);
+    if (now() - (this.#samples.at(-1)?.at ?? Infinity) > MAX_GAP_SECONDS) this.interrupt();
     this.#samples.push({ at: now(), bins: new Map(bins.map((bin) => [bin.bin, bin])) });
     this.#draw();
   }
@@ -60,7 +60,7 @@ export class Chart {
 
   #draw() {
     const [samples, measure] = [this.#samples, this.#measure];
-    this.#switcher.show(Object.entries({ p: 'Shares', count: 'Counts' }), [measure]);
+    this.#measureToggle.show(Object.entries({ p: 'Shares', count: 'Counts' }), [measure]);
     this.#table.update();
     const known = samples.filter(({ bins }) => bins.size > 0);
     const [first, last] = [known[0], known.at(-1)];
@@ -68,9 +68,9 @@ export class Chart {
     const names = [...this.#hues.keys()];
     const values = known.flatMap(({ bins }) => names.map((name) => bins.get(name)?.[measure] ?? 0));
     this.#plot.show({
-      from: Math.min(first.at, last.at - SHORTEST_SPAN_SECONDS),
+      from: Math.min(first.at, last.at - MIN_SPAN_SECONDS),
       to: last.at,
-      highest: Math.max(0, ...values),
+      maxValue: Math.max(0, ...values),
       tick: MEASURES[measure].tick,
       marks: ({ x, y }) =>
         names.map((name) => {
@@ -81,11 +81,11 @@ export class Chart {
               : /** @type {[number, number]} */ ([x(at), y(value)]);
           });
           const classes = `leader ${hueClass(this.#hues.get(name))}`;
-          return svg('path', { class: classes, 'data-key': name, d: trace(points) });
+          return svg('path', { class: classes, 'data-key': name, d: linePath(points) });
         }),
       stops: known.map(({ at }) => at),
-      rest: known.length - 1,
-      describe: (place) => this.#describe(known[place] ?? last),
+      defaultStop: known.length - 1,
+      describe: (index) => this.#describe(known[index] ?? last),
     });
   }
 
@@ -122,18 +122,20 @@ export class Chart {
     const rows = bins.map(({ bin, count, p }) => {
       return { key: bin, cells: [foldable(bin), exact(count), `${exact(100 * p)}%`] };
     });
-    return figures('Counts', ['Bin', 'Count', 'Share'], rows);
+    return dataTable('Counts', ['Bin', 'Count', 'Share'], rows);
   }
 }
 
 /**
- * Drops samples that are close to the one before, so that old and new stay equally detailed.
+ * Keeps one sample in each bucket of time, so that old and new parts have the same resolution.
  * @param {Sample[]} samples
  */
-function thinned(samples) {
+function downsample(samples) {
   const start = samples[0]?.at ?? 0;
-  const slotSeconds = ((samples.at(-1)?.at ?? 0) - start) / (MOST_SAMPLES / 2);
+  const bucketSeconds = ((samples.at(-1)?.at ?? 0) - start) / (MAX_SAMPLES / 2);
   /** @param {Sample | undefined} sample */
-  const slot = (sample) => sample && Math.floor((sample.at - start) / slotSeconds);
-  return samples.filter((one, place) => !one.bins.size || slot(one) !== slot(samples[place - 1]));
+  const bucket = (sample) => sample && Math.floor((sample.at - start) / bucketSeconds);
+  return samples.filter(
+    (one, index) => !one.bins.size || bucket(one) !== bucket(samples[index - 1]),
+  );
 }

@@ -2,15 +2,15 @@
 
 import { Bars } from '../charts/bars.js';
 import * as api from '../shell/api.js';
-import { latestOnly, poll, whenTyped } from '../shell/poll.js';
-import { remember } from '../shell/routes.js';
+import { debounceInput, latestOnly, poll } from '../shell/poll.js';
+import { replaceQuery } from '../shell/routes.js';
 import { command } from '../ui/command.js';
 import { button, nameField } from '../ui/controls.js';
 import { fill, foldable, html, panel, refill } from '../ui/dom.js';
 import { amount, exact, percent, plural } from '../ui/format.js';
-import { empty, problem } from '../ui/states.js';
+import { empty, errorAlert } from '../ui/states.js';
 
-const FEW_BARS = 10;
+const COLLAPSED_BARS = 10;
 const EXPLANATION =
   'These are expected counts: what is left of the events on average, now that they have faded. So a count can have a fraction.';
 
@@ -23,13 +23,15 @@ export function firstEvent(name) {
  * @param {import('../shell/routes.js').Page} page
  * @param {string} name
  * @param {import('../charts/bars.js').Palette} palette
- * @param {() => number} everyMs
+ * @param {() => number} intervalMs
  */
-export function countsPanel(page, name, palette, everyMs) {
+export function countsPanel(page, name, palette, intervalMs) {
   const bars = new Bars();
   const rest = html('div', { class: 'note rest' });
-  const toggle = button('', () => ((isLong = !isLong), latest && show(latest)), { class: 'quiet' });
-  let isLong = false;
+  const toggle = button('', () => ((isExpanded = !isExpanded), latest && show(latest)), {
+    class: 'quiet',
+  });
+  let isExpanded = false;
   /** @type {api.Distribution | undefined} */
   let latest;
   let largest = 0;
@@ -37,16 +39,16 @@ export function countsPanel(page, name, palette, everyMs) {
   /** @param {api.Distribution} reading */
   function show(reading) {
     latest = reading;
-    const bins = reading.bins.slice(0, isLong ? undefined : FEW_BARS);
-    // Against the largest count yet seen, so that bars shrink as they are forgotten.
+    const bins = reading.bins.slice(0, isExpanded ? undefined : COLLAPSED_BARS);
+    // Bars are scaled to the largest count seen so far, so that they shrink as counts decay.
     largest = Math.max(largest, bins[0]?.count ?? 0);
     const rows = bins.map(({ bin, count, p }) => {
       const hue = palette.hues.get(bin);
       return { name: bin, size: count, figure: amount(count), aside: percent(p), hue };
     });
     bars.show(rows, largest);
-    toggle.hidden = reading.bins.length <= FEW_BARS;
-    refill(toggle, isLong ? 'Show fewer' : 'Show more');
+    toggle.hidden = reading.bins.length <= COLLAPSED_BARS;
+    refill(toggle, isExpanded ? 'Show fewer' : 'Show more');
     const others = reading.bin_count - bins.length;
     const left = bins.reduce((share, { p }) => share - p, 1);
     const remainder =
@@ -55,16 +57,16 @@ export function countsPanel(page, name, palette, everyMs) {
     else refill(rest, remainder, EXPLANATION);
   }
 
-  const element = panel('Counts now', toggle, lookUp(page, name, everyMs), bars.element, rest);
+  const element = panel('Counts now', toggle, lookUp(page, name, intervalMs), bars.element, rest);
   return { element, show };
 }
 
 /**
  * @param {import('../shell/routes.js').Page} page
  * @param {string} name
- * @param {() => number} everyMs
+ * @param {() => number} intervalMs
  */
-function lookUp({ query, signal }, name, everyMs) {
+function lookUp({ query, signal }, name, intervalMs) {
   const input = nameField(query.get('bin') ?? '', {
     type: 'search',
     'aria-label': 'Look up a bin',
@@ -73,9 +75,9 @@ function lookUp({ query, signal }, name, everyMs) {
   const result = html('div', { class: 'found' });
   const nextSignal = latestOnly(signal);
 
-  function follow() {
+  function restartPoll() {
     const [bin, current] = [input.value, nextSignal()];
-    remember('bin', bin || null);
+    replaceQuery('bin', bin || null);
     if (!bin) return fill(result);
     async function step() {
       const [{ count = 0, p = 0 } = {}] = (await api.readBins(name, [bin], current)).bins;
@@ -90,10 +92,15 @@ function lookUp({ query, signal }, name, everyMs) {
       );
       refill(result, foldable(bin), ...(figures || [none]));
     }
-    poll({ step, failed: (error) => refill(result, problem(error)), everyMs, signal: current });
+    poll({
+      step,
+      failed: (error) => refill(result, errorAlert(error)),
+      intervalMs,
+      signal: current,
+    });
   }
 
-  whenTyped(input, follow, signal);
-  follow();
+  debounceInput(input, restartPoll, signal);
+  restartPoll();
   return html('div', { class: 'bin-search' }, input, result);
 }

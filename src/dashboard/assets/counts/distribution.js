@@ -6,14 +6,14 @@ import { connection } from '../shell/connection.js';
 import { poll } from '../shell/poll.js';
 import { fill, heading, html, panel, refill } from '../ui/dom.js';
 import { amount, plural } from '../ui/format.js';
-import { empty, loading, problem, syntheticTag } from '../ui/states.js';
+import { empty, errorAlert, loading, syntheticTag } from '../ui/states.js';
 import { watchSection } from '../watch/section.js';
 import { Chart } from './chart.js';
 import { countsPanel, firstEvent } from './counts.js';
 import { moversPanel } from './movers.js';
 import { policyFields } from './policy.js';
 
-/** Always read, so that a bin has a past in the chart by the time that it leads. */
+/** More bins are read than drawn, so that a bin already has samples when it reaches the top. */
 const READ_BINS = 50;
 const LINES = 6;
 
@@ -24,11 +24,11 @@ const LINES = 6;
 export function showDistribution(page, name) {
   const { root, signal } = page;
   let binCount = 0;
-  const everyMs = () => Math.min(1000 + binCount / 50, 10_000);
-  const [size, trouble] = [html('span', { class: 'note size' }), html('div', {}, loading())];
+  const intervalMs = () => Math.min(1000 + binCount / 50, 10_000);
+  const [size, errorBox] = [html('span', { class: 'note size' }), html('div', {}, loading())];
   const palette = new Palette();
   const watch = watchSection(page, name);
-  const counts = countsPanel(page, name, palette, everyMs);
+  const counts = countsPanel(page, name, palette, intervalMs);
   const chart = new Chart(palette.hues, signal);
   const movers = moversPanel(page, name);
   const fields = html('dl', { class: 'policy' });
@@ -40,7 +40,7 @@ export function showDistribution(page, name) {
     movers.element,
     panel('Policy', null, fields),
   );
-  fill(root, heading(name, syntheticTag(name), size), trouble, content);
+  fill(root, heading(name, syntheticTag(name), size), errorBox, content);
 
   async function step() {
     const [reading, policy] = await Promise.all([
@@ -49,7 +49,7 @@ export function showDistribution(page, name) {
     ]);
     binCount = reading.bin_count;
     content.hidden = false;
-    fill(trouble);
+    fill(errorBox);
     refill(size, `Total ${amount(reading.z)} in ${plural(binCount, 'bin')}`);
     palette.assign(reading.bins.slice(0, LINES).map(({ bin }) => bin));
     watch.show(policy);
@@ -65,8 +65,8 @@ export function showDistribution(page, name) {
       'It may have expired, or had no events yet. It shows here as soon as it has one:';
     const isMissing = api.hasCode(error, 'not_found');
     refill(
-      trouble,
-      isMissing ? empty('No such distribution', advice, firstEvent(name)) : problem(error),
+      errorBox,
+      isMissing ? empty('No such distribution', advice, firstEvent(name)) : errorAlert(error),
     );
     content.hidden = true;
     fill(size);
@@ -76,5 +76,5 @@ export function showDistribution(page, name) {
 
   document.addEventListener('visibilitychange', () => chart.interrupt(), { signal });
   connection.addEventListener('silent', () => chart.interrupt(), { signal });
-  poll({ step, failed, everyMs, signal });
+  poll({ step, failed, intervalMs, signal });
 }

@@ -35,7 +35,7 @@ import { get, nullIf } from '../shell/api.js';
 export const PAGE_SIZE = 24;
 /** These take several terms, which are typed with commas between them, or as JSON. */
 const LISTS = ['filter', 'max_per', 'pin'];
-/** The highest cap there can be. A request cannot lift one of the policy's in any other way. */
+/** A request cannot remove a cap of the policy, so it overrides it with this maximum. */
 const NO_CAP = 10_000;
 
 /**
@@ -84,13 +84,13 @@ export function preview(name, choices, signal) {
 }
 
 /**
- * The heaviest items that are on offer to a stranger, whatever the policy's pins and caps.
+ * The items with the highest weights for an unknown viewer, whatever the policy's pins and caps.
  * @param {string} name
  * @param {Policy} rules
- * @param {string} segment Nothing for everyone.
+ * @param {string} segment Empty for everyone.
  * @param {AbortSignal} signal
  */
-export async function heaviest(name, rules, segment, signal) {
+export async function topItems(name, rules, segment, signal) {
   const caps = Object.keys(rules.max_per ?? {}).map((attribute) => [attribute, NO_CAP]);
   const max_per = caps.length > 0 ? JSON.stringify(Object.fromEntries(caps)) : '';
   return (await preview(name, { order: 'top', pin: '[]', max_per, segment }, signal)).items;
@@ -124,8 +124,8 @@ export function item(name, id, signal) {
  */
 export async function profile(name, viewer, signal) {
   /** @type {{catalogs: (Profile & {catalog: string})[]} | null} */
-  const held = await get(['viewers', viewer], {}, signal).catch(nullIf('not_found'));
-  return held?.catalogs.find((part) => part.catalog === name) ?? null;
+  const record = await get(['viewers', viewer], {}, signal).catch(nullIf('not_found'));
+  return record?.catalogs.find((part) => part.catalog === name) ?? null;
 }
 
 /**
@@ -136,7 +136,7 @@ export async function profile(name, viewer, signal) {
  * @param {AbortSignal} signal
  * @returns {Promise<string[]>}
  */
-export async function offered(name, kind, signal) {
+export async function suggestions(name, kind, signal) {
   const query = { name: `${name}:${kind}`, top: '8', decay: 'expected' };
   // A catalog's name can be so long that no distribution may have this one, and a token's
   // `match` may leave it out.

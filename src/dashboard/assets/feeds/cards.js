@@ -3,13 +3,13 @@
 import { Bars, Palette, hueClass } from '../charts/bars.js';
 import { foldable, html, panel, refill } from '../ui/dom.js';
 import { amount } from '../ui/format.js';
-import { categoriesOf, itemLink, listed } from './text.js';
+import { categoriesOf, commaList, itemLink } from './text.js';
 import { slotTag } from './why.js';
 
 const NO_CATEGORY = '(no category)';
 const COLOURS = 8;
 const UNDRAWN_ROWS = 16;
-const MOST_CATEGORIES = 3;
+const MAX_CATEGORIES = 3;
 
 export class CategoryFeed {
   #palette = new Palette();
@@ -24,11 +24,11 @@ export class CategoryFeed {
 
   /**
    * @param {import('./weights.js').Weight[]} weights The largest first.
-   * @param {string} distribution Nothing if they are the sums of scores.
+   * @param {string} distribution Empty if they are the sums of scores.
    * @param {import('./api.js').Feed} feed
    */
   showWeights(weights, distribution, { warnings = [] }) {
-    const rows = weights.filter(({ drawn }, place) => drawn > 0 || place < UNDRAWN_ROWS);
+    const rows = weights.filter(({ drawn }, index) => drawn > 0 || index < UNDRAWN_ROWS);
     const nameOf = (/** @type {import('./weights.js').Weight} */ row) =>
       row.category ?? NO_CATEGORY;
     this.#palette.assign(rows.slice(0, COLOURS).map(nameOf));
@@ -74,12 +74,12 @@ function explain(distribution, isIgnored) {
  */
 function card(item, palette) {
   const all = categoriesOf(item);
-  const shown = all.length > 0 ? all.slice(0, MOST_CATEGORIES) : [NO_CATEGORY];
+  const shown = all.length > 0 ? all.slice(0, MAX_CATEGORIES) : [NO_CATEGORY];
   const hue = shown.map((name) => palette.hues.get(name)).find((found) => found !== undefined);
   return html(
     'li',
     { class: hueClass(hue), 'data-key': item.id },
-    html('div', { class: 'category' }, ...listed(shown), all.length > shown.length && ', …'),
+    html('div', { class: 'category' }, ...commaList(shown), all.length > shown.length && ', …'),
     html('h3', {}, itemLink(item)),
     slotTag(item),
     html(

@@ -1,12 +1,12 @@
 // What holds for a whole catalog: what is popular in it now, and its policy.
 
-import { changed } from '../shell/routes.js';
+import { addressWith } from '../shell/routes.js';
 import { nameField } from '../ui/controls.js';
 import { foldable, html, panel, refill } from '../ui/dom.js';
 import * as feeds from './api.js';
 import { ranking } from './text.js';
 
-const MOST_POPULAR = 8;
+const MAX_POPULAR_ITEMS = 8;
 
 /** What each field of a policy means. The defaults for feeds are shown only if they are set. */
 const POLICY_FIELDS = {
@@ -33,7 +33,7 @@ const POLICY_FIELDS = {
  * @param {feeds.Policy} policy
  * @param {string} field
  */
-export function typed(policy, field) {
+export function policyText(policy, field) {
   const value = policy[field] ?? '';
   if (typeof value !== 'object') return String(value);
   if (field === 'filter') return JSON.stringify(value);
@@ -46,7 +46,7 @@ export function typed(policy, field) {
 /** @param {feeds.Policy} policy */
 function policyFacts(policy) {
   const rows = Object.entries(POLICY_FIELDS).map(([field, meaning]) => {
-    const value = typed(policy, field);
+    const value = policyText(policy, field);
     return value && html('div', {}, html('dt', {}, meaning), html('dd', {}, foldable(value)));
   });
   return html('dl', { class: 'pairs' }, ...rows);
@@ -63,17 +63,17 @@ function leaders(items, source, ifNone) {
     .filter(({ size }) => size > 0)
     .sort((a, b) => b.size - a.size);
   if (rows.length === 0) return html('p', { class: 'note' }, ifNone);
-  return ranking(rows.slice(0, MOST_POPULAR), `from-${source}`);
+  return ranking(rows.slice(0, MAX_POPULAR_ITEMS), `from-${source}`);
 }
 
-/** A way to any item, since those that an editor misses are on no list. */
+/** A form that opens an item by its id, since an item that is never drawn has no link to it. */
 function lookUp() {
   const input = nameField('', { required: '' });
   const caption = html('label', {}, 'Item id', input);
   const form = html('form', { class: 'look-up' }, caption, html('button', {}, 'Open'));
   form.addEventListener('submit', (event) => {
     event.preventDefault();
-    location.hash = changed({ item: input.value });
+    location.hash = addressWith({ item: input.value });
   });
   return form;
 }
@@ -91,26 +91,26 @@ export class CatalogPanels {
 
   /**
    * @param {string} name
-   * @param {string} segment Nothing for everyone alone.
+   * @param {string} segment Empty for no segment.
    * @param {AbortSignal} signal
    */
   async update(name, segment, signal) {
     const policy = await feeds.policy(name, signal);
-    const [everyones, segments] = await Promise.all([
-      feeds.heaviest(name, policy, '', signal),
-      segment ? feeds.heaviest(name, policy, segment, signal) : [],
+    const [overall, inSegment] = await Promise.all([
+      feeds.topItems(name, policy, '', signal),
+      segment ? feeds.topItems(name, policy, segment, signal) : [],
     ]);
-    const hasClicks = everyones.some(({ why }) => why.sources.popularity > 0);
+    const hasClicks = overall.some(({ why }) => why.sources.popularity > 0);
     const meaning =
       'Recent clicks, as of the catalog’s latest. They count for more while an item is rising.';
     refill(
       this.#popular,
-      leaders(everyones, 'popularity', 'No clicks yet. Send this catalog feedback, and it learns.'),
+      leaders(overall, 'popularity', 'No clicks yet. Send this catalog feedback, and it learns.'),
       hasClicks && html('p', { class: 'note' }, meaning),
       segment && html('h3', {}, 'In ', foldable(segment)),
-      segment && leaders(segments, 'segment', 'No clicks are known from this segment.'),
+      segment && leaders(inSegment, 'segment', 'No clicks are known from this segment.'),
     );
     refill(this.#policy, policyFacts(policy));
-    return { policy, isLearned: everyones.some(feeds.isLearned) };
+    return { policy, isLearned: overall.some(feeds.isLearned) };
   }
 }

@@ -1,14 +1,14 @@
 // The fields of a preview: whom it is for, and by which rules. The address holds their values.
 
 import { hasCode } from '../shell/api.js';
-import { advance, currentRoute } from '../shell/routes.js';
+import { currentRoute, pushQuery } from '../shell/routes.js';
 import { nameField } from '../ui/controls.js';
 import { html, label, refill } from '../ui/dom.js';
-import { shortened } from '../ui/format.js';
+import { truncateMiddle } from '../ui/format.js';
 import { picker } from '../ui/picker.js';
 import { sentence } from '../ui/states.js';
-import { typed } from './catalog.js';
-import { listed, traitsOf } from './text.js';
+import { policyText } from './catalog.js';
+import { attributePairs, commaList } from './text.js';
 
 /** @typedef {import('./api.js').Choices} Choices */
 /** @typedef {import('../ui/dom.js').Child} Child */
@@ -27,11 +27,11 @@ const RULES = {
   explore: ['Explore', 'The share for items with few clicks.'],
 };
 const PARAMETERS = [...Object.keys(AUDIENCE), 'distribution', ...Object.keys(RULES)];
-/** The service's own, where the policy has none. */
+/** The service's defaults, which apply where the policy sets nothing. */
 const LEARNED_DEFAULTS = { focus: '4', explore: '0.08' };
 const OTHER_DEFAULTS = { focus: '1', explore: '0' };
-const MOST_NAMES = 12;
-const MOST_SUGGESTIONS = 100;
+const MAX_NAMES = 12;
+const MAX_SUGGESTIONS = 100;
 
 /** @returns {Choices} */
 export function currentChoices() {
@@ -43,10 +43,10 @@ export function currentChoices() {
  * The parameter that the server has refused, which is the first that its message names.
  * @param {unknown} error
  */
-function culprit(error) {
+function invalidParameter(error) {
   if (!(error instanceof Error && hasCode(error, 'invalid_input'))) return undefined;
-  const ownWords = error.message.replace(/"(?:[^"\\]|\\.)*"/g, '');
-  return new RegExp(`\\b(?:${PARAMETERS.join('|')})`).exec(ownWords)?.[0];
+  const unquoted = error.message.replace(/"(?:[^"\\]|\\.)*"/g, '');
+  return new RegExp(`\\b(?:${PARAMETERS.join('|')})`).exec(unquoted)?.[0];
 }
 
 /** @param {string} name */
@@ -66,14 +66,14 @@ class Field {
    * @param {string} name
    * @param {HTMLInputElement | HTMLSelectElement} input
    * @param {HTMLElement} labelled The input with its caption.
-   * @param {string} usualHint
+   * @param {string} defaultHint
    */
-  constructor(name, input, labelled, usualHint) {
+  constructor(name, input, labelled, defaultHint) {
     this.input = input;
-    this.usualHint = usualHint;
+    this.defaultHint = defaultHint;
     [this.error.id, this.hint.id] = [`${name}-error`, `${name}-hint`];
     input.setAttribute('aria-describedby', `${name}-error ${name}-hint`);
-    refill(this.hint, usualHint);
+    refill(this.hint, defaultHint);
     this.element = html('div', { class: `field for-${name}` }, labelled, this.error, this.hint);
   }
 }
@@ -84,19 +84,19 @@ export class Controls {
   #suggestions = html('datalist', { id: 'filters' });
   #attributes = html('p', { class: 'attributes note' });
   #rules;
-  #changed;
+  #onChange;
 
   /**
-   * @param {() => void} changed Called once the address has the new value.
+   * @param {() => void} onChange Called once the address has the new value.
    * @param {AbortSignal} signal
    */
-  constructor(changed, signal) {
-    this.#changed = changed;
+  constructor(onChange, signal) {
+    this.#onChange = onChange;
     const fieldsOf = (/** @type {Record<string, string[]>} */ table) =>
       Object.entries(table).map(([name, [caption, hint = '']]) => {
         const input = inputFor(name);
         input.id = `${name}-field`;
-        // Leaving the view blurs the field, which counts as a change.
+        // Leaving the view fires `change` on blur, so the signal removes the listener first.
         input.addEventListener('change', () => this.#choose(name, input.value), { signal });
         const labelled = html('div', {}, html('label', { for: input.id }, caption), input);
         return this.#add(name, new Field(name, input, labelled, hint));
@@ -105,7 +105,7 @@ export class Controls {
       caption: 'Weights from',
       placeholder: '',
       value: '',
-      chosen: (choice) => this.#choose('distribution', choice),
+      onChange: (choice) => this.#choose('distribution', choice),
       signal,
     });
     const hint = 'A distribution whose bins are categories.';
@@ -159,9 +159,9 @@ export class Controls {
    */
   #choose(name, value) {
     this.set(name, value);
-    // With no `distribution` at all, the page would choose one again.
-    advance({ [name]: value || (name === 'distribution' ? '' : null) });
-    this.#changed();
+    // An empty `distribution` stays in the address, or the page would pick a default again.
+    pushQuery({ [name]: value || (name === 'distribution' ? '' : null) });
+    this.#onChange();
   }
 
   /**
@@ -177,36 +177,36 @@ export class Controls {
    * @param {'viewer' | 'segment'} name
    * @param {string[]} values
    */
-  offer(name, values) {
-    const { hint, input, usualHint } = this.#field(name);
-    const chosen = currentChoices()[name];
+  showSuggestions(name, values) {
+    const { hint, input, defaultHint } = this.#field(name);
+    const selected = currentChoices()[name];
     const chip = (/** @type {string} */ value) => {
-      const state = { value, 'data-key': value, 'aria-pressed': String(value === chosen) };
-      return html('button', { type: 'button', ...state }, label(shortened(value, 40)));
+      const state = { value, 'data-key': value, 'aria-pressed': String(value === selected) };
+      return html('button', { type: 'button', ...state }, label(truncateMiddle(value, 40)));
     };
     if (input.disabled) refill(hint, 'A segment cannot go with a distribution’s weights.');
-    else refill(hint, ...(values.length > 0 ? values.map(chip) : [usualHint]));
+    else refill(hint, ...(values.length > 0 ? values.map(chip) : [defaultHint]));
   }
 
   /**
-   * Shows in each empty field what it stands for.
+   * Shows each field's default as its placeholder.
    * @param {import('./api.js').Policy} policy
    * @param {boolean} isLearned Whether the catalog has had feedback.
    */
   showDefaults(policy, isLearned) {
     const { distribution, order } = currentChoices();
     /** @type {Record<string, string>} */
-    const usual = isLearned && !distribution ? LEARNED_DEFAULTS : OTHER_DEFAULTS;
+    const defaults = isLearned && !distribution ? LEARNED_DEFAULTS : OTHER_DEFAULTS;
     /** @type {(name: string, text: string) => void} */
     const suggest = (name, text) => this.#field(name).input.setAttribute('placeholder', text);
     for (const name of Object.keys(RULES).filter((rule) => rule !== 'order'))
-      suggest(name, typed(policy, name) || (usual[name] ?? 'none'));
+      suggest(name, policyText(policy, name) || (defaults[name] ?? 'none'));
     if ((order || policy.order) === 'top') suggest('explore', '0');
     suggest('distribution', isLearned ? 'what it has learned' : 'scores alone');
-    const { hint, usualHint } = this.#field('distribution');
+    const { hint, defaultHint } = this.#field('distribution');
     refill(
       hint,
-      isLearned && distribution ? 'Empty this for the feed that it has learned.' : usualHint,
+      isLearned && distribution ? 'Empty this for the feed that it has learned.' : defaultHint,
     );
     this.#field('segment').input.disabled = Boolean(distribution);
   }
@@ -216,21 +216,21 @@ export class Controls {
    * @param {import('./api.js').Item[]} items
    */
   suggestFrom(items) {
-    const traits = items.flatMap(traitsOf);
-    if (traits.length === 0) return;
-    const names = [...new Set(traits.map(([name]) => name))].slice(0, MOST_NAMES);
-    refill(this.#attributes, 'The items on this page have ', ...listed(names), '.');
-    const terms = traits.map((trait) => trait.join(':')).filter((term) => !term.includes(','));
-    const options = [...new Set(terms)].slice(0, MOST_SUGGESTIONS).sort();
+    const pairs = items.flatMap(attributePairs);
+    if (pairs.length === 0) return;
+    const names = [...new Set(pairs.map(([name]) => name))].slice(0, MAX_NAMES);
+    refill(this.#attributes, 'The items on this page have ', ...commaList(names), '.');
+    const terms = pairs.map((pair) => pair.join(':')).filter((term) => !term.includes(','));
+    const options = [...new Set(terms)].slice(0, MAX_SUGGESTIONS).sort();
     refill(this.#suggestions, ...options.map((value) => html('option', { value })));
   }
 
   /**
-   * Shows the server's message beside the field that it is about. Gives whether there is one.
+   * Shows the server's message beside the field that it is about. Returns whether a field was found.
    * @param {unknown} error Null to clear the messages.
    */
-  refuse(error) {
-    const wrong = culprit(error);
+  showError(error) {
+    const wrong = invalidParameter(error);
     for (const [name, field] of this.#fields) {
       field.input.setAttribute('aria-invalid', String(name === wrong));
       refill(field.error, name === wrong && error instanceof Error && sentence(error.message));

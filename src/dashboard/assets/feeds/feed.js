@@ -2,7 +2,7 @@
 
 import { hasCode } from '../shell/api.js';
 import { latestOnly, poll } from '../shell/poll.js';
-import { currentRoute, remember } from '../shell/routes.js';
+import { currentRoute, replaceQuery } from '../shell/routes.js';
 import { command } from '../ui/command.js';
 import { button } from '../ui/controls.js';
 import { fill, foldable, heading, html, panel, refill } from '../ui/dom.js';
@@ -10,9 +10,9 @@ import { plural } from '../ui/format.js';
 import {
   caution,
   empty,
+  errorAlert,
   isSynthetic,
   loading,
-  problem,
   sentence,
   syntheticTag,
 } from '../ui/states.js';
@@ -25,8 +25,8 @@ import { loadViewer, viewerFacts } from './viewer.js';
 import { categoryWeights, likelyDistribution } from './weights.js';
 import { slots } from './why.js';
 
-const EVERY_MS = 5000;
-const KEEP_PAGE_MS = 600_000;
+const POLL_INTERVAL_MS = 5000;
+const PAGE_CACHE_TTL_MS = 600_000;
 
 /** @type {Record<string, string>} */
 const WARNINGS = {
@@ -39,9 +39,9 @@ const WARNINGS = {
 /**
  * The latest page, and the item that was opened from it. A draw is random, so without this a reader
  * who looked at one item would come back to a different page.
- * @type {{request: string, feed: feeds.Feed, until: number, opened?: string} | undefined}
+ * @type {{request: string, feed: feeds.Feed, expiresAt: number, opened?: string} | undefined}
  */
-let latest;
+let cachedPage;
 
 /**
  * @param {import('../shell/routes.js').Page} page
@@ -50,7 +50,7 @@ let latest;
 export function showFeed(page, name) {
   const item = page.query.get('item');
   if (!item) return showPreview(page, name);
-  if (latest) latest.opened ??= item;
+  if (cachedPage) cachedPage.opened ??= item;
   showItem(page, name, item);
 }
 
@@ -63,10 +63,10 @@ function showPreview({ root, query, signal }, name) {
   const [wholeCatalog, byCategory] = [new CatalogPanels(), new CategoryFeed()];
   const refresh = button('Refresh', start, { class: 'primary' });
   const repeat = html('input', { type: 'checkbox' });
-  // The demo's weights drift, which is there to be watched. A learned page is there to be read.
+  // The demo's category weights drift, so that page redraws itself. Others hold still to be read.
   repeat.checked = isSynthetic(name) && Boolean(query.get('distribution'));
   const [title, size, known] = [html('h2'), html('span', { class: 'note' }), html('div')];
-  const [trouble, warnings] = [html('div', {}, loading()), html('div', { role: 'status' })];
+  const [errorBox, warnings] = [html('div', {}, loading()), html('div', { role: 'status' })];
   const actions = html('div', {}, html('label', {}, repeat, 'Redraw every 5 s'), refresh);
   const drawn = html('div');
   const preview = html('section', { class: 'preview' }, html('header', {}, title, actions), drawn);
@@ -74,7 +74,7 @@ function showPreview({ root, query, signal }, name) {
   const causes = html('div', { class: 'content causes' }, viewerPanel, byCategory.weights);
   const content = html('div', { class: 'feed', hidden: '' }, causes, preview, wholeCatalog.element);
   const head = heading(name, syntheticTag(name), size);
-  fill(root, head, controls.element, trouble, warnings, content);
+  fill(root, head, controls.element, errorBox, warnings, content);
 
   /** @param {AbortSignal} current */
   async function draw(current) {
@@ -82,26 +82,27 @@ function showPreview({ root, query, signal }, name) {
     const [catalog, { policy, isLearned }, viewers, segments] = await Promise.all([
       feeds.catalog(name, current),
       wholeCatalog.update(name, given ? '' : segment, current),
-      feeds.offered(name, 'viewers', current),
-      feeds.offered(name, 'segments', current),
+      feeds.suggestions(name, 'viewers', current),
+      feeds.suggestions(name, 'segments', current),
     ]);
     if (!isLearned && catalog.items > 0 && !currentRoute().query.has('distribution')) {
       const likely = await likelyDistribution(catalog, current);
-      remember('distribution', likely);
+      replaceQuery('distribution', likely);
       controls.set('distribution', likely);
     }
     controls.showDefaults(policy, isLearned);
-    controls.offer('viewer', viewers);
-    controls.offer('segment', segments);
+    controls.showSuggestions('viewer', viewers);
+    controls.showSuggestions('segment', segments);
     const categories = plural(catalog.categories.length, 'category', 'categories');
     refill(size, `${plural(catalog.items, 'item')} in ${categories}`);
 
     const choices = currentChoices();
     const { viewer: id = '', distribution = '' } = choices;
     const request = JSON.stringify([name, choices]);
-    const isKept = latest?.opened && latest.request === request && Date.now() < latest.until;
-    const resumed = isKept ? latest : undefined;
-    const feed = resumed?.feed ?? (await feeds.preview(name, choices, current));
+    const isCached =
+      cachedPage?.opened && cachedPage.request === request && Date.now() < cachedPage.expiresAt;
+    const cached = isCached ? cachedPage : undefined;
+    const feed = cached?.feed ?? (await feeds.preview(name, choices, current));
     const isByCategory = Boolean(distribution) || !isLearned;
     const [viewer, weights] = await Promise.all([
       loadViewer(name, id, current),
@@ -120,22 +121,22 @@ function showPreview({ root, query, signal }, name) {
     else refill(drawn, slots(feed.items, audience), footnote(feed, true));
     refill(warnings, ...(feed.warnings ?? []).map(warning));
     controls.suggestFrom(feed.items);
-    controls.refuse(null);
-    refill(trouble);
+    controls.showError(null);
+    refill(errorBox);
     content.hidden = false;
     content.classList.remove('stale');
-    latest = { request, feed, until: resumed?.until ?? Date.now() + KEEP_PAGE_MS };
-    const place = feed.items.findIndex((item) => item.id === resumed?.opened);
+    cachedPage = { request, feed, expiresAt: cached?.expiresAt ?? Date.now() + PAGE_CACHE_TTL_MS };
+    const index = feed.items.findIndex((item) => item.id === cached?.opened);
     const hasMovedOn = controls.element.contains(document.activeElement);
-    if (!hasMovedOn) drawn.querySelectorAll('h3')[place]?.querySelector('a')?.focus();
+    if (!hasMovedOn) drawn.querySelectorAll('h3')[index]?.querySelector('a')?.focus();
   }
 
   /** @param {unknown} error */
   function failed(error) {
     const isMissing = hasCode(error, 'not_found');
-    const isBesideField = controls.refuse(error);
+    const isBesideField = controls.showError(error);
     const missing = isMissing && noItems(name, 'No such catalog', 'Check the name.');
-    refill(trouble, missing || (!isBesideField && problem(error)));
+    refill(errorBox, missing || (!isBesideField && errorAlert(error)));
     refill(warnings);
     content.hidden ||= isMissing;
     content.classList.add('stale');
@@ -147,7 +148,7 @@ function showPreview({ root, query, signal }, name) {
     const current = nextSignal();
     let isDrawn = false;
     preview.setAttribute('aria-busy', 'true');
-    // The page holds still while it is read, and what is popular moves on beside it.
+    // Unless redrawing is on, later polls refresh only the panels, so the items stay in place.
     async function step() {
       const { distribution, segment = '' } = currentChoices();
       const holdsStill = isDrawn && !repeat.checked;
@@ -157,7 +158,7 @@ function showPreview({ root, query, signal }, name) {
       isDrawn = true;
       preview.setAttribute('aria-busy', 'false');
     }
-    poll({ step, failed, everyMs: () => EVERY_MS, signal: current });
+    poll({ step, failed, intervalMs: () => POLL_INTERVAL_MS, signal: current });
   }
 
   start();

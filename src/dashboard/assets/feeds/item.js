@@ -1,24 +1,24 @@
 // One item: what it is, what has been learned of it, and how it stands with the previewed viewer.
 
 import { poll } from '../shell/poll.js';
-import { changed } from '../shell/routes.js';
+import { addressWith } from '../shell/routes.js';
 import { now, parseTime } from '../shell/time.js';
 import { fill, foldable, heading, html, label, panel, refill } from '../ui/dom.js';
-import { amount, percent, shortened } from '../ui/format.js';
-import { empty, loading, problem, syntheticTag } from '../ui/states.js';
+import { amount, percent, truncateMiddle } from '../ui/format.js';
+import { empty, errorAlert, loading, syntheticTag } from '../ui/states.js';
 import * as feeds from './api.js';
 import { currentChoices } from './controls.js';
-import { listed, ranking, titleOf, traitsOf, when } from './text.js';
+import { attributePairs, commaList, ranking, titleOf, when } from './text.js';
 import { loadViewer } from './viewer.js';
 import { explanation } from './why.js';
 
 /** @typedef {import('../ui/dom.js').Child} Child */
 
-const EVERY_MS = 10_000;
-const MOST_RELATED = 12;
-const FOLDED_LETTERS = 200;
-/** An item's clicks are this far below its popularity only if its catalog has long had none. */
-const FADED = 0.05;
+const POLL_INTERVAL_MS = 10_000;
+const MAX_RELATED = 12;
+const FOLDED_LENGTH = 200;
+/** Clicks fall below this fraction of popularity only if the catalog has long had no feedback. */
+const FADED_RATIO = 0.05;
 
 /**
  * @param {import('../shell/routes.js').Page} page
@@ -26,74 +26,82 @@ const FADED = 0.05;
  * @param {string} id
  */
 export function showItem({ root, signal }, name, id) {
-  const back = html('a', { href: changed({ item: null }) }, '← ', label(shortened(name, 48)));
-  const [head, trouble] = [html('div', {}, heading(id)), html('div', {}, loading())];
+  const back = html(
+    'a',
+    { href: addressWith({ item: null }) },
+    '← ',
+    label(truncateMiddle(name, 48)),
+  );
+  const [head, errorBox] = [html('div', {}, heading(id)), html('div', {}, loading())];
   const content = html('div', { class: 'content item' });
-  fill(root, html('p', { class: 'back' }, back), head, trouble, content);
+  fill(root, html('p', { class: 'back' }, back), head, errorBox, content);
   /** @type {Map<string, feeds.Item | null>} The related items, which are wanted only for their titles. */
-  const others = new Map();
+  const relatedCache = new Map();
 
   async function step() {
     const report = await feeds.item(name, id, signal);
     if (!report) {
       refill(content);
       const advice = ['The catalog ', label(name), ' has no item ', label(id), '.'];
-      return refill(trouble, empty('No such item', advice));
+      return refill(errorBox, empty('No such item', advice));
     }
-    const links = report.learned.related.slice(0, MOST_RELATED);
-    const unknown = links.filter((link) => !others.has(link.id));
+    const links = report.learned.related.slice(0, MAX_RELATED);
+    const unknown = links.filter((link) => !relatedCache.has(link.id));
     await Promise.all(
-      unknown.map(async (link) => others.set(link.id, await feeds.item(name, link.id, signal))),
+      unknown.map(async (link) =>
+        relatedCache.set(link.id, await feeds.item(name, link.id, signal)),
+      ),
     );
     const total = report.learned.related.reduce((sum, { count }) => sum + count, 0);
     const related = links.flatMap((link) => {
-      const item = others.get(link.id);
+      const item = relatedCache.get(link.id);
       return item && link.count > 0 ? [{ item, size: link.count / total }] : [];
     });
-    const stand = await standing(name, report, signal);
+    const feedStatus = await feedStatusPanel(name, report, signal);
     const blocked = report.blocked && html('span', { class: 'tag' }, 'Blocked');
     refill(head, heading(titleOf(report), syntheticTag(name), blocked));
     refill(
       content,
       figures(report),
-      html('div', { class: 'content' }, stand, panel('Item', null, description(report))),
+      html('div', { class: 'content' }, feedStatus, panel('Item', null, description(report))),
       relatedPanel(related),
     );
-    refill(trouble);
+    refill(errorBox);
   }
 
-  const failed = (/** @type {unknown} */ error) => refill(trouble, problem(error));
-  poll({ step, failed, everyMs: () => EVERY_MS, signal });
+  const failed = (/** @type {unknown} */ error) => refill(errorBox, errorAlert(error));
+  poll({ step, failed, intervalMs: () => POLL_INTERVAL_MS, signal });
 }
 
 /** @type {(term: Child, ...value: Child[]) => HTMLElement} */
-const pair = (term, ...value) => html('div', {}, html('dt', {}, term), html('dd', {}, ...value));
+const definition = (term, ...value) =>
+  html('div', {}, html('dt', {}, term), html('dd', {}, ...value));
 
 /** @param {feeds.Report} report */
 function figures({ learned, score, published, expires }) {
   return html(
     'dl',
     { class: 'facts' },
-    pair('Recent clicks', amount(learned.clicks)),
-    pair('Share of all clicks', percent(learned.share)),
-    pair('Score', amount(score)),
-    published && pair('Published', when(published)),
-    expires && pair('Expires', when(expires)),
+    definition('Recent clicks', amount(learned.clicks)),
+    definition('Share of all clicks', percent(learned.share)),
+    definition('Score', amount(score)),
+    published && definition('Published', when(published)),
+    expires && definition('Expires', when(expires)),
   );
 }
 
 /** @param {feeds.Report} report */
 function description(report) {
-  const traits = [...Map.groupBy(traitsOf(report), ([name]) => name)].map(([name, all]) =>
-    pair(foldable(name), ...listed(all.map(([, value]) => value))),
+  const attributes = [...Map.groupBy(attributePairs(report), ([name]) => name)].map(([name, all]) =>
+    definition(foldable(name), ...commaList(all.map(([, value]) => value))),
   );
   const { data } = report;
   const isObject = typeof data === 'object' && data && !Array.isArray(data);
   const fields = Object.entries(isObject ? data : { data }).map(([name, value]) => {
     const text = typeof value === 'string' ? value : JSON.stringify(value);
-    return text !== undefined && pair(foldable(name), foldable(text, FOLDED_LETTERS));
+    return text !== undefined && definition(foldable(name), foldable(text, FOLDED_LENGTH));
   });
-  const all = [pair('id', foldable(report.id)), ...traits, ...fields];
+  const all = [definition('id', foldable(report.id)), ...attributes, ...fields];
   return html('dl', { class: 'pairs fields-of-item' }, ...all);
 }
 
@@ -111,12 +119,12 @@ function relatedPanel(related) {
 }
 
 /**
- * The service explains only the items of a page, so this one is pinned to a page of the heaviest.
+ * The service explains only the items of a page, so this pins the item to a page of top items.
  * @param {string} name
  * @param {feeds.Report} report
  * @param {AbortSignal} signal
  */
-async function standing(name, report, signal) {
+async function feedStatusPanel(name, report, signal) {
   const choices = currentChoices();
   const { viewer: id = '', segment = '', distribution } = choices;
   const pin = JSON.stringify([{ id: report.id, slot: 1 }]);
@@ -131,22 +139,22 @@ async function standing(name, report, signal) {
 
   const own = items.find((item) => item.id === report.id);
   if (!own) {
-    const cause = obstacle(report, viewer);
+    const cause = exclusionReason(report, viewer);
     return box(html('p', {}, html('strong', {}, 'It is not offered. '), ...cause));
   }
   const heavier = items.filter(({ why }) => why.weight > own.why.weight).length;
-  const place =
+  const rank =
     heavier < feeds.PAGE_SIZE - 1
       ? `By weight it is number ${heavier + 1}.`
       : `At least ${heavier} items weigh more, so it comes only by luck or by exploring.`;
-  const heaviest = Math.max(...items.map(({ why }) => why.weight));
+  const maxWeight = Math.max(...items.map(({ why }) => why.weight));
   const unpinned = { ...own, why: { ...own.why, chosen: 'top' } };
-  const hasFaded = report.learned.clicks < FADED * own.why.sources.popularity;
+  const hasFaded = report.learned.clicks < FADED_RATIO * own.why.sources.popularity;
   const faded =
     'Its clicks have faded, but feeds weigh them as they stood at the catalog’s latest click.';
   return box(
-    html('p', {}, html('strong', {}, 'It is on offer. '), !distribution && place),
-    feeds.isLearned(own) && explanation(unpinned, { segment, recent: viewer.recent }, heaviest),
+    html('p', {}, html('strong', {}, 'It is on offer. '), !distribution && rank),
+    feeds.isLearned(own) && explanation(unpinned, { segment, recent: viewer.recent }, maxWeight),
     hasFaded && html('p', { class: 'note' }, faded),
   );
 }
@@ -157,12 +165,12 @@ async function standing(name, report, signal) {
  * @param {import('./viewer.js').Viewer} viewer
  * @returns {Child[]}
  */
-function obstacle(report, { profile, isHidden }) {
+function exclusionReason(report, { profile, isHidden }) {
   const { id, blocked, score, published, expires } = report;
   const isIn = (/** @type {{item: string}[]} */ list = []) => list.some(({ item }) => item === id);
-  const traits = traitsOf(report);
+  const attributes = attributePairs(report);
   const mute = profile?.muted.find(({ attribute, value }) =>
-    traits.some((trait) => trait[0] === attribute && trait[1] === value),
+    attributes.some((entry) => entry[0] === attribute && entry[1] === value),
   );
   if (blocked) return ['It is blocked.'];
   if (score === 0) return ['Its score is 0.'];

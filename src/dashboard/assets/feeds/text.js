@@ -1,19 +1,19 @@
 // An item in words. Its data is only ever text: no image is loaded from it, and no link made to it.
 
-import { changed } from '../shell/routes.js';
+import { addressWith } from '../shell/routes.js';
 import { DAY, MINUTE, day, now, parseTime } from '../shell/time.js';
 import { foldable, html, label } from '../ui/dom.js';
-import { amount, duration, shortened } from '../ui/format.js';
+import { amount, duration, truncateMiddle } from '../ui/format.js';
 
 /** @typedef {import('./api.js').Item} Item */
 /** @typedef {import('../ui/dom.js').Child} Child */
 
 const TITLE_FIELDS = ['title', 'name'];
 /** A longer title loses its middle in a link. The item's own view, where that leads, has it whole. */
-const LINK_LETTERS = 120;
+const MAX_LINK_LENGTH = 120;
 
 /** @param {unknown} value */
-const isWorded = (value) =>
+const isDisplayable = (value) =>
   typeof value === 'number' || (typeof value === 'string' && value.trim() !== '');
 
 /** @param {Item} item */
@@ -24,7 +24,7 @@ export function titleOf({ id, data, attributes }) {
   const named = TITLE_FIELDS.flatMap((wanted) =>
     fields.flatMap(([field, value]) => (field.toLowerCase() === wanted ? [value] : [])),
   );
-  return String([...named, data].find(isWorded) ?? id);
+  return String([...named, data].find(isDisplayable) ?? id);
 }
 
 /** @param {Item} item */
@@ -37,7 +37,7 @@ export function categoriesOf({ category, categories = [] }) {
  * @param {Item} item
  * @returns {[string, string][]}
  */
-export function traitsOf(item) {
+export function attributePairs(item) {
   return Object.entries({ category: categoriesOf(item), ...item.attributes }).flatMap(
     ([name, values]) =>
       [values].flat().map((value) => /** @type {[string, string]} */ ([name, String(value)])),
@@ -47,19 +47,23 @@ export function traitsOf(item) {
 /**
  * A link to an item's own view, which keeps the preview's viewer and rules.
  * @param {Item} item
- * @param {number} [most] The most letters of its title to show.
+ * @param {number} [maxLength] How many characters of its title to show.
  */
-export function itemLink(item, most = LINK_LETTERS) {
-  return html('a', { href: changed({ item: item.id }) }, label(shortened(titleOf(item), most)));
+export function itemLink(item, maxLength = MAX_LINK_LENGTH) {
+  return html(
+    'a',
+    { href: addressWith({ item: item.id }) },
+    label(truncateMiddle(titleOf(item), maxLength)),
+  );
 }
 
 /**
- * The parts of a sentence that list some of users' texts.
+ * The parts of a sentence that list user-supplied texts.
  * @param {string[]} texts
  * @returns {Child[]}
  */
-export function listed(texts) {
-  return texts.flatMap((text, place) => [place > 0 && ', ', foldable(text)]);
+export function commaList(texts) {
+  return texts.flatMap((text, index) => [index > 0 && ', ', foldable(text)]);
 }
 
 /** @param {string} time */
@@ -76,14 +80,14 @@ export function when(time) {
  * @param {(size: number) => string} [format]
  */
 export function ranking(rows, hue, format = amount) {
-  const full = Math.max(...rows.map(({ size }) => size));
+  const maxSize = Math.max(...rows.map(({ size }) => size));
   const row = (/** @type {{item: Item, size: number}} */ { item, size }) =>
     html(
       'li',
       { 'data-key': item.id },
       itemLink(item),
       html('b', {}, format(size)),
-      html('span', { class: 'track' }, html('i', { style: `width: ${(100 * size) / full}%` })),
+      html('span', { class: 'track' }, html('i', { style: `width: ${(100 * size) / maxSize}%` })),
     );
   return html('ol', { class: `ranking ${hue}` }, ...rows.map(row));
 }

@@ -16,14 +16,14 @@ import { itemLink, when } from './text.js';
  * @property {feeds.Report[]} recent Those of their items that the catalog holds.
  */
 
-/** As many as a feed takes related items from. */
+/** A feed takes its related items from this many of a viewer's last clicks. */
 const RECENT_CLICKS = 5;
-const MOST_TASTES = 8;
-const MOST_MUTES = 12;
+const MAX_TASTES = 8;
+const MAX_MUTES = 12;
 
 /**
  * @param {string} catalog
- * @param {string} id Nothing for a stranger.
+ * @param {string} id Empty for an unknown viewer.
  * @param {AbortSignal} signal
  * @returns {Promise<Viewer>}
  */
@@ -46,10 +46,10 @@ export async function loadViewer(catalog, id, signal) {
 /** @param {feeds.Profile['taste']} taste */
 function tasteBars(taste) {
   const rows = taste.toSorted((a, b) => b.clicks + b.dislikes - a.clicks - a.dislikes);
-  const full = Math.max(...rows.map(({ clicks, dislikes }) => clicks + dislikes));
+  const maxSize = Math.max(...rows.map(({ clicks, dislikes }) => clicks + dislikes));
   /** @type {(size: number, hue: string) => Child} */
   const bar = (size, hue) =>
-    size > 0 && html('i', { class: hue, style: `width: ${(100 * size) / full}%` });
+    size > 0 && html('i', { class: hue, style: `width: ${(100 * size) / maxSize}%` });
   /** @type {(size: number, unit: string) => string[]} */
   const counted = (size, unit) =>
     size > 0 ? [`${amount(size)} ${unit}${amount(size) === '1' ? '' : 's'}`] : [];
@@ -61,7 +61,7 @@ function tasteBars(taste) {
       html('b', {}, [...counted(clicks, 'click'), ...counted(dislikes, 'dislike')].join(', ')),
       html('span', { class: 'track' }, bar(clicks, 'liked'), bar(dislikes, 'disliked')),
     );
-  return html('ol', { class: 'ranking taste' }, ...rows.slice(0, MOST_TASTES).map(row));
+  return html('ol', { class: 'ranking taste' }, ...rows.slice(0, MAX_TASTES).map(row));
 }
 
 /** @param {Viewer['clicks']} clicks */
@@ -79,7 +79,7 @@ function clickList(clicks) {
 /** @param {feeds.Profile['muted']} muted */
 function muteList(muted) {
   const rows = muted
-    .slice(-MOST_MUTES)
+    .slice(-MAX_MUTES)
     .reverse()
     .map(({ attribute, value }) => html('li', {}, foldable(attribute), ': ', foldable(value)));
   const rest = muted.length - rows.length;

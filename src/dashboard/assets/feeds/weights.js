@@ -7,13 +7,13 @@ import { categoriesOf } from './text.js';
 /** @typedef {{category: string | null, weight: number, drawn: number}} Weight */
 
 /** Beyond these, only the categories that were drawn are looked up. */
-const MOST_CATEGORIES = 100;
+const MAX_CATEGORIES = 100;
 
 /**
  * The largest weight first.
  * @param {Catalog} catalog
  * @param {import('./api.js').Item[]} items
- * @param {string} distribution Nothing for a feed drawn by score alone.
+ * @param {string} distribution Empty for a feed drawn by score alone.
  * @param {AbortSignal} signal
  */
 export async function categoryWeights(catalog, items, distribution, signal) {
@@ -21,7 +21,7 @@ export async function categoryWeights(catalog, items, distribution, signal) {
   /** @param {string | null} category */
   const drawn = (category) => onPage.filter((name) => name === category).length;
   const categories = catalog.categories.filter(
-    ({ category }, place) => place < MOST_CATEGORIES || drawn(category) > 0,
+    ({ category }, index) => index < MAX_CATEGORIES || drawn(category) > 0,
   );
   const names = distribution ? categories.flatMap(({ category }) => category ?? []) : [];
   const reads = await Promise.all(
@@ -43,7 +43,7 @@ function batches(names) {
   let length = Infinity;
   for (const bin of names) {
     const added = new URLSearchParams({ bin }).toString().length + 1;
-    if (length + added > api.MOST_QUERY_LENGTH) {
+    if (length + added > api.MAX_QUERY_LENGTH) {
       all.push([]);
       length = 0;
     }
@@ -60,8 +60,8 @@ function batches(names) {
  */
 export async function likelyDistribution(catalog, signal) {
   const categories = new Set(catalog.categories.map(({ category }) => category));
-  const { names } = await api.list('distributions', { prefix: '', enough: 8 }, signal);
+  const { names } = await api.list('distributions', { prefix: '', limit: 8 }, signal);
   /** @param {api.Distribution} candidate */
   const fits = ({ bins }) => 2 * bins.filter(({ bin }) => categories.has(bin)).length > bins.length;
-  return (await api.glance(names, signal)).find(fits)?.name ?? '';
+  return (await api.snapshot(names, signal)).find(fits)?.name ?? '';
 }

@@ -2,7 +2,7 @@
 
 import { foldable, html } from '../ui/dom.js';
 import { amount } from '../ui/format.js';
-import { categoriesOf, itemLink, listed, traitsOf, when } from './text.js';
+import { attributePairs, categoriesOf, commaList, itemLink, when } from './text.js';
 
 /** @typedef {import('./api.js').Drawn} Drawn */
 /** @typedef {import('./api.js').Source} Source */
@@ -24,9 +24,9 @@ const SLOTS = {
 /** A factor is put into words if it is beyond this, either way. */
 const NOTABLE_FACTOR = 1.25;
 /** A source with less than this part of the whole is left out of the bar and the figures. */
-const LEAST_PART = 0.005;
+const MIN_SOURCE_SHARE = 0.005;
 const FEW_CLICKS = 5;
-const MOST_TRAITS = 5;
+const MAX_ATTRIBUTES = 5;
 
 /**
  * A tag for an item that did not get its slot by its weight.
@@ -43,11 +43,11 @@ export function slotTag({ why }) {
  * @returns {Child[]}
  */
 function mainSource({ id, why: { sources } }, { segment, recent }) {
-  const most = Math.max(...Object.values(sources));
-  if (sources.score === most) return ['It goes by its score, with few clicks or none.'];
-  if (sources.popularity === most)
-    return [most < FEW_CLICKS ? 'A few have clicked it lately.' : 'Popular with everyone.'];
-  if (sources.segment === most) return ['Popular in ', foldable(segment), '.'];
+  const largest = Math.max(...Object.values(sources));
+  if (sources.score === largest) return ['It goes by its score, with few clicks or none.'];
+  if (sources.popularity === largest)
+    return [largest < FEW_CLICKS ? 'A few have clicked it lately.' : 'Popular with everyone.'];
+  if (sources.segment === largest) return ['Popular in ', foldable(segment), '.'];
   const [first, ...more] = recent.filter(({ learned }) =>
     learned.related.some((other) => other.id === id),
   );
@@ -61,7 +61,7 @@ function mainSource({ id, why: { sources } }, { segment, recent }) {
  * @param {Audience} audience
  * @returns {Child[]}
  */
-function words(item, audience) {
+function reason(item, audience) {
   const { chosen, taste, age } = item.why;
   if (SLOTS[chosen]) return [slotTag(item), ` ${SLOTS[chosen][1]}`];
   const [category = '', ...more] = categoriesOf(item);
@@ -77,14 +77,14 @@ function words(item, audience) {
 /**
  * @param {Drawn} item
  * @param {Audience} audience
- * @param {number} heaviest The weight that fills the bar.
+ * @param {number} maxWeight The weight that fills the bar.
  */
-export function explanation(item, audience, heaviest) {
+export function explanation(item, audience, maxWeight) {
   const { weight, sources, taste, age } = item.why;
   const sum = Object.values(sources).reduce((total, part) => total + part);
-  const shown = SOURCES.filter((source) => sources[source] > LEAST_PART * sum);
+  const shown = SOURCES.filter((source) => sources[source] > MIN_SOURCE_SHARE * sum);
   const parts = shown.map((source) => {
-    const width = 100 * (weight / heaviest || 0) * (sources[source] / sum);
+    const width = 100 * (weight / maxWeight || 0) * (sources[source] / sum);
     return html('i', { class: `from-${source}`, style: `width: ${width}%` });
   });
   const terms = shown.map((source) =>
@@ -96,7 +96,7 @@ export function explanation(item, audience, heaviest) {
   return html(
     'div',
     { class: 'why' },
-    html('p', { class: 'reason' }, ...words(item, audience)),
+    html('p', { class: 'reason' }, ...reason(item, audience)),
     html('span', { class: 'track' }, ...parts),
     html('b', {}, html('span', { class: 'note' }, 'Weight '), amount(weight)),
     html('p', { class: 'terms note' }, ...terms, ...factors),
@@ -104,14 +104,14 @@ export function explanation(item, audience, heaviest) {
 }
 
 /** @param {Drawn} item */
-function traits(item) {
+function attributeLine(item) {
   const categories = categoriesOf(item);
-  const attributes = traitsOf(item).filter(([name]) => name !== 'category');
-  const more = categories.length > MOST_TRAITS && ', …';
+  const attributes = attributePairs(item).filter(([name]) => name !== 'category');
+  const more = categories.length > MAX_ATTRIBUTES && ', …';
   const parts = [
-    categories.length > 0 && [...listed(categories.slice(0, MOST_TRAITS)), more],
+    categories.length > 0 && [...commaList(categories.slice(0, MAX_ATTRIBUTES)), more],
     ...attributes
-      .slice(0, MOST_TRAITS)
+      .slice(0, MAX_ATTRIBUTES)
       .map(([name, value]) => [foldable(name), ':', foldable(value)]),
     item.published && [`published ${when(item.published)}`],
   ];
@@ -125,14 +125,14 @@ function traits(item) {
  * @param {Audience} audience
  */
 export function slots(items, audience) {
-  const heaviest = Math.max(...items.map(({ why }) => why.weight));
-  const row = (/** @type {Drawn} */ item, /** @type {number} */ place) =>
+  const maxWeight = Math.max(...items.map(({ why }) => why.weight));
+  const row = (/** @type {Drawn} */ item, /** @type {number} */ index) =>
     html(
       'li',
       { 'data-key': item.id },
-      html('span', { class: 'place note' }, String(place + 1)),
-      html('div', {}, html('h3', {}, itemLink(item)), traits(item)),
-      explanation(item, audience, heaviest),
+      html('span', { class: 'place note' }, String(index + 1)),
+      html('div', {}, html('h3', {}, itemLink(item)), attributeLine(item)),
+      explanation(item, audience, maxWeight),
     );
   return html('ol', { class: 'slots', 'aria-label': 'Feed' }, ...items.map(row));
 }

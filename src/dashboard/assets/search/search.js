@@ -1,20 +1,20 @@
 // Finding a distribution or a catalog by the start of its name.
 
 import * as api from '../shell/api.js';
-import { latestOnly, poll, whenTyped } from '../shell/poll.js';
-import { address, remember } from '../shell/routes.js';
+import { debounceInput, latestOnly, poll } from '../shell/poll.js';
+import { address, replaceQuery } from '../shell/routes.js';
 import { tour } from '../shell/tour.js';
 import { command } from '../ui/command.js';
 import { button, nameField } from '../ui/controls.js';
 import { fill, heading, html, label, refill } from '../ui/dom.js';
-import { amount, percent, plural, shortened } from '../ui/format.js';
-import { empty, loading, problem } from '../ui/states.js';
+import { amount, percent, plural, truncateMiddle } from '../ui/format.js';
+import { empty, errorAlert, loading } from '../ui/states.js';
 
 const PAGE_NAMES = 60;
 /** A preview can read a whole distribution, so only the first few get one. */
 const PREVIEWS = 24;
-const PREVIEW_EVERY_MS = 10_000;
-const AWAIT_DATA_MS = 3000;
+const PREVIEW_INTERVAL_MS = 10_000;
+const EMPTY_POLL_INTERVAL_MS = 3000;
 
 const KINDS = {
   distributions: {
@@ -72,7 +72,7 @@ export function showSearch({ root, query, signal }, kind) {
     refill(notices, tour(names));
     refill(
       results,
-      cards.length > 0 ? html('ul', { class: 'names' }, ...cards) : nothing(kind, prefix),
+      cards.length > 0 ? html('ul', { class: 'names' }, ...cards) : noResults(kind, prefix),
     );
     more.hidden = !cursor;
   }
@@ -80,33 +80,33 @@ export function showSearch({ root, query, signal }, kind) {
   /** @param {AbortSignal} current */
   function keepPreviewing(current) {
     async function step() {
-      const glances = await api.glance(found.names.slice(0, PREVIEWS), current);
-      previews = new Map(glances.map((distribution) => [distribution.name, distribution]));
+      const snapshots = await api.snapshot(found.names.slice(0, PREVIEWS), current);
+      previews = new Map(snapshots.map((distribution) => [distribution.name, distribution]));
       show();
     }
     // The names are of use without previews, so a failure here is not worth an alert.
-    poll({ step, failed: () => {}, everyMs: () => PREVIEW_EVERY_MS, signal: current });
+    poll({ step, failed: () => {}, intervalMs: () => PREVIEW_INTERVAL_MS, signal: current });
   }
 
-  /** @param {{isMore?: boolean, opens?: boolean}} how Whether it adds a page, or opens the first match. */
-  function search({ isMore = false, opens = false }) {
+  /** @param {{isMore?: boolean, opensFirst?: boolean}} how Whether it adds a page, or opens the first match. */
+  function search({ isMore = false, opensFirst = false }) {
     const before = isMore ? found : { prefix: input.value, names: [], cursor: null };
     const [{ prefix, cursor }, current] = [before, nextSignal()];
-    remember('q', prefix || null);
+    replaceQuery('q', prefix || null);
     /** @param {string} name */
     const open = (name) => void (location.hash = address(view, { name }));
 
     async function step() {
-      // A listing may walk all of Redis's keys, which a whole name need not wait for.
-      if (opens && (await api.exists(kind, prefix, current))) return open(prefix);
-      const page = await api.list(kind, { prefix, enough: PAGE_NAMES, cursor }, current);
+      // A listing may scan all of Redis's keys, so an exact match is opened without waiting for one.
+      if (opensFirst && (await api.exists(kind, prefix, current))) return open(prefix);
+      const page = await api.list(kind, { prefix, limit: PAGE_NAMES, cursor }, current);
       found = {
         prefix,
         names: [...new Set([...before.names, ...page.names])],
         cursor: page.cursor,
       };
-      if (opens && found.names[0]) return open(found.names[0]);
-      opens = false;
+      if (opensFirst && found.names[0]) return open(found.names[0]);
+      opensFirst = false;
       show();
       if (isMore) results.querySelectorAll('a')[before.names.length]?.focus();
       if (kind === 'distributions' && found.names.length > 0) keepPreviewing(current);
@@ -115,17 +115,18 @@ export function showSearch({ root, query, signal }, kind) {
     function failed(error) {
       more.hidden = true;
       fill(status);
-      refill(results, problem(error));
+      refill(results, errorAlert(error));
     }
-    const everyMs = () => (!prefix && found.names.length === 0 ? AWAIT_DATA_MS : undefined);
-    poll({ step, failed, everyMs, signal: current });
+    const intervalMs = () =>
+      !prefix && found.names.length === 0 ? EMPTY_POLL_INTERVAL_MS : undefined;
+    poll({ step, failed, intervalMs, signal: current });
   }
 
-  const cancelTyped = whenTyped(input, () => search({}), signal);
+  const cancelDebounce = debounceInput(input, () => search({}), signal);
   form.addEventListener('submit', (event) => {
     event.preventDefault();
-    cancelTyped();
-    search({ opens: true });
+    cancelDebounce();
+    search({ opensFirst: true });
   });
   search({});
 }
@@ -134,7 +135,7 @@ export function showSearch({ root, query, signal }, kind) {
  * @param {api.Kind} kind
  * @param {string} prefix
  */
-function nothing(kind, prefix) {
+function noResults(kind, prefix) {
   if (prefix) return empty('No name begins with that', 'Try fewer letters. Capitals matter.');
   const demo = ' For a tour on synthetic data, start the server with --demo.';
   return empty(`No ${kind} yet`, [KINDS[kind].advice, demo], KINDS[kind].command());
@@ -149,6 +150,11 @@ function preview(distribution) {
     html('span', { class: 'note' }, `Total ${amount(z)} in ${plural(binCount, 'bin')}`),
     html('span', { class: 'stack' }, ...parts),
     first &&
-      html('span', { class: 'note leading' }, label(shortened(first.bin, 28)), percent(first.p)),
+      html(
+        'span',
+        { class: 'note leading' },
+        label(truncateMiddle(first.bin, 28)),
+        percent(first.p),
+      ),
   ];
 }

@@ -1,4 +1,4 @@
-// The service's HTTP interface. Every call is a read that draws and stores nothing.
+// The service's HTTP interface. Every call is a read with no side effects.
 
 import { connection } from './connection.js';
 import { setClock } from './time.js';
@@ -23,11 +23,11 @@ import { setClock } from './time.js';
 const TOKEN_KEY = `forgettable-token:${location.pathname}`;
 const TIMEOUT_MS = 30_000;
 /** Proxies commonly refuse a request line over 8 KB. */
-export const MOST_QUERY_LENGTH = 5000;
+export const MAX_QUERY_LENGTH = 5000;
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** A request that failed, with the service's error code or one of our own. */
-export class Problem extends Error {
+export class ApiError extends Error {
   /**
    * @param {string} code
    * @param {string} message
@@ -43,14 +43,14 @@ export class Problem extends Error {
  * @param {string} code
  */
 export function hasCode(error, code) {
-  return error instanceof Problem && error.code === code;
+  return error instanceof ApiError && error.code === code;
 }
 
 /** The codes of a request that needs a token, or one with more rights. */
 export const DENIED = ['unauthorized', 'forbidden'];
 
 /**
- * For `catch`: gives null in place of some kinds of error.
+ * Returns a `catch` handler that turns errors with these codes into null, and rethrows others.
  * @param {...string} codes
  * @returns {(error: unknown) => null}
  */
@@ -61,7 +61,7 @@ export function nullIf(...codes) {
   };
 }
 
-/** The token lasts as long as the tab, or the page where storage is blocked. */
+/** Holds the token in session storage, or in memory if the browser blocks storage. */
 export const session = new (class extends EventTarget {
   #token = '';
 
@@ -91,9 +91,9 @@ export const session = new (class extends EventTarget {
  */
 function urlOf(path, query) {
   const parameters = new URLSearchParams(query);
-  const parts = path.map((part, place) => {
-    if (place % 2 === 0 || !/^\.{0,2}$|[/\\]/.test(part)) return part;
-    parameters.set(['viewers', 'items'].includes(path[place - 1] ?? '') ? 'id' : 'name', part);
+  const parts = path.map((part, index) => {
+    if (index % 2 === 0 || !/^\.{0,2}$|[/\\]/.test(part)) return part;
+    parameters.set(['viewers', 'items'].includes(path[index - 1] ?? '') ? 'id' : 'name', part);
     return '-';
   });
   return `v1/${parts.map(encodeURIComponent).join('/')}?${parameters}`;
@@ -110,7 +110,7 @@ function keepDigits(_key, value, { source = '' } = {}) {
 }
 
 /**
- * Gives the JSON of a route under `/v1/`, or throws a `Problem`.
+ * Returns the JSON of a route under `/v1/`, or throws an `ApiError`.
  * @param {string[]} path
  * @param {Record<string, string> | string[][]} query
  * @param {AbortSignal} signal
@@ -122,7 +122,7 @@ export function get(path, query, signal, body) {
 }
 
 /**
- * The same for any URL of the server's.
+ * Like `get`, for any URL of the server.
  * @param {string} url
  * @param {AbortSignal} signal
  * @param {unknown} [body]
@@ -142,16 +142,16 @@ export async function request(url, signal, body) {
     .then((text) => JSON.parse(text, reviver))
     .catch(() => undefined);
   signal.throwIfAborted();
-  if (answer && (response?.ok || answer.error?.code)) connection.heard();
+  if (answer && (response?.ok || answer.error?.code)) connection.noteResponse();
   if (response?.ok && answer) return answer;
   // A server that lets anyone read may still guard its viewers. The rest of the page then works.
   const isOnViewer = /^v1\/viewers\/|[?&]viewer=/.test(url);
   if (response?.status === 401 && !isOnViewer) session.dispatchEvent(new Event('refused'));
-  if (answer?.error?.code) throw new Problem(answer.error.code, answer.error.message);
+  if (answer?.error?.code) throw new ApiError(answer.error.code, answer.error.message);
   const cause = response
     ? `status ${response.status}, but no answer of the service's`
     : 'no answer';
-  throw new Problem('unreachable', `the request got ${cause}`);
+  throw new ApiError('unreachable', `the request got ${cause}`);
 }
 
 /**
@@ -161,27 +161,27 @@ export async function request(url, signal, body) {
  */
 export async function exists(kind, name, signal) {
   if (name === '') return false;
-  const asking = get([kind, name, 'policy'], {}, signal);
-  return (await asking.catch(nullIf('not_found', 'forbidden'))) !== null;
+  const lookup = get([kind, name, 'policy'], {}, signal);
+  return (await lookup.catch(nullIf('not_found', 'forbidden'))) !== null;
 }
 
 /**
- * Follows the cursor, past short and empty pages, until there are enough names. Pages come in no
- * order, so the name that is the whole prefix is asked for by itself, and comes first.
+ * Follows the cursor, past short and empty pages, until there are enough names. Pages are
+ * unordered and may miss an exact match of the prefix, so that is looked up and put first.
  * @param {Kind} kind
- * @param {{prefix: string, enough: number, cursor?: string | null}} which
+ * @param {{prefix: string, limit: number, cursor?: string | null}} which
  * @param {AbortSignal} signal
  */
-export async function list(kind, { prefix, enough, cursor = null }, signal) {
+export async function list(kind, { prefix, limit, cursor = null }, signal) {
   const isFirstPage = !cursor;
   /** @type {Set<string>} */
   const names = new Set();
   do {
-    const query = { prefix, limit: String(enough - names.size), cursor: cursor ?? '' };
+    const query = { prefix, limit: String(limit - names.size), cursor: cursor ?? '' };
     const page = await get([kind], query, signal);
     for (const name of page.names) names.add(name);
     cursor = page.cursor;
-  } while (cursor && names.size < enough);
+  } while (cursor && names.size < limit);
   const hasExact =
     names.delete(prefix) || (isFirstPage && cursor && (await exists(kind, prefix, signal)));
   return { names: [...(hasExact ? [prefix] : []), ...[...names].sort(byName)], cursor };
@@ -198,16 +198,16 @@ export function read(name, top, signal) {
 }
 
 /**
- * A cheap look at the leaders of several distributions: of as many as fit in one request.
+ * The top bins of several distributions. Names that do not fit in one request are left out.
  * @param {string[]} names
  * @param {AbortSignal} signal
  * @returns {Promise<Distribution[]>}
  */
-export async function glance(names, signal) {
+export async function snapshot(names, signal) {
   if (names.length === 0) return [];
   const options = Object.entries({ top: '4', decay: 'expected', max_age: '2s' });
   const query = [...options, ...names.map((name) => ['name', name])];
-  while (String(new URLSearchParams(query)).length > MOST_QUERY_LENGTH) query.pop();
+  while (String(new URLSearchParams(query)).length > MAX_QUERY_LENGTH) query.pop();
   return (await get(['snapshot'], query, signal)).distributions;
 }
 
@@ -235,7 +235,7 @@ export function policy(name, signal) {
 
 /**
  * @param {string} name
- * @param {string} to Another distribution, or nothing for its own baseline.
+ * @param {string} to Another distribution, or empty for its own baseline.
  * @param {number} each How many risers, and how many fallers.
  * @param {AbortSignal} signal
  * @returns {Promise<Comparison>}

@@ -1,64 +1,64 @@
 // Whether what the page shows is current.
 //
-// A frozen server refuses nothing: it only never answers. A request that is slow for a good reason
-// looks the same, so whenever nothing has been heard for a while, `/healthz` is asked.
+// A request to a frozen server hangs instead of failing, and so looks like one that is merely slow.
+// To tell them apart, `/healthz` is probed whenever no response has come for a while.
 
-const QUIET_MS = 2000;
+const PROBE_AFTER_MS = 2000;
 const SILENT_AFTER_MS = 3000;
-/** A probe on a connection that was dropped is given up after this, for one on a new connection. */
+/** A probe can hang on a dropped connection. After this timeout the next one opens a new one. */
 const PROBE_TIMEOUT_MS = 8000;
-const CHECK_EVERY_MS = 500;
+const CHECK_INTERVAL_MS = 500;
 
-/** Sends `silent` and `back` as the server stops and starts answering, and `change` for any news. */
+/** Emits `silent` and `back` as the server stops and resumes answering, and `change` on any update. */
 export const connection = new (class extends EventTarget {
   isSilent = false;
-  #heardAt = performance.now();
+  #lastResponseAt = performance.now();
   /** @type {Map<object, unknown>} */
-  #troubles = new Map();
+  #outageErrors = new Map();
 
   get silentSeconds() {
-    return (performance.now() - this.#heardAt) / 1000;
+    return (performance.now() - this.#lastResponseAt) / 1000;
   }
 
-  /** The error of some poll that is held up by an outage. */
-  get trouble() {
-    return this.#troubles.values().next().value;
+  /** The error of one of the polls that are failing because of an outage, if there is any. */
+  get outageError() {
+    return this.#outageErrors.values().next().value;
   }
 
   /**
    * @param {object} poll
-   * @param {unknown} error Null once it is no longer held up.
+   * @param {unknown} error Null once the poll has recovered or ended.
    */
   report(poll, error) {
-    if (error) this.#troubles.set(poll, error);
-    else if (!this.#troubles.delete(poll)) return;
+    if (error) this.#outageErrors.set(poll, error);
+    else if (!this.#outageErrors.delete(poll)) return;
     this.dispatchEvent(new Event('change'));
   }
 
   /** Notes that the server has answered something. */
-  heard() {
-    this.#heardAt = performance.now();
+  noteResponse() {
+    this.#lastResponseAt = performance.now();
     this.#setSilent(false);
   }
 
-  async keepChecking() {
+  async monitor() {
     for (;;) {
-      await new Promise((resolve) => setTimeout(resolve, CHECK_EVERY_MS));
-      const isQuiet = performance.now() - this.#heardAt > QUIET_MS;
+      await new Promise((resolve) => setTimeout(resolve, CHECK_INTERVAL_MS));
+      const isQuiet = performance.now() - this.#lastResponseAt > PROBE_AFTER_MS;
       if (isQuiet && !document.hidden) await this.#probe();
     }
   }
 
   async #probe() {
     const sentAt = performance.now();
-    const giveUp = () => this.#heardAt < sentAt && this.#setSilent(true);
-    const timer = setTimeout(giveUp, SILENT_AFTER_MS);
+    const markSilent = () => this.#lastResponseAt < sentAt && this.#setSilent(true);
+    const timer = setTimeout(markSilent, SILENT_AFTER_MS);
     const signal = AbortSignal.timeout(PROBE_TIMEOUT_MS);
     const response = await fetch('healthz', { signal, cache: 'no-store' }).catch(() => undefined);
     clearTimeout(timer);
-    // A proxy answers with a 5xx for a server that is away, and perhaps a 404 for this route.
-    if (response && response.status < 500) this.heard();
-    else giveUp();
+    // A proxy answers with a 5xx for a server that is down, and perhaps a 404 for this route.
+    if (response && response.status < 500) this.noteResponse();
+    else markSilent();
   }
 
   /** @param {boolean} isSilent */

@@ -1,27 +1,28 @@
-// Asking again and again, gently.
+// Polling with backoff, cancelling of superseded requests, and debouncing.
 
-import { Problem, hasCode } from './api.js';
+import { ApiError, hasCode } from './api.js';
 import { connection } from './connection.js';
 
-/** After an answer, rest this many times as long as it took, so that a slow server gets relief. */
-const REST_FACTOR = 8;
-const LONGEST_RELIEF_MS = 30_000;
+/** A poll waits this many times as long as its last step took, to take load off a slow server. */
+const BACKOFF_FACTOR = 8;
+const MAX_BACKOFF_MS = 30_000;
 const RETRY_MS = 2000;
 
 /**
  * Runs `step` now and then repeatedly, never twice at once, and not while the tab is hidden.
  *
- * A view need not handle an outage. While the server or Redis is away, the frame of the page says
- * so and dims the view, and `step` is tried again until it works.
+ * A view need not handle an outage. While the server or Redis is down, `app.js` shows a banner
+ * and dims the view, and `step` is retried until it works.
  * @param {object} job
  * @param {() => Promise<void>} job.step
  * @param {(error: unknown) => void} job.failed Gets every error that is not an outage.
- * @param {() => number | undefined} [job.everyMs] The shortest rest. With none, it ends once `step` works.
+ * @param {() => number | undefined} [job.intervalMs] The minimum delay between steps. Without one,
+ *   polling ends once `step` succeeds.
  * @param {AbortSignal} job.signal
  * @returns {() => unknown} Runs `step` now, unless it is running.
  */
-export function poll({ step, failed, everyMs, signal }) {
-  /** @type {'due' | 'running' | 'resting' | 'done'} */
+export function poll({ step, failed, intervalMs, signal }) {
+  /** @type {'due' | 'running' | 'waiting' | 'done'} */
   let state = 'due';
   let [timer, lastCostMs] = [0, 0];
 
@@ -33,14 +34,14 @@ export function poll({ step, failed, everyMs, signal }) {
     const started = performance.now();
     const outcome = await attempt();
     const tookMs = performance.now() - started;
-    const usualMs = everyMs?.() ?? (outcome === 'failed' ? RETRY_MS : undefined);
-    const restMs = outcome === 'outage' ? Math.max(RETRY_MS, tookMs) : usualMs;
-    // One slow answer may come from a server that was frozen. Two in a row tell what a step costs.
+    const normalDelayMs = intervalMs?.() ?? (outcome === 'failed' ? RETRY_MS : undefined);
+    const delayMs = outcome === 'outage' ? Math.max(RETRY_MS, tookMs) : normalDelayMs;
+    // A single slow step may only mean that the server was frozen, so backoff needs two in a row.
     const costMs = outcome === 'outage' ? 0 : tookMs;
-    const reliefMs = Math.min(REST_FACTOR * Math.min(costMs, lastCostMs), LONGEST_RELIEF_MS);
+    const backoffMs = Math.min(BACKOFF_FACTOR * Math.min(costMs, lastCostMs), MAX_BACKOFF_MS);
     lastCostMs = costMs;
-    state = restMs === undefined ? 'done' : 'resting';
-    if (restMs !== undefined) timer = setTimeout(run, Math.max(restMs, reliefMs));
+    state = delayMs === undefined ? 'done' : 'waiting';
+    if (delayMs !== undefined) timer = setTimeout(run, Math.max(delayMs, backoffMs));
   }
 
   async function attempt() {
@@ -58,12 +59,12 @@ export function poll({ step, failed, everyMs, signal }) {
   }
 
   function noteSilence() {
-    const waiting = new Problem('unreachable', 'a request is still waiting');
+    const waiting = new ApiError('unreachable', 'a request is still waiting');
     if (state === 'running' && !signal.aborted) connection.report(run, waiting);
   }
 
   connection.addEventListener('silent', noteSilence, { signal });
-  connection.addEventListener('back', () => state === 'resting' && run(), { signal });
+  connection.addEventListener('back', () => state === 'waiting' && run(), { signal });
   document.addEventListener('visibilitychange', () => state === 'due' && run(), { signal });
   signal.addEventListener('abort', () => connection.report(run, null));
   run();
@@ -71,7 +72,8 @@ export function poll({ step, failed, everyMs, signal }) {
 }
 
 /**
- * Gives signals of which each aborts the one before, so that a late answer is never shown.
+ * Returns a function that makes a new signal and aborts its previous one, so that the response to
+ * a superseded request is never shown.
  * @param {AbortSignal} outer
  */
 export function latestOnly(outer) {
@@ -84,16 +86,16 @@ export function latestOnly(outer) {
 }
 
 /**
- * Calls `act` once typing pauses. Gives a function that calls off a pending call.
+ * Calls `callback` once typing pauses. Returns a function that cancels a pending call.
  * @param {HTMLInputElement} input
- * @param {() => void} act
+ * @param {() => void} callback
  * @param {AbortSignal} signal
  */
-export function whenTyped(input, act, signal) {
+export function debounceInput(input, callback, signal) {
   let timer = 0;
   input.addEventListener('input', () => {
     clearTimeout(timer);
-    timer = setTimeout(() => signal.aborted || act(), 200);
+    timer = setTimeout(() => signal.aborted || callback(), 200);
   });
   return () => clearTimeout(timer);
 }

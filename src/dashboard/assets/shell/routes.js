@@ -22,10 +22,10 @@ export function currentRoute() {
 }
 
 /**
- * The present address with some parameters changed. Null leaves one out.
+ * The present address with some parameters changed. Null removes one.
  * @param {Record<string, string | null>} changes
  */
-export function changed(changes) {
+export function addressWith(changes) {
   const { view, query } = currentRoute();
   for (const [key, value] of Object.entries(changes)) {
     if (value === null) query.delete(key);
@@ -37,17 +37,17 @@ export function changed(changes) {
 /**
  * Records a change within a view in its address, without starting the view again.
  * @param {string} key
- * @param {string | null} value Null to leave the key out.
+ * @param {string | null} value Null to remove the key.
  */
-export function remember(key, value) {
-  history.replaceState(null, '', changed({ [key]: value }));
+export function replaceQuery(key, value) {
+  history.replaceState(null, '', addressWith({ [key]: value }));
 }
 
 /**
- * Like `remember`, but the back button undoes it, by starting the view at its former address.
+ * Like `replaceQuery`, but adds a history entry, so that the back button undoes the change.
  * @param {Record<string, string | null>} changes
  */
-export function advance(changes) {
-  const next = changed(changes);
-  if (next !== changed({})) history.pushState(null, '', next);
+export function pushQuery(changes) {
+  const next = addressWith(changes);
+  if (next !== addressWith({})) history.pushState(null, '', next);
 }

@@ -3,8 +3,8 @@
 export const [MINUTE, HOUR, DAY] = [60, 3600, 86_400];
 /** @type {Record<string, number>} */
 const UNITS = { d: DAY, h: HOUR, m: MINUTE, s: 1 };
-/** The `Date` header has whole seconds, and takes a moment to arrive. */
-const LEAST_SKEW = 3;
+/** A smaller clock skew is ignored: the `Date` header has whole seconds, and arrives late. */
+const MIN_SKEW = 3;
 
 /** @param {Intl.DateTimeFormatOptions} options */
 const formatOf = (options) => new Intl.DateTimeFormat('en', { hourCycle: 'h23', ...options });
@@ -24,7 +24,7 @@ export function now() {
 /** @param {string | null} header The `Date` of an answer that has just come. */
 export function setClock(header) {
   const difference = (Date.parse(header ?? '') - Date.now()) / 1000;
-  skew = Math.abs(difference) >= LEAST_SKEW ? difference : 0;
+  skew = Math.abs(difference) >= MIN_SKEW ? difference : 0;
 }
 
 /** @param {string} text RFC 3339. */
@@ -33,7 +33,7 @@ export function parseTime(text) {
 }
 
 /**
- * Reads a duration as the server writes it, such as `90m`. Anything else gives NaN.
+ * Reads a duration as the server writes it, such as `90m`. Returns NaN for anything else.
  * @param {string} text
  */
 export function parseDuration(text) {
@@ -51,7 +51,7 @@ export function writeDuration(seconds) {
 
 /**
  * @param {number} time
- * @param {boolean} [withSeconds] Left out, seconds are given unless they are zero.
+ * @param {boolean} [withSeconds] By default, seconds are shown unless they are zero.
  */
 export function timeOfDay(time, withSeconds = Math.floor(time) % MINUTE > 0) {
   return (withSeconds ? toSeconds : toMinutes).format(1000 * time);
@@ -59,7 +59,7 @@ export function timeOfDay(time, withSeconds = Math.floor(time) % MINUTE > 0) {
 
 /**
  * @param {number} time
- * @param {boolean} [withYear] Left out, the year is given unless it is this one.
+ * @param {boolean} [withYear] By default, the year is shown unless it is the current one.
  */
 export function day(time, withYear = yearOf(time) !== yearOf(now())) {
   return (withYear ? toYear : toDay).format(1000 * time);
@@ -69,7 +69,7 @@ export function day(time, withYear = yearOf(time) !== yearOf(now())) {
 const yearOf = (time) => new Date(1000 * time).getFullYear();
 
 /**
- * A time, with its day unless that is the same as another's.
+ * A time of day, with its date unless it falls on the same day as `other`.
  * @param {number} time
  * @param {number} [other]
  */

@@ -3,13 +3,13 @@
 import { html } from '../ui/dom.js';
 import { address } from './routes.js';
 
-/** A name of the demo's, which data that is merely called synthetic is unlikely to have. */
+/** Matches whole names, since a user's own data may also begin with `synthetic:`. */
 const DEMO_NAME = /^synthetic:(fading-bursts|videos|site:visits)$/;
 
 let isDemo = false;
 
 /**
- * Nothing, until some names have shown that this is the demo. Then it stays, whatever a filter hides.
+ * Returns the tour once a name has shown that this is the demo, even if a filter later hides it.
  * @param {string[]} names
  */
 export function tour(names) {

@@ -3,7 +3,7 @@
 import { html } from './dom.js';
 
 const DEFAULT_URL = 'http://127.0.0.1:8080';
-/** A terminal acts on some of these when they are pasted, and the rest cannot be seen. */
+/** These are escaped, because a terminal acts on some when they are pasted and hides the others. */
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u;
 
 /**
@@ -13,7 +13,7 @@ const INVISIBLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u;
  * @param {Record<string, string>} [flags] Without their dashes.
  */
 export function command(verb, operands, flags = {}) {
-  // No argument can hold a NUL. A shell would end it there, and so name something else.
+  // No argument can hold a NUL. A shell would cut it there, and the command would hit another name.
   if ([...operands, ...Object.values(flags)].some((text) => text.includes('\0'))) return null;
   const url = new URL('.', location.href).href.slice(0, -1);
   const options = Object.entries({ ...flags, ...(url !== DEFAULT_URL && { url }) }).flatMap(

@@ -10,30 +10,30 @@ import { html, refill } from './dom.js';
  * @param {import('./dom.js').Attributes} attributes
  */
 export function nameField(value, attributes) {
-  const exactly = { autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', dir: 'auto' };
-  return Object.assign(html('input', { ...exactly, ...attributes }), { value });
+  const verbatim = { autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', dir: 'auto' };
+  return Object.assign(html('input', { ...verbatim, ...attributes }), { value });
 }
 
 /**
  * @param {string} text
- * @param {() => void} act
+ * @param {() => void} onClick
  * @param {import('./dom.js').Attributes} [attributes]
  */
-export function button(text, act, attributes = {}) {
+export function button(text, onClick, attributes = {}) {
   const element = html('button', { type: 'button', ...attributes }, text);
-  element.addEventListener('click', act);
+  element.addEventListener('click', onClick);
   return element;
 }
 
 /**
  * A row of buttons, of which some are pressed.
  * @param {string} name
- * @param {(value: string) => void} chosen
+ * @param {(value: string) => void} onSelect
  */
-export function switcher(name, chosen) {
+export function toggleGroup(name, onSelect) {
   const element = html('div', { class: 'switch', role: 'group', 'aria-label': name });
   element.addEventListener('click', ({ target }) => {
-    if (target instanceof HTMLButtonElement) chosen(target.value);
+    if (target instanceof HTMLButtonElement) onSelect(target.value);
   });
   /**
    * @param {[value: string, text: string][]} options
@@ -55,7 +55,7 @@ export function switcher(name, chosen) {
  * @param {Child[]} columns
  * @param {{key: string, cells: Child[], class?: string}[]} rows
  */
-export function figures(name, columns, rows) {
+export function dataTable(name, columns, rows) {
   const head = columns.map((column) => html('th', { scope: 'col' }, column));
   const body = rows.map(({ key, cells: [first, ...rest], class: classes = '' }) =>
     html(
@@ -78,7 +78,7 @@ export function figures(name, columns, rows) {
  * @param {string} classes
  * @param {Record<string, Child>} values Absent ones are left out.
  */
-export function terms(classes, values) {
+export function definitionList(classes, values) {
   const pairs = Object.entries(values).map(
     ([term, value]) => value && html('div', {}, html('dt', {}, term), html('dd', {}, value)),
   );
@@ -86,11 +86,11 @@ export function terms(classes, values) {
 }
 
 /**
- * A part that the reader can open. It is built only while it is open.
+ * A `<details>` element whose content is built only while it is open.
  * @param {string} summary
  * @param {() => Child[]} content
  */
-export function onDemand(summary, content) {
+export function lazyDetails(summary, content) {
   const body = html('div');
   const element = html('details', {}, html('summary', {}, summary), body);
   const update = () => refill(body, ...(element.open ? content() : []));

@@ -1,6 +1,6 @@
 // Building elements. A string always becomes a text node, never markup.
 
-import { isolated, shortened } from './format.js';
+import { bidiIsolated, truncateMiddle } from './format.js';
 
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number>} Attributes */
@@ -63,7 +63,7 @@ export function fill(element, ...children) {
 /**
  * Like `fill`, but it changes only what differs. So a poll keeps the focus and the selection, and
  * does not make a screen reader repeat an alert. An element with a `data-key` is matched by that,
- * and any other by its place. The old elements stay, so the children must not have listeners.
+ * and any other by its position. Old elements are reused, so new children must have no listeners.
  * @param {Element} element
  * @param {...Child} children
  */
@@ -82,15 +82,15 @@ function keyOf(node) {
 
 /**
  * @param {Element} element
- * @param {Element} model
+ * @param {Element} template
  */
-function patchChildren(element, model) {
-  const spare = Map.groupBy([...element.childNodes], keyOf);
-  const children = [...model.childNodes].map((wanted) => {
-    const old = spare.get(keyOf(wanted))?.shift();
+function patchChildren(element, template) {
+  const reusable = Map.groupBy([...element.childNodes], keyOf);
+  const children = [...template.childNodes].map((wanted) => {
+    const old = reusable.get(keyOf(wanted))?.shift();
     return old ? patch(old, wanted) : wanted;
   });
-  for (const unused of [...spare.values()].flat()) unused.remove();
+  for (const unused of [...reusable.values()].flat()) unused.remove();
   let next = element.firstChild;
   for (const child of children) {
     if (child === next) next = child.nextSibling;
@@ -100,25 +100,25 @@ function patchChildren(element, model) {
 
 /**
  * @param {ChildNode} node
- * @param {ChildNode} model
+ * @param {ChildNode} template
  */
-function patch(node, model) {
-  if (node.isEqualNode(model)) return node;
-  if (!(node instanceof Element && model instanceof Element)) {
-    node.nodeValue = model.nodeValue;
+function patch(node, template) {
+  if (node.isEqualNode(template)) return node;
+  if (!(node instanceof Element && template instanceof Element)) {
+    node.nodeValue = template.nodeValue;
     return node;
   }
   for (const name of node.getAttributeNames())
-    if (!model.hasAttribute(name)) node.removeAttribute(name);
-  for (const { name, value } of model.attributes)
+    if (!template.hasAttribute(name)) node.removeAttribute(name);
+  for (const { name, value } of template.attributes)
     if (node.getAttribute(name) !== value) setAttribute(node, name, value);
-  patchChildren(node, model);
+  patchChildren(node, template);
   return node;
 }
 
 /**
- * Users' text, whole and in reading order. It wraps, and its direction cannot reorder its
- * neighbours. Never split it over several elements: each would be ordered by itself.
+ * User-supplied text, in full. It is isolated so that right-to-left text cannot reorder its
+ * neighbours. Never split a text over several labels: each would get its own direction.
  * @param {string} text
  */
 export function label(text) {
@@ -127,14 +127,15 @@ export function label(text) {
 
 /**
  * Like `label`, but a long text leaves out its middle, and has a button that unfolds it. The end
- * stays because URLs and paths differ there. A link or a button cannot hold this; it takes `label`.
+ * stays because URLs and paths differ there. Buttons cannot nest, so use `label` inside a
+ * link or a button.
  * @param {string} text
- * @param {number} [most] The letters that are shown while it is folded.
+ * @param {number} [maxLength] How many characters are shown while it is folded.
  */
-export function foldable(text, most = 48) {
+export function foldable(text, maxLength = 48) {
   // A fold that would hide only a few letters is not worth its button.
-  if (shortened(text, Math.ceil(1.5 * most)) === text) return label(text);
-  const short = shortened(text, most);
+  if (truncateMiddle(text, Math.ceil(1.5 * maxLength)) === text) return label(text);
+  const short = truncateMiddle(text, maxLength);
   const element = html('span', { class: 'foldable', 'data-text': text, 'data-short': short });
   fill(element, ...foldedParts(text, short));
   return element;
@@ -179,7 +180,7 @@ export function panel(title, aside, ...children) {
  * @param {...Child} beside
  */
 export function heading(title, ...beside) {
-  document.title = `${isolated(title)} · forgettable`;
+  document.title = `${bidiIsolated(title)} · forgettable`;
   const h1 = html('h1', { tabindex: -1 }, foldable(title, 80));
   return html('div', { class: 'heading' }, h1, ...beside);
 }

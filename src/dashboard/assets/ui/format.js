@@ -10,31 +10,31 @@ const hundredths = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
 const segmenter = new Intl.Segmenter();
 
 /**
- * What a reader takes for single characters, so that a cut never splits one.
+ * Splits a text into grapheme clusters, so that truncation never cuts a character in two.
  * @param {string} text
  */
-export function letters(text) {
+export function graphemes(text) {
   return Array.from(segmenter.segment(text), ({ segment }) => segment);
 }
 
 /**
- * A text of at most so many letters, without its middle if need be.
+ * Replaces the middle of a text by an ellipsis if it has more than `maxLength` characters.
  * @param {string} text
- * @param {number} most
+ * @param {number} maxLength
  */
-export function shortened(text, most) {
-  const all = text.length > most ? letters(text) : [];
-  if (all.length <= most) return text;
-  const tail = Math.floor(most / 3);
-  return [...all.slice(0, most - tail - 1), '…', ...all.slice(-tail)].join('');
+export function truncateMiddle(text, maxLength) {
+  const all = text.length > maxLength ? graphemes(text) : [];
+  if (all.length <= maxLength) return text;
+  const tail = Math.floor(maxLength / 3);
+  return [...all.slice(0, maxLength - tail - 1), '…', ...all.slice(-tail)].join('');
 }
 
 /**
- * Users' text for a place that takes no elements, such as the title of the tab. Like `label`, it
+ * User-supplied text for a place that takes no elements, such as the title of the tab. Like `label`, it
  * keeps the direction of the text from reordering its neighbours.
  * @param {string} text
  */
-export function isolated(text) {
+export function bidiIsolated(text) {
   return `\u2068${text}\u2069`;
 }
 
@@ -56,7 +56,7 @@ export function exact(value) {
 }
 
 /**
- * A round number, in little room.
+ * A number in compact notation, such as 1.2K, for the label of an axis.
  * @param {number} value
  */
 export function brief(value) {

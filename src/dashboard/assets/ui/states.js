@@ -1,13 +1,13 @@
 // What is shown in place of data. Each state says what to do next.
 
-import { DENIED, Problem, session } from '../shell/api.js';
+import { ApiError, DENIED, session } from '../shell/api.js';
 import { button } from './controls.js';
 import { heading, html } from './dom.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 
 /** @type {Record<string, [string, string]>} */
-const PROBLEMS = {
+const ERROR_TEXTS = {
   unreachable: ['The server is not answering', 'Check that forgettable serve is running.'],
   unavailable: ['The server cannot serve this now', 'Check Redis, and the log of the server.'],
   invalid_input: ['The server refused that', ''],
@@ -47,14 +47,14 @@ export function sentence(message) {
   const text = `${message.charAt(0).toUpperCase()}${message.slice(1).replace(/\.?$/, '.')}`;
   const parts = text
     .split(/"((?:[^"\\]|\\.)*)"/)
-    .flatMap((part, place) => (place % 2 ? ['“', html('bdi', {}, part), '”'] : [part]));
+    .flatMap((part, index) => (index % 2 ? ['“', html('bdi', {}, part), '”'] : [part]));
   return html('span', {}, ...parts);
 }
 
 /** @param {unknown} error */
-export function problem(error) {
-  const code = error instanceof Problem ? error.code : '';
-  const [title, advice] = PROBLEMS[code] ?? ['That failed', ''];
+export function errorAlert(error) {
+  const code = error instanceof ApiError ? error.code : '';
+  const [title, advice] = ERROR_TEXTS[code] ?? ['That failed', ''];
   const cause = sentence(error instanceof Error ? error.message : String(error));
   const words = html('p', {}, html('strong', {}, title), cause, ` ${advice}`);
   const remedy = DENIED.includes(code) && tokenButton();

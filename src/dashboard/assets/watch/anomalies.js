@@ -5,7 +5,7 @@ import { tour } from '../shell/tour.js';
 import { button } from '../ui/controls.js';
 import { fill, heading, html, label, refill } from '../ui/dom.js';
 import { amount } from '../ui/format.js';
-import { loading, problem } from '../ui/states.js';
+import { errorAlert, loading } from '../ui/states.js';
 import { currentFilters, filterBar } from './anomaly-filters.js';
 import {
   KINDS,
@@ -20,10 +20,10 @@ import {
 import * as api from './api.js';
 import { smallCharts } from './small-charts.js';
 import { WatchStatus } from './status.js';
-import { isAfter, smallChart } from './steps.js';
+import { smallChart, startsAfter } from './steps.js';
 
-const EVERY_MS = 3000;
-const [PAGE_ROWS, MOST_ROWS] = [50, 500];
+const POLL_INTERVAL_MS = 3000;
+const [PAGE_ROWS, MAX_ROWS] = [50, 500];
 const BINS_IN_ROW = 3;
 
 /** @param {import('../shell/routes.js').Page} page */
@@ -40,7 +40,7 @@ export function showAnomalies({ root, signal }) {
   /** @type {api.Anomaly[]} */
   let listed = [];
   let limit = PAGE_ROWS;
-  const charts = smallCharts({ inView, changed: () => listed.length > 0 && showList(), signal });
+  const charts = smallCharts({ inView, onChange: () => listed.length > 0 && showList(), signal });
 
   function inView() {
     const rows = [...results.querySelectorAll('.anomaly')].filter((element) => {
@@ -66,27 +66,28 @@ export function showAnomalies({ root, signal }) {
     limit = rows;
     const [chosen, current] = [currentFilters(), nextSignal()];
     async function step() {
-      // The status comes first, so that workers who catch up in between are not taken for calm.
+      // The status is fetched first. Otherwise workers could catch up between the two requests, and
+      // an outdated empty list would be shown with no warning of lag.
       await status.fetch(chosen.match, current);
       const found = await fetchAnomalies(chosen, limit, current);
       listed = found.anomalies;
       const names = [...listed, ...status.sample].map(({ distribution }) => distribution);
       refill(notices, tour(names), status.warning());
-      refill(summary, tally(listed, found.isCut));
+      refill(summary, tally(listed, found.isTruncated));
       if (listed.length > 0) showList();
       else refill(results, status.verdict(chosen));
       refill(watches, status.panel());
       refill(rest, `These are the ${limit} highest scores. A filter reaches the others.`);
-      [footer.hidden, more.hidden] = [!found.isCut, limit >= MOST_ROWS];
+      [footer.hidden, more.hidden] = [!found.isTruncated, limit >= MAX_ROWS];
       charts.keepOnly(listed);
     }
     /** @param {unknown} error */
     function failed(error) {
       [listed, footer.hidden] = [[], true];
       for (const element of [summary, watches]) fill(element);
-      refill(results, problem(error));
+      refill(results, errorAlert(error));
     }
-    poll({ step, failed, everyMs: () => EVERY_MS, signal: current });
+    poll({ step, failed, intervalMs: () => POLL_INTERVAL_MS, signal: current });
   }
   load(PAGE_ROWS);
 }
@@ -103,21 +104,21 @@ async function fetchAnomalies({ match, kinds, since }, limit, signal) {
     ...(kinds.length > 0 && { kind: kinds.join(',') }),
   };
   const { highest, current } = await api.anomalies({ ...query, since }, signal);
-  const isCut = highest.length > limit;
-  // Higher scores of the past must not crowd out what is going on.
-  const all = [...highest.slice(0, limit), ...(isCut ? current.slice(0, limit) : [])];
-  return { anomalies: [...new Map(all.map((one) => [one.id, one])).values()], isCut };
+  const isTruncated = highest.length > limit;
+  // Anomalies that are under way are listed even when ended ones with higher scores fill the page.
+  const all = [...highest.slice(0, limit), ...(isTruncated ? current.slice(0, limit) : [])];
+  return { anomalies: [...new Map(all.map((one) => [one.id, one])).values()], isTruncated };
 }
 
 /**
  * @param {api.Anomaly[]} anomalies
- * @param {boolean} isCut
+ * @param {boolean} isTruncated
  */
-function tally(anomalies, isCut) {
+function tally(anomalies, isTruncated) {
   const underWay = anomalies.filter(({ state }) => state === 'current').length;
   if (anomalies.length === 0) return '';
   const others = anomalies.some(({ state }) => state === 'unfinished') ? 'earlier' : 'ended';
-  return `${underWay} under way, ${anomalies.length - underWay} ${others}${isCut ? ', and more' : ''}`;
+  return `${underWay} under way, ${anomalies.length - underWay} ${others}${isTruncated ? ', and more' : ''}`;
 }
 
 /**
@@ -133,7 +134,7 @@ function row(anomaly, history) {
     html('span', { class: 'unseen' }, `${KINDS[kind]} in `),
     label(distribution),
   );
-  const noSteps = history && isAfter(history, anomaly);
+  const noSteps = history && startsAfter(history, anomaly);
   return html(
     'li',
     { class: `anomaly ${kind}`, 'data-key': id },

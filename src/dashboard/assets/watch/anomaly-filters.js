@@ -1,14 +1,14 @@
-// The filters of the list of anomalies. Their state is the address.
+// The filters of the list of anomalies. Their state is kept in the address.
 
-import { whenTyped } from '../shell/poll.js';
-import { advance, currentRoute, remember } from '../shell/routes.js';
-import { nameField, switcher } from '../ui/controls.js';
+import { debounceInput } from '../shell/poll.js';
+import { currentRoute, pushQuery, replaceQuery } from '../shell/routes.js';
+import { nameField, toggleGroup } from '../ui/controls.js';
 import { html } from '../ui/dom.js';
 import { KINDS } from './anomaly-text.js';
 
 /** @typedef {{match: string, kinds: string[], since: string, period: string}} Filters */
 
-const USUAL_SINCE = '1h';
+const DEFAULT_SINCE = '1h';
 /** Each value of `since`, with its button and its words in a sentence. */
 const PERIODS = new Map([
   ['0s', ['Now', 'right now']],
@@ -22,7 +22,7 @@ const PERIODS = new Map([
 /** @returns {Filters} */
 export function currentFilters() {
   const { query } = currentRoute();
-  const [text, since] = [query.get('match') ?? '', query.get('since') || USUAL_SINCE];
+  const [text, since] = [query.get('match') ?? '', query.get('since') || DEFAULT_SINCE];
   return {
     // A pattern must match a whole name, but whoever types a word means a part of one.
     match: !text || /[*?]/.test(text) ? text : `*${text}*`,
@@ -33,26 +33,26 @@ export function currentFilters() {
 }
 
 /**
- * @param {() => void} changed
+ * @param {() => void} onChange
  * @param {AbortSignal} signal
  */
-export function filterBar(changed, signal) {
+export function filterBar(onChange, signal) {
   const pattern = nameField(currentRoute().query.get('match') ?? '', {
     type: 'search',
     'aria-label': 'Filter by name',
     placeholder: 'Part of a name, or a pattern: link:*',
   });
-  const kinds = switcher('Kinds', (kind) => {
+  const kinds = toggleGroup('Kinds', (kind) => {
     const chosen = new Set(kind ? currentFilters().kinds : []);
     if (!chosen.delete(kind)) chosen.add(kind);
     choose({ kind: [...chosen].join(',') || null });
   });
-  const times = switcher('Time', (since) =>
-    choose({ since: since === USUAL_SINCE ? null : since }),
+  const times = toggleGroup('Time', (since) =>
+    choose({ since: since === DEFAULT_SINCE ? null : since }),
   );
   const form = html('form', { class: 'filters', role: 'search' }, pattern);
   form.append(kinds.element, times.element);
-  /** One stretch of typing is one step for the back button. */
+  /** While this is set, edits replace the history entry, so that one Back undoes them all. */
   let isTyping = false;
 
   function show() {
@@ -68,23 +68,23 @@ export function filterBar(changed, signal) {
   /** @param {Record<string, string | null>} changes */
   function choose(changes) {
     isTyping = false;
-    advance(changes);
+    pushQuery(changes);
     show();
-    changed();
+    onChange();
   }
 
-  function typed() {
-    if (isTyping) remember('match', pattern.value || null);
-    else advance({ match: pattern.value || null });
+  function onTyped() {
+    if (isTyping) replaceQuery('match', pattern.value || null);
+    else pushQuery({ match: pattern.value || null });
     isTyping = true;
-    changed();
+    onChange();
   }
 
-  const cancelTyped = whenTyped(pattern, typed, signal);
+  const cancelDebounce = debounceInput(pattern, onTyped, signal);
   form.addEventListener('submit', (event) => {
     event.preventDefault();
-    cancelTyped();
-    typed();
+    cancelDebounce();
+    onTyped();
     isTyping = false;
   });
   show();

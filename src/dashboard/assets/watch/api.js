@@ -24,14 +24,14 @@ import { MINUTE, now, parseDuration, parseTime } from '../shell/time.js';
 /** @typedef {{distribution: string, learning: boolean}} ActiveWatch */
 /** @typedef {{active: number, lag_seconds: number, sample: ActiveWatch[], complete: boolean}} Watches */
 
-/** The last step of a backfill ended at least this long ago. */
+/** An open anomaly that was detected longer ago than this may come from a backfill. */
 const BACKFILL_AGE = 30 * MINUTE;
 
 /**
  * The highest anomalies since some time, and the highest of those that are under way now.
  *
- * One that a backfill ends in has no end, like one that is under way. The server tells them apart
- * only by leaving the first out of those that last until now.
+ * An anomaly has no end time if it is under way, but also if a backfill stopped in the middle of
+ * it. Only the first kind is listed for `since=0s`, so a second request tells them apart.
  * @param {Record<string, string>} query
  * @param {AbortSignal} signal
  * @returns {Promise<{highest: Anomaly[], current: Anomaly[]}>}
@@ -43,7 +43,7 @@ export async function anomalies(query, signal) {
   const current = await ask({ since: '0s' });
   const highest = query.since === '0s' ? current : await ask({});
   const ids = new Set(current.map(({ id }) => id));
-  // A recent one that is missing was found between the two requests.
+  // A recent one may be missing from `current` only because it was detected between the requests.
   for (const one of highest)
     if (one.to === null && !ids.has(one.id) && one.detected < now() - BACKFILL_AGE)
       one.state = 'unfinished';
@@ -78,7 +78,7 @@ export async function history(name, range, signal) {
 }
 
 /**
- * @param {string} match A glob, or nothing for all.
+ * @param {string} match A glob, or empty for all.
  * @param {AbortSignal} signal
  * @returns {Promise<Watches>}
  */

@@ -15,8 +15,8 @@ const SPANS = [
   ...[1, 3, 7, 30, 90, 365].map((days) => days * DAY),
 ];
 /** A week in steps of five minutes. This bounds the size of an answer. */
-const MOST_STEPS = 2016;
-const [FEWEST_STEPS, USUAL_STEPS, FEWEST_AROUND_EPISODE] = [12, 360, 72];
+const MAX_STEPS = 2016;
+const [MIN_STEPS, DEFAULT_STEPS, MIN_STEPS_AROUND_EPISODE] = [12, 360, 72];
 
 /**
  * @param {import('../shell/api.js').Policy} policy That of a watched distribution.
@@ -31,8 +31,8 @@ export function watchOf({ watch, keep_history: kept }) {
  * @param {Watch} watch
  */
 export function spansOf({ step, kept }) {
-  const spans = SPANS.filter((span) => span >= FEWEST_STEPS * step && span <= MOST_STEPS * step);
-  return spans.filter((_, place) => place === 0 || (spans[place - 1] ?? 0) < kept);
+  const spans = SPANS.filter((span) => span >= MIN_STEPS * step && span <= MAX_STEPS * step);
+  return spans.filter((_, index) => index === 0 || (spans[index - 1] ?? 0) < kept);
 }
 
 /**
@@ -40,12 +40,12 @@ export function spansOf({ step, kept }) {
  * @param {import('./api.js').Anomaly} anomaly
  * @param {Watch} watch
  */
-export function outlasts({ state, from }, { kept }) {
+export function outlastsHistory({ state, from }, { kept }) {
   return state === 'current' && from < now() - kept;
 }
 
 /**
- * The window that the address names, or else one that suits the anomaly, or else the usual one.
+ * The window that the address names, or else one that suits the anomaly, or else the default.
  * @param {URLSearchParams} query
  * @param {Watch} watch
  * @param {import('./api.js').Anomaly | undefined} anomaly
@@ -56,12 +56,12 @@ export function windowOf(query, watch, anomaly) {
   const named = spans.find((span) => span === parseDuration(query.get('span') ?? ''));
   const until = Number(query.get('until'));
   if (named) return { span: named, ...(until > 0 && until < now() && { until }) };
-  const usual = spans.findLast((span) => span <= USUAL_STEPS * step) ?? spans[0] ?? DAY;
-  // The latest steps show an unfinished one, however old, and all that is left of a long one.
-  if (!anomaly || anomaly.state === 'unfinished' || outlasts(anomaly, watch))
+  const usual = spans.findLast((span) => span <= DEFAULT_STEPS * step) ?? spans[0] ?? DAY;
+  // The latest steps already show an anomaly that ends a backfill, or whose start is no longer kept.
+  if (!anomaly || anomaly.state === 'unfinished' || outlastsHistory(anomaly, watch))
     return { span: usual };
   const end = anomaly.to ?? now();
-  const wanted = Math.max(FEWEST_AROUND_EPISODE * step, 3 * (end - anomaly.from));
+  const wanted = Math.max(MIN_STEPS_AROUND_EPISODE * step, 3 * (end - anomaly.from));
   const span = spans.find((one) => one >= wanted) ?? spans.at(-1) ?? usual;
   // The start matters most, so it stays in view however long the episode is.
   const last = Math.min(end + span / 3, anomaly.from + (3 * span) / 4);
@@ -69,7 +69,7 @@ export function windowOf(query, watch, anomaly) {
 }
 
 /**
- * Gives a function that fetches the steps of a window.
+ * Returns a function that fetches the steps of a window.
  * @param {string} name
  */
 export function stepFetcher(name) {
@@ -82,7 +82,7 @@ export function stepFetcher(name) {
   return async ({ span, until }, signal) => {
     if (until) return history(name, { since: until - span, until }, signal);
     let found = await history(name, { since: writeDuration(span) }, signal);
-    // The history of a backfill ends in the past. Only the whole of it tells where, and that is kept.
+    // A backfill has no recent steps. Its whole history is fetched once, to learn where it ends.
     if (found.steps.length === 0)
       found = await history(name, latest ? { since: latest - span } : {}, signal);
     const end = (latest = found.steps.at(-1)?.at) ?? 0;

@@ -2,32 +2,32 @@
 
 import { Plot } from '../charts/plot.js';
 import { latestOnly, poll } from '../shell/poll.js';
-import { advance, currentRoute } from '../shell/routes.js';
+import { currentRoute, pushQuery } from '../shell/routes.js';
 import { moment, now, period, writeDuration, zone } from '../shell/time.js';
-import { button, figures, onDemand, switcher, terms } from '../ui/controls.js';
+import { button, dataTable, definitionList, lazyDetails, toggleGroup } from '../ui/controls.js';
 import { foldable, html, panel, refill } from '../ui/dom.js';
 import { brief, duration, exact } from '../ui/format.js';
-import { caution, empty, loading, problem } from '../ui/states.js';
+import { caution, empty, errorAlert, loading } from '../ui/states.js';
 import { partList, score } from './anomaly-text.js';
 import { spansOf, stepFetcher, windowOf } from './history-window.js';
 import { LEARNING } from './status.js';
-import { explainingBin, highestOf, isAfter, isOpen, stepMarks } from './steps.js';
+import { axisMaximum, explainingBin, isOpen, startsAfter, stepMarks } from './steps.js';
 
 /** @typedef {import('./api.js').Anomaly} Anomaly */
 /** @typedef {import('./api.js').History} History */
 /** @typedef {import('./api.js').Step} Step */
 
 /** A young watch's few steps are not stretched over the whole chart. */
-const FEWEST_STEPS_WIDE = 12;
+const MIN_WIDTH_IN_STEPS = 12;
 
 export class HistoryPanel {
-  #spans = switcher('Length', (span) => this.#go({ ...this.#window, span: Number(span) }));
+  #spans = toggleGroup('Length', (span) => this.#go({ ...this.#window, span: Number(span) }));
   #earlier = button('‹', () => this.#move(-1), { 'aria-label': 'Earlier' });
   #later = button('›', () => this.#move(1), { 'aria-label': 'Later' });
   #latest = button('Latest', () => this.#go({ span: this.#window.span }));
   #notices = html('div', {}, loading());
   #legend = html('div', { class: 'legend note' });
-  #table = onDemand('These steps as a table', () => [this.#history && stepTable(this.#history)]);
+  #table = lazyDetails('These steps as a table', () => [this.#history && stepTable(this.#history)]);
   #explanation = html('p', { class: 'note' }, EXPLANATION);
   #plot;
   #watch;
@@ -82,7 +82,7 @@ export class HistoryPanel {
 
   /** @param {import('./history-window.js').Window} window */
   #go(window) {
-    advance({ span: writeDuration(window.span), until: window.until?.toString() ?? null });
+    pushQuery({ span: writeDuration(window.span), until: window.until?.toString() ?? null });
     this.#load(window);
   }
 
@@ -100,8 +100,8 @@ export class HistoryPanel {
         this.#history = await this.#fetchSteps(window, signal);
         this.#show();
       },
-      failed: (error) => refill(this.#notices, problem(error)),
-      everyMs: () => (window.until ? 30_000 : 2000 + (5 * window.span) / this.#watch.step),
+      failed: (error) => refill(this.#notices, errorAlert(error)),
+      intervalMs: () => (window.until ? 30_000 : 2000 + (5 * window.span) / this.#watch.step),
       signal,
     });
   }
@@ -117,7 +117,7 @@ export class HistoryPanel {
       ? empty(`No steps are kept from ${period(until - span, until)}`, kept)
       : empty('No steps yet', 'The watch starts at the next event.');
     // A window that reaches back to the anomaly would have its steps, if they were kept.
-    const isLost = asked?.to && asked.to > (until ?? now()) - span && isAfter(history, asked);
+    const isLost = asked?.to && asked.to > (until ?? now()) - span && startsAfter(history, asked);
     const cautions = [
       history.learning && caution('Still learning', LEARNING),
       Boolean(isLost) && caution('The steps of this anomaly are no longer kept', kept),
@@ -145,22 +145,22 @@ function drawingOf(history, anomalies, chosen, episode) {
   const [first, last] = [steps[0], steps.at(-1)];
   if (!first || !last) return undefined;
   const to = last.at + length;
-  // The cursor rests on the worst step of an episode that was asked for, if that is in view.
+  // The cursor starts on the worst step of an episode that was asked for, if that is in view.
   const inEpisode = steps.filter(
     ({ at }) => episode && at >= episode.from && at < (episode.to ?? to),
   );
-  // Otherwise it rests on the latest step that says something.
+  // Otherwise it starts on the latest step that is closed, or is already above its band.
   const latest = steps.findLast((step) => !isOpen(history, step) || step.observed > step.high);
   const worst = inEpisode.toSorted((a, b) => b.score - a.score)[0] ?? latest ?? last;
   return {
-    from: Math.min(first.at, to - FEWEST_STEPS_WIDE * length),
+    from: Math.min(first.at, to - MIN_WIDTH_IN_STEPS * length),
     to,
-    highest: highestOf(history),
+    maxValue: axisMaximum(history),
     tick: brief,
     marks: (scales) => stepMarks(history, anomalies, chosen, scales),
     stops: steps.map(({ at }) => at + length / 2),
-    rest: steps.indexOf(worst),
-    describe: (place) => describe(history, steps[place] ?? last),
+    defaultStop: steps.indexOf(worst),
+    describe: (index) => describe(history, steps[index] ?? last),
   };
 }
 
@@ -178,7 +178,7 @@ function describe(history, step) {
   };
   return {
     spoken: [time, ...Object.entries(values).map((pair) => pair.join(' '))].join('; '),
-    shown: [terms('step', { Step: time, ...values }), partList(step.bins, exact)],
+    shown: [definitionList('step', { Step: time, ...values }), partList(step.bins, exact)],
   };
 }
 
@@ -223,5 +223,5 @@ function stepTable(history) {
       score(step.score),
     ],
   }));
-  return figures('Steps', ['Start', 'Observed', 'Expected', 'Band', 'Score'], rows);
+  return dataTable('Steps', ['Start', 'Observed', 'Expected', 'Band', 'Score'], rows);
 }

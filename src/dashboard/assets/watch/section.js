@@ -2,20 +2,20 @@
 
 import { latestOnly, poll } from '../shell/poll.js';
 import { HOUR, moment, now } from '../shell/time.js';
-import { button, figures, terms } from '../ui/controls.js';
+import { button, dataTable, definitionList } from '../ui/controls.js';
 import { fill, foldable, html, panel, refill } from '../ui/dom.js';
 import { amount, duration, exact } from '../ui/format.js';
-import { caution, loading, problem } from '../ui/states.js';
+import { caution, errorAlert, loading } from '../ui/states.js';
 import { STATES, addressOf, kindTag, score, whatHappened, when } from './anomaly-text.js';
 import * as api from './api.js';
 import { watchOf } from './history-window.js';
 import { HistoryPanel } from './history.js';
 import { lagWarning, watchCommand } from './status.js';
 
-const EVERY_MS = 5000;
-const MOST_ANOMALIES = 1000;
-const FEW_LISTED = 5;
-const LONGEST_EPISODE = 12 * HOUR;
+const POLL_INTERVAL_MS = 5000;
+const MAX_ANOMALIES = 1000;
+const COLLAPSED_ROWS = 5;
+const MAX_EPISODE = 12 * HOUR;
 const NEW_NORMAL =
   'A change that lasts 12 hours, and at least 8 steps, ends by becoming the new normal. The chart shows whether it recovered.';
 
@@ -28,7 +28,7 @@ export function watchSection({ query, signal }, name) {
   const nextSignal = latestOnly(signal);
   let shown = '';
 
-  /** @param {import('../shell/api.js').Policy | undefined} policy Nothing if the distribution is gone. */
+  /** @param {import('../shell/api.js').Policy | undefined} policy Undefined if the distribution is gone. */
   function show(policy) {
     const wanted = JSON.stringify([policy?.watch, policy?.keep_history]);
     if (wanted === shown) return;
@@ -61,19 +61,22 @@ function notWatched(name) {
  */
 function anomaliesPanel(name, id, history, signal) {
   const body = html('div', { class: 'episodes' }, loading());
-  const toggle = button('', () => ((isLong = !isLong), show()), { class: 'quiet', hidden: '' });
+  const toggle = button('', () => ((isExpanded = !isExpanded), show()), {
+    class: 'quiet',
+    hidden: '',
+  });
   /** @type {api.Anomaly[]} */
   let all = [];
   /** @type {import('../ui/dom.js').Child} */
   let warning;
-  let isLong = false;
-  // A pattern has no escapes, but `?` also matches a star, and little else.
+  let isExpanded = false;
+  // A glob cannot escape `*`, so `?` stands in for it. `step` filters out other names that match.
   const match = name.replaceAll('*', '?');
 
   function show() {
     const chosen = all.find((one) => one.id === id) ?? all.find(({ to }) => to === null) ?? all[0];
     const others = all.filter((one) => one !== chosen);
-    const links = others.slice(0, isLong ? undefined : FEW_LISTED).map(link);
+    const links = others.slice(0, isExpanded ? undefined : COLLAPSED_ROWS).map(link);
     const gone = 'It was withdrawn when late events came, or it is too old.';
     refill(
       body,
@@ -84,14 +87,14 @@ function anomaliesPanel(name, id, history, signal) {
       links.length > 0 && html('ol', {}, ...links),
       all.length === 0 && html('p', { class: 'note none' }, 'None is on record.'),
     );
-    toggle.hidden = others.length <= FEW_LISTED;
-    refill(toggle, isLong ? 'Show fewer' : `Show all ${others.length}`);
+    toggle.hidden = others.length <= COLLAPSED_ROWS;
+    refill(toggle, isExpanded ? 'Show fewer' : `Show all ${others.length}`);
     history.mark(all, chosen);
   }
 
   async function step() {
     warning = lagWarning(await api.watches(match, signal));
-    const query = { match, since: '0', limit: String(MOST_ANOMALIES) };
+    const query = { match, since: '0', limit: String(MAX_ANOMALIES) };
     const { highest } = await api.anomalies(query, signal);
     all = highest
       .filter(({ distribution }) => distribution === name)
@@ -101,11 +104,11 @@ function anomaliesPanel(name, id, history, signal) {
 
   /** @param {unknown} error */
   function failed(error) {
-    refill(body, problem(error));
+    refill(body, errorAlert(error));
     history.mark([], undefined);
   }
 
-  poll({ step, failed, everyMs: () => EVERY_MS, signal });
+  poll({ step, failed, intervalMs: () => POLL_INTERVAL_MS, signal });
   return panel('Anomalies', toggle, body);
 }
 
@@ -129,15 +132,15 @@ function details(anomaly) {
       html('b', {}, to === null ? STATES[state] : when(anomaly).start),
     ),
     html('p', { class: 'lead' }, whatHappened(anomaly)),
-    terms('step', {
+    definitionList('step', {
       Started: moment(from),
       Detected: moment(detected, from),
       [to === null ? 'So far' : 'Lasted']: state !== 'unfinished' && duration((to ?? now()) - from),
       Score: score(anomaly.score),
     }),
-    to !== null && to - from >= LONGEST_EPISODE && caution('It may not be over', NEW_NORMAL),
+    to !== null && to - from >= MAX_EPISODE && caution('It may not be over', NEW_NORMAL),
     rows.length > 0 &&
-      figures('The bins that explain it', ['Bin', 'Expected', 'Observed', 'Change'], rows),
+      dataTable('The bins that explain it', ['Bin', 'Expected', 'Observed', 'Change'], rows),
     html(
       'p',
       { class: 'note' },

@@ -2,7 +2,7 @@
 // finished learning, and has been judged up to now.
 
 import { list, nullIf, policy } from '../shell/api.js';
-import { address, changed } from '../shell/routes.js';
+import { address, addressWith } from '../shell/routes.js';
 import { now } from '../shell/time.js';
 import { command } from '../ui/command.js';
 import { html, label, panel } from '../ui/dom.js';
@@ -13,7 +13,7 @@ import { watches } from './api.js';
 /** Workers are usually a fraction of a second behind, and a few seconds when many steps end at once. */
 const NOTABLE_LAG_SECONDS = 10;
 const PROBED_NAMES = 12;
-const PROBE_EVERY_SECONDS = 15;
+const PROBE_INTERVAL_SECONDS = 15;
 
 export const LEARNING =
   'A watch raises no alarm until it has learned its normal, which takes 48 steps or 6 hours, whichever is less, and at least 8 steps.';
@@ -45,9 +45,9 @@ export class WatchStatus {
    */
   async fetch(match, signal) {
     const status = await watches(match, signal);
-    // A watch that was deleted is counted for a moment longer, but is in no sample.
+    // `active` counts a deleted watch for a moment longer, so without a filter the sample decides.
     if (match ? status.active > 0 : status.sample.length > 0) this.#probed = undefined;
-    else if (now() - (this.#probed?.at ?? 0) > PROBE_EVERY_SECONDS)
+    else if (now() - (this.#probed?.at ?? 0) > PROBE_INTERVAL_SECONDS)
       this.#probed = await probe(signal);
     this.#status = status;
   }
@@ -64,7 +64,7 @@ export class WatchStatus {
     const { sample, complete } = this.#status;
     const learning = sample.filter((watch) => watch.learning).length;
     const earlier =
-      since !== '0' && html('a', { href: changed({ since: '0' }) }, 'Look further back.');
+      since !== '0' && html('a', { href: addressWith({ since: '0' }) }, 'Look further back.');
     if (this.warning())
       return state(
         'unsure',
@@ -128,7 +128,7 @@ export class WatchStatus {
 async function probe(signal) {
   const { names, cursor } = await list(
     'distributions',
-    { prefix: '', enough: PROBED_NAMES },
+    { prefix: '', limit: PROBED_NAMES },
     signal,
   );
   let watched;
@@ -164,9 +164,9 @@ function inactive({ first, watched, isAll }, earlier) {
 }
 
 /**
- * @param {'calm' | 'learning' | 'unsure'} mood
+ * @param {'calm' | 'learning' | 'unsure'} tone
  * @param {Parameters<typeof empty>} content
  */
-function state(mood, ...content) {
-  return html('div', { class: `panel verdict ${mood}`, role: 'status' }, empty(...content));
+function state(tone, ...content) {
+  return html('div', { class: `panel verdict ${tone}`, role: 'status' }, empty(...content));
 }

@@ -1,6 +1,7 @@
 // Draws a watch's steps against what was expected, for the large chart and the small ones.
+// An episode is the span of time that an anomaly covers, which the charts shade.
 
-import { scales, trace } from '../charts/plot.js';
+import { linePath, scales } from '../charts/plot.js';
 import { now } from '../shell/time.js';
 import { svg } from '../ui/dom.js';
 
@@ -9,15 +10,15 @@ import { svg } from '../ui/dom.js';
 /** @typedef {import('./api.js').Step} Step */
 
 /** A band that is wider than this many times the counts is cut off, or it would flatten them. */
-const WIDEST_BAND = 2;
+const MAX_BAND_RATIO = 2;
 const SMALL_BOX = { left: 2, top: 3, right: 238, bottom: 53 };
-const NARROWEST_EPISODE = 3;
+const MIN_EPISODE_WIDTH = 3;
 
 /** @param {History} history */
-export function highestOf({ steps }) {
+export function axisMaximum({ steps }) {
   const counts = Math.max(...steps.map(({ observed, expected }) => Math.max(observed, expected)));
   const band = Math.max(...steps.map(({ high }) => high));
-  return Math.max(1, counts, Math.min(band, WIDEST_BAND * counts));
+  return Math.max(1, counts, Math.min(band, MAX_BAND_RATIO * counts));
 }
 
 /**
@@ -37,7 +38,7 @@ export function isOpen({ step: length }, { at }) {
  */
 export function stepMarks(history, anomalies, chosen, { x, y, top, bottom }) {
   const { step: length, steps } = history;
-  const runs = unbrokenRuns(history);
+  const runs = contiguousRuns(history);
   /** @type {(step: Step, value: number) => [number, number]} */
   const point = (step, value) => [x(step.at + length / 2), y(value)];
   /** @type {(name: string, valueOf: (step: Step) => number | undefined) => SVGElement} */
@@ -46,17 +47,17 @@ export function stepMarks(history, anomalies, chosen, { x, y, top, bottom }) {
       const value = valueOf(step);
       return value === undefined ? undefined : point(step, value);
     };
-    return svg('path', { class: name, d: runs.map((run) => trace(run.map(pointOf))).join('') });
+    return svg('path', { class: name, d: runs.map((run) => linePath(run.map(pointOf))).join('') });
   };
   const band = runs.map((run) => {
     const highs = run.map((step) => point(step, step.high));
-    return `${trace([...highs, ...run.map((step) => point(step, step.low)).reverse()])}Z`;
+    return `${linePath([...highs, ...run.map((step) => point(step, step.low)).reverse()])}Z`;
   });
   const [start, end] = [steps[0]?.at ?? 0, (steps.at(-1)?.at ?? 0) + length];
   const episodes = anomalies
     .filter(({ from, to }) => from < end && (to ?? end) > start)
     .map(({ id, kind, from, to }) => {
-      const width = Math.max(NARROWEST_EPISODE, x(to ?? end) - x(from));
+      const width = Math.max(MIN_EPISODE_WIDTH, x(to ?? end) - x(from));
       const classes = `episode ${kind}${id === chosen?.id ? ' chosen' : ''}`;
       return svg('rect', { class: classes, x: x(from), width, y: top, height: bottom - top });
     });
@@ -73,7 +74,7 @@ export function stepMarks(history, anomalies, chosen, { x, y, top, bottom }) {
       ? []
       : [
           line(`explaining at-most ${chosen?.kind}`, (step) =>
-            isClosed(step) ? (countOf(bin, step) ?? mostUnlisted(step)) : undefined,
+            isClosed(step) ? (countOf(bin, step) ?? maxUnlistedCount(step)) : undefined,
           ),
           line(`explaining ${chosen?.kind}`, (step) =>
             isClosed(step) ? countOf(bin, step) : undefined,
@@ -107,7 +108,7 @@ export function explainingBin({ steps }, anomaly) {
  * @param {History} history
  * @param {Anomaly} anomaly
  */
-export function isAfter({ steps }, { to }) {
+export function startsAfter({ steps }, { to }) {
   return (steps[0]?.at ?? Infinity) >= (to ?? Infinity);
 }
 
@@ -118,8 +119,8 @@ export function isAfter({ steps }, { to }) {
  */
 export function smallChart(history, anomaly) {
   const [from, last] = [history.steps[0]?.at ?? 0, history.steps.at(-1)?.at ?? 0];
-  const ranges = { from, to: last + history.step, ceiling: highestOf(history) };
-  // The total shows every other kind, and a second line would crowd it.
+  const ranges = { from, to: last + history.step, ceiling: axisMaximum(history) };
+  // Only a change of mix needs a bin's line. The other kinds show in the total.
   const chosen = anomaly.kind === 'mix' ? anomaly : { ...anomaly, bins: [] };
   return svg(
     'svg',
@@ -129,7 +130,7 @@ export function smallChart(history, anomaly) {
 }
 
 /**
- * A bin's events in a step, if it is among the largest, which are all that a step lists.
+ * A bin's events in a step. A step lists only its largest bins, so this may be undefined.
  * @param {string} name
  * @param {Step} step
  */
@@ -138,10 +139,10 @@ function countOf(name, { bins }) {
 }
 
 /**
- * The most events that a bin can have had, and yet not be listed.
+ * An upper bound on the events of any bin that a step does not list.
  * @param {Step} step
  */
-function mostUnlisted({ observed, bins }) {
+function maxUnlistedCount({ observed, bins }) {
   const counts = bins.map((bin) => bin.observed);
   return Math.min(
     counts.reduce((left, count) => left - count, observed),
@@ -153,11 +154,11 @@ function mostUnlisted({ observed, bins }) {
  * An outage leaves steps out, and no line may be drawn across it.
  * @param {History} history
  */
-function unbrokenRuns({ step: length, steps }) {
+function contiguousRuns({ step: length, steps }) {
   /** @type {Step[][]} */
   const runs = [];
-  for (const [place, step] of steps.entries()) {
-    if (steps[place - 1]?.at !== step.at - length) runs.push([]);
+  for (const [index, step] of steps.entries()) {
+    if (steps[index - 1]?.at !== step.at - length) runs.push([]);
     runs.at(-1)?.push(step);
   }
   return runs;
