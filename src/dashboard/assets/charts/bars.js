@@ -19,6 +19,15 @@ export function hueClass(hue) {
   return `hue-${hue ?? 'none'}`;
 }
 
+/**
+ * The filled part of a bar, or one of several.
+ * @param {number} share Its part of the track's width, from 0 to 1.
+ * @param {import('../ui/dom.js').Attributes} [attributes]
+ */
+export function barSegment(share, attributes = {}) {
+  return html('i', { ...attributes, style: `width: ${100 * share}%` });
+}
+
 /** Assigns colours to the top names. Each keeps its colour for as long as it stays among them. */
 export class Palette {
   /** @type {Map<string, number>} */
@@ -46,7 +55,7 @@ export class Bars {
    */
   show(bars, maxSize) {
     const rows = bars.map(({ name, size, figure, aside, hue }) => {
-      const bar = html('i', { style: `width: ${maxSize > 0 ? 100 * (size / maxSize) : 0}%` });
+      const bar = barSegment(maxSize > 0 ? size / maxSize : 0);
       return html(
         'li',
         { class: hueClass(hue), 'data-key': name },

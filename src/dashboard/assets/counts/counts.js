@@ -28,13 +28,16 @@ export function firstEvent(name) {
 export function countsPanel(page, name, palette, intervalMs) {
   const bars = new Bars();
   const rest = html('div', { class: 'note rest' });
-  const toggle = button('', () => ((isExpanded = !isExpanded), latest && show(latest)), {
-    class: 'quiet',
-  });
+  const toggle = button('', toggleExpanded, { class: 'quiet' });
   let isExpanded = false;
   /** @type {api.Distribution | undefined} */
   let latest;
   let largest = 0;
+
+  function toggleExpanded() {
+    isExpanded = !isExpanded;
+    if (latest) show(latest);
+  }
 
   /** @param {api.Distribution} reading */
   function show(reading) {

@@ -1,7 +1,7 @@
 // What holds for a whole catalog: what is popular in it now, and its policy.
 
 import { addressWith } from '../shell/routes.js';
-import { nameField } from '../ui/controls.js';
+import { definition, nameField } from '../ui/controls.js';
 import { foldable, html, panel, refill } from '../ui/dom.js';
 import * as feeds from './api.js';
 import { ranking } from './text.js';
@@ -47,7 +47,7 @@ export function policyText(policy, field) {
 function policyFacts(policy) {
   const rows = Object.entries(POLICY_FIELDS).map(([field, meaning]) => {
     const value = policyText(policy, field);
-    return value && html('div', {}, html('dt', {}, meaning), html('dd', {}, foldable(value)));
+    return value && definition(meaning, foldable(value));
   });
   return html('dl', { class: 'pairs' }, ...rows);
 }

@@ -3,6 +3,7 @@
 import { poll } from '../shell/poll.js';
 import { addressWith } from '../shell/routes.js';
 import { now, parseTime } from '../shell/time.js';
+import { definition } from '../ui/controls.js';
 import { fill, foldable, heading, html, label, panel, refill } from '../ui/dom.js';
 import { amount, percent, truncateMiddle } from '../ui/format.js';
 import { empty, errorAlert, loading, syntheticTag } from '../ui/states.js';
@@ -72,10 +73,6 @@ export function showItem({ root, signal }, name, id) {
   const failed = (/** @type {unknown} */ error) => refill(errorBox, errorAlert(error));
   poll({ step, failed, intervalMs: () => POLL_INTERVAL_MS, signal });
 }
-
-/** @type {(term: Child, ...value: Child[]) => HTMLElement} */
-const definition = (term, ...value) =>
-  html('div', {}, html('dt', {}, term), html('dd', {}, ...value));
 
 /** @param {feeds.Report} report */
 function figures({ learned, score, published, expires }) {

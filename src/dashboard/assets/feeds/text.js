@@ -1,5 +1,6 @@
 // An item in words. Its data is only ever text: no image is loaded from it, and no link made to it.
 
+import { barSegment } from '../charts/bars.js';
 import { addressWith } from '../shell/routes.js';
 import { DAY, MINUTE, day, now, parseTime } from '../shell/time.js';
 import { foldable, html, label } from '../ui/dom.js';
@@ -87,7 +88,7 @@ export function ranking(rows, hue, format = amount) {
       { 'data-key': item.id },
       itemLink(item),
       html('b', {}, format(size)),
-      html('span', { class: 'track' }, html('i', { style: `width: ${(100 * size) / maxSize}%` })),
+      html('span', { class: 'track' }, barSegment(size / maxSize)),
     );
   return html('ol', { class: `ranking ${hue}` }, ...rows.map(row));
 }

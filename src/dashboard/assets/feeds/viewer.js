@@ -1,5 +1,6 @@
 // What is known of the viewer whose page is previewed.
 
+import { barSegment } from '../charts/bars.js';
 import { DENIED, nullIf } from '../shell/api.js';
 import { foldable, html, label } from '../ui/dom.js';
 import { amount, plural } from '../ui/format.js';
@@ -48,8 +49,7 @@ function tasteBars(taste) {
   const rows = taste.toSorted((a, b) => b.clicks + b.dislikes - a.clicks - a.dislikes);
   const maxSize = Math.max(...rows.map(({ clicks, dislikes }) => clicks + dislikes));
   /** @type {(size: number, hue: string) => Child} */
-  const bar = (size, hue) =>
-    size > 0 && html('i', { class: hue, style: `width: ${(100 * size) / maxSize}%` });
+  const bar = (size, hue) => size > 0 && barSegment(size / maxSize, { class: hue });
   /** @type {(size: number, unit: string) => string[]} */
   const counted = (size, unit) =>
     size > 0 ? [`${amount(size)} ${unit}${amount(size) === '1' ? '' : 's'}`] : [];

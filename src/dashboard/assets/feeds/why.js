@@ -1,5 +1,6 @@
 // Why an item has its weight in a learned feed, and its slot: in words, as a bar, and in figures.
 
+import { barSegment } from '../charts/bars.js';
 import { foldable, html } from '../ui/dom.js';
 import { amount } from '../ui/format.js';
 import { attributePairs, categoriesOf, commaList, itemLink, when } from './text.js';
@@ -84,8 +85,8 @@ export function explanation(item, audience, maxWeight) {
   const sum = Object.values(sources).reduce((total, part) => total + part);
   const shown = SOURCES.filter((source) => sources[source] > MIN_SOURCE_SHARE * sum);
   const parts = shown.map((source) => {
-    const width = 100 * (weight / maxWeight || 0) * (sources[source] / sum);
-    return html('i', { class: `from-${source}`, style: `width: ${width}%` });
+    const share = (weight / maxWeight || 0) * (sources[source] / sum);
+    return barSegment(share, { class: `from-${source}` });
   });
   const terms = shown.map((source) =>
     html('span', { class: `term from-${source}` }, `${source} ${amount(sources[source])}`),

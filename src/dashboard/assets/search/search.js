@@ -1,5 +1,6 @@
 // Finding a distribution or a catalog by the start of its name.
 
+import { barSegment } from '../charts/bars.js';
 import * as api from '../shell/api.js';
 import { debounceInput, latestOnly, poll } from '../shell/poll.js';
 import { address, replaceQuery } from '../shell/routes.js';
@@ -145,7 +146,7 @@ function noResults(kind, prefix) {
 function preview(distribution) {
   if (!distribution) return [];
   const { z, bin_count: binCount, bins } = distribution;
-  const [first, parts] = [bins[0], bins.map(({ p }) => html('i', { style: `width: ${100 * p}%` }))];
+  const [first, parts] = [bins[0], bins.map(({ p }) => barSegment(p))];
   return [
     html('span', { class: 'note' }, `Total ${amount(z)} in ${plural(binCount, 'bin')}`),
     html('span', { class: 'stack' }, ...parts),

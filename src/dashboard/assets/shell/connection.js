@@ -9,7 +9,10 @@ const SILENT_AFTER_MS = 3000;
 const PROBE_TIMEOUT_MS = 8000;
 const CHECK_INTERVAL_MS = 500;
 
-/** Emits `silent` and `back` as the server stops and resumes answering, and `change` on any update. */
+/**
+ * Emits `silent` when the server stops answering, `back` when it answers again, and `change` on
+ * any update.
+ */
 export const connection = new (class extends EventTarget {
   isSilent = false;
   #lastResponseAt = performance.now();

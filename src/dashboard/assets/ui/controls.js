@@ -74,14 +74,21 @@ export function dataTable(name, columns, rows) {
 }
 
 /**
+ * One entry of a definition list.
+ * @param {Child} term
+ * @param {...Child} value
+ */
+export function definition(term, ...value) {
+  return html('div', {}, html('dt', {}, term), html('dd', {}, ...value));
+}
+
+/**
  * Terms, each with its value.
  * @param {string} classes
  * @param {Record<string, Child>} values Absent ones are left out.
  */
 export function definitionList(classes, values) {
-  const pairs = Object.entries(values).map(
-    ([term, value]) => value && html('div', {}, html('dt', {}, term), html('dd', {}, value)),
-  );
+  const pairs = Object.entries(values).map(([term, value]) => value && definition(term, value));
   return html('dl', { class: classes }, ...pairs);
 }
 

@@ -30,8 +30,8 @@ export function truncateMiddle(text, maxLength) {
 }
 
 /**
- * User-supplied text for a place that takes no elements, such as the title of the tab. Like `label`, it
- * keeps the direction of the text from reordering its neighbours.
+ * User-supplied text for a place that takes no elements, such as the title of the tab. Like
+ * `label`, it keeps the direction of the text from reordering its neighbours.
  * @param {string} text
  */
 export function bidiIsolated(text) {

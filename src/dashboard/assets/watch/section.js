@@ -28,7 +28,7 @@ export function watchSection({ query, signal }, name) {
   const nextSignal = latestOnly(signal);
   let shown = '';
 
-  /** @param {import('../shell/api.js').Policy | undefined} policy Undefined if the distribution is gone. */
+  /** @param {import('../shell/api.js').Policy | undefined} policy Undefined if it is gone. */
   function show(policy) {
     const wanted = JSON.stringify([policy?.watch, policy?.keep_history]);
     if (wanted === shown) return;
@@ -61,10 +61,7 @@ function notWatched(name) {
  */
 function anomaliesPanel(name, id, history, signal) {
   const body = html('div', { class: 'episodes' }, loading());
-  const toggle = button('', () => ((isExpanded = !isExpanded), show()), {
-    class: 'quiet',
-    hidden: '',
-  });
+  const toggle = button('', toggleExpanded, { class: 'quiet', hidden: '' });
   /** @type {api.Anomaly[]} */
   let all = [];
   /** @type {import('../ui/dom.js').Child} */
@@ -72,6 +69,11 @@ function anomaliesPanel(name, id, history, signal) {
   let isExpanded = false;
   // A glob cannot escape `*`, so `?` stands in for it. `step` filters out other names that match.
   const match = name.replaceAll('*', '?');
+
+  function toggleExpanded() {
+    isExpanded = !isExpanded;
+    show();
+  }
 
   function show() {
     const chosen = all.find((one) => one.id === id) ?? all.find(({ to }) => to === null) ?? all[0];
