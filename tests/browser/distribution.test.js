@@ -1,7 +1,17 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { HOSTILE, at, eventually, fact, open, proxyFor, serverFor, shows } from './support.js';
+import {
+  HOSTILE,
+  at,
+  eventually,
+  fact,
+  open,
+  proxyFor,
+  serverFor,
+  shows,
+  visit,
+} from './support.js';
 
 const server = await serverFor({ after });
 const view = (name) => at(server, 'distribution', { name });
@@ -69,8 +79,9 @@ test('a bin past the leaders can be looked up, and is kept current', async (t) =
 test('names that a path cannot carry open their own distributions', async (t) => {
   const names = ['.', '..', '-', 'a/../b', 'a\\b'];
   for (const name of names) await server.count(name, { [`in ${name}`]: 1 });
+  const page = await open(t, at(server, 'none'));
   for (const name of names) {
-    const page = await open(t, view(name));
+    await visit(page, view(name));
     await shows(page, '.bars .label', [`in ${name}`]);
     assert.equal(await fact(page, 'half_life'), 'never');
     await page.getByText('--baseline-half-life').waitFor();
@@ -97,17 +108,19 @@ test('a young baseline is not taken for a calm one, on a new distribution or an 
       { half_life: '1h' },
       Date.now() / 1000 - 3600 * hours,
     );
+  const page = await open(t, at(server, 'none'));
   for (const name of ['new', 'old']) {
     await server.count(name, { burst: 200 }, policy);
-    const page = await open(t, view(name));
+    await visit(page, view(name));
     await shows(page, '.rising .calm', ['The baseline is too young to say.']);
   }
 });
 
 test('the advice on a baseline works, whatever the half-life', async (t) => {
+  const page = await open(t, at(server, 'none'));
   for (const halfLife of ['never', '1.5s', '30d', '20000d']) {
     await server.count(halfLife, { a: 1 }, { half_life: halfLife });
-    const page = await open(t, view(halfLife));
+    await visit(page, view(halfLife));
     await server.run(page.locator('code', { hasText: '--baseline' }));
     await page.getByText('Divergence').waitFor();
   }

@@ -14,6 +14,7 @@ import {
   serverFor,
   shows,
   tap,
+  visit,
 } from './support.js';
 
 const server = await serverFor({ after });
@@ -74,8 +75,9 @@ test('a title is found under `title` or `name` in any case, and may be a number'
 });
 
 test('an item is text, whatever its data holds', async (t) => {
+  const page = await open(t, at(server, 'none'));
   for (const [url, ready] of await fullOf('hostile', HOSTILE)) {
-    const page = await open(t, url);
+    await visit(page, url);
     await page.locator(ready).waitFor();
     assert.ok((await page.locator('main').textContent()).includes('<img src=x'));
     assert.equal(await page.locator('main :is(img, [src], [href]:not([href^="#/"]))').count(), 0);
@@ -120,7 +122,7 @@ test('nothing overlaps or is cut off, on a phone or wider', async (t) => {
   for (const screen of [PHONE, ...widths]) {
     const page = await open(t, at(server, 'feeds'), screen);
     for (const [url, ready] of views) {
-      await page.goto(url);
+      await visit(page, url);
       await page.locator(ready).waitFor();
       await assertFits(page);
     }

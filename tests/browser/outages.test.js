@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { at, eventually, open, proxyFor, serverFor, shows } from './support.js';
+import { at, eventually, open, proxyFor, serverFor, shows, visit } from './support.js';
 import { spike, watch } from './traffic.js';
 
 const server = await serverFor({ after });
@@ -75,7 +75,7 @@ test('after a restart every view recovers, one that was opened meanwhile too', a
   await server.stop();
   await allAre(pages, 'Not updating');
   for (const [page, view, query] of late) {
-    await page.evaluate((url) => (location.href = url), at(server, view, query));
+    await visit(page, at(server, view, query));
     await shows(page, '#pulse', ['Not updating']);
   }
   await pages[1].getByRole('searchbox').fill('nothing');

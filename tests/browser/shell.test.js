@@ -15,6 +15,7 @@ import {
   proxyFor,
   serverFor,
   shows,
+  visit,
 } from './support.js';
 import { during, spike, watch } from './traffic.js';
 
@@ -52,8 +53,7 @@ async function forEachView(t, options, check) {
   const page = await open(t, at(server, 'none'), options);
   await check(page);
   for (const [view, query, ready] of VIEWS) {
-    await page.evaluate((url) => (location.href = url), at(server, view, query));
-    await page.reload();
+    await visit(page, at(server, view, query));
     await page.locator(ready).first().waitFor();
     for (const summary of await page.locator('summary:visible', { hasText: 'table' }).all()) {
       await summary.click();

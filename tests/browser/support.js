@@ -29,7 +29,8 @@ function findProgram(variable, ...names) {
 const LAUNCHERS = {
   chromium: () =>
     chromium.launch({
-      executablePath: findProgram('CHROMIUM', 'chromium'),
+      // The headless shell builds no browser window, so a new tab takes less than half the CPU time.
+      executablePath: findProgram('CHROMIUM', 'chromium-headless-shell', 'chromium'),
       args: ['--disable-gpu', '--disable-quic'],
     }),
   // This channel drives an ordinary Firefox, through WebDriver BiDi. Playwright is held at 1.64,
@@ -72,6 +73,20 @@ export async function open(t, url, { prepare, ...options } = {}) {
   await prepare?.(page);
   await page.goto(url);
   return page;
+}
+
+/**
+ * Goes to another view in the same tab, which costs far less than loading the page again. Once this
+ * returns, the previous view is gone and cannot satisfy a locator.
+ */
+export function visit(page, url) {
+  return page.evaluate(async (next) => {
+    const changed = new Promise((resolve) =>
+      addEventListener('hashchange', resolve, { once: true }),
+    );
+    location.href = next;
+    await changed;
+  }, url);
 }
 
 /** Taps an element. In Firefox it clicks, since Playwright's tap does nothing there. */

@@ -12,6 +12,7 @@ import {
   open,
   serverFor,
   tap,
+  visit,
 } from './support.js';
 import { USUAL, spike, watch } from './traffic.js';
 
@@ -39,8 +40,9 @@ for (const [text, order] of MIXED) {
       ],
       [view(`${text}2`, { to: `${text}3` }), ['.problem', '.not-watched code']],
     ];
+    const page = await open(t, at(server, 'none'));
     for (const [url, places] of pages) {
-      const page = await open(t, url);
+      await visit(page, url);
       for (const place of places)
         await eventually(() => assertReadingOrder(page.locator(place).first(), order));
     }
@@ -86,8 +88,9 @@ test('a long text is folded, and the keyboard or a finger unfolds it for good', 
 
 test('a suggested command acts on its own name, whatever a shell would make of that', async (t) => {
   const names = ["a; echo $(b) 'c' `d` \\ !e *", '--json', '-', "two\nlines\t\u202e'\\", ' عربي '];
+  const page = await open(t, at(server, 'none'));
   for (const name of names) {
-    const page = await open(t, view(name));
+    await visit(page, view(name));
     await server.run(page.locator('.empty code', { hasText: 'incr' }));
     await server.run(page.locator('code', { hasText: '--watch' }));
     await server.run(page.locator('code', { hasText: '--baseline' }));
@@ -95,7 +98,7 @@ test('a suggested command acts on its own name, whatever a shell would make of t
     const policy = await server.send('GET', `distributions/-/policy?${query}`);
     assert.deepEqual([policy.watch, policy.baseline_half_life], ['5m', '1d']);
   }
-  const page = await open(t, view('cut\0short'));
+  await visit(page, view('cut\0short'));
   await page.getByText('No such distribution').waitFor();
   assert.equal(await page.locator('code').count(), 0);
 });
