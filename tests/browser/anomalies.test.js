@@ -15,7 +15,7 @@ await watch(server, 'shop:calm');
 
 const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
 
-test('it opens on what is unusual now, the highest first, each with a chart', async (t) => {
+test('it opens on what is unusual now, the highest first, each with a chart @firefox', async (t) => {
   const page = await open(t, `${server.url}/`);
   await shows(page, NAMES, ['link:large', 'link:small']);
   const first = page.getByRole('list', { name: 'Under way' }).locator('.anomaly').first();
@@ -31,7 +31,7 @@ test('it opens on what is unusual now, the highest first, each with a chart', as
   await eventually(async () => assert.equal(await page.locator('rect.episode').count(), 2));
 });
 
-test('time, kind and name narrow the list, and the back button undoes each', async (t) => {
+test('time, kind and name narrow the list, and the back button undoes each @firefox', async (t) => {
   const page = await open(t, at(server));
   await press(page, '7d');
   await shows(page, '[aria-label=Ended] .kind', ['Silence', 'Mix']);
@@ -55,7 +55,7 @@ test('time, kind and name narrow the list, and the back button undoes each', asy
   await shows(page, NAMES, ['shop:codes']);
 });
 
-test('one click leads to the history, with the episode marked and its bins', async (t) => {
+test('one click leads to the history, with the episode marked and its bins @firefox', async (t) => {
   const page = await open(t, at(server, '', { kind: 'mix', since: '7d' }));
   await page.locator('.anomaly').click();
   await shows(page, 'h1', ['shop:codes']);
@@ -73,7 +73,7 @@ test('one click leads to the history, with the episode marked and its bins', asy
   assert.ok(cursor > start && cursor < start + mark.width);
 });
 
-test('a new anomaly shows by itself, and does not take the focus from another', async (t) => {
+test('a new anomaly shows by itself, and does not take the focus from another @firefox', async (t) => {
   const own = await serverFor(t);
   await watch(own, 'first', spike(2000));
   await watch(own, HOSTILE);

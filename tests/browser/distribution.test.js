@@ -16,7 +16,7 @@ import {
 const server = await serverFor({ after });
 const view = (name) => at(server, 'distribution', { name });
 
-test('bars, total and chart follow the counts', async (t) => {
+test('bars, total and chart follow the counts @firefox', async (t) => {
   await server.count('live', { US: 30, JP: 10 }, { half_life: 'never', max_bins: 500 });
   const page = await open(t, view('live'));
   await shows(page, '.bars li', ['US3075.0%', 'JP1025.0%']);
@@ -36,7 +36,7 @@ test('bars, total and chart follow the counts', async (t) => {
   await shows(page, '[aria-pressed=true]', ['Counts']);
 });
 
-test('exact counts are given on demand, with a line on what they are', async (t) => {
+test('exact counts are given on demand, with a line on what they are @firefox', async (t) => {
   await server.count(
     'exact',
     { a: 12_345_678.5, b: 12.25 },
@@ -76,7 +76,7 @@ test('a bin past the leaders can be looked up, and is kept current', async (t) =
   assert.ok(await page.locator('.bars').isVisible());
 });
 
-test('names that a path cannot carry open their own distributions', async (t) => {
+test('names that a path cannot carry open their own distributions @firefox', async (t) => {
   const names = ['.', '..', '-', 'a/../b', 'a\\b'];
   for (const name of names) await server.count(name, { [`in ${name}`]: 1 });
   const page = await open(t, at(server, 'none'));
@@ -150,7 +150,7 @@ test('a linear distribution, which can have no baseline, gets only advice that w
   await page.getByText('No steps yet').waitFor();
 });
 
-test('it can be compared with another', async (t) => {
+test('it can be compared with another @firefox', async (t) => {
   await server.count('here', { a: 900, b: 100, same: 1000 });
   await server.count('there/#', { a: 100, b: 900, same: 1000 });
   const page = await open(t, view('here'));

@@ -74,7 +74,7 @@ test('a title is found under `title` or `name` in any case, and may be a number'
   assert.deepEqual((await titles(page)).sort(), wanted);
 });
 
-test('an item is text, whatever its data holds', async (t) => {
+test('an item is text, whatever its data holds @firefox', async (t) => {
   const page = await open(t, at(server, 'none'));
   for (const [url, ready] of await fullOf('hostile', HOSTILE)) {
     await visit(page, url);
@@ -84,7 +84,7 @@ test('an item is text, whatever its data holds', async (t) => {
   }
 });
 
-test('mixed Arabic and Latin is in reading order, and leaves its sentence in order', async (t) => {
+test('mixed Arabic and Latin is in reading order, and leaves its sentence in order @firefox', async (t) => {
   const [[learned], [cards], [item]] = await fullOf('mixed', 'مرحبا news عالم');
   const words = ['عالم', 'news', 'مرحبا'];
   const page = await open(t, learned);
@@ -99,7 +99,7 @@ test('mixed Arabic and Latin is in reading order, and leaves its sentence in ord
   await assertReadingOrder(page.locator('h1'), words);
 });
 
-test('a long title can be read whole, by touch and by keyboard', async (t) => {
+test('a long title can be read whole, by touch and by keyboard @firefox', async (t) => {
   const title = Array.from({ length: 150 }, (_, n) => `word${n}`).join(' ');
   await server.send('PUT', 'catalogs/long', [{ id: 'a', data: { title } }]);
   for (const act of [tap, (control) => control.press('Enter')]) {
@@ -112,7 +112,7 @@ test('a long title can be read whole, by touch and by keyboard', async (t) => {
   }
 });
 
-test('nothing overlaps or is cut off, on a phone or wider', async (t) => {
+test('nothing overlaps or is cut off, on a phone or wider @firefox', async (t) => {
   await teach(server, 'plain');
   const views = [
     [at(server, 'feed', { name: 'plain', viewer: 'v1', segment: 'JP', focus: '2' }), '.slots'],
@@ -129,7 +129,7 @@ test('nothing overlaps or is cut off, on a phone or wider', async (t) => {
   }
 });
 
-test('a preview and an item recover by themselves when the server is back', async (t) => {
+test('a preview and an item recover by themselves when the server is back @firefox', async (t) => {
   const own = await serverFor(t);
   await teach(own, 'videos');
   const item = await open(t, at(own, 'feed', { name: 'videos', item: 'news-1' }));

@@ -33,7 +33,7 @@ test('an item shows what was learned of it, and leads on to related ones and bac
   assert.equal(await page.getByLabel('Order').inputValue(), 'top');
 });
 
-test('coming back from an item finds the same page, at that item', async (t) => {
+test('coming back from an item finds the same page, at that item @firefox', async (t) => {
   const page = await open(t, at(server, 'feed', { name: 'videos', focus: '0' }));
   const last = page.locator('.slots h3 a').nth(23);
   await last.waitFor();
@@ -84,7 +84,7 @@ test('an item that a viewer is not offered says why not', async (t) => {
   }
 });
 
-test('a long number in an item’s data keeps every digit', async (t) => {
+test('a long number in an item’s data keeps every digit @firefox', async (t) => {
   const body = '[{"id": "a", "score": 1e15, "data": {"title": 1234567890123456789}}]';
   await fetch(`${server.url}/v1/catalogs/posts`, { method: 'PUT', body });
   const page = await open(t, at(server, 'feed', { name: 'posts', item: 'a' }));

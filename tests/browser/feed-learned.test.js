@@ -11,7 +11,7 @@ const feed = (query) => at(server, 'feed', { name: 'videos', ...query });
 const row = (page, title) => page.locator(`.slots > li:has(h3 :text-is("${title}"))`);
 const explained = (page, title, part) => row(page, title).locator(part).allTextContents();
 
-test('each item says what put it on the page, with the figures of the service', async (t) => {
+test('each item says what put it on the page, with the figures of the service @firefox', async (t) => {
   const choices = { viewer: 'v1', segment: 'JP', order: 'top' };
   const page = await open(t, feed(choices));
   await shows(page, '.preview h2', ['A page for v1 in JP']);
@@ -81,7 +81,7 @@ test('a preview stores nothing', async (t) => {
   assert.deepEqual(await stored(), before);
 });
 
-test('rules shape the page, and the address and the back button keep them', async (t) => {
+test('rules shape the page, and the address and the back button keep them @firefox', async (t) => {
   const page = await open(t, feed({}));
   await page.getByText('Rules and ranking').click();
   await page.getByText('The items on this page have category, channel, minutes.').waitFor();

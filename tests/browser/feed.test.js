@@ -16,7 +16,7 @@ await server.count('clicks', { music: 300, news: 100, other: 1 });
 
 const ids = (page) => page.locator('.cards .note .label').allTextContents();
 
-test('24 cards stand beside the weights that drew them, and refresh draws others', async (t) => {
+test('24 cards stand beside the weights that drew them, and refresh draws others @firefox', async (t) => {
   const page = await open(t, at(server, 'feeds'));
   await page.getByRole('link', { name: 'videos' }).click();
   await shows(page, '.bars .label', ['music', 'news', 'unseen']);

@@ -18,7 +18,7 @@ const spans = (page, steps) =>
   eventually(async () => assert.ok([steps, steps + 1].includes(await stepCount(page))));
 const stepCount = async (page) => Number(await chart(page).getAttribute('aria-valuemax')) + 1;
 
-test('the history is there on first opening, and the keys give its exact figures', async (t) => {
+test('the history is there on first opening, and the keys give its exact figures @firefox', async (t) => {
   const page = await open(t, view('steady'));
   await chart(page).focus();
   await spans(page, 168);
@@ -37,7 +37,7 @@ test('the history is there on first opening, and the keys give its exact figures
   assert.match(await readout(page).locator('li').first().textContent(), /^US123 vs 120/);
 });
 
-test('a finger gives them too, and so does a table', async (t) => {
+test('a finger gives them too, and so does a table @firefox', async (t) => {
   const page = await open(t, view('eventful', { span: '3d' }), PHONE);
   await tap(page.locator('.plot rect.spike:not(.chosen)'));
   await observes(page, '5,000');
@@ -149,7 +149,7 @@ test('a step that is still filling is not drawn as a drop', async (t) => {
   assert.ok(!line.includes(dot.slice(1, -2)), `${dot} is on the line`);
 });
 
-test('the time axis is in the reader’s zone, with a day at each midnight', async (t) => {
+test('the time axis is in the reader’s zone, with a day at each midnight @firefox', async (t) => {
   const page = await open(t, at(server), { timezoneId: 'America/New_York' });
   const ticks = await page.evaluate(async () => {
     const { timeTicks } = await import('./dashboard/charts/axes.js');

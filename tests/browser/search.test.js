@@ -103,7 +103,7 @@ test('an empty page with a cursor is not the end', async (t) => {
   await shows(await open(t, at(proxy, 'distributions', { q: 'li' })), NAMES, ['link']);
 });
 
-test('the keyboard reaches the search from anywhere, and opens a result', async (t) => {
+test('the keyboard reaches the search from anywhere, and opens a result @firefox', async (t) => {
   const page = await open(t, at(server, 'distribution', { name: 'link' }));
   await page.keyboard.press('/');
   await page.keyboard.type('count');
@@ -115,7 +115,7 @@ test('the keyboard reaches the search from anywhere, and opens a result', async 
   await shows(page, '.bars .label', ['US', 'JP']);
 });
 
-test('any name survives the address, and is shown as text', async (t) => {
+test('any name survives the address, and is shown as text @firefox', async (t) => {
   const page = await open(t, at(server, 'distributions'));
   for (const name of ['~a/b#c%2F?d=e&f+ g', '~100%', '~日本 🎉', `~${HOSTILE}`]) {
     await server.count(name, { [HOSTILE]: 1 });

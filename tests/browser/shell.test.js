@@ -63,7 +63,7 @@ async function forEachView(t, options, check) {
   }
 }
 
-test('a token is asked for, checked, kept for the tab, and forgotten', async (t) => {
+test('a token is asked for, checked, kept for the tab, and forgotten @firefox', async (t) => {
   const guarded = await serverFor(t, '--write-token', 'writer', '--read-token', 'reader');
   await guarded.count('secret', { a: 1 });
   const page = await open(t, at(guarded, 'distribution', { name: 'secret' }));
@@ -105,7 +105,7 @@ test('a page says which right it lacks, and shows all that its token allows', as
   await panel(page, 'This viewer').getByText('Last clicks').waitFor();
 });
 
-test('a broken address says so', async (t) => {
+test('a broken address says so @firefox', async (t) => {
   await shows(await open(t, `${server.url}/#/%E0%A4%A`), 'h1', ['No such page']);
 });
 
@@ -124,12 +124,12 @@ test('it works behind a path prefix, and so do its commands', async (t) => {
 });
 
 for (const width of [PHONE.viewport.width, 700, 1000]) {
-  test(`nothing overlaps or overflows at ${width} pixels, even with long names`, (t) =>
+  test(`nothing overlaps or overflows at ${width} pixels, even with long names @firefox`, (t) =>
     forEachView(t, { viewport: { width, height: 700 } }, assertFits));
 }
 
 for (const colorScheme of ['light', 'dark']) {
-  test(`every view follows a ${colorScheme} system, is legible, and names its controls`, (t) =>
+  test(`every view follows a ${colorScheme} system, is legible, and names its controls @firefox`, (t) =>
     forEachView(t, { colorScheme }, async (page) => {
       const isDarkOnLight = await page.evaluate(() => {
         const { color, backgroundColor } = getComputedStyle(document.body);
@@ -140,7 +140,7 @@ for (const colorScheme of ['light', 'dark']) {
     }));
 }
 
-test('the Tab key goes from the title through the filters to an anomaly and its chart', async (t) => {
+test('the Tab key goes from the title through the filters to an anomaly and its chart @firefox', async (t) => {
   const page = await open(t, at(server, '', { match: 'site' }));
   await page.locator('.anomaly').waitFor();
   const tabThrough = async (names) => {

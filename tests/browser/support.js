@@ -1,12 +1,10 @@
 // A real browser for a file of tests: Chromium, or Firefox if DASHBOARD_BROWSER says so.
 
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { after } from 'node:test';
 import { setTimeout as pause } from 'node:timers/promises';
 
-import { chromium, firefox } from 'playwright-core';
+import { launchChromium, launchFirefox } from './browsers.js';
 
 export { assertAccessible } from './accessibility.js';
 export { assertFits, assertReadingOrder } from './layout.js';
@@ -18,35 +16,12 @@ const PATIENCE_MS = Number(process.env.DASHBOARD_PATIENCE_MS ?? 90_000);
 export const HOSTILE = '<img src=x onerror="document.title=1">';
 export const PHONE = { viewport: { width: 340, height: 700 }, hasTouch: true };
 
-function findProgram(variable, ...names) {
-  const dirs = process.env.PATH.split(delimiter);
-  const places = names.flatMap((name) => dirs.map((dir) => join(dir, name)));
-  const found = process.env[variable] ?? places.find((place) => existsSync(place));
-  assert.ok(found, `no ${names[0]} is on PATH; install it, or set ${variable}`);
-  return found;
-}
-
-const LAUNCHERS = {
-  chromium: () =>
-    chromium.launch({
-      // The headless shell builds no browser window, so a new tab takes less than half the CPU time.
-      executablePath: findProgram('CHROMIUM', 'chromium-headless-shell', 'chromium'),
-      args: ['--disable-gpu', '--disable-quic'],
-    }),
-  // This channel drives an ordinary Firefox, through WebDriver BiDi. Playwright is held at 1.64,
-  // since later ones send a command for the colour scheme that Firefox ESR 153 does not know.
-  firefox: (colorScheme) =>
-    firefox.launch({
-      channel: 'moz-firefox',
-      executablePath: findProgram('FIREFOX', 'firefox-esr', 'firefox'),
-      firefoxUserPrefs: { 'ui.systemUsesDarkTheme': Number(colorScheme === 'dark') },
-    }),
-};
+const LAUNCHERS = { chromium: launchChromium, firefox: launchFirefox };
 const BROWSER = process.env.DASHBOARD_BROWSER ?? 'chromium';
 const launch = LAUNCHERS[BROWSER];
 assert.ok(launch, 'DASHBOARD_BROWSER must be chromium or firefox');
-/** One for each colour scheme, which Firefox takes only at its start. */
-const browsers = { light: await launch('light') };
+/** The browsers launched so far, by colour scheme, which Firefox takes only at its start. */
+const browsers = {};
 after(() => Promise.all(Object.values(browsers).map((browser) => browser.close())));
 
 /**

@@ -26,7 +26,7 @@ const MIXED = [
 ];
 
 for (const [text, order] of MIXED) {
-  test(`"${text}" is in reading order on every page`, async (t) => {
+  test(`"${text}" is in reading order on every page @firefox`, async (t) => {
     await watch(server, text, spike(90_000, text));
     await server.count(`${text}2`, USUAL);
     await server.send('PUT', `catalogs/${encodeURIComponent(text)}`, [{ id: 'a' }]);
@@ -49,34 +49,38 @@ for (const [text, order] of MIXED) {
   });
 }
 
-test('a text keeps its order when its middle is left out', async (t) => {
+test('a text keeps its order when its middle is left out @firefox', async (t) => {
   await server.count('cut', { [`مرحبا abc ${'كلمة '.repeat(20)}xyz نهاية`]: 1 });
   const page = await open(t, view('cut'));
   const order = ['نهاية', 'xyz', '…', 'abc', 'مرحبا'];
   await assertReadingOrder(page.locator('.readout .label'), order);
 });
 
-test('control characters in a bin cannot reorder the figures beside it', async (t) => {
+test('control characters in a bin cannot reorder the figures beside it @firefox', async (t) => {
   await watch(server, 'override', spike(9000, '\u2069\u202ecba'));
   const page = await open(t, at(server, '', { match: 'override' }));
   await assertReadingOrder(page.locator('.anomaly .parts li').first(), ['cba', '9,000', 'vs']);
 });
 
-test('a long text is folded, and the keyboard or a finger unfolds it for good', async (t) => {
+test('a long text is folded, and the keyboard or a finger unfolds it for good @firefox', async (t) => {
   const url = `https://example.com/${'path/'.repeat(60)}page-12345`;
   await watch(server, url, spike(90_000, url));
   const pages = [
     [at(server, '', { match: 'example' }), '.anomaly .parts'],
     ...['h1', '.episodes table', '.bars', '.pair .parts'].map((place) => [view(url), place]),
   ];
+  const phone = await open(t, at(server, 'none'), PHONE);
   for (const [number, [address, place]] of pages.entries()) {
-    const page = await open(t, address, PHONE);
-    const text = page.locator(`${place} .foldable`).first();
+    await visit(phone, address);
+    const text = phone.locator(`${place} .foldable`).first();
     assert.match(await text.textContent(), /^https:.*….*ge-12345$/);
     const unfold = text.getByRole('button', { expanded: false });
     await (number % 2 ? tap(unfold) : unfold.press('Enter'));
     assert.equal(await text.textContent(), url);
-    await assertFits(page);
+    await assertFits(phone);
+    // The tab remembers what is unfolded, and the next place must start folded.
+    await text.getByRole('button', { expanded: true }).press('Enter');
+    await visit(phone, at(server, 'none'));
   }
 
   const page = await open(t, view(url));
