@@ -5,6 +5,8 @@ import { titles } from './feed-data.js';
 import { assertAccessible, at, eventually, open, serverFor, shows } from './support.js';
 
 const demo = await serverFor({ after }, '--demo');
+// The demo answers only after its backfill, which on a busy machine can outlast a page's timeout.
+await demo.send('GET', 'distributions');
 
 /** Opens the first page, and follows one of its links as a newcomer would. */
 async function follow(t, name, options) {

@@ -45,7 +45,8 @@ export async function serverFor(scope, ...flags) {
   const token = flags.includes('--write-token') && flags[flags.indexOf('--write-token') + 1];
 
   async function send(method, path, body) {
-    const headers = token ? { authorization: `Bearer ${token}` } : {};
+    // On a busy machine the server can close an idle connection just as it is being used again.
+    const headers = { connection: 'close', ...(token && { authorization: `Bearer ${token}` }) };
     const response = await fetch(`${url}/v1/${path}`, {
       method,
       headers,
