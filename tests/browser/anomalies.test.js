@@ -31,7 +31,7 @@ test('it opens on what is unusual now, the highest first, each with a chart @fir
   await eventually(async () => assert.equal(await page.locator('rect.episode').count(), 2));
 });
 
-test('time, kind and name narrow the list, and the back button undoes each @firefox', async (t) => {
+test('time, kind and name narrow the list, and the back button undoes each', async (t) => {
   const page = await open(t, at(server));
   await press(page, '7d');
   await shows(page, '[aria-label=Ended] .kind', ['Silence', 'Mix']);

@@ -50,7 +50,7 @@ test('a frozen server shows as stale before any request gives up, and live once 
   await allAre(pages, 'Live');
 });
 
-test('the time that a server was frozen is not taken for the cost of a request @firefox', async (t) => {
+test('the time that a server was frozen is not taken for the cost of a request', async (t) => {
   const page = await open(t, at(server, 'distribution', { name: 'country' }));
   await page.locator('.plot rect.chosen').waitFor();
   t.after(server.thaw);

@@ -1,5 +1,5 @@
-// Runs the tests in both browsers at once, or in the one that DASHBOARD_BROWSER names. Arguments
-// choose the files of tests; without any, all are run.
+// Runs the tests in Chromium and then in Firefox, or in the one that DASHBOARD_BROWSER names.
+// Arguments choose the files of tests; without any, all are run.
 //
 // Chromium runs every test. Firefox runs those with `@firefox` in their name: a smoke test of each
 // page, and those whose result can depend on the engine, such as layout, text direction, focus,
@@ -61,5 +61,5 @@ function inFirefox() {
 const RUNS = { chromium: inChromium, firefox: inFirefox };
 const only = process.env.DASHBOARD_BROWSER;
 assert.ok(!only || only in RUNS, 'DASHBOARD_BROWSER must be chromium or firefox');
-await Promise.all(only ? [RUNS[only]()] : [inChromium(), inFirefox()]);
+for (const browser of only ? [only] : Object.keys(RUNS)) await RUNS[browser]();
 if (process.exitCode) console.log('Some tests failed. Their reports are above, marked with ✖.');

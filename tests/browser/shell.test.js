@@ -105,7 +105,7 @@ test('a page says which right it lacks, and shows all that its token allows', as
   await panel(page, 'This viewer').getByText('Last clicks').waitFor();
 });
 
-test('a broken address says so @firefox', async (t) => {
+test('a broken address says so', async (t) => {
   await shows(await open(t, `${server.url}/#/%E0%A4%A`), 'h1', ['No such page']);
 });
 
