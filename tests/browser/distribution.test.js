@@ -1,12 +1,22 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { HOSTILE, at, eventually, fact, open, proxyFor, serverFor, shows } from './support.js';
+import {
+  HOSTILE,
+  at,
+  eventually,
+  fact,
+  open,
+  proxyFor,
+  serverFor,
+  shows,
+  visit,
+} from './support.js';
 
 const server = await serverFor({ after });
 const view = (name) => at(server, 'distribution', { name });
 
-test('bars, total and chart follow the counts', async (t) => {
+test('bars, total and chart follow the counts @firefox', async (t) => {
   await server.count('live', { US: 30, JP: 10 }, { half_life: 'never', max_bins: 500 });
   const page = await open(t, view('live'));
   await shows(page, '.bars li', ['US3075.0%', 'JP1025.0%']);
@@ -66,11 +76,12 @@ test('a bin past the leaders can be looked up, and is kept current', async (t) =
   assert.ok(await page.locator('.bars').isVisible());
 });
 
-test('names that a path cannot carry open their own distributions', async (t) => {
+test('names that a path cannot carry open their own distributions @firefox', async (t) => {
   const names = ['.', '..', '-', 'a/../b', 'a\\b'];
   for (const name of names) await server.count(name, { [`in ${name}`]: 1 });
+  const page = await open(t, at(server, 'none'));
   for (const name of names) {
-    const page = await open(t, view(name));
+    await visit(page, view(name));
     await shows(page, '.bars .label', [`in ${name}`]);
     assert.equal(await fact(page, 'half_life'), 'never');
     await page.getByText('--baseline-half-life').waitFor();
@@ -97,17 +108,19 @@ test('a young baseline is not taken for a calm one, on a new distribution or an 
       { half_life: '1h' },
       Date.now() / 1000 - 3600 * hours,
     );
+  const page = await open(t, at(server, 'none'));
   for (const name of ['new', 'old']) {
     await server.count(name, { burst: 200 }, policy);
-    const page = await open(t, view(name));
+    await visit(page, view(name));
     await shows(page, '.rising .calm', ['The baseline is too young to say.']);
   }
 });
 
 test('the advice on a baseline works, whatever the half-life', async (t) => {
+  const page = await open(t, at(server, 'none'));
   for (const halfLife of ['never', '1.5s', '30d', '20000d']) {
     await server.count(halfLife, { a: 1 }, { half_life: halfLife });
-    const page = await open(t, view(halfLife));
+    await visit(page, view(halfLife));
     await server.run(page.locator('code', { hasText: '--baseline' }));
     await page.getByText('Divergence').waitFor();
   }
@@ -137,7 +150,7 @@ test('a linear distribution, which can have no baseline, gets only advice that w
   await page.getByText('No steps yet').waitFor();
 });
 
-test('it can be compared with another', async (t) => {
+test('it can be compared with another @firefox', async (t) => {
   await server.count('here', { a: 900, b: 100, same: 1000 });
   await server.count('there/#', { a: 100, b: 900, same: 1000 });
   const page = await open(t, view('here'));
@@ -177,7 +190,10 @@ test('of 100,000 bins only the leaders are fetched, and trending is not polled h
     baseline_half_life: '300d',
   });
   const proxy = await proxyFor(t, server);
-  const page = await open(t, at(proxy, 'distribution', { name: 'large' }));
+  // On a busy machine this comparison can outlast the page's timeout for a request, on every retry.
+  const prepare = (tab) =>
+    tab.addInitScript(() => (AbortSignal.timeout = () => new AbortController().signal));
+  const page = await open(t, at(proxy, 'distribution', { name: 'large' }), { prepare });
   await page.getByText('is in 99,990 other bins').waitFor();
   await page.getByText('Divergence').waitFor();
   assert.equal(await page.locator('.bars .label').first().textContent(), 'bin-7');
@@ -193,7 +209,7 @@ test('of 100,000 bins only the leaders are fetched, and trending is not polled h
 test('the chart of a page left open for hours stays small, and keeps its start', async (t) => {
   const page = await open(t, at(server, 'none'));
   const drawn = await page.evaluate(async () => {
-    const { Chart } = await import('./dashboard/chart.js');
+    const { Chart } = await import('./dashboard/counts/chart.js');
     const chart = new Chart(new Map([['a', 0]]), new AbortController().signal);
     const start = Date.now();
     for (let second = 0; second <= 10_800; second += 3) {

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { at, eventually, open, proxyFor, serverFor, shows } from './support.js';
+import { at, eventually, open, proxyFor, serverFor, shows, visit } from './support.js';
 import { spike, watch } from './traffic.js';
 
 const server = await serverFor({ after });
@@ -75,7 +75,7 @@ test('after a restart every view recovers, one that was opened meanwhile too', a
   await server.stop();
   await allAre(pages, 'Not updating');
   for (const [page, view, query] of late) {
-    await page.evaluate((url) => (location.href = url), at(server, view, query));
+    await visit(page, at(server, view, query));
     await shows(page, '#pulse', ['Not updating']);
   }
   await pages[1].getByRole('searchbox').fill('nothing');
@@ -100,8 +100,8 @@ test('when Redis is away the page gives the cause, and keeps trying', async (t) 
 test('a step that is slow again and again gets a rest of eight times as long', async (t) => {
   const page = await open(t, at(server, 'none'));
   const rests = await page.evaluate(async () => {
-    const { poll } = await import('./dashboard/poll.js');
-    const { Problem } = await import('./dashboard/api.js');
+    const { poll } = await import('./dashboard/shell/poll.js');
+    const { ApiError } = await import('./dashboard/shell/api.js');
     const [usual, found] = [window.setTimeout, []];
     const steps = [[10], [3000], [10], [500], [500], [3000, 'unavailable'], [2500], [9000], [9000]];
     let clock = 0;
@@ -114,9 +114,9 @@ test('a step that is slow again and again gets a rest of eight times as long', a
       const step = async () => {
         const [ms, code] = steps[found.length];
         clock += ms;
-        if (code) throw new Problem(code, 'Redis is away');
+        if (code) throw new ApiError(code, 'Redis is away');
       };
-      poll({ step, everyMs: () => 1000, signal: new AbortController().signal });
+      poll({ step, intervalMs: () => 1000, signal: new AbortController().signal });
     });
     return found;
   });

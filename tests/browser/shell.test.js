@@ -15,6 +15,7 @@ import {
   proxyFor,
   serverFor,
   shows,
+  visit,
 } from './support.js';
 import { during, spike, watch } from './traffic.js';
 
@@ -52,8 +53,7 @@ async function forEachView(t, options, check) {
   const page = await open(t, at(server, 'none'), options);
   await check(page);
   for (const [view, query, ready] of VIEWS) {
-    await page.evaluate((url) => (location.href = url), at(server, view, query));
-    await page.reload();
+    await visit(page, at(server, view, query));
     await page.locator(ready).first().waitFor();
     for (const summary of await page.locator('summary:visible', { hasText: 'table' }).all()) {
       await summary.click();
@@ -63,7 +63,7 @@ async function forEachView(t, options, check) {
   }
 }
 
-test('a token is asked for, checked, kept for the tab, and forgotten', async (t) => {
+test('a token is asked for, checked, kept for the tab, and forgotten @firefox', async (t) => {
   const guarded = await serverFor(t, '--write-token', 'writer', '--read-token', 'reader');
   await guarded.count('secret', { a: 1 });
   const page = await open(t, at(guarded, 'distribution', { name: 'secret' }));
@@ -124,12 +124,12 @@ test('it works behind a path prefix, and so do its commands', async (t) => {
 });
 
 for (const width of [PHONE.viewport.width, 700, 1000]) {
-  test(`nothing overlaps or overflows at ${width} pixels, even with long names`, (t) =>
+  test(`nothing overlaps or overflows at ${width} pixels, even with long names @firefox`, (t) =>
     forEachView(t, { viewport: { width, height: 700 } }, assertFits));
 }
 
 for (const colorScheme of ['light', 'dark']) {
-  test(`every view follows a ${colorScheme} system, is legible, and names its controls`, (t) =>
+  test(`every view follows a ${colorScheme} system, is legible, and names its controls @firefox`, (t) =>
     forEachView(t, { colorScheme }, async (page) => {
       const isDarkOnLight = await page.evaluate(() => {
         const { color, backgroundColor } = getComputedStyle(document.body);
@@ -140,7 +140,7 @@ for (const colorScheme of ['light', 'dark']) {
     }));
 }
 
-test('the Tab key goes from the title through the filters to an anomaly and its chart', async (t) => {
+test('the Tab key goes from the title through the filters to an anomaly and its chart @firefox', async (t) => {
   const page = await open(t, at(server, '', { match: 'site' }));
   await page.locator('.anomaly').waitFor();
   const tabThrough = async (names) => {
