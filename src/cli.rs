@@ -18,7 +18,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the service
-    Serve(Box<crate::server::serve::Settings>),
+    Serve(Box<crate::server::settings::Settings>),
     /// Check the Redis that `serve` would use with the same flags, and say what to mend
     Doctor(Box<crate::server::doctor::DoctorArgs>),
     /// Count one observation

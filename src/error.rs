@@ -120,7 +120,7 @@ impl Error {
         )
     }
 
-    /// The same failure, of a call that leaves nothing to undo even if it has run.
+    /// Turns `OutcomeUnknown` into `Unavailable`, for a call that is harmless even if it has run.
     pub(crate) fn without_doubt(self) -> Self {
         match self.kind {
             ErrorKind::OutcomeUnknown => Self::unavailable(self.message),
@@ -128,9 +128,9 @@ impl Error {
         }
     }
 
-    /// Puts the place where the error arose in front of its message.
-    pub(crate) fn at(self, place: impl fmt::Display) -> Self {
-        let message = format!("{place}: {}", self.message);
+    /// Prefixes the message with where the error arose.
+    pub(crate) fn at(self, location: impl fmt::Display) -> Self {
+        let message = format!("{location}: {}", self.message);
         Self { message, ..self }
     }
 

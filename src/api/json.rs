@@ -24,8 +24,8 @@ pub(crate) fn parse_object<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
         let field = serde_path_to_error::deserialize::<_, T>(&mut again).err();
         let field = field.map(|error| error.path().to_string());
         let text = error.to_string();
-        let place = format!(" at line {} column {}", error.line(), error.column());
-        let message = match (text.strip_suffix(&place), field) {
+        let position = format!(" at line {} column {}", error.line(), error.column());
+        let message = match (text.strip_suffix(&position), field) {
             (Some(problem), _) if problem.contains(" field `") => problem.to_owned(),
             (Some(problem), Some(field)) if error.is_data() => format!("{field}: {problem}"),
             _ => format!("malformed JSON: {text}"),

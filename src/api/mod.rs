@@ -3,7 +3,7 @@
 //! A model that goes on the wire as it is, such as [`Bin`](crate::Bin), derives its own JSON and
 //! schema. Only what has another shape on the wire than in memory is declared twice.
 
-/// Gives a type the OpenAPI schema of another.
+/// Makes a type use the OpenAPI schema of another.
 macro_rules! schema_of {
     ($type:ty => $twin:ty) => {
         #[cfg(feature = "server")]

@@ -44,9 +44,10 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
     /// Serde's own untagged enum would not do: it parses a number before `Text` can take its digits.
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let json = <&RawValue>::deserialize(input)?.get();
-        let parsed = match json.starts_with('[') {
-            true => serde_json::from_str(json).map(Self::Many),
-            false => serde_json::from_str(json).map(Self::One),
+        let parsed = if json.starts_with('[') {
+            serde_json::from_str(json).map(Self::Many)
+        } else {
+            serde_json::from_str(json).map(Self::One)
         };
         parsed.map_err(de::Error::custom)
     }

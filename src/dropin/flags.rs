@@ -1,6 +1,7 @@
 //! Flags as Go parses them: one dash or two, and a value after `=` or in the next word.
 
 /// The words after an old program's command, sorted by whose flags they are.
+#[derive(Default)]
 pub(crate) struct Flags {
     /// The old program's own, in order.
     own: Vec<(String, String)>,
@@ -40,23 +41,24 @@ impl Flags {
                 FlagKind::Value
             })
         };
-        let (mut old, mut passed_on, mut wants_help) = (Vec::new(), Vec::new(), false);
-        let (mut words, mut warning) = (words.iter(), None);
+        let mut flags = Self::default();
+        let mut words = words.iter();
         while let Some(word) = words.next() {
             let flag = word.strip_prefix("--").or(word.strip_prefix('-'));
             let Some(flag) = flag.filter(|flag| !flag.is_empty()) else {
-                warning = Some(format!(
+                flags.warning = Some(format!(
                     "warning: word {} is not a flag, so it and all after it are ignored; \
                      a true or false needs `=`, as in -prune=false",
-                    old.len() + passed_on.len() + 1
+                    flags.own.len() + flags.for_serve.len() + 1
                 ));
                 break;
             };
-            let (name, inline) = flag
-                .split_once('=')
-                .map_or((flag, None), |(n, v)| (n, Some(v)));
+            let (name, inline) = match flag.split_once('=') {
+                Some((name, value)) => (name, Some(value)),
+                None => (flag, None),
+            };
             if matches!(name, "h" | "help") {
-                wants_help = true;
+                flags.wants_help = true;
                 break;
             }
             let takes = own(name).or_else(|| ours(name));
@@ -69,17 +71,14 @@ impl Flags {
                 (_, inline) => inline,
             };
             match (own(name), value) {
-                (Some(_), _) => old.push((name.to_owned(), value.unwrap_or("true").to_owned())),
-                (None, Some(value)) => passed_on.push(format!("--{name}={value}")),
-                (None, None) => passed_on.push(format!("--{name}")),
+                (Some(_), _) => flags
+                    .own
+                    .push((name.to_owned(), value.unwrap_or("true").to_owned())),
+                (None, Some(value)) => flags.for_serve.push(format!("--{name}={value}")),
+                (None, None) => flags.for_serve.push(format!("--{name}")),
             }
         }
-        Ok(Self {
-            own: old,
-            for_serve: passed_on,
-            wants_help,
-            warning,
-        })
+        Ok(flags)
     }
 
     /// The last value of one of the old program's flags.

@@ -1,7 +1,7 @@
 //! goforget, pyforget and forgetsy: standing in for the first two, and importing from all three.
 //!
 //! Only the command line uses this. goforget's linear rule is stored with each distribution that
-//! follows it, so it lives in `distribution::linear`, where every service can read it.
+//! follows it, so it lives in `counts::model`, where every service can read it.
 
 pub(crate) mod flags;
 pub(crate) mod goforget;

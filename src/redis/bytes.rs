@@ -1,6 +1,6 @@
 //! Reading and writing the packed values that hold numbers and texts. Numbers are little-endian.
 
-/// What is left of a value. Each method gives `None` if the value ends too soon or is not UTF-8.
+/// What is left of a value. Each method returns `None` if the value ends too soon or is not UTF-8.
 pub(crate) struct Unpacker<'a>(pub &'a [u8]);
 
 impl<'a> Unpacker<'a> {
@@ -16,13 +16,13 @@ impl<'a> Unpacker<'a> {
         self.take().map(|bytes| u32::from_le_bytes(bytes) as usize)
     }
 
-    /// Bytes after four that give their number.
+    /// Bytes with a `u32` length prefix.
     pub(crate) fn long_bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.count()?;
         self.0.split_off(..length)
     }
 
-    /// A text after two bytes that give its length.
+    /// A text with a `u16` length prefix.
     pub(crate) fn str(&mut self) -> Option<&'a str> {
         let length = usize::from(u16::from_le_bytes(self.take()?));
         str::from_utf8(self.0.split_off(..length)?).ok()
@@ -32,7 +32,7 @@ impl<'a> Unpacker<'a> {
         self.str().map(str::to_owned)
     }
 
-    /// Entries after four bytes that give their number.
+    /// Entries with a `u32` count prefix.
     pub(crate) fn list<T>(&mut self, entry: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         (0..self.count()?).map(|_| entry(self)).collect()
     }

@@ -4,6 +4,9 @@
 
 use crate::error::{Error, Result, quoted};
 
+/// This byte never occurs in UTF-8, so a member that begins with it cannot be a user's text.
+pub(crate) const RESERVED_BYTE: u8 = 0xFF;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Distribution,
@@ -50,6 +53,7 @@ impl Kind {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Keys {
     prefix: String,
 }
@@ -67,7 +71,7 @@ impl Keys {
     }
 
     pub(crate) fn of(&self, kind: Kind, name: &str) -> Vec<u8> {
-        let mut key = self.open(kind, name);
+        let mut key = self.unclosed(kind, name);
         key.push(b'}');
         key
     }
@@ -88,19 +92,25 @@ impl Keys {
     }
 
     pub(super) fn is_of(&self, kind: Kind, key: &[u8]) -> bool {
-        key.starts_with(&self.open(kind, ""))
+        key.starts_with(&self.unclosed(kind, ""))
     }
 
     /// The SCAN pattern for the names that begin with `start`, in keys of any of the kinds.
     pub(crate) fn pattern(&self, kinds: &[Kind], start: &str) -> Vec<u8> {
         let mut pattern = Vec::new();
-        for (place, byte) in self.open(Kind::Distribution, start).into_iter().enumerate() {
-            if place == self.prefix.len() {
+        for (index, byte) in self
+            .unclosed(Kind::Distribution, start)
+            .into_iter()
+            .enumerate()
+        {
+            if index == self.prefix.len() {
                 pattern.push(b'[');
                 pattern.extend(kinds.iter().map(|kind| kind.letter()));
                 pattern.push(b']');
             } else {
-                pattern.extend(b"*?[]\\".contains(&byte).then_some(b'\\'));
+                if b"*?[]\\".contains(&byte) {
+                    pattern.push(b'\\');
+                }
                 pattern.push(byte);
             }
         }
@@ -111,16 +121,20 @@ impl Keys {
     /// The name in a key that matched a pattern; `None` if we could not have written it.
     pub(crate) fn name_in(&self, kind: Kind, key: &[u8]) -> Option<String> {
         // A listing asks this of every key for every kind, so another kind is turned down cheaply.
-        (key.get(self.prefix.len()) == Some(&kind.letter())).then_some(())?;
+        if key.get(self.prefix.len()) != Some(&kind.letter()) {
+            return None;
+        }
         let tag = key
-            .strip_prefix(&*self.open(kind, ""))?
+            .strip_prefix(&*self.unclosed(kind, ""))?
             .strip_suffix(b"}")?;
         let name = percent_encoding::percent_decode(tag).decode_utf8().ok()?;
         (!name.is_empty() && self.of(kind, &name) == key).then(|| name.into_owned())
     }
 
+    /// A key without its closing brace.
+    ///
     /// Braces are escaped because one in a name would end the tag early, or leave it empty.
-    fn open(&self, kind: Kind, name: &str) -> Vec<u8> {
+    fn unclosed(&self, kind: Kind, name: &str) -> Vec<u8> {
         let mut key = Vec::with_capacity(self.prefix.len() + name.len() + 4);
         key.extend(self.prefix.as_bytes());
         key.extend([kind.letter(), b':', b'{']);

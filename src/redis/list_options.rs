@@ -49,7 +49,7 @@ impl ListOptions {
         self
     }
 
-    /// Checks the options, and gives the size of a page and the pattern.
+    /// Checks the options, and returns the size of a page and the pattern.
     pub(crate) fn checked(&self) -> Result<(usize, Option<Glob>)> {
         let limit = self.limit.unwrap_or(1_000);
         limits::check_count("limit", limit, limits::PAGE_NAMES)?;

@@ -15,7 +15,7 @@ use crate::support::glob::{Glob, Scope};
 const KEYS_PER_SCAN: usize = 1_000;
 /// A page ends after this many scans, however few names they found.
 const SCANS_PER_PAGE: usize = 1_000;
-const SCANS_PER_LOOK: usize = 200;
+const SCANS_PER_SEARCH: usize = 200;
 
 /// Some names, and how to get the next ones.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -86,14 +86,14 @@ fn unknown_cursor(text: &str) -> Error {
     Error::invalid(format!("cursor {text} is not one that a page gave"))
 }
 
-/// A place in the walk over all primaries.
+/// A position in the walk over all primaries.
 #[derive(Clone, Copy, Default)]
 struct Cursor {
     primary: usize,
     scan: u64,
     /// Set when a page was too small for even the smallest step of SCAN: how many of the step's
-    /// names were given, and a hash of all of them. If they have changed, all are given again.
-    given: usize,
+    /// names were returned, and a hash of all of them. If they have changed, all are returned again.
+    returned: usize,
     digest: u64,
 }
 
@@ -103,7 +103,7 @@ impl Cursor {
         let cursor = Self {
             primary: numbers.next()?.parse::<u16>().ok()?.into(),
             scan: numbers.next()?.parse().ok()?,
-            given: numbers.next()?.parse::<u16>().ok()?.into(),
+            returned: numbers.next()?.parse::<u16>().ok()?.into(),
             digest: numbers.next()?.parse().ok()?,
         };
         numbers.next().is_none().then_some(cursor)
@@ -115,7 +115,7 @@ impl fmt::Display for Cursor {
         write!(
             out,
             "{}-{}-{}-{}",
-            self.primary, self.scan, self.given, self.digest
+            self.primary, self.scan, self.returned, self.digest
         )
     }
 }
@@ -150,21 +150,23 @@ impl Database {
         cursor: Option<&str>,
     ) -> Result<NamePage> {
         let parse = |text| {
-            let (place, digest) = str::rsplit_once(text, '-')?;
-            Cursor::parse(place).and(Some((place, digest.parse::<u64>().ok()?)))
+            let (position, digest) = str::rsplit_once(text, '-')?;
+            Cursor::parse(position).and(Some((position, digest.parse::<u64>().ok()?)))
         };
         let cursor = cursor.map(|text| parse(text).ok_or_else(|| unknown_cursor(text)));
-        let (cursor, digest) = (cursor.transpose()?, self.placement().await?.digest());
-        let place = cursor.and_then(|(place, then)| (then == digest).then_some(place));
-        let mut page = self.list(filter, limit, place).await?;
+        let cursor = cursor.transpose()?;
+        let digest = self.placement().await?.digest();
+        let position =
+            cursor.and_then(|(position, earlier)| (earlier == digest).then_some(position));
+        let mut page = self.list(filter, limit, position).await?;
         if page.cursor.is_none() && self.placement().await?.digest() != digest {
             page.cursor = Some(Cursor::default().to_string());
         }
-        page.cursor = page.cursor.map(|place| format!("{place}-{digest}"));
+        page.cursor = page.cursor.map(|position| format!("{position}-{digest}"));
         Ok(page)
     }
 
-    /// Up to `limit` names. Every name that stays on one server throughout a walk is given at
+    /// Up to `limit` names. Every name that stays on one server throughout a walk is returned at
     /// least once.
     pub(crate) async fn list(
         &self,
@@ -172,11 +174,12 @@ impl Database {
         limit: usize,
         cursor: Option<&str>,
     ) -> Result<NamePage> {
-        let mut at = cursor.map_or(Ok(Cursor::default()), |text| {
-            Cursor::parse(text).ok_or_else(|| unknown_cursor(text))
-        })?;
+        let mut at = match cursor {
+            Some(text) => Cursor::parse(text).ok_or_else(|| unknown_cursor(text))?,
+            None => Cursor::default(),
+        };
         let mut names = BTreeSet::new();
-        let mut step = if at.given > 0 { 1 } else { KEYS_PER_SCAN };
+        let mut step = if at.returned > 0 { 1 } else { KEYS_PER_SCAN };
         let mut finished = false;
         for _ in 0..SCANS_PER_PAGE {
             let Some((next, found)) = self.scan_names(filter, at, step).await? else {
@@ -184,10 +187,10 @@ impl Database {
                 break;
             };
             let digest = || xxh3_64(found.join("\0").as_bytes());
-            if at.given > 0 && at.digest != digest() {
-                at.given = 0;
+            if at.returned > 0 && at.digest != digest() {
+                at.returned = 0;
             }
-            let found = found.get(at.given..).unwrap_or_default();
+            let found = found.get(at.returned..).unwrap_or_default();
             let room = limit - names.len();
             if found.len() <= room {
                 names.extend(found.iter().cloned());
@@ -206,7 +209,8 @@ impl Database {
                 step = (step * room / found.len()).min(step / 2).max(1);
             } else {
                 names.extend(found[..room].iter().cloned());
-                (at.given, at.digest) = (at.given + room, digest());
+                at.returned += room;
+                at.digest = digest();
                 break;
             }
         }
@@ -229,16 +233,14 @@ impl Database {
         };
         let kinds = [&[filter.kind], other_kinds].concat();
         let pattern = self.keys.pattern(&kinds, filter.longest_prefix());
-        let Some((next, mut keys)) = self.scan_keys(at.primary, at.scan, step, &pattern).await?
-        else {
+        let Some((next, keys)) = self.scan_keys(at.primary, at.scan, step, &pattern).await? else {
             return Ok(None);
         };
-        let keys = (0..keys.remaining()).map(|_| keys.bytes());
-        let (keys, mut names) = (keys.collect::<Result<Vec<_>>>()?, Vec::new());
+        let mut names = Vec::new();
         for (rank, &kind) in kinds.iter().enumerate() {
             let found = keys.iter().filter_map(|key| self.keys.name_in(kind, key));
             let mut found: Vec<String> = found.filter(|name| filter.allows(name)).collect();
-            // A name is given for the first of these kinds that it has a key of, and so only once.
+            // A name is listed for the first of these kinds that it has a key of, and so only once.
             for &earlier in &kinds[..rank] {
                 if filter.side_keys == SideKeys::Orphaned && !found.is_empty() {
                     found = self.without_key(earlier, found).await?;
@@ -251,13 +253,13 @@ impl Database {
         Ok(Some((next, names)))
     }
 
-    /// Whether a bounded look at the first primary finds any key that matches a SCAN pattern.
+    /// Whether a bounded search of the first primary finds any key that matches a SCAN pattern.
     pub(crate) async fn holds_key_like(&self, pattern: &[u8]) -> Result<bool> {
         let mut cursor = 0;
-        for _ in 0..SCANS_PER_LOOK {
+        for _ in 0..SCANS_PER_SEARCH {
             let page = self.scan_keys(0, cursor, KEYS_PER_SCAN, pattern).await?;
             match page {
-                Some((_, keys)) if keys.remaining() > 0 => return Ok(true),
+                Some((_, keys)) if !keys.is_empty() => return Ok(true),
                 Some((next @ 1.., _)) => cursor = next,
                 _ => break,
             }
@@ -272,7 +274,7 @@ impl Database {
         cursor: u64,
         step: usize,
         pattern: &[u8],
-    ) -> Result<Option<(u64, Fields)>> {
+    ) -> Result<Option<(u64, Vec<Vec<u8>>)>> {
         let mut scan = redis::pipe();
         scan.cmd("SCAN")
             .arg(cursor)
@@ -284,10 +286,8 @@ impl Database {
             return Ok(None);
         };
         let mut fields = Fields::of(reply)?;
-        let next = String::from_utf8_lossy(&fields.bytes()?).parse();
-        Ok(Some((
-            next.map_err(|_| reply::malformed())?,
-            fields.list()?,
-        )))
+        let next = fields.text()?.parse().map_err(|_| reply::malformed())?;
+        let keys = fields.list()?.all_bytes()?;
+        Ok(Some((next, keys)))
     }
 }

@@ -50,7 +50,7 @@ pub(crate) fn refusal(status: &[u8], name: &str) -> Error {
     }
 }
 
-/// Reads the reply of a script that does its work, or gives a status that says there is nothing
+/// Reads the reply of a script that does its work, or returns a status that says there is nothing
 /// to work on (`None`) or why it must not.
 pub(crate) fn found(reply: Value, name: &str) -> Result<Option<Fields>> {
     match reply {
@@ -113,10 +113,7 @@ impl Fields {
     }
 
     pub(crate) fn count(&mut self) -> Result<usize> {
-        match self.value()? {
-            Value::Int(count) => usize::try_from(count).map_err(|_| malformed()),
-            _ => Err(malformed()),
-        }
+        usize::try_from(self.integer()?).map_err(|_| malformed())
     }
 
     pub(crate) fn integer(&mut self) -> Result<i64> {

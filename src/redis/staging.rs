@@ -1,6 +1,5 @@
 //! Uploading something large in small calls, to a key that is then renamed into place.
 
-use std::sync::Weak;
 use std::time::{Duration, Instant};
 
 use super::keys::Kind;
@@ -15,8 +14,8 @@ const CHUNK_BYTES: usize = 256 << 10;
 /// second. So an upload of more chunks than this goes on a list, where other instances find it if
 /// it is abandoned. They remove it with UNLINK, which frees it on another thread, before it expires.
 const UNLISTED_CHUNKS: usize = 8;
-/// How often a listed upload gives a sign of life, and how often each instance looks at the list.
-const LIST_INTERVAL: Duration = Duration::from_secs(3);
+/// How often a listed upload renews its entry, and how often each instance looks at the list.
+pub(super) const LIST_INTERVAL: Duration = Duration::from_secs(3);
 /// How long a cleanup waits for Redis. What it leaves behind expires.
 const CLEANUP_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -26,12 +25,13 @@ pub(crate) enum KeyType {
     SortedSet,
 }
 
-/// Cuts pairs into flat chunks that each keep Redis for a few milliseconds at most.
+/// Cuts pairs into flat chunks that each block Redis for a few milliseconds at most.
 pub(crate) fn chunks(
     mut pairs: impl Iterator<Item = [Vec<u8>; 2]>,
 ) -> impl Iterator<Item = Vec<Vec<u8>>> {
     std::iter::from_fn(move || {
-        let (mut chunk, mut bytes) = (Vec::new(), 0);
+        let mut chunk = Vec::new();
+        let mut bytes = 0;
         while chunk.len() < 2 * CHUNK_ENTRIES
             && bytes < CHUNK_BYTES
             && let Some(pair) = pairs.next()
@@ -55,7 +55,7 @@ impl Database {
         call.key(self.staging_key(name))
     }
 
-    /// Gives how many entries were staged.
+    /// Returns how many entries were staged.
     pub(crate) async fn stage(
         &self,
         key: &[u8],
@@ -66,37 +66,36 @@ impl Database {
             KeyType::Hash => "HSET",
             KeyType::SortedSet => "ZADD",
         };
-        let (mut staged, mut listed_at) = (0, None::<Instant>);
-        let staging = async {
-            for (number, chunk) in chunks(pairs).enumerate() {
-                let is_due = listed_at.is_none_or(|time| time.elapsed() >= LIST_INTERVAL);
-                if number >= UNLISTED_CHUNKS && is_due {
-                    listed_at = Some(Instant::now());
-                    let call = self.upload_list_call(&scripts::LIST_UPLOAD).arg(key);
-                    // The list is only a precaution, and in a cluster its node may be away.
-                    let _ = tokio::time::timeout(CLEANUP_TIMEOUT, self.redis.run(&call)).await;
-                }
-                staged += chunk.len() / 2;
-                let call = self.call(&scripts::STAGE).key(key).arg(command);
-                self.redis.run(&call.args(chunk)).await?;
+        let mut staged = 0;
+        let mut listed_at: Option<Instant> = None;
+        for (index, chunk) in chunks(pairs).enumerate() {
+            let is_due = listed_at.is_none_or(|time| time.elapsed() >= LIST_INTERVAL);
+            if index >= UNLISTED_CHUNKS && is_due {
+                listed_at = Some(Instant::now());
+                // The list is only a precaution, and in a cluster its node may be away.
+                let list = self.upload_list_call(&scripts::LIST_UPLOAD).arg(key);
+                self.run_best_effort(list).await;
             }
-            Ok(staged)
-        };
-        let outcome = staging.await;
-        // One that failed stays listed, in case it cannot be discarded now.
-        if outcome.is_ok() && listed_at.is_some() {
-            let call = self.upload_list_call(&scripts::UNLIST_UPLOAD).arg(key);
-            let _ = tokio::time::timeout(CLEANUP_TIMEOUT, self.redis.run(&call)).await;
+            staged += chunk.len() / 2;
+            let call = self.call(&scripts::STAGE).key(key).arg(command);
+            // An upload that fails here stays listed, in case it cannot be discarded now.
+            self.redis.run(&call.args(chunk)).await?;
         }
-        outcome
+        if listed_at.is_some() {
+            let unlist = self.upload_list_call(&scripts::UNLIST_UPLOAD).arg(key);
+            self.run_best_effort(unlist).await;
+        }
+        Ok(staged)
     }
 
     /// The list's key cannot be that of an upload, which always ends in a number.
     fn upload_list_call(&self, script: &'static Script) -> Call {
-        (self.call(script)).key(self.keys.of(Kind::Staging, "uploads"))
+        self.call(script)
+            .key(self.keys.of(Kind::Staging, "uploads"))
     }
 
-    async fn discard_abandoned(&self) -> Result<()> {
+    /// Removes the listed uploads that have stopped renewing their entries.
+    pub(super) async fn discard_abandoned(&self) -> Result<()> {
         let call = self.upload_list_call(&scripts::ABANDONED);
         let mut keys = Fields::of(self.redis.run(&call).await?)?;
         while keys.remaining() > 0 {
@@ -111,6 +110,12 @@ impl Database {
         Ok(())
     }
 
+    /// Runs a call whose failure does not matter, because the keys that it concerns expire.
+    async fn run_best_effort(&self, call: Call) {
+        let _ = tokio::time::timeout(CLEANUP_TIMEOUT, self.redis.run(&call)).await;
+    }
+
+    /// Runs an upload, and removes its staging keys if it fails.
     pub(crate) async fn discarding_on_failure<T>(
         &self,
         keys: &[Vec<u8>],
@@ -122,19 +127,7 @@ impl Database {
         let call = keys
             .iter()
             .fold(self.call(&scripts::DISCARD), |call, key| call.key(&**key));
-        let _ = tokio::time::timeout(CLEANUP_TIMEOUT, self.redis.run(&call)).await;
+        self.run_best_effort(call).await;
         Err(error)
-    }
-}
-
-/// Removes abandoned uploads for as long as the store lives.
-pub(super) async fn keep_discarding_abandoned(database: Weak<Database>) {
-    loop {
-        tokio::time::sleep(LIST_INTERVAL).await;
-        let Some(database) = database.upgrade() else {
-            return;
-        };
-        // An outage is reported by the probe.
-        let _ = database.discard_abandoned().await;
     }
 }

@@ -1,14 +1,14 @@
-//! `doctor`: holding the Redis that `serve` would use against what the service needs.
+//! `doctor`: checking the Redis that `serve` would use against what the service needs.
 
 use serde::Serialize;
 use tempfile::TempDir;
 
-use super::serve::embedded::Embedded;
-use super::serve::{Settings, data_dir};
-use crate::Service;
+use super::private_redis::{PrivateRedis, data_dir};
+use super::settings::Settings;
 use crate::console::error::CliError;
 use crate::console::print;
 use crate::redis::checks::{Finding, Verdict};
+use crate::service::Service;
 
 #[derive(clap::Args)]
 pub(crate) struct DoctorArgs {
@@ -20,18 +20,9 @@ pub(crate) struct DoctorArgs {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct Report {
     fit: bool,
-    findings: Vec<Entry<'a>>,
-}
-
-#[derive(Serialize)]
-struct Entry<'a> {
-    check: &'a str,
-    status: &'a str,
-    message: &'a str,
-    remedy: Option<&'a str>,
-    servers: &'a [String],
+    findings: Vec<Finding>,
 }
 
 pub(crate) fn run(args: DoctorArgs) -> Result<(), CliError> {
@@ -53,7 +44,7 @@ pub(crate) fn run(args: DoctorArgs) -> Result<(), CliError> {
     let problems = findings.iter().filter(is_problem).count();
     let report = Report {
         fit: problems == 0,
-        findings: findings.iter().map(Entry::of).collect(),
+        findings,
     };
     let printed = print::answer(&report, args.json, describe);
     // The exit code must tell of a problem even if nobody reads the output.
@@ -65,17 +56,15 @@ pub(crate) fn run(args: DoctorArgs) -> Result<(), CliError> {
 }
 
 async fn examine(settings: &Settings, url: String) -> Result<Vec<Finding>, CliError> {
-    Ok(Service::open(settings.config(url).watch_worker(false))?
-        .db
-        .examine()
-        .await)
+    let service = Service::open(settings.config(url).watch_worker(false))?;
+    Ok(service.db.examine().await)
 }
 
 /// Starts the private Redis on an empty directory, since a running `serve` may own the real one.
 async fn examine_private_redis(settings: &Settings) -> Result<Vec<Finding>, CliError> {
     let scratch = TempDir::with_prefix("forgettable-doctor-");
     let scratch = scratch.map_err(CliError::io("make a temporary directory"))?;
-    let mut findings = match Embedded::start(Some(scratch.path()), settings.appendfsync).await {
+    let mut findings = match PrivateRedis::start(Some(scratch.path()), settings.appendfsync).await {
         Ok(redis) => {
             let findings = examine(settings, redis.url()).await;
             redis.stop().await?;
@@ -83,9 +72,9 @@ async fn examine_private_redis(settings: &Settings) -> Result<Vec<Finding>, CliE
         }
         Err(error) => vec![Finding::from_error("connection", &error)],
     };
-    findings
-        .iter_mut()
-        .for_each(|finding| finding.servers.clear());
+    for finding in &mut findings {
+        finding.servers.clear();
+    }
 
     let dir = data_dir::or_default(settings.data_dir.as_deref())?;
     let dir = std::path::absolute(&dir).unwrap_or(dir);
@@ -102,32 +91,20 @@ async fn examine_private_redis(settings: &Settings) -> Result<Vec<Finding>, CliE
     Ok(findings)
 }
 
-impl<'a> Entry<'a> {
-    fn of(finding: &'a Finding) -> Self {
-        Self {
-            check: finding.check,
-            status: finding.verdict.name(),
-            message: &finding.message,
-            remedy: finding.remedy.as_deref(),
-            servers: &finding.servers,
-        }
-    }
-}
-
 fn describe(report: &Report) -> String {
-    let entries = &report.findings;
-    let most_servers = entries.iter().map(|entry| entry.servers.len()).max();
+    let findings = &report.findings;
+    let most_servers = findings.iter().map(|finding| finding.servers.len()).max();
     let mut lines = Vec::new();
-    for entry in entries {
+    for finding in findings {
         let mut add = |status: &str, check: &str, text: &str| {
             lines.push(format!("{status:<9}{check:<13}{}", print::harmless(text)));
         };
-        add(entry.status, entry.check, entry.message);
+        add(finding.verdict.name(), finding.check, &finding.message);
         // Servers are named only where a finding is not true of them all.
-        if !entry.servers.is_empty() && Some(entry.servers.len()) < most_servers {
-            add("", "", &format!("on: {}", entry.servers.join(", ")));
+        if !finding.servers.is_empty() && Some(finding.servers.len()) < most_servers {
+            add("", "", &format!("on: {}", finding.servers.join(", ")));
         }
-        if let Some(remedy) = entry.remedy {
+        if let Some(remedy) = &finding.remedy {
             add("", "", &format!("remedy: {remedy}"));
         }
     }

@@ -1,14 +1,13 @@
 //! The `goforget` and `pyforget` commands: the old programs' flags in front of `serve`.
 
-use std::sync::Arc;
-
 use clap::{Args, FromArgMatches};
 
-use super::serve::{self, Settings};
+use super::serve;
+use super::settings::Settings;
 use crate::console::error::CliError;
 use crate::console::print;
 use crate::dropin::flags::{FlagKind, Flags};
-use crate::dropin::{goforget, pyforget};
+use crate::dropin::{LegacyServer, goforget, pyforget};
 
 /// The words after the command, which the old programs parse in ways of their own.
 #[derive(clap::Args)]
@@ -23,7 +22,7 @@ pub(crate) struct LegacyArgs {
 }
 
 impl LegacyArgs {
-    /// Gives the old program's flags, and the settings that ours and the environment make.
+    /// Returns the old program's flags, and the settings that ours and the environment make.
     fn parse(&self, own: fn(&str) -> Option<FlagKind>) -> Result<(Flags, Settings), String> {
         let serve = Settings::augment_args(clap::Command::new("forgettable").no_binary_name(true));
         let flags = Flags::parse(&self.words, own, &serve)?;
@@ -48,16 +47,12 @@ pub(crate) fn run_goforget(args: &LegacyArgs) -> Result<(), CliError> {
         print::remark(goforget::USAGE);
         return Ok(());
     }
-    let server = goforget::server(&flags).map_err(misused)?;
+    let mut server = LegacyServer::goforget(&flags).map_err(misused)?;
     if goforget::wants_version(&flags).map_err(misused)? {
         return print::line(goforget::VERSION);
     }
-    if let Some(url) = goforget::redis_url(&flags).map_err(CliError::Usage)? {
-        settings.redis_url = vec![url];
-        settings.sources.redis_url_is_flag = true;
-    }
-    settings.listen = goforget::listen(&flags).or(settings.listen);
-    settings.legacy = Some(Arc::new(server));
+    server.redis_url = goforget::redis_url(&flags).map_err(CliError::Usage)?;
+    settings.legacy = Some(server);
     serve::run(settings)
 }
 
@@ -68,7 +63,7 @@ pub(crate) fn run_pyforget(args: &LegacyArgs) -> Result<(), CliError> {
         return print::line(pyforget::USAGE);
     }
     let port = pyforget::port(&flags).map_err(misused)?;
-    settings.listen = pyforget::listen(settings.listen.as_deref(), port);
-    settings.legacy = Some(Arc::new(pyforget::server()?));
+    let listen = pyforget::listen(settings.listen.as_deref(), port);
+    settings.legacy = Some(LegacyServer::pyforget(listen)?);
     serve::run(settings)
 }

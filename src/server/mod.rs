@@ -8,4 +8,8 @@ pub(crate) mod doctor;
 pub(crate) mod dropin;
 pub mod http;
 #[cfg(feature = "cli")]
+mod private_redis;
+#[cfg(feature = "cli")]
 pub(crate) mod serve;
+#[cfg(feature = "cli")]
+pub(crate) mod settings;

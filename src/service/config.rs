@@ -9,6 +9,7 @@ use crate::counts::service::Policies;
 use crate::error::Result;
 use crate::redis::routing::{RedisSettings, Setting};
 use crate::time::ManualClock;
+use crate::watch::outbox::AlertRoute;
 
 /// Where a [`Service`](super::Service) keeps its data, and what new distributions are like.
 ///
@@ -27,7 +28,7 @@ pub struct Config {
     pub(crate) key_prefix: String,
     default_policy: PolicyChange,
     rules: Vec<(String, PolicyChange)>,
-    pub(crate) alert_routes: Vec<crate::watch::outbox::AlertRoute>,
+    pub(crate) alert_routes: Vec<AlertRoute>,
     pub(crate) memory_bytes: Option<usize>,
     pub(crate) clock: Option<ManualClock>,
     pub(crate) seed: Option<u64>,

@@ -38,7 +38,7 @@ impl Service {
         self.counts.set_policy(name, change).await
     }
 
-    /// Deletes a distribution with its baseline, its watch and its anomalies. Gives whether there was one.
+    /// Deletes a distribution with its baseline, its watch and its anomalies. Returns whether there was one.
     ///
     /// # Errors
     /// If the name is invalid.
@@ -155,7 +155,7 @@ impl Service {
     /// Reads a distribution as it is now.
     ///
     /// # Errors
-    /// [`ErrorKind::NotFound`] if there is none of that name.
+    /// [`ErrorKind::NotFound`](crate::ErrorKind::NotFound) if there is none of that name.
     pub async fn read(&self, name: &str, options: &ReadOptions) -> Result<Distribution> {
         let memory = self.memory.reservation();
         self.counts.read(name, options, &memory).await

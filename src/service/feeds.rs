@@ -10,7 +10,7 @@ use crate::redis::list_options::ListOptions;
 use crate::redis::listing::NamePage;
 
 impl Service {
-    /// Replaces a catalog, or creates it, atomically. Gives its number of items: of several with
+    /// Replaces a catalog, or creates it, atomically. Returns its number of items: of several with
     /// one id, that with the highest score is kept.
     ///
     /// # Errors
@@ -19,7 +19,7 @@ impl Service {
         self.feeds.replace_catalog(name, items).await
     }
 
-    /// Adds items, or replaces those with the same ids, creating the catalog if need be. Gives
+    /// Adds items, or replaces those with the same ids, creating the catalog if need be. Returns
     /// how many distinct ids there were.
     ///
     /// # Errors
@@ -28,7 +28,7 @@ impl Service {
         self.feeds.update_items(name, items).await
     }
 
-    /// Changes some fields of an item, and gives it as it then is. `change` is called again if
+    /// Changes some fields of an item, and returns it as it then is. `change` is called again if
     /// somebody else has changed the item meanwhile.
     ///
     /// # Errors
@@ -42,7 +42,7 @@ impl Service {
         self.feeds.change_item(name, id, change).await
     }
 
-    /// Takes an item down. Gives whether there was one.
+    /// Takes an item down. Returns whether there was one.
     ///
     /// # Errors
     /// If a name is invalid.
@@ -50,7 +50,7 @@ impl Service {
         self.feeds.delete_item(name, id).await
     }
 
-    /// Deletes a catalog, with its policy, its blocks and what it has learned. Gives whether there was one.
+    /// Deletes a catalog, with its policy, its blocks and what it has learned. Returns whether there was one.
     ///
     /// # Errors
     /// If the name is invalid.
@@ -124,7 +124,7 @@ impl Service {
         self.feeds.catalog_policy(catalog).await
     }
 
-    /// Changes the fields that `change` names, and gives the whole policy. What has been learned is
+    /// Changes the fields that `change` names, and returns the whole policy. What has been learned is
     /// kept, and fades at a new half-life from the latest click on.
     ///
     /// # Errors
@@ -138,7 +138,7 @@ impl Service {
     }
 
     /// Keeps an item out of every feed, even if the catalog does not hold it yet or is replaced.
-    /// Gives false if it was blocked already.
+    /// Returns false if it was blocked already.
     ///
     /// # Errors
     /// If there is no such catalog, or it has 100,000 blocks.
@@ -146,7 +146,7 @@ impl Service {
         self.feeds.block(catalog, id).await
     }
 
-    /// Lifts a block. Gives whether there was one.
+    /// Lifts a block. Returns whether there was one.
     ///
     /// # Errors
     /// If there is no such catalog.
@@ -162,7 +162,7 @@ impl Service {
         self.feeds.list_blocks(catalog, options).await
     }
 
-    /// Erases all that is held on a viewer, in every catalog. Gives whether there was anything.
+    /// Erases all that is held on a viewer, in every catalog. Returns whether there was anything.
     ///
     /// # Errors
     /// If the id is invalid.

@@ -10,7 +10,7 @@ pub(crate) fn latency_histogram() -> Histogram {
     Histogram::new(exponential_buckets(0.0001, 2.0, 17))
 }
 
-/// Registers a metric and gives back a handle to it.
+/// Registers a metric and returns a handle to it.
 pub(crate) fn register<M: Metric + Clone>(
     registry: &mut Registry,
     name: &str,

@@ -1,13 +1,14 @@
 //! Small helpers for locks and tasks.
 
 use std::num::NonZero;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// Work on fewer bins, items or events than this is done in place; more would stall other
+/// Work on fewer bins, items or events than this is done inline; more would stall other
 /// requests on the same thread.
 pub(crate) const LARGEST_INLINE_WORK: usize = 5_000;
 
@@ -51,6 +52,28 @@ pub(crate) async fn uninterrupted<T: Send + 'static>(
 ) -> Result<T> {
     let done = tokio::spawn(write).await;
     done.unwrap_or_else(|_| Err(stopping(ErrorKind::OutcomeUnknown)))
+}
+
+/// Spawns a task that sleeps for `interval` and then runs `work`, until `owner` is dropped.
+/// The task holds `owner` only while it works, so it does not keep it alive.
+pub(crate) fn every<T, Work>(
+    interval: Duration,
+    owner: &Arc<T>,
+    mut work: impl FnMut(Arc<T>) -> Work + Send + 'static,
+) where
+    T: Send + Sync + 'static,
+    Work: Future<Output = ()> + Send,
+{
+    let owner = Arc::downgrade(owner);
+    tokio::spawn(async move {
+        loop {
+            tokio::time::sleep(interval).await;
+            let Some(owner) = owner.upgrade() else {
+                return;
+            };
+            work(owner).await;
+        }
+    });
 }
 
 /// The error for a task that ended without an answer.

@@ -76,10 +76,11 @@ impl Serialize for DurationValue {
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        match self.0.is_finite() {
-            true => out.serialize_f64(self.0),
+        if self.0.is_finite() {
+            out.serialize_f64(self.0)
+        } else {
             // As a number it would be written as null, which means now.
-            false => out.collect_str(&self.0),
+            out.collect_str(&self.0)
         }
     }
 }

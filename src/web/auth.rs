@@ -119,7 +119,8 @@ impl Options {
         let is_open = self.tokens.leave_open(right);
         let Some(grants) = self.tokens.grants_of(headers) else {
             if is_open {
-                return self.check_host(headers).map(|()| Scope::ALL);
+                self.hosts.check(headers, !self.tokens.is_empty())?;
+                return Ok(Scope::ALL);
             }
             return Err(unauthorized(right, headers));
         };

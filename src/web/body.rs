@@ -43,7 +43,10 @@ impl RequestBody {
         memory: &Reservation,
         stall_timeout: Duration,
     ) -> Result<Vec<u8>, HttpError> {
-        let announced = (self.body.as_ref()).map_or(Some(0), |body| body.size_hint().exact());
+        let announced = self
+            .body
+            .as_ref()
+            .map_or(Some(0), |body| body.size_hint().exact());
         if announced.is_some_and(|bytes| bytes > most_bytes as u64) {
             return Err(too_large("the body", most_bytes).into());
         }
@@ -54,8 +57,8 @@ impl RequestBody {
         let mut whole = Buffer::new(memory);
         self.awaits_continue = false;
         let mut deadline = Instant::now() + stall_timeout;
-        while let Some(piece) = self.next_piece(deadline).await? {
-            let received = whole.len() + piece.len();
+        while let Some(chunk) = self.next_chunk(deadline).await? {
+            let received = whole.len() + chunk.len();
             if received > most_bytes {
                 return Err(too_large("the body", most_bytes).into());
             }
@@ -63,14 +66,14 @@ impl RequestBody {
                 Some(announced) => capacity_for(received, announced),
                 None => received.next_power_of_two(),
             })?;
-            whole.extend(&piece)?;
-            let earned = Duration::from_secs_f64(piece.len() as f64 / SLOWEST_BYTES_A_SECOND);
+            whole.extend(&chunk)?;
+            let earned = Duration::from_secs_f64(chunk.len() as f64 / SLOWEST_BYTES_A_SECOND);
             deadline = (deadline + earned).min(Instant::now() + stall_timeout);
         }
         Ok(whole.finish()?)
     }
 
-    async fn next_piece(&mut self, deadline: Instant) -> Result<Option<Bytes>, HttpError> {
+    async fn next_chunk(&mut self, deadline: Instant) -> Result<Option<Bytes>, HttpError> {
         let Some(mut body) = self.body.take() else {
             return Ok(None);
         };
@@ -102,9 +105,10 @@ fn too_large(what: &str, most_bytes: usize) -> Error {
 /// The capacity for a body of which `received` bytes have come. A client must send an eighth of
 /// what it announced before all of that is reserved, or idle connections could take the budget.
 fn capacity_for(received: usize, announced: usize) -> usize {
-    match announced.div_ceil(8) <= received.max(BLOCK_BYTES / 8) {
-        true => announced,
-        false => received.next_power_of_two(),
+    if announced.div_ceil(8) <= received.max(BLOCK_BYTES / 8) {
+        announced
+    } else {
+        received.next_power_of_two()
     }
 }
 
@@ -120,10 +124,11 @@ pub(super) fn inflate(
     most_bytes: usize,
     memory: &Reservation,
 ) -> Result<Vec<u8>, Error> {
-    let (mut input, mut whole) = (MultiGzDecoder::new(&*gzipped), Buffer::new(memory));
-    let mut piece = [0; 16 * 1024];
+    let mut input = MultiGzDecoder::new(&*gzipped);
+    let mut whole = Buffer::new(memory);
+    let mut chunk = [0; 16 * 1024];
     loop {
-        let length = io::Read::read(&mut input, &mut piece);
+        let length = io::Read::read(&mut input, &mut chunk);
         let length = length
             .map_err(|error| Error::invalid(format!("the gzipped body is damaged: {error}")))?;
         let inflated = whole.len() + length;
@@ -135,7 +140,7 @@ pub(super) fn inflate(
             return whole.finish();
         }
         whole.ensure_capacity(inflated.next_power_of_two())?;
-        whole.extend(&piece[..length])?;
+        whole.extend(&chunk[..length])?;
     }
 }
 

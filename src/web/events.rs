@@ -24,8 +24,8 @@ enum OnInvalid {
     Skip,
 }
 
-/// Hands each event's JSON to `add`, which gives the memory that it has taken for it. Under
-/// `on_invalid=skip` this also gives the events that `add` refused.
+/// Hands each event's JSON to `add`, which returns the memory that it has taken for it. Under
+/// `on_invalid=skip` this also returns the events that `add` refused.
 pub(crate) async fn parse<Events: Send + 'static>(
     request: &mut Request,
     example: &'static str,

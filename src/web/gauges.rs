@@ -24,8 +24,9 @@ pub(crate) fn write(out: &mut Buffer, gauges: impl Collector) {
 
 /// Writes a whole count as `30`, as the JSON answers do.
 pub(crate) fn encode_value(mut series: MetricEncoder, value: f64) -> fmt::Result {
-    match value.fract() == 0.0 && value <= EXACT_COUNTS_END {
-        true => series.encode_gauge(&(value as i64)),
-        false => series.encode_gauge(&value),
+    if value.fract() == 0.0 && value <= EXACT_COUNTS_END {
+        series.encode_gauge(&(value as i64))
+    } else {
+        series.encode_gauge(&value)
     }
 }

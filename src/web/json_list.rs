@@ -38,7 +38,8 @@ pub(crate) fn walk(
     }
     // A value may span lines, so the parser can read through many before it finds a fault. Each of
     // those lines is then parsed alone, or a body of unclosed objects would take quadratic time.
-    let (mut line, mut overrun_lines): (&[u8], usize) = (&[], 0);
+    let mut line: &[u8] = &[];
+    let mut overrun_lines: usize = 0;
     for index in 0.. {
         if line.is_empty() {
             line = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];

@@ -6,7 +6,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use crate::support::metrics::{encode, latency_histogram, register};
+use crate::support::metrics::{counter, encode, gauge, latency_histogram, register};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, prometheus_client::encoding::EncodeLabelSet)]
 struct Labels {
@@ -30,13 +30,8 @@ impl HttpMetrics {
         let requests = Family::new_with_constructor(latency_histogram as fn() -> Histogram);
         Self {
             requests: register(r, "request_seconds", "Time taken to answer", requests),
-            connections: register(r, "connections", "Open connections", Gauge::default()),
-            refused_connections: register(
-                r,
-                "refused_connections",
-                "Connections over the cap",
-                Counter::default(),
-            ),
+            connections: gauge(r, "connections", "Open connections"),
+            refused_connections: counter(r, "refused_connections", "Connections over the cap"),
             registry,
         }
     }

@@ -3,9 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use wildmatch::WildMatch;
-
-use super::hosts::without_port;
+use super::hosts::AllowedHosts;
 use super::tokens::{Right, Token, Tokens};
 
 /// Who may call the server, and how much it takes on. By default it is open to all who reach it
@@ -13,19 +11,19 @@ use super::tokens::{Right, Token, Tokens};
 #[derive(Clone)]
 #[must_use]
 pub struct Options {
-    pub(crate) tokens: Tokens,
-    pub(crate) hosts: Vec<WildMatch>,
-    pub(crate) cors_origins: Vec<String>,
-    pub(crate) max_connections: usize,
-    pub(crate) request_timeout: Duration,
-    pub(crate) drain_timeout: Duration,
+    pub(super) tokens: Tokens,
+    pub(super) hosts: AllowedHosts,
+    pub(super) cors_origins: Vec<String>,
+    pub(super) max_connections: usize,
+    pub(super) request_timeout: Duration,
+    pub(super) drain_timeout: Duration,
 }
 
 impl Default for Options {
     fn default() -> Self {
         Self {
             tokens: Tokens::default(),
-            hosts: Vec::new(),
+            hosts: AllowedHosts::default(),
             cors_origins: Vec::new(),
             max_connections: 4_096,
             request_timeout: Duration::from_secs(20),
@@ -60,8 +58,7 @@ impl Options {
     /// Answers requests that have no token under this `Host` too, on any port. It may be a glob,
     /// such as `*.example.com`. Other names are refused, against DNS rebinding.
     pub fn allow_host(mut self, host: impl AsRef<str>) -> Self {
-        let host = without_port(host.as_ref()).trim_end_matches('.');
-        self.hosts.push(WildMatch::new_case_insensitive(host));
+        self.hosts.add(host.as_ref());
         self
     }
 

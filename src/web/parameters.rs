@@ -54,12 +54,13 @@ pub(crate) struct ListParameters {
 
 pub(crate) fn list_options(request: &Request) -> Result<ListOptions> {
     let query: ListParameters = request.query()?;
-    let mut options = ListOptions::new().prefix(query.prefix.unwrap_or_default());
-    options.scope = request.scope().clone();
-    let options = maybe(options, query.r#match, ListOptions::matching);
-    let options = maybe(options, query.limit, ListOptions::limit);
-    let cursor = query.cursor.filter(|cursor| !cursor.is_empty());
-    Ok(maybe(options, cursor, ListOptions::cursor))
+    Ok(ListOptions {
+        prefix: query.prefix.unwrap_or_default(),
+        glob: query.r#match,
+        scope: request.scope().clone(),
+        limit: query.limit,
+        cursor: query.cursor.filter(|cursor| !cursor.is_empty()),
+    })
 }
 
 /// The confirmation that deleting all of something takes. Clients rewrite `…/bins/..` to the path of

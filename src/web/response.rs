@@ -17,7 +17,7 @@ use crate::support::sync::compute;
 
 pub(crate) const JSON: &str = "application/json";
 
-/// What a handler gives.
+/// What a handler returns.
 pub(crate) type HandlerResult = Result<Response, HttpError>;
 
 /// Why a request was not carried out, with the status that says so.
@@ -29,10 +29,12 @@ pub(crate) struct HttpError {
 
 impl HttpError {
     pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        let (code, message) = (code.into(), message.into());
         Self {
             status,
-            refusal: Refusal { code, message },
+            refusal: Refusal {
+                code: code.into(),
+                message: message.into(),
+            },
         }
     }
 
@@ -51,8 +53,11 @@ impl HttpError {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
             _ => None,
         };
-        let header = header.map(|(name, value)| (name, HeaderValue::from_static(value)));
-        response.headers_mut().extend(header);
+        if let Some((name, value)) = header {
+            response
+                .headers_mut()
+                .insert(name, HeaderValue::from_static(value));
+        }
         response
     }
 }
@@ -149,8 +154,8 @@ pub(super) fn count_until_sent(
 
 /// The answer to a deletion: a 404 that names `what` if there was nothing to delete.
 pub(crate) fn deletion(deleted: bool, what: impl FnOnce() -> String) -> HandlerResult {
-    match deleted {
-        true => Ok(json(&Deleted { deleted })),
-        false => Err(Error::not_found(format!("there is no {}", what())).into()),
+    if !deleted {
+        return Err(Error::not_found(format!("there is no {}", what())).into());
     }
+    Ok(json(&Deleted { deleted }))
 }

@@ -59,7 +59,7 @@ macro_rules! routes {
 }
 pub(crate) use routes;
 
-/// Gives a handler the state that it needs.
+/// Binds a handler's first argument to its state.
 pub(crate) fn with<State: Clone + Send + Sync + 'static, Handling>(
     state: &State,
     handler: impl Fn(State, Request) -> Handling + Clone + Send + Sync + 'static,
@@ -177,7 +177,7 @@ impl Routes {
         {
             tracing::debug!(method, route = pattern, ?guard, "serving");
         }
-        let (app, same_app) = (self.app.clone(), self.app);
+        let app = self.app.clone();
         let unmatched = Route {
             method: "ANY",
             pattern: "unmatched",
@@ -187,7 +187,7 @@ impl Routes {
         self.router
             .fallback(move |request| answer(app, unmatched, no_route, request))
             .method_not_allowed_fallback(move |request| {
-                answer(same_app, unmatched, no_method, request)
+                answer(self.app, unmatched, no_method, request)
             })
             // Done once here, or axum would build each route anew for every request.
             .with_state(())
@@ -228,7 +228,8 @@ async fn answer<Handling: Future<Output = HandlerResult>>(
     let mut response = handling.await.unwrap_or_else(HttpError::into_response);
     app.options.add_cors_headers(origin, &mut response);
 
-    let (status, seconds) = (response.status().as_u16(), started.elapsed().as_secs_f64());
+    let status = response.status().as_u16();
+    let seconds = started.elapsed().as_secs_f64();
     app.metrics.observe(method, pattern, status, seconds);
     tracing::debug!(method, route = pattern, status, seconds, "answered");
     response

@@ -211,3 +211,16 @@ fn a_json_log_has_one_object_a_line() {
             .any(|entry| entry["level"] == "ERROR" && entry["cause"].is_string())
     );
 }
+
+#[test]
+fn a_list_in_a_variable_replaces_the_files_and_its_empty_entries_are_ignored() {
+    let redis = Redis::start();
+    let dir = tempfile::tempdir().unwrap();
+    let file = dir.path().join("config.toml");
+    fs::write(&file, "redis_url = 'not a URL'\ncors_origin = 'no origin'").unwrap();
+    let mut command = serve_command(&[PATIENT, "--config", file.to_str().unwrap()]);
+    command.env("FORGETTABLE_REDIS_URL", format!(",{},", redis.url()));
+    command.env("FORGETTABLE_CORS_ORIGIN", "*");
+    Server::run(&mut command).post(ADD, ONE).ok();
+    assert_eq!(redis.keys(), ["ft:d:{d}"]);
+}

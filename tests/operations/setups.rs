@@ -164,12 +164,72 @@ pub fn add_documented_user(redis: &Redis) {
     redis.command::<()>(&words);
 }
 
+/// The rule in the manual of 0.1.0, which users have stored.
+const RELEASED_RULE: &str = "ACL SETUSER forgettable on >PASSWORD ~ft:* -@all \
+    +hello +ping +info +select +time +eval +evalsha +scan +wait +asking +cluster|slots \
+    +cluster|nodes +watch +unwatch +multi +exec +exists +unlink +rename +persist +pexpire \
+    +zadd +zincrby +zrem +zremrangebyrank +zremrangebyscore \
+    +zcard +zcount +zrange +zscan +zscore +zmscore \
+    +hset +hdel +hget +hmget +hgetall +hlen +hscan +hstrlen";
+
 #[test]
 fn the_documented_acl_rule_is_enough() {
     let redis = Redis::on_port(&[]);
     add_documented_user(&redis);
+    assert_the_user_lacks_nothing(&redis);
+}
+
+#[test]
+fn the_released_acl_rule_is_still_enough() {
+    let redis = Redis::on_port(&[]);
+    redis.run(RELEASED_RULE);
+    assert_the_user_lacks_nothing(&redis);
+}
+
+#[test]
+fn the_documented_acl_rule_grants_every_data_type_and_nothing_dangerous() {
+    let redis = Redis::on_port(&[]);
+    add_documented_user(&redis);
+    let url = redis.url().replace("//", "//forgettable:PASSWORD@");
+    let mut user = redis::Client::open(url).unwrap().get_connection().unwrap();
+    for line in [
+        "SET ft:a 1",
+        "GET ft:a",
+        "LPUSH ft:b 1",
+        "SADD ft:c 1",
+        "XADD ft:d * a 1",
+    ] {
+        let mut command = redis::Cmd::new();
+        command.arg(line.split(' ').collect::<Vec<_>>());
+        command.exec(&mut user).unwrap();
+    }
+
+    // DRYRUN runs nothing. It wants the right number of arguments, which is found by trying.
+    let is_allowed = |command: &str| {
+        let mut connection = redis::Client::open(redis.url()).unwrap();
+        let verdict = (0..10).find_map(|arguments| {
+            let mut test = redis::cmd("ACL");
+            test.arg("DRYRUN").arg("forgettable");
+            test.arg(command.split('|').collect::<Vec<_>>());
+            test.arg(vec!["ft:a"; arguments]);
+            test.query::<String>(&mut connection).ok()
+        });
+        verdict.expect(command) == "OK"
+    };
+    let mut allowed = Vec::new();
+    for category in ["dangerous", "admin", "scripting", "pubsub"] {
+        let commands: Vec<String> = redis.command(&["ACL", "CAT", category]);
+        allowed.extend(commands.into_iter().filter(|command| is_allowed(command)));
+    }
+    // The service needs these two.
+    allowed.retain(|command| command != "eval" && command != "evalsha");
+    assert_eq!(allowed, ["info"]);
+}
+
+fn assert_the_user_lacks_nothing(redis: &Redis) {
     let url = redis.url().replace("//", "//forgettable:PASSWORD@") + "/3";
     tour(&serve(&url, &[PATIENT]));
+    assert!(crate::doctor::doctor(&["--redis-url", &url]).is_fit());
     let denials: Vec<redis::Value> = redis.command(&["ACL", "LOG"]);
     assert!(denials.is_empty(), "{denials:?}");
     assert!(redis.keys().is_empty() && !redis.info("db3").is_empty());

@@ -189,23 +189,6 @@ impl PolicyChange {
         self
     }
 
-    /// Each field from `self` if it is named there, and otherwise from `other`.
-    pub(crate) fn or(self, other: Self) -> Self {
-        Self {
-            half_life: self.half_life.or(other.half_life),
-            decay: self.decay.or(other.decay),
-            prune: self.prune.or(other.prune),
-            expire_after: self.expire_after.or(other.expire_after),
-            max_bins: self.max_bins.or(other.max_bins),
-            baseline_half_life: self.baseline_half_life.or(other.baseline_half_life),
-            pinned: self.pinned.or(other.pinned),
-            watch: self.watch.or(other.watch),
-            keep_history: self.keep_history.or(other.keep_history),
-            once_per: self.once_per.or(other.once_per),
-            linear: self.linear.or(other.linear),
-        }
-    }
-
     /// A policy as an export holds it. `pinned` has a field of its own there.
     pub(crate) fn exporting(policy: &Policy) -> Self {
         Self {

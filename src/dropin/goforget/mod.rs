@@ -4,14 +4,12 @@ mod number;
 mod query;
 mod routes;
 
-use std::sync::Arc;
-
 use number::parse_go_float;
 pub(super) use routes::{add_routes, no_route};
 
 use super::flags::{FlagKind, Flags};
 use super::policies::goforget_policy;
-use super::{LegacyServer, Program};
+use crate::counts::model::Policy;
 
 pub(crate) const VERSION: &str = "goforget: v0.4.5";
 pub(crate) const USAGE: &str = "\
@@ -34,7 +32,7 @@ pub(crate) fn wants_version(flags: &Flags) -> Result<bool, String> {
     Ok(flags.parsed("version", go_bool)? == Some(true))
 }
 
-pub(crate) fn listen(flags: &Flags) -> Option<String> {
+pub(super) fn listen(flags: &Flags) -> Option<String> {
     given(flags, "http").map(str::to_owned)
 }
 
@@ -59,19 +57,15 @@ pub(crate) fn flag_kind(name: &str) -> Option<FlagKind> {
     }
 }
 
-pub(crate) fn server(flags: &Flags) -> Result<LegacyServer, String> {
-    flags.parsed("nworkers", |text| text.parse::<i64>().ok())?;
+pub(super) fn policy(flags: &Flags) -> Result<Policy, String> {
     let rate = flags.parsed("default-rate", parse_go_float)?;
     let sigma = flags.parsed("expire-sigma", parse_go_float)?;
-    let policy = goforget_policy(rate, sigma, flags.parsed("prune", go_bool)?.unwrap_or(true));
-    let allows_exit = flags.parsed("allow-exit", go_bool)?.unwrap_or(false);
-    Ok(LegacyServer {
-        program: Program::Goforget,
-        policy: policy.map_err(|error| error.to_string())?,
-        exit: allows_exit.then(Arc::default),
-        default_listen: "127.0.0.1:8080",
-        default_redis_url: "redis://localhost:6379/1",
-    })
+    let prune = flags.parsed("prune", go_bool)?.unwrap_or(true);
+    goforget_policy(rate, sigma, prune).map_err(|error| error.to_string())
+}
+
+pub(super) fn allows_exit(flags: &Flags) -> Result<bool, String> {
+    Ok(flags.parsed("allow-exit", go_bool)? == Some(true))
 }
 
 fn go_bool(text: &str) -> Option<bool> {
@@ -96,9 +90,9 @@ fn without_user(uri: &str) -> String {
         .split_once("://")
         .and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
     match login {
-        Some((scheme, (login, place))) => match login.split_once(':') {
-            Some((_, password)) => format!("{scheme}://:{password}@{place}"),
-            None => format!("{scheme}://{place}"),
+        Some((scheme, (login, address))) => match login.split_once(':') {
+            Some((_, password)) => format!("{scheme}://:{password}@{address}"),
+            None => format!("{scheme}://{address}"),
         },
         None => uri.to_owned(),
     }

@@ -49,8 +49,10 @@ impl Query {
     }
 
     pub(super) fn n(&self, default: i64, failure: Failure) -> Result<i64, Failure> {
-        self.first("N")
-            .map_or(Ok(default), |n| n.parse().map_err(|_| failure))
+        match self.first("N") {
+            Some(text) => text.parse().map_err(|_| failure),
+            None => Ok(default),
+        }
     }
 
     pub(super) fn rate(&self) -> Result<Option<f64>, Failure> {

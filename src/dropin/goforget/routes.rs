@@ -1,5 +1,6 @@
 //! goforget's routes, byte for byte. Every error that it had is a 500, since its clients expect that.
 
+use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -90,7 +91,8 @@ async fn incr(counts: Arc<Counts>, request: Request, policy: Policy) -> HandlerR
     }
     let counting = async move {
         let query = Query::parse(request.raw_query())?;
-        let (name, fields) = (query.distribution()?, query.fields()?);
+        let name = query.distribution()?;
+        let fields = query.fields()?;
         let by = query.n(1, "COULDNT_PARSE_N")? as f64;
         Ok(match counts.increment_as(policy, name, &fields, by).await {
             Ok(()) => plain(StatusCode::OK, "OK"),
@@ -140,16 +142,14 @@ async fn read_data(
     let rate = query.rate()?;
     let listed = match (fields, route) {
         (Some(mut fields), _) => {
-            let mut seen = std::collections::HashSet::new();
+            let mut seen = HashSet::new();
             fields.retain(|field| seen.insert(*field));
             Listed::Named(fields.into_iter().map(str::to_owned).collect())
         }
-        (None, Route::MostProbable) => Listed::Largest(
-            query
-                .n(10, "INVALID_ARG_N")?
-                .try_into()
-                .unwrap_or(usize::MAX),
-        ),
+        (None, Route::MostProbable) => {
+            let most = query.n(10, "INVALID_ARG_N")?;
+            Listed::Largest(most.try_into().unwrap_or(usize::MAX))
+        }
         (None, _) => Listed::Largest(usize::MAX),
     };
 
@@ -167,9 +167,12 @@ async fn read_data(
         Route::Get => "COULD_NOT_RETRIEVE_FIELD",
         _ => "COULD_NOT_RETRIEVE_DISTRIBUTION",
     };
-    let shared = shared.map_err(|error| match error.is_over_budget() {
-        true => ReadError::NoMemory(error),
-        false => ReadError::Failed(failure),
+    let shared = shared.map_err(|error| {
+        if error.is_over_budget() {
+            ReadError::NoMemory(error)
+        } else {
+            ReadError::Failed(failure)
+        }
     })?;
     let listed_bytes = match (&shared, &listed) {
         (Some(shared), &Listed::Largest(most)) => shared.selected_bytes(&Selection {
@@ -179,7 +182,8 @@ async fn read_data(
         _ => 0,
     };
     let memory = counts.memory.reserve(COPIES_WHILE_ENCODING * listed_bytes);
-    let (_memory, now) = (memory.map_err(ReadError::NoMemory)?, counts.now());
+    let _memory = memory.map_err(ReadError::NoMemory)?;
+    let now = counts.now();
     let size = shared
         .as_ref()
         .map_or(0, |shared| shared.reading.counts.len());
@@ -193,7 +197,8 @@ async fn read_data(
             None => (0.0, now, rate),
         };
         let bins = listed.of(reading).into_iter().map(|(bin, count)| {
-            let (bin, p) = (string(bin), float(if z > 0.0 { count / z } else { 0.0 }));
+            let bin = string(bin);
+            let p = float(if z > 0.0 { count / z } else { 0.0 });
             format!(r#"{{"bin":{bin},"count":{count:.0},"p":{p}}}"#)
         });
         format!(
@@ -255,7 +260,8 @@ impl Listed {
 }
 
 async fn dbsize(counts: Arc<Counts>, _: Request) -> HandlerResult {
-    let (mut count, mut next) = (0, Some(ListOptions::new().limit(PAGE_NAMES)));
+    let mut count = 0;
+    let mut next = Some(ListOptions::new().limit(PAGE_NAMES));
     while let Some(options) = next {
         let Ok(page) = counts.list(&options).await else {
             return Ok(failed("COULD_NOT_READ_SIZE"));
@@ -280,7 +286,8 @@ fn is_loopback(peer: &SocketAddr) -> bool {
 
 /// Go's router sends a path such as `//dist` or `/./dist` to its tidy form.
 pub(crate) fn no_route(request: &Request) -> Response {
-    let (path, query) = (request.head.uri.path(), request.raw_query());
+    let path = request.head.uri.path();
+    let query = request.raw_query();
     let mut segments = Vec::new();
     for segment in path.split('/') {
         match segment {
@@ -289,7 +296,9 @@ pub(crate) fn no_route(request: &Request) -> Response {
             _ => segments.push(segment),
         }
     }
-    segments.extend((path.ends_with('/') && !segments.is_empty()).then_some(""));
+    if path.ends_with('/') && !segments.is_empty() {
+        segments.push("");
+    }
     let tidy = format!("/{}", segments.join("/"));
     // A browser would read a backslash in the new address as a slash, and leave for another host.
     if tidy == path || path.contains('\\') {
@@ -297,10 +306,9 @@ pub(crate) fn no_route(request: &Request) -> Response {
     }
     let target = [tidy.as_str(), query].join(if query.is_empty() { "" } else { "?" });
     let mut response = plain(StatusCode::MOVED_PERMANENTLY, "");
-    let location = HeaderValue::try_from(target).ok();
-    response
-        .headers_mut()
-        .extend(location.map(|value| (LOCATION, value)));
+    if let Ok(location) = HeaderValue::try_from(target) {
+        response.headers_mut().insert(LOCATION, location);
+    }
     response
 }
 

@@ -5,9 +5,6 @@ mod routes;
 pub(super) use routes::add_routes;
 
 use super::flags::{FlagKind, Flags};
-use super::policies::pyforget_policy;
-use super::{LegacyServer, Program};
-use crate::error::Error;
 
 pub(crate) const USAGE: &str = "\
 Usage: forgettable pyforget [FLAGS]
@@ -19,16 +16,6 @@ Usage: forgettable pyforget [FLAGS]
 Tornado's logging flags are accepted and ignored.
 The flags and variables of `forgettable serve` work too, such as --write-token.
 An address beyond loopback needs a token, or --allow-open.";
-
-pub(crate) fn server() -> Result<LegacyServer, Error> {
-    Ok(LegacyServer {
-        program: Program::Pyforget,
-        policy: pyforget_policy()?,
-        exit: None,
-        default_listen: "127.0.0.1:8000",
-        default_redis_url: "redis://localhost:6379/2",
-    })
-}
 
 pub(crate) fn port(flags: &Flags) -> Result<Option<u16>, String> {
     flags.parsed("port", |text| text.parse().ok())

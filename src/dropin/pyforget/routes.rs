@@ -56,19 +56,13 @@ async fn get(counts: Arc<Counts>, request: Request) -> HandlerResult {
             "" => ReadOptions::new(),
             named => ReadOptions::new().bin(named),
         };
-        let read = counts
-            .read(&key, &options.floor(), &counts.memory.reservation())
-            .await?;
-        Ok(
-            match read
-                .bins
-                .iter()
-                .find(|found| found.bin == bin && found.count > 0.0)
-            {
-                Some(found) => listing(std::slice::from_ref(found)),
-                None => not_found("Could not find bin in distribution"),
-            },
-        )
+        let memory = counts.memory.reservation();
+        let read = counts.read(&key, &options.floor(), &memory).await?;
+        let is_wanted = |found: &&Bin| found.bin == bin && found.count > 0.0;
+        Ok(match read.bins.iter().find(is_wanted) {
+            Some(found) => listing(std::slice::from_ref(found)),
+            None => not_found("Could not find bin in distribution"),
+        })
     })
     .await
 }
@@ -117,12 +111,14 @@ fn tagged(request: &Request, content_type: &'static str, body: String) -> Respon
         .get(IF_NONE_MATCH)
         .and_then(|tags| tags.to_str().ok());
     let mut response = Response::default();
-    match known.is_some_and(|tags| tags == "*" || tags.contains(&tag)) {
-        true => *response.status_mut() = StatusCode::NOT_MODIFIED,
-        false => response = content(content_type, body),
+    if known.is_some_and(|tags| tags == "*" || tags.contains(&tag)) {
+        *response.status_mut() = StatusCode::NOT_MODIFIED;
+    } else {
+        response = content(content_type, body);
     }
-    let tag = HeaderValue::try_from(tag).ok();
-    response.headers_mut().extend(tag.map(|tag| (ETAG, tag)));
+    if let Ok(tag) = HeaderValue::try_from(tag) {
+        response.headers_mut().insert(ETAG, tag);
+    }
     response
 }
 
@@ -163,7 +159,7 @@ fn not_found(message: &str) -> String {
     format!(r#"{{"status_code": 404, "error_message": "{message}", "data": []}}"#)
 }
 
-/// Python keeps `.0`, turns to exponents at the same place as Rust, and pads them to two digits.
+/// Python keeps `.0`, turns to exponents at the same size as Rust, and pads them to two digits.
 fn float(value: f64) -> String {
     let text = format!("{value:?}");
     match text.split_once("e-") {

@@ -1,7 +1,10 @@
 //! What a check found, and what to do about it.
 
+use serde::Serialize;
+
 /// From the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
     Ok,
     /// Redis would not say.
@@ -23,10 +26,12 @@ impl Verdict {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// `doctor --json` prints it as it is.
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Finding {
     /// The subject, such as `eviction`.
     pub check: &'static str,
+    #[serde(rename = "status")]
     pub verdict: Verdict,
     pub message: String,
     pub remedy: Option<String>,
@@ -60,7 +65,8 @@ impl Finding {
     }
 
     pub(super) fn log(&self) {
-        let (check, remedy) = (self.check, self.remedy.as_deref());
+        let check = self.check;
+        let remedy = self.remedy.as_deref();
         let servers = (!self.servers.is_empty()).then(|| self.servers.join(" "));
         match self.verdict {
             Verdict::Ok => tracing::info!(check, servers, "{}", self.message),

@@ -16,7 +16,7 @@ fn found(verdict: Verdict, message: impl Into<String>) -> Finding {
 
 fn by_default(primary: &Primary, survey: &Survey) -> Finding {
     let protection = primary.protection;
-    let attached = primary.number("connected_slaves");
+    let attached = primary.info.number("connected_slaves");
     let Some(required) = protection.required else {
         let message = "writes are refused, since a replica that could be promoted lacks them";
         return found(Verdict::Problem, message).remedy(
@@ -59,7 +59,7 @@ fn by_default(primary: &Primary, survey: &Survey) -> Finding {
 
 fn fixed_number(primary: &Primary, survey: &Survey, wanted: usize) -> Finding {
     let setting = (survey.setting_name)(Setting::WaitReplicas);
-    let Some(count) = primary.number("connected_slaves") else {
+    let Some(count) = primary.info.number("connected_slaves") else {
         return found(Verdict::Unknown, "Redis does not tell its replicas")
             .remedy(format!("allow INFO, or do without {setting}"));
     };

@@ -1,6 +1,6 @@
 //! Judging what the primaries said of themselves. Nothing here talks to Redis.
 
-use super::commands::{self, Need};
+use super::commands;
 use super::finding::{Finding, Verdict};
 use super::replicas::replicas;
 use crate::error::Error;
@@ -55,15 +55,17 @@ pub(super) fn judge_probe(outcome: &Result<(), Error>) -> Finding {
     };
     let mut finding = Finding::from_error("connection", error);
     // Redis ends a script's error with the script's hash and line, which help no operator.
-    if let Some(place) = finding.message.rfind(" script: ")
-        && finding.message[place..].contains("@user_script")
+    if let Some(start) = finding.message.rfind(" script: ")
+        && finding.message[start..].contains("@user_script")
     {
-        finding.message.truncate(place);
+        finding.message.truncate(start);
     }
     if finding.remedy.is_some() {
         return finding;
     }
-    let known = (PROBE_REMEDIES.iter()).find(|(part, _)| finding.message.contains(part));
+    let known = PROBE_REMEDIES
+        .iter()
+        .find(|(part, _)| finding.message.contains(part));
     finding.remedy(known.map_or("check the URL, and that Redis is running", |known| known.1))
 }
 
@@ -126,8 +128,14 @@ fn topology(survey: &Survey) -> Finding {
 /// A version that is too old never gets this far: connecting to it fails.
 fn version(primary: &Primary, _: &Survey) -> Finding {
     let found = |verdict, message: String| Finding::new("version", verdict, message);
-    let other = (OTHER_SERVERS.iter()).find_map(|(field, name)| Some((name, primary.text(field)?)));
-    match (other, primary.text("server"), primary.text("version")) {
+    let other = OTHER_SERVERS
+        .iter()
+        .find_map(|(field, name)| Some((name, primary.info.text(field)?)));
+    match (
+        other,
+        primary.info.text("server"),
+        primary.info.text("version"),
+    ) {
         (Some((name, version)), ..) => {
             found(Verdict::Warning, format!("{name} {version} is not tested"))
                 .remedy("use Redis 7.0 or later, or Valkey")
@@ -139,7 +147,7 @@ fn version(primary: &Primary, _: &Survey) -> Finding {
 }
 
 fn eviction(primary: &Primary, survey: &Survey) -> Finding {
-    let Some(policy) = primary.eviction_policy() else {
+    let Some(policy) = primary.info.eviction_policy() else {
         let message = "Redis does not tell its eviction policy, so eviction would go unnoticed";
         return Finding::new(EVICTION, Verdict::Warning, message)
             .remedy("allow INFO, or make sure that maxmemory-policy is noeviction");
@@ -147,9 +155,10 @@ fn eviction(primary: &Primary, survey: &Survey) -> Finding {
     if policy == "noeviction" {
         return Finding::new(EVICTION, Verdict::Ok, "maxmemory-policy is noeviction");
     }
-    let harm = match policy.starts_with("volatile") {
-        true => "drops keys that expire, so mutes and alerts vanish and a retry can count twice",
-        false => "drops whole distributions and catalogs, with no error",
+    let harm = if policy.starts_with("volatile") {
+        "drops keys that expire, so mutes and alerts vanish and a retry can count twice"
+    } else {
+        "drops whole distributions and catalogs, with no error"
     };
     let message = format!("maxmemory-policy is {policy}: a full Redis {harm}");
     let remedy = "set maxmemory-policy to noeviction";
@@ -164,7 +173,7 @@ fn eviction(primary: &Primary, survey: &Survey) -> Finding {
 fn persistence(primary: &Primary, _: &Survey) -> Finding {
     let found = |verdict, message: &str| Finding::new("persistence", verdict, message);
     let at_risk = |message| found(Verdict::Warning, message).remedy("set appendonly to yes");
-    let settings = ["aof_enabled", "appendfsync", "save"].map(|field| primary.text(field));
+    let settings = ["aof_enabled", "appendfsync", "save"].map(|field| primary.info.text(field));
     match settings {
         [None, ..] => found(Verdict::Unknown, "Redis does not tell how it saves")
             .remedy("allow INFO, or make sure that appendonly is yes"),
@@ -189,13 +198,16 @@ fn acl(primary: &Primary, survey: &Survey) -> Finding {
         return found(Verdict::Unknown, "Redis does not tell what the user may do")
             .remedy("compare the user's ACL rule with the one in the manual");
     }
-    let needed = commands::names(|need| match need {
-        Need::Always => true,
-        Need::InCluster => survey.arrangement == Arrangement::Cluster,
-        Need::ToWaitForReplicas => survey.wait_replicas > Some(0),
-        Need::ToConnect | Need::ToCheck => false,
-    });
-    let missing: Vec<&str> = needed.filter(|name| primary.denies(name)).collect();
+    let mut needed = commands::ALWAYS.to_vec();
+    if survey.arrangement == Arrangement::Cluster {
+        needed.extend(commands::IN_CLUSTER);
+    }
+    // By default the lack of WAIT is only a warning, which the check of replicas gives.
+    if survey.wait_replicas > Some(0) {
+        needed.push(commands::WAIT);
+    }
+    let names = needed.into_iter().map(commands::name);
+    let missing: Vec<&str> = names.filter(|name| primary.denies(name)).collect();
     if !missing.is_empty() {
         let message = format!("the user cannot run {}", missing.join(", "));
         let remedy = format!(
@@ -242,13 +254,14 @@ mod tests {
         let fields = fields
             .iter()
             .map(|&(name, value)| (name.into(), value.into()));
+        let mut primary = Primary {
+            clock_lead: Some(clock_lead),
+            ..Primary::default()
+        };
+        primary.info.0.extend(fields);
         let survey = Survey {
             arrangement: Arrangement::Single,
-            primaries: vec![Primary {
-                fields: fields.collect(),
-                clock_lead: Some(clock_lead),
-                ..Primary::default()
-            }],
+            primaries: vec![primary],
             wait_replicas: Some(1),
             allow_eviction: false,
             setting_name: |_| "the setting",

@@ -12,7 +12,7 @@ local function exact(number)
   return string.format('%.17g', number)
 end
 
--- Gives nil if the key holds another type.
+-- Returns nil if the key holds another type.
 local function try(...)
   local reply = redis.pcall(...)
   if type(reply) == 'table' and reply.err then

@@ -5,22 +5,29 @@ use std::sync::Arc;
 use redis::{Pipeline, ServerError, Value};
 
 use super::call::{Call, Effect};
-use super::connection::{ConnectionError, describe};
-use super::node::{Node, Purpose};
-use super::replication::Wait;
-use super::router::Redis;
-use super::topology::{is_cross_slot, report};
+use super::errors::{ConnectionError, describe, is_cross_slot, report};
+use super::health::Health;
+use super::node::Node;
+use super::pool::Purpose;
+use super::replication::{Wait, required_wait};
+use super::topology::Topology;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A call that is still to be answered.
 pub(super) struct Attempt<'a> {
     pub call: &'a Call,
     /// Its index among the calls that were given together.
-    pub place: usize,
+    pub index: usize,
     /// Whether to send the script's source, because the server does not know its hash.
     pub by_source: bool,
-    /// The node that a cluster redirected it to, and whether by ASK rather than MOVED.
-    pub redirect: Option<(Arc<Node>, bool)>,
+    pub redirect: Option<Redirect>,
+}
+
+/// A cluster's instruction to send a call to another node.
+pub(super) struct Redirect {
+    pub node: Arc<Node>,
+    /// Whether it came as ASK, which holds for one call, rather than as MOVED.
+    is_ask: bool,
 }
 
 /// What came of one attempt.
@@ -30,19 +37,19 @@ pub(super) enum AttemptResult {
     Moving,
     /// It was not sent, because its primary is short of a replica.
     Held(Error),
-    /// It did not run, or only read, so it may be sent again. `moved` says that the layout may
-    /// be out of date.
+    /// It did not run, or only read, so it may be sent again.
     Again {
         cause: Error,
-        moved: bool,
+        /// Whether the layout may be out of date.
+        stale_layout: bool,
     },
 }
 
 impl<'a> Attempt<'a> {
-    pub(super) fn new((place, call): (usize, &'a Call)) -> Self {
+    pub(super) fn new((index, call): (usize, &'a Call)) -> Self {
         Self {
             call,
-            place,
+            index,
             by_source: false,
             redirect: None,
         }
@@ -57,32 +64,43 @@ impl<'a> Attempt<'a> {
     }
 
     fn needs_asking(&self) -> bool {
-        matches!(self.redirect, Some((_, true)))
+        matches!(self.redirect, Some(Redirect { is_ask: true, .. }))
     }
 }
 
-impl Redis {
-    fn unknown_outcome(&self, node: &Node, cause: impl std::fmt::Display) -> Error {
+/// Sends one pipeline to one server.
+pub(super) struct RoundTrip<'a> {
+    pub topology: &'a Topology,
+    pub health: &'a Health,
+    pub node: Arc<Node>,
+}
+
+/// A round trip that brought no replies.
+struct Failure {
+    cause: ConnectionError,
+    was_sent: bool,
+}
+
+impl RoundTrip<'_> {
+    fn unknown_outcome(&self, cause: impl std::fmt::Display) -> Error {
         let message = format!(
             "Redis at {} did not confirm a write: {cause}",
-            node.address()
+            self.node.address()
         );
         let error = Error::new(ErrorKind::OutcomeUnknown, message);
         self.health.failed(&error);
         error
     }
 
-    /// One round trip to one server.
     pub(super) async fn send<'a>(
-        &self,
-        node: Arc<Node>,
+        self,
         attempts: Vec<Attempt<'a>>,
     ) -> Vec<(Attempt<'a>, AttemptResult)> {
-        let (replies, unconfirmed) = match self.exchange(&node, &attempts).await {
+        let (replies, unconfirmed) = match self.exchange(&attempts).await {
             Ok(answer) => answer,
-            Err((fault, sent)) => {
+            Err(Failure { cause, was_sent }) => {
                 let judged = attempts.into_iter().map(|mut attempt| {
-                    let outcome = self.judge_fault(&node, &mut attempt, &fault, sent);
+                    let outcome = self.judge_fault(&mut attempt, &cause, was_sent);
                     (attempt, outcome)
                 });
                 return judged.collect();
@@ -94,10 +112,10 @@ impl Redis {
                 .nth(usize::from(attempt.needs_asking()))
                 .unwrap_or_default();
             let outcome = match (reply, &unconfirmed) {
-                (Value::ServerError(error), _) => self.judge_refusal(&node, &mut attempt, &error),
+                (Value::ServerError(error), _) => self.judge_refusal(&mut attempt, &error),
                 (_, Some(cause)) => {
                     let fault = std::io::Error::other(cause.as_str()).into();
-                    self.judge_fault(&node, &mut attempt, &fault, true)
+                    self.judge_fault(&mut attempt, &fault, true)
                 }
                 (reply, None) => AttemptResult::Done(Ok(reply)),
             };
@@ -107,14 +125,15 @@ impl Redis {
     }
 
     /// Returns the replies, and why the replicas did not confirm them if they did not.
-    /// A fault comes with whether anything was sent.
     async fn exchange(
         &self,
-        node: &Arc<Node>,
         attempts: &[Attempt<'_>],
-    ) -> Result<(Vec<Value>, Option<String>), (ConnectionError, bool)> {
-        let unsent = |fault| (fault, false);
-        let wait = self.admit(node, attempts).await.map_err(unsent)?;
+    ) -> Result<(Vec<Value>, Option<String>), Failure> {
+        let unsent = |cause| Failure {
+            cause,
+            was_sent: false,
+        };
+        let wait = self.admit(attempts).await.map_err(unsent)?;
         let mut commands = Pipeline::with_capacity(attempts.len() + 2);
         for attempt in attempts {
             if attempt.needs_asking() {
@@ -134,60 +153,60 @@ impl Redis {
         } else {
             Purpose::Read
         };
-        let mut lease = node.lease(purpose).await.map_err(unsent)?;
+        let mut lease = self.node.pool.lease(purpose).await.map_err(unsent)?;
         let replies = lease.exchange(&commands).await;
-        let replies = replies.map_err(|fault| (fault, true))?;
+        let replies = replies.map_err(|cause| Failure {
+            cause,
+            was_sent: true,
+        })?;
         let unconfirmed = wait.and_then(|wait| wait.failure(replies.last()));
         if unconfirmed.is_some() {
-            node.replication.doubt();
+            self.node.replication.doubt();
         }
         Ok((replies, unconfirmed))
     }
 
     /// Fails if calls with these effects must not be sent now. Returns the WAIT that they need.
-    async fn admit(
-        &self,
-        node: &Arc<Node>,
-        attempts: &[Attempt<'_>],
-    ) -> Result<Option<Wait>, ConnectionError> {
+    async fn admit(&self, attempts: &[Attempt<'_>]) -> Result<Option<Wait>, ConnectionError> {
         if attempts.iter().all(|one| one.effect() == Effect::Reads) {
             return Ok(None);
         }
         if attempts.iter().any(|one| one.effect().takes_memory()) {
-            self.refuse_eviction(node).await?;
+            let key = || self.topology.key_on(&self.node);
+            self.node.eviction.check(key).await?;
         }
-        self.wait_for(node).await
+        required_wait(self.topology, &self.node).await
     }
 
     fn judge_fault(
         &self,
-        node: &Node,
         attempt: &mut Attempt,
         fault: &ConnectionError,
-        sent: bool,
+        was_sent: bool,
     ) -> AttemptResult {
         attempt.redirect = None;
-        let cause = report(node.address(), fault);
+        let cause = report(self.node.address(), fault);
         match fault {
-            _ if sent && attempt.writes() => {
-                AttemptResult::Done(Err(self.unknown_outcome(node, fault)))
+            _ if was_sent && attempt.writes() => {
+                AttemptResult::Done(Err(self.unknown_outcome(fault)))
             }
             ConnectionError::ReplicaAway => AttemptResult::Held(cause),
             ConnectionError::Busy => AttemptResult::Done(Err(cause)),
-            _ => AttemptResult::Again { cause, moved: true },
+            _ => AttemptResult::Again {
+                cause,
+                stale_layout: true,
+            },
         }
     }
 
-    fn judge_refusal(
-        &self,
-        node: &Node,
-        attempt: &mut Attempt,
-        error: &ServerError,
-    ) -> AttemptResult {
-        let cause = report(node.address(), &ConnectionError::Refused(error.clone()));
-        let again = |moved| AttemptResult::Again {
+    fn judge_refusal(&self, attempt: &mut Attempt, error: &ServerError) -> AttemptResult {
+        let cause = report(
+            self.node.address(),
+            &ConnectionError::Refused(error.clone()),
+        );
+        let again = |stale_layout| AttemptResult::Again {
             cause: cause.clone(),
-            moved,
+            stale_layout,
         };
         if is_cross_slot(error) {
             // The database has gained shards since the start. Later calls will keep to one slot.
@@ -199,32 +218,24 @@ impl Redis {
         let ran = error.code() == "ERR" || describe(error).contains("user_script");
         match error.code() {
             _ if ran && attempt.writes() => {
-                AttemptResult::Done(Err(self.unknown_outcome(node, describe(error))))
+                AttemptResult::Done(Err(self.unknown_outcome(describe(error))))
             }
             "NOSCRIPT" => {
                 attempt.by_source = true;
                 again(false)
             }
             code @ ("MOVED" | "ASK") => {
-                attempt.redirect = self
-                    .redirect_target(node, error)
-                    .map(|node| (node, code == "ASK"));
-                again(code == "MOVED")
+                let is_ask = code == "ASK";
+                let target = self.topology.redirect_target(&self.node, error);
+                attempt.redirect = target.map(|node| Redirect { node, is_ask });
+                again(!is_ask)
             }
             "TRYAGAIN" => AttemptResult::Moving,
             "CLUSTERDOWN" | "READONLY" | "MASTERDOWN" | "LOADING" => {
                 attempt.redirect = None;
                 again(true)
             }
-            _ => AttemptResult::Done(Err(self.outage(cause))),
+            _ => AttemptResult::Done(Err(self.health.outage(cause))),
         }
-    }
-
-    /// The node in a redirect such as `3999 127.0.0.1:6381`.
-    pub(super) fn redirect_target(&self, from: &Node, redirect: &ServerError) -> Option<Arc<Node>> {
-        let (_slot, address) = redirect.details()?.split_once(' ')?;
-        let (host, port) = address.rsplit_once(':')?;
-        let address = from.address().announced(host, port.parse().ok()?);
-        Some(self.topology.node(address))
     }
 }

@@ -17,6 +17,7 @@ pub(crate) enum Effect {
 }
 
 impl Effect {
+    /// Whether readers can see the change, so that running it twice would count twice.
     pub(super) fn is_visible(self) -> bool {
         matches!(self, Self::Writes | Self::Deletes)
     }
@@ -86,15 +87,16 @@ impl Call {
         self.keys.first().map_or(&[], Vec::as_slice)
     }
 
-    /// With `by_source`, the command also teaches the script to a server that lacks it.
+    /// With `by_source`, the command is EVAL, which also loads the script into the server's cache.
     pub(super) fn command(&self, by_source: bool) -> Cmd {
         let operands = || self.keys.iter().chain(&self.arguments);
         let bytes = operands().map(Vec::len).sum::<usize>();
         let mut command = Cmd::with_capacity(operands().count() + 3, bytes + 64);
-        match by_source {
-            true => command.arg("EVAL").arg(&self.script.source),
-            false => command.arg("EVALSHA").arg(&self.script.sha),
-        };
+        if by_source {
+            command.arg("EVAL").arg(&self.script.source);
+        } else {
+            command.arg("EVALSHA").arg(&self.script.sha);
+        }
         command.arg(self.keys.len());
         for operand in operands() {
             command.arg(operand.as_slice());

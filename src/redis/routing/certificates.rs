@@ -1,4 +1,4 @@
-//! The certificates for `rediss://`: whom to trust, and what to show.
+//! The certificates for `rediss://`: the authorities to trust, and the client's own.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 use tokio_rustls::TlsConnector;
 
-use super::endpoint::{Setting, SettingName};
+use super::setting::{Setting, SettingName};
 use super::verifier::Verifier;
 use crate::error::{Error, Result};
 use crate::support::tls;
@@ -50,7 +50,8 @@ impl Certificates {
                 builder
                     .with_client_auth_cert(chain, secret)
                     .map_err(|error| {
-                        let (certificate, key) = (certificate.display(), key.display());
+                        let certificate = certificate.display();
+                        let key = key.display();
                         Error::invalid(format!(
                             "cannot use {certificate} with the key {key}: {error}"
                         ))
@@ -87,12 +88,13 @@ impl Certificates {
 }
 
 fn certificates_in(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let found = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
-    let found = found.and_then(|found: Vec<_>| match found.is_empty() {
-        true => Err(pem::Error::NoItemsFound),
-        false => Ok(found),
-    });
-    found.map_err(|error| unreadable("a certificate", path, error))
+    let failed = |error| unreadable("a certificate", path, error);
+    let entries = CertificateDer::pem_file_iter(path).map_err(failed)?;
+    let certificates: Vec<_> = entries.collect::<Result<_, _>>().map_err(failed)?;
+    if certificates.is_empty() {
+        return Err(failed(pem::Error::NoItemsFound));
+    }
+    Ok(certificates)
 }
 
 fn unreadable(what: &str, path: &Path, error: pem::Error) -> Error {

@@ -4,58 +4,28 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, Fuse, FusedFuture};
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Pipeline, RedisConnectionInfo, RedisError, ServerError, Value};
+use redis::{AsyncConnectionConfig, Pipeline, RedisConnectionInfo, Value};
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 
-use super::endpoint::{Address, Endpoint, Setting};
+use super::endpoint::{Address, Endpoint};
+use super::errors::{ConnectionError, describe};
+use super::setting::Setting;
 use super::verifier::explain;
 
 /// Scripts that declare their flags on a `#!lua` line came with Redis 7.0.
-pub(crate) const OLDEST_MAJOR_VERSION: u32 = 7;
+const OLDEST_MAJOR_VERSION: u32 = 7;
 pub(super) const UPGRADE_ADVICE: &str = "use Redis 7.0 or later, or Valkey";
-
-/// Why a server could not be talked to.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum ConnectionError {
-    #[error("{0}")]
-    Io(#[from] io::Error),
-    #[error("{0}")]
-    Protocol(#[from] RedisError),
-    #[error("the connection closed")]
-    Closed,
-    #[error("no answer in {0:?}")]
-    Timeout(Duration),
-    #[error("all connections to it are busy")]
-    Busy,
-    #[error("{}", describe(.0))]
-    Refused(ServerError),
-    #[error("a sentinel named it as the primary, but it is a replica")]
-    NotPrimary,
-    #[error("it is a replica, and so READONLY")]
-    Replica,
-    #[error("a replica that could be promoted is not confirming writes, so they are held back")]
-    ReplicaAway,
-    /// The server answered, and can never work with these settings. The text gives the cause
-    /// and, after a semicolon, the remedy.
-    #[error("{0}")]
-    Unsuitable(String),
-}
-
-/// A server's error in its own words.
-pub(super) fn describe(error: &ServerError) -> String {
-    format!("{} {}", error.code(), error.details().unwrap_or_default())
-}
 
 pub(super) struct Connection {
     client: MultiplexedConnection,
     /// The future that reads and writes the socket. Whoever uses the connection polls it, in
     /// place of a task of its own. That saves a task switch each way, and reveals that an idle
     /// connection has closed before anything is sent on it.
-    driver: futures_util::future::Fuse<BoxFuture<'static, ()>>,
+    driver: Fuse<BoxFuture<'static, ()>>,
     pub is_cluster_node: bool,
     pub opened: Instant,
 }
@@ -67,7 +37,7 @@ impl Connection {
     ) -> Result<Self, ConnectionError> {
         let opening = async {
             let mut connection = Self::dial(endpoint).await?;
-            connection.greet(endpoint, timeout).await?;
+            connection.handshake(endpoint, timeout).await?;
             Ok(connection)
         };
         let opened = tokio::time::timeout(timeout, opening).await;
@@ -112,7 +82,7 @@ impl Connection {
     }
 
     /// Signs in, and finds out before any write is sent whether the server is fit for one.
-    async fn greet(
+    async fn handshake(
         &mut self,
         endpoint: &Endpoint,
         timeout: Duration,
@@ -175,17 +145,15 @@ impl Connection {
             )));
         }
         let version = fact("version").unwrap_or_default();
-        match version
-            .split('.')
-            .next()
-            .and_then(|major| major.parse::<u32>().ok())
-        {
-            Some(major) if major < OLDEST_MAJOR_VERSION => Err(ConnectionError::Unsuitable(
-                format!("it is version {version}, which is too old; {UPGRADE_ADVICE}"),
-            )),
-            _ if endpoint.named_by_sentinel => self.check_role(replies.first(), timeout).await,
-            _ => Ok(()),
+        if is_too_old(&version) {
+            return Err(ConnectionError::Unsuitable(format!(
+                "it is version {version}, which is too old; {UPGRADE_ADVICE}"
+            )));
         }
+        if endpoint.named_by_sentinel {
+            self.check_role(replies.first(), timeout).await?;
+        }
+        Ok(())
     }
 
     /// Refuses a replica, as Sentinel's client specification asks: a sentinel can be out of date,
@@ -199,7 +167,9 @@ impl Connection {
         let mut role = hello.and_then(|hello| hello_field(hello, "role"));
         if role.is_none() {
             let replies = self.exchange(redis::pipe().cmd("ROLE"), timeout).await?;
-            let first = (replies.first()).and_then(|reply| reply.as_sequence()?.first());
+            let first = replies
+                .first()
+                .and_then(|reply| reply.as_sequence()?.first());
             role = first.and_then(|role| redis::from_redis_value_ref(role).ok());
         }
         match role.as_deref() {
@@ -209,12 +179,11 @@ impl Connection {
     }
 
     pub(super) fn is_open(&mut self) -> bool {
-        use futures_util::future::FusedFuture;
         (&mut self.driver).now_or_never();
         !self.driver.is_terminated()
     }
 
-    /// Sends the commands and gives one reply for each; a server's error is a reply too.
+    /// Sends the commands and returns one reply for each; a server's error is a reply too.
     /// After a fault nobody knows which of them ran, and the connection must be dropped.
     pub(super) async fn exchange(
         &mut self,
@@ -239,6 +208,14 @@ impl Connection {
             },
         }
     }
+}
+
+/// Whether a version such as `6.2.14` is too old. One that cannot be read is not.
+pub(crate) fn is_too_old(version: &str) -> bool {
+    let major = version.split('.').next().unwrap_or_default();
+    major
+        .parse()
+        .is_ok_and(|major: u32| major < OLDEST_MAJOR_VERSION)
 }
 
 pub(super) fn hello_field(hello: &Value, name: &str) -> Option<String> {

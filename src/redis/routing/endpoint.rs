@@ -9,6 +9,7 @@ use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo};
 use tokio_rustls::TlsConnector;
 
 use super::certificates::Certificates;
+use super::setting::SettingName;
 use crate::error::{Error, Result};
 
 const TLS_SCHEMES: [&str; 2] = ["rediss", "valkeys"];
@@ -22,27 +23,12 @@ pub(crate) struct RedisSettings {
     pub username: Option<String>,
     pub password: Option<String>,
     pub certificates: Certificates,
-    /// `None` leaves it to the service.
+    /// `None` waits for every replica that is in service.
     pub wait_replicas: Option<usize>,
     pub allow_eviction: bool,
     pub timeout: Duration,
     pub setting_name: SettingName,
 }
-
-/// A setting that an error message may advise.
-#[derive(Clone, Copy)]
-pub(crate) enum Setting {
-    CaFile,
-    ClientCertificate,
-    TlsName,
-    SentinelMaster,
-    WaitReplicas,
-    AllowEviction,
-    KeyPrefix,
-}
-
-/// What the user calls a setting: a flag on the command line, or a method in the library.
-pub(crate) type SettingName = fn(Setting) -> &'static str;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Address {

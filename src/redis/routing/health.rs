@@ -28,6 +28,13 @@ impl Health {
         }
     }
 
+    /// Records an outage, and returns the error for a request that changed nothing. The kind is
+    /// always `Unavailable`, since wrong settings are not the fault of the request.
+    pub(super) fn outage(&self, cause: Error) -> Error {
+        self.failed(&cause);
+        Error::unavailable(cause.to_string())
+    }
+
     /// Ends the outage, unless the probe began before it did. Requests never end an outage,
     /// because a full Redis still answers reads, and the log would flip at each of them.
     pub(super) fn probe_passed(&self, begun: Instant) {

@@ -24,9 +24,12 @@ impl Placement {
     /// A number that all instances agree on while no key moves. They may know one server by
     /// different addresses, so an address counts only if sentinels gave it.
     pub(crate) fn digest(&self) -> u64 {
-        let describe = |(address, facts): &(Address, Vec<String>)| match self.has_sentinels {
-            true => address.to_string(),
-            false => facts.join(" "),
+        let describe = |(address, facts): &(Address, Vec<String>)| {
+            if self.has_sentinels {
+                address.to_string()
+            } else {
+                facts.join(" ")
+            }
         };
         let primaries: Vec<String> = self.primaries.iter().map(describe).collect();
         xxh3_64(primaries.join("\n").as_bytes())
@@ -37,18 +40,18 @@ impl Redis {
     /// Asks every primary about itself. Other nodes hear of a moved slot late, and never while
     /// it is still moving.
     pub(crate) async fn placement(&self) -> Result<Placement> {
-        let layout = self.latest_layout().await;
-        let layout = layout.map_err(|cause| self.outage(cause))?;
+        let layout = self.topology.latest_layout().await;
+        let layout = layout.map_err(|cause| self.health.outage(cause))?;
         let mut question = redis::pipe();
         question.cmd("CLUSTER").arg("NODES");
         let mut primaries = Vec::new();
         for node in &layout.primaries {
-            let nodes = match layout.is_cluster() {
-                true => self.ask(node, &question).await?,
-                false => None,
-            };
-            let nodes: Option<String> = nodes.and_then(|text| from_redis_value(text).ok());
-            let facts = own_facts(&nodes.unwrap_or_default());
+            let mut facts = Vec::new();
+            if layout.is_cluster() {
+                let reply = self.ask(node, &question).await?;
+                let nodes: String = from_redis_value(reply).unwrap_or_default();
+                facts = own_facts(&nodes);
+            }
             primaries.push((node.address().clone(), facts));
         }
         Ok(Placement {
@@ -60,7 +63,9 @@ impl Redis {
 
 /// The answering node's id, epoch and slots, without the times that change as it runs.
 fn own_facts(nodes: &str) -> Vec<String> {
-    let mut lines = (nodes.lines()).map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let mut lines = nodes
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>());
     let own = lines.find_map(|fields| match fields[..] {
         [id, _, flags, _, _, _, epoch, _, ref slots @ ..] if flags.contains("myself") => {
             Some([&[id, epoch], slots].concat())

@@ -4,35 +4,28 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::future::join_all;
-use redis::{ServerError, Value};
+use redis::Value;
 
 use super::call::Call;
-use super::connection::{ConnectionError, UPGRADE_ADVICE, describe};
-use super::endpoint::Setting;
-use super::node::{Lease, Node, Purpose};
-use super::replication::{Wait, is_forbidden};
-use super::router::{PAUSE, ROUNDS_WITHOUT_PAUSE, Redis};
-use super::topology::{Layout, RefreshReason, report};
+use super::connection::UPGRADE_ADVICE;
+use super::errors::{ConnectionError, cannot_run_scripts, describe, is_forbidden, report};
+use super::node::Node;
+use super::pool::{Lease, Purpose};
+use super::replication::{Wait, required_wait_after_first_review};
+use super::router::{ROUNDS_WITHOUT_PAUSE, Redis};
+use super::setting::Setting;
+use super::topology::{Layout, RefreshReason};
 use crate::error::{Error, Result};
 
-/// Parts of the errors that a server gives if it lacks EVAL, or cannot read a `#!lua` line.
-const NO_SCRIPTS: [&str; 5] = [
-    "unknown command",
-    "compiling",
-    "unexpected symbol",
-    "shebang",
-    "flag",
-];
-
 impl Redis {
-    /// Looks the layout up, and runs a script on every primary. Gives one of the replies.
+    /// Looks the layout up, and runs a script on every primary. Returns one of the replies.
     /// The error is `InvalidInput` if the settings can never work.
     ///
     /// Each call is given a key of its primary's, because a cluster that is down and an ACL that
     /// is limited to other keys both let a call without keys pass.
     pub(crate) async fn probe(&self, call: impl Fn() -> Call) -> Result<Value> {
         let begun = Instant::now();
-        let mut layout = self.latest_layout().await;
+        let mut layout = self.topology.latest_layout().await;
         let mut tries_left = self.topology.settings.urls.len();
         let error = loop {
             let known = match layout {
@@ -63,25 +56,13 @@ impl Redis {
         Err(error)
     }
 
-    /// A key in a slot of this primary's, if it is known to have one.
-    pub(super) fn key_on(&self, primary: &Node) -> Vec<u8> {
-        let name = self.topology.known().and_then(|layout| {
-            let is_it = |node: &Arc<Node>| node.address() == primary.address();
-            let index = layout.primaries.iter().position(is_it)?;
-            // A name is its key's hash tag, and this many names reach every slot.
-            let mut names = (0..1_000_000).map(|n| format!("probe-{n}"));
-            names.find(|name| layout.owner(name.as_bytes()) == index)
-        });
-        (self.topology.key_of)(name.as_deref().unwrap_or("probe-0"))
-    }
-
     async fn probe_primaries(
         &self,
         layout: &Layout,
         call: &impl Fn() -> Call,
     ) -> Result<Value, (Arc<Node>, ConnectionError)> {
         let probes = layout.primaries.iter().map(|node| {
-            let call = call().key(self.key_on(node));
+            let call = call().key(self.topology.key_on(node));
             self.probe_following_redirects(node.clone(), call)
         });
         let replies = join_all(probes).await;
@@ -93,14 +74,15 @@ impl Redis {
         mut node: Arc<Node>,
         call: Call,
     ) -> Result<Value, (Arc<Node>, ConnectionError)> {
-        let (mut asking, mut round) = (false, 1);
+        let mut asking = false;
+        let mut round = 1;
         loop {
             match self.probe_node(&node, &call, asking).await {
                 Err(ConnectionError::Refused(error))
                     if matches!(error.code(), "MOVED" | "ASK") && round < ROUNDS_WITHOUT_PAUSE =>
                 {
                     asking = error.code() == "ASK";
-                    node = self.redirect_target(&node, &error).unwrap_or(node);
+                    node = self.topology.redirect_target(&node, &error).unwrap_or(node);
                     round += 1;
                 }
                 outcome => return outcome.map_err(|fault| (node, fault)),
@@ -114,7 +96,7 @@ impl Redis {
         call: &Call,
         asking: bool,
     ) -> Result<Value, ConnectionError> {
-        let mut lease = node.lease(Purpose::Probe).await?;
+        let mut lease = node.pool.lease(Purpose::Probe).await?;
         if node.endpoint().named_by_sentinel {
             lease.recheck_role().await?;
         }
@@ -123,7 +105,7 @@ impl Redis {
             commands.cmd("ASKING");
         }
         commands.add_command(call.command(true));
-        let reply = match lease.exchange(&commands).await?.pop().unwrap_or_default() {
+        let reply = match lease.ask(&commands).await? {
             Value::ServerError(error) if cannot_run_scripts(&error) => {
                 return Err(ConnectionError::Unsuitable(format!(
                     "it cannot run Redis 7's scripts ({}); {UPGRADE_ADVICE}",
@@ -134,28 +116,14 @@ impl Redis {
             reply => reply,
         };
         if call.script.effect.is_visible() {
-            self.refuse_eviction(node).await?;
-            let wait = self.wait_once_met(node).await?;
+            node.eviction.check(|| self.topology.key_on(node)).await?;
+            let wait = required_wait_after_first_review(&self.topology, node).await?;
             // Reviews test the replicas, unless the user has fixed their number.
-            if let Some(wait) = wait.filter(|_| self.wait_replicas.is_some()) {
+            if let Some(wait) = wait.filter(|_| self.topology.settings.wait_replicas.is_some()) {
                 try_waiting(node, &mut lease, wait).await?;
             }
         }
         Ok(reply)
-    }
-
-    /// Leaves time for the first evidence on a primary, so that a start does not fail for lack of it.
-    pub(super) async fn wait_once_met(
-        &self,
-        node: &Arc<Node>,
-    ) -> Result<Option<Wait>, ConnectionError> {
-        loop {
-            let is_new = node.replication.is_new();
-            match self.wait_for(node).await {
-                Err(ConnectionError::ReplicaAway) if is_new => tokio::time::sleep(PAUSE).await,
-                outcome => return outcome,
-            }
-        }
     }
 }
 
@@ -172,11 +140,8 @@ async fn try_waiting(node: &Node, lease: &mut Lease, wait: Wait) -> Result<(), C
             (node.endpoint().setting_name)(Setting::WaitReplicas)
         )));
     }
-    let failure = wait.failure(reply.as_ref());
-    failure.map_or(Ok(()), |failure| Err(std::io::Error::other(failure).into()))
-}
-
-fn cannot_run_scripts(error: &ServerError) -> bool {
-    let text = describe(error);
-    error.code() == "ERR" && NO_SCRIPTS.iter().any(|part| text.contains(part))
+    match wait.failure(reply.as_ref()) {
+        Some(failure) => Err(std::io::Error::other(failure).into()),
+        None => Ok(()),
+    }
 }

@@ -6,39 +6,35 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use redis::{Pipeline, Value};
 
-use super::attempt::{Attempt, AttemptResult};
+use super::attempt::{Attempt, AttemptResult, RoundTrip};
 use super::call::Call;
-use super::connection::ConnectionError;
 use super::endpoint::RedisSettings;
+use super::errors::{ConnectionError, report};
 use super::health::Health;
-use super::node::{Node, Purpose};
-use super::topology::{KeyOf, Layout, RefreshReason, Topology, report};
+use super::node::Node;
+use super::pool::Purpose;
+use super::replication::start_reviews;
+use super::topology::{Layout, RefreshReason, Topology};
 use crate::error::{Error, Result};
+use crate::redis::keys::Keys;
 use crate::redis::metrics::Metrics;
 
 /// A call is tried this many times in a row, which is enough to follow a redirect and to send a
 /// missing script. Later tries wait for a failover, so they pause.
 pub(super) const ROUNDS_WITHOUT_PAUSE: u32 = 3;
-pub(super) const PAUSE: Duration = Duration::from_millis(25);
+const PAUSE: Duration = Duration::from_millis(25);
 
 pub(crate) struct Redis {
-    pub(super) topology: Topology,
+    pub(super) topology: Arc<Topology>,
     pub(super) health: Health,
-    /// `None` waits for every replica that is in service.
-    pub(super) wait_replicas: Option<usize>,
-    pub(super) allow_eviction: bool,
-    pub(super) timeout: Duration,
 }
 
 impl Redis {
-    pub(crate) fn new(settings: RedisSettings, key_of: KeyOf, metrics: &Metrics) -> Result<Self> {
-        Ok(Self {
-            wait_replicas: settings.wait_replicas,
-            allow_eviction: settings.allow_eviction,
-            timeout: settings.timeout,
-            health: Health::new(metrics.up.clone()),
-            topology: Topology::new(settings, key_of, metrics.seconds.clone())?,
-        })
+    pub(crate) fn new(settings: RedisSettings, keys: Keys, metrics: &Metrics) -> Result<Self> {
+        let topology = Arc::new(Topology::new(settings, keys, metrics.seconds.clone())?);
+        start_reviews(&topology);
+        let health = Health::new(metrics.up.clone());
+        Ok(Self { topology, health })
     }
 
     /// Whether all the keys of one call, or of one transaction, must be in the same slot.
@@ -46,7 +42,7 @@ impl Redis {
         Ok(self.layout().await?.is_cluster() || self.topology.has_hidden_shards())
     }
 
-    /// A number for the primary that is thought to own a key.
+    /// The index of the primary that is thought to own a key.
     pub(crate) fn owner(&self, key: impl FnOnce() -> Vec<u8>) -> usize {
         let cluster = self.topology.known().filter(|layout| layout.is_cluster());
         cluster.map_or(0, |layout| layout.owner(&key()))
@@ -57,12 +53,8 @@ impl Redis {
     pub(crate) async fn run(&self, call: &Call) -> Result<Value> {
         let began = Instant::now();
         loop {
-            match self
-                .run_all(std::slice::from_ref(call))
-                .await
-                .pop()
-                .flatten()
-            {
+            let mut results = self.run_all(std::slice::from_ref(call)).await;
+            match results.pop().flatten() {
                 Some(result) => return result,
                 None => self.pause_for_move(began).await?,
             }
@@ -72,7 +64,7 @@ impl Redis {
     /// Pauses before a call to a slot that is being moved is tried again. Fails once the timeout
     /// has passed.
     pub(crate) async fn pause_for_move(&self, since: Instant) -> Result<()> {
-        if since.elapsed() >= self.timeout {
+        if since.elapsed() >= self.topology.settings.timeout {
             return Err(Error::unavailable(
                 "the cluster is moving this name's slot to another node; try again shortly",
             ));
@@ -81,10 +73,12 @@ impl Redis {
         Ok(())
     }
 
-    /// Runs independent calls, pipelined by server. One that did not run because its slot is on
-    /// the move gives `None`, so that the others need not wait for it.
+    /// Runs independent calls, pipelined by server. The result is `None` for a call that did not run
+    /// because its slot is migrating, so that the others need not wait for it.
+    ///
+    /// A retry crate would not fit here: each call has its own outcome, redirect and right to be resent.
     pub(crate) async fn run_all(&self, calls: &[Call]) -> Vec<Option<Result<Value>>> {
-        let deadline = Instant::now() + self.timeout;
+        let deadline = Instant::now() + self.topology.settings.timeout;
         let mut results = vec![None; calls.len()];
         let mut pending: Vec<Attempt> = calls.iter().enumerate().map(Attempt::new).collect();
         for round in 1.. {
@@ -95,16 +89,23 @@ impl Redis {
             let can_fail_over = self.topology.can_fail_over(&layout);
             let sends = by_node(&layout, std::mem::take(&mut pending))
                 .into_iter()
-                .map(|(node, attempts)| self.send(node, attempts));
+                .map(|(node, attempts)| {
+                    let trip = RoundTrip {
+                        topology: &self.topology,
+                        health: &self.health,
+                        node,
+                    };
+                    trip.send(attempts)
+                });
             let mut stale = false;
             for (attempt, outcome) in join_all(sends).await.into_iter().flatten() {
                 let has_time = Instant::now() < deadline;
                 let worth_retrying = has_time && (can_fail_over || round < ROUNDS_WITHOUT_PAUSE);
                 match outcome {
-                    AttemptResult::Done(result) => results[attempt.place] = Some(result),
+                    AttemptResult::Done(result) => results[attempt.index] = Some(result),
                     AttemptResult::Moving => {}
-                    AttemptResult::Again { moved, .. } if worth_retrying => {
-                        stale |= moved;
+                    AttemptResult::Again { stale_layout, .. } if worth_retrying => {
+                        stale |= stale_layout;
                         pending.push(attempt);
                     }
                     AttemptResult::Held(_) if has_time => {
@@ -112,7 +113,7 @@ impl Redis {
                         pending.push(attempt);
                     }
                     AttemptResult::Again { cause, .. } | AttemptResult::Held(cause) => {
-                        results[attempt.place] = Some(Err(self.outage(cause)))
+                        results[attempt.index] = Some(Err(self.health.outage(cause)))
                     }
                 }
             }
@@ -130,62 +131,42 @@ impl Redis {
         results
     }
 
-    /// Runs a command with no key on the primary of the given number; `None` past the last.
+    /// Runs a command with no key on the primary at an index. Returns `None` past the last primary.
     pub(crate) async fn ask_primary(
         &self,
-        number: usize,
+        index: usize,
         command: &Pipeline,
     ) -> Result<Option<Value>> {
         let layout = self.layout().await?;
-        match layout.primaries.get(number) {
-            Some(node) => self.ask(node, command).await,
+        match layout.primaries.get(index) {
+            Some(node) => self.ask(node, command).await.map(Some),
             None => Ok(None),
         }
     }
 
-    pub(super) async fn ask(&self, node: &Arc<Node>, command: &Pipeline) -> Result<Option<Value>> {
-        let asked = async {
-            match node
-                .lease(Purpose::Read)
-                .await?
-                .exchange(command)
-                .await?
-                .pop()
-            {
-                Some(Value::ServerError(error)) => Err(ConnectionError::Refused(error)),
+    pub(super) async fn ask(&self, node: &Node, command: &Pipeline) -> Result<Value> {
+        let asking = async {
+            let mut lease = node.pool.lease(Purpose::Read).await?;
+            match lease.ask(command).await? {
+                Value::ServerError(error) => Err(ConnectionError::Refused(error)),
                 reply => Ok(reply),
             }
         };
-        let answer = asked.await;
-        answer.map_err(|fault| match fault {
-            // The pool is in use by other requests, which says nothing about Redis.
-            ConnectionError::Busy => report(node.address(), &fault),
-            _ => self.outage(report(node.address(), &fault)),
-        })
+        asking.await.map_err(|fault| self.failure(node, &fault))
     }
 
-    /// Looks the layout up anew.
-    pub(super) async fn latest_layout(&self) -> Result<Arc<Layout>> {
-        match (
-            self.topology.refresh(RefreshReason::Routine).await,
-            self.topology.known(),
-        ) {
-            // The known primaries stay in use while no sentinel or node can be asked.
-            (Err(_), Some(layout)) if self.topology.can_fail_over(&layout) => Ok(layout),
-            (outcome, _) => outcome,
+    /// Returns the error for a failed read, and records an outage unless the pool was only busy.
+    pub(super) fn failure(&self, node: &Node, fault: &ConnectionError) -> Error {
+        let error = report(node.address(), fault);
+        match fault {
+            ConnectionError::Busy => error,
+            _ => self.health.outage(error),
         }
     }
 
     pub(super) async fn layout(&self) -> Result<Arc<Layout>> {
         let layout = self.topology.layout().await;
-        layout.map_err(|cause| self.outage(cause))
-    }
-
-    /// Records an outage, and gives the error for a request that changed nothing. The kind is
-    /// always `Unavailable`, since wrong settings are not the fault of the request.
-    pub(super) fn outage(&self, cause: Error) -> Error {
-        self.health.failed(&cause);
-        Error::unavailable(cause.to_string())
+        layout.map_err(|cause| self.health.outage(cause))
     }
 }
 
@@ -193,7 +174,7 @@ fn by_node<'a>(layout: &Layout, attempts: Vec<Attempt<'a>>) -> Vec<(Arc<Node>, V
     let mut groups: Vec<(Arc<Node>, Vec<Attempt>)> = Vec::new();
     for attempt in attempts {
         let node = match &attempt.redirect {
-            Some((node, _)) => node.clone(),
+            Some(redirect) => redirect.node.clone(),
             None => layout.primaries[layout.owner(attempt.call.first_key())].clone(),
         };
         match groups.iter_mut().find(|group| Arc::ptr_eq(&group.0, &node)) {

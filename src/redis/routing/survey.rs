@@ -1,19 +1,17 @@
 //! Asking each primary about its settings, for the checks. Whatever it refuses stays unknown.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use futures_util::future::join_all;
-use redis::{Value, from_redis_value_ref};
+use redis::from_redis_value_ref;
 
 use super::call::Call;
-use super::connection::{ConnectionError, hello_field};
-use super::endpoint::SettingName;
-use super::node::{Lease, Node, Purpose};
-use super::replication::Protection;
+use super::connection::hello_field;
+use super::errors::{ConnectionError, report};
+use super::info::ServerInfo;
+use super::node::Node;
+use super::pool::Purpose;
+use super::replication::{Protection, required_wait_after_first_review};
 use super::router::Redis;
-use super::scripts::DENIES;
-use super::topology::report;
+use super::setting::SettingName;
 use crate::error::Result;
 use crate::time::system_now;
 
@@ -43,8 +41,7 @@ pub(crate) struct Survey {
 #[derive(Default)]
 pub(crate) struct Primary {
     pub address: String,
-    /// The fields of HELLO, INFO and CONFIG GET. Their names do not clash.
-    pub fields: BTreeMap<String, String>,
+    pub info: ServerInfo,
     /// The commands that its ACL denies or that it lacks; `None` if it cannot tell.
     pub denied: Option<Vec<String>>,
     /// How many seconds its clock is ahead of this machine's, at the least.
@@ -54,14 +51,6 @@ pub(crate) struct Primary {
 }
 
 impl Primary {
-    pub(crate) fn text(&self, field: &str) -> Option<&str> {
-        self.fields.get(field).map(String::as_str)
-    }
-
-    pub(crate) fn number(&self, field: &str) -> Option<u64> {
-        self.text(field)?.parse().ok()
-    }
-
     pub(crate) fn denies(&self, command: &str) -> bool {
         self.denied.iter().flatten().any(|denied| denied == command)
     }
@@ -74,13 +63,13 @@ impl Redis {
         let layout = self.topology.layout().await?;
         let settings = &self.topology.settings;
         let surveys = layout.primaries.iter().map(|node| {
-            let call = permissions().key(self.key_on(node));
+            let call = permissions().key(self.topology.key_on(node));
             async move {
                 let primary = survey_node(node, &call).await;
                 let mut primary = primary.map_err(|fault| report(node.address(), &fault))?;
-                node.eviction.note(&primary);
+                node.eviction.update(&primary.info);
                 // The probe reports a failure. Here it only matters that there was a review.
-                let _ = self.wait_once_met(node).await;
+                let _ = required_wait_after_first_review(&self.topology, node).await;
                 primary.protection = node.replication.protection();
                 Ok(primary)
             }
@@ -95,15 +84,15 @@ impl Redis {
         Ok(Survey {
             arrangement,
             primaries,
-            wait_replicas: self.wait_replicas,
-            allow_eviction: self.allow_eviction,
+            wait_replicas: settings.wait_replicas,
+            allow_eviction: settings.allow_eviction,
             setting_name: settings.setting_name,
         })
     }
 }
 
-async fn survey_node(node: &Arc<Node>, permissions: &Call) -> Result<Primary, ConnectionError> {
-    let mut lease = node.lease(Purpose::Probe).await?;
+async fn survey_node(node: &Node, permissions: &Call) -> Result<Primary, ConnectionError> {
+    let mut lease = node.pool.lease(Purpose::Probe).await?;
     let mut primary = Primary {
         address: node.address().to_string(),
         ..Primary::default()
@@ -111,7 +100,7 @@ async fn survey_node(node: &Arc<Node>, permissions: &Call) -> Result<Primary, Co
     let mut questions = redis::pipe();
     questions.add_command(permissions.command(true));
     let asked = system_now();
-    let reply = lease.exchange(&questions).await?.pop().unwrap_or_default();
+    let reply = lease.ask(&questions).await?;
     if let Ok((time, denied)) = from_redis_value_ref::<(f64, _)>(&reply) {
         // Redis read its clock during the round trip, so only a difference beyond that time counts
         // as skew.
@@ -130,34 +119,12 @@ async fn survey_node(node: &Arc<Node>, permissions: &Call) -> Result<Primary, Co
     }
     let replies = lease.exchange(&questions).await?;
     for name in HELLO_FIELDS {
-        let value = replies.first().and_then(|hello| hello_field(hello, name));
-        (primary.fields).extend(value.map(|value| (name.to_owned(), value)));
+        if let Some(value) = replies.first().and_then(|hello| hello_field(hello, name)) {
+            primary.info.0.insert(name.to_owned(), value);
+        }
     }
     for reply in replies.iter().skip(1) {
-        primary.fields.extend(fields_in(reply));
+        primary.info.add(reply);
     }
     Ok(primary)
-}
-
-/// Whether the user's ACL denies a command. Trying it would add to the server's ACL log.
-pub(super) async fn is_denied(
-    lease: &mut Lease,
-    key: &[u8],
-    command: &str,
-) -> Result<bool, ConnectionError> {
-    let call = Call::new(&DENIES).key(key).arg("").args(command.split(' '));
-    let mut question = redis::pipe();
-    question.add_command(call.command(true));
-    Ok(lease.exchange(&question).await? == [Value::Int(1)])
-}
-
-/// The fields in a reply to INFO or to CONFIG GET; none in a refusal.
-pub(super) fn fields_in(reply: &Value) -> BTreeMap<String, String> {
-    let Value::BulkString(info) = reply else {
-        return from_redis_value_ref(reply).unwrap_or_default();
-    };
-    let info = String::from_utf8_lossy(info);
-    let pairs = info.lines().filter_map(|line| line.split_once(':'));
-    let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
-    pairs.map(owned).collect()
 }

@@ -10,19 +10,19 @@ use prometheus_client::metrics::histogram::Histogram;
 use redis::{ServerError, Value, from_redis_value_ref};
 
 use super::call::slot_of;
-use super::connection::{ConnectionError, describe};
-use super::endpoint::{Address, Endpoint, RedisSettings, Setting};
-use super::node::{Node, Purpose};
+use super::endpoint::{Address, Endpoint, RedisSettings};
+use super::errors::{ConnectionError, is_cross_slot, report};
+use super::node::Node;
+use super::pool::Purpose;
+use super::setting::Setting;
 use crate::error::{Error, Result};
+use crate::redis::keys::{Keys, Kind};
 use crate::support::sync::lock;
 
 const SLOT_COUNT: usize = 16_384;
 /// Some proxies object only to keys on different shards. With two shards, this many keys all
 /// fall on one of them once in 30,000 set-ups.
 const SHARD_TEST_KEYS: usize = 16;
-
-/// Gives the key of a distribution by its name. Probes declare such keys, and never touch them.
-pub(crate) type KeyOf = Box<dyn Fn(&str) -> Vec<u8> + Send + Sync>;
 
 /// The primaries at one moment.
 pub(super) struct Layout {
@@ -61,21 +61,22 @@ impl Layout {
 
 pub(super) struct Topology {
     pub settings: RedisSettings,
-    pub key_of: KeyOf,
+    /// For the keys that probes declare, and never touch.
+    keys: Keys,
     /// Whether the one address is a proxy in front of shards, as with Redis Enterprise.
     hidden_shards: AtomicBool,
     latency: Histogram,
     pub seeds: Vec<Arc<Node>>,
     nodes: Mutex<HashMap<Address, Arc<Node>>>,
     layout: Mutex<Option<Arc<Layout>>>,
-    /// Held during a search, so that many calls that fail together share one search.
-    search: tokio::sync::Mutex<Search>,
+    /// Locked during a lookup, so that many calls that fail together share one.
+    discovery: tokio::sync::Mutex<Discovery>,
 }
 
 #[derive(Default)]
-struct Search {
-    /// Which of the known servers to ask first.
-    turn: usize,
+struct Discovery {
+    /// The index of the server to ask first, modulo the number of servers.
+    first_server: usize,
     last: Option<(Instant, Result<Arc<Layout>>)>,
 }
 
@@ -89,19 +90,21 @@ pub(super) enum RefreshReason {
 }
 
 impl Topology {
-    pub(super) fn new(settings: RedisSettings, key_of: KeyOf, latency: Histogram) -> Result<Self> {
-        let seeds = (settings.seeds()?.into_iter())
-            .map(|seed| Node::new(seed, settings.timeout, latency.clone()))
+    pub(super) fn new(settings: RedisSettings, keys: Keys, latency: Histogram) -> Result<Self> {
+        let seeds = settings
+            .seeds()?
+            .into_iter()
+            .map(|seed| Node::new(seed, &settings, latency.clone()))
             .collect();
         Ok(Self {
             settings,
-            key_of,
+            keys,
             hidden_shards: AtomicBool::new(false),
             latency,
             seeds,
             nodes: Mutex::default(),
             layout: Mutex::default(),
-            search: tokio::sync::Mutex::default(),
+            discovery: tokio::sync::Mutex::default(),
         })
     }
 
@@ -129,11 +132,12 @@ impl Topology {
     /// Sends keys of several slots in one call, to see whether that is refused. If the test
     /// fails for another reason, the first real call to be refused settles the question.
     async fn test_for_hidden_shards(&self, node: &Arc<Node>) {
-        let keys = (0..SHARD_TEST_KEYS).map(|n| (self.key_of)(&format!("probe-{n}")));
+        let keys =
+            (0..SHARD_TEST_KEYS).map(|n| self.keys.of(Kind::Distribution, &format!("probe-{n}")));
         let mut test = redis::pipe();
         test.cmd("EVAL").arg("return 1").arg(SHARD_TEST_KEYS);
         test.arg(keys.collect::<Vec<_>>());
-        if let Ok(mut lease) = node.lease(Purpose::Lookup).await
+        if let Ok(mut lease) = node.pool.lease(Purpose::Lookup).await
             && let Ok([Value::ServerError(error)]) = lease.exchange(&test).await.as_deref()
             && is_cross_slot(error)
         {
@@ -152,22 +156,57 @@ impl Topology {
         let node = nodes.entry(address).or_insert_with_key(|address| {
             let seed = self.seeds[0].endpoint();
             let endpoint = self.settings.data_endpoint(seed, address.clone());
-            Node::new(endpoint, self.settings.timeout, self.latency.clone())
+            Node::new(endpoint, &self.settings, self.latency.clone())
         });
         node.clone()
+    }
+
+    /// A key in a slot of this primary's, if it is known to have one.
+    pub(super) fn key_on(&self, primary: &Node) -> Vec<u8> {
+        let name = self.known().and_then(|layout| {
+            let is_it = |node: &Arc<Node>| node.address() == primary.address();
+            let index = layout.primaries.iter().position(is_it)?;
+            // A name is its key's hash tag, and this many names reach every slot.
+            let mut names = (0..1_000_000).map(|n| format!("probe-{n}"));
+            names.find(|name| layout.owner(name.as_bytes()) == index)
+        });
+        let name = name.as_deref().unwrap_or("probe-0");
+        self.keys.of(Kind::Distribution, name)
+    }
+
+    /// The node in a redirect such as `3999 127.0.0.1:6381`.
+    pub(super) fn redirect_target(&self, from: &Node, redirect: &ServerError) -> Option<Arc<Node>> {
+        let (_slot, address) = redirect.details()?.split_once(' ')?;
+        let (host, port) = address.rsplit_once(':')?;
+        let address = from.address().announced(host, port.parse().ok()?);
+        Some(self.node(address))
+    }
+
+    /// Looks the layout up anew. The known primaries stay in use while no sentinel or node answers.
+    pub(super) async fn latest_layout(&self) -> Result<Arc<Layout>> {
+        let refreshed = self.refresh(RefreshReason::Routine).await;
+        match self.known() {
+            Some(layout) if refreshed.is_err() && self.can_fail_over(&layout) => Ok(layout),
+            _ => refreshed,
+        }
     }
 
     /// Looks the layout up anew. The error is `InvalidInput` if the settings can never work.
     pub(super) async fn refresh(&self, reason: RefreshReason) -> Result<Arc<Layout>> {
         let asked = Instant::now();
-        let mut search = self.search.lock().await;
-        if let Some((finished, outcome)) = &search.last
+        let mut discovery = self.discovery.lock().await;
+        if let Some((finished, outcome)) = &discovery.last
             && *finished > asked
         {
             return outcome.clone();
         }
-        search.turn += usize::from(reason == RefreshReason::Failure);
-        let outcome = self.search(&mut search.turn).await.map(Arc::new);
+        if reason == RefreshReason::Failure {
+            discovery.first_server += 1;
+        }
+        let outcome = self
+            .discover(&mut discovery.first_server)
+            .await
+            .map(Arc::new);
         if let Ok(layout) = &outcome {
             if self.known().is_none() && !layout.is_cluster() {
                 self.test_for_hidden_shards(&layout.primaries[0]).await;
@@ -176,11 +215,11 @@ impl Topology {
             lock(&self.nodes).retain(|_, node| in_use(node));
             *lock(&self.layout) = Some(layout.clone());
         }
-        search.last = Some((Instant::now(), outcome.clone()));
+        discovery.last = Some((Instant::now(), outcome.clone()));
         outcome
     }
 
-    async fn search(&self, turn: &mut usize) -> Result<Layout> {
+    async fn discover(&self, first_server: &mut usize) -> Result<Layout> {
         let mut servers = self.seeds.clone();
         if let Some(layout) = self.known().filter(|layout| layout.is_cluster()) {
             servers.extend(layout.primaries.iter().cloned());
@@ -189,7 +228,7 @@ impl Topology {
         let timeout = self.settings.timeout / servers.len().min(3) as u32;
         let started = Instant::now();
         loop {
-            let server = &servers[*turn % servers.len()];
+            let server = &servers[*first_server % servers.len()];
             let answer = tokio::time::timeout(timeout, self.ask(server)).await;
             let fault = match answer.unwrap_or(Err(ConnectionError::Timeout(timeout))) {
                 Ok(layout) => return Ok(layout),
@@ -201,9 +240,9 @@ impl Topology {
             {
                 error = Error::unavailable(format!("{error}; {hint}"));
             }
-            let failed = servers.remove(*turn % servers.len());
+            let failed = servers.remove(*first_server % servers.len());
             if servers.is_empty() || started.elapsed() >= self.settings.timeout {
-                *turn += 1;
+                *first_server += 1;
                 return Err(error);
             }
             tracing::debug!(server = %failed.address(), %fault, "asking another server");
@@ -211,7 +250,7 @@ impl Topology {
     }
 
     async fn ask(&self, server: &Arc<Node>) -> Result<Layout, ConnectionError> {
-        let mut lease = server.lease(Purpose::Lookup).await?;
+        let mut lease = server.pool.lease(Purpose::Lookup).await?;
         let mut question = redis::pipe();
         match &self.settings.sentinel_master {
             Some(name) => question
@@ -228,7 +267,7 @@ impl Topology {
                 )));
             }
         };
-        let answer = lease.exchange(&question).await?.pop().unwrap_or_default();
+        let answer = lease.ask(&question).await?;
         match (answer, &self.settings.sentinel_master) {
             (Value::ServerError(error), _) => Err(ConnectionError::Refused(error)),
             (answer, Some(name)) => {
@@ -266,7 +305,8 @@ impl Topology {
         let mut addresses: Vec<Address> = ranges.iter().map(|range| range.1.clone()).collect();
         addresses.sort();
         addresses.dedup();
-        let slots = (ranges.into_iter())
+        let slots = ranges
+            .into_iter()
             .map(|(slots, owner)| (slots, addresses.partition_point(|other| *other < owner)))
             .collect();
         (!addresses.is_empty()).then(|| Layout {
@@ -274,13 +314,6 @@ impl Topology {
             slots: Some(slots),
         })
     }
-}
-
-/// Whether a call was refused, before it ran, because its keys are in several slots. Proxies
-/// do not agree on the code of this error.
-pub(super) fn is_cross_slot(error: &ServerError) -> bool {
-    let text = describe(error);
-    (text.contains("CROSSSLOT") || text.contains("same slot")) && !text.contains("user_script")
 }
 
 /// Advice for a failure that may mean that only one side speaks TLS. That looks like any outage,
@@ -300,15 +333,5 @@ fn tls_hint(endpoint: &Endpoint, fault: &ConnectionError) -> Option<String> {
         }
         (None, Address::Tcp(..)) if hung_up => Some("if it speaks TLS, use rediss://".to_owned()),
         _ => None,
-    }
-}
-
-/// The error for a fault that changed nothing in Redis. It is `InvalidInput` if the settings can
-/// never work, and otherwise `Unavailable`.
-pub(super) fn report(address: &Address, fault: &ConnectionError) -> Error {
-    let message = format!("cannot use Redis at {address}: {fault}");
-    match fault {
-        ConnectionError::Unsuitable(_) => Error::invalid(message),
-        _ => Error::unavailable(message),
     }
 }

@@ -1,8 +1,9 @@
 //! Checking a Redis server's certificate, and explaining a refusal.
 //!
-//! The rules of the web are too narrow for Redis as it is deployed. Its certificates are often
-//! self-signed or have only a common name, and a cluster sends clients to addresses that no
-//! certificate lists. There is still no way to skip the check.
+//! rustls checks the chain, the dates, the signatures and the alternative names. Its own verifier
+//! would refuse three things that the manual allows, so this one adds them: a self-signed
+//! certificate that is in `--redis-ca-file`, a certificate with only a common name, and a name
+//! other than the address that was dialled. There is no way to skip the check.
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
@@ -11,7 +12,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use super::endpoint::{Setting, SettingName};
+use super::setting::{Setting, SettingName};
 
 #[derive(Debug)]
 pub(super) struct Verifier {
@@ -63,13 +64,12 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let parsed = ParsedCertificate::try_from(certificate)?;
-        let (roots, algorithms) = (&self.roots, self.algorithms.all);
         let chain = verify_server_cert_signed_by_trust_anchor(
             &parsed,
-            roots,
+            &self.roots,
             intermediates,
             now,
-            algorithms,
+            self.algorithms.all,
         );
         let is_listed = self.own_authorities.iter().any(|own| own == certificate);
         match chain {
@@ -156,7 +156,7 @@ fn bare_name(name: &str) -> &str {
     inner.map_or(name, |inner| inner.trim_matches('"'))
 }
 
-/// The cause of a failed handshake and its remedy, parted by a semicolon.
+/// The cause of a failed handshake and its remedy, separated by a semicolon.
 pub(super) fn explain(error: &Error, name: SettingName) -> String {
     use CertificateError::*;
     let remedy = match error {

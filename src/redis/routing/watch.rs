@@ -3,10 +3,9 @@
 use redis::{Pipeline, Value};
 
 use super::call::Call;
-use super::connection::ConnectionError;
-use super::node::{Lease, Purpose};
+use super::errors::ConnectionError;
+use super::pool::{Lease, Purpose};
 use super::router::Redis;
-use super::topology::report;
 use crate::error::Result;
 
 /// A connection on which a key is watched. Dropping it closes the connection, and so the watch.
@@ -21,13 +20,13 @@ pub(crate) enum WriteBack {
 }
 
 impl Redis {
-    /// Runs a reading call with its keys watched. Returns `None` while they are on the move or their
+    /// Runs a reading call with its keys watched. Returns `None` while their slot is migrating or their
     /// server is in trouble, and the caller then reads with no watch.
     pub(crate) async fn run_watching(&self, call: &Call) -> Result<Option<(Value, Watch)>> {
         let layout = self.layout().await?;
         let node = &layout.primaries[layout.owner(call.first_key())];
         let watched = async {
-            let mut lease = node.lease(Purpose::Read).await?;
+            let mut lease = node.pool.lease(Purpose::Read).await?;
             lease.watching = true;
             for by_source in [false, true] {
                 let mut commands = Pipeline::with_capacity(2);
@@ -44,9 +43,8 @@ impl Redis {
         };
         match watched.await {
             Ok(answer) => Ok(answer),
-            Err(fault @ ConnectionError::Busy) => Err(report(node.address(), &fault)),
-            Err(fault @ ConnectionError::Timeout(_)) => {
-                Err(self.outage(report(node.address(), &fault)))
+            Err(fault @ (ConnectionError::Busy | ConnectionError::Timeout(_))) => {
+                Err(self.failure(node, &fault))
             }
             Err(_) => Ok(None),
         }

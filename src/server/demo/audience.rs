@@ -7,8 +7,9 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 use serde_json::json;
 
+use super::policy::create_if_missing;
+use super::traffic::poisson;
 use super::videos::{self, CATALOG, CATEGORIES, PER_CATEGORY, PER_SUBJECT, REGIONS};
-use super::{create_if_missing, poisson};
 use crate::counts::model::decay::HalfLife;
 use crate::{CatalogPolicyChange, Feedback, PolicyChange, Result, Service};
 
@@ -54,9 +55,14 @@ impl Regular {
     fn opinions(&self) -> impl Iterator<Item = Feedback> {
         let disliked =
             (0..videos::COUNT).filter(|&video| self.dislikes == Some(category_of(video)));
-        let dislikes = (disliked.step_by(PER_SUBJECT + 1).take(3))
+        let dislikes = disliked
+            .step_by(PER_SUBJECT + 1)
+            .take(3)
             .map(|video| Feedback::dislike(self.id, videos::id(video)));
-        dislikes.chain((self.muted_channel).map(|name| Feedback::mute(self.id, "channel", name)))
+        dislikes.chain(
+            self.muted_channel
+                .map(|name| Feedback::mute(self.id, "channel", name)),
+        )
     }
 }
 
@@ -106,7 +112,8 @@ impl Audience {
         span: &Range<f64>,
         rng: &mut impl Rng,
     ) -> Result<()> {
-        let (seconds, mut activity) = (span.end - span.start, Activity::default());
+        let seconds = span.end - span.start;
+        let mut activity = Activity::default();
         for _ in 0..poisson(seconds / SECONDS_A_VISIT, rng) as usize {
             let visitor = self.next_visitor();
             // They come as a stranger, or in time there would be nothing that they had not clicked.
@@ -149,9 +156,10 @@ impl Activity {
     /// A visitor finds one video, and goes on to a few others on its subject.
     fn add_visit(&mut self, visitor: &str, at: f64, hit: usize, rng: &mut impl Rng) {
         let region = rng.random_range(0..REGIONS.len());
-        let first = match rng.random_bool(HIT_SHARE) {
-            true => pick(hit..hit + 1, |_| 1.0, rng),
-            false => pick(0..videos::COUNT, |video| liking(region, video), rng),
+        let first = if rng.random_bool(HIT_SHARE) {
+            pick(hit..hit + 1, |_| 1.0, rng)
+        } else {
+            pick(0..videos::COUNT, |video| liking(region, video), rng)
         };
         let Some(first) = first else { return };
         let subject = first - first % PER_SUBJECT;
@@ -217,7 +225,9 @@ fn liking(region: usize, video: usize) -> f64 {
 
 /// One of some videos, by its appeal and a weight. There is none if none has any weight.
 fn pick(among: Range<usize>, weight: impl Fn(usize) -> f64, rng: &mut impl Rng) -> Option<usize> {
-    let known: Vec<usize> = (among.filter(|&video| videos::age(video) > UNTRIED_SECONDS)).collect();
+    let known: Vec<usize> = among
+        .filter(|&video| videos::age(video) > UNTRIED_SECONDS)
+        .collect();
     let chosen = known.choose_weighted(rng, |&video| videos::appeal(video) * weight(video));
     chosen.ok().copied()
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use rand::Rng;
 
+use super::policy::create_if_missing;
+use super::traffic::poisson;
 use super::videos::CATEGORIES;
-use super::{create_if_missing, poisson};
 use crate::counts::model::decay::HalfLife;
 use crate::{Decay, PolicyChange, Result, Service};
 
@@ -122,10 +123,8 @@ fn drifting_rate(rank: usize, time: f64) -> f64 {
 /// The four least popular bins take turns to spike. History has no spike, so the first is news.
 fn spike_rate(rank: usize, bins: usize, time: f64) -> f64 {
     let time = time + FIRST_SPIKE_HEAD_START;
-    let (turn, progress) = (
-        (time / SPIKE_PERIOD) as usize,
-        time % SPIKE_PERIOD / SPIKE_SECONDS,
-    );
+    let turn = (time / SPIKE_PERIOD) as usize;
+    let progress = time % SPIKE_PERIOD / SPIKE_SECONDS;
     if time < 0.0 || progress > 1.0 || rank != bins - 1 - (turn + 1) % 4 {
         return 0.0;
     }

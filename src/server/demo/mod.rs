@@ -4,6 +4,7 @@
 
 mod audience;
 mod fading;
+mod policy;
 mod traffic;
 mod videos;
 mod watched;
@@ -12,19 +13,16 @@ use std::time::Duration;
 
 use audience::Audience;
 use rand::Rng;
-use rand_distr::{Distribution, Poisson};
 use tempfile::TempDir;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use super::serve::Settings;
+use super::settings::Settings;
 use crate::console::error::CliError;
-use crate::{ErrorKind, PolicyChange, Result, Service};
+use crate::{Result, Service};
 
 const SEED: u64 = 1;
 const TICK: Duration = Duration::from_millis(500);
-/// Clears a shared Redis of the distributions of a demo that was killed.
-const EXPIRE_AFTER: Duration = Duration::from_secs(900);
 /// If the clock leaps by more, as after a suspend, the demo starts afresh. Its distributions may
 /// have expired, and would take days to learn their cycles again.
 const LONGEST_LEAP: Duration = Duration::from_secs(300);
@@ -143,21 +141,6 @@ async fn clear(service: &Service) -> Result<()> {
         service.delete(name).await?;
     }
     service.watches.clear_up_after(&watched).await
-}
-
-/// Gives a distribution its policy at the start, and again if it has been deleted.
-async fn create_if_missing(service: &Service, name: &str, policy: PolicyChange) -> Result<()> {
-    match service.policy(name).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            let policy = policy.expire_after(Some(EXPIRE_AFTER));
-            service.set_policy(name, policy).await.map(drop)
-        }
-        found => found.map(drop),
-    }
-}
-
-fn poisson(mean: f64, rng: &mut impl Rng) -> f64 {
-    Poisson::new(mean).map_or(0.0, |law| law.sample(rng))
 }
 
 #[cfg(test)]

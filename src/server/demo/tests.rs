@@ -7,7 +7,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::traffic::{DAY, Fault, Source};
 use super::*;
-use crate::server::serve::embedded::Embedded;
+use crate::server::private_redis::PrivateRedis;
 use crate::watch::detector::{Detector, Report, Step, step_index};
 use crate::{AnomalyKind, AnomalyOptions, Config, HistoryOptions, ManualClock};
 
@@ -23,8 +23,9 @@ fn planted(source: &Source) -> Option<AnomalyKind> {
 }
 
 async fn on_a_private_redis(test: impl AsyncFnOnce(Service, ManualClock)) {
-    let (dir, clock) = (TempDir::new().unwrap(), ManualClock::new(START));
-    let redis = Embedded::start(Some(dir.path()), None).await.unwrap();
+    let dir = TempDir::new().unwrap();
+    let clock = ManualClock::new(START);
+    let redis = PrivateRedis::start(Some(dir.path()), None).await.unwrap();
     let config = Config::new(redis.url()).clock(clock.clone());
     test(Service::connect(config).await.unwrap(), clock).await;
     redis.stop().await.unwrap();
@@ -37,7 +38,8 @@ fn whenever_it_starts_the_site_has_its_planted_faults_and_no_others() {
     for origin in (0..8).map(|turn| START + f64::from(turn) * DAY * 9.0 / 8.0) {
         for source in watched::site(origin) {
             let length = Duration::from_secs_f64(source.step);
-            let (mut detector, mut report) = (Detector::new(length), Report::without_rows());
+            let mut detector = Detector::new(length);
+            let mut report = Report::without_rows();
             let end = step_index(origin, length) as f64 * source.step;
             let events = source.events(source.born..end, &mut rng);
             for events in events.chunk_by(|a, b| a.at == b.at) {
@@ -59,14 +61,13 @@ fn whenever_it_starts_the_site_has_its_planted_faults_and_no_others() {
 #[tokio::test]
 async fn one_link_is_always_learning_and_another_has_its_fault() {
     on_a_private_redis(async |service, clock| {
-        let (links, mut rng) = (
-            Vec::from_iter(watched::links(START)),
-            service.counts.seeds.rng(Some(SEED)),
-        );
+        let links = Vec::from_iter(watched::links(START));
+        let mut rng = service.counts.seeds.rng(Some(SEED));
         watched::backfill(&service, &links, START, &mut rng)
             .await
             .unwrap();
-        let (mut faults, mut learners) = (BTreeSet::new(), BTreeSet::new());
+        let mut faults = BTreeSet::new();
+        let mut learners = BTreeSet::new();
         for _ in 0..80 {
             let from = clock.now();
             clock.advance(45.0);

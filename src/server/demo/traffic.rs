@@ -4,8 +4,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use rand::Rng;
-
-use super::poisson;
+use rand_distr::{Distribution, Poisson};
 
 pub(super) const DAY: f64 = 86_400.0;
 
@@ -61,13 +60,16 @@ impl Source {
 
     /// The events of a span, in time order: at most one for each bin in each step.
     pub(super) fn events(&self, span: Range<f64>, rng: &mut impl Rng) -> Vec<Event> {
-        let (mut events, mut from) = (Vec::new(), span.start);
+        let mut events = Vec::new();
+        let mut from = span.start;
         while from < span.end {
             let to = (((from / self.step).floor() + 1.0) * self.step).min(span.end);
             let at = f64::midpoint(from, to);
             for (rank, &bin) in self.bins.iter().enumerate() {
                 let by = poisson(self.rate(rank, at) * (to - from), rng);
-                events.extend((by > 0.0).then_some(Event { at, bin, by }));
+                if by > 0.0 {
+                    events.push(Event { at, bin, by });
+                }
             }
             from = to;
         }
@@ -82,16 +84,16 @@ impl Source {
         let age = time - self.launched_by(time);
         let fault = self.fault.as_ref().filter(|(_, ages)| ages.contains(&age));
         let from_last = self.bins.len() - 1 - rank;
-        total
-            * match (fault.map(|(fault, _)| *fault), from_last) {
-                (Some(Fault::Spike), 0) => usual + 3.0,
-                (Some(Fault::Spike), 1) => usual + 1.0,
-                (Some(Fault::Drop), _) => 0.08 * usual,
-                (Some(Fault::Silence), _) => 0.0,
-                (Some(Fault::Mix), 0) => 0.4 * usual + 0.6,
-                (Some(Fault::Mix), _) => 0.4 * usual,
-                (Some(Fault::Spike) | None, _) => usual,
-            }
+        let share = match (fault.map(|(fault, _)| *fault), from_last) {
+            (Some(Fault::Spike), 0) => usual + 3.0,
+            (Some(Fault::Spike), 1) => usual + 1.0,
+            (Some(Fault::Drop), _) => 0.08 * usual,
+            (Some(Fault::Silence), _) => 0.0,
+            (Some(Fault::Mix), 0) => 0.4 * usual + 0.6,
+            (Some(Fault::Mix), _) => 0.4 * usual,
+            (Some(Fault::Spike) | None, _) => usual,
+        };
+        total * share
     }
 
     /// The traffic at a time of day, over its mean. A day is about three times as busy as a night.
@@ -102,4 +104,8 @@ impl Source {
         let angle = TAU * (time / DAY - peak_hour / 24.0);
         1.0 + 0.5 * angle.cos() - 0.08 * (2.0 * angle).cos()
     }
+}
+
+pub(super) fn poisson(mean: f64, rng: &mut impl Rng) -> f64 {
+    Poisson::new(mean).map_or(0.0, |law| law.sample(rng))
 }

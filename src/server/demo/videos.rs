@@ -70,8 +70,8 @@ pub(super) fn appeal(video: usize) -> f64 {
 
 /// How many seconds before the start it was published. A few are minutes old, and most are weeks.
 pub(super) fn age(video: usize) -> f64 {
-    let place = (video * 101 % COUNT + 1) as f64 / COUNT as f64;
-    (OLDEST_SECONDS * place * place).round()
+    let fraction = (video * 101 % COUNT + 1) as f64 / COUNT as f64;
+    (OLDEST_SECONDS * fraction * fraction).round()
 }
 
 pub(super) fn all(origin: f64) -> Result<Vec<Item>> {
@@ -90,9 +90,10 @@ pub(super) fn all(origin: f64) -> Result<Vec<Item>> {
                     .score(appeal(video))
                     .attributes(Attributes::new(&attributes)?)
                     .published(origin.floor() - age(video));
-                let mut item = match category.subjects.last() == Some(&subject) {
-                    true => item.categories([category.name, category.neighbour]),
-                    false => item.category(category.name),
+                let mut item = if category.subjects.last() == Some(&subject) {
+                    item.categories([category.name, category.neighbour])
+                } else {
+                    item.category(category.name)
                 };
                 let data = json!({ "title": format!("{opening} {subject}") });
                 item.data = serde_json::value::to_raw_value(&data).ok();

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rand::Rng;
 
-use super::create_if_missing;
+use super::policy::create_if_missing;
 use super::traffic::{DAY, Fault, Life, Source};
 use crate::counts::model::decay::HalfLife;
 use crate::{PolicyChange, Result, Service};
@@ -74,7 +74,7 @@ pub(super) fn sources(origin: f64) -> Vec<Source> {
 pub(super) fn site(origin: f64) -> impl Iterator<Item = Source> {
     let born = ((origin - SITE_PAST) / SITE_STEP).floor() * SITE_STEP;
     let age = move |minutes: f64| SITE_PAST + minutes * MINUTE;
-    (SITE.into_iter()).map(
+    SITE.into_iter().map(
         move |(name, bins, events_a_second, peak_hour, fault)| Source {
             name,
             bins,
@@ -91,15 +91,18 @@ pub(super) fn links(origin: f64) -> impl Iterator<Item = Source> {
     let next_step = ((origin / LINK_STEP).floor() + 1.0) * LINK_STEP;
     let youngest_born = next_step - LINK_FAULT.start + 2.0 * LINK_TURN;
     let every = LINKS.len() as f64 * LINK_TURN;
-    (LINKS.into_iter().enumerate()).map(move |(place, (name, fault))| Source {
-        name,
-        bins: REFERRERS,
-        events_a_second: 20.0,
-        step: LINK_STEP,
-        born: youngest_born - place as f64 * LINK_TURN,
-        life: Life::Relaunched { every },
-        fault: Some((fault, LINK_FAULT)),
-    })
+    LINKS
+        .into_iter()
+        .enumerate()
+        .map(move |(index, (name, fault))| Source {
+            name,
+            bins: REFERRERS,
+            events_a_second: 20.0,
+            step: LINK_STEP,
+            born: youngest_born - index as f64 * LINK_TURN,
+            life: Life::Relaunched { every },
+            fault: Some((fault, LINK_FAULT)),
+        })
 }
 
 pub(super) async fn backfill(

@@ -47,10 +47,10 @@ fn operations(item: &mut PathItem) -> impl Iterator<Item = (Verb, &mut Operation
 /// What the document has besides the subjects' parts.
 #[derive(OpenApi)]
 #[openapi(components(schemas(ErrorBody)), security((), ("token" = [])))]
-struct Frame;
+struct Base;
 
 pub(super) fn document(routes: &Routes) -> utoipa::openapi::OpenApi {
-    let mut document = Frame::openapi();
+    let mut document = Base::openapi();
     for &part in &routes.documents {
         document.merge(part.clone());
     }
@@ -111,7 +111,7 @@ fn add_right(guard: Guard, operation: &mut Operation) {
     operation.extensions = Some(Extensions::from_iter([("x-rights", rights)]));
 }
 
-/// Gives each part of a path its warning, and the query parameter that can stand for it.
+/// Adds, for each part of a path, a warning and the query parameter that can stand for it.
 fn add_query_form(path: &str, operation: &mut Operation) {
     let parts = path
         .split('/')

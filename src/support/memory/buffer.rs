@@ -50,7 +50,10 @@ impl<'a> Buffer<'a> {
 
     /// The bytes, unless a write was refused.
     pub(crate) fn finish(self) -> Result<Vec<u8>> {
-        self.refusal.map_or(Ok(self.bytes), Err)
+        match self.refusal {
+            Some(refusal) => Err(refusal),
+            None => Ok(self.bytes),
+        }
     }
 }
 

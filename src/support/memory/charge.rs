@@ -1,12 +1,11 @@
 //! The memory of a value that may be cached.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
-use super::reservation::bytes_with;
-use super::{BLOCK_BYTES, Budget};
+use super::budget::{BLOCK_BYTES, Budget};
+use super::counted_bytes::counted_bytes;
 use crate::error::Result;
 use crate::support::sync::lock;
 
@@ -23,6 +22,15 @@ struct State {
     holders: usize,
     /// The charges of the other values that this one keeps alive.
     kept: Vec<Arc<Charge>>,
+}
+
+impl Budget {
+    /// Counts memory that is already in use, and evicts to make room for it.
+    pub(crate) fn charge(&self, bytes: usize) -> Charge {
+        let charge = Charge::new(self.clone());
+        charge.add(bytes);
+        charge
+    }
 }
 
 impl Charge {
@@ -82,14 +90,14 @@ impl Charge {
         }
         let charge = Arc::new(self.budget.charge(bytes.capacity()));
         self.keep(charge.clone());
-        bytes_with(bytes, charge)
+        counted_bytes(bytes, charge)
     }
 
     pub(super) fn add_holder(&self) {
         let mut state = lock(&self.state);
         state.holders += 1;
         if state.holders == 1 {
-            self.budget.0.pinned.fetch_sub(state.bytes, Relaxed);
+            self.budget.unpin(state.bytes);
             state.kept.iter().for_each(|kept| kept.add_holder());
         }
     }
@@ -98,7 +106,7 @@ impl Charge {
         let mut state = lock(&self.state);
         state.holders -= 1;
         if state.holders == 0 {
-            self.budget.0.pinned.fetch_add(state.bytes, Relaxed);
+            self.budget.pin(state.bytes);
             state.kept.iter().for_each(|kept| kept.remove_holder());
         }
     }

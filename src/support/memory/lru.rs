@@ -2,13 +2,13 @@
 
 use std::borrow::Borrow;
 use std::hash::Hash;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use foldhash::fast::RandomState;
 use hashlink::LinkedHashMap;
 
-use super::{Budget, Charge};
+use super::budget::{Budget, Evictable};
+use super::charge::Charge;
 use crate::support::sync::lock;
 
 /// What the map takes for an entry besides its key and its value: two links, and a slot of the table.
@@ -21,35 +21,28 @@ pub(crate) trait Cacheable: Clone + Send + Sync + 'static {
     fn charge(&self) -> Option<&Charge>;
 }
 
-/// A cache, as the budget sees it.
-pub(super) trait Evictable: Send + Sync {
-    /// When its least recently used entry was last used, by the budget's count of uses.
-    fn oldest_use(&self) -> Option<u64>;
-    fn evict_oldest(&self);
-}
-
 pub(crate) struct Lru<K, V: Cacheable> {
     entries: Arc<Entries<K, V>>,
     budget: Budget,
 }
 
 /// The least recently used comes first.
-type Entries<K, V> = Mutex<LinkedHashMap<K, Entry<V>, RandomState>>;
+type Entries<K, V> = Mutex<LinkedHashMap<K, CacheEntry<V>, RandomState>>;
 
-struct Entry<V: Cacheable> {
+struct CacheEntry<V: Cacheable> {
     value: V,
     last_use: u64,
     /// What the entry takes beyond the value's charge.
     overhead: Charge,
 }
 
-impl<V: Cacheable> Entry<V> {
+impl<V: Cacheable> CacheEntry<V> {
     fn charges(&self) -> impl Iterator<Item = &Charge> {
         self.value.charge().into_iter().chain([&self.overhead])
     }
 }
 
-impl<V: Cacheable> Drop for Entry<V> {
+impl<V: Cacheable> Drop for CacheEntry<V> {
     fn drop(&mut self) {
         self.charges().for_each(Charge::remove_holder);
     }
@@ -59,7 +52,7 @@ impl<K: Eq + Hash + Send + Sync + 'static, V: Cacheable> Lru<K, V> {
     pub(crate) fn new(budget: &Budget) -> Self {
         let entries = Arc::<Entries<K, V>>::default();
         let evictable = Arc::downgrade(&entries);
-        lock(&budget.0.caches).push(evictable);
+        budget.register_cache(evictable);
         let budget = budget.clone();
         Self { entries, budget }
     }
@@ -71,7 +64,7 @@ impl<K: Eq + Hash + Send + Sync + 'static, V: Cacheable> Lru<K, V> {
     {
         let mut entries = lock(&self.entries);
         let entry = entries.to_back(key)?;
-        entry.last_use = self.next_use();
+        entry.last_use = self.budget.next_use();
         Some(entry.value.clone())
     }
 
@@ -95,7 +88,7 @@ impl<K: Eq + Hash + Send + Sync + 'static, V: Cacheable> Lru<K, V> {
         let entry = entries
             .entry(key)
             .or_insert_with(|| self.entry(value, bytes));
-        entry.last_use = self.next_use();
+        entry.last_use = self.budget.next_use();
         let value = entry.value.clone();
         drop(entries);
         self.budget.evict_to_fit();
@@ -126,24 +119,20 @@ impl<K: Eq + Hash + Send + Sync + 'static, V: Cacheable> Lru<K, V> {
     /// The size of all entries. It goes through them, so it is for metrics.
     pub(crate) fn bytes(&self) -> usize {
         let entries = lock(&self.entries);
-        let charges = entries.values().flat_map(Entry::charges);
+        let charges = entries.values().flat_map(CacheEntry::charges);
         charges.map(Charge::bytes).sum()
     }
 
-    fn entry(&self, value: V, bytes: usize) -> Entry<V> {
+    fn entry(&self, value: V, bytes: usize) -> CacheEntry<V> {
         let overhead = Charge::new(self.budget.clone());
-        overhead.set(BYTES_PER_NODE + size_of::<(K, Entry<V>)>() + bytes);
-        let entry = Entry {
+        overhead.set(BYTES_PER_NODE + size_of::<(K, CacheEntry<V>)>() + bytes);
+        let entry = CacheEntry {
             value,
-            last_use: self.next_use(),
+            last_use: self.budget.next_use(),
             overhead,
         };
         entry.charges().for_each(Charge::add_holder);
         entry
-    }
-
-    fn next_use(&self) -> u64 {
-        self.budget.0.uses.fetch_add(1, Relaxed)
     }
 }
 

@@ -1,14 +1,18 @@
 //! The memory of one request.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 
-use super::{BLOCK_BYTES, Budget, Charge};
+use super::budget::{BLOCK_BYTES, Budget};
+use super::charge::Charge;
+use super::counted_bytes::counted_bytes;
 use crate::error::Result;
+use crate::support::sync::{OnAbort, uninterrupted};
 
-/// Part of the budget, which is given back when this is dropped.
+/// Part of the budget, which is released when this is dropped.
 pub(crate) struct Reservation {
     budget: Budget,
     // These are atomic so that futures which run side by side can share one reservation.
@@ -24,15 +28,43 @@ fn in_blocks(bytes: usize) -> usize {
     }
 }
 
-impl Reservation {
-    pub(super) fn new(budget: Budget) -> Self {
-        Self {
-            budget,
+impl Budget {
+    /// An empty reservation.
+    pub(crate) fn reservation(&self) -> Reservation {
+        Reservation {
+            budget: self.clone(),
             bytes: 0.into(),
             counted: 0.into(),
         }
     }
 
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        let reservation = self.reservation();
+        reservation.grow(bytes)?;
+        Ok(reservation)
+    }
+
+    /// Runs a write to its end, even if the caller stops waiting. The caller has reserved the `bytes`
+    /// that the write holds. If it goes away with that reservation, they are counted here instead.
+    pub(crate) async fn carry_through<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        write: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let memory = Arc::new(self.reservation());
+        let kept = memory.clone();
+        let abandoned = OnAbort::new(move || memory.set_without_evicting(bytes));
+        let outcome = uninterrupted(async move {
+            let _memory = kept;
+            write.await
+        })
+        .await;
+        abandoned.finish();
+        outcome
+    }
+}
+
+impl Reservation {
     pub(crate) fn bytes(&self) -> usize {
         self.bytes.load(Relaxed)
     }
@@ -62,7 +94,8 @@ impl Reservation {
 
     /// Makes the reservation this large, if there is room.
     pub(crate) fn resize(&self, bytes: usize) -> Result<()> {
-        let (held, wanted) = (self.counted.load(Relaxed), in_blocks(bytes));
+        let held = self.counted.load(Relaxed);
+        let wanted = in_blocks(bytes);
         if wanted > held {
             self.budget.take(held, wanted - held)?;
             self.counted.fetch_add(wanted - held, Relaxed);
@@ -80,7 +113,7 @@ impl Reservation {
         }
     }
 
-    pub(super) fn set_without_evicting(&self, bytes: usize) {
+    fn set_without_evicting(&self, bytes: usize) {
         self.bytes.store(bytes, Relaxed);
         let wanted = in_blocks(bytes);
         if wanted != self.counted.load(Relaxed) {
@@ -102,31 +135,12 @@ impl Reservation {
             return bytes.into();
         }
         self.set(bytes.capacity());
-        bytes_with(bytes, self)
+        counted_bytes(bytes, self)
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
         self.set(0);
-    }
-}
-
-/// Bytes that keep `memory` until the last part of them is dropped.
-pub(super) fn bytes_with(bytes: Vec<u8>, memory: impl Send + 'static) -> Bytes {
-    Bytes::from_owner(CountedBytes {
-        bytes,
-        _memory: memory,
-    })
-}
-
-struct CountedBytes<Memory> {
-    bytes: Vec<u8>,
-    _memory: Memory,
-}
-
-impl<Memory> AsRef<[u8]> for CountedBytes<Memory> {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
     }
 }

@@ -1,9 +1,11 @@
 use std::io::Write;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 
 use super::*;
-use crate::error::ErrorKind;
+use crate::error::{ErrorKind, Result};
+use crate::limits::MIB;
 
 fn is_told_to_retry(outcome: Result<Reservation>) -> bool {
     outcome.is_err_and(|error| error.is_over_budget() && error.kind() == ErrorKind::Unavailable)
@@ -21,10 +23,6 @@ fn insert(cache: &Numbered, key: usize, budget: &Budget, bytes: usize) -> Arc<Ch
     let value = Arc::new(budget.charge(bytes));
     cache.insert(key, value.clone(), 0);
     value
-}
-
-fn evictions(budget: &Budget) -> u64 {
-    budget.0.evictions.get()
 }
 
 #[test]
@@ -65,7 +63,7 @@ fn a_request_evicts_only_what_it_needs_and_the_least_recently_used_of_all_caches
     }
     caches[0].get(&0).unwrap();
     let _first = budget.reserve(10 * MIB).unwrap();
-    assert_eq!(evictions(&budget), 1);
+    assert_eq!(budget.evictions(), 1);
     let _second = budget.reserve(10 * MIB).unwrap();
     let kept = (0..6).filter(|key| caches[key % 2].get(key).is_some());
     assert_eq!(Vec::from_iter(kept), [0, 3, 4, 5]);
@@ -80,7 +78,7 @@ fn a_request_that_is_refused_or_only_announced_evicts_nothing() {
     let _other = budget.reserve(30 * MIB).unwrap();
     assert!(is_told_to_retry(budget.reserve(30 * MIB)));
     assert!(budget.reservation().check_room(30 * MIB).is_err());
-    assert_eq!(evictions(&budget), 0);
+    assert_eq!(budget.evictions(), 0);
 }
 
 #[test]
@@ -136,7 +134,7 @@ fn full_caches_refuse_no_request_however_threads_interleave() {
     });
     assert!((48 * MIB..=64 * MIB).contains(&budget.cached()));
     drop(cache);
-    assert_eq!((budget.used(), budget.0.pinned.load(Relaxed)), (0, 0));
+    assert_eq!((budget.used(), budget.pinned()), (0, 0));
 }
 
 #[tokio::test]

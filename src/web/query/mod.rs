@@ -6,20 +6,17 @@
 
 mod deserializer;
 
-use deserializer::Fault;
+pub(super) use deserializer::given_twice;
+use deserializer::{QueryDeserializer, QueryError};
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result, quoted};
 
 pub(crate) struct Query<'a> {
-    pairs: Vec<(String, String)>,
+    deserializer: QueryDeserializer,
     /// The parameters that have already been taken for parts of the path.
     in_path: &'a [String],
-    /// The parameters that have been asked for. Any other is refused.
-    known: Vec<&'static str>,
-    /// Fields of a struct that only a body can give.
-    body_only: &'static [&'static str],
 }
 
 /// Undoes the encoding of a name or a value in a query.
@@ -47,59 +44,54 @@ pub(crate) fn values_of(query: &str, name: &str) -> Result<Vec<String>> {
     named.map(|(_, value)| decode_text(value)).collect()
 }
 
-pub(crate) fn given_twice(name: &str) -> Error {
-    Error::invalid(format!("{name} is given more than once"))
-}
-
 impl<'a> Query<'a> {
     pub(crate) fn parse(query: &str, in_path: &'a [String]) -> Result<Self> {
         let pairs =
             pairs(query, &['&']).map(|(name, value)| Ok((decode_text(name)?, decode_text(value)?)));
-        Ok(Self {
+        let deserializer = QueryDeserializer {
             pairs: pairs.collect::<Result<_>>()?,
-            in_path,
             known: Vec::new(),
             body_only: &[],
+        };
+        Ok(Self {
+            deserializer,
+            in_path,
         })
     }
 
     /// Refuses these parameters, although the struct that is read has such fields.
     pub(crate) fn without(mut self, body_only: &'static [&'static str]) -> Self {
-        self.body_only = body_only;
+        self.deserializer.body_only = body_only;
         self
     }
 
     /// The values of a parameter that is not a field of the struct that is read.
     pub(crate) fn take(&mut self, name: &'static str) -> Vec<&str> {
-        self.known.push(name);
-        self.values(name).collect()
+        self.deserializer.known.push(name);
+        self.deserializer.values(name).collect()
     }
 
     /// Reads a struct, a tuple of structs or `()`, and refuses the parameters that are left.
     pub(crate) fn read<T: DeserializeOwned>(mut self) -> Result<T> {
-        let read = T::deserialize(&mut self);
+        let read = T::deserialize(&mut self.deserializer);
         // A parameter that is missing may have been misspelt, which is the more useful thing to say.
-        if matches!(read, Ok(_) | Err(Fault::Missing(_))) {
+        if matches!(read, Ok(_) | Err(QueryError::Missing(_))) {
             self.refuse_unknown()?;
         }
         read.map_err(|fault| Error::invalid(fault.to_string()))
     }
 
-    fn values(&self, name: &'static str) -> impl Iterator<Item = &str> {
-        let named = self.pairs.iter().filter(move |(other, _)| other == name);
-        named.map(|(_, value)| value.as_str())
-    }
-
     fn refuse_unknown(&self) -> Result<()> {
+        let QueryDeserializer { pairs, known, .. } = &self.deserializer;
         let is_known =
-            |name: &String| self.known.contains(&name.as_str()) || self.in_path.contains(name);
-        let Some((name, _)) = self.pairs.iter().find(|(name, _)| !is_known(name)) else {
+            |name: &String| known.contains(&name.as_str()) || self.in_path.contains(name);
+        let Some((name, _)) = pairs.iter().find(|(name, _)| !is_known(name)) else {
             return Ok(());
         };
-        let takes = if self.known.is_empty() {
+        let takes = if known.is_empty() {
             "none".to_owned()
         } else {
-            self.known.join(", ")
+            known.join(", ")
         };
         let hint = match name.as_str() {
             "name" | "bin" | "id" => {

@@ -1,25 +1,25 @@
 //! Asking a primary about its own replicas, with whichever of INFO and WAIT it allows.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use redis::{Pipeline, Value};
 
 use super::gate::GRACE;
-use super::wait::{Wait, is_forbidden};
-use crate::redis::routing::connection::ConnectionError;
-use crate::redis::routing::node::Lease;
-use crate::redis::routing::survey::{fields_in, is_denied};
+use super::wait::Wait;
+use crate::redis::routing::errors::{ConnectionError, is_forbidden};
+use crate::redis::routing::info::{ServerInfo, is_denied};
+use crate::redis::routing::pool::Lease;
 
 /// A replica reports once a second, and INFO rounds the time since then to whole seconds.
 const LONGEST_LAG_SECONDS: u64 = 2;
 const RETRY_FORBIDDEN_AFTER: Duration = Duration::from_secs(60);
-/// Stands in for INFO: it never gets so many, and then tells how many it got.
+/// Counts replicas without INFO: WAIT for more than exist times out, and returns how many answered.
 const ROLL_CALL: Wait = Wait {
     replicas: 1_000,
     timeout: Duration::from_millis(250),
 };
 
+/// A primary's replicas, as it reports them.
 #[derive(Default)]
 pub(super) struct Census {
     pub online: usize,
@@ -30,19 +30,20 @@ pub(super) struct Census {
     /// Whether it keeps a backlog for replicas, as it does for an hour after the last has gone.
     pub had_replicas: bool,
     /// The id of its replication stream, and of the one that it followed until it was promoted.
-    pub stream: Option<String>,
-    pub earlier_stream: Option<String>,
+    pub replication_id: Option<String>,
+    pub earlier_replication_id: Option<String>,
     /// How many PUBLISH commands it has had, if that was asked.
     pub publishes: Option<u64>,
 }
 
 /// Takes censuses of one primary, and remembers what it forbids.
 #[derive(Default)]
-pub(super) struct Counter {
+pub(super) struct CensusTaker {
     info: Permission,
     wait: Permission,
 }
 
+/// Whether the primary allows one command.
 #[derive(Default)]
 struct Permission {
     is_granted: bool,
@@ -51,10 +52,12 @@ struct Permission {
 
 impl Permission {
     fn is_due_a_retry(&self) -> bool {
-        (self.refused).is_some_and(|at| at.elapsed() >= RETRY_FORBIDDEN_AFTER)
+        self.refused
+            .is_some_and(|at| at.elapsed() >= RETRY_FORBIDDEN_AFTER)
     }
 
-    /// The reply to the last command; `None` if that, of which `sample` is one, is forbidden.
+    /// Returns the reply to the last command, or `None` if it is forbidden. `sample` is an example of
+    /// that command, to test against the ACL.
     async fn ask(
         &mut self,
         lease: &mut Lease,
@@ -79,7 +82,7 @@ impl Permission {
     }
 }
 
-impl Counter {
+impl CensusTaker {
     pub(super) fn can_wait(&self) -> bool {
         self.wait.refused.is_none()
     }
@@ -105,8 +108,10 @@ impl Counter {
         if with_publishes {
             question.arg("commandstats");
         }
-        if let Some(info) = self.info.ask(lease, &question, key, "INFO").await? {
-            return Census::read(&fields_in(&info));
+        if let Some(reply) = self.info.ask(lease, &question, key, "INFO").await? {
+            let mut info = ServerInfo::default();
+            info.add(&reply);
+            return Census::read(&info);
         }
         let mut question = redis::pipe();
         ROLL_CALL.add(&mut question);
@@ -127,10 +132,8 @@ impl Counter {
     ) -> Result<usize, ConnectionError> {
         let mut question = redis::pipe();
         wait.add_fenced(&mut question, key);
-        Ok(self
-            .count(lease, &question, key)
-            .await?
-            .unwrap_or(wait.replicas))
+        let confirmed = self.count(lease, &question, key).await?;
+        Ok(confirmed.unwrap_or(wait.replicas))
     }
 
     async fn count(
@@ -145,20 +148,22 @@ impl Counter {
 }
 
 impl Census {
-    fn read(info: &BTreeMap<String, String>) -> Result<Self, ConnectionError> {
-        let text = |name: &str| info.get(name).map(String::as_str);
+    fn read(info: &ServerInfo) -> Result<Self, ConnectionError> {
+        let text = |name: &str| info.text(name);
         if text("role") == Some("slave") {
             return Err(ConnectionError::Replica);
         }
         // Some hosted services give the number of replicas, and no line for each.
         let attached = text("connected_slaves").and_then(|count| count.parse().ok());
         let attached: usize = attached.unwrap_or(0);
-        let (mut syncing, mut silent, mut long_silent) = (0, 0, 0);
+        let mut syncing = 0;
+        let mut silent = 0;
+        let mut long_silent = 0;
         for replica in (0..attached).map_while(|n| text(&format!("slave{n}"))) {
-            let lag = part(replica, "lag")
+            let lag = field(replica, "lag")
                 .and_then(|lag| lag.parse().ok())
                 .unwrap_or(0);
-            if part(replica, "state").is_some_and(|state| state != "online") {
+            if field(replica, "state").is_some_and(|state| state != "online") {
                 syncing += 1;
             } else if lag > LONGEST_LAG_SECONDS {
                 silent += 1;
@@ -173,15 +178,15 @@ impl Census {
             long_silent,
             in_step: attached - syncing - silent,
             had_replicas: text("repl_backlog_active") == Some("1"),
-            stream: info.get("master_replid").cloned(),
-            earlier_stream: info.get("master_replid2").cloned(),
-            publishes: publishes.and_then(|line| part(line, "calls")?.parse().ok()),
+            replication_id: text("master_replid").map(str::to_owned),
+            earlier_replication_id: text("master_replid2").map(str::to_owned),
+            publishes: publishes.and_then(|line| field(line, "calls")?.parse().ok()),
         })
     }
 }
 
 /// A value in a line such as `state=online,offset=14,lag=0`.
-fn part<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     let mut pairs = line.split(',').filter_map(|pair| pair.split_once('='));
     pairs.find(|pair| pair.0 == name).map(|pair| pair.1)
 }

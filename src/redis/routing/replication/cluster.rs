@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use redis::{Value, from_redis_value_ref};
 
-use super::gate::{Count, Endorsement, Evidence, GRACE, Roster};
-use super::{ask_witness, heard_by, is_forbidden};
+use super::gate::{Endorsement, Evidence, GRACE, ReplicaCount, Roster};
+use super::witness::{ask_witness, heard_by};
 use crate::redis::routing::endpoint::Address;
+use crate::redis::routing::errors::is_forbidden;
 use crate::redis::routing::node::Node;
 use crate::redis::routing::topology::{Layout, Topology};
 
@@ -22,7 +23,7 @@ const FRESH: Duration = Duration::from_secs(10);
 const LONGEST_PING_MS: u64 = 2_000;
 
 /// One node's answer to CLUSTER NODES.
-struct View {
+struct NodeView {
     members: Vec<Member>,
     asked: Instant,
     /// That node's clock, which its members' times are by.
@@ -46,13 +47,13 @@ pub(super) async fn evidence(
     topology: &Topology,
     layout: &Layout,
     primary: &Arc<Node>,
-    count: Count,
+    count: ReplicaCount,
     required: usize,
 ) -> Option<Evidence> {
     if !layout.is_cluster() {
         return None;
     }
-    let Some(own) = View::of(primary.clone()).await else {
+    let Some(own) = NodeView::of(primary.clone()).await else {
         return Some(Evidence::default());
     };
     let me = own.myself()?;
@@ -74,8 +75,8 @@ pub(super) async fn evidence(
     let others = addresses.map(|address| topology.node(address));
     let others = others.chain(layout.primaries.iter().cloned());
     let others = others.filter(|node| node.address() != primary.address());
-    let views = join_all(others.map(View::of)).await;
-    let views: Vec<View> = views.into_iter().flatten().collect();
+    let views = join_all(others.map(NodeView::of)).await;
+    let views: Vec<NodeView> = views.into_iter().flatten().collect();
     if views.iter().any(|view| view.has_replaced(me)) {
         return Some(Evidence::default());
     }
@@ -93,7 +94,7 @@ pub(super) async fn evidence(
     })
 }
 
-impl View {
+impl NodeView {
     async fn of(node: Arc<Node>) -> Option<Self> {
         let mut questions = redis::pipe();
         questions.cmd("CLUSTER").arg("NODES").cmd("TIME");
@@ -117,7 +118,9 @@ impl View {
     }
 
     fn replicas_of<'a>(&'a self, primary: &'a Member) -> impl Iterator<Item = &'a Member> {
-        (self.members.iter()).filter(|one| one.primary_id == primary.id)
+        self.members
+            .iter()
+            .filter(|one| one.primary_id == primary.id)
     }
 
     /// The time since a member's last answer to this node, or to one that told this node of it.
@@ -135,10 +138,10 @@ impl View {
             return false;
         };
         let is_emptied = |one: &Member| one.id == primary.id && one.slots.is_empty();
-        let is_heir = |one: &Member| {
+        let is_successor = |one: &Member| {
             one.epoch > primary.epoch && one.slots.iter().any(|range| range.contains(slot))
         };
-        self.members.iter().any(is_emptied) && self.members.iter().any(is_heir)
+        self.members.iter().any(is_emptied) && self.members.iter().any(is_successor)
     }
 
     /// When it last heard from the primary, if that was lately and it has a vote in failovers.
@@ -164,7 +167,7 @@ impl Member {
             let port = port.parse().ok().filter(|&port| port != 0)?;
             Some(source.announced(host, port))
         };
-        // A slot that is on the move is listed again in brackets, which does not parse.
+        // A slot that is migrating is listed again in brackets, which does not parse.
         let range = |text: &&str| {
             let (first, last) = text.split_once('-').unwrap_or((text, text));
             Some(first.parse().ok()?..=last.parse().ok()?)

@@ -17,8 +17,8 @@ const RECONNECT: Duration = Duration::from_secs(3);
 
 /// The replicas as the primary itself sees them.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Count {
-    /// Those that have had their first copy of the data.
+pub(super) struct ReplicaCount {
+    /// Those that have finished their initial sync.
     pub online: usize,
     pub syncing: usize,
     /// Those that are online, and have been silent for longer than the grace.
@@ -27,19 +27,19 @@ pub(super) struct Count {
     pub confirming: usize,
 }
 
-/// The replicas as the side that would promote one sees them.
+/// The replicas as the witnesses see them: the sentinels or cluster nodes that would promote one.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Roster {
     /// All of them, even those that are down and may come back.
     pub known: usize,
-    /// Those that it could promote now, and has heard from within the grace.
+    /// Those that they could promote now, and have heard from within the grace.
     pub eligible: usize,
 }
 
-/// The word of that side that it still reaches the primary, and is not replacing it.
+/// The witnesses' statement that they still reach the primary, and are not replacing it.
 #[derive(Clone, Copy)]
 pub(super) struct Endorsement {
-    /// It has heard from the primary since this moment.
+    /// They have heard from the primary since this moment.
     pub heard: Instant,
     /// How long a promotion could stay unknown to those who were asked.
     pub lag: Duration,
@@ -53,18 +53,18 @@ pub(super) struct Evidence {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum State {
+enum GateState {
     #[default]
     Closed,
     /// Writes reach every known replica, so a failover is harmless and nobody need be asked.
-    Whole,
+    AllReplicas,
     /// Writes miss a known replica, under an endorsement that was given at this moment.
     Leased(Instant),
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Gate {
-    state: State,
+    state: GateState,
     /// How many replicas a write waits for; `None` until the gate first opens.
     pub required: Option<usize>,
     pub known: usize,
@@ -73,16 +73,16 @@ pub(super) struct Gate {
     short_since: Option<Instant>,
     endorsed_since: Option<Instant>,
     /// When all the grace that was used will have come back.
-    grace_whole_at: Option<Instant>,
+    grace_restored_at: Option<Instant>,
 }
 
 impl Gate {
     /// How many replicas a write must wait for; `None` if it must not be sent.
     pub(super) fn admit(&self, now: Instant) -> Option<usize> {
         let is_open = match self.state {
-            State::Closed => false,
-            State::Whole => true,
-            State::Leased(since) => now < since + LEASE,
+            GateState::Closed => false,
+            GateState::AllReplicas => true,
+            GateState::Leased(since) => now < since + LEASE,
         };
         self.required.filter(|_| is_open && self.doubted.is_none())
     }
@@ -92,19 +92,20 @@ impl Gate {
         self.doubted = Some(now);
     }
 
-    pub(super) fn is_whole(&self) -> bool {
-        self.state == State::Whole && self.doubted.is_none()
+    pub(super) fn reaches_all_replicas(&self) -> bool {
+        self.state == GateState::AllReplicas && self.doubted.is_none()
     }
 
     /// Whether the gate needs no new evidence, so long as its replicas stay as they are.
     pub(super) fn is_settled(&self, now: Instant) -> bool {
-        self.is_whole() || matches!(self.state, State::Leased(since) if now < since + RENEW_AFTER)
+        self.reaches_all_replicas()
+            || matches!(self.state, GateState::Leased(since) if now < since + RENEW_AFTER)
     }
 
     /// Takes in a count that ran from `began` to `counted`, and evidence that was asked for after it.
     pub(super) fn update(
         &mut self,
-        count: Count,
+        count: ReplicaCount,
         evidence: Evidence,
         began: Instant,
         counted: Instant,
@@ -130,13 +131,13 @@ impl Gate {
         let knows_all = evidence.roster.is_some() || self.required.is_some();
         let has_all = self.short_since.is_none() && count.confirming >= self.known;
         self.state = if knows_all && has_all {
-            State::Whole
+            GateState::AllReplicas
         } else if self.may_go_without(evidence.endorsement, has_all, counted) {
-            State::Leased(counted)
+            GateState::Leased(counted)
         } else {
-            State::Closed
+            GateState::Closed
         };
-        if self.state != State::Closed {
+        if self.state != GateState::Closed {
             self.end_shortage(counted);
             self.required = Some(count.confirming);
         }
@@ -160,14 +161,14 @@ impl Gate {
     }
 
     fn grace_left(&self, now: Instant) -> Duration {
-        let recovery = self.grace_whole_at.unwrap_or(now).duration_since(now);
+        let recovery = self.grace_restored_at.unwrap_or(now).duration_since(now);
         GRACE.saturating_sub(recovery / GRACE_RECOVERY_RATIO)
     }
 
     fn end_shortage(&mut self, now: Instant) {
         if let Some(since) = self.short_since.take() {
             let left = self.grace_left(since).saturating_sub(now - since);
-            self.grace_whole_at = Some(now + (GRACE - left) * GRACE_RECOVERY_RATIO);
+            self.grace_restored_at = Some(now + (GRACE - left) * GRACE_RECOVERY_RATIO);
         }
     }
 }
@@ -199,10 +200,10 @@ mod tests {
 
         /// For each of so many seconds, the number that a write would wait for.
         fn seconds(&mut self, seconds: usize, confirming: usize) -> Vec<Option<usize>> {
-            let count = Count {
+            let count = ReplicaCount {
                 online: confirming,
                 confirming,
-                ..Count::default()
+                ..ReplicaCount::default()
             };
             let second = |_| {
                 self.now += Duration::from_secs(1);

@@ -10,47 +10,28 @@ use futures_util::future::join_all;
 use redis::{Value, from_redis_value_ref};
 
 use super::gate::{Endorsement, Evidence, GRACE, Roster};
-use super::{ask_witness, heard_by};
+use super::hellos::SentinelHellos;
+use super::witness::{ask_witness, heard_by};
 use crate::redis::routing::endpoint::Address;
 use crate::redis::routing::topology::Topology;
 
-/// A sentinel pings each server once a second, and greets it with a PUBLISH every other second.
+/// A sentinel pings each server once a second, and publishes a hello on it every other second.
 const FRESH: Duration = Duration::from_secs(4);
 /// How long the sentinel that leads a failover may take to tell the others.
 const GOSSIP_LAG: Duration = Duration::from_secs(5);
 
 type Fields = HashMap<String, String>;
 
-/// Whether the sentinels reach the primary, as far as the primary can tell. It is the only sign
-/// of that for a user who may ask them nothing but the primary's address.
-#[derive(Default)]
-pub(super) struct Greetings {
-    /// The last count of PUBLISH commands, and when it was asked for.
-    last: Option<(u64, Instant)>,
-    heard: Option<Instant>,
-}
-
-impl Greetings {
-    pub(super) fn note(&mut self, publishes: Option<u64>, asked: Instant) {
-        if let (Some((before, since)), Some(now)) = (self.last, publishes)
-            && now > before
-        {
-            self.heard = Some(since);
-        }
-        self.last = publishes.map(|count| (count, asked));
-    }
-}
-
 /// One sentinel's answers.
-struct View {
-    names_it: bool,
+struct SentinelView {
+    names_primary: bool,
     details: Option<Details>,
 }
 
 struct Details {
     /// Whether they are about this primary. The leader of a failover names the new primary some
     /// time before it stops describing the old one.
-    are_about_it: bool,
+    describes_primary: bool,
     primary: Fields,
     replicas: Vec<Fields>,
     peers: Vec<Fields>,
@@ -61,7 +42,7 @@ pub(super) async fn evidence(
     topology: &Topology,
     name: &str,
     primary: &Address,
-    greetings: &Greetings,
+    hellos: &SentinelHellos,
 ) -> (Evidence, bool) {
     let mut questions = redis::pipe();
     for subject in ["GET-MASTER-ADDR-BY-NAME", "MASTER", "REPLICAS", "SENTINELS"] {
@@ -70,18 +51,18 @@ pub(super) async fn evidence(
     let asked = Instant::now();
     let views = topology.seeds.iter().map(|sentinel| async {
         let replies = ask_witness(sentinel, &questions).await?;
-        View::read(&replies, sentinel.address(), primary)
+        SentinelView::read(&replies, sentinel.address(), primary)
     });
-    let views: Vec<View> = join_all(views).await.into_iter().flatten().collect();
+    let views: Vec<SentinelView> = join_all(views).await.into_iter().flatten().collect();
     let is_limited = views.iter().any(|view| view.details.is_none());
-    let evidence = judge(&views, topology.seeds.len(), greetings, asked);
+    let evidence = judge(&views, topology.seeds.len(), hellos, asked);
     (evidence, is_limited)
 }
 
-fn judge(views: &[View], urls: usize, greetings: &Greetings, asked: Instant) -> Evidence {
-    let described = || views.iter().filter_map(View::details_of_it);
+fn judge(views: &[SentinelView], urls: usize, hellos: &SentinelHellos, asked: Instant) -> Evidence {
+    let described = || views.iter().filter_map(SentinelView::details_of_primary);
     let epoch = described().map(Details::epoch).max();
-    if views.iter().any(|view| view.objects(epoch)) {
+    if views.iter().any(|view| view.disputes_primary(epoch)) {
         return Evidence::default();
     }
     let known = described().map(|details| details.replicas.len()).max();
@@ -93,10 +74,10 @@ fn judge(views: &[View], urls: usize, greetings: &Greetings, asked: Instant) -> 
     let sentinels = described().map(|details| details.peers.len() + 1).max();
     let lag = match sentinels {
         Some(sentinels) if described().count() >= sentinels => Duration::ZERO,
-        None if greetings.last.is_none() => GRACE,
+        None if hellos.last.is_none() => GRACE,
         _ => GOSSIP_LAG,
     };
-    let times = views.iter().filter_map(|view| view.heard(greetings, asked));
+    let times = views.iter().filter_map(|view| view.heard(hellos, asked));
     // A failover needs the votes of over half, so half are enough to rule one out.
     let heard = heard_by(urls.div_ceil(2), times.collect());
     Evidence {
@@ -105,7 +86,7 @@ fn judge(views: &[View], urls: usize, greetings: &Greetings, asked: Instant) -> 
     }
 }
 
-impl View {
+impl SentinelView {
     fn read(replies: &[Value], sentinel: &Address, primary: &Address) -> Option<Self> {
         let [address, described, replicas, peers] = replies else {
             return None;
@@ -119,44 +100,45 @@ impl View {
         let details = || {
             let fields: Fields = from_redis_value_ref(described).ok()?;
             Some(Details {
-                are_about_it: is_it(fields.get("ip")?, fields.get("port")?.parse().ok()?),
+                describes_primary: is_it(fields.get("ip")?, fields.get("port")?.parse().ok()?),
                 primary: fields,
                 replicas: list(replicas)?,
                 peers: list(peers)?,
             })
         };
         Some(Self {
-            names_it: is_it(&host, port),
+            names_primary: is_it(&host, port),
             details: details(),
         })
     }
 
-    fn details_of_it(&self) -> Option<&Details> {
+    fn details_of_primary(&self) -> Option<&Details> {
         let details = self.details.as_ref();
-        details.filter(|details| self.names_it && details.are_about_it)
+        details.filter(|details| self.names_primary && details.describes_primary)
     }
 
     /// Whether it is replacing the primary, or knows of a later one than that of `epoch`.
-    fn objects(&self, epoch: Option<u64>) -> bool {
+    fn disputes_primary(&self, epoch: Option<u64>) -> bool {
         match &self.details {
-            Some(details) if details.are_about_it => {
-                !self.names_it || has_flag(&details.primary, &["o_down", "failover_in_progress"])
+            Some(details) if details.describes_primary => {
+                !self.names_primary
+                    || has_flag(&details.primary, &["o_down", "failover_in_progress"])
             }
-            Some(details) => !self.names_it && Some(details.epoch()) > epoch,
-            None => !self.names_it,
+            Some(details) => !self.names_primary && Some(details.epoch()) > epoch,
+            None => !self.names_primary,
         }
     }
 
     /// When it last heard from the primary, if that was lately.
-    fn heard(&self, greetings: &Greetings, asked: Instant) -> Option<Instant> {
-        if self.details.is_none() && self.names_it {
-            return match greetings.last {
-                Some(_) => greetings.heard.filter(|heard| asked < *heard + FRESH),
+    fn heard(&self, hellos: &SentinelHellos, asked: Instant) -> Option<Instant> {
+        if self.details.is_none() && self.names_primary {
+            return match hellos.last {
+                Some(_) => hellos.heard.filter(|heard| asked < *heard + FRESH),
                 // With no INFO either, the address is all that there is to go by.
                 None => Some(asked),
             };
         }
-        let details = self.details_of_it()?;
+        let details = self.details_of_primary()?;
         // The URLs may name only sentinels that are cut off along with the primary.
         let in_touch = details.peers.iter().filter_map(fresh_silence).count() + 1;
         if in_touch < (details.peers.len() + 1).div_ceil(2) {

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use redis::{Pipeline, ServerError, Value};
+use redis::{Pipeline, Value};
 
-use crate::redis::RESERVED_BYTE;
+use crate::redis::keys::RESERVED_BYTE;
 use crate::redis::routing::Call;
-use crate::redis::routing::connection::describe;
+use crate::redis::routing::errors::describe;
 use crate::redis::routing::scripts::FENCE;
 
 #[derive(Clone, Copy)]
@@ -41,18 +41,4 @@ impl Wait {
             _ => Some("no replica answered".to_owned()),
         }
     }
-}
-
-/// Whether a command is missing or forbidden. A replica refuses WAIT too, but only until a failover.
-pub(crate) fn is_forbidden(error: &ServerError) -> bool {
-    let text = describe(error).to_lowercase();
-    let is_missing = [
-        "unknown command",
-        "not supported",
-        "unsupported",
-        "not allowed",
-        "not available",
-        "disabled",
-    ];
-    error.code() == "NOPERM" || is_missing.iter().any(|part| text.contains(part))
 }

@@ -1,6 +1,4 @@
-//! The private Redis: a child on a Unix socket that is restarted if it dies, and dies with us.
-
-mod maxmemory;
+//! The private Redis's process: a child on a Unix socket that is restarted if it dies, and dies with us.
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
@@ -19,10 +17,12 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::settings::Fsync;
-use super::{data_dir, program};
+use super::files::{LOG_FILE, SOCKET_FILE};
+use super::poll::poll;
+use super::{data_dir, maxmemory, program};
 use crate::console::error::CliError;
 use crate::limits::MIB;
+use crate::server::settings::Fsync;
 
 /// A shell script that starts a watcher in the background, and then replaces itself with Redis.
 /// The watcher reads a pipe from this process. The pipe closes however this process ends, even
@@ -42,11 +42,13 @@ exec "$@" </dev/null 3<&-
 "#;
 /// The shortest limit among the systems that we run on is 104.
 const LONGEST_SOCKET_PATH: usize = 100;
-const POLL: Duration = Duration::from_millis(20);
+/// The bounds of the back-off between restarts.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// Redis tries a failed write to its append-only file again once a second.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(3);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub(crate) struct Embedded {
+pub(crate) struct PrivateRedis {
     dir: PathBuf,
     socket: PathBuf,
     stop: oneshot::Sender<()>,
@@ -72,7 +74,7 @@ struct Running {
     watcher_pipe: Option<ChildStdin>,
 }
 
-impl Embedded {
+impl PrivateRedis {
     pub(crate) async fn start(dir: Option<&Path>, fsync: Option<Fsync>) -> Result<Self, CliError> {
         let program = program::find()?;
         let dir = data_dir::or_default(dir)?;
@@ -81,14 +83,14 @@ impl Embedded {
         let dir = made.and_then(|()| dir.canonicalize()).map_err(in_dir())?;
         let (claim, log) = data_dir::claim(&dir).await?;
 
-        let socket_dir = match dir.join("redis.sock").as_os_str().len() {
+        let socket_dir = match dir.join(SOCKET_FILE).as_os_str().len() {
             ..=LONGEST_SOCKET_PATH => None,
             _ => Some(TempDir::with_prefix("forgettable-").map_err(CliError::io("make a socket"))?),
         };
         let socket = socket_dir
             .as_ref()
             .map_or(&*dir, TempDir::path)
-            .join("redis.sock");
+            .join(SOCKET_FILE);
         let mut launch = Launch {
             program,
             dir,
@@ -137,15 +139,11 @@ impl Embedded {
     /// disk is too full for its last writes, so that is checked here first.
     pub(crate) async fn stop(self) -> Result<(), CliError> {
         data_dir::release_space(&self.dir);
-        let deadline = Instant::now() + FLUSH_PATIENCE;
-        let mut unsaved = has_unsaved_writes(&self.socket).await;
-        while unsaved && Instant::now() < deadline {
-            sleep(POLL).await;
-            unsaved = has_unsaved_writes(&self.socket).await;
-        }
+        let is_saved = async || (!has_unsaved_writes(&self.socket).await).then_some(());
+        let saved = poll(FLUSH_TIMEOUT, is_saved).await;
         let _ = self.stop.send(());
         let _ = self.supervisor.await;
-        if !unsaved {
+        if saved.is_some() {
             return Ok(());
         }
         Err(CliError::Usage(format!(
@@ -157,7 +155,7 @@ impl Embedded {
 }
 
 async fn supervise(launch: Launch, mut running: Running, mut stopping: oneshot::Receiver<()>) {
-    let mut pause = POLL;
+    let mut pause = SHORTEST_PAUSE;
     loop {
         let started = Instant::now();
         let status = tokio::select! {
@@ -170,10 +168,11 @@ async fn supervise(launch: Launch, mut running: Running, mut stopping: oneshot::
             .err()
             .map(|error| error.to_string());
         tracing::warn!(%status, cause, "the private Redis ended; starting it again");
-        // The pause grows while Redis keeps dying at once, and shrinks by the time that it ran.
+        // The pause grows while Redis keeps dying at once, and shrinks by the time that it ran,
+        // which a back-off crate cannot express.
         pause = (pause * 2)
             .saturating_sub(started.elapsed())
-            .clamp(POLL, Duration::from_secs(5));
+            .clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         tokio::select! {
             () = sleep(pause) => {}
             _ = &mut stopping => return,
@@ -225,7 +224,7 @@ impl Launch {
         if let Err(error) = data_dir::test_writing(&self.dir) {
             return error;
         }
-        let log = fs::read_to_string(self.dir.join(data_dir::LOG_FILE)).unwrap_or_default();
+        let log = fs::read_to_string(self.dir.join(LOG_FILE)).unwrap_or_default();
         let lines: Vec<&str> = log.lines().collect();
         let last = lines[lines.len().saturating_sub(5)..].join("\n");
         let program = self.program.display();
@@ -243,19 +242,22 @@ impl Running {
     }
 }
 
-/// Sends one command to the private Redis, and gives all that it answers.
+/// Sends one command to the private Redis, and returns all that it answers.
 async fn ask(socket: &Path, command: &str) -> io::Result<String> {
-    let (mut stream, mut answer) = (UnixStream::connect(socket).await?, Vec::new());
+    let mut stream = UnixStream::connect(socket).await?;
     let request = format!("{command}\r\nQUIT\r\n");
     stream.write_all(request.as_bytes()).await?;
+    let mut answer = Vec::new();
     stream.read_to_end(&mut answer).await?;
     Ok(String::from_utf8_lossy(&answer).into_owned())
 }
 
 async fn until_loaded(socket: &Path) {
-    while !(ask(socket, "PING").await).is_ok_and(|answer| answer.starts_with("+PONG")) {
-        sleep(POLL).await;
-    }
+    let ping = async || {
+        let answer = ask(socket, "PING").await.ok();
+        answer.filter(|answer| answer.starts_with("+PONG"))
+    };
+    poll(Duration::MAX, ping).await;
 }
 
 /// Sets `maxmemory` to suit the machine and the data that Redis has loaded, and returns it.
@@ -279,6 +281,6 @@ async fn limit_memory(socket: &Path) -> io::Result<u64> {
 
 /// Whether Redis holds writes that it has acknowledged and failed to put on disk.
 async fn has_unsaved_writes(socket: &Path) -> bool {
-    let info = timeout(FLUSH_PATIENCE, ask(socket, "INFO persistence")).await;
+    let info = timeout(FLUSH_TIMEOUT, ask(socket, "INFO persistence")).await;
     matches!(info, Ok(Ok(info)) if info.contains("aof_last_write_status:err"))
 }

@@ -1,19 +1,14 @@
-//! Where a setting came from, which clap's derived parser does not keep.
+//! Keeping clap's matches, which its derived parser drops.
 
-use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
+/// The flags and variables that were given, and where each value came from.
 #[derive(Default)]
-pub(crate) struct Sources {
-    /// Whether the command line itself names a Redis, rather than a variable or the config file.
-    pub redis_url_is_flag: bool,
-}
+pub(super) struct Matches(pub ArgMatches);
 
-impl FromArgMatches for Sources {
+impl FromArgMatches for Matches {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self {
-            redis_url_is_flag: matches.value_source("redis_url") == Some(ValueSource::CommandLine),
-        })
+        Ok(Self(matches.clone()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -23,7 +18,7 @@ impl FromArgMatches for Sources {
 }
 
 /// It adds no flag of its own.
-impl Args for Sources {
+impl Args for Matches {
     fn augment_args(command: Command) -> Command {
         command
     }

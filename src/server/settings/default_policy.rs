@@ -4,8 +4,8 @@
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 use serde_json::{Value, json};
 
+use crate::counts::model::{Policy, PolicyChange};
 use crate::feeds::model::plain_text;
-use crate::{Policy, PolicyChange};
 
 #[derive(Default)]
 pub(crate) struct DefaultPolicy(pub PolicyChange);
@@ -32,8 +32,7 @@ fn as_setting(flag: Arg) -> Arg {
         value => plain_text(value),
     };
     let help = flag.get_help().cloned().unwrap_or_default();
-    flag.env(format!("FORGETTABLE_{}", field.to_uppercase()))
-        .help(format!("{help} [default: {default}]"))
+    flag.help(format!("{help} [default: {default}]"))
         .help_heading("The policy of new distributions")
 }
 

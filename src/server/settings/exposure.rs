@@ -3,9 +3,8 @@
 use std::io;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
-use super::Settings;
+use super::{Settings, variables};
 use crate::console::error::CliError;
-use crate::server::serve::variables;
 
 impl Settings {
     fn listen_text(&self) -> &str {

@@ -2,11 +2,20 @@
 
 use std::num::NonZero;
 
+use super::Settings;
 use crate::redis::routing::is_local;
+
+impl Settings {
+    pub(crate) fn thread_count(&self) -> usize {
+        let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
+        self.threads
+            .unwrap_or_else(|| default_count(cores, &self.redis_url).get())
+    }
+}
 
 /// One for each core, less one for a Redis on this machine: every request waits for Redis's
 /// single thread, so taking its core slows them all.
-pub(super) fn default_count(cores: NonZero<usize>, redis_urls: &[String]) -> NonZero<usize> {
+fn default_count(cores: NonZero<usize>, redis_urls: &[String]) -> NonZero<usize> {
     // With no URL it is the private Redis.
     let left_to_redis = usize::from(redis_urls.iter().all(|url| is_local(url)));
     NonZero::new(cores.get() - left_to_redis).unwrap_or(cores)

@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use toml::Spanned;
 use toml::de::DeTable;
 
 use super::Settings;
-use super::settings::DefaultPolicy;
-use crate::PolicyChange;
+use super::default_policy::DefaultPolicy;
 use crate::console::error::CliError;
+use crate::counts::model::PolicyChange;
 
 pub(super) fn read(path: &Path) -> Result<Settings, CliError> {
     let shown = path.display();
@@ -32,12 +32,12 @@ pub(super) fn read(path: &Path) -> Result<Settings, CliError> {
 }
 
 /// What is wrong with the file, and at which byte.
-struct Fault {
+struct ParseError {
     position: usize,
     message: String,
 }
 
-impl From<toml::de::Error> for Fault {
+impl From<toml::de::Error> for ParseError {
     fn from(error: toml::de::Error) -> Self {
         Self {
             position: error.span().map_or(0, |span| span.start),
@@ -47,7 +47,7 @@ impl From<toml::de::Error> for Fault {
 }
 
 /// Reads the policy's keys apart from the others. `serde(flatten)` would lose the line of a fault.
-fn parse(text: &str) -> Result<Settings, Fault> {
+fn parse(text: &str) -> Result<Settings, ParseError> {
     let policy_keys = DefaultPolicy::keys();
     let entries = DeTable::parse(text)?.into_inner().into_iter();
     let (policy, others): (DeTable, DeTable) =
@@ -56,7 +56,7 @@ fn parse(text: &str) -> Result<Settings, Fault> {
     let reader = |table| toml::de::Deserializer::from(Spanned::new(0..text.len(), table));
 
     let mut settings = Settings::deserialize(reader(others)).map_err(|error| {
-        let mut fault = Fault::from(error);
+        let mut fault = ParseError::from(error);
         // Serde's list of the keys that it expected lacks those that were taken out.
         if fault.message.starts_with("unknown field") && key_positions.contains(&fault.position) {
             fault.message += &format!(", `{}`", policy_keys.join("`, `"));
@@ -76,36 +76,4 @@ fn named_variables(text: &str) -> Vec<String> {
         .filter(|(key, _)| key.ends_with("_env"))
         .filter_map(|(_, name)| name.as_str().map(str::to_owned))
         .collect()
-}
-
-/// A `[[policy]]` table.
-#[derive(Deserialize)]
-#[serde(try_from = "toml::Table")]
-pub(super) struct Rule(pub String, pub PolicyChange);
-
-impl TryFrom<toml::Table> for Rule {
-    type Error = String;
-
-    fn try_from(mut table: toml::Table) -> Result<Self, String> {
-        let Some(toml::Value::String(glob)) = table.remove("match") else {
-            return Err("a [[policy]] needs a glob, such as match = \"link:*\"".to_owned());
-        };
-        let change = table.try_into().map_err(|error: toml::de::Error| {
-            format!("in the [[policy]] for {glob:?}: {}", error.message())
-        });
-        Ok(Self(glob, change?))
-    }
-}
-
-pub(super) fn texts<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected text, or a list of texts")]
-    enum Texts {
-        One(String),
-        Many(Vec<String>),
-    }
-    Ok(match Texts::deserialize(input)? {
-        Texts::One(text) => vec![text],
-        Texts::Many(texts) => texts,
-    })
 }

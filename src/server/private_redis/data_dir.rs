@@ -1,7 +1,5 @@
 //! The private Redis's directory: where it is, who may use it, and room on its disk.
 
-mod privacy;
-
 use std::env;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
@@ -9,17 +7,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tokio::time::sleep;
-
+use super::files::{LOCK_FILE, LOG_FILE, RESERVE_FILE};
+use super::poll::poll;
+use super::privacy;
 use crate::console::error::CliError;
 use crate::limits::MIB;
 
-const POLL: Duration = Duration::from_millis(20);
-/// How often to look whether the Redis of the last run has ended: for 15 s in all.
-const PREDECESSOR_POLLS: u32 = 750;
-const LOCK_FILE: &str = "serve.lock";
-pub(super) const LOG_FILE: &str = "redis.log";
-const RESERVE_FILE: &str = "reserve";
+/// How long the Redis of the last run may take to end.
+const PREDECESSOR_TIMEOUT: Duration = Duration::from_secs(15);
 const RESERVE_BYTES: usize = 4 * MIB;
 const TEST_BYTES: usize = 64 << 10;
 
@@ -43,17 +38,12 @@ fn open_private(path: &Path) -> io::Result<File> {
         .open(path)
 }
 
-/// Makes the directory private, and locks it for this process. Gives the locked file, and Redis's
+/// Makes the directory private, and locks it for this process. Returns the locked file, and Redis's
 /// emptied log.
 pub(super) async fn claim(dir: &Path) -> Result<(File, File), CliError> {
     let failed = || CliError::io(format!("lock the data directory {}", dir.display()));
     privacy::restrict(dir)?;
     let open = |name| open_private(&dir.join(name));
-    let locked = |file: &File| match file.try_lock() {
-        Ok(()) => Ok(true),
-        Err(TryLockError::WouldBlock) => Ok(false),
-        Err(TryLockError::Error(error)) => Err(failed()(error)),
-    };
     let in_use = |by: &str| {
         let dir = dir.display();
         CliError::Usage(format!(
@@ -61,19 +51,22 @@ pub(super) async fn claim(dir: &Path) -> Result<(File, File), CliError> {
         ))
     };
     let claim = open(LOCK_FILE).map_err(failed())?;
-    if !locked(&claim)? {
-        return Err(in_use("another `forgettable serve`"));
-    }
+    claim.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => in_use("another `forgettable serve`"),
+        TryLockError::Error(error) => failed()(error),
+    })?;
     // After a kill -9, the Redis of the last run may still be flushing.
     let log = open(LOG_FILE).map_err(failed())?;
-    for _ in 0..PREDECESSOR_POLLS {
-        if locked(&log)? {
-            log.set_len(0).map_err(failed())?;
-            return Ok((claim, log));
-        }
-        sleep(POLL).await;
-    }
-    Err(in_use("a Redis that was left running"))
+    let try_lock = async || match log.try_lock() {
+        Err(TryLockError::WouldBlock) => None,
+        Err(TryLockError::Error(error)) => Some(Err(error)),
+        Ok(()) => Some(Ok(())),
+    };
+    let Some(locked) = poll(PREDECESSOR_TIMEOUT, try_lock).await else {
+        return Err(in_use("a Redis that was left running"));
+    };
+    locked.and_then(|()| log.set_len(0)).map_err(failed())?;
+    Ok((claim, log))
 }
 
 /// Writes a small file that has no name, to find out whether the disk is full or read-only.
@@ -93,7 +86,7 @@ pub(super) fn reserve_space(dir: &Path) {
     }
 }
 
-/// Gives that room to Redis, so that it can save those writes before it stops.
+/// Frees that room for Redis, so that it can save those writes before it stops.
 pub(super) fn release_space(dir: &Path) {
     let _ = fs::remove_file(dir.join(RESERVE_FILE));
 }

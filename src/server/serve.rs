@@ -1,38 +1,29 @@
 //! Running the server: from settings to a listening service, and down again at a signal.
 
-pub(crate) mod config_file;
-pub(crate) mod data_dir;
-pub(crate) mod embedded;
-mod program;
-mod settings;
-mod threads;
-mod variables;
-
 use std::io::{self, IsTerminal};
-use std::num::NonZero;
 use std::sync::Arc;
 
-use embedded::Embedded;
-pub(crate) use settings::Settings;
-use settings::{LogFormat, LogLevel};
 use tokio::net::TcpListener;
 use tokio::runtime::{self, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tracing::Level;
 
-use super::http;
+use super::private_redis::PrivateRedis;
+use super::settings::{LogFormat, LogLevel, Settings};
+use super::{demo, http};
 use crate::console::error::CliError;
 use crate::dropin::LegacyServer;
 use crate::error::ErrorKind;
 use crate::service::Service;
+use crate::watch::alerts::Deliveries;
 use crate::web;
 
 pub(crate) fn run(settings: Settings) -> Result<(), CliError> {
     let mut settings = settings.complete()?;
-    let _demo_dir = crate::server::demo::set_apart(&mut settings)?;
+    let _demo_dir = demo::set_apart(&mut settings)?;
     start_logging(&settings);
-    variables::warn_of_misspellings(&settings.named_variables);
+    settings.warn_of_misspelt_variables();
     // The usual soft limit of 1,024 open files is below the cap on connections.
     if let Err(error) = rlimit::increase_nofile_limit(1 << 20) {
         tracing::warn!(%error, "cannot raise the limit on open files");
@@ -45,11 +36,8 @@ pub(crate) fn run(settings: Settings) -> Result<(), CliError> {
 }
 
 fn runtime(settings: &Settings) -> io::Result<Runtime> {
-    let cores = std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN);
-    let by_default = || threads::default_count(cores, &settings.redis_url).get();
-    let threads = settings.threads.unwrap_or_else(by_default);
     runtime::Builder::new_multi_thread()
-        .worker_threads(threads)
+        .worker_threads(settings.thread_count())
         .enable_all()
         .build()
 }
@@ -58,15 +46,15 @@ async fn serve(settings: &Settings) -> Result<(), CliError> {
     if let Some(url) = settings.redis_url.first() {
         return serve_on(url.clone(), settings).await;
     }
-    let embedded = Embedded::start(settings.data_dir.as_deref(), settings.appendfsync).await?;
-    let outcome = serve_on(embedded.url(), settings).await;
-    let stopped = embedded.stop().await;
+    let redis = PrivateRedis::start(settings.data_dir.as_deref(), settings.appendfsync).await?;
+    let outcome = serve_on(redis.url(), settings).await;
+    let stopped = redis.stop().await;
     outcome.and(stopped)
 }
 
 async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError> {
     let service = Service::open(settings.config(redis_url.clone()))?;
-    let legacy = settings.legacy.as_deref();
+    let legacy = settings.legacy.as_ref();
     // A Redis that is only away may come back, and /readyz says so meanwhile.
     let (ready, checked) = tokio::join!(service.ready(), service.db.check());
     if let Err(error) = ready
@@ -83,8 +71,8 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
     if let (Some(old), Ok(address)) = (legacy, listener.local_addr()) {
         old.point_to_import(&service.db, &redis_url, address).await;
     }
-    let demo = crate::server::demo::start(&service, settings).await?;
-    let deliveries = crate::watch::alerts::Deliveries::start(&service.watches, &settings.alert);
+    let demo = demo::start(&service, settings).await?;
+    let deliveries = Deliveries::start(&service.watches, &settings.alert);
     let mut routes = http::routes(&service, settings.http_options());
     if let Some(old) = legacy {
         routes = old.add_routes(routes, &service.counts);

@@ -2,26 +2,27 @@
 
 use clap::{Args, Command};
 
-use super::Settings;
+use super::{Settings, VARIABLE_PREFIX};
 
-const PREFIX: &str = "FORGETTABLE_";
 /// Jaro similarity. Names that are less alike are left alone: the client commands have their own,
 /// and Kubernetes sets `FORGETTABLE_PORT` and more for a service of this name.
 const ALIKE: f64 = 0.8;
 /// Other words for a token. They are taken for one only on a server that has none.
 const SYNONYMS: [&str; 6] = ["APIKEY", "AUTH", "BEARER", "KEY", "PASSWORD", "SECRET"];
 
-/// `named` are the variables that the config file reads.
-pub(super) fn warn_of_misspellings(named: &[String]) {
-    let known = known_names();
-    for name in unread(&known, named) {
-        if let Some(meant) = meant(&name, &known) {
-            tracing::warn!("the variable {name:?} is not a setting; did you mean {meant}?");
+impl Settings {
+    pub(crate) fn warn_of_misspelt_variables(&self) {
+        let known = known_names();
+        for name in unread(&known, &self.named_variables) {
+            if let Some(meant) = meant(&name, &known) {
+                tracing::warn!("the variable {name:?} is not a setting; did you mean {meant}?");
+            }
         }
     }
 }
 
 /// A variable that seems to be meant to guard the server, but that the server does not read.
+/// `named` are the variables that the config file reads.
 pub(super) fn stray_token(named: &[String], has_token: bool) -> Option<String> {
     let known = known_names();
     let has_value = |name: &String| std::env::var_os(name).is_some_and(|value| !value.is_empty());
@@ -43,9 +44,11 @@ fn unread(known: &[String], named: &[String]) -> impl Iterator<Item = String> {
 
 fn meant<'a>(name: &str, known: &'a [String]) -> Option<&'a str> {
     let capitals = name.to_ascii_uppercase();
-    let given = capitals.strip_prefix(PREFIX)?;
-    let likeness = |other: &str| strsim::jaro(given, other.trim_start_matches(PREFIX));
-    let nearest = (known.iter()).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    let given = capitals.strip_prefix(VARIABLE_PREFIX)?;
+    let likeness = |other: &str| strsim::jaro(given, other.trim_start_matches(VARIABLE_PREFIX));
+    let nearest = known
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
     (likeness(nearest) >= ALIKE).then_some(nearest)
 }
 

@@ -9,12 +9,12 @@ pub(super) const UNUSABLE: &str = "a token must be printable ASCII with no space
 
 /// A `[[token]]` table. Its errors do not quote its values, since any could be a misplaced token.
 #[derive(Deserialize)]
-#[serde(try_from = "Fields")]
+#[serde(try_from = "TokenFields")]
 pub(super) struct TokenTable(pub Token);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Fields {
+struct TokenFields {
     #[serde(default, deserialize_with = "secret")]
     token: Option<String>,
     #[serde(default, deserialize_with = "secret")]
@@ -24,10 +24,10 @@ struct Fields {
     glob: Option<String>,
 }
 
-impl TryFrom<Fields> for TokenTable {
+impl TryFrom<TokenFields> for TokenTable {
     type Error = String;
 
-    fn try_from(fields: Fields) -> Result<Self, String> {
+    fn try_from(fields: TokenFields) -> Result<Self, String> {
         let secret = match (fields.token, fields.token_env) {
             (Some(secret), None) => secret,
             (None, Some(variable)) => std::env::var(&variable).map_err(|_| not_set(&variable))?,

@@ -6,10 +6,9 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::{LOCK_FILE, LOG_FILE, RESERVE_FILE};
+use super::files::{DATA_FOLDER, LOCK_FILE, LOG_FILE, RESERVE_FILE, SOCKET_FILE};
 use crate::console::error::CliError;
 
-const DATA_FOLDER: &str = "appendonlydir";
 const GROUP_AND_OTHERS: u32 = 0o077;
 const WRITABLE_BY_ALL: u32 = 0o002;
 const STICKY: u32 = 0o1000;
@@ -59,7 +58,7 @@ fn is_ours(path: &Path) -> bool {
         LOCK_FILE,
         LOG_FILE,
         RESERVE_FILE,
-        "redis.sock",
+        SOCKET_FILE,
         "dump.rdb",
     ];
     let is_unfinished =

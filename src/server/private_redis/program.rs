@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::console::error::CliError;
-use crate::redis::routing::OLDEST_MAJOR_VERSION;
+use crate::redis::routing::is_too_old;
 
 /// The first `redis-server` on the PATH that is new enough or, failing that, `valkey-server`.
 /// The order must stay, because Valkey cannot load the files of the later versions of Redis.
@@ -47,7 +47,8 @@ fn version_if_too_old(program: &Path) -> Option<String> {
         .output()
         .ok()?;
     let said = String::from_utf8_lossy(&output.stdout);
-    let version = (said.split_whitespace()).find_map(|word| word.strip_prefix("v="))?;
-    let major: u32 = version.split('.').next()?.parse().ok()?;
-    (major < OLDEST_MAJOR_VERSION).then(|| version.to_owned())
+    let version = said
+        .split_whitespace()
+        .find_map(|word| word.strip_prefix("v="))?;
+    is_too_old(version).then(|| version.to_owned())
 }
