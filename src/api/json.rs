@@ -36,7 +36,7 @@ pub(crate) fn parse_object<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
 }
 
 /// Serde's message less its line and column, which count from the start of a fragment.
-pub(crate) fn without_place(error: &serde_json::Error) -> String {
+pub(crate) fn without_position(error: &serde_json::Error) -> String {
     let mut message = error.to_string();
     message.truncate(message.rfind(" at line ").unwrap_or(message.len()));
     message

@@ -6,7 +6,7 @@ use serde::Deserializer as _;
 use serde::de::{self, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::api::json::without_place;
+use crate::api::json::without_position;
 use crate::error::{Error, Result};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
@@ -69,7 +69,7 @@ fn fault_of_line(line: &[u8], error: &serde_json::Error) -> Error {
     if str::from_utf8(line).is_err() {
         return Error::invalid("the line is not UTF-8");
     }
-    Error::invalid(format!("malformed JSON: {}", without_place(error)))
+    Error::invalid(format!("malformed JSON: {}", without_position(error)))
 }
 
 fn walk_list(text: &str, each: impl FnMut(usize, Result<&str>) -> Result<()>) -> Result<()> {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::items::ItemJson;
-use crate::api::json::{parse_object, without_place};
+use crate::api::json::{parse_object, without_position};
 use crate::error::{Error, Result};
 use crate::feeds::model::{FeedOptions, Fields, Item, Rules, Warning, Why};
 
@@ -29,7 +29,7 @@ pub(crate) fn parse_feed_request(json: &str) -> Result<FeedOptions> {
         let again = serde_path_to_error::deserialize::<_, FeedOptions>(reader());
         let field = again.err().map(|error| error.path().to_string());
         // Serde quotes the offending value whole.
-        let problem: String = without_place(&error).chars().take(300).collect();
+        let problem: String = without_position(&error).chars().take(300).collect();
         Error::invalid(problem).at(field.unwrap_or_default())
     })?;
     options.settle(rules)

@@ -147,7 +147,7 @@ pub(super) fn null_for_non_finite(json: &[u8]) -> Option<Vec<u8>> {
 }
 
 pub(super) fn explain(error: &serde_json::Error, first_line: u64) -> String {
-    let cause = crate::api::json::without_place(error);
+    let cause = crate::api::json::without_position(error);
     match error.line() as u64 {
         _ if error.is_eof() => "its JSON is cut short".to_owned(),
         ..=1 => format!("it is not valid JSON: {cause} at byte {}", error.column()),
