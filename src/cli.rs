@@ -1,11 +1,18 @@
 //! The command line. It is public only so that the binary can reach it.
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::console::error::CliError;
+use crate::console::{names, print};
+use crate::counts::commands::{distribution, ingest, policy, show, trending};
+use crate::feeds::commands::{catalog, evaluate, feed, feedback, sample, viewer};
+use crate::server::{doctor, dropin, serve, settings};
+use crate::transfer::commands as transfer;
 use crate::transport::Client;
+use crate::watch::commands::{anomalies, backtest};
 
 /// Counts that fade, alarms when they depart from normal, and feeds that learn.
 #[derive(Parser)]
@@ -18,53 +25,53 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the service
-    Serve(Box<crate::server::settings::Settings>),
+    Serve(Box<settings::Settings>),
     /// Check the Redis that `serve` would use with the same flags, and say what to mend
-    Doctor(Box<crate::server::doctor::DoctorArgs>),
+    Doctor(Box<doctor::DoctorArgs>),
     /// Count one observation
-    Incr(crate::counts::commands::distribution::IncrArgs),
+    Incr(distribution::IncrArgs),
     /// Show a distribution as it stands now
-    Show(crate::counts::commands::show::ShowArgs),
+    Show(show::ShowArgs),
     /// Show several distributions at once, or print them as gauges for Prometheus
-    Snapshot(crate::counts::commands::show::SnapshotArgs),
+    Snapshot(show::SnapshotArgs),
     /// Show which bins are rising
-    Trending(crate::counts::commands::trending::TrendingArgs),
+    Trending(trending::TrendingArgs),
     /// List the anomalies of watched distributions, the highest score first
-    Anomalies(crate::watch::commands::anomalies::AnomaliesArgs),
+    Anomalies(anomalies::AnomaliesArgs),
     /// Show a watched distribution's recent steps, beside what was expected
-    History(crate::watch::commands::anomalies::HistoryArgs),
+    History(anomalies::HistoryArgs),
     /// List the distributions
-    List(crate::console::names::ListArgs),
+    List(names::ListArgs),
     /// Delete a distribution, one of its bins, or all that match a pattern
-    Delete(crate::counts::commands::distribution::DeleteArgs),
+    Delete(distribution::DeleteArgs),
     /// Show how a distribution forgets or, with any flag, change it
-    Policy(crate::counts::commands::policy::PolicyArgs),
+    Policy(policy::PolicyArgs),
     /// Count the rows of files
-    Ingest(crate::counts::commands::ingest::IngestArgs),
+    Ingest(ingest::IngestArgs),
     /// Show the anomalies that a watch would have found in files. It needs no server
-    Backtest(crate::watch::commands::backtest::BacktestArgs),
+    Backtest(backtest::BacktestArgs),
     /// Load, inspect and manage the catalogs that feeds are drawn from
     #[command(subcommand)]
-    Catalog(crate::feeds::commands::catalog::CatalogCommand),
+    Catalog(catalog::CatalogCommand),
     /// Draw a feed from a catalog
-    Feed(Box<crate::feeds::commands::feed::FeedArgs>),
+    Feed(Box<feed::FeedArgs>),
     /// Show, change or erase what is held on a viewer
     #[command(subcommand)]
-    Viewer(crate::feeds::commands::viewer::ViewerCommand),
+    Viewer(viewer::ViewerCommand),
     /// Teach a catalog the clicks in files
-    Feedback(Box<crate::feeds::commands::feedback::FeedbackArgs>),
+    Feedback(Box<feedback::FeedbackArgs>),
     /// Replay a click log with no server, and say how often the feed had what was clicked next
-    Evaluate(Box<crate::feeds::commands::evaluate::EvaluateArgs>),
+    Evaluate(Box<evaluate::EvaluateArgs>),
     /// Draw a weighted sample of the rows of files or a SQLite query, as JSON Lines
-    Sample(crate::feeds::commands::sample::SampleArgs),
+    Sample(sample::SampleArgs),
     /// Write all distributions and catalogs to a file or to standard output
-    Export(crate::transfer::commands::ExportArgs),
+    Export(transfer::ExportArgs),
     /// Replace distributions and catalogs with those of an export, or of an older program
-    Import(crate::transfer::commands::ImportArgs),
+    Import(transfer::ImportArgs),
     /// Stand in for bitly's goforget, with its flags and routes
-    Goforget(crate::server::dropin::LegacyArgs),
+    Goforget(dropin::LegacyArgs),
     /// Stand in for bitly's pyforget, with its flags and routes
-    Pyforget(crate::server::dropin::LegacyArgs),
+    Pyforget(dropin::LegacyArgs),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -74,11 +81,11 @@ pub fn main() -> ExitCode {
     match run(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever reads our output has seen enough, as with `| head`.
-        Err(CliError::Output(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => {
+        Err(CliError::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            error.report();
+            print::failure(&error);
             error.exit_code()
         }
     }
@@ -86,29 +93,29 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<(), CliError> {
     match command {
-        Command::Serve(settings) => crate::server::serve::run(*settings),
-        Command::Doctor(args) => crate::server::doctor::run(*args),
-        Command::Incr(args) => crate::counts::commands::distribution::incr(&args),
-        Command::Show(args) => crate::counts::commands::show::show(&args),
-        Command::Snapshot(args) => crate::counts::commands::show::snapshot(&args),
-        Command::Trending(args) => crate::counts::commands::trending::run(&args),
-        Command::List(args) => crate::console::names::list(Client::list, &args),
-        Command::Delete(args) => crate::counts::commands::distribution::delete(&args),
-        Command::Anomalies(args) => crate::watch::commands::anomalies::anomalies(&args),
-        Command::History(args) => crate::watch::commands::anomalies::history(&args),
-        Command::Policy(args) => crate::counts::commands::policy::run(&args),
-        Command::Ingest(args) => crate::counts::commands::ingest::run(&args),
-        Command::Backtest(args) => crate::watch::commands::backtest::run(&args),
-        Command::Catalog(command) => crate::feeds::commands::catalog::run(&command),
-        Command::Feed(args) => crate::feeds::commands::feed::run(&args),
-        Command::Viewer(command) => crate::feeds::commands::viewer::run(&command),
-        Command::Feedback(args) => crate::feeds::commands::feedback::run(&args),
-        Command::Evaluate(args) => crate::feeds::commands::evaluate::run(&args),
-        Command::Sample(args) => crate::feeds::commands::sample::run(&args),
-        Command::Export(args) => crate::transfer::commands::export(&args),
-        Command::Import(args) => crate::transfer::commands::import(&args),
-        Command::Goforget(words) => crate::server::dropin::run_goforget(&words),
-        Command::Pyforget(words) => crate::server::dropin::run_pyforget(&words),
+        Command::Serve(settings) => serve::run(*settings),
+        Command::Doctor(args) => doctor::run(*args),
+        Command::Incr(args) => distribution::incr(&args),
+        Command::Show(args) => show::show(&args),
+        Command::Snapshot(args) => show::snapshot(&args),
+        Command::Trending(args) => trending::run(&args),
+        Command::List(args) => names::list(Client::list, &args),
+        Command::Delete(args) => distribution::delete(&args),
+        Command::Anomalies(args) => anomalies::anomalies(&args),
+        Command::History(args) => anomalies::history(&args),
+        Command::Policy(args) => policy::run(&args),
+        Command::Ingest(args) => ingest::run(&args),
+        Command::Backtest(args) => backtest::run(&args),
+        Command::Catalog(command) => catalog::run(&command),
+        Command::Feed(args) => feed::run(&args),
+        Command::Viewer(command) => viewer::run(&command),
+        Command::Feedback(args) => feedback::run(&args),
+        Command::Evaluate(args) => evaluate::run(&args),
+        Command::Sample(args) => sample::run(&args),
+        Command::Export(args) => transfer::export(&args),
+        Command::Import(args) => transfer::import(&args),
+        Command::Goforget(words) => dropin::run_goforget(&words),
+        Command::Pyforget(words) => dropin::run_pyforget(&words),
         Command::Completions { shell } => print_completions(shell),
     }
 }
@@ -117,5 +124,5 @@ fn print_completions(shell: clap_complete::Shell) -> Result<(), CliError> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "forgettable", &mut script);
-    std::io::Write::write_all(&mut std::io::stdout(), &script).map_err(CliError::Output)
+    io::stdout().write_all(&script).map_err(CliError::Output)
 }

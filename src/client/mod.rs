@@ -84,12 +84,12 @@
 //! # Ok::<(), forgettable::client::Error>(())
 //! ```
 
-pub(crate) mod counter;
+mod counter;
 
 pub use counter::{Counter, CounterOptions, CounterTotals, DropReason, Dropped};
 
 pub use crate::api::receipt::Skipped;
-pub use crate::feeds::client::feeds::Feed;
+pub use crate::counts::client::Event;
+pub use crate::feeds::client::Feed;
 pub use crate::transfer::format::Imported;
-pub use crate::transport::increments::{Event, Receipt};
-pub use crate::transport::{Client, Error, ErrorKind, Result};
+pub use crate::transport::{Client, Error, ErrorKind, Receipt, Result};

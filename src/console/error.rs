@@ -1,9 +1,8 @@
 //! Why a command failed.
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
-use super::print;
 use crate::transport;
 
 /// What a shell reports after Ctrl-C.
@@ -14,7 +13,7 @@ pub(crate) enum CliError {
     /// The flags, the settings or the input ask for something that cannot be done.
     #[error("{0}")]
     Usage(String),
-    /// The flags of an old command cannot be parsed.
+    /// The flags cannot be parsed, in a way that clap does not check.
     #[error("{0}")]
     Flags(String),
     #[error(transparent)]
@@ -40,27 +39,6 @@ impl CliError {
     pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
         let action = action.into();
         |source| Self::Io { action, source }
-    }
-
-    /// Tells the user. How far a write got must not be lost with a terminal that is gone, so that
-    /// goes to a file if stderr takes nothing.
-    pub(crate) fn report(&self) {
-        if !matches!(self, Self::Unfinished { .. }) {
-            return print::remark(&format!("error: {self}"));
-        }
-        if io::stderr().write_all(b"error: ").is_ok() {
-            return print::remark(&self.to_string());
-        }
-        // If this fails too, there is nowhere left to say so.
-        let _ = self.save();
-    }
-
-    fn save(&self) -> io::Result<()> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("forgettable-stopped-").suffix(".txt");
-        let file = builder.tempfile_in(".").or_else(|_| builder.tempfile())?;
-        let (mut file, _) = file.keep()?;
-        writeln!(file, "error: {self}")
     }
 
     pub(crate) fn exit_code(&self) -> ExitCode {

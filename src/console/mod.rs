@@ -1,4 +1,4 @@
-//! What the commands share: reaching the server, sending events, printing and failing.
+//! What the commands share: reaching the server, printing, showing progress and failing.
 
 pub(crate) mod connection;
 pub(crate) mod error;

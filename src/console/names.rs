@@ -7,7 +7,7 @@ use serde_json::json;
 use super::connection::ServerArgs;
 use super::error::CliError;
 use super::print;
-use super::progress::Progress;
+use super::progress::NameProgress;
 use crate::api::common::Deleted;
 use crate::api::text::non_empty;
 use crate::limits::PAGE_NAMES;
@@ -36,16 +36,15 @@ pub(crate) struct ListArgs {
     server: ServerArgs,
 }
 
-/// Prints every name that `page` gives. Pages come in no order and may overlap.
+/// Prints every name that `page` returns. Pages come in no order and may overlap.
 pub(crate) fn list(
     page: impl Fn(&Client, &ListOptions) -> transport::Result<NamePage>,
     args: &ListArgs,
 ) -> Result<(), CliError> {
-    let (client, prefix) = (
-        args.server.client(),
-        args.prefix.as_deref().unwrap_or_default(),
-    );
-    let (mut names, mut progress) = (BTreeSet::new(), Progress::new("found", None));
+    let client = args.server.client();
+    let prefix = args.prefix.as_deref().unwrap_or_default();
+    let mut names = BTreeSet::new();
+    let mut progress = NameProgress::new("found", None);
     let first = ListOptions::new().limit(PAGE_NAMES).prefix(prefix);
     let mut next = Some(args.glob.iter().fold(first, ListOptions::matching));
     while let Some(options) = next {

@@ -27,6 +27,27 @@ pub(crate) fn remark(text: &str) {
     let _ = io::stderr().write_all((lines.join("\n") + "\n").as_bytes());
 }
 
+/// Tells the user why a command failed. How far a write got must not be lost with a terminal that
+/// is gone, so that goes to a file if stderr takes nothing.
+pub(crate) fn failure(error: &CliError) {
+    if !matches!(error, CliError::Unfinished { .. }) {
+        remark(&format!("error: {error}"));
+    } else if io::stderr().write_all(b"error: ").is_ok() {
+        remark(&error.to_string());
+    } else {
+        // If this fails too, there is nowhere left to say so.
+        let _ = save_failure(error);
+    }
+}
+
+fn save_failure(error: &CliError) -> io::Result<()> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("forgettable-stopped-").suffix(".txt");
+    let file = builder.tempfile_in(".").or_else(|_| builder.tempfile())?;
+    let (mut file, _) = file.keep()?;
+    writeln!(file, "error: {error}")
+}
+
 /// Prints JSON that has no white space other than spaces.
 pub(crate) fn json(json: &str) -> Result<(), CliError> {
     // JSON lets a few control characters stand raw in a string, and a terminal obeys them.
@@ -72,11 +93,12 @@ fn escape(text: &str, spell: fn(char) -> String) -> Cow<'_, str> {
     text.chars().map(spelled).collect::<String>().into()
 }
 
+/// Escapes the characters that a terminal would obey.
 pub(crate) fn harmless(text: &str) -> Cow<'_, str> {
     escape(text, |c| c.escape_default().to_string())
 }
 
-/// A name, bin or id for the eye. It is quoted where it would otherwise look like another.
+/// A name, bin or id, for people to read. It is quoted where it would otherwise look like another.
 pub(crate) fn label(text: &str) -> String {
     if text.trim() != text || text.contains(is_disruptive) {
         format!(

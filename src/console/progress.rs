@@ -10,22 +10,22 @@ use super::print;
 const LOG_EVERY: Duration = Duration::from_secs(10);
 
 /// A count of names on stderr.
-pub(crate) struct Progress {
+pub(crate) struct NameProgress {
     bar: ProgressBar,
     done: &'static str,
     logged: Instant,
 }
 
-impl Progress {
+impl NameProgress {
     /// `done` says what happened to those counted, as in "deleted".
     pub(crate) fn new(done: &'static str, total: Option<u64>) -> Self {
         let template = match total {
             Some(_) => "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left",
             None => "{spinner} {human_pos} {msg}",
         };
-        let style = ProgressStyle::with_template(template);
-        let bar = (total.map_or_else(ProgressBar::no_length, ProgressBar::new))
-            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        let bar = total
+            .map_or_else(ProgressBar::no_length, ProgressBar::new)
+            .with_style(bar_style(template))
             .with_message(done)
             .with_finish(ProgressFinish::AndClear);
         Self {
@@ -48,4 +48,8 @@ impl Progress {
             self.logged = Instant::now();
         }
     }
+}
+
+pub(crate) fn bar_style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
 }

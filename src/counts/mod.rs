@@ -2,7 +2,7 @@
 
 pub(crate) mod api;
 #[cfg(feature = "client")]
-mod client;
+pub(crate) mod client;
 #[cfg(feature = "cli")]
 pub(crate) mod commands;
 pub(crate) mod model;

@@ -5,23 +5,23 @@ use std::io::{BufRead, BufReader, Read, Seek, Write};
 use ureq::http::Method;
 
 use super::format::{Imported, Reader, first_line, last_line};
-use crate::limits::{IMPORT_BYTES, MIB};
+use crate::limits::IMPORT_BYTES;
 use crate::time::system_now;
 use crate::transport::exchange::MOST_TIMEOUTS;
+use crate::transport::json_lines::{BATCH_BYTES, JsonLines};
 use crate::transport::route::Route;
 use crate::transport::{Client, Error, ErrorKind, Result};
 
 const BATCH_RECORDS: usize = 500;
-const BATCH_BYTES: usize = 4 * MIB;
 
 impl Client {
     /// Writes an export of the distributions and catalogs whose names begin with `prefix`, and
-    /// gives their number. It is checked as an import would check it, so one that could not be
+    /// returns their number. It is checked as an import would check it, so one that could not be
     /// restored fails now.
     pub fn export(&self, prefix: &str, mut out: impl Write) -> Result<usize> {
         let route = Route::new("export").query("prefix", [prefix]);
         // The server is silent while it looks for names, and while it reads a large catalog.
-        let patient = self.clone().timeout(self.timeout * MOST_TIMEOUTS);
+        let patient = self.clone().timeout(self.retry.timeout * MOST_TIMEOUTS);
         let export = patient.open(Method::GET, &route, None, &[])?;
         let unwritten = |error| Error::io("write the output", &error);
         let records = each_line(export, |line, _| out.write_all(line).map_err(unwritten))?;
@@ -49,8 +49,7 @@ impl Client {
 pub(crate) struct Importer {
     client: Client,
     /// The lines of the records that wait to be sent.
-    batch: Vec<u8>,
-    records: usize,
+    batch: JsonLines,
     /// What the server has taken so far.
     pub imported: Imported,
 }
@@ -59,13 +58,12 @@ impl Importer {
     pub(crate) fn new(client: Client) -> Self {
         Self {
             client,
-            batch: Vec::new(),
-            records: 0,
+            batch: JsonLines::default(),
             imported: Imported::default(),
         }
     }
 
-    /// Checks a whole export, and gives its number of records.
+    /// Checks a whole export, and returns its number of records.
     pub(crate) fn check(export: impl Read) -> Result<usize> {
         each_line(export, |_, _| Ok(()))
     }
@@ -84,42 +82,34 @@ impl Importer {
 
     /// Adds the line of one record.
     pub(crate) fn add(&mut self, line: &[u8]) -> Result<()> {
-        let full = self.records == BATCH_RECORDS || self.batch.len() + line.len() > BATCH_BYTES;
-        if full && self.records > 0 {
+        let is_full = self.batch.len() == BATCH_RECORDS
+            || self.batch.as_bytes().len() + line.len() > BATCH_BYTES;
+        if is_full && self.batch.len() > 0 {
             self.flush()?;
         }
-        self.batch.extend(line.trim_ascii_end());
-        self.batch.push(b'\n');
-        self.records += 1;
+        self.batch.push(line.trim_ascii_end());
         Ok(())
     }
 
     /// Sends the records that are waiting, in several requests if one is refused as too large.
     pub(crate) fn flush(&mut self) -> Result<()> {
-        let (batch, client) = (std::mem::take(&mut self.batch), &self.client);
-        self.records = 0;
-        let mut unsent = &batch[..];
         let route = Route::new("import").repeatable();
-        loop {
-            let part = client.body_limit.first_lines(unsent);
-            let export = [&first_line(), part.bytes, &last_line(part.count)].concat();
-            let taken: Imported = match client.send(Method::POST, &route, None, &export) {
-                Err(error) if client.body_limit.lower_after(&error, part) => continue,
-                outcome => outcome?,
-            };
+        let batch = std::mem::take(&mut self.batch);
+        self.client.body_limit.send_in_parts(batch, |part| {
+            let export = [&first_line(), part.as_bytes(), &last_line(part.len())].concat();
+            let taken: Imported = self.client.send(Method::POST, &route, None, &export)?;
             self.imported.distributions += taken.distributions;
             self.imported.catalogs += taken.catalogs;
-            unsent = &unsent[part.bytes.len()..];
-            if unsent.is_empty() {
-                return Ok(());
-            }
-        }
+            Ok(())
+        })
     }
 }
 
-/// Checks an export, handing over each line and whether it is a record. Gives their number.
+/// Checks an export, and calls `each` with every line and whether it is a record. Returns the
+/// number of records.
 fn each_line(export: impl Read, mut each: impl FnMut(&[u8], bool) -> Result<()>) -> Result<usize> {
-    let (mut export, mut line) = (BufReader::new(export), Vec::new());
+    let mut export = BufReader::new(export);
+    let mut line = Vec::new();
     // Only the server knows the time well enough to call one too far ahead.
     let mut reader = Reader::new(2.0 * system_now());
     loop {

@@ -8,7 +8,7 @@ use ureq::unversioned::transport::{Buffers, ConnectionDetails, Connector, NextTi
 
 /// Wraps each connection so that it does not wait while it holds the whole head of an answer.
 #[derive(Debug)]
-pub(crate) struct EarlyAnswerConnector;
+pub(super) struct EarlyAnswerConnector;
 
 impl<Inner: Transport> Connector<Inner> for EarlyAnswerConnector {
     type Out = EarlyAnswerTransport<Inner>;
@@ -23,7 +23,7 @@ impl<Inner: Transport> Connector<Inner> for EarlyAnswerConnector {
 }
 
 #[derive(Debug)]
-pub(crate) struct EarlyAnswerTransport<Inner>(Inner);
+pub(super) struct EarlyAnswerTransport<Inner>(Inner);
 
 impl<Inner: Transport> Transport for EarlyAnswerTransport<Inner> {
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {

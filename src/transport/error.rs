@@ -27,9 +27,9 @@ pub struct Error {
     status: Option<u16>,
     code: Option<String>,
     in_doubt: bool,
-    pub(crate) events_done: usize,
+    pub(super) events_done: usize,
     /// The pause that a refusal asked for, or zero.
-    pub(crate) retry_after: Duration,
+    pub(super) retry_after: Duration,
     /// Whether a peer took the connection, and then fell silent or closed it.
     pub(crate) is_answer_lost: bool,
 }
@@ -77,7 +77,7 @@ impl Error {
         }
     }
 
-    pub(crate) fn refused(status: u16, code: Option<String>, message: String) -> Self {
+    pub(super) fn refused(status: u16, code: Option<String>, message: String) -> Self {
         // After a conflict of idempotency keys, the request's other distributions may be counted.
         let in_doubt = match code.as_deref() {
             Some("unavailable") => false,

@@ -4,18 +4,15 @@ use std::io::{self, Read};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use ureq::http::{Method, Request, Response, StatusCode, Uri};
-use ureq::tls::{Certificate, TlsConfig};
-use ureq::unversioned::resolver::DefaultResolver;
-use ureq::unversioned::transport::{Connector, DefaultConnector};
+use ureq::http::{Method, Request, Response, StatusCode};
 
 use super::Client;
-use super::early_answer::EarlyAnswerConnector;
 use super::error::{Error, ErrorKind, Result};
 use super::retry::{Resend, parse_retry_after};
 use super::route::Route;
-use crate::api::common::ErrorBody;
-use crate::support::tls;
+use crate::api::common::{Deleted, ErrorBody};
+use crate::redis::list_options::ListOptions;
+use crate::redis::listing::NamePage;
 
 /// A body over this size is sent only once the server has agreed to take it. A proxy that refuses
 /// one half way may close the connection, and its 413 would then look like a lost answer.
@@ -26,38 +23,6 @@ const LARGEST_UNANNOUNCED_BYTES: usize = 64 * 1024;
 const BYTES_PER_TIMEOUT: f64 = 256.0 * 1024.0;
 pub(crate) const MOST_TIMEOUTS: u32 = 4;
 
-pub(crate) fn agent(url: &str) -> ureq::Agent {
-    let proxy = ureq::Proxy::try_from_env().filter(|_| !is_this_machine(url));
-    let config = ureq::Agent::config_builder()
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .timeout_connect(Some(Duration::from_secs(5)))
-        .tls_config(tls_config(proxy.is_some() || !url.starts_with("http://")))
-        .proxy(proxy)
-        .build();
-    let connector = DefaultConnector::new().chain(EarlyAnswerConnector);
-    ureq::Agent::with_parts(config, connector, DefaultResolver::default())
-}
-
-/// A loopback URL must not go through a proxy from the environment, since on the proxy's machine
-/// it would mean that machine.
-fn is_this_machine(url: &str) -> bool {
-    let uri = url.parse::<Uri>().unwrap_or_default();
-    matches!(uri.host(), Some("127.0.0.1" | "localhost" | "[::1]"))
-}
-
-/// Reading the system's certificate authorities takes longer than a local request, so they are
-/// read only if TLS may be used.
-fn tls_config(may_be_used: bool) -> TlsConfig {
-    let authorities = may_be_used.then(tls::system_authorities);
-    let authorities = authorities.iter().flatten();
-    let authorities = authorities.map(|der| Certificate::from_der(der).to_owned());
-    TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(tls::provider())
-        .root_certs(authorities.into())
-        .build()
-}
-
 fn is_not_tls(error: &io::Error) -> bool {
     let cause = error.get_ref().and_then(|cause| cause.downcast_ref());
     matches!(cause, Some(rustls::Error::InvalidMessage(_)))
@@ -66,13 +31,10 @@ fn is_not_tls(error: &io::Error) -> bool {
 /// Whether an error means that the peer closed the connection.
 fn is_hang_up(error: &io::Error) -> bool {
     use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-    [
-        BrokenPipe,
-        ConnectionAborted,
-        ConnectionReset,
-        UnexpectedEof,
-    ]
-    .contains(&error.kind())
+    matches!(
+        error.kind(),
+        BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof
+    )
 }
 
 impl Client {
@@ -83,6 +45,23 @@ impl Client {
     pub(crate) fn get_text(&self, route: &Route) -> Result<String> {
         let answer = self.open(Method::GET, route, None, &[])?;
         io::read_to_string(answer).map_err(|error| self.failed(error.into()))
+    }
+
+    /// Returns one page of the names under a route.
+    pub(crate) fn list_at(&self, route: Route, options: &ListOptions) -> Result<NamePage> {
+        let prefix = Some(&options.prefix).filter(|prefix| !prefix.is_empty());
+        let route = route
+            .query("limit", options.limit)
+            .query("prefix", prefix)
+            .query("match", &options.glob)
+            .query("cursor", &options.cursor);
+        self.get(&route)
+    }
+
+    /// Returns whether there was anything to delete.
+    pub(crate) fn delete_at(&self, route: &Route) -> Result<bool> {
+        let answer: Deleted = self.send(Method::DELETE, route, None, &[])?;
+        Ok(answer.deleted)
     }
 
     /// Sends a request, as [`Client::open`] does, and reads the answer as JSON.
@@ -123,13 +102,13 @@ impl Client {
         } else {
             Resend::IfNotDone
         };
-        self.retrying(resend, self.sleeping(), |timeout| {
+        self.retry.run(resend, self.retry.sleep(), |timeout| {
             self.attempt(method.clone(), route, idempotency_key, body, timeout)
         })
     }
 
     /// Sends a request once. `timeout` is for each wait for a piece of the answer.
-    pub(crate) fn attempt(
+    pub(super) fn attempt(
         &self,
         method: Method,
         route: &Route,
@@ -157,7 +136,7 @@ impl Client {
         let request = self
             .agent
             .configure_request(request)
-            .timeout_per_write(Some(self.timeout))
+            .timeout_per_write(Some(self.retry.timeout))
             .timeout_per_read(Some(timeout.mul_f64(timeouts)))
             .build();
         let response = self.agent.run(request);
@@ -223,10 +202,5 @@ impl Client {
         let mut error = self.unanswered(cause);
         error.is_answer_lost = true;
         error
-    }
-
-    /// The URL without any password that it holds.
-    pub(super) fn shown_url(&self) -> &str {
-        self.url.rsplit('@').next().unwrap_or_default()
     }
 }

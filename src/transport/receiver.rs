@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ureq::http::Uri;
 
-use super::exchange::agent;
+use super::agent::agent;
 
 #[derive(Clone)]
 pub(crate) struct Receiver {

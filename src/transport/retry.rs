@@ -6,7 +6,6 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use super::Client;
 use super::error::{Error, ErrorKind, Result};
 use crate::time::system_now;
 
@@ -27,7 +26,7 @@ const LONGEST_EARLY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// After which transient failures a request is sent again.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Resend {
+pub(super) enum Resend {
     /// After a refusal that changed nothing: a 429, or the server's `unavailable`.
     IfNotDone,
     /// After any refusal, a proxy's 502, 503 and 504 too. Doing it twice has the same result.
@@ -48,24 +47,42 @@ impl Resend {
     }
 }
 
-/// Is given each failure that will be retried and the time to pause. `Break` gives up.
-pub(crate) trait Wait: FnMut(&Error, Duration) -> ControlFlow<()> {}
+/// Pauses between two attempts, given the failure and the time to wait. `Break` gives up.
+pub(super) trait Wait: FnMut(&Error, Duration) -> ControlFlow<()> {}
 
 impl<F: FnMut(&Error, Duration) -> ControlFlow<()>> Wait for F {}
 
-impl Client {
+#[derive(Clone, Copy)]
+pub(crate) struct RetryPolicy {
+    pub timeout: Duration,
+    pub(super) retry_for: Duration,
+    /// Called with a call's first failure, if the call goes on.
+    pub(super) on_retry: Option<fn(&Error)>,
+}
+
+impl Default for RetryPolicy {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(30),
+            retry_for: Duration::from_secs(60),
+            on_retry: None,
+        }
+    }
+}
+
+impl RetryPolicy {
     /// Calls `attempt`, with the timeout to use, until it succeeds or may not be repeated.
-    pub(crate) fn retrying<T>(
+    pub(super) fn run<T>(
         &self,
         resend: Resend,
         wait: impl Wait,
         attempt: impl FnMut(Duration) -> Result<T>,
     ) -> Result<T> {
         // The server forgets a key even while this machine sleeps, so this is the wall clock.
-        self.retrying_by(system_now, resend, wait, attempt)
+        self.run_with_clock(system_now, resend, wait, attempt)
     }
 
-    fn retrying_by<T>(
+    fn run_with_clock<T>(
         &self,
         now: impl Fn() -> f64,
         resend: Resend,
@@ -115,7 +132,7 @@ impl Client {
     }
 
     /// Pauses on the caller's thread.
-    pub(super) fn sleeping(&self) -> impl Wait {
+    pub(super) fn sleep(self) -> impl Wait {
         let mut on_retry = self.on_retry;
         move |error: &Error, pause| {
             if let Some(report) = on_retry.take() {
@@ -142,14 +159,20 @@ mod tests {
 
     use super::*;
 
-    fn client(timeout: f64, retry_for: f64) -> Client {
-        Client::new("http://127.0.0.1:1")
-            .timeout(Duration::from_secs_f64(timeout))
-            .retry_for(Duration::from_secs_f64(retry_for))
+    fn policy(timeout: f64, retry_for: f64) -> RetryPolicy {
+        RetryPolicy {
+            timeout: Duration::from_secs_f64(timeout),
+            retry_for: Duration::from_secs_f64(retry_for),
+            on_retry: None,
+        }
     }
 
     /// When each attempt begins. `fail` is given its timeout, and returns how long it took and why.
-    fn attempts(client: &Client, resend: Resend, fail: impl Fn(f64) -> (f64, Error)) -> Vec<f64> {
+    fn attempts(
+        policy: &RetryPolicy,
+        resend: Resend,
+        fail: impl Fn(f64) -> (f64, Error),
+    ) -> Vec<f64> {
         let now = Cell::new(0.0);
         let mut starts = Vec::new();
         let wait = |_: &Error, pause: Duration| {
@@ -162,7 +185,7 @@ mod tests {
             now.set(now.get() + seconds);
             Err::<(), _>(error)
         };
-        let outcome = client.retrying_by(|| now.get(), resend, wait, attempt);
+        let outcome = policy.run_with_clock(|| now.get(), resend, wait, attempt);
         assert!(outcome.is_err());
         starts
     }
@@ -185,8 +208,8 @@ mod tests {
             for retry_for in [0.001, 1.0, 60.0, 300.0] {
                 // A large request waits four times as long.
                 for stretch in [1.0, 4.0] {
-                    let client = client(timeout, retry_for);
-                    let starts = attempts(&client, Resend::Always, |wait| (stretch * wait, lost()));
+                    let policy = policy(timeout, retry_for);
+                    let starts = attempts(&policy, Resend::Always, |wait| (stretch * wait, lost()));
                     let last = starts[starts.len() - 1];
                     assert!(last > retry_for && last <= 540.0, "{timeout} {starts:?}");
                 }
@@ -196,13 +219,13 @@ mod tests {
 
     #[test]
     fn nothing_is_sent_again_after_a_sleep_that_outlasts_the_key() {
-        let starts = attempts(&client(30.0, 60.0), Resend::Always, |_| (600.0, lost()));
+        let starts = attempts(&policy(30.0, 60.0), Resend::Always, |_| (600.0, lost()));
         assert_eq!(starts, [0.0]);
     }
 
     #[test]
     fn only_what_is_safe_is_sent_again_and_by_default_for_a_minute() {
-        let client = Client::new("http://127.0.0.1:1");
+        let policy = RetryPolicy::default();
         for (error, expected) in [
             (refusal(429, None, 0), [true, true, true]),
             (refusal(503, Some("unavailable"), 1), [true, true, true]),
@@ -218,7 +241,7 @@ mod tests {
         ] {
             let kinds = [Resend::IfNotDone, Resend::IfRefused, Resend::Always];
             for (resend, is_sent_again) in kinds.into_iter().zip(expected) {
-                let starts = attempts(&client, resend, |_| (0.0, error.clone()));
+                let starts = attempts(&policy, resend, |_| (0.0, error.clone()));
                 let span = if is_sent_again { 60.0..63.3 } else { 0.0..0.1 };
                 assert!(span.contains(&starts[starts.len() - 1]), "{error:?}");
             }
@@ -229,7 +252,7 @@ mod tests {
     fn no_attempt_comes_sooner_than_a_proxy_asks() {
         let after = |seconds| {
             let fail = |_| (0.0, refusal(429, None, seconds));
-            attempts(&client(30.0, 60.0), Resend::IfNotDone, fail)
+            attempts(&policy(30.0, 60.0), Resend::IfNotDone, fail)
         };
         assert_eq!(after(40), [0.0, 40.0, 80.0]);
         assert_eq!(after(60), [0.0, 60.0]);

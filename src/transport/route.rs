@@ -4,12 +4,12 @@ use std::fmt::{self, Display};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Route {
     path: String,
     query: Vec<String>,
     /// Whether a POST to it has the same result when it is sent twice.
-    pub is_repeatable: bool,
+    pub(super) is_repeatable: bool,
 }
 
 fn encode(text: &str) -> impl Display {
@@ -26,14 +26,6 @@ impl Route {
         }
     }
 
-    pub(crate) fn distribution(name: &str) -> Self {
-        Self::new("distributions").name("name", name)
-    }
-
-    pub(crate) fn catalog(name: &str) -> Self {
-        Self::new("catalogs").name("name", name)
-    }
-
     pub(crate) fn repeatable(mut self) -> Self {
         self.is_repeatable = true;
         self
@@ -41,7 +33,8 @@ impl Route {
 
     /// Adds a fixed part to the path.
     pub(crate) fn then(mut self, part: &str) -> Self {
-        self.path += &format!("/{part}");
+        self.path.push('/');
+        self.path.push_str(part);
         self
     }
 
@@ -60,9 +53,10 @@ impl Route {
         name: &str,
         values: impl IntoIterator<Item = impl Display>,
     ) -> Self {
-        let pair = |value: String| format!("{name}={}", encode(&value));
-        self.query
-            .extend(values.into_iter().map(|value| pair(value.to_string())));
+        for value in values {
+            let pair = format!("{name}={}", encode(&value.to_string()));
+            self.query.push(pair);
+        }
         self
     }
 }

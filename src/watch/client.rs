@@ -15,16 +15,15 @@ impl Client {
 
     /// The same as gauges, in Prometheus's text format.
     pub fn anomaly_gauges(&self, options: &AnomalyOptions) -> Result<String> {
-        self.get_text(&selecting(
-            Route::new("anomalies").then("prometheus"),
-            options,
-        ))
+        let route = Route::new("anomalies").then("prometheus");
+        self.get_text(&selecting(route, options))
     }
 
     /// The recent steps of a watched distribution. If it is not watched, the error's code is
     /// `not_watched`.
     pub fn history(&self, name: &str, options: &HistoryOptions) -> Result<History> {
-        let route = Route::distribution(name)
+        let route = Route::new("distributions")
+            .name("name", name)
             .then("history")
             .query("since", options.since.map(format_since))
             .query("until", options.until.map(format_since));

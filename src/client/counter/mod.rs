@@ -11,10 +11,11 @@ use report::Reporter;
 pub use report::{CounterTotals, DropReason, Dropped};
 
 use crate::api::json::to_json;
+use crate::counts::client::{Event, increments_target, server_clock};
 use crate::feeds::api::feedback::FeedbackEvent;
+use crate::feeds::client::feedback_target;
 use crate::feeds::model::learning::Feedback;
 use crate::transport::buffer::{Buffer, Rejection, Target};
-use crate::transport::increments::Event;
 use crate::transport::{Client, Result};
 
 /// No valid event is this long, even if every character in it is escaped.
@@ -37,6 +38,7 @@ const LONGEST_EVENT_BYTES: usize = 64 * 1024;
 /// Dropping it closes it. A counter in a `static` is never dropped, so call [`Counter::close`].
 pub struct Counter {
     buffer: Buffer<Reporter>,
+    increments: Target,
     adds_times: bool,
     close_timeout: Duration,
 }
@@ -47,12 +49,11 @@ impl Client {
     /// # Errors
     /// If the system cannot start a thread.
     pub fn counter(&self, options: CounterOptions) -> Result<Counter> {
-        let (client, reporter) = (
-            self.clone().skip_invalid(true),
-            Reporter::new(options.on_drop),
-        );
+        let client = self.clone().skip_invalid(true);
+        let reporter = Reporter::new(options.on_drop);
         Ok(Counter {
-            buffer: Buffer::start(client, options.buffer, reporter)?,
+            buffer: Buffer::start(client, server_clock(), options.buffer, reporter)?,
+            increments: increments_target(),
             adds_times: options.adds_times,
             close_timeout: options.close_timeout,
         })
@@ -68,7 +69,7 @@ impl Counter {
     /// Adds an event, which may have a time or an actor.
     pub fn add(&self, Event(event): Event) {
         self.push(
-            Target::Increments,
+            &self.increments,
             &to_json(&event),
             event.by,
             event.at.is_some(),
@@ -77,14 +78,16 @@ impl Counter {
 
     /// Adds something that a viewer did. The catalog must exist by the time it is sent.
     pub fn feedback(&self, catalog: &str, event: Feedback) {
-        let (target, json) = (
-            Target::Feedback(catalog.to_owned()),
-            to_json(&FeedbackEvent::of(&event)),
+        let json = to_json(&FeedbackEvent::of(&event));
+        self.push(
+            &feedback_target(catalog),
+            &json,
+            Some(event.by),
+            event.at.is_some(),
         );
-        self.push(target, &json, Some(event.by), event.at.is_some());
     }
 
-    fn push(&self, target: Target, json: &[u8], by: Option<f64>, has_time: bool) {
+    fn push(&self, target: &Target, json: &[u8], by: Option<f64>, has_time: bool) {
         let reporter = self.buffer.listener();
         reporter.count_added();
         // A `by` that is not finite would reach the server as null, which means 1.
@@ -94,13 +97,13 @@ impl Counter {
             (DropReason::Invalid, "the event is over 64 KiB long")
         } else {
             let needs_time = self.adds_times && !has_time;
-            match self.buffer.push(target.clone(), json, (), needs_time) {
+            match self.buffer.push(target, json, (), needs_time) {
                 Ok(()) => return,
                 Err(Rejection::Full) => (DropReason::Full, "the buffer is full"),
                 Err(Rejection::Stopped) => (DropReason::Closed, "the counter is closed"),
             }
         };
-        reporter.drop_events(&target, [json], reason, message);
+        reporter.drop_events(target, [json], reason, message);
     }
 
     /// Sends all that has been added, and waits until each event is counted or dropped. Gives false

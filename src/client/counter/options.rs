@@ -4,8 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Dropped;
-use super::report::OnDrop;
+use super::report::{Dropped, OnDrop};
 use crate::limits::MIB;
 use crate::transport::buffer::BufferSettings;
 
@@ -27,7 +26,6 @@ impl Default for CounterOptions {
                 interval: Duration::ZERO,
                 waits_when_full: false,
                 salvages: true,
-                grows_batches: false,
             },
             adds_times: true,
             close_timeout: Duration::from_secs(10),
@@ -75,7 +73,7 @@ impl CounterOptions {
         self
     }
 
-    /// Is told of every drop, in place of a warning through `tracing`. It runs on the caller's
+    /// Calls `report` for every drop, instead of a warning through `tracing`. It runs on the caller's
     /// thread or the sending one, so it should be quick, and must not call the counter.
     pub fn on_drop(mut self, report: impl Fn(&Dropped) + Send + Sync + 'static) -> Self {
         self.on_drop = Some(Arc::new(report));

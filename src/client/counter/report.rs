@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::support::sync::lock;
 use crate::transport::buffer::{Batch, Listener, Target};
-use crate::transport::increments::Receipt;
-use crate::transport::{Error, Result};
+use crate::transport::{Error, Receipt, Result};
 
 /// A full buffer drops every event, so the warnings are thinned out.
 const WARN_EVERY: Duration = Duration::from_secs(10);
@@ -58,7 +57,7 @@ pub struct CounterTotals {
 }
 
 #[derive(Default)]
-struct State {
+struct ReporterState {
     totals: CounterTotals,
     /// Whether the first unsettled batch may have been counted.
     in_doubt: bool,
@@ -68,7 +67,7 @@ struct State {
 }
 
 pub(super) struct Reporter {
-    state: Mutex<State>,
+    state: Mutex<ReporterState>,
     on_drop: Option<OnDrop>,
 }
 
@@ -98,18 +97,16 @@ impl Reporter {
             reason,
             message: message.to_owned(),
             events: events.into_iter().map(text).collect(),
-            catalog: match target {
-                Target::Increments => None,
-                Target::Feedback(catalog) => Some(catalog.clone()),
-            },
+            catalog: target.name.clone(),
         };
-        let (events, mut state) = (dropped.events.len() as u64, lock(&self.state));
+        let events = dropped.events.len() as u64;
+        let mut state = lock(&self.state);
         state.totals.pending -= events;
         state.totals.dropped += events;
         if let Some(on_drop) = &self.on_drop {
             drop(state);
             // A panic in the user's function must not end the sending thread.
-            _ = catch_unwind(AssertUnwindSafe(|| on_drop(&dropped)));
+            let _ = catch_unwind(AssertUnwindSafe(|| on_drop(&dropped)));
         } else if state.warned.is_none_or(|at| at.elapsed() >= WARN_EVERY) {
             state.warned = Some(Instant::now());
             let in_all = state.totals.dropped;
@@ -126,12 +123,13 @@ impl Reporter {
         };
         let cause = failure.unwrap_or_else(|| "the server had not answered".to_owned());
         let message = format!("the counter was closed first: {cause}");
-        for (place, batch) in batches.iter().enumerate() {
-            let reason = match place == 0 && in_doubt {
-                true => DropReason::InDoubt,
-                false => DropReason::Closed,
+        for (index, batch) in batches.iter().enumerate() {
+            let reason = if index == 0 && in_doubt {
+                DropReason::InDoubt
+            } else {
+                DropReason::Closed
             };
-            self.drop_events(&batch.target, batch.events(), reason, &message);
+            self.drop_events(&batch.target, batch.events.iter(), reason, &message);
         }
     }
 }
@@ -152,27 +150,34 @@ impl Listener for Reporter {
         {
             let mut state = lock(&self.state);
             let accepted = outcome.as_ref().map_or(0, |receipt| {
-                batch.tags().len().saturating_sub(receipt.skipped.len()) as u64
+                batch.tags.len().saturating_sub(receipt.skipped.len()) as u64
             });
             state.totals.pending -= accepted;
             state.totals.accepted += accepted;
-            (state.in_doubt, state.failure) = (false, None);
+            state.in_doubt = false;
+            state.failure = None;
         }
         match outcome {
             Ok(receipt) if receipt.skipped.is_empty() => {}
             Ok(receipt) => {
-                let events = Vec::from_iter(batch.events());
+                let events = Vec::from_iter(batch.events.iter());
                 for skipped in receipt.skipped.iter().take(events.len()) {
                     let event = events.get(skipped.index).copied();
                     self.drop_events(&batch.target, event, DropReason::Invalid, &skipped.message);
                 }
             }
             Err(error) => {
-                let reason = match error.is_outcome_unknown() {
-                    true => DropReason::InDoubt,
-                    false => DropReason::Refused,
+                let reason = if error.is_outcome_unknown() {
+                    DropReason::InDoubt
+                } else {
+                    DropReason::Refused
                 };
-                self.drop_events(&batch.target, batch.events(), reason, &error.to_string());
+                self.drop_events(
+                    &batch.target,
+                    batch.events.iter(),
+                    reason,
+                    &error.to_string(),
+                );
             }
         }
         ControlFlow::Continue(())

@@ -28,18 +28,14 @@ impl Client {
 
     /// Sums the expected counts of up to 1,000 distributions.
     pub fn merge(&self, names: &[&str], options: &ReadOptions) -> Result<Merged> {
-        self.get(&selecting(
-            Route::new("merged").query("name", names),
-            options,
-        ))
+        let route = Route::new("merged").query("name", names);
+        self.get(&selecting(route, options))
     }
 
     /// Sums the expected counts of the distributions, up to 10,000, whose names match a glob.
     pub fn merge_matching(&self, glob: &str, options: &ReadOptions) -> Result<Merged> {
-        self.get(&selecting(
-            Route::new("merged").query("match", [glob]),
-            options,
-        ))
+        let route = Route::new("merged").query("match", [glob]);
+        self.get(&selecting(route, options))
     }
 }
 

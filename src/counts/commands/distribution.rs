@@ -6,8 +6,8 @@ use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::{self, positional};
 use crate::console::print;
+use crate::counts::client::Event;
 use crate::limits::check_by;
-use crate::transport::increments::Event;
 
 #[derive(clap::Args)]
 pub(crate) struct IncrArgs {

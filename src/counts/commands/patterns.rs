@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::print;
-use crate::console::progress::Progress;
+use crate::console::progress::NameProgress;
 use crate::{MatchOptions, MatchPage, PolicyChange, transport};
 
 const REFUSALS_SHOWN: u64 = 10;
@@ -55,7 +55,7 @@ struct Totals {
 impl Walk<'_> {
     fn run(&self, dry_run: bool, expected: Option<u64>) -> Result<Totals, CliError> {
         let done = if dry_run { "found" } else { self.verb.1 };
-        let (mut progress, mut totals) = (Progress::new(done, expected), Totals::default());
+        let (mut progress, mut totals) = (NameProgress::new(done, expected), Totals::default());
         let mut next = Some(MatchOptions::new(self.glob).dry_run(dry_run));
         while let Some(options) = next {
             let page = (self.page)(&options).map_err(|error| {

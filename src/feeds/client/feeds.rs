@@ -3,6 +3,7 @@
 use serde::{Deserialize, Deserializer, de};
 use ureq::http::Method;
 
+use super::catalogs::catalog_route;
 use crate::api::json::to_json;
 use crate::feeds::api::feeds as api;
 use crate::feeds::api::items::ItemJson;
@@ -22,9 +23,9 @@ pub struct Feed {
 }
 
 /// A [`Feed`] as it is read from an answer.
-struct Answer(Feed);
+struct FeedAnswer(Feed);
 
-impl<'de> Deserialize<'de> for Answer {
+impl<'de> Deserialize<'de> for FeedAnswer {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let api::Feed {
             items,
@@ -70,17 +71,14 @@ impl Client {
     pub fn feed(&self, catalog: &str, options: &FeedOptions) -> Result<Feed> {
         // A number that is not finite would be sent as null, which means the default.
         options.rules.check()?;
-        let (route, body) = (
-            Route::catalog(catalog).then("feed"),
-            to_json(&options.to_json()),
-        );
+        let route = catalog_route(catalog).then("feed");
+        let body = to_json(&options.to_json());
         let key = options
             .idempotency_key
             .as_ref()
             .map(|key| key.as_bytes().escape_ascii().to_string());
-        Ok(self
-            .send::<Answer>(Method::POST, &route, key.as_deref(), &body)?
-            .0)
+        let FeedAnswer(feed) = self.send(Method::POST, &route, key.as_deref(), &body)?;
+        Ok(feed)
     }
 
     /// All that is held on a viewer, in order of catalog. If nothing is, the error's code is `not_found`.

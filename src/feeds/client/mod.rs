@@ -1,4 +1,8 @@
-//! The client's calls for catalogs, feeds and viewers.
+//! The client's calls for catalogs, feedback, feeds and viewers.
 
 mod catalogs;
-pub(crate) mod feeds;
+mod feedback;
+mod feeds;
+
+pub(crate) use feedback::feedback_target;
+pub use feeds::Feed;

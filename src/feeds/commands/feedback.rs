@@ -9,13 +9,14 @@ use crate::Feedback;
 use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print;
+use crate::counts::client::server_clock;
 use crate::feeds::api::feedback::FeedbackEvent;
+use crate::feeds::client::feedback_target;
 use crate::feeds::model::learning::Action;
 use crate::input::Columns;
 use crate::input::send::{self, EVENTS_SHOWN, SendArgs};
 use crate::input::spool::Spooled;
 use crate::limits::check_name;
-use crate::transport::buffer::Target;
 
 #[derive(clap::Args)]
 pub(crate) struct FeedbackArgs {
@@ -70,7 +71,7 @@ pub(crate) fn run(args: &FeedbackArgs) -> Result<(), CliError> {
         .clicks
         .reader(args.time_column.as_deref(), &mut columns)?;
     let (sending, kind) = (&args.sending, args.kind);
-    let events = sending.open(columns)?;
+    let events = sending.open(columns, server_clock())?;
     let pass = Arc::clone(&events.pass);
     let summary = |verb: &str, events| {
         let events = print::counted(events, kind.name());
@@ -96,7 +97,7 @@ pub(crate) fn run(args: &FeedbackArgs) -> Result<(), CliError> {
         return print::line(&summary("would send", accepted));
     }
 
-    let target = Target::Feedback(args.catalog.clone());
+    let target = feedback_target(&args.catalog);
     let sent = sending.send(events, move |events, sink| {
         let push = |number, click: Spooled| {
             let event = kind.event(&click);

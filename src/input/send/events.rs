@@ -8,31 +8,13 @@ use crate::input::Place;
 use crate::input::pass::{EventReader, InputPass, Skip};
 use crate::input::spool::{Spool, Spooled};
 use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
-use crate::time::{format_time, system_now};
-use crate::transport::Client;
-
-/// Counts decay by Redis's clock, so that is the "now" that times are checked and shifted by.
-/// The default is this machine's clock.
-#[derive(Default)]
-pub(super) struct ServerClock {
-    ahead_seconds: f64,
-}
-
-impl ServerClock {
-    /// Also the first contact: a wrong --url fails here, at once.
-    pub(super) fn ask(client: &Client) -> Result<Self, CliError> {
-        let ahead_seconds = client.seconds_ahead()?;
-        Ok(Self { ahead_seconds })
-    }
-
-    fn now(&self) -> f64 {
-        system_now() + self.ahead_seconds
-    }
-}
+use crate::time::format_time;
+use crate::transport::clock::ServerClock;
 
 /// The events of an input, and how they are to be checked, shifted and ordered.
 pub(crate) struct Events {
     pub pass: Arc<InputPass>,
+    /// Times are checked and shifted by this clock, since counts decay by it.
     pub(super) clock: ServerClock,
     pub(super) strict: bool,
     pub(super) shift_to_now: bool,

@@ -9,7 +9,6 @@ mod signal;
 use std::sync::Arc;
 
 pub(crate) use events::Events;
-use events::ServerClock;
 pub(crate) use sender::Sent;
 use sender::Sink;
 use serde_json::{Value, json};
@@ -18,6 +17,7 @@ use super::Columns;
 use super::pass::{FileArgs, InputPass};
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
+use crate::transport::clock::ServerClock;
 
 /// How many events a dry run shows.
 pub(crate) const EVENTS_SHOWN: usize = 10;
@@ -50,7 +50,7 @@ pub(crate) struct SendArgs {
 impl SendArgs {
     /// The order of the events follows from the input and the flags alone, so that `--resume-after`
     /// numbers them as the run that stopped did.
-    pub(crate) fn open(&self, columns: Columns) -> Result<Events, CliError> {
+    pub(crate) fn open(&self, columns: Columns, clock: ServerClock) -> Result<Events, CliError> {
         let has_times = columns.has_time();
         let reads_all_first = self.files.strict || self.shift_to_now || self.sort;
         let pass = self.files.open(columns, !reads_all_first)?;
@@ -58,7 +58,7 @@ impl SendArgs {
         let is_finite = reads_all_first || pass.input.size().is_some();
         Ok(Events {
             pass: Arc::new(pass),
-            clock: ServerClock::default(),
+            clock,
             strict: self.files.strict,
             shift_to_now: self.shift_to_now,
             sort: has_times && is_finite && !self.no_sort,
@@ -73,9 +73,10 @@ impl SendArgs {
         produce: impl FnOnce(Events, &mut Sink) -> Result<(), CliError> + Send + 'static,
     ) -> Result<Sent, CliError> {
         let client = self.server.client().skip_invalid(!events.strict);
-        events.clock = ServerClock::ask(&client)?;
+        events.clock.measure_at_start(&client)?;
+        let clock = events.clock;
         let pass = Arc::clone(&events.pass);
-        sender::send_all(client, pass, self.resume_after, |sink| {
+        sender::send_all(client, clock, pass, self.resume_after, |sink| {
             produce(events, sink)
         })
     }

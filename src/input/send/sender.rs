@@ -14,8 +14,8 @@ use crate::input::{InputError, Place};
 use crate::limits::MIB;
 use crate::support::sync::lock;
 use crate::transport::buffer::{Batch, Buffer, BufferSettings, Listener, Target};
-use crate::transport::increments::Receipt;
-use crate::transport::{self, Client};
+use crate::transport::clock::ServerClock;
+use crate::transport::{self, Client, Receipt};
 
 const SETTINGS: BufferSettings = BufferSettings {
     capacity_bytes: 16 * MIB,
@@ -23,7 +23,6 @@ const SETTINGS: BufferSettings = BufferSettings {
     waits_when_full: true,
     // `--resume-after` needs all events before some place to be counted, and none after it.
     salvages: false,
-    grows_batches: true,
 };
 /// How often a wait looks for an interruption.
 const POLL: Duration = Duration::from_millis(50);
@@ -129,8 +128,8 @@ impl Listener for Tracker {
     type Tag = Position;
 
     fn set_doubt(&self, batch: &Batch<Position>, in_doubt: bool) {
-        let end = batch.tags().last().filter(|_| in_doubt);
-        lock(&self.progress).in_doubt = end.map(|end| (batch.tags().len(), *end));
+        let end = batch.tags.last().filter(|_| in_doubt);
+        lock(&self.progress).in_doubt = end.map(|end| (batch.tags.len(), *end));
     }
 
     fn retrying(&self, error: &transport::Error) {
@@ -143,7 +142,7 @@ impl Listener for Tracker {
         outcome: transport::Result<Receipt>,
     ) -> ControlFlow<()> {
         let outcome = outcome.map_err(CliError::from);
-        let Err(error) = outcome.and_then(|receipt| self.record(batch.tags(), &receipt)) else {
+        let Err(error) = outcome.and_then(|receipt| self.record(&batch.tags, &receipt)) else {
             return ControlFlow::Continue(());
         };
         lock(&self.progress).failure = Some(error);
@@ -170,9 +169,7 @@ impl Sink {
         // Writing our own type to memory cannot fail.
         let _ = serde_json::to_writer(&mut self.json, event);
         let position = Position { place, number };
-        let pushed = self
-            .buffer
-            .push(target.clone(), &self.json, position, false);
+        let pushed = self.buffer.push(target, &self.json, position, false);
         pushed.map_err(|_| CliError::Interrupted)
     }
 
@@ -199,6 +196,7 @@ fn is_unknown_column(error: &CliError) -> bool {
 /// `produce` has a thread of its own, so that a silent pipe cannot keep Ctrl-C waiting.
 pub(super) fn send_all(
     client: Client,
+    clock: ServerClock,
     pass: Arc<InputPass>,
     resume_after: u64,
     produce: impl FnOnce(&mut Sink) -> Result<(), CliError> + Send + 'static,
@@ -207,12 +205,17 @@ pub(super) fn send_all(
         settled: resume_after,
         ..Progress::default()
     });
-    let buffer = Arc::new(Buffer::start(client, SETTINGS, Tracker { pass, progress })?);
+    let buffer = Arc::new(Buffer::start(
+        client,
+        clock,
+        SETTINGS,
+        Tracker { pass, progress },
+    )?);
     let watched = Arc::clone(&buffer);
     let interrupted = signal::watch(move || {
         let tracker = watched.listener();
         tracker.pass.progress.bar.finish_and_clear();
-        tracker.unfinished(CliError::Interrupted).report();
+        print::failure(&tracker.unfinished(CliError::Interrupted));
     });
     let interrupted = interrupted.map_err(CliError::io("listen for Ctrl-C"))?;
 

@@ -4,57 +4,59 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Batch, Listener, Shared};
+use super::batch::Batch;
+use super::listener::Listener;
+use super::shared::Shared;
 use crate::support::sync::{OnAbort, lock};
-use crate::transport::increments::Receipt;
+use crate::transport::clock::ServerClock;
 use crate::transport::retry::LONGEST_RETRY;
-use crate::transport::{Client, Error, Result};
+use crate::transport::{Client, Error, Receipt, Result};
 
-/// The pause after a failure that [`Client::send_part`] does not retry itself.
+/// The pause after a failure that [`Client::send_batch`] does not retry itself.
 const PAUSE: Duration = Duration::from_secs(1);
 /// The least time from one batch that is not full to the next. Each request leaves an idempotency
 /// key in Redis for ten minutes, so a busy counter must not send one for every event.
 const SPACING: Duration = Duration::from_millis(50);
-const ASK_THE_TIME_EVERY: Duration = Duration::from_secs(60);
-/// A smaller change in the difference between the clocks is taken for the noise of measuring it.
-const CLOCK_NOISE_SECONDS: f64 = 0.25;
 
 /// What to do with the first batch of the queue.
-enum Step<Tag> {
+enum Action<Tag> {
     Keep,
     Replace(Vec<Batch<Tag>>),
     Settle(Result<Receipt>),
 }
 
 struct Worker<'a, L: Listener> {
-    client: Client,
+    client: &'a Client,
     shared: &'a Shared<L>,
-    asked_the_time: Option<Instant>,
+    clock: ServerClock,
     /// When this thread last queued the open batches because they were due.
     sealed: Option<Instant>,
     /// Whether the listener has been told that the first batch is failing.
     is_retrying: bool,
 }
 
-pub(super) fn run<L: Listener>(client: Client, shared: &Shared<L>) {
+pub(super) fn run<L: Listener>(client: &Client, clock: ServerClock, shared: &Shared<L>) {
     // This runs after a panic too, so that nobody waits for a thread that is gone.
     let _ending = OnAbort::new(|| {
         let mut queue = lock(&shared.queue);
-        (queue.is_stopping, queue.has_ended) = (true, true);
+        queue.is_stopping = true;
+        queue.has_ended = true;
         shared.changed.notify_all();
     });
     let mut worker = Worker {
         client,
         shared,
-        asked_the_time: None,
+        clock,
         sealed: None,
         is_retrying: false,
     };
     while let Some(batch) = worker.next_batch() {
         match worker.attempt(&batch) {
-            Step::Keep => {}
-            Step::Replace(parts) => _ = lock(&shared.queue).replace_front(parts),
-            Step::Settle(outcome) => {
+            Action::Keep => {}
+            Action::Replace(parts) => {
+                lock(&shared.queue).replace_front(parts);
+            }
+            Action::Settle(outcome) => {
                 if worker.settle(&batch, outcome).is_break() {
                     return;
                 }
@@ -93,53 +95,57 @@ impl<L: Listener> Worker<'_, L> {
         waiting.max(spacing.unwrap_or_default())
     }
 
-    fn attempt(&mut self, batch: &Batch<L::Tag>) -> Step<L::Tag> {
+    fn attempt(&mut self, batch: &Batch<L::Tag>) -> Action<L::Tag> {
         if batch.lacks_times() {
-            return match self.seconds_ahead() {
-                Ok(seconds) => Step::Replace(vec![batch.with_times(seconds)]),
+            return match self.refresh_clock() {
+                Ok(()) => Action::Replace(vec![batch.with_times(self.clock.offset_seconds)]),
                 Err(error) => self.keep_after(&error),
             };
         }
-        let fitting = self.client.body_limit.first_lines(batch.body()).count;
-        if fitting < batch.tags().len() {
-            return Step::Replace(batch.chunks(fitting));
+        if let Some(parts) = batch.split_to_fit(&self.client.body_limit) {
+            return Action::Replace(parts);
         }
-        let error = match self.send(batch) {
-            Ok(Some(receipt)) => return Step::Settle(Ok(receipt)),
-            Ok(None) => return Step::Keep,
-            Err(error) => error,
+        if self.announce(batch).is_break() {
+            self.shared.listener.set_doubt(batch, false);
+            return Action::Keep;
+        }
+        match self.send(batch) {
+            Ok(receipt) => Action::Settle(Ok(receipt)),
+            Err(error) => self.recover(batch, error),
+        }
+    }
+
+    fn send(&mut self, batch: &Batch<L::Tag>) -> Result<Receipt> {
+        let client = self.client;
+        let listener = &self.shared.listener;
+        let wait = |error: &Error, pause| {
+            listener.set_doubt(batch, error.is_outcome_unknown());
+            self.pause_after(error, pause)?;
+            self.announce(batch)
         };
+        client.send_batch(&batch.target.route, &batch.events, wait)
+    }
+
+    /// Decides what becomes of a batch whose retries have ended in `error`.
+    fn recover(&mut self, batch: &Batch<L::Tag>, error: Error) -> Action<L::Tag> {
+        self.shared
+            .listener
+            .set_doubt(batch, error.is_outcome_unknown());
+        if self.client.body_limit.lower_after(&error, &batch.events) {
+            return Action::Keep;
+        }
         let can_salvage = self.shared.settings.salvages && !error.is_outcome_unknown();
         if error.is_transient() && (can_salvage || lock(&self.shared.queue).is_stopping) {
             return self.keep_after(&error);
         }
-        // A 409 comes from one distribution, such as one whose key holds a foreign value.
-        let halves = (can_salvage && error.status() == Some(409)).then(|| batch.halves_by_name());
-        (halves.flatten()).map_or(Step::Settle(Err(error)), Step::Replace)
-    }
-
-    /// `None` means that nothing was counted: the batch is to go in parts, or the buffer is stopping.
-    fn send(&mut self, batch: &Batch<L::Tag>) -> Result<Option<Receipt>> {
-        let (client, listener) = (self.client.clone(), &self.shared.listener);
-        if self.announce(batch).is_break() {
-            listener.set_doubt(batch, false);
-            return Ok(None);
+        // A 409 comes from one partition key, such as a name under which Redis holds a foreign value.
+        if can_salvage
+            && error.status() == Some(409)
+            && let Some(halves) = batch.split_by_key()
+        {
+            return Action::Replace(halves);
         }
-        let sent = client.send_part(
-            batch.target.route(),
-            batch.lines(),
-            |error: &Error, pause| {
-                listener.set_doubt(batch, error.is_outcome_unknown());
-                self.pause_after(error, pause)?;
-                self.announce(batch)
-            },
-        );
-        match &sent {
-            Ok(Some(_)) => {}
-            Ok(None) => listener.set_doubt(batch, false),
-            Err(error) => listener.set_doubt(batch, error.is_outcome_unknown()),
-        }
-        sent
+        Action::Settle(Err(error))
     }
 
     /// Puts a batch in doubt before it is sent. The check for a stop comes second, so that whoever
@@ -149,9 +155,10 @@ impl<L: Listener> Worker<'_, L> {
         self.pause(Duration::ZERO)
     }
 
-    fn keep_after(&mut self, error: &Error) -> Step<L::Tag> {
-        _ = self.pause_after(error, error.retry_after.clamp(PAUSE, LONGEST_RETRY));
-        Step::Keep
+    fn keep_after(&mut self, error: &Error) -> Action<L::Tag> {
+        // If the buffer is stopping, `next_batch` will see that.
+        let _ = self.pause_after(error, error.retry_after.clamp(PAUSE, LONGEST_RETRY));
+        Action::Keep
     }
 
     fn pause_after(&mut self, error: &Error, pause: Duration) -> ControlFlow<()> {
@@ -164,13 +171,13 @@ impl<L: Listener> Worker<'_, L> {
     /// Gives `Break`, without waiting further, if the buffer is stopping.
     fn pause(&self, pause: Duration) -> ControlFlow<()> {
         let queue = lock(&self.shared.queue);
-        match (self
+        let queue = self
             .shared
-            .wait_while(queue, pause, |queue| !queue.is_stopping))
-        .is_stopping
-        {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
+            .wait_while(queue, pause, |queue| !queue.is_stopping);
+        if queue.is_stopping {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
         }
     }
 
@@ -190,28 +197,22 @@ impl<L: Listener> Worker<'_, L> {
         ControlFlow::Continue(())
     }
 
-    /// How far the server's clock is ahead of this machine's. Counts fade by that clock, so a
-    /// machine whose own is wrong would otherwise send events that are faded, or refused.
-    fn seconds_ahead(&mut self) -> Result<f64> {
-        let known = lock(&self.shared.queue).ahead_seconds;
-        let mut ahead = known.unwrap_or(0.0);
-        if (self.asked_the_time).is_some_and(|asked| asked.elapsed() < ASK_THE_TIME_EVERY) {
-            return Ok(ahead);
+    /// Fails only in an outage before the first measurement. After any other failure the last
+    /// offset serves, and the batch will meet that failure and report it.
+    fn refresh_clock(&mut self) -> Result<()> {
+        if !self.clock.is_stale() {
+            return Ok(());
         }
-        let client = self.client.clone();
-        match client.clock_lead(|error: &Error, pause| self.pause_after(error, pause)) {
-            Ok(lead) => {
-                let (least, most) = lead.into_inner();
-                if ahead < least - CLOCK_NOISE_SECONDS || ahead > most + CLOCK_NOISE_SECONDS {
-                    ahead = (least + most) / 2.0;
-                }
-            }
-            Err(error) if error.is_transient() && known.is_none() => return Err(error),
-            // The batch will meet the same failure, and report it.
-            Err(_) => return Ok(ahead),
+        let client = self.client;
+        let mut clock = self.clock;
+        let outcome = clock.measure(client, |error: &Error, pause| {
+            self.pause_after(error, pause)
+        });
+        self.clock = clock;
+        lock(&self.shared.queue).clock_offset_seconds = clock.offset_seconds;
+        match outcome {
+            Err(error) if error.is_transient() && clock.measured.is_none() => Err(error),
+            _ => Ok(()),
         }
-        self.asked_the_time = Some(Instant::now());
-        lock(&self.shared.queue).ahead_seconds = Some(ahead);
-        Ok(ahead)
     }
 }

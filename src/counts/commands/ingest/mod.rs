@@ -10,6 +10,7 @@ use crate::api::text::Text;
 use crate::console::error::CliError;
 use crate::console::print;
 use crate::counts::api::increments::AddressedEvent;
+use crate::counts::client::{increments_target, server_clock};
 use crate::input::Columns;
 use crate::input::observations::{CountArgs, CountPlan, Observation};
 use crate::input::send::{self, Events, SendArgs, Sent};
@@ -37,7 +38,7 @@ pub(crate) fn run(args: &IngestArgs) -> Result<(), CliError> {
         columns.time(name);
     }
     let (sending, server) = (&args.sending, &args.sending.server);
-    let events = sending.open(columns)?;
+    let events = sending.open(columns, server_clock())?;
     let pass = Arc::clone(&events.pass);
     if sending.dry_run {
         let mut dry_run = DryRun::default();
@@ -51,9 +52,13 @@ pub(crate) fn run(args: &IngestArgs) -> Result<(), CliError> {
 
     let mut names: Vec<String> = counts.labels().map(print::label).collect();
     names.dedup();
+    let target = Target {
+        grows_batches: true,
+        ..increments_target()
+    };
     let sent = sending.send(events, move |events, sink| {
         produce(events, &counts, |number, seen| {
-            sink.push(&Target::Increments, &increment_of(seen), seen.place, number)
+            sink.push(&target, &increment_of(seen), seen.place, number)
         })
     })?;
     pass.finish();
