@@ -68,9 +68,10 @@ pub(crate) fn answer<T: Serialize>(
     as_json: bool,
     describe: impl FnOnce(&T) -> String,
 ) -> Result<(), CliError> {
-    match as_json {
-        true => json(&String::from_utf8_lossy(&to_json(answer))),
-        false => line(&describe(answer)),
+    if as_json {
+        json(&String::from_utf8_lossy(&to_json(answer)))
+    } else {
+        line(&describe(answer))
     }
 }
 

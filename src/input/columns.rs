@@ -4,15 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::Record;
 use super::error::ReadError;
-use super::row::{CellType, Row};
+use super::row::{CellType, Column, Row, Schema};
 use super::template::Template;
+use crate::console::error::CliError;
 use crate::error::quoted;
-
-/// An index into [`Columns`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Column(pub(super) usize);
 
 /// The wanted columns: those that a command's flags name.
 #[derive(Default)]
@@ -20,8 +16,9 @@ pub(crate) struct Columns {
     pub(super) names: Vec<String>,
     pub(super) number: Option<Column>,
     pub(super) time: Option<Column>,
-    /// What makes the time of several columns, of which `time` is then the first.
+    /// The template of a time that is in several columns. `time` is then the first of them.
     time_template: Option<Template>,
+    /// Whether the other columns are output or stored too, so that their text must be readable.
     pub(super) keeps_others: bool,
     /// Those with a `default:` filter, which a JSON or W3C file may lack altogether.
     pub(super) with_default: Vec<Column>,
@@ -44,14 +41,40 @@ impl Columns {
     /// Asks for the column that gives each record its time, or for a template such as `{Date} {Time}`.
     pub(crate) fn time(&mut self, name: &str) -> Column {
         let first = Column(self.names.len());
-        self.time_template = Template::parse("--time-column", name, self)
-            .ok()
-            .filter(|_| self.names.len() > first.0);
+        let template = self.template("--time-column", name).ok();
+        self.time_template = template.filter(|_| self.names.len() > first.0);
         if self.time_template.is_none() {
             self.text(name);
         }
         self.time = Some(first);
         first
+    }
+
+    /// Asks for the columns in the template that `flag` was given.
+    pub(crate) fn template(&mut self, flag: &str, text: &str) -> Result<Template, CliError> {
+        let template = Template::parse(flag, text, &mut self.names)?;
+        self.with_default.extend(template.columns_with_default());
+        Ok(template)
+    }
+
+    /// Asks for one column, with or without filters. Braces are part of the name.
+    pub(crate) fn field(&mut self, flag: &str, text: &str) -> Result<Template, CliError> {
+        let template = Template::parse_field(flag, text, &mut self.names)?;
+        self.with_default.extend(template.columns_with_default());
+        Ok(template)
+    }
+
+    /// Asks for a column such as `request|path`, or a template such as `{site}:{id}`.
+    pub(crate) fn field_or_template(
+        &mut self,
+        flag: &str,
+        text: &str,
+    ) -> Result<Template, CliError> {
+        if text.contains('{') {
+            self.template(flag, text)
+        } else {
+            self.field(flag, text)
+        }
     }
 
     /// The text of a row's time, unless it is missing, null or empty.
@@ -70,11 +93,6 @@ impl Columns {
         self.time_template
             .as_ref()
             .map_or(column, Template::spelling)
-    }
-
-    /// Says that the other columns are output or stored too, so that their text must be readable.
-    pub(super) fn keep_others(&mut self) {
-        self.keeps_others = true;
     }
 
     pub(crate) fn name(&self, column: Column) -> &str {
@@ -97,52 +115,19 @@ impl Columns {
 
     /// The number column's name, if a server's log has `-` there. That is an ordinary row,
     /// such as an answer with no body, and not a fault.
-    pub(super) fn nothing_logged(&self, record: &Record) -> Option<&str> {
-        let column = self
-            .number
-            .filter(|_| record.row.schema.null == Schema::LOG_NULL)?;
-        record.row.cell(column).is_none().then(|| self.name(column))
-    }
-}
-
-/// The names of a row's cells, and which cell holds each wanted column.
-#[derive(Debug)]
-pub(super) struct Schema {
-    pub names: Vec<String>,
-    /// The names of further cells that are made from the others, such as nested values. They are never output.
-    pub derived: Vec<String>,
-    /// The index of the cell for each of the [`Columns`], if the row has it.
-    pub wanted: Vec<Option<usize>>,
-    /// How many of `wanted` are not among the row's other columns.
-    pub claimed: usize,
-    /// How the format spells that there is no value.
-    pub null: &'static str,
-}
-
-impl Schema {
-    pub(super) const LOG_NULL: &str = "-";
-
-    pub(super) fn new(
-        names: Vec<String>,
-        wanted: Vec<Option<usize>>,
-        columns: &Columns,
-        null: &'static str,
-    ) -> Self {
-        let claimed = wanted.len() - columns.only_tested;
-        Self {
-            names,
-            derived: Vec::new(),
-            wanted,
-            claimed,
-            null,
-        }
+    pub(super) fn nothing_logged(&self, row: &Row) -> Option<&str> {
+        let column = self.number?;
+        let is_dash = row.schema.null == Schema::LOG_NULL && row.cell(column).is_none();
+        is_dash.then(|| self.name(column))
     }
 
-    /// Where each wanted column is among `names`, which must hold it once.
-    pub(super) fn locate(
-        names: &[String],
-        columns: &Columns,
-    ) -> Result<Vec<Option<usize>>, ReadError> {
+    /// Whether the column holds the number or the time.
+    pub(super) fn is_parsed(&self, column: Column) -> bool {
+        [self.number, self.time].contains(&Some(column))
+    }
+
+    /// Returns the index of each wanted column in `names`, which must hold it once.
+    pub(super) fn locate(&self, names: &[String]) -> Result<Vec<Option<usize>>, ReadError> {
         let locate = |wanted: &String| match find_name(wanted, names)[..] {
             [index] => Ok(Some(index)),
             [] => Err(ReadError::UnknownColumn(wanted.clone(), names.to_vec())),
@@ -153,15 +138,27 @@ impl Schema {
                 quoted(wanted)
             ))),
         };
-        columns.names.iter().map(locate).collect()
+        self.names.iter().map(locate).collect()
     }
 
-    /// The schema of a table.
-    pub(super) fn from_header(
-        mut names: Vec<String>,
-        columns: &Columns,
-    ) -> Result<Rc<Self>, ReadError> {
-        let wanted = Self::locate(&names, columns)?;
+    pub(super) fn schema(
+        &self,
+        names: Vec<String>,
+        wanted: Vec<Option<usize>>,
+        null: &'static str,
+    ) -> Schema {
+        Schema {
+            names,
+            derived: Vec::new(),
+            claimed: wanted.len() - self.only_tested,
+            wanted,
+            null,
+        }
+    }
+
+    /// Returns the schema of a table with this header.
+    pub(super) fn table_schema(&self, mut names: Vec<String>) -> Result<Rc<Schema>, ReadError> {
+        let wanted = self.locate(&names)?;
         // Repeated names are numbered, so that no value is lost when a row becomes a JSON object.
         let mut taken = HashSet::new();
         for (name, number) in names.iter_mut().zip(1..) {
@@ -169,7 +166,7 @@ impl Schema {
                 *name = format!("{name} {number}");
             }
         }
-        Ok(Rc::new(Self::new(names, wanted, columns, "")))
+        Ok(Rc::new(self.schema(names, wanted, "")))
     }
 }
 

@@ -13,13 +13,27 @@ enum Test {
     Matches(WildMatch),
 }
 
-pub(crate) struct Condition {
+pub(super) struct Condition {
     subject: Template,
     test: Test,
     negated: bool,
 }
 
 impl Condition {
+    /// Parses each `--where`, and asks for its columns. Those stay among a row's other columns.
+    pub(super) fn parse_all(
+        texts: &[String],
+        columns: &mut Columns,
+    ) -> Result<Vec<Self>, CliError> {
+        let claimed = columns.names.len();
+        let conditions = texts
+            .iter()
+            .map(|text| Self::parse(text, columns))
+            .collect();
+        columns.only_tested = columns.names.len() - claimed;
+        conditions
+    }
+
     pub(super) fn parse(text: &str, columns: &mut Columns) -> Result<Self, CliError> {
         let unreadable = || {
             CliError::Flags(format!(
@@ -28,8 +42,11 @@ impl Condition {
             ))
         };
         let mut marks = outside_braces(text).into_iter();
-        let (at, mark) = (marks.find(|(_, mark)| "=~".contains(*mark))).ok_or_else(unreadable)?;
-        let (left, value) = (&text[..at], &text[at + 1..]);
+        let (at, mark) = marks
+            .find(|(_, mark)| "=~".contains(*mark))
+            .ok_or_else(unreadable)?;
+        let left = &text[..at];
+        let value = &text[at + 1..];
         let subject = left.strip_suffix('!').unwrap_or(left);
         // `status>=400`, `status==200` and `status = 200` are another tool's syntax, and would match nothing.
         if subject.is_empty()
@@ -39,7 +56,7 @@ impl Condition {
             return Err(unreadable());
         }
         Ok(Self {
-            subject: Template::column("--where", subject, columns)?,
+            subject: columns.field_or_template("--where", subject)?,
             test: match mark {
                 '=' => Test::Equals(value.to_owned()),
                 _ => Test::Matches(WildMatch::new(value)),
@@ -49,7 +66,7 @@ impl Condition {
     }
 
     /// Says what the row has, for a condition that it fails.
-    pub(crate) fn describe(&self, row: &Row) -> String {
+    pub(super) fn describe(&self, row: &Row) -> String {
         let value = self.subject.optional(row).ok().flatten();
         format!(
             "{} is {}",
@@ -59,7 +76,7 @@ impl Condition {
     }
 
     /// No value is the empty text. It also equals the format's own spelling of none, such as `-`.
-    pub(crate) fn holds(&self, row: &Row) -> Result<bool, String> {
+    pub(super) fn holds(&self, row: &Row) -> Result<bool, String> {
         let passes = match (&self.test, self.subject.optional(row)?) {
             (Test::Equals(wanted), Some(value)) => *wanted == value,
             (Test::Equals(wanted), None) => wanted.is_empty() || wanted == row.schema.null,

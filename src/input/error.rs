@@ -10,9 +10,9 @@ pub(super) const NOT_UTF8: &str = "this is not UTF-8; give the file's --encoding
 
 /// A [`ReadError`] with the source and line at which it came.
 #[derive(Debug, thiserror::Error)]
-#[error("{place}: {cause}")]
+#[error("{location}: {cause}")]
 pub(crate) struct InputError {
-    pub(super) place: String,
+    pub(super) location: String,
     pub(super) cause: ReadError,
 }
 
@@ -46,7 +46,7 @@ pub(super) enum ReadError {
     /// The input cannot be read from this line on, or can in two ways. The message says what to do.
     #[error("{1}")]
     AtLine(u64, String),
-    /// The caller refused an entry, and has its own error to report.
+    /// The caller refused a finding, and has its own error to report.
     #[error("cancelled")]
     Cancelled,
 }

@@ -28,7 +28,7 @@ impl Filter {
         })
     }
 
-    /// A filter that leaves nothing gives no value, so that a later `default` can stand in.
+    /// A filter that leaves nothing returns no value, so that a later `default` can stand in.
     pub(super) fn apply<'a>(&'a self, value: Option<Cow<'a, str>>) -> Option<Cow<'a, str>> {
         let result = match self {
             Self::Default(text) => {

@@ -5,7 +5,8 @@ use std::cell::Cell;
 
 use super::pass::{EventReader, InputPass, Skip};
 use super::spool::Spooled;
-use super::{Columns, Place, Record, Row, Template, Unfilled, outside_braces};
+use super::template::{Template, Unfilled, outside_braces};
+use super::{Columns, Location, Record, Row};
 use crate::console::error::CliError;
 use crate::error::quoted;
 use crate::limits::{check_bin, check_name, check_repeats};
@@ -49,19 +50,16 @@ impl CountArgs {
                 CliError::Flags(problem.to_owned())
             };
             let bin = match &self.bin_column {
-                Some(column) => Template::field("--bin-column", column, columns)?,
-                None => Template::parse("--bin-column", defaults.ok_or_else(missing)?.1, columns)?,
+                Some(column) => columns.field("--bin-column", column)?,
+                None => columns.template("--bin-column", defaults.ok_or_else(missing)?.1)?,
             };
+            let default_name = defaults.map(|(name, _)| name);
             let name = self
                 .distribution
                 .as_deref()
-                .or(defaults.map(|(name, _)| name));
-            counts.push(Count::new(
-                "--distribution",
-                name.ok_or_else(missing)?,
-                bin,
-                columns,
-            )?);
+                .or(default_name)
+                .ok_or_else(missing)?;
+            counts.push(Count::new("--distribution", name, bin, columns)?);
         }
         for text in &self.counts {
             let equals = outside_braces(text)
@@ -75,16 +73,18 @@ impl CountArgs {
                     quoted(text)
                 )));
             };
-            let bin = Template::parse("--count", bin, columns)?;
+            let bin = columns.template("--count", bin)?;
             counts.push(Count::new("--count", name, bin, columns)?);
         }
         if let Some(name) = &self.by_column {
             columns.number(name);
         }
-        let actor = self.actor_column.as_deref();
+        let actor = match &self.actor_column {
+            Some(text) => Some(columns.field_or_template("--actor-column", text)?),
+            None => None,
+        };
         Ok(CountPlan {
-            actor: (actor.map(|text| Template::column("--actor-column", text, columns)))
-                .transpose()?,
+            actor,
             counts,
             is_first_row: Cell::new(true),
         })
@@ -94,7 +94,7 @@ impl CountArgs {
 /// One event of a row. Its texts are within the server's limits; its numbers are unchecked.
 #[derive(Clone, Copy)]
 pub(crate) struct Observation<'a> {
-    pub place: Place,
+    pub location: Location,
     pub distribution: &'a str,
     pub bin: &'a str,
     pub actor: Option<&'a str>,
@@ -116,7 +116,7 @@ impl Count {
         bin: Template,
         columns: &mut Columns,
     ) -> Result<Self, CliError> {
-        let name = Template::parse(flag, label, columns)?;
+        let name = columns.template(flag, label)?;
         check_name(flag, &name.shortest())?;
         check_bin(&bin.shortest())?;
         let label = label.to_owned();
@@ -145,6 +145,17 @@ impl CountPlan {
         self.counts.iter().map(|count| count.label.as_str())
     }
 
+    fn actor<'a>(&'a self, row: &'a Row) -> Result<Option<Cow<'a, str>>, Skip> {
+        let Some(template) = &self.actor else {
+            return Ok(None);
+        };
+        let actor = template.optional(row)?;
+        if let Some(actor) = &actor {
+            check_name("the actor", actor)?;
+        }
+        Ok(actor)
+    }
+
     /// `--count countries=country` counts the word, which is seldom what was meant.
     fn note_forgotten_braces(&self, pass: &InputPass, row: &Row) {
         let fixed_bins = self.counts.iter().filter_map(|count| count.bin.fixed());
@@ -158,11 +169,11 @@ impl CountPlan {
 }
 
 impl EventReader for CountPlan {
-    /// Gives `take` each observation of a row. The row is skipped only if it gives none.
+    /// A row is skipped only if it has no observation for any count.
     fn read(
         &self,
         pass: &InputPass,
-        place: Place,
+        location: Location,
         record: Record,
         mut take: impl FnMut(Spooled) -> Result<(), Skip>,
     ) -> Result<(), Skip> {
@@ -174,16 +185,12 @@ impl EventReader for CountPlan {
         for count in &self.counts {
             match count.fill(row) {
                 Ok((distribution, bin)) => {
-                    if let Some(column) = pass.input.columns.nothing_logged(&record) {
+                    if let Some(column) = pass.input.columns.nothing_logged(row) {
                         return Err(Skip::Empty(column.to_owned()));
                     }
-                    let actor = self.actor.as_ref().map(|actor| actor.optional(row));
-                    let actor = actor.transpose()?.flatten();
-                    actor
-                        .as_deref()
-                        .map_or(Ok(()), |actor| check_name("the actor", actor))?;
+                    let actor = self.actor(row)?;
                     take(Spooled::from(Observation {
-                        place,
+                        location,
                         distribution: &distribution,
                         bin: &bin,
                         actor: actor.as_deref(),
@@ -197,14 +204,17 @@ impl EventReader for CountPlan {
         if unfilled.len() == self.counts.len() {
             let causes = unfilled.into_iter().map(|(_, cause)| cause);
             let worst = causes.min_by_key(|cause| matches!(cause, Unfilled::Missing(_)));
-            return worst.map_or(Ok(()), |cause| Err(pass.skip_for(cause)));
+            return match worst {
+                Some(cause) => Err(pass.skip_for(cause)),
+                None => Ok(()),
+            };
         }
         let mut reported = false;
         for (count, cause) in unfilled {
             match cause {
                 Unfilled::Missing(column) => pass.skipped.count_partial(&count.label, column),
                 Unfilled::Malformed(problem) if !std::mem::replace(&mut reported, true) => {
-                    pass.reject_part(place, &format!("for {} alone, {problem}", count.label))?;
+                    pass.reject_part(location, &format!("for {} alone, {problem}", count.label))?;
                 }
                 Unfilled::Malformed(_) => {}
             }
@@ -216,7 +226,7 @@ impl EventReader for CountPlan {
 impl<'a> From<Observation<'a>> for Spooled<'a> {
     fn from(event: Observation<'a>) -> Self {
         Self {
-            place: event.place,
+            location: event.location,
             at: event.at,
             by: event.by,
             texts: [
@@ -232,7 +242,7 @@ impl<'a> From<Spooled<'a>> for Observation<'a> {
     fn from(event: Spooled<'a>) -> Self {
         let [distribution, bin, actor] = event.texts;
         Self {
-            place: event.place,
+            location: event.location,
             distribution,
             bin,
             actor: Some(actor).filter(|actor| !actor.is_empty()),

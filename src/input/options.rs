@@ -1,9 +1,8 @@
 //! The flags that say how to read a file, and which of its rows to use.
 
 use encoding_rs::Encoding;
-use jiff::tz::TimeZone;
 
-use super::values::{DateOrder, Decimal, TimeUnit, parse_offset};
+use super::values::number::Decimal;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Reading (needed only where a file is ambiguous)")]
@@ -78,20 +77,6 @@ pub(super) enum LaterHeaders {
     End,
 }
 
-#[derive(clap::Args, Clone, Default)]
-pub(crate) struct TimeOptions {
-    /// The order of day, month and year in a date like 03/04/2021
-    #[arg(long, value_name = "ORDER", requires = "time_column")]
-    pub(super) date_order: Option<DateOrder>,
-    /// The zone of times that give no offset: Europe/Berlin, +05:30 or `local` [default: UTC]
-    #[arg(long, value_name = "ZONE", value_parser = parse_zone)]
-    #[arg(allow_hyphen_values = true, requires = "time_column")]
-    pub(super) time_zone: Option<TimeZone>,
-    /// What a time that is a bare number counts [default: Unix time, in the unit its size shows]
-    #[arg(long, value_name = "UNIT", requires = "time_column")]
-    pub(super) time_unit: Option<TimeUnit>,
-}
-
 pub(super) fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
@@ -103,18 +88,4 @@ pub(super) fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
 fn parse_encoding(label: &str) -> Result<&'static Encoding, &'static str> {
     Encoding::for_label_no_replacement(label.as_bytes())
         .ok_or("give a name such as utf-8, utf-16le, windows-1252, shift_jis or gbk")
-}
-
-fn parse_zone(name: &str) -> Result<TimeZone, String> {
-    if name.eq_ignore_ascii_case("utc") {
-        Ok(TimeZone::UTC)
-    } else if name == "local" {
-        TimeZone::try_system().map_err(|error| error.to_string())
-    } else if let Some(offset) = parse_offset(name) {
-        Ok(TimeZone::fixed(offset))
-    } else {
-        TimeZone::get(name).map_err(|_| {
-            "this machine knows no such zone; give one like Europe/Berlin, or +05:30".to_owned()
-        })
-    }
 }

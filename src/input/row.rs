@@ -4,8 +4,38 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::columns::{Column, Schema};
 use crate::error::quoted;
+use crate::limits::MIB;
+
+/// No row is held in memory beyond this size.
+pub(super) const ROW_BYTES: usize = MIB;
+pub(super) const TOO_LONG: &str = "it is longer than 1 MiB";
+
+/// An index into the columns that a command wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Column(pub(super) usize);
+
+/// The names of a row's cells, and which cell holds each wanted column.
+#[derive(Debug)]
+pub(super) struct Schema {
+    pub names: Vec<String>,
+    /// The names of further cells that are made from the others, such as nested values. They are never output.
+    pub derived: Vec<String>,
+    /// The index of the cell for each [`Column`], if the row has it.
+    pub wanted: Vec<Option<usize>>,
+    /// How many of `wanted` are not among the row's other columns.
+    pub claimed: usize,
+    /// How the format spells that there is no value.
+    pub null: &'static str,
+}
+
+impl Schema {
+    pub(super) const LOG_NULL: &str = "-";
+
+    pub(super) fn wants(&self, index: usize) -> bool {
+        self.wanted.contains(&Some(index))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum CellType {
@@ -76,20 +106,18 @@ impl Row {
         fn walk(path: &str, value: &Value, keys: &mut Vec<String>) {
             for (key, inner) in value.as_object().into_iter().flatten() {
                 let path = format!("{path}.{key}");
-                match inner.is_object() {
-                    true => walk(&path, inner, keys),
-                    false => keys.push(path),
+                if inner.is_object() {
+                    walk(&path, inner, keys)
+                } else {
+                    keys.push(path)
                 }
             }
         }
         let mut keys = Vec::new();
         for ((text, cell_type), name) in self.cells().zip(&self.schema.names) {
             if cell_type == CellType::Json {
-                walk(
-                    name,
-                    &serde_json::from_str(text).unwrap_or_default(),
-                    &mut keys,
-                );
+                let value = serde_json::from_str(text).unwrap_or_default();
+                walk(name, &value, &mut keys);
             }
         }
         keys
@@ -157,8 +185,8 @@ impl Row {
 
     /// The columns that were not asked for, if there are any, as a JSON object.
     pub(crate) fn others_to_json(&self) -> Option<String> {
-        Some(self.json_without(&self.schema.wanted[..self.schema.claimed]))
-            .filter(|json| json != "{}")
+        let json = self.json_without(&self.schema.wanted[..self.schema.claimed]);
+        (json != "{}").then_some(json)
     }
 
     fn json_without(&self, left_out: &[Option<usize>]) -> String {

@@ -1,4 +1,7 @@
 //! Events on disk, for a run that must see all its input before it uses any, or must sort it.
+//!
+//! This is an external merge sort. Its runs are bounded in bytes, share one unnamed file, and hold
+//! events that borrow their texts, so it allocates nothing for each event.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -7,26 +10,28 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use super::Place;
+use super::source::Location;
 use crate::console::error::CliError;
 use crate::limits::MIB;
 
 /// How much is sorted in memory at a time. The buffers that merge the runs share as much again.
 const RUN_BYTES: usize = 16 * MIB;
 
+/// An event of any subject. Its command knows what the texts are.
 pub(crate) struct Spooled<'a> {
-    pub place: Place,
+    pub location: Location,
     pub at: Option<f64>,
     pub by: Option<f64>,
     pub texts: [&'a str; 3],
 }
 
-/// A record is the time, the amount, the place and the lengths of the texts, and then the texts.
+/// A record is the time, the amount, the source, the line and the lengths of the texts, and then the texts.
 type Head = [[u8; 8]; 7];
 
 /// Replays events as they were pushed, or by time. Those of one time keep their order.
 pub(crate) struct Spool {
     sorts: bool,
+    pub(super) events: u64,
     run_bytes: usize,
     records: Vec<u8>,
     /// The time of each record that is still in memory, and where it is in `records`.
@@ -54,6 +59,7 @@ impl Default for Spool {
     fn default() -> Self {
         Self {
             sorts: false,
+            events: 0,
             run_bytes: RUN_BYTES,
             records: Vec::new(),
             index: Vec::new(),
@@ -74,8 +80,17 @@ impl Spool {
     pub(crate) fn push(&mut self, event: &Spooled) -> Result<(), CliError> {
         let [at, by] = [event.at, event.by].map(|number| number.unwrap_or(f64::NAN).to_bits());
         let [a, b, c] = event.texts.map(|text| text.len() as u64);
-        let head: Head =
-            [at, by, event.place.source as u64, event.place.line, a, b, c].map(u64::to_le_bytes);
+        let head: Head = [
+            at,
+            by,
+            event.location.source as u64,
+            event.location.line,
+            a,
+            b,
+            c,
+        ]
+        .map(u64::to_le_bytes);
+        self.events += 1;
         let start = self.records.len();
         self.records.extend_from_slice(head.as_flattened());
         for text in event.texts {
@@ -112,17 +127,17 @@ impl Spool {
             if self.sorts {
                 self.index.sort_by_key(|(time, _)| *time);
             }
-            let mut records = self
-                .index
-                .into_iter()
-                .map(|(_, record)| &self.records[record]);
-            return records.try_for_each(|record| visit(decode(record).map_err(failed)?));
+            for (_, record) in self.index {
+                visit(decode(&self.records[record]).map_err(failed)?)?;
+            }
+            return Ok(());
         }
         self.write_run().map_err(failed)?;
-        (self.records, self.index) = Default::default();
+        self.records = Vec::new();
+        self.index = Vec::new();
         let buffer_bytes = (self.run_bytes / self.runs.len()).clamp(1_024, MIB / 4);
         let open = |(file, range): (_, &Range<u64>)| Run {
-            reader: BufReader::with_capacity(buffer_bytes, Section(file, range.clone())),
+            reader: BufReader::with_capacity(buffer_bytes, RunReader(file, range.clone())),
             record: Vec::new(),
         };
         let mut runs: Vec<Run> = self.file.iter().cycle().zip(&self.runs).map(open).collect();
@@ -144,9 +159,9 @@ impl Spool {
 }
 
 /// The part of the file that a run has yet to read. All runs share one descriptor.
-struct Section<'a>(&'a File, Range<u64>);
+struct RunReader<'a>(&'a File, Range<u64>);
 
-impl Read for Section<'_> {
+impl Read for RunReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Self(file, unread) = self;
         let most = (buffer.len() as u64).min(unread.end - unread.start) as usize;
@@ -157,12 +172,12 @@ impl Read for Section<'_> {
 }
 
 struct Run<'a> {
-    reader: BufReader<Section<'a>>,
+    reader: BufReader<RunReader<'a>>,
     record: Vec<u8>,
 }
 
 impl Run<'_> {
-    /// Reads the next record, if there is one, and gives its sort key.
+    /// Reads the next record, if there is one, and returns its sort key.
     fn advance(&mut self) -> io::Result<Option<i64>> {
         if self.reader.fill_buf()?.is_empty() {
             return Ok(None);
@@ -192,7 +207,7 @@ fn decode(mut record: &[u8]) -> io::Result<Spooled<'_>> {
     let (second, third) = rest.split_at(second as usize);
     let source = source as usize;
     Ok(Spooled {
-        place: Place { source, line },
+        location: Location { source, line },
         at,
         by,
         texts: [first, second, third],
@@ -231,29 +246,24 @@ mod tests {
                 ..Spool::default()
             };
             for (at, line, text) in &events {
-                let (place, texts) = (
-                    Place {
+                let event = Spooled {
+                    location: Location {
                         source: 3,
                         line: *line,
                     },
-                    ["a", text, ""],
-                );
-                spool
-                    .push(&Spooled {
-                        place,
-                        at: Some(*at),
-                        by: None,
-                        texts,
-                    })
-                    .unwrap();
+                    at: Some(*at),
+                    by: None,
+                    texts: ["a", text, ""],
+                };
+                spool.push(&event).unwrap();
             }
             let mut replayed = Vec::new();
             let keep = |event: Spooled| {
-                assert_eq!((event.place.source, event.by), (3, None));
+                assert_eq!((event.location.source, event.by), (3, None));
                 assert_eq!([event.texts[0], event.texts[2]], ["a", ""]);
                 replayed.push((
                     event.at.unwrap(),
-                    event.place.line,
+                    event.location.line,
                     event.texts[1].to_owned(),
                 ));
                 Ok(())

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::columns::{Column, Columns};
 use super::filter::Filter;
-use super::row::Row;
+use super::row::{Column, Row};
 use crate::console::error::CliError;
 
 /// Why a row does not fill a template.
@@ -22,25 +21,20 @@ struct Field {
 }
 
 impl Field {
-    fn parse(flag: &str, text: &str, columns: &mut Columns) -> Result<Self, CliError> {
+    fn parse(flag: &str, text: &str, names: &mut Vec<String>) -> Result<Self, CliError> {
         // The filters begin at the first known one, since a column's own name may hold a `|`.
         let pieces: Vec<&str> = text.split('|').collect();
         let is_filter = |index: &usize| Filter::parse(pieces[*index]).is_some();
-        let (name, chain) =
-            pieces.split_at((1..pieces.len()).find(is_filter).unwrap_or(pieces.len()));
+        let first_filter = (1..pieces.len()).find(is_filter).unwrap_or(pieces.len());
+        let (name, chain) = pieces.split_at(first_filter);
         let parse = |piece: &&str| {
             Filter::parse(piece).ok_or_else(|| {
                 CliError::Usage(format!("{flag} has no filter {piece:?}; {}", Filter::LIST))
             })
         };
         let filters: Vec<Filter> = chain.iter().map(parse).collect::<Result<_, _>>()?;
-        let column = columns.text(&name.join("|"));
-        if filters
-            .iter()
-            .any(|filter| matches!(filter, Filter::Default(_)))
-        {
-            columns.with_default.push(column);
-        }
+        let column = Column(names.len());
+        names.push(name.join("|"));
         Ok(Self {
             spelling: text.to_owned(),
             column,
@@ -48,9 +42,16 @@ impl Field {
         })
     }
 
+    fn has_default(&self) -> bool {
+        self.filters
+            .iter()
+            .any(|filter| matches!(filter, Filter::Default(_)))
+    }
+
     fn value<'a>(&'a self, row: &'a Row) -> Result<Cow<'a, str>, Unfilled<'a>> {
         let text = row.text(self.column).map_err(Unfilled::Malformed)?;
-        (self.filters.iter())
+        self.filters
+            .iter()
             .fold(text.map(Cow::from), |value, filter| filter.apply(value))
             .ok_or(Unfilled::Missing(&self.spelling))
     }
@@ -67,8 +68,8 @@ pub(crate) struct Template {
 }
 
 impl Template {
-    /// Reads the value of `flag`, and adds the columns that it mentions to `columns`.
-    pub(crate) fn parse(flag: &str, text: &str, columns: &mut Columns) -> Result<Self, CliError> {
+    /// Reads the value of `flag`, and adds the columns that it mentions to `names`.
+    pub(super) fn parse(flag: &str, text: &str, names: &mut Vec<String>) -> Result<Self, CliError> {
         let unmatched = || {
             CliError::Usage(format!(
                 "{flag} has a brace without a column; write {{column}}, or {{{{ and }}}} for the braces themselves"
@@ -84,7 +85,7 @@ impl Template {
                     let closed = rest.split_once('}').filter(|(field, _)| !field.is_empty());
                     let (field, rest) = closed.ok_or_else(unmatched)?;
                     characters = rest.chars();
-                    pieces.push(Piece::Filled(Field::parse(flag, field, columns)?));
+                    pieces.push(Piece::Filled(Field::parse(flag, field, names)?));
                     continue;
                 }
                 '}' => return Err(unmatched()),
@@ -99,20 +100,24 @@ impl Template {
         Ok(Self { text, pieces })
     }
 
-    /// Reads a flag that names one column, with or without filters. Braces are part of the name.
-    pub(crate) fn field(flag: &str, text: &str, columns: &mut Columns) -> Result<Self, CliError> {
+    /// As [`parse`](Self::parse), for what would stand between one pair of braces.
+    pub(super) fn parse_field(
+        flag: &str,
+        text: &str,
+        names: &mut Vec<String>,
+    ) -> Result<Self, CliError> {
         Ok(Self {
-            pieces: vec![Piece::Filled(Field::parse(flag, text, columns)?)],
+            pieces: vec![Piece::Filled(Field::parse(flag, text, names)?)],
             text: text.to_owned(),
         })
     }
 
-    /// Reads a flag that takes a column such as `request|path`, or a template such as `{site}:{id}`.
-    pub(crate) fn column(flag: &str, text: &str, columns: &mut Columns) -> Result<Self, CliError> {
-        match text.contains('{') {
-            true => Self::parse(flag, text, columns),
-            false => Self::field(flag, text, columns),
-        }
+    /// The columns that have a `default:` filter.
+    pub(super) fn columns_with_default(&self) -> impl Iterator<Item = Column> {
+        self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Filled(field) if field.has_default() => Some(field.column),
+            _ => None,
+        })
     }
 
     pub(super) fn spelling(&self) -> &str {
@@ -121,7 +126,8 @@ impl Template {
 
     /// The shortest text that a row could make of it, to check against a limit.
     pub(crate) fn shortest(&self) -> String {
-        (self.pieces.iter())
+        self.pieces
+            .iter()
             .map(|piece| match piece {
                 Piece::Fixed(text) => text,
                 Piece::Filled(_) => "_",
@@ -146,9 +152,10 @@ impl Template {
                 Piece::Filled(field) => text += field.value(row)?,
             }
         }
-        match text.is_empty() {
-            true => Err(Unfilled::Missing(&self.text)),
-            false => Ok(text),
+        if text.is_empty() {
+            Err(Unfilled::Missing(&self.text))
+        } else {
+            Ok(text)
         }
     }
 
@@ -163,7 +170,7 @@ impl Template {
 }
 
 /// The characters of a template that are outside its `{column}`s, with their offsets.
-pub(crate) fn outside_braces(text: &str) -> Vec<(usize, char)> {
+pub(super) fn outside_braces(text: &str) -> Vec<(usize, char)> {
     let mut outside = Vec::new();
     let mut characters = text.char_indices().peekable();
     while let Some((offset, next)) = characters.next() {

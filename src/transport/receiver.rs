@@ -15,7 +15,7 @@ pub(crate) struct Receiver {
 }
 
 impl Receiver {
-    /// Gives `None` unless `url` is an absolute HTTP or HTTPS URL.
+    /// Returns `None` unless `url` is an absolute HTTP or HTTPS URL.
     pub(crate) fn new(url: &str) -> Option<Self> {
         let uri: Uri = url.parse().ok()?;
         let scheme = uri

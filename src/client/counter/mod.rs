@@ -106,7 +106,7 @@ impl Counter {
         reporter.drop_events(target, [json], reason, message);
     }
 
-    /// Sends all that has been added, and waits until each event is counted or dropped. Gives false
+    /// Sends all that has been added, and waits until each event is counted or dropped. Returns false
     /// if that took longer than `timeout`; the sending then goes on.
     pub fn flush(&self, timeout: Duration) -> bool {
         self.buffer.flush(timeout)

@@ -59,12 +59,12 @@ pub(crate) fn incr(args: &IncrArgs) -> Result<(), CliError> {
     let event = args.actor.iter().fold(event, Event::actor);
     let answer = args.server.client().send_once(&event)?;
     print::answer(&answer, args.server.json, |answer| {
-        let (bin, name) = (print::label(&args.bin), print::label(&args.name));
-        match answer.receipt.deduplicated {
-            0 => format!("added {} to {bin} in {name}", args.by),
-            _ => {
-                format!("added nothing to {bin} in {name}: once_per has counted this actor already")
-            }
+        let bin = print::label(&args.bin);
+        let name = print::label(&args.name);
+        if answer.receipt.deduplicated == 0 {
+            format!("added {} to {bin} in {name}", args.by)
+        } else {
+            format!("added nothing to {bin} in {name}: once_per has counted this actor already")
         }
     })
 }
@@ -73,10 +73,8 @@ pub(crate) fn delete(args: &DeleteArgs) -> Result<(), CliError> {
     if let Some(glob) = &args.matching.glob {
         return patterns::delete(&args.server, glob, args.matching.dry_run, args.yes);
     }
-    let (client, name) = (
-        args.server.client(),
-        args.name.as_deref().unwrap_or_default(),
-    );
+    let client = args.server.client();
+    let name = args.name.as_deref().unwrap_or_default();
     patterns::note_if_like_pattern(name);
     match &args.bin {
         Some(bin) => client.delete_bin(name, bin)?,

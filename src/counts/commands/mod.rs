@@ -2,7 +2,7 @@
 
 pub(crate) mod distribution;
 pub(crate) mod ingest;
-pub(crate) mod patterns;
+mod patterns;
 pub(crate) mod policy;
 pub(crate) mod show;
 pub(crate) mod trending;

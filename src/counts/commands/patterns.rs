@@ -39,23 +39,26 @@ pub(super) fn note_if_like_pattern(name: &str) {
 }
 
 /// One operation on all that match.
-struct Walk<'a> {
+struct BulkOperation<'a> {
     glob: &'a str,
-    /// The operation, as in "delete", and its past participle.
-    verb: (&'static str, &'static str),
+    /// The operation, as in "delete".
+    verb: &'static str,
+    /// Its past participle.
+    done: &'static str,
     page: &'a dyn Fn(&MatchOptions) -> transport::Result<MatchPage>,
 }
 
 #[derive(Default)]
-struct Totals {
+struct MatchTotals {
     matched: u64,
     refused: u64,
 }
 
-impl Walk<'_> {
-    fn run(&self, dry_run: bool, expected: Option<u64>) -> Result<Totals, CliError> {
-        let done = if dry_run { "found" } else { self.verb.1 };
-        let (mut progress, mut totals) = (NameProgress::new(done, expected), Totals::default());
+impl BulkOperation<'_> {
+    fn run(&self, dry_run: bool, expected: Option<u64>) -> Result<MatchTotals, CliError> {
+        let done = if dry_run { "found" } else { self.done };
+        let mut progress = NameProgress::new(done, expected);
+        let mut totals = MatchTotals::default();
         let mut next = Some(MatchOptions::new(self.glob).dry_run(dry_run));
         while let Some(options) = next {
             let page = (self.page)(&options).map_err(|error| {
@@ -85,19 +88,19 @@ impl Walk<'_> {
     }
 
     /// Prints the totals, and fails if any match was refused.
-    fn report(&self, totals: &Totals, dry_run: bool, as_json: bool) -> Result<(), CliError> {
-        let Totals { matched, refused } = *totals;
-        let (verb, done) = self.verb;
+    fn report(&self, totals: &MatchTotals, dry_run: bool, as_json: bool) -> Result<(), CliError> {
+        let MatchTotals { matched, refused } = *totals;
+        let Self { verb, done, .. } = self;
         let answer = json!({"matched": matched, "refused": refused});
         print::answer(&answer, as_json, |_| {
-            let (glob, count) = (
-                print::label(self.glob),
-                print::counted(matched, "distribution"),
-            );
-            match dry_run {
-                _ if matched + refused == 0 => format!("no distribution matches {glob}"),
-                true => format!("would {verb} {count} matching {glob}"),
-                false => format!("{done} {count} matching {glob}"),
+            let glob = print::label(self.glob);
+            let count = print::counted(matched, "distribution");
+            if matched + refused == 0 {
+                format!("no distribution matches {glob}")
+            } else if dry_run {
+                format!("would {verb} {count} matching {glob}")
+            } else {
+                format!("{done} {count} matching {glob}")
             }
         })?;
         match refused {
@@ -117,12 +120,13 @@ pub(crate) fn set_policy(
     change: PolicyChange,
 ) -> Result<(), CliError> {
     let client = server.client();
-    let walk = Walk {
+    let operation = BulkOperation {
         glob,
-        verb: ("change", "changed"),
+        verb: "change",
+        done: "changed",
         page: &|options| client.set_policy_matching(options, change),
     };
-    walk.report(&walk.run(dry_run, None)?, dry_run, server.json)
+    operation.report(&operation.run(dry_run, None)?, dry_run, server.json)
 }
 
 pub(crate) fn delete(
@@ -132,16 +136,17 @@ pub(crate) fn delete(
     is_confirmed: bool,
 ) -> Result<(), CliError> {
     let client = server.client();
-    let walk = Walk {
+    let operation = BulkOperation {
         glob,
-        verb: ("delete", "deleted"),
+        verb: "delete",
+        done: "deleted",
         page: &|options| client.delete_matching(options),
     };
     let mut expected = None;
     if !dry_run && !is_confirmed && io::stdin().is_terminal() {
-        let found = walk.run(true, None)?;
+        let found = operation.run(true, None)?;
         if found.matched == 0 {
-            return walk.report(&found, dry_run, server.json);
+            return operation.report(&found, dry_run, server.json);
         }
         confirm(&format!(
             "Delete {} matching {}? This cannot be undone.",
@@ -150,7 +155,7 @@ pub(crate) fn delete(
         ))?;
         expected = Some(found.matched);
     }
-    walk.report(&walk.run(dry_run, expected)?, dry_run, server.json)
+    operation.report(&operation.run(dry_run, expected)?, dry_run, server.json)
 }
 
 fn confirm(question: &str) -> Result<(), CliError> {

@@ -48,7 +48,8 @@ impl PolicyArgs {
 }
 
 pub(crate) fn run(args: &PolicyArgs) -> Result<(), CliError> {
-    let (client, change) = (args.server.client(), args.change());
+    let client = args.server.client();
+    let change = args.change();
     if let Some(glob) = &args.matching.glob {
         let advice = "--match needs something to change, such as --half-life 1d";
         let change = change.ok_or_else(|| CliError::Usage(advice.to_owned()))?;

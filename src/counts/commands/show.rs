@@ -81,7 +81,8 @@ pub(super) fn top_or_screenful(top: Option<usize>, is_for_people: bool) -> Optio
 }
 
 pub(crate) fn show(args: &ShowArgs) -> Result<(), CliError> {
-    let (client, options) = (args.server.client(), args.read.options(!args.server.json));
+    let client = args.server.client();
+    let options = args.read.options(!args.server.json);
     if let Some(glob) = &args.glob {
         let merged = client.merge_matching(glob, &options)?;
         return print::answer(&merged, args.server.json, |merged| match merged.matched {
@@ -102,10 +103,8 @@ pub(crate) fn show(args: &ShowArgs) -> Result<(), CliError> {
 }
 
 pub(crate) fn snapshot(args: &SnapshotArgs) -> Result<(), CliError> {
-    let (client, names) = (
-        args.server.client(),
-        Vec::from_iter(args.names.iter().map(String::as_str)),
-    );
+    let client = args.server.client();
+    let names: Vec<&str> = args.names.iter().map(String::as_str).collect();
     let options = args.read.options(!args.server.json && !args.prometheus);
     if args.prometheus {
         return print::gauges(&client.snapshot_gauges(&names, &options)?);

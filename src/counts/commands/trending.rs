@@ -30,8 +30,10 @@ pub(crate) struct TrendingArgs {
 }
 
 pub(crate) fn run(args: &TrendingArgs) -> Result<(), CliError> {
-    let mut options =
-        (args.min_count.into_iter()).fold(CompareOptions::new(), CompareOptions::min_count);
+    let mut options = args
+        .min_count
+        .into_iter()
+        .fold(CompareOptions::new(), CompareOptions::min_count);
     options.top = top_or_screenful(args.top, !args.server.json);
     let client = args.server.client();
     let comparison = match &args.to {
@@ -80,7 +82,7 @@ pub(crate) fn run(args: &TrendingArgs) -> Result<(), CliError> {
     })
 }
 
-/// Gives two rates, in events a second, in the shortest period that holds an event or more.
+/// Describes two rates, in events a second, in the shortest period that holds an event or more.
 fn describe_rates(rate: f64, baseline: f64) -> String {
     let (seconds, period) = [(1.0, "a second"), (60.0, "a minute"), (3_600.0, "an hour")]
         .into_iter()

@@ -18,14 +18,14 @@ pub(super) fn catalog_route(name: &str) -> Route {
 }
 
 impl Client {
-    /// Replaces a catalog, or creates it, atomically. Gives its number of items: of several with
+    /// Replaces a catalog, or creates it, atomically. Returns its number of items: of several with
     /// one id, that with the highest score is kept.
     pub fn replace_catalog(&self, name: &str, items: &[Item]) -> Result<usize> {
         let route = catalog_route(name).query("allow_empty", items.is_empty().then_some(true));
         self.send_items(Method::PUT, &route, items)
     }
 
-    /// Adds items, or replaces those with the same ids, creating the catalog if need be. Gives
+    /// Adds items, or replaces those with the same ids, creating the catalog if need be. Returns
     /// how many distinct ids there were.
     pub fn update_items(&self, name: &str, items: &[Item]) -> Result<usize> {
         let route = catalog_route(name).then("items").repeatable();
@@ -87,7 +87,7 @@ impl Client {
         self.send(Method::PUT, &route, None, &to_json(change))
     }
 
-    /// Keeps an item out of every feed. Gives false if it was blocked already.
+    /// Keeps an item out of every feed. Returns false if it was blocked already.
     pub fn block(&self, catalog: &str, id: &str) -> Result<bool> {
         let route = catalog_route(catalog).then("blocks").name("id", id);
         let blocked: Blocked = self.send(Method::PUT, &route, None, &[])?;

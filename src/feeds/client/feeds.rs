@@ -87,7 +87,7 @@ impl Client {
         Ok(self.get::<Viewer>(&route)?.catalogs)
     }
 
-    /// Erases all that is held on a viewer, in every catalog. Gives whether there was anything.
+    /// Erases all that is held on a viewer, in every catalog. Returns whether there was anything.
     pub fn forget_viewer(&self, viewer: &str) -> Result<bool> {
         self.delete_at(&Route::new("viewers").name("id", viewer))
     }

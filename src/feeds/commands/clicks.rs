@@ -4,7 +4,7 @@ use crate::Feedback;
 use crate::console::error::CliError;
 use crate::input::pass::{EventReader, InputPass, Skip};
 use crate::input::spool::Spooled;
-use crate::input::{Columns, Place, Record, Template};
+use crate::input::{Columns, Location, Record, Template};
 use crate::limits::{check_by, check_name};
 
 #[derive(clap::Args)]
@@ -36,11 +36,11 @@ impl ClickArgs {
         time: Option<&str>,
         columns: &mut Columns,
     ) -> Result<ClickReader, CliError> {
-        let item = Template::column("--item-column", &self.item_column, columns)?;
+        let item = columns.field_or_template("--item-column", &self.item_column)?;
         let mut optional = |flag, text: &Option<String>| {
             (text
                 .as_deref()
-                .map(|text| Template::column(flag, text, columns)))
+                .map(|text| columns.field_or_template(flag, text)))
             .transpose()
         };
         let viewer = optional("--viewer-column", &self.viewer_column)?;
@@ -65,7 +65,7 @@ impl EventReader for ClickReader {
     fn read(
         &self,
         pass: &InputPass,
-        place: Place,
+        location: Location,
         record: Record,
         mut take: impl FnMut(Spooled) -> Result<(), Skip>,
     ) -> Result<(), Skip> {
@@ -93,7 +93,7 @@ impl EventReader for ClickReader {
         }
         by.map_or(Ok(()), check_by)?;
         take(Spooled {
-            place,
+            location,
             at,
             by,
             texts,

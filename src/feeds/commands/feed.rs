@@ -9,7 +9,7 @@ use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print::{self, Align};
 use crate::feeds::api::feeds as api;
-use crate::feeds::client::feeds::Feed;
+use crate::feeds::client::Feed;
 use crate::feeds::model::{Fields, parse_weight};
 use crate::{FeedOptions, Item, Why};
 

@@ -101,7 +101,7 @@ pub(crate) fn run(args: &FeedbackArgs) -> Result<(), CliError> {
     let sent = sending.send(events, move |events, sink| {
         let push = |number, click: Spooled| {
             let event = kind.event(&click);
-            sink.push(&target, &FeedbackEvent::of(&event), click.place, number)
+            sink.push(&target, &FeedbackEvent::of(&event), click.location, number)
         };
         events.produce(&reader, push).map(drop)
     })?;

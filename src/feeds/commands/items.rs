@@ -11,7 +11,7 @@ use crate::console::error::CliError;
 use crate::error::quoted;
 use crate::feeds::model::{distinct, listed, text_of};
 use crate::input::pass::{InputPass, Skip, weight};
-use crate::input::{Column, Columns, NoDecimalMark, Place, Record, Row};
+use crate::input::{Column, Columns, Location, NoDecimalMark, Record, Row};
 use crate::limits::{ATTRIBUTE_VALUES, CATALOG_BYTES, check_name};
 use crate::{Attributes, Item};
 
@@ -54,7 +54,7 @@ pub(crate) struct ItemReader {
     published: Option<Column>,
     expires: Option<Column>,
     /// The last rows with no line end, and their ids.
-    pub unterminated: RefCell<Vec<(Place, String)>>,
+    pub unterminated: RefCell<Vec<(Location, String)>>,
 }
 
 impl ItemColumns {
@@ -186,7 +186,7 @@ impl ItemReader {
         }
     }
 
-    fn item(&self, pass: &InputPass, place: Place, record: Record) -> Result<Item, Skip> {
+    fn item(&self, pass: &InputPass, place: Location, record: Record) -> Result<Item, Skip> {
         let row = &record.row;
         let mut item = Item::new(pass.required(row, self.id)?);
         check_name("the id", &item.id)?;

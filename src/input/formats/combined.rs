@@ -4,7 +4,7 @@
 //!
 //! A regular expression checks the shape of a line, which is then cut at its quotes. Capture groups
 //! would do both at once, but need a slower engine than a plain match does. Even that match and cut
-//! cost a fifth more instructions in `ingest` as a whole, so the commonest shape has a short cut.
+//! cost a fifth more instructions in `ingest` as a whole, so the commonest shape has a fast path.
 
 use std::net::{IpAddr, SocketAddr};
 use std::rc::Rc;
@@ -13,19 +13,19 @@ use std::sync::LazyLock;
 use memchr::memchr;
 use regex::bytes::Regex;
 
-use super::Format;
 use super::escapes::{mask_log, unescape};
-use crate::input::TOO_LONG;
-use crate::input::columns::{Columns, Schema, find_name};
+use super::lines::Lines;
+use crate::input::columns::{Columns, find_name};
 use crate::input::error::ReadError;
-use crate::input::row::{CellType, Row};
-use crate::input::text::Lines;
-use crate::input::values::RowSink;
+use crate::input::records::RowSink;
+use crate::input::row::{CellType, Row, Schema, TOO_LONG};
 
 #[rustfmt::skip]
 const NAMES: [&str; 10] = [
     "client", "user", "time", "method", "request", "status", "bytes", "referrer", "agent", "vhost",
 ];
+const CLIENT: usize = 0;
+const VHOST: usize = 9;
 const NOT_A_LOG: &str = r#"it does not begin as `client - user [time] "request"`"#;
 const CUT_SHORT: &str = "it is cut short";
 const RUN_TOGETHER: &str =
@@ -58,75 +58,51 @@ pub(super) fn is_access_log(line: &str) -> bool {
     line.contains("] \"") && TIME_AND_REQUEST.is_match(line.as_bytes())
 }
 
-pub(super) struct Combined {
-    lines: Lines,
-    schema: Rc<Schema>,
+pub(super) fn schema(columns: &Columns) -> Result<Rc<Schema>, ReadError> {
+    let mut names = NAMES.map(str::to_owned).to_vec();
+    let is_wanted = |name: &String| !find_name(name, &names[VHOST..]).is_empty();
+    // `vhost` is not part of the format, so a row has it only where it is asked for.
+    if !columns.names.iter().any(is_wanted) {
+        names.pop();
+    }
+    let wanted = columns.locate(&names)?;
+    Ok(Rc::new(columns.schema(names, wanted, Schema::LOG_NULL)))
 }
 
-impl Combined {
-    pub(super) fn new(lines: Lines, columns: &Columns) -> Result<Self, ReadError> {
-        let mut names = NAMES.map(str::to_owned).to_vec();
-        let is_wanted = |name: &String| !find_name(name, &names[9..]).is_empty();
-        // `vhost` is not part of the format, so a row has it only where it is asked for.
-        if !columns.names.iter().any(is_wanted) {
-            names.pop();
-        }
-        let wanted = Schema::locate(&names, columns)?;
-        let schema = Rc::new(Schema::new(names, wanted, columns, Schema::LOG_NULL));
-        Ok(Self { lines, schema })
-    }
-
-    fn row(&self, entry: &LogEntry, length: usize, keeps_others: bool) -> Row {
-        let mut row = Row::new(&self.schema, length);
-        #[rustfmt::skip]
-        let fields = [
-            entry.client, entry.user, entry.time, entry.method, entry.target, entry.status, entry.bytes,
-            entry.referrer.unwrap_or_default(), entry.agent, entry.vhost,
-        ];
-        let is_used = |index| keeps_others || self.schema.wanted.contains(&Some(index));
-        for (index, field) in fields.into_iter().enumerate().take(self.schema.names.len()) {
-            if matches!(field, "" | "-" | "\"\"") || !is_used(index) {
-                row.push("", CellType::Null);
-            } else {
-                row.push(&unescape(field), CellType::Text);
+pub(super) fn read(
+    mut lines: Lines,
+    schema: &Rc<Schema>,
+    sink: &mut RowSink,
+) -> Result<(), ReadError> {
+    let mut had_referrer = false;
+    let mut doubts_client = schema.wants(CLIENT);
+    while let Some(line) = lines.next_nonblank()? {
+        let number = line.number;
+        let text = mask_log(line.bytes.trim_ascii());
+        let row = match LogEntry::parse(&text) {
+            _ if line.is_too_long() => Err(TOO_LONG),
+            // A combined line that is cut within `bytes` is a whole line of the common format.
+            Ok(entry) if had_referrer && entry.referrer.is_none() && line.is_unterminated() => {
+                Err(CUT_SHORT)
             }
-        }
-        row
-    }
-}
-
-impl Format for Combined {
-    fn read(mut self: Box<Self>, sink: &mut RowSink) -> Result<(), ReadError> {
-        let mut had_referrer = false;
-        let mut doubts_client = self.schema.wanted.contains(&Some(0));
-        while let Some(line) = self.lines.next_nonblank()? {
-            let number = line.number;
-            let text = mask_log(line.bytes.trim_ascii());
-            let row = match LogEntry::parse(&text) {
-                _ if line.is_too_long() => Err(TOO_LONG),
-                // A combined line that is cut within `bytes` is a whole line of the common format.
-                Ok(entry) if had_referrer && entry.referrer.is_none() && line.is_unterminated() => {
-                    Err(CUT_SHORT)
-                }
-                Ok(entry) => {
-                    had_referrer = entry.referrer.is_some();
-                    if entry.has_several_clients && std::mem::take(&mut doubts_client) {
-                        sink.note(&format!(
+            Ok(entry) => {
+                had_referrer = entry.referrer.is_some();
+                if entry.has_several_clients && std::mem::take(&mut doubts_client) {
+                    sink.note(&format!(
                             "line {number} has several addresses in front; the client is taken to be {}",
                             entry.client
                         ))?;
-                    }
-                    Ok(self.row(&entry, text.len(), sink.input.columns.keeps_others))
                 }
-                Err(problem) => Err(problem),
-            };
-            if row.is_err() && line.is_unterminated() {
-                sink.ends_within(number)?;
+                Ok(entry.to_row(schema, text.len(), sink.input.columns.keeps_others))
             }
-            sink.push(number, row.map_err(str::to_owned))?;
+            Err(problem) => Err(problem),
+        };
+        if row.is_err() && line.is_unterminated() {
+            sink.ends_within(number)?;
         }
-        Ok(())
+        sink.push(number, row.map_err(str::to_owned))?;
     }
+    Ok(())
 }
 
 /// The fields of one line, with their escapes.
@@ -147,13 +123,32 @@ struct LogEntry<'a> {
 }
 
 impl<'a> LogEntry<'a> {
+    fn to_row(&self, schema: &Rc<Schema>, length: usize, keeps_others: bool) -> Row {
+        let mut row = Row::new(schema, length);
+        #[rustfmt::skip]
+        let fields = [
+            self.client, self.user, self.time, self.method, self.target, self.status, self.bytes,
+            self.referrer.unwrap_or_default(), self.agent, self.vhost,
+        ];
+        let is_used = |index| keeps_others || schema.wants(index);
+        for (index, field) in fields.into_iter().enumerate().take(schema.names.len()) {
+            if matches!(field, "" | "-" | "\"\"") || !is_used(index) {
+                row.push("", CellType::Null);
+            } else {
+                row.push(&unescape(field), CellType::Text);
+            }
+        }
+        row
+    }
+
     fn parse(text: &'a str) -> Result<Self, &'static str> {
         let mut brackets = memchr::memchr_iter(b']', text.as_bytes());
         let close = brackets
             .find(|at| text[*at..].starts_with("] \""))
             .ok_or(NOT_A_LOG)?;
         let open = memchr::memrchr(b'[', &text.as_bytes()[..close]).ok_or(NOT_A_LOG)?;
-        let (front, time) = (&text[..open], &text[open + 1..close]);
+        let front = &text[..open];
+        let time = &text[open + 1..close];
         let rest = &text[close + 3..];
         if memchr(0, front.as_bytes()).is_some() {
             return Err(
@@ -236,22 +231,19 @@ impl<'a> LogEntry<'a> {
     /// Reads `client ident user`, and whatever a server, syslog or `grep` has put before them.
     fn take_front(&mut self, front: &'a str) -> Option<()> {
         // A user's name may hold spaces, but the ident before it is nearly always `-`.
-        (self.client, self.user) = match front
+        let ident = front
             .as_bytes()
             .windows(3)
-            .rposition(|three| three == b" - ")
-        {
+            .rposition(|three| three == b" - ");
+        (self.client, self.user) = match ident {
             Some(at) => (&front[..at], &front[at + 3..]),
             None => {
                 let (before, user) = front.rsplit_once(' ')?;
                 (before.rsplit_once(' ')?.0, user)
             }
         };
-        if !self
-            .client
-            .bytes()
-            .any(|byte| matches!(byte, b' ' | b',' | b':' | b'"'))
-        {
+        let is_mark = |byte| matches!(byte, b' ' | b',' | b':' | b'"');
+        if !self.client.bytes().any(is_mark) {
             return Some(());
         }
         // Each word is a host or an address, or a list of them as in X-Forwarded-For.

@@ -3,14 +3,15 @@
 //! A sniffer such as `csv-nose` will not do: it needs a sample of rows, which a pipe may be slow to
 //! send, and it cannot use the best evidence, the names of the wanted columns.
 
+use super::lines::{Line, Lines};
 use super::split::{Dialect, MOST_COLUMNS, Splitter};
-use crate::input::Input;
-use crate::input::columns::{Schema, find_name};
+use crate::input::columns::find_name;
 use crate::input::error::{NOT_UTF8, ReadError};
 use crate::input::options::{Switch, parse_delimiter};
-use crate::input::text::{Line, Lines};
+use crate::input::source::Input;
 use crate::input::values::number::looks_numeric;
 
+const NOT_A_TABLE: &str = "this is not CSV, TSV or JSON in UTF-8; if it is in another encoding, such as utf-16le, give --encoding";
 const NO_HEADER: &str = "if there is no header, name the columns with --columns A,B,C; if it is over 50 lines down, give --skip-lines";
 
 /// A record, read as a header in one dialect.
@@ -20,8 +21,16 @@ pub(super) struct Header {
     line: u64,
     line_count: usize,
     is_utf8: bool,
-    /// How many of the wanted columns it names, and how many columns in all. More is better.
-    score: (usize, usize),
+    score: Score,
+}
+
+/// How well a record serves as the header. More is better, and the first field counts first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    /// How many of the wanted columns it names.
+    wanted: usize,
+    /// How many of its columns have a name.
+    named: usize,
 }
 
 pub(super) struct HeaderSearch<'a> {
@@ -63,7 +72,7 @@ impl<'a> HeaderSearch<'a> {
             self.delimiter = self.input.options.delimiter.or(Some(stated));
         } else if let Some(found) = header.take_if(|header| self.names_all(header)) {
             return self.accept(found, line, lines).map(Some);
-        } else if header.as_ref().is_none_or(|header| header.score.1 > 0) {
+        } else if header.as_ref().is_none_or(|header| header.score.named > 0) {
             self.titles.push(line);
             self.nearest = better(self.nearest.take(), header);
         }
@@ -83,7 +92,7 @@ impl<'a> HeaderSearch<'a> {
         // A title may hold the very name of a wanted column, with the header below it.
         if let Some(below) = self.peek(lines)?
             && below.score > header.score
-            && (below.score.0 > 0 || !is_data(&below))
+            && (below.score.wanted > 0 || !is_data(&below))
             && let Some(next) = lines.next_nonblank()?
         {
             self.titles.push(first);
@@ -100,16 +109,16 @@ impl<'a> HeaderSearch<'a> {
     }
 
     fn names_all(&self, header: &Header) -> bool {
-        header.score.0 == self.input.columns.names.len() && header.score.1 > 0
+        header.score.wanted == self.input.columns.names.len() && header.score.named > 0
     }
 
     /// Whether the header follows the next line, which is then only a remark.
-    pub(super) fn is_second(&self, lines: &mut Lines) -> Result<bool, ReadError> {
+    pub(super) fn header_follows(&self, lines: &mut Lines) -> Result<bool, ReadError> {
         let first = lines.next_nonblank()?;
         let second = self.peek(lines)?;
         lines.put_back(Vec::from_iter(first));
         Ok(second.is_some_and(|header| {
-            header.score.0 > 0 && self.names_all(&header) && !header.names[0].starts_with('#')
+            header.score.wanted > 0 && self.names_all(&header) && !header.names[0].starts_with('#')
         }))
     }
 
@@ -117,15 +126,20 @@ impl<'a> HeaderSearch<'a> {
     pub(super) fn failure(self) -> Option<ReadError> {
         let first = self.titles.first()?;
         let is_text = |header: &Header| !header.names.iter().any(|name| name.contains('\0'));
-        Some(match self.nearest.filter(is_text) {
-            None => ReadError::AtLine(first.number, "this is not CSV, TSV or JSON in UTF-8; if it is in another encoding, such as utf-16le, give --encoding".to_owned()),
-            Some(header) if !header.is_utf8 => ReadError::AtLine(header.line, NOT_UTF8.to_owned()),
-            Some(header) if header.score.0 == 0 && is_data(&header) => data_for_header(&header),
-            Some(header) => {
-                let unknown = Schema::locate(&header.names, &self.input.columns).err()?;
-                if header.score.0 > 0 { unknown } else { ReadError::NoWantedColumn(Box::new(unknown), NO_HEADER) }
-            }
-        })
+        let Some(header) = self.nearest.filter(is_text) else {
+            return Some(ReadError::AtLine(first.number, NOT_A_TABLE.to_owned()));
+        };
+        if !header.is_utf8 {
+            return Some(ReadError::AtLine(header.line, NOT_UTF8.to_owned()));
+        }
+        if header.score.wanted == 0 && is_data(&header) {
+            return Some(data_for_header(&header));
+        }
+        let unknown = self.input.columns.locate(&header.names).err()?;
+        if header.score.wanted > 0 {
+            return Some(unknown);
+        }
+        Some(ReadError::NoWantedColumn(Box::new(unknown), NO_HEADER))
     }
 
     /// Splits the next record with the delimiter that suits the wanted columns best.
@@ -135,7 +149,8 @@ impl<'a> HeaderSearch<'a> {
             return Ok(None);
         };
         let text = line.text().into_owned();
-        let (number, is_utf8) = (line.number, str::from_utf8(&line.bytes).is_ok());
+        let number = line.number;
+        let is_utf8 = str::from_utf8(&line.bytes).is_ok();
         lines.put_back(vec![line]);
         let mut best = None;
         for delimiter in self.delimiter.map_or(b",;\t|".to_vec(), |one| vec![one]) {
@@ -179,7 +194,10 @@ impl<'a> HeaderSearch<'a> {
                 line: number,
                 line_count,
                 is_utf8,
-                score: (found, named),
+                score: Score {
+                    wanted: found,
+                    named,
+                },
             });
             // A line of nothing but delimiters is a blank row, whatever the other dialects see.
             if named == 0 {
@@ -197,12 +215,8 @@ pub(super) fn names_of(fields: &[&str]) -> Vec<String> {
 
 /// Whether at least half of the names are numbers or dates.
 fn is_data(header: &Header) -> bool {
-    2 * header
-        .names
-        .iter()
-        .filter(|name| looks_numeric(name))
-        .count()
-        >= header.score.1
+    let numeric = header.names.iter().filter(|name| looks_numeric(name));
+    2 * numeric.count() >= header.score.named
 }
 
 fn data_for_header(header: &Header) -> ReadError {

@@ -5,12 +5,12 @@ use std::io::BufRead;
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
-use super::Format;
+use super::checks::check_encoding;
 use super::json_object::{ObjectParser, explain, null_for_non_finite};
+use super::lines::{Line, Lines};
 use crate::input::error::ReadError;
-use crate::input::text::{Line, Lines};
-use crate::input::values::RowSink;
-use crate::input::{ROW_BYTES, TOO_LONG};
+use crate::input::records::RowSink;
+use crate::input::row::{ROW_BYTES, TOO_LONG};
 
 pub(super) fn begins_json(line: &str) -> bool {
     let mut marks = line.bytes().filter(|byte| !byte.is_ascii_whitespace());
@@ -20,34 +20,32 @@ pub(super) fn begins_json(line: &str) -> bool {
     )
 }
 
-pub(super) struct Json(pub Lines);
-
-impl Format for Json {
-    /// Goes by lines where it can, so that a damaged row does not cost the next.
-    fn read(self: Box<Self>, sink: &mut RowSink) -> Result<(), ReadError> {
-        let Self(mut lines) = *self;
-        let mut parser = ObjectParser::new(&sink.input.columns);
-        let mut has_begun = false;
-        // The latest line, if it begins an object and never closes it.
-        let mut unfinished = None;
-        while let Some(line) = lines.next_nonblank()? {
-            let number = line.number;
-            if !has_begun && begins_json(&line.text()) {
-                has_begun = true;
-                if is_document(&line) {
-                    lines.put_back(vec![line]);
-                    return read_document(lines.into_rest(), number, parser, sink);
-                }
-            }
-            unfinished = None;
-            if line.is_too_long() {
-                sink.push(number, Err(TOO_LONG.to_owned()))?;
-            } else if push_objects(&line, &mut parser, sink)?.is_err_and(|error| error.is_eof()) {
-                unfinished = Some(number);
+/// Goes by lines where it can, so that a damaged row does not cost the next.
+pub(super) fn read(mut lines: Lines, sink: &mut RowSink) -> Result<(), ReadError> {
+    let mut parser = ObjectParser::new(&sink.input.columns);
+    let mut has_begun = false;
+    // The latest line, if it begins an object and never closes it.
+    let mut unfinished = None;
+    while let Some(line) = lines.next_nonblank()? {
+        let number = line.number;
+        if !has_begun && begins_json(&line.text()) {
+            has_begun = true;
+            if is_document(&line) {
+                lines.put_back(vec![line]);
+                return read_document(lines.into_rest(), number, parser, sink);
             }
         }
-        unfinished.map_or(Ok(()), |line| sink.ends_within(line))
+        unfinished = None;
+        if line.is_too_long() {
+            sink.push(number, Err(TOO_LONG.to_owned()))?;
+        } else if push_objects(&line, &mut parser, sink)?.is_some_and(|error| error.is_eof()) {
+            unfinished = Some(number);
+        }
     }
+    if let Some(line) = unfinished {
+        sink.ends_within(line)?;
+    }
+    Ok(())
 }
 
 /// Whether a first line begins an array, an indented object, or a whole file of objects, as Firehose writes it.
@@ -56,12 +54,12 @@ fn is_document(line: &Line) -> bool {
     text.starts_with(b"[") || text == b"{" || (line.is_too_long() && value_length(text).is_ok())
 }
 
-/// Gives `sink` the objects in `line`, up to the first fault, which it also returns.
+/// Pushes the objects in `line`, up to the first fault, which it also returns.
 fn push_objects(
     line: &Line,
     parser: &mut ObjectParser,
     sink: &mut RowSink,
-) -> Result<serde_json::Result<()>, ReadError> {
+) -> Result<Option<serde_json::Error>, ReadError> {
     let mut text = line.text();
     let mut start = 0;
     loop {
@@ -69,13 +67,13 @@ fn push_objects(
         start = text.len() - text[start..].trim_start_matches([' ', ',']).len();
         let mut objects = Deserializer::from_str(&text[start..]).into_iter();
         let error = match objects.next() {
-            None => return Ok(Ok(())),
+            None => return Ok(None),
             Some(Err(error)) => error,
             Some(Ok(members)) => {
                 let json = &text[start..][..objects.byte_offset()];
                 let row = match parser.row(&members, json.len()) {
                     Ok(row) if json.contains('\u{fffd}') => {
-                        sink.check_encoding(row, std::slice::from_ref(line))?
+                        check_encoding(sink.input, row, std::slice::from_ref(line))?
                     }
                     row => row,
                 };
@@ -91,7 +89,7 @@ fn push_objects(
                 "it is not a JSON object".to_owned()
             };
             sink.push(line.number, Err(problem))?;
-            return Ok(Err(error));
+            return Ok(Some(error));
         };
         text = String::from_utf8_lossy(&repaired).into_owned().into();
         start = 0;
@@ -99,6 +97,9 @@ fn push_objects(
 }
 
 /// Reads values that may span lines or share one. Nothing shows where a damaged one ends, so it stops the run.
+///
+/// `serde_json` finds the end of each value in a window of bounded size. Left to read the stream
+/// itself, it would hold a value of any size, and tell no line for a row.
 fn read_document(
     mut source: impl BufRead,
     mut number: u64,
@@ -116,20 +117,13 @@ fn read_document(
                 in_array = !in_array;
                 Ok(1)
             }
-            _ => match value_length(rest) {
-                Ok(length) if length > ROW_BYTES => sink
-                    .push(number, Err(TOO_LONG.to_owned()))
-                    .map(|()| Ok(length))?,
-                Ok(length) => {
-                    let value = Line {
-                        number,
-                        bytes: rest[..length].to_vec(),
-                        end: "\n",
-                    };
-                    push_objects(&value, &mut parser, sink).map(|_| Ok(length))?
+            _ => {
+                let length = value_length(rest);
+                if let Ok(length) = length {
+                    push_value(&rest[..length], number, &mut parser, sink)?;
                 }
-                Err(error) => Err(error),
-            },
+                length
+            }
         };
         let error = match length {
             Ok(length) => {
@@ -166,6 +160,24 @@ fn read_document(
             ));
         }
     }
+}
+
+/// Pushes one whole value of a document, which begins on line `number`.
+fn push_value(
+    json: &[u8],
+    number: u64,
+    parser: &mut ObjectParser,
+    sink: &mut RowSink,
+) -> Result<(), ReadError> {
+    if json.len() > ROW_BYTES {
+        return sink.push(number, Err(TOO_LONG.to_owned()));
+    }
+    let line = Line {
+        number,
+        bytes: json.to_vec(),
+        end: "\n",
+    };
+    push_objects(&line, parser, sink).map(drop)
 }
 
 /// The length of the JSON value that `bytes` begin with.

@@ -11,8 +11,8 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::error::quoted;
-use crate::input::columns::{Columns, Schema, find_name};
-use crate::input::row::{CellType, Row};
+use crate::input::columns::{Columns, find_name};
+use crate::input::row::{CellType, Row, Schema};
 
 /// Each pattern has a string as its first group, so that what it looks for is found only outside strings.
 static NON_FINITE: LazyLock<Regex> = LazyLock::new(|| outside_strings("NaN|-?Infinity"));
@@ -24,28 +24,20 @@ fn outside_strings(pattern: &str) -> Regex {
 
 pub(super) struct ObjectParser<'a> {
     columns: &'a Columns,
-    /// Each wanted name, and whether a row has had exactly that key. Once one has had `t`, the
+    /// For each wanted name, whether a row has had exactly that key. Once one has had `t`, the
     /// key `T` is a different column, not another spelling of it.
-    wanted: Vec<(String, bool)>,
+    seen_exactly: Vec<bool>,
     /// The schema of the last row, which the next row usually shares.
     schema: Rc<Schema>,
 }
 
 impl<'a> ObjectParser<'a> {
     pub(super) fn new(columns: &'a Columns) -> Self {
+        let count = columns.names.len();
         Self {
-            wanted: columns
-                .names
-                .iter()
-                .map(|name| (name.clone(), false))
-                .collect(),
-            schema: Rc::new(Schema::new(
-                Vec::new(),
-                vec![None; columns.names.len()],
-                columns,
-                "null",
-            )),
             columns,
+            seen_exactly: vec![false; count],
+            schema: Rc::new(columns.schema(Vec::new(), vec![None; count], "null")),
         }
     }
 
@@ -69,8 +61,9 @@ impl<'a> ObjectParser<'a> {
     }
 
     fn schema_of(&mut self, names: Vec<String>) -> Result<Schema, String> {
-        let (mut wanted, mut nested) = (Vec::new(), Vec::new());
-        for (name, seen_exactly) in &mut self.wanted {
+        let mut wanted = Vec::new();
+        let mut nested = Vec::new();
+        for (name, seen_exactly) in self.columns.names.iter().zip(&mut self.seen_exactly) {
             let is_exact = names.contains(name);
             *seen_exactly |= is_exact;
             let key = match find_name(name, &names)[..] {
@@ -79,38 +72,34 @@ impl<'a> ObjectParser<'a> {
                 [index] => Some(index),
                 _ => return Err(format!("it has the key {} twice", quoted(name))),
             };
-            let is_nested = key.is_none() && name.contains('.');
-            wanted.push(key.or(is_nested.then_some(names.len() + nested.len())));
-            nested.extend(is_nested.then(|| name.clone()));
+            if key.is_none() && name.contains('.') {
+                wanted.push(Some(names.len() + nested.len()));
+                nested.push(name.clone());
+            } else {
+                wanted.push(key);
+            }
         }
         Ok(Schema {
             derived: nested,
-            ..Schema::new(names, wanted, self.columns, "null")
+            ..self.columns.schema(names, wanted, "null")
         })
     }
 }
 
 /// The value at a path such as `editor.id` or `tags.0`. At each level the longest key is tried first.
 fn find_nested<'a>(members: &[(JsonString, &'a RawValue)], path: &str) -> Option<&'a RawValue> {
-    let ends = [path.len()]
-        .into_iter()
-        .chain(path.rmatch_indices('.').map(|(at, _)| at));
-    ends.into_iter().find_map(|end| {
+    let dots = path.rmatch_indices('.').map(|(at, _)| at);
+    std::iter::once(path.len()).chain(dots).find_map(|end| {
         let &(_, value) = members.iter().rfind(|(key, _)| key.0 == path[..end])?;
         let Some(rest) = path.get(end + 1..) else {
             return Some(value);
         };
-        let Members(inner) = match value.get().starts_with('[') {
-            true => {
-                let items: Vec<&RawValue> = serde_json::from_str(value.get()).ok()?;
-                Members(
-                    (0_usize..)
-                        .map(|index| JsonString(index.to_string().into()))
-                        .zip(items)
-                        .collect(),
-                )
-            }
-            false => serde_json::from_str(value.get()).ok()?,
+        let inner = if value.get().starts_with('[') {
+            let items: Vec<&RawValue> = serde_json::from_str(value.get()).ok()?;
+            let indexes = (0_usize..).map(|index| JsonString(index.to_string().into()));
+            indexes.zip(items).collect()
+        } else {
+            serde_json::from_str::<Members>(value.get()).ok()?.0
         };
         find_nested(&inner, rest)
     })

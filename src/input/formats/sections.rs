@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::input::text::Line;
+use super::lines::Line;
 use crate::input::values::number::looks_numeric;
 
 /// Words that stand for a missing number, and so are no sign of a header.

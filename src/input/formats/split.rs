@@ -6,9 +6,9 @@
 use csv_core::{ReaderBuilder, Terminator};
 
 use super::escapes::mask_database;
+use super::lines::{Line, Lines};
 use crate::input::error::ReadError;
-use crate::input::text::{Line, Lines};
-use crate::input::{ROW_BYTES, TOO_LONG};
+use crate::input::row::{ROW_BYTES, TOO_LONG};
 
 /// As many as a spreadsheet has.
 pub(super) const MOST_COLUMNS: usize = 16_384;
@@ -35,14 +35,14 @@ pub(super) struct Splitter {
 }
 
 /// The lines of a record, of which there is at least one, and its text or what is wrong with it.
-pub(super) struct Record {
+pub(super) struct RawRecord {
     pub lines: Vec<Line>,
     pub text: Result<String, &'static str>,
 }
 
 /// A record's text so far.
 #[derive(Default)]
-struct Gathered {
+struct PartialRecord {
     text: String,
     in_quotes: bool,
     quoted_fields: usize,
@@ -91,19 +91,20 @@ impl Dialect {
         self,
         source: &mut Lines,
         most_fields: usize,
-    ) -> Result<Option<Record>, ReadError> {
+    ) -> Result<Option<RawRecord>, ReadError> {
         let Some(mut line) = source.next_nonblank()? else {
             return Ok(None);
         };
         let mut lines = Vec::with_capacity(1);
-        let mut record = Gathered::default();
+        let mut record = PartialRecord::default();
         let text = loop {
             let appended = if self.escapes {
                 self.append(&mask_database(&line.text()), &mut record)
             } else {
                 self.append(&line.text(), &mut record)
             };
-            let (end, is_too_long) = (line.end, line.is_too_long());
+            let end = line.end;
+            let is_too_long = line.is_too_long();
             lines.push(line);
             let escapes_end = self.escapes && record.text.ends_with('\\');
             if is_too_long || record.text.len() > ROW_BYTES {
@@ -126,11 +127,11 @@ impl Dialect {
                 None => break Err(UNCLOSED),
             }
         };
-        Ok(Some(Record { lines, text }))
+        Ok(Some(RawRecord { lines, text }))
     }
 
     /// Adds a line to a record, without the spaces that belong to no field.
-    fn append(self, mut rest: &str, record: &mut Gathered) -> Result<(), &'static str> {
+    fn append(self, mut rest: &str, record: &mut PartialRecord) -> Result<(), &'static str> {
         loop {
             let quote = rest.find('"').filter(|_| self.quotes);
             let (before, after) = rest.split_at(quote.unwrap_or(rest.len()));

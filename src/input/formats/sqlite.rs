@@ -9,18 +9,15 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::error::quoted;
-use crate::input::columns::{Columns, Schema};
 use crate::input::error::ReadError;
-use crate::input::row::{CellType, Row};
-use crate::input::values::RowSink;
-use crate::input::{ROW_BYTES, TOO_LONG};
+use crate::input::records::RowSink;
+use crate::input::row::{CellType, ROW_BYTES, Row, Schema, TOO_LONG};
 
 const ROWS_PER_TICK: u64 = 1_024;
 
-pub(crate) fn read(
+pub(in crate::input) fn read(
     database: &Path,
     query: &str,
-    columns: &Columns,
     progress: &ProgressBar,
     mut sink: RowSink,
 ) -> Result<(), ReadError> {
@@ -37,8 +34,9 @@ pub(crate) fn read(
         return Err(ReadError::Unreadable(problem.to_owned()));
     }
     let names = statement.column_names().map(str::to_owned).collect();
-    let schema = Schema::from_header(names, columns)?;
-    let (mut results, mut count) = (statement.query([])?, 0_u64);
+    let schema = sink.input.columns.table_schema(names)?;
+    let mut results = statement.query([])?;
+    let mut count = 0_u64;
     while let Some(result) = results.next()? {
         count += 1;
         if count.is_multiple_of(ROWS_PER_TICK) {
@@ -50,7 +48,8 @@ pub(crate) fn read(
 }
 
 fn row(result: &rusqlite::Row, schema: &Rc<Schema>) -> Result<Row, String> {
-    let (mut row, mut size) = (Row::new(schema, 64), 0);
+    let mut row = Row::new(schema, 64);
+    let mut size = 0;
     for (index, name) in schema.names.iter().enumerate() {
         let value = result.get_ref(index).map_err(|error| error.to_string())?;
         size += value.as_bytes().map_or(0, <[u8]>::len);
@@ -67,10 +66,7 @@ fn row(result: &rusqlite::Row, schema: &Rc<Schema>) -> Result<Row, String> {
                 Ok(text) => row.push(text, CellType::Text),
                 Err(_) => return Err(format!("{} is not valid UTF-8", quoted(name))),
             },
-            ValueRef::Blob(bytes) => {
-                let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-                row.push(&hex, CellType::Text);
-            }
+            ValueRef::Blob(bytes) => row.push(&hex::encode(bytes), CellType::Text),
         }
     }
     Ok(row)

@@ -50,8 +50,8 @@ const BINARY: [(&str, Binary); 5] = [
     }),
 ];
 
-/// Each function gives NULL for an argument that is not a number, or is outside its domain. For
-/// the latter it returns NaN, which SQLite stores as NULL.
+/// Each function returns NULL for an argument that is not a number, or is outside its domain. For
+/// the latter the Rust function returns NaN, which SQLite stores as NULL.
 pub(super) fn register(connection: &Connection) -> rusqlite::Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8
         | FunctionFlags::SQLITE_DETERMINISTIC

@@ -2,18 +2,19 @@
 
 use std::rc::Rc;
 
-use super::Format;
+use super::checks::{check_fields, wrong_width};
 use super::escapes::unescape;
 use super::header::{Header, names_of};
+use super::lines::{Line, Lines};
 use super::sections::{Likeness, Section, is_blank, is_same};
-use super::split::{Dialect, Record, STRAY, Splitter, UNCLOSED};
-use crate::input::Input;
-use crate::input::columns::{Column, Columns, Schema};
+use super::split::{Dialect, RawRecord, STRAY, Splitter, UNCLOSED};
+use crate::console::print::counted;
+use crate::input::columns::Columns;
 use crate::input::error::ReadError;
 use crate::input::options::LaterHeaders;
-use crate::input::row::{CellType, Row};
-use crate::input::text::{Line, Lines};
-use crate::input::values::RowSink;
+use crate::input::records::RowSink;
+use crate::input::row::{CellType, Column, Row, Schema};
+use crate::input::source::Input;
 use crate::input::values::number::looks_numeric;
 
 /// How many lines of titles another table is expected to begin with.
@@ -22,7 +23,7 @@ const NULL: &str = r"\N";
 const ANOTHER_HEADER: &str = "this looks like the header of another table; give --later-headers end to read only the rows above it, \
     --later-headers on to read every table that has your columns, or --later-headers off if it is data";
 
-pub(super) struct Table {
+pub(in crate::input) struct Table {
     lines: Lines,
     dialect: Dialect,
     names: Vec<String>,
@@ -38,15 +39,31 @@ pub(super) struct Table {
     in_other_table: bool,
 }
 
-impl Format for Table {
-    fn read(mut self: Box<Self>, sink: &mut RowSink) -> Result<(), ReadError> {
-        sink.may_have_totals = true;
-        // Where the comma is the decimal mark, spreadsheets delimit with semicolons or tabs.
-        sink.assumes_decimal_point = !";\t".contains(self.dialect.delimiter);
-        match self.title_lines {
-            0 => {}
-            1 => sink.note("passed over 1 line above the header")?,
-            count => sink.note(&format!("passed over {count} lines above the header"))?,
+impl Table {
+    pub(super) fn new(
+        lines: Lines,
+        header: Header,
+        columns: &Columns,
+        title_lines: usize,
+    ) -> Result<Self, ReadError> {
+        Ok(Self {
+            schema: schema(&header.names, columns)?,
+            section: Section::new(&header.names),
+            lines,
+            dialect: header.dialect,
+            names: header.names,
+            title_lines,
+            first_width: None,
+            held: Vec::new(),
+            in_other_table: false,
+        })
+    }
+
+    pub(super) fn read(mut self, sink: &mut RowSink) -> Result<(), ReadError> {
+        sink.expect_table(self.dialect.delimiter);
+        if self.title_lines > 0 {
+            let lines = counted(self.title_lines as u64, "line");
+            sink.note(&format!("passed over {lines} above the header"))?;
         }
         let mut splitter = Splitter::new(self.dialect);
         // The line of the latest row, if that row looks like the start of a longer one.
@@ -61,7 +78,7 @@ impl Format for Table {
                         sink.ends_within(line)?;
                     }
                     let problem = self.advise_escapes(problem, &record.lines[0], sink.input);
-                    self.hand_on(line, Err(problem), sink)?;
+                    self.push_row(line, Err(problem), sink)?;
                     continue;
                 }
             };
@@ -101,7 +118,7 @@ impl Format for Table {
                 if could_be_title && self.held.len() < MOST_HELD_TITLES && !self.in_other_table {
                     self.held.push((line, row));
                 } else {
-                    self.hand_on(line, row, sink)?;
+                    self.push_row(line, row, sink)?;
                 }
             }
         }
@@ -110,34 +127,11 @@ impl Format for Table {
         }
         self.release_held(sink)
     }
-}
-
-impl Table {
-    pub(super) fn new(
-        lines: Lines,
-        header: Header,
-        columns: &Columns,
-        title_lines: usize,
-    ) -> Result<Self, ReadError> {
-        Ok(Self {
-            schema: schema(&header.names, columns)?,
-            section: Section::new(&header.names),
-            lines,
-            dialect: header.dialect,
-            names: header.names,
-            title_lines,
-            first_width: None,
-            held: Vec::new(),
-            in_other_table: false,
-        })
-    }
 
     /// Reads the next record. One with broken quotes costs only its first line.
-    fn next_record(&mut self, input: &Input) -> Result<Option<Record>, ReadError> {
-        let Some(mut record) = self
-            .dialect
-            .next_record(&mut self.lines, self.names.len() + 1)?
-        else {
+    fn next_record(&mut self, input: &Input) -> Result<Option<RawRecord>, ReadError> {
+        let most_fields = self.names.len() + 1;
+        let Some(mut record) = self.dialect.next_record(&mut self.lines, most_fields)? else {
             return Ok(None);
         };
         if record.text.is_err() {
@@ -222,7 +216,7 @@ impl Table {
         ))
     }
 
-    fn hand_on(
+    fn push_row(
         &mut self,
         line: u64,
         row: Result<Row, String>,
@@ -262,7 +256,8 @@ impl Table {
         lines: &[Line],
         sink: &mut RowSink,
     ) -> Result<Result<Row, String>, ReadError> {
-        let (first, last) = (&lines[0], &lines[lines.len() - 1]);
+        let first = &lines[0];
+        let last = &lines[lines.len() - 1];
         if let Err(mut problem) = self.check_width(fields, last) {
             if lines.len() > 1 {
                 problem += &format!(" (the row runs to line {})", last.number);
@@ -281,33 +276,23 @@ impl Table {
                 text => row.push(&unescape(&text.replace(NULL, "N")), CellType::Text),
             }
         }
-        let row = sink.check_encoding(row, lines)?;
-        if row.is_ok() && last.is_unterminated() {
-            let is_wanted = !last.bytes.ends_with(b"\"")
-                && self.schema.wanted.contains(&Some(fields.len() - 1));
-            sink.lacks_line_end(first.number, is_wanted)?;
-        }
-        Ok(row)
+        check_fields(row, fields.len(), lines, sink)
     }
 
     fn check_width(&mut self, fields: &[&str], last: &Line) -> Result<(), String> {
-        let (width, expected) = (fields.len(), self.names.len());
+        let width = fields.len();
+        let expected = self.names.len();
         let first_width = *self.first_width.get_or_insert(width);
         let has_trailing_delimiter =
             || width == first_width && fields[expected..].iter().all(|field| is_blank(field));
-        let hint = if width > expected && !has_trailing_delimiter() {
-            "; a value that holds the delimiter needs quotes"
-        } else if width >= self.min_width() {
-            return Ok(());
-        } else if last.is_unterminated() {
-            "; the file seems to be cut short"
+        let problem = || wrong_width(width, "the header has", expected, last);
+        if width > expected && !has_trailing_delimiter() {
+            Err(problem() + "; a value that holds the delimiter needs quotes")
+        } else if width < self.min_width() {
+            Err(problem())
         } else {
-            ""
-        };
-        let fields = if width == 1 { "field" } else { "fields" };
-        Err(format!(
-            "it has {width} {fields} where the header has {expected}{hint}"
-        ))
+            Ok(())
+        }
     }
 
     /// Refuses a bare `\N` as a bin or an id, unless a flag has said what it means.
@@ -316,7 +301,7 @@ impl Table {
         for (column, index) in self.schema.wanted.iter().enumerate() {
             if index.is_some_and(|index| fields.get(index) == Some(&NULL))
                 && input.options.escapes.is_none()
-                && ![columns.number, columns.time].contains(&Some(Column(column)))
+                && !columns.is_parsed(Column(column))
                 && !line.text().contains(r#""\N""#)
             {
                 let name = &columns.names[column];
@@ -349,5 +334,5 @@ fn schema(names: &[String], columns: &Columns) -> Result<Rc<Schema>, ReadError> 
         "" => format!("column {number}"),
         _ => name.clone(),
     };
-    Schema::from_header(names.iter().zip(1..).map(name_or_number).collect(), columns)
+    columns.table_schema(names.iter().zip(1..).map(name_or_number).collect())
 }

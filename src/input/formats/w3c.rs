@@ -6,14 +6,13 @@ use std::rc::Rc;
 
 use percent_encoding::percent_decode_str;
 
-use super::Format;
+use super::checks::{check_fields, wrong_width};
+use super::lines::{Line, Lines};
 use super::split::{Dialect, Splitter};
-use crate::input::TOO_LONG;
-use crate::input::columns::{Columns, Schema, find_name};
+use crate::input::columns::{Columns, find_name};
 use crate::input::error::ReadError;
-use crate::input::row::{CellType, Row};
-use crate::input::text::{Line, Lines};
-use crate::input::values::RowSink;
+use crate::input::records::RowSink;
+use crate::input::row::{CellType, Row, Schema, TOO_LONG};
 
 /// The names on a `#Fields:` line. One that parts them with commas or semicolons is a CSV header.
 pub(super) fn field_names(line: &str) -> Option<Vec<String>> {
@@ -23,55 +22,42 @@ pub(super) fn field_names(line: &str) -> Option<Vec<String>> {
     Some(names.split_whitespace().map(str::to_owned).collect())
 }
 
-pub(super) struct W3c(pub Lines);
-
-impl Format for W3c {
-    fn read(mut self: Box<Self>, sink: &mut RowSink) -> Result<(), ReadError> {
-        sink.times_are_utc = true;
-        let mut splitters = [' ', '\t'].map(|delimiter| {
-            Splitter::new(Dialect {
-                delimiter,
-                skips_spaces: false,
-                quotes: true,
-                escapes: false,
-            })
-        });
-        let mut layout = None;
-        while let Some(line) = self.0.next_nonblank()? {
-            let text = line.text();
-            if line.is_too_long() {
-                sink.push(line.number, Err(TOO_LONG.to_owned()))?;
-            } else if let Some(names) = field_names(&text) {
-                layout = Some(Layout::new(names, &sink.input.columns));
-            } else if !text.starts_with('#') {
-                let row = match &layout {
-                    Some(layout) => layout.row(&text, line.is_unterminated(), &mut splitters),
-                    None => Err("no #Fields line above it names its fields".to_owned()),
-                };
-                push(&line, row, sink)?;
+pub(super) fn read(mut lines: Lines, sink: &mut RowSink) -> Result<(), ReadError> {
+    sink.expect_utc();
+    let mut splitters = [' ', '\t'].map(|delimiter| {
+        Splitter::new(Dialect {
+            delimiter,
+            skips_spaces: false,
+            quotes: true,
+            escapes: false,
+        })
+    });
+    let mut layout = None;
+    while let Some(line) = lines.next_nonblank()? {
+        let text = line.text();
+        if line.is_too_long() {
+            sink.push(line.number, Err(TOO_LONG.to_owned()))?;
+        } else if let Some(names) = field_names(&text) {
+            layout = Some(Layout::new(names, &sink.input.columns));
+        } else if !text.starts_with('#') {
+            let row = match &layout {
+                Some(layout) => layout.row(&line, &text, &mut splitters),
+                None => Err("no #Fields line above it names its fields".to_owned()),
+            };
+            let row = match row {
+                Ok(row) => {
+                    let width = row.schema.names.len();
+                    check_fields(row, width, std::slice::from_ref(&line), sink)?
+                }
+                malformed => malformed,
+            };
+            if row.is_err() && line.is_unterminated() {
+                sink.ends_within(line.number)?;
             }
+            sink.push(line.number, row)?;
         }
-        Ok(())
     }
-}
-
-fn push(line: &Line, row: Result<Row, String>, sink: &mut RowSink) -> Result<(), ReadError> {
-    let row = match row {
-        Ok(row) => sink.check_encoding(row, std::slice::from_ref(line))?,
-        unusable => unusable,
-    };
-    match &row {
-        _ if !line.is_unterminated() => {}
-        Ok(row) => {
-            let mut wanted = row.schema.wanted.iter().flatten();
-            sink.lacks_line_end(
-                line.number,
-                wanted.any(|index| index + 1 == row.schema.names.len()),
-            )?;
-        }
-        Err(_) => sink.ends_within(line.number)?,
-    }
-    sink.push(line.number, row)
+    Ok(())
 }
 
 /// What one `#Fields:` line says of the rows below it.
@@ -87,12 +73,14 @@ impl Layout {
     fn new(names: Vec<String>, columns: &Columns) -> Self {
         let find = |name: &str| find_name(name, &names).first().copied();
         let mut wanted: Vec<_> = columns.names.iter().map(|name| find(name)).collect();
-        let (mut date_and_time, mut derived) = (None, Vec::new());
+        let mut date_and_time = None;
+        let mut derived = Vec::new();
         if let (Some(column), Some(date), Some(time)) = (columns.time, find("date"), find("time"))
             && columns.time_name() == columns.name(column)
             && [Some(date), Some(time)].contains(&wanted[column.0])
         {
-            (wanted[column.0], date_and_time) = (Some(names.len()), Some([date, time]));
+            wanted[column.0] = Some(names.len());
+            date_and_time = Some([date, time]);
             derived.push("date and time".to_owned());
         }
         Self {
@@ -101,45 +89,29 @@ impl Layout {
             is_cloudfront: names.iter().any(|name| name.starts_with("x-edge-")),
             schema: Rc::new(Schema {
                 derived,
-                ..Schema::new(names, wanted, columns, Schema::LOG_NULL)
+                ..columns.schema(names, wanted, Schema::LOG_NULL)
             }),
         }
     }
 
-    fn row(
-        &self,
-        line: &str,
-        lacks_line_end: bool,
-        splitters: &mut [Splitter; 2],
-    ) -> Result<Row, String> {
+    fn row(&self, line: &Line, text: &str, splitters: &mut [Splitter; 2]) -> Result<Row, String> {
         let expected = self.schema.names.len();
-        let (line, tabbed) = (line.trim_end_matches(' '), line.contains('\t'));
+        let text = text.trim_end_matches(' ');
+        let tabbed = text.contains('\t');
         let delimiter = if tabbed { '\t' } else { ' ' };
         // IIS takes a quote for plain text, while other servers enclose fields in them.
-        let mut fields = splitters[usize::from(tabbed)].split(line);
-        if fields.len() != expected || line.matches('"').count() % 2 == 1 {
-            fields = line.split(delimiter).collect();
+        let mut fields = splitters[usize::from(tabbed)].split(text);
+        if fields.len() != expected || text.matches('"').count() % 2 == 1 {
+            fields = text.split(delimiter).collect();
         }
         if fields.len() != expected {
-            let is_cut = fields.len() < expected && lacks_line_end;
-            let hint = if is_cut {
-                "; the file seems to be cut short"
-            } else {
-                ""
-            };
-            return Err(format!(
-                "it has {} fields where #Fields names {expected}{hint}",
-                fields.len()
-            ));
+            return Err(wrong_width(fields.len(), "#Fields names", expected, line));
         }
-        if fields.last().is_some_and(|last| {
-            ["#Version:", "#Software:"]
-                .iter()
-                .any(|start| last.contains(start))
-        }) {
+        let last = fields.last().copied().unwrap_or_default();
+        if last.contains("#Version:") || last.contains("#Software:") {
             return Err("it runs into the start of another file".to_owned());
         }
-        let mut row = Row::new(&self.schema, line.len());
+        let mut row = Row::new(&self.schema, text.len());
         for (index, field) in fields.iter().enumerate() {
             match *field {
                 "-" => row.push("", CellType::Null),
@@ -158,33 +130,28 @@ impl Layout {
         Ok(row)
     }
 
-    /// Gives the text that the client sent, as far as the server's encoding can be undone.
+    /// Returns the text that the client sent, as far as the server's encoding can be undone.
     fn decode<'a>(&self, text: &'a str, is_agent: bool, tabbed: bool) -> Cow<'a, str> {
         if self.is_cloudfront {
             let once = percent_decoded(text);
             // CloudFront's older logs encode the user agent twice.
-            return match is_agent && once.contains("%20") && !once.contains(' ') {
-                true => percent_decoded(&once).into_owned().into(),
-                false => once,
-            };
+            if is_agent && once.contains("%20") && !once.contains(' ') {
+                return percent_decoded(&once).into_owned().into();
+            }
+            return once;
         }
         if !is_agent || tabbed || text.contains(' ') {
             return text.into();
         }
         // IIS writes a space as `+`, and leaves the `+` that crawlers put before their URL.
-        let before = std::iter::once(' ').chain(text.chars());
-        let spaced = |(before, next)| {
-            if next == '+' && !"+(".contains(before) {
-                ' '
-            } else {
-                next
-            }
-        };
-        before
-            .zip(text.chars())
-            .map(spaced)
-            .collect::<String>()
-            .into()
+        let mut spaced = String::with_capacity(text.len());
+        let mut previous = ' ';
+        for next in text.chars() {
+            let is_space = next == '+' && !"+(".contains(previous);
+            spaced.push(if is_space { ' ' } else { next });
+            previous = next;
+        }
+        spaced.into()
     }
 }
 

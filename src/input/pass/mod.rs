@@ -7,16 +7,21 @@ mod sources;
 use std::borrow::Cow;
 use std::sync::Mutex;
 
-use progress::Progress;
+use progress::InputProgress;
 use skipped::{SkippedRows, Streak};
 pub(crate) use sources::{FileArgs, SourceArgs};
 
-use super::spool::Spooled;
-use super::{Column, Condition, Entry, Input, Place, Record, Row, Template, Unfilled};
+use super::condition::Condition;
+use super::records::{Finding, Record};
+use super::row::{Column, Row};
+use super::source::{Input, Location};
+use super::spool::{Spool, Spooled};
+use super::template::{Template, Unfilled};
 use crate::console::error::CliError;
-use crate::console::print;
 use crate::error::quoted;
 use crate::support::sync::lock;
+
+const EVENTS_PER_TICK: u64 = 1_024;
 
 /// Why a command does not use a row.
 pub(crate) enum Skip {
@@ -47,16 +52,17 @@ impl From<CliError> for Skip {
 
 /// The events that a command makes of each row.
 pub(crate) trait EventReader {
-    /// Gives `take` each of the row's events.
+    /// Calls `take` with each of the row's events.
     fn read(
         &self,
         pass: &InputPass,
-        place: Place,
+        location: Location,
         record: Record,
         take: impl FnMut(Spooled) -> Result<(), Skip>,
     ) -> Result<(), Skip>;
 }
 
+/// Checks a score that a row is drawn by.
 pub(crate) fn weight(score: f64) -> Result<f64, Skip> {
     if score < 0.0 {
         return Err(format!("the score is {score:?}; it must not be negative").into());
@@ -66,7 +72,7 @@ pub(crate) fn weight(score: f64) -> Result<f64, Skip> {
 
 pub(crate) struct InputPass {
     pub input: Input,
-    pub progress: Progress,
+    pub progress: InputProgress,
     pub skipped: SkippedRows,
     conditions: Vec<Condition>,
     strict: bool,
@@ -77,14 +83,24 @@ pub(crate) struct InputPass {
     /// Whether a source that ends within a row fails the run.
     pub refuses_cut_input: bool,
     /// The latest row that ended its source with no line end.
-    unterminated: Mutex<Option<Place>>,
+    unterminated: Mutex<Option<Location>>,
+}
+
+/// How far [`InputPass::run`] has come.
+#[derive(Default)]
+struct PassState {
+    is_live_pipe: bool,
+    used: u64,
+    streak: Streak,
+    /// Describes the first row that failed `--where`, in case none passes.
+    first_filtered: Option<String>,
 }
 
 impl InputPass {
-    pub(crate) fn new(mut input: Input, strict: bool) -> Result<Self, CliError> {
-        let conditions = input.conditions()?;
+    fn new(mut input: Input, strict: bool) -> Result<Self, CliError> {
+        let conditions = Condition::parse_all(&input.options.conditions, &mut input.columns)?;
         input.check()?;
-        let progress = Progress::new(&input);
+        let progress = InputProgress::new(&input);
         Ok(Self {
             input,
             skipped: SkippedRows::new(progress.clone()),
@@ -98,123 +114,150 @@ impl InputPass {
         })
     }
 
-    /// Offers each record to `take`, and gives the number that it used, which is not 0
+    /// Offers each record to `take`, and returns the number that it used, which is not 0
     /// unless `allows_no_rows`.
     pub(crate) fn run(
         &self,
-        mut take: impl FnMut(Place, Record) -> Result<(), Skip>,
+        mut take: impl FnMut(Location, Record) -> Result<(), Skip>,
     ) -> Result<u64, CliError> {
-        let is_live_pipe = self.input.live && self.input.size().is_none();
-        let (mut used, mut streak) = (0, Streak::default());
-        let mut first_filtered = None;
-        let result = self.input.read(&self.progress.bar, |entry| {
-            let (place, outcome) = match entry {
-                Entry::MissingColumn(problem) if self.strict => {
-                    return Err(CliError::Usage(problem));
-                }
-                Entry::Note(note) | Entry::MissingColumn(note) => {
-                    self.progress.remark(&format!("note: {note}"));
-                    return Ok(());
-                }
-                Entry::CutShort(place) if self.refuses_cut_input => {
-                    return Err(self.cut_short(place, "the input ends within this row"));
-                }
-                Entry::CutShort(_) => return Ok(()),
-                Entry::NoLineEnd(place) => {
-                    *lock(&self.unterminated) = Some(place);
-                    return Ok(());
-                }
-                Entry::OtherTable { rows } => {
-                    self.skipped.count_other_table(rows);
-                    return Ok(());
-                }
-                Entry::Malformed(place, problem) => (place, Err(Skip::Malformed(problem))),
-                Entry::Record(place, record) => match self.failed_condition(&record.row) {
-                    Ok(None) => match take(place, record) {
-                        Err(Skip::Malformed(problem))
-                            if self.refuses_cut_input && self.lacks_line_end(place) =>
-                        {
-                            let sign = format!("{problem}, and the row has no line end");
-                            return Err(self.cut_short(place, &sign));
-                        }
-                        outcome => (place, outcome),
-                    },
-                    Ok(Some(condition)) => {
-                        first_filtered.get_or_insert_with(|| {
-                            format!(
-                                "; in {}, {}",
-                                self.input.describe(place),
-                                condition.describe(&record.row)
-                            )
-                        });
-                        self.skipped.count_filtered();
-                        self.skipped.end_streak(&mut streak);
-                        return Ok(());
-                    }
-                    Err(problem) => (place, Err(Skip::Malformed(problem))),
-                },
-            };
-            match outcome {
-                Ok(()) => {
-                    used += 1;
-                    self.skipped.end_streak(&mut streak);
-                }
-                Err(Skip::Empty(column)) => self.skipped.count_empty(column),
-                Err(Skip::Malformed(problem)) => {
-                    // Until a row is usable the reports wait, since the whole input may be of the
-                    // wrong kind. A live pipe may never end, so its first report does not.
-                    let waits = used == 0 && (streak.rows > 0 || !is_live_pipe);
-                    self.skipped.extend_streak(
-                        &mut streak,
-                        self.malformed_message(place, &problem)?,
-                        waits,
-                    );
-                }
-                Err(Skip::Failed(error)) => return Err(error),
-            }
-            Ok(())
+        let mut state = PassState {
+            is_live_pipe: self.input.live && self.input.size().is_none(),
+            ..PassState::default()
+        };
+        let result = self.input.read(&self.progress.bar, |finding| {
+            self.visit(finding, &mut state, &mut take)
         });
         let unusable = self.skipped.empty_rows() + self.skipped.unreadable_rows();
-        if used > 0 || result.is_err() || (self.allows_no_rows && unusable == 0) {
-            self.skipped.end_streak(&mut streak);
-            return result.map(|()| used);
+        if state.used > 0 || result.is_err() || (self.allows_no_rows && unusable == 0) {
+            self.skipped.end_streak(&mut state.streak);
+            return result.map(|()| state.used);
         }
-        let cause = self
-            .skipped
-            .summary()
-            .unwrap_or_else(|| "the input has no rows".to_owned());
-        let example = streak.first.map(|first| format!("; the first is {first}"));
-        Err(CliError::Usage(format!(
-            "no usable row: {cause}{}",
-            example.or(first_filtered).unwrap_or_default()
-        )))
+        let cause = self.skipped.summary();
+        let cause = cause.as_deref().unwrap_or("the input has no rows");
+        let example = state
+            .streak
+            .first
+            .map(|first| format!("; the first is {first}"));
+        let example = example.or(state.first_filtered).unwrap_or_default();
+        Err(CliError::Usage(format!("no usable row: {cause}{example}")))
+    }
+
+    fn visit(
+        &self,
+        finding: Finding,
+        state: &mut PassState,
+        take: impl FnOnce(Location, Record) -> Result<(), Skip>,
+    ) -> Result<(), CliError> {
+        match finding {
+            Finding::Record(location, record) => self.offer(location, record, state, take)?,
+            Finding::Malformed(location, problem) => {
+                self.skip_malformed(location, &problem, state)?
+            }
+            Finding::MissingColumn(problem) if self.strict => return Err(CliError::Usage(problem)),
+            Finding::Note(note) | Finding::MissingColumn(note) => {
+                self.progress.remark(&format!("note: {note}"));
+            }
+            Finding::CutShort(location) if self.refuses_cut_input => {
+                return Err(self.cut_short(location, "the input ends within this row"));
+            }
+            Finding::CutShort(_) => {}
+            Finding::NoLineEnd(location) => *lock(&self.unterminated) = Some(location),
+            Finding::OtherTable { rows } => self.skipped.counts().in_other_tables += rows,
+        }
+        Ok(())
+    }
+
+    /// Calls `take` with a record that passes `--where`, and accounts for the outcome.
+    fn offer(
+        &self,
+        location: Location,
+        record: Record,
+        state: &mut PassState,
+        take: impl FnOnce(Location, Record) -> Result<(), Skip>,
+    ) -> Result<(), CliError> {
+        for condition in &self.conditions {
+            match condition.holds(&record.row) {
+                Ok(true) => {}
+                Ok(false) => {
+                    state.first_filtered.get_or_insert_with(|| {
+                        let found = condition.describe(&record.row);
+                        format!("; in {}, {found}", self.input.describe(location))
+                    });
+                    self.skipped.counts().filtered += 1;
+                    self.skipped.end_streak(&mut state.streak);
+                    return Ok(());
+                }
+                Err(problem) => return self.skip_malformed(location, &problem, state),
+            }
+        }
+        match take(location, record) {
+            Ok(()) => {
+                state.used += 1;
+                self.skipped.end_streak(&mut state.streak);
+            }
+            Err(Skip::Empty(column)) => {
+                *self.skipped.counts().empty.entry(column).or_default() += 1
+            }
+            Err(Skip::Malformed(problem))
+                if self.refuses_cut_input && self.lacks_line_end(location) =>
+            {
+                let sign = format!("{problem}, and the row has no line end");
+                return Err(self.cut_short(location, &sign));
+            }
+            Err(Skip::Malformed(problem)) => self.skip_malformed(location, &problem, state)?,
+            Err(Skip::Failed(error)) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn skip_malformed(
+        &self,
+        location: Location,
+        problem: &str,
+        state: &mut PassState,
+    ) -> Result<(), CliError> {
+        // Until a row is usable the reports wait, since the whole input may be of the wrong kind.
+        // A live pipe may never end, so its first report does not.
+        let waits = state.used == 0 && (state.streak.rows > 0 || !state.is_live_pipe);
+        let message = self.malformed_message(location, problem)?;
+        self.skipped
+            .extend_streak(&mut state.streak, message, waits);
+        Ok(())
+    }
+
+    /// Replays the events that a run has spooled, and shows the progress.
+    pub(crate) fn replay(
+        &self,
+        spool: Spool,
+        mut visit: impl FnMut(Spooled) -> Result<(), CliError>,
+    ) -> Result<(), CliError> {
+        self.progress.count_events(spool.events);
+        let mut replayed = 0_u64;
+        spool.replay(|event| {
+            replayed += 1;
+            if replayed.is_multiple_of(EVENTS_PER_TICK) {
+                self.progress.bar.set_position(replayed);
+            }
+            visit(event)
+        })
     }
 
     /// Whether the row that is being taken is the last of its source, and has no line end.
-    pub(crate) fn lacks_line_end(&self, place: Place) -> bool {
-        *lock(&self.unterminated) == Some(place)
+    pub(crate) fn lacks_line_end(&self, location: Location) -> bool {
+        *lock(&self.unterminated) == Some(location)
     }
 
-    fn cut_short(&self, place: Place, sign: &str) -> CliError {
+    fn cut_short(&self, location: Location, sign: &str) -> CliError {
         CliError::Usage(format!(
             "{}: {sign}, so it seems to be cut short; nothing was changed. Get the whole file, or \
              mend that row",
-            self.input.describe(place)
+            self.input.describe(location)
         ))
-    }
-
-    fn failed_condition(&self, row: &Row) -> Result<Option<&Condition>, String> {
-        for condition in &self.conditions {
-            if !condition.holds(row)? {
-                return Ok(Some(condition));
-            }
-        }
-        Ok(None)
     }
 
     /// How many rows `--where` has left out, if it was given.
     pub(crate) fn filtered_rows(&self) -> Option<u64> {
-        (!self.conditions.is_empty()).then(|| self.skipped.filtered_rows())
+        (!self.conditions.is_empty()).then(|| self.skipped.counts().filtered)
     }
 
     /// A column's value. A row that has none is skipped, and counted as empty.
@@ -232,7 +275,7 @@ impl InputPass {
         template.fill(row).map_err(|cause| self.skip_for(cause))
     }
 
-    pub(crate) fn skip_for(&self, cause: Unfilled) -> Skip {
+    pub(super) fn skip_for(&self, cause: Unfilled) -> Skip {
         match cause {
             Unfilled::Missing(name) if self.rejects_empty => {
                 format!("it has no value for {}", quoted(name)).into()
@@ -243,38 +286,32 @@ impl InputPass {
     }
 
     /// Reports a malformed row, which fails a strict run.
-    pub(crate) fn reject(&self, place: Place, problem: &str) -> Result<(), CliError> {
-        self.skipped
-            .report(&self.malformed_message(place, problem)?);
+    pub(crate) fn reject(&self, location: Location, problem: &str) -> Result<(), CliError> {
+        let message = self.malformed_message(location, problem)?;
+        self.skipped.report(&message);
         Ok(())
     }
 
     /// As [`reject`](Self::reject), for a row that is used in part.
-    pub(crate) fn reject_part(&self, place: Place, problem: &str) -> Result<(), CliError> {
-        self.skipped
-            .report_partial(&self.malformed_message(place, problem)?);
+    pub(crate) fn reject_part(&self, location: Location, problem: &str) -> Result<(), CliError> {
+        let message = self.malformed_message(location, problem)?;
+        self.skipped.report_partial(&message);
         Ok(())
     }
 
     /// Counts a malformed row and words its report, or fails a strict run with those words.
-    fn malformed_message(&self, place: Place, problem: &str) -> Result<String, CliError> {
-        let message = format!("{}: {problem}", self.input.describe(place));
+    fn malformed_message(&self, location: Location, problem: &str) -> Result<String, CliError> {
+        let message = format!("{}: {problem}", self.input.describe(location));
         if self.strict {
             return Err(CliError::Usage(message));
         }
-        self.skipped.count_malformed();
+        self.skipped.counts().malformed += 1;
         Ok(message)
     }
 
     /// Clears the bar and says how many rows were skipped.
     pub(crate) fn finish(&self) {
         self.progress.bar.finish_and_clear();
-        if let Some(skipped) = self.skipped.summary() {
-            print::remark(&skipped);
-        }
-        self.skipped
-            .partial_summary()
-            .iter()
-            .for_each(|line| print::remark(line));
+        self.skipped.print_summary();
     }
 }

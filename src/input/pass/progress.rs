@@ -3,18 +3,19 @@
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::console::print;
-use crate::input::{Input, Source};
+use crate::console::progress::bar_style;
+use crate::input::source::{Input, Source};
 
 /// Clones share one bar.
 #[derive(Clone)]
-pub(crate) struct Progress {
+pub(crate) struct InputProgress {
     pub bar: ProgressBar,
 }
 
-impl Progress {
+impl InputProgress {
     pub(super) fn new(input: &Input) -> Self {
         let (bar, template) = match (input.size(), input.sources.first()) {
             (Some(size), _) => (
@@ -29,7 +30,7 @@ impl Progress {
             (None, _) => (ProgressBar::no_length(), "{spinner} {bytes}"),
         };
         let bar = bar
-            .with_style(style(template))
+            .with_style(bar_style(template))
             .with_finish(ProgressFinish::AndClear);
         Self { bar }
     }
@@ -38,9 +39,9 @@ impl Progress {
         self.bar.suspend(|| print::remark(text));
     }
 
-    /// Shows a spinner in place of the bar while `work` runs.
+    /// Shows a spinner instead of the bar while `work` runs.
     pub(crate) fn while_waiting<T>(&self, doing: &'static str, work: impl FnOnce() -> T) -> T {
-        self.bar.set_style(style("{spinner} {msg}"));
+        self.bar.set_style(bar_style("{spinner} {msg}"));
         self.bar.set_message(doing);
         self.bar.enable_steady_tick(Duration::from_millis(100));
         work()
@@ -50,12 +51,8 @@ impl Progress {
     pub(crate) fn count_events(&self, total: u64) {
         self.bar.reset();
         self.bar.set_length(total);
-        self.bar.set_style(style(
+        self.bar.set_style(bar_style(
             "{wide_bar} {human_pos}/{human_len} events, {eta} left",
         ));
     }
-}
-
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
 }

@@ -1,12 +1,10 @@
 //! Counting and reporting the rows that a command does not use.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard};
 
-use super::progress::Progress;
-use crate::console::print;
+use super::progress::InputProgress;
+use crate::console::print::{self, counted};
 use crate::error::quoted;
 use crate::support::sync::lock;
 
@@ -25,62 +23,53 @@ pub(super) struct Streak {
     last_unreported: String,
 }
 
-pub(crate) struct SkippedRows {
-    progress: Progress,
-    malformed: AtomicU64,
-    in_other_tables: AtomicU64,
-    filtered: AtomicU64,
-    reports: AtomicU64,
-    partial_reports: AtomicU64,
+#[derive(Default)]
+pub(super) struct SkipCounts {
+    pub malformed: u64,
+    pub in_other_tables: u64,
+    pub filtered: u64,
     /// How many rows had no value, by column.
-    empty: Mutex<BTreeMap<String, u64>>,
-    /// How many rows gave some events but not all: by the count that got none, and the empty column.
-    partial: Mutex<Vec<(String, String, u64)>>,
+    pub empty: BTreeMap<String, u64>,
+    partial: Vec<PartialRows>,
+    reports: u64,
+    partial_reports: u64,
+}
+
+/// The rows that gave some events, but none for one `--count`, since one column was empty.
+struct PartialRows {
+    count: String,
+    column: String,
+    rows: u64,
+}
+
+pub(crate) struct SkippedRows {
+    progress: InputProgress,
+    counts: Mutex<SkipCounts>,
 }
 
 impl SkippedRows {
-    pub(super) fn new(progress: Progress) -> Self {
+    pub(super) fn new(progress: InputProgress) -> Self {
         Self {
             progress,
-            malformed: AtomicU64::new(0),
-            in_other_tables: AtomicU64::new(0),
-            filtered: AtomicU64::new(0),
-            partial: Mutex::default(),
-            partial_reports: AtomicU64::new(0),
-            reports: AtomicU64::new(0),
-            empty: Mutex::default(),
+            counts: Mutex::default(),
         }
     }
 
-    pub(super) fn count_empty(&self, column: String) {
-        *lock(&self.empty).entry(column).or_default() += 1;
+    pub(super) fn counts(&self) -> MutexGuard<'_, SkipCounts> {
+        lock(&self.counts)
     }
 
     pub(crate) fn count_partial(&self, count: &str, column: &str) {
-        let mut partial = lock(&self.partial);
-        match partial
-            .iter_mut()
-            .find(|known| known.0 == count && known.1 == column)
-        {
-            Some((_, _, rows)) => *rows += 1,
-            None => partial.push((count.to_owned(), column.to_owned(), 1)),
+        let partial = &mut self.counts().partial;
+        let is_same = |known: &&mut PartialRows| known.count == count && known.column == column;
+        match partial.iter_mut().find(is_same) {
+            Some(known) => known.rows += 1,
+            None => partial.push(PartialRows {
+                count: count.to_owned(),
+                column: column.to_owned(),
+                rows: 1,
+            }),
         }
-    }
-
-    pub(super) fn count_filtered(&self) {
-        self.filtered.fetch_add(1, Relaxed);
-    }
-
-    pub(super) fn filtered_rows(&self) -> u64 {
-        self.filtered.load(Relaxed)
-    }
-
-    pub(super) fn count_malformed(&self) {
-        self.malformed.fetch_add(1, Relaxed);
-    }
-
-    pub(super) fn count_other_table(&self, rows: u64) {
-        self.in_other_tables.fetch_add(rows, Relaxed);
     }
 
     pub(super) fn extend_streak(&self, streak: &mut Streak, message: String, waits: bool) {
@@ -100,12 +89,11 @@ impl SkippedRows {
             return;
         }
         let streak = std::mem::take(streak);
-        streak
-            .waiting
-            .iter()
-            .for_each(|message| self.report(message));
+        for message in &streak.waiting {
+            self.report(message);
+        }
         if streak.rows > REPORTS_PER_STREAK {
-            let more = print::counted(streak.rows - REPORTS_PER_STREAK, "more malformed row");
+            let more = counted(streak.rows - REPORTS_PER_STREAK, "more malformed row");
             self.report(&format!(
                 "{more} with no usable one among them; the last is {}",
                 streak.last_unreported
@@ -114,7 +102,7 @@ impl SkippedRows {
     }
 
     pub(super) fn report(&self, message: &str) {
-        let earlier = self.reports.fetch_add(1, Relaxed);
+        let earlier = increment(&mut self.counts().reports);
         if earlier < REPORTS_ON_A_SCREEN || self.progress.bar.is_hidden() {
             self.progress.remark(&format!("skipped {message}"));
         } else if earlier == REPORTS_ON_A_SCREEN {
@@ -125,7 +113,8 @@ impl SkippedRows {
 
     /// A wrong template can fail in every row while the others work, so only the first few are listed.
     pub(super) fn report_partial(&self, message: &str) {
-        match self.partial_reports.fetch_add(1, Relaxed) {
+        let earlier = increment(&mut self.counts().partial_reports);
+        match earlier {
             ..REPORTS_PER_STREAK => self.report(message),
             REPORTS_PER_STREAK => self.progress.remark(
                 "more rows are malformed for one count alone; they are counted, and not listed",
@@ -135,47 +124,58 @@ impl SkippedRows {
     }
 
     pub(crate) fn empty_rows(&self) -> u64 {
-        lock(&self.empty).values().sum()
+        self.counts().empty.values().sum()
     }
 
     /// The malformed rows, with those of other tables.
     pub(crate) fn unreadable_rows(&self) -> u64 {
-        self.malformed.load(Relaxed) + self.in_other_tables.load(Relaxed)
+        let counts = self.counts();
+        counts.malformed + counts.in_other_tables
     }
 
     /// How many rows of each kind were skipped, if any were.
     pub(crate) fn summary(&self) -> Option<String> {
-        let describe = |(column, rows): (&String, &u64)| {
-            format!(
-                "{} with no {}",
-                print::counted(*rows, "row"),
-                quoted(column)
-            )
-        };
-        let mut parts: Vec<String> = lock(&self.empty).iter().map(describe).collect();
-        if let rows @ 1.. = self.filtered_rows() {
+        let counts = self.counts();
+        let mut parts = Vec::new();
+        for (column, rows) in &counts.empty {
             parts.push(format!(
-                "{} that failed --where",
-                print::counted(rows, "row")
+                "{} with no {}",
+                counted(*rows, "row"),
+                quoted(column)
             ));
         }
-        if let rows @ 1.. = self.malformed.load(Relaxed) {
-            parts.push(print::counted(rows, "malformed row"));
-        }
-        if let rows @ 1.. = self.in_other_tables.load(Relaxed) {
-            parts.push(format!("{} of another table", print::counted(rows, "row")));
+        for (rows, noun, cause) in [
+            (counts.filtered, "row", " that failed --where"),
+            (counts.malformed, "malformed row", ""),
+            (counts.in_other_tables, "row", " of another table"),
+        ] {
+            if rows > 0 {
+                parts.push(counted(rows, noun) + cause);
+            }
         }
         (!parts.is_empty()).then(|| format!("skipped {}", parts.join(" and ")))
     }
 
-    pub(super) fn partial_summary(&self) -> Vec<String> {
-        let describe = |(count, column, rows): &(String, String, u64)| {
-            let rows = print::counted(*rows, "row");
-            format!(
-                "skipped {rows} with no {} for {count} alone",
-                quoted(column)
-            )
-        };
-        lock(&self.partial).iter().map(describe).collect()
+    pub(super) fn print_summary(&self) {
+        if let Some(summary) = self.summary() {
+            print::remark(&summary);
+        }
+        for PartialRows {
+            count,
+            column,
+            rows,
+        } in &self.counts().partial
+        {
+            let rows = counted(*rows, "row");
+            let column = quoted(column);
+            print::remark(&format!(
+                "skipped {rows} with no {column} for {count} alone"
+            ));
+        }
     }
+}
+
+/// Adds one to a counter, and returns what it was.
+fn increment(counter: &mut u64) -> u64 {
+    std::mem::replace(counter, *counter + 1)
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::InputPass;
 use crate::console::error::CliError;
-use crate::input::{Columns, Input, ReadOptions, Source, TimeOptions};
+use crate::input::source::{Input, Source};
+use crate::input::{Columns, ReadOptions, TimeOptions};
 
 /// The input of a command that reads events. The command must have an argument `time_column`.
 #[derive(clap::Args)]
@@ -25,11 +26,7 @@ impl FileArgs {
     /// `live` says whether the command acts on rows as they come.
     pub(crate) fn open(&self, columns: Columns, live: bool) -> Result<InputPass, CliError> {
         let input = Input {
-            sources: self
-                .files
-                .iter()
-                .map(|path| Source::from_path(path))
-                .collect(),
+            sources: self.files.iter().map(Source::from_path).collect(),
             columns,
             options: self.options.clone(),
             times: self.times.clone(),
@@ -80,14 +77,10 @@ impl SourceArgs {
         options: &ReadOptions,
         times: &TimeOptions,
     ) -> Result<InputPass, CliError> {
-        columns.keep_others();
+        columns.keeps_others = true;
         let sources = match (self.sqlite.clone(), self.query.clone()) {
             (Some(database), Some(query)) => vec![Source::Sqlite { database, query }],
-            _ => self
-                .files
-                .iter()
-                .map(|path| Source::from_path(path))
-                .collect(),
+            _ => self.files.iter().map(Source::from_path).collect(),
         };
         let input = Input {
             sources,

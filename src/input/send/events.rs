@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::console::error::CliError;
 use crate::console::print;
-use crate::input::Place;
+use crate::input::Location;
 use crate::input::pass::{EventReader, InputPass, Skip};
 use crate::input::spool::{Spool, Spooled};
 use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
@@ -47,16 +47,16 @@ impl<Emit: FnMut(u64, Spooled) -> Result<(), CliError>> Numbering<Emit> {
 
 /// What is known of the times so far.
 #[derive(Default)]
-struct Times {
+struct TimeBounds {
     /// No later time is usable. It is taken from the clock only when an event passes it.
     latest_usable: f64,
     newest: Option<f64>,
     newest_past: Option<f64>,
-    first_future: Option<(Place, f64)>,
+    first_future: Option<(Location, f64)>,
 }
 
 impl Events {
-    /// Gives `emit` every event and its number, in the order in which they are to be counted.
+    /// Calls `emit` with every event and its number, in the order in which they are to be counted.
     /// Returns the time of the newest, and its age, unless the times were shifted.
     pub(crate) fn produce(
         self,
@@ -73,10 +73,10 @@ impl Events {
         } else {
             (self.strict || self.shift_to_now).then(Spool::default)
         };
-        let (mut times, mut total) = (Times::default(), 0);
-        self.pass.run(|place, record| {
+        let mut times = TimeBounds::default();
+        self.pass.run(|location, record| {
             let mut future = None;
-            reader.read(&self.pass, place, record, |event| {
+            reader.read(&self.pass, location, record, |event| {
                 if !self.is_due(&event, &mut times)? {
                     future = event.at;
                     // In time order it would come last, where it moves no other.
@@ -85,16 +85,17 @@ impl Events {
                     }
                     return Ok(());
                 }
-                total += 1;
                 match &mut held {
                     Some(spool) => Ok(spool.push(&event)?),
                     None => Ok(numbering.push(event)?),
                 }
             })?;
-            future.map_or(Ok(()), |at| Err(in_the_future(at).into()))
+            if let Some(at) = future {
+                return Err(in_the_future(at).into());
+            }
+            Ok(())
         })?;
         if let Some(spool) = held {
-            self.pass.progress.count_events(total);
             self.replay(spool, &times, &mut numbering)?;
         }
         if numbering.last < self.resume_after {
@@ -110,8 +111,10 @@ impl Events {
     }
 
     /// Checks an event. Returns false if it lies in the future, and will not be shifted.
-    fn is_due(&self, event: &Spooled, times: &mut Times) -> Result<bool, Skip> {
-        event.by.map_or(Ok(()), check_by)?;
+    fn is_due(&self, event: &Spooled, times: &mut TimeBounds) -> Result<bool, Skip> {
+        if let Some(by) = event.by {
+            check_by(by)?;
+        }
         let Some(at) = event.at else { return Ok(true) };
         // Times that will be shifted may be counted from zero.
         if at < 0.0 || (at == 0.0 && !self.shift_to_now) {
@@ -124,7 +127,7 @@ impl Events {
         if at <= times.latest_usable {
             raise(&mut times.newest_past);
         } else if self.shift_to_now {
-            times.first_future.get_or_insert((event.place, at));
+            times.first_future.get_or_insert((event.location, at));
         } else {
             return Ok(false);
         }
@@ -136,15 +139,15 @@ impl Events {
     fn replay(
         &self,
         spool: Spool,
-        times: &Times,
+        times: &TimeBounds,
         numbering: &mut Numbering<impl FnMut(u64, Spooled) -> Result<(), CliError>>,
     ) -> Result<(), CliError> {
         // One mistyped year must not push all else into the distant past. But an input that lies
         // wholly in the future is moved back as a whole.
         let newest = times.newest_past.or(times.newest).unwrap_or_default();
         match (times.newest_past, times.first_future) {
-            (Some(_), Some((place, at))) if self.strict => {
-                self.pass.reject(place, &in_the_future(at))?
+            (Some(_), Some((location, at))) if self.strict => {
+                self.pass.reject(location, &in_the_future(at))?
             }
             (None, Some(_)) => self.pass.progress.remark(&format!(
                 "note: every time is in the future, the newest {}; they are moved back to now",
@@ -152,20 +155,17 @@ impl Events {
             )),
             _ => {}
         }
-        let (now, mut replayed, mut rejected) = (self.clock.now(), 0_u64, None);
-        spool.replay(|mut event| {
-            replayed += 1;
-            if replayed.is_multiple_of(1_024) {
-                self.pass.progress.bar.set_position(replayed);
-            }
+        let now = self.clock.now();
+        let mut rejected = None;
+        self.pass.replay(spool, |mut event| {
             if let Some(at) = event.at.filter(|_| self.shift_to_now) {
                 if at > newest {
                     numbering.skip_future();
                     // A row with several counts is reported once.
-                    return match rejected.replace(event.place) == Some(event.place) {
-                        true => Ok(()),
-                        false => self.pass.reject(event.place, &in_the_future(at)),
-                    };
+                    if rejected.replace(event.location) != Some(event.location) {
+                        self.pass.reject(event.location, &in_the_future(at))?;
+                    }
+                    return Ok(());
                 }
                 event.at = Some((now - (newest - at)).max(1.0));
             }

@@ -9,8 +9,8 @@ mod signal;
 use std::sync::Arc;
 
 pub(crate) use events::Events;
+use sender::EventSink;
 pub(crate) use sender::Sent;
-use sender::Sink;
 use serde_json::{Value, json};
 
 use super::Columns;
@@ -70,7 +70,7 @@ impl SendArgs {
     pub(crate) fn send(
         &self,
         mut events: Events,
-        produce: impl FnOnce(Events, &mut Sink) -> Result<(), CliError> + Send + 'static,
+        produce: impl FnOnce(Events, &mut EventSink) -> Result<(), CliError> + Send + 'static,
     ) -> Result<Sent, CliError> {
         let client = self.server.client().skip_invalid(!events.strict);
         events.clock.measure_at_start(&client)?;
@@ -84,7 +84,8 @@ impl SendArgs {
 
 /// What became of the rows, for `--json`.
 pub(crate) fn totals(pass: &InputPass, sent: Sent) -> Value {
-    let (skipped, malformed) = (pass.skipped.empty_rows(), pass.skipped.unreadable_rows());
+    let skipped = pass.skipped.empty_rows();
+    let malformed = pass.skipped.unreadable_rows();
     let mut totals =
         json!({ "accepted": sent.accepted, "skipped": skipped, "malformed": malformed });
     if let Some(rows) = pass.filtered_rows() {
@@ -100,13 +101,11 @@ pub(crate) fn totals(pass: &InputPass, sent: Sent) -> Value {
 
 /// The same for a dry run, with the first events.
 pub(crate) fn dry_totals(pass: &InputPass, accepted: u64, first: Vec<Value>) -> Value {
-    let mut totals = totals(
-        pass,
-        Sent {
-            accepted,
-            ..Sent::default()
-        },
-    );
+    let sent = Sent {
+        accepted,
+        ..Sent::default()
+    };
+    let mut totals = totals(pass, sent);
     totals["dry_run"] = true.into();
     totals["events"] = first.into();
     totals

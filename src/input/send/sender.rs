@@ -9,8 +9,9 @@ use std::time::Duration;
 use super::signal;
 use crate::console::error::CliError;
 use crate::console::print;
+use crate::input::error::InputError;
 use crate::input::pass::InputPass;
-use crate::input::{InputError, Place};
+use crate::input::source::Location;
 use crate::limits::MIB;
 use crate::support::sync::lock;
 use crate::transport::buffer::{Batch, Buffer, BufferSettings, Listener, Target};
@@ -21,7 +22,7 @@ const SETTINGS: BufferSettings = BufferSettings {
     capacity_bytes: 16 * MIB,
     interval: Duration::from_secs(1),
     waits_when_full: true,
-    // `--resume-after` needs all events before some place to be counted, and none after it.
+    // `--resume-after` needs all events before some point to be counted, and none after it.
     salvages: false,
 };
 /// How often a wait looks for an interruption.
@@ -40,18 +41,18 @@ pub(crate) struct Sent {
 /// Where an event stands in the input.
 #[derive(Clone, Copy)]
 struct Position {
-    place: Place,
+    location: Location,
     /// As `--resume-after` counts.
     number: u64,
 }
 
 #[derive(Default)]
-struct Progress {
+struct SendProgress {
     sent: Sent,
     /// How many events from the start of the input have been counted or skipped, in this run or before.
     settled: u64,
     /// The row of the last of those that this run sent.
-    last: Option<Place>,
+    last: Option<Location>,
     /// The size and the end of a batch that may have reached Redis.
     in_doubt: Option<(usize, Position)>,
     /// Why the sending ended early.
@@ -59,12 +60,12 @@ struct Progress {
 }
 
 /// Follows the batches, whose events are tagged with their rows.
-struct Tracker {
+struct SendTracker {
     pass: Arc<InputPass>,
-    progress: Mutex<Progress>,
+    progress: Mutex<SendProgress>,
 }
 
-impl Tracker {
+impl SendTracker {
     fn unfinished(&self, cause: CliError) -> CliError {
         CliError::Unfinished {
             cause: Box::new(cause),
@@ -73,7 +74,8 @@ impl Tracker {
     }
 
     fn describe(&self) -> String {
-        let (progress, input) = (lock(&self.progress), &self.pass.input);
+        let progress = lock(&self.progress);
+        let input = &self.pass.input;
         let counted = match progress.last {
             Some(last) => format!(
                 "counted {}, up to {}",
@@ -92,7 +94,7 @@ impl Tracker {
                 "{counted}; the next {size}, up to {}, may or may not have been\n\
                  to go on, run it again with --resume-after {settled} (they may count twice) \
                  or --resume-after {} (they may be lost)",
-                input.describe(end.place),
+                input.describe(end.location),
                 end.number
             ),
         }
@@ -112,19 +114,19 @@ impl Tracker {
             progress.in_doubt = None;
             if let Some(last) = events.last() {
                 progress.settled = last.number;
-                progress.last = Some(last.place);
+                progress.last = Some(last.location);
             }
         }
         for skipped in &receipt.skipped {
             if let Some(event) = events.get(skipped.index).or(events.last()) {
-                self.pass.reject(event.place, &skipped.message)?;
+                self.pass.reject(event.location, &skipped.message)?;
             }
         }
         Ok(())
     }
 }
 
-impl Listener for Tracker {
+impl Listener for SendTracker {
     type Tag = Position;
 
     fn set_doubt(&self, batch: &Batch<Position>, in_doubt: bool) {
@@ -151,24 +153,24 @@ impl Listener for Tracker {
 }
 
 /// Where the reading thread puts its events.
-pub(crate) struct Sink {
-    buffer: Arc<Buffer<Tracker>>,
+pub(crate) struct EventSink {
+    buffer: Arc<Buffer<SendTracker>>,
     json: Vec<u8>,
 }
 
-impl Sink {
+impl EventSink {
     /// Waits while the buffer is full. It fails once the sending has ended.
     pub(crate) fn push(
         &mut self,
         target: &Target,
         event: &impl serde::Serialize,
-        place: Place,
+        location: Location,
         number: u64,
     ) -> Result<(), CliError> {
         self.json.clear();
         // Writing our own type to memory cannot fail.
         let _ = serde_json::to_writer(&mut self.json, event);
-        let position = Position { place, number };
+        let position = Position { location, number };
         let pushed = self.buffer.push(target, &self.json, position, false);
         pushed.map_err(|_| CliError::Interrupted)
     }
@@ -191,7 +193,7 @@ fn is_unknown_column(error: &CliError) -> bool {
     matches!(error, CliError::Input(error) if error.downcast_ref().is_some_and(InputError::is_unknown_column))
 }
 
-/// Sends all that `produce` gives.
+/// Sends all that `produce` pushes.
 ///
 /// `produce` has a thread of its own, so that a silent pipe cannot keep Ctrl-C waiting.
 pub(super) fn send_all(
@@ -199,17 +201,17 @@ pub(super) fn send_all(
     clock: ServerClock,
     pass: Arc<InputPass>,
     resume_after: u64,
-    produce: impl FnOnce(&mut Sink) -> Result<(), CliError> + Send + 'static,
+    produce: impl FnOnce(&mut EventSink) -> Result<(), CliError> + Send + 'static,
 ) -> Result<Sent, CliError> {
-    let progress = Mutex::new(Progress {
+    let progress = Mutex::new(SendProgress {
         settled: resume_after,
-        ..Progress::default()
+        ..SendProgress::default()
     });
     let buffer = Arc::new(Buffer::start(
         client,
         clock,
         SETTINGS,
-        Tracker { pass, progress },
+        SendTracker { pass, progress },
     )?);
     let watched = Arc::clone(&buffer);
     let interrupted = signal::watch(move || {
@@ -219,7 +221,7 @@ pub(super) fn send_all(
     });
     let interrupted = interrupted.map_err(CliError::io("listen for Ctrl-C"))?;
 
-    let mut sink = Sink {
+    let mut sink = EventSink {
         buffer: Arc::clone(&buffer),
         json: Vec::new(),
     };

@@ -13,9 +13,9 @@ use crate::console::error::INTERRUPTED_EXIT_CODE;
 /// How long a request that is under way may take to be answered.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// Gives a flag that the first signal sets. If the process is still there after a second signal
-/// or a few seconds, it ends after `last_words`.
-pub(super) fn watch(last_words: impl FnOnce() + Send + 'static) -> io::Result<Arc<AtomicBool>> {
+/// Returns a flag that the first signal sets. If the process is still there after a second signal
+/// or a few seconds, it ends after `on_exit`.
+pub(super) fn watch(on_exit: impl FnOnce() + Send + 'static) -> io::Result<Arc<AtomicBool>> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
@@ -46,7 +46,7 @@ pub(super) fn watch(last_words: impl FnOnce() + Send + 'static) -> io::Result<Ar
             raised.store(true, Ordering::SeqCst);
             let _ = tokio::time::timeout(GRACE, next_signal()).await;
         });
-        last_words();
+        on_exit();
         std::process::exit(INTERRUPTED_EXIT_CODE.into());
     });
     Ok(flag)

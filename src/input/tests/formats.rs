@@ -295,8 +295,8 @@ fn sqlite_is_read_by_type_and_never_written() {
             ..input("--number-column n")
         };
         let mut outcome = Outcome::default();
-        let result = input.read(&ProgressBar::hidden(), |entry| {
-            outcome.take(entry);
+        let result = input.read(&ProgressBar::hidden(), |finding| {
+            outcome.take(finding);
             Ok::<_, InputError>(())
         });
         result.map(|()| outcome)

@@ -16,7 +16,7 @@ pub(super) const IIS: &str = "#Software: Microsoft Internet Information Services
 #[track_caller]
 fn only_row(bytes: impl AsRef<[u8]>, flags: &str) -> Value {
     let mut input = input(flags);
-    input.columns.keep_others();
+    input.columns.keeps_others = true;
     let outcome = read_stream(Cursor::new(bytes.as_ref().to_vec()), &input);
     outcome.assert_malformed(&[]);
     assert_eq!(outcome.json.len(), 1);
@@ -52,13 +52,13 @@ fn a_combined_line_has_nine_columns_and_a_common_one_leaves_two_empty() {
 }
 
 #[test]
-fn the_short_cut_and_the_pattern_read_a_line_alike() {
+fn the_fast_path_and_the_pattern_read_a_line_alike() {
     for line in [
         LINE.to_owned(),
         LINE.replace("A/1", r#"\"A\" \\"#),
         LINE.replace("http://example.com/", ""),
     ] {
-        // A further field takes the line off the short cut.
+        // A further field takes the line off the fast path.
         assert_eq!(
             only_row(line.replace('\n', " 1\n"), COMBINED),
             only_row(line, COMBINED)

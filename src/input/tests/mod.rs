@@ -11,7 +11,13 @@ mod values;
 use std::io::{self, Cursor, Read};
 
 use clap::Parser;
+use indicatif::ProgressBar;
 
+use super::condition::Condition;
+use super::error::InputError;
+use super::records::{Finding, RowSink, SeenColumns};
+use super::row::ROW_BYTES;
+use super::source::Source;
 use super::values::{number, time};
 use super::*;
 
@@ -43,7 +49,7 @@ struct Outcome {
 }
 
 impl Outcome {
-    fn take(&mut self, entry: Entry) {
+    fn take(&mut self, finding: Finding) {
         let usable = |line, record: Record, outcome: &mut Self| {
             let id = record.row.text(Column(0))?.unwrap_or_default();
             let (number, time) = (record.number?, record.time?);
@@ -54,14 +60,14 @@ impl Outcome {
             outcome.json.push(record.row.to_json());
             Ok(())
         };
-        match entry {
-            Entry::Note(note) | Entry::MissingColumn(note) => self.notes.push(note),
-            Entry::CutShort(_) | Entry::NoLineEnd(_) => {}
-            Entry::OtherTable { rows } => self.passed_over += rows,
-            Entry::Malformed(place, problem) => self.malformed.push((place.line, problem)),
-            Entry::Record(place, record) => {
-                if let Err(problem) = usable(place.line, record, self) {
-                    self.malformed.push((place.line, problem));
+        match finding {
+            Finding::Note(note) | Finding::MissingColumn(note) => self.notes.push(note),
+            Finding::CutShort(_) | Finding::NoLineEnd(_) => {}
+            Finding::OtherTable { rows } => self.passed_over += rows,
+            Finding::Malformed(location, problem) => self.malformed.push((location.line, problem)),
+            Finding::Record(location, record) => {
+                if let Err(problem) = usable(location.line, record, self) {
+                    self.malformed.push((location.line, problem));
                 }
             }
         }
@@ -114,9 +120,9 @@ fn input(flags: &str) -> Input {
 
 fn read_stream(stream: impl Read + 'static, input: &Input) -> Outcome {
     let mut outcome = Outcome::default();
-    let mut seen_columns = vec![false; input.columns.names.len()];
-    let mut emit = |entry| {
-        outcome.take(entry);
+    let mut seen_columns = SeenColumns::new(&input.columns);
+    let mut emit = |finding| {
+        outcome.take(finding);
         Ok(())
     };
     let sink = RowSink::new(input, 0, &mut seen_columns, &mut emit);

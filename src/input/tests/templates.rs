@@ -5,9 +5,9 @@ use super::*;
 /// What `use_row` makes of each row of `text`.
 fn each_row<T>(text: &str, input: &Input, mut use_row: impl FnMut(&Row) -> T) -> Vec<T> {
     let mut results = Vec::new();
-    let mut seen_columns = vec![true; input.columns.names.len()];
-    let mut emit = |entry| {
-        if let Entry::Record(_, record) = entry {
+    let mut seen_columns = SeenColumns::new(&input.columns);
+    let mut emit = |finding| {
+        if let Finding::Record(_, record) = finding {
             results.push(use_row(&record.row));
         }
         Ok(())
@@ -21,7 +21,7 @@ fn each_row<T>(text: &str, input: &Input, mut use_row: impl FnMut(&Row) -> T) ->
 fn filled(template: &str, text: &str) -> Vec<String> {
     let mut input = input("");
     input.columns = Columns::default();
-    let template = Template::parse("--count", template, &mut input.columns).unwrap();
+    let template = input.columns.template("--count", template).unwrap();
     each_row(text, &input, |row| match template.optional(row) {
         Ok(value) => value.unwrap_or("(none)".into()).into_owned(),
         Err(problem) => problem,
@@ -46,7 +46,7 @@ fn doubled_braces_are_plain_and_single_ones_name_a_column() {
     assert_eq!(filled("{a|b}:{a|b|lower}", "a|b,c\nX,y\n"), ["X:x"]);
     for text in ["a{", "a}", "{}", "{a}}", "{a|lower|upper}"] {
         assert!(
-            Template::parse("--count", text, &mut Columns::default()).is_err(),
+            Columns::default().template("--count", text).is_err(),
             "{text}"
         );
     }
@@ -172,7 +172,9 @@ fn conditions_compare_text_and_take_no_value_for_the_empty_text() {
         ("{id}{s|default:=}=3=", [false, false, true]),
     ] {
         let mut input = input(&format!("--where {condition}"));
-        let parsed = input.conditions().unwrap().remove(0);
+        let parsed = Condition::parse_all(&input.options.conditions, &mut input.columns)
+            .unwrap()
+            .remove(0);
         assert_eq!(
             each_row(rows, &input, |row| parsed.holds(row).unwrap()),
             expected,

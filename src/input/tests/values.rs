@@ -231,6 +231,21 @@ fn the_usual_spellings_of_a_time_agree() {
 }
 
 #[test]
+fn a_written_time_has_the_edge_cases_of_its_iso_form() {
+    for (written, iso) in [
+        ("13 August 2021 12:05 PM", "2021-08-13T12:05Z"),
+        ("Sept 1st, 2021 12:05 am", "2021-09-01T00:05Z"),
+        ("31.12.2016 23:59:60", "2016-12-31T23:59:60Z"),
+        ("29/02/2020", "2020-02-29T00:00Z"),
+        ("12/31/68", "2068-12-31T00:00Z"),
+        ("12/31/69", "1969-12-31T00:00Z"),
+    ] {
+        let outcome = times(&[written, iso], "");
+        assert_eq!(outcome.times[0], outcome.times[1], "{written}");
+    }
+}
+
+#[test]
 fn what_is_not_a_time_is_reported() {
     for text in [
         "soon",
@@ -247,6 +262,11 @@ fn what_is_not_a_time_is_reported() {
         "2021-07-13 20.5",
         "13 Jul 2021 20:32.5",
         "NaN",
+        "13 Jul 2021 0:32 AM",
+        "13 Jul 2021 20:32:61",
+        "13/+7/2021",
+        "13/07/021",
+        "13 Ju 2021",
     ] {
         times(&[text], "").assert_malformed(&[(2, "not a time")]);
     }

@@ -10,7 +10,7 @@ type Conventions = [bool; 3];
 
 impl Candidates {
     /// A value that means the same under all conventions.
-    pub(super) fn certain(value: Option<f64>) -> Self {
+    pub(crate) fn certain(value: Option<f64>) -> Self {
         Self([value; 3])
     }
 
@@ -30,13 +30,13 @@ impl Candidates {
     }
 }
 
-pub(super) enum Resolution {
+pub(crate) enum Resolution {
     Value(f64),
     Invalid,
     Ambiguous,
 }
 
-pub(super) struct Inference {
+pub(crate) struct Inference {
     /// The convention that a flag has stated.
     stated: Option<usize>,
     /// The conventions that all the values so far fit.
@@ -46,7 +46,7 @@ pub(super) struct Inference {
 }
 
 impl Inference {
-    pub(super) fn new(stated: Option<usize>) -> Self {
+    pub(crate) fn new(stated: Option<usize>) -> Self {
         Self {
             stated,
             possible: [true; 3],
@@ -56,7 +56,7 @@ impl Inference {
 
     /// Takes a value as evidence. If it contradicts how an earlier one was read, returns that
     /// one's line.
-    pub(super) fn observe(&mut self, value: Candidates) -> Option<u64> {
+    pub(crate) fn observe(&mut self, value: Candidates) -> Option<u64> {
         if !value.is_empty() {
             self.possible = std::array::from_fn(|at| self.possible[at] && value.0[at].is_some());
         }
@@ -64,7 +64,7 @@ impl Inference {
     }
 
     /// Whether more evidence could change how the value is read.
-    pub(super) fn needs_evidence(&self, value: Candidates) -> bool {
+    pub(crate) fn needs_evidence(&self, value: Candidates) -> bool {
         self.stated.is_none()
             && !value.is_empty()
             && self.possible.contains(&true)
@@ -72,7 +72,7 @@ impl Inference {
     }
 
     /// Reads a value. `default` is the convention to assume if the evidence allows several.
-    pub(super) fn resolve(
+    pub(crate) fn resolve(
         &mut self,
         value: Candidates,
         default: Option<usize>,
@@ -84,8 +84,9 @@ impl Inference {
             }
             (None, Some(unique)) => return Resolution::Value(unique),
             (None, None) if value.is_empty() => return Resolution::Invalid,
-            (None, None) => self.relied_on.get_or_insert(line),
-        };
+            (None, None) => {}
+        }
+        self.relied_on.get_or_insert(line);
         if let Some(default) = default.filter(|_| self.needs_evidence(value)) {
             self.possible = std::array::from_fn(|at| self.possible[at] && at == default);
         }

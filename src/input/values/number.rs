@@ -39,7 +39,7 @@ fn half_width(c: char) -> char {
     }
 }
 
-pub(super) fn finite(text: &str) -> Option<f64> {
+pub(crate) fn finite(text: &str) -> Option<f64> {
     // Adding zero turns -0 into 0.
     text.parse()
         .ok()

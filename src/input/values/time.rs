@@ -7,8 +7,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::inference::Candidates;
 use super::number::{self, Decimal};
-use super::time_formats::WrittenTime;
-use crate::input::options::TimeOptions;
+use super::time_formats::{DateOrder, WrittenTime, parse_offset};
 use crate::time::{cut_to_nanoseconds, system_now};
 
 /// Unix time in 1973. Smaller numbers are more likely days, or seconds since some start.
@@ -18,11 +17,32 @@ const LARGEST_SECONDS: f64 = 1e15;
 /// A spreadsheet's number for 1970-01-01.
 const EXCEL_EPOCH_DAYS: f64 = 25_569.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum DateOrder {
-    Dmy,
-    Mdy,
-    Ymd,
+#[derive(clap::Args, Clone, Default)]
+pub(crate) struct TimeOptions {
+    /// The order of day, month and year in a date like 03/04/2021
+    #[arg(long, value_name = "ORDER", requires = "time_column")]
+    pub date_order: Option<DateOrder>,
+    /// The zone of times that give no offset: Europe/Berlin, +05:30 or `local` [default: UTC]
+    #[arg(long, value_name = "ZONE", value_parser = parse_zone)]
+    #[arg(allow_hyphen_values = true, requires = "time_column")]
+    pub time_zone: Option<TimeZone>,
+    /// What a time that is a bare number counts [default: Unix time, in the unit its size shows]
+    #[arg(long, value_name = "UNIT", requires = "time_column")]
+    pub time_unit: Option<TimeUnit>,
+}
+
+fn parse_zone(name: &str) -> Result<TimeZone, String> {
+    if name.eq_ignore_ascii_case("utc") {
+        Ok(TimeZone::UTC)
+    } else if name == "local" {
+        TimeZone::try_system().map_err(|error| error.to_string())
+    } else if let Some(offset) = parse_offset(name) {
+        Ok(TimeZone::fixed(offset))
+    } else {
+        TimeZone::get(name).map_err(|_| {
+            "this machine knows no such zone; give one like Europe/Berlin, or +05:30".to_owned()
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -64,25 +84,19 @@ pub(crate) fn parse(text: &str, options: &TimeOptions, mark: Option<Decimal>) ->
     if let Some(seconds) = machine_written(text) {
         return ParsedTime::certain(Some(seconds));
     }
-    let candidates = number::candidates(text);
-    if !candidates.is_empty() {
-        let marked = || candidates.0[mark? as usize];
-        return match candidates.unique().or_else(marked) {
-            Some(number) => from_number(text, number, options),
-            None if options.time_unit.is_none() => ParsedTime::unreadable(TimeIssue::SmallNumber),
-            None => ParsedTime::unreadable(TimeIssue::DecimalMark),
-        };
+    // Each parser is slow to fail, so it gets only what could be its form.
+    if !text.contains([':', '/'])
+        && let Some(time) = parse_number(text, options, mark)
+    {
+        return time;
     }
     let text = &*cut_to_nanoseconds(text);
-    // A zone in brackets is not looked up, so such a time must have an offset too.
-    if let Ok(iso) = Pieces::parse(text)
-        && (iso.offset().is_some() || !text.contains('['))
-    {
-        let local = iso.date().to_datetime(iso.time().unwrap_or_default());
-        return match iso.to_numeric_offset() {
-            Some(offset) => ParsedTime::certain(offset.to_timestamp(local).ok().map(seconds)),
-            None => to_instants([Some(local); 3], None, None, options.time_zone.as_ref()),
-        };
+    let begins_with_year = text
+        .bytes()
+        .take(4)
+        .all(|byte| matches!(byte, b'0'..=b'9' | b'+' | b'-'));
+    if begins_with_year && let Some(time) = parse_iso(text, options) {
+        return time;
     }
     let Some(written) = WrittenTime::parse(text) else {
         return ParsedTime::default();
@@ -97,6 +111,32 @@ pub(crate) fn parse(text: &str, options: &TimeOptions, mark: Option<Decimal>) ->
             zone,
         )
     }
+}
+
+fn parse_number(text: &str, options: &TimeOptions, mark: Option<Decimal>) -> Option<ParsedTime> {
+    let candidates = number::candidates(text);
+    if candidates.is_empty() {
+        return None;
+    }
+    let marked = || candidates.0[mark? as usize];
+    Some(match candidates.unique().or_else(marked) {
+        Some(number) => from_number(text, number, options),
+        None if options.time_unit.is_none() => ParsedTime::unreadable(TimeIssue::SmallNumber),
+        None => ParsedTime::unreadable(TimeIssue::DecimalMark),
+    })
+}
+
+fn parse_iso(text: &str, options: &TimeOptions) -> Option<ParsedTime> {
+    let iso = Pieces::parse(text).ok()?;
+    // A zone in brackets is not looked up, so such a time must have an offset too.
+    if iso.offset().is_none() && text.contains('[') {
+        return None;
+    }
+    let local = iso.date().to_datetime(iso.time().unwrap_or_default());
+    Some(match iso.to_numeric_offset() {
+        Some(offset) => ParsedTime::certain(offset.to_timestamp(local).ok().map(seconds)),
+        None => to_instants([Some(local); 3], None, None, options.time_zone.as_ref()),
+    })
 }
 
 /// Takes off a log's brackets, .NET's `/Date(…)/`, and the monotonic clock that Go prints last.
@@ -117,7 +157,7 @@ fn without_wrapping(text: &str) -> &str {
     }
 }
 
-/// A short cut for the two forms that large logs have: `13/Jul/2021:13:32:00 -0700`, and ISO 8601 in UTC.
+/// A fast path for the two forms that large logs have: `13/Jul/2021:13:32:00 -0700`, and ISO 8601 in UTC.
 fn machine_written(text: &str) -> Option<f64> {
     match text.as_bytes() {
         [_, _, b'/', _, _, _, b'/', _, _, _, _, b':', ..] => {
@@ -217,7 +257,9 @@ fn to_instants(
                 .into_iter()
                 .flatten()
                 .find(is_named);
-            issue = issue.or(instant.is_none().then_some(TimeIssue::ZoneAbbreviation));
+            if instant.is_none() {
+                issue = Some(TimeIssue::ZoneAbbreviation);
+            }
             return instant;
         }
         if stated_zone.is_none() {
@@ -229,9 +271,10 @@ fn to_instants(
     };
     let instants = locals.map(|local| local.map(|local| to_instant(local).map(seconds)));
     // If the zone rules out one candidate, all are dropped: that is no evidence of the date's order.
-    let candidates = match instants.contains(&Some(None)) {
-        true => Candidates::default(),
-        false => Candidates(instants.map(Option::flatten)),
+    let candidates = if instants.contains(&Some(None)) {
+        Candidates::default()
+    } else {
+        Candidates(instants.map(Option::flatten))
     };
     ParsedTime {
         candidates,

@@ -93,7 +93,7 @@ impl<L: Listener> Buffer<L> {
         Ok(())
     }
 
-    /// Sends what has been added so far, and waits for that or for the sending to end. Gives false
+    /// Sends what has been added so far, and waits for that or for the sending to end. Returns false
     /// if the time ran out first.
     pub(crate) fn flush(&self, timeout: Duration) -> bool {
         let mut queue = lock(&self.0.queue);

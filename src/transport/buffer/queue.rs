@@ -128,7 +128,7 @@ impl<Tag: Copy> Queue<Tag> {
         self.sealed.front()
     }
 
-    /// Replaces the first batch with `parts`. Gives false if [`Queue::take_all`] has taken it.
+    /// Replaces the first batch with `parts`. Returns false if [`Queue::take_all`] has taken it.
     pub(super) fn replace_front(&mut self, parts: Vec<Batch<Tag>>) -> bool {
         let Some(front) = self.sealed.pop_front() else {
             return false;

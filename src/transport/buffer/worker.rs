@@ -168,7 +168,7 @@ impl<L: Listener> Worker<'_, L> {
         self.pause(pause)
     }
 
-    /// Gives `Break`, without waiting further, if the buffer is stopping.
+    /// Returns `Break`, without waiting further, if the buffer is stopping.
     fn pause(&self, pause: Duration) -> ControlFlow<()> {
         let queue = lock(&self.shared.queue);
         let queue = self

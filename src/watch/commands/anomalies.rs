@@ -66,22 +66,23 @@ pub(crate) fn anomalies(args: &AnomaliesArgs) -> Result<(), CliError> {
         return print::gauges(&client.anomaly_gauges(&options)?);
     }
     let anomalies = client.anomalies(&options)?;
-    print::answer(
-        &Anomalies { anomalies },
-        args.server.json,
-        |Anomalies { anomalies }| {
-            let more = match (anomalies.len(), args.since) {
-                (0, None) => {
-                    "no anomaly is under way or ended within the hour; --since 7d looks further back"
-                }
-                (0, Some(_)) => "no anomalies",
-                (count, _) if count == args.limit => "\nthere may be more; raise --limit",
-                _ => "",
-            };
-            let table = (!anomalies.is_empty()).then(|| anomaly_table(anomalies));
-            table.unwrap_or_default() + more
-        },
-    )
+    print::answer(&Anomalies { anomalies }, args.server.json, |answer| {
+        describe_anomalies(args, &answer.anomalies)
+    })
+}
+
+fn describe_anomalies(args: &AnomaliesArgs, anomalies: &[Anomaly]) -> String {
+    match (anomalies.len(), args.since) {
+        (0, None) => {
+            "no anomaly is under way or ended within the hour; --since 7d looks further back"
+                .to_owned()
+        }
+        (0, Some(_)) => "no anomalies".to_owned(),
+        (count, _) if count == args.limit => {
+            anomaly_table(anomalies) + "\nthere may be more; raise --limit"
+        }
+        _ => anomaly_table(anomalies),
+    }
 }
 
 pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
@@ -111,27 +112,22 @@ pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
 }
 
 pub(crate) fn history(args: &HistoryArgs) -> Result<(), CliError> {
-    let (since, until) = (args.since, args.until);
-    let history = args
-        .server
-        .client()
-        .history(&args.name, &HistoryOptions { since, until })?;
+    let options = HistoryOptions {
+        since: args.since,
+        until: args.until,
+    };
+    let history = args.server.client().history(&args.name, &options)?;
     print::answer(&history, args.server.json, |history| {
         describe_history(args, history)
     })
 }
 
-fn describe_history(
-    args: &HistoryArgs,
-    History {
-        step,
-        learning,
-        steps,
-    }: &History,
-) -> String {
-    let (name, length) = (print::label(&args.name), format_duration(*step));
+fn describe_history(args: &HistoryArgs, history: &History) -> String {
+    let steps = &history.steps;
+    let name = print::label(&args.name);
+    let length = format_duration(history.step);
     let mut text = format!("{name}: steps of {length}");
-    if *learning {
+    if history.learning {
         text += "; still learning, so it raises no alarm yet";
     }
     if steps.is_empty() {
@@ -144,18 +140,18 @@ fn describe_history(
         let start = format_time(steps[0].at);
         text += &format!("\n… {earlier} (--since {start} shows all)");
     }
-    let table = history_table(&steps[hidden..], step.as_secs_f64());
+    let table = history_table(&steps[hidden..], history.step.as_secs_f64());
     format!("{text}\n{table}")
 }
 
 fn history_table(steps: &[HistoryStep], seconds: f64) -> String {
-    let row = |(place, step): (usize, &HistoryStep)| {
+    let row = |(index, step): (usize, &HistoryStep)| {
         // Either of the last two explains a step that looks low and raised no alarm.
         let remark = if step.score >= 1.0 {
             "!"
         } else if step.at + seconds > system_now() {
             "so far"
-        } else if place > 0 && step.at > steps[place - 1].at + seconds {
+        } else if index > 0 && step.at > steps[index - 1].at + seconds {
             "after an outage"
         } else {
             ""
@@ -171,22 +167,18 @@ fn history_table(steps: &[HistoryStep], seconds: f64) -> String {
             describe_bins(&step.bins),
         ]
     };
-    let mut columns = [
-        "at",
-        "observed",
-        "expected",
-        "low",
-        "high",
-        "score",
-        "",
-        "bins (expected)",
-    ]
-    .map(|heading| (heading, Align::Right));
-    (columns[0].1, columns[7].1) = (Align::Left, Align::Left);
-    print::table(
-        columns,
-        &steps.iter().enumerate().map(row).collect::<Vec<_>>(),
-    )
+    let columns = [
+        ("at", Align::Left),
+        ("observed", Align::Right),
+        ("expected", Align::Right),
+        ("low", Align::Right),
+        ("high", Align::Right),
+        ("score", Align::Right),
+        ("", Align::Right),
+        ("bins (expected)", Align::Left),
+    ];
+    let rows: Vec<_> = steps.iter().enumerate().map(row).collect();
+    print::table(columns, &rows)
 }
 
 /// A number of events, with decimals only where it is small.

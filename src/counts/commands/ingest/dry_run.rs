@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::console::print::{self, Align};
@@ -14,18 +15,22 @@ const DISTRIBUTIONS_SHOWN: usize = 10;
 /// No more names are kept, so that memory does not grow with the input.
 const MOST_NAMES: usize = 100_000;
 
-struct Shown {
+#[derive(Serialize)]
+struct ShownEvent {
     distribution: String,
     bin: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     actor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     by: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     at: Option<String>,
 }
 
 #[derive(Default)]
 pub(super) struct DryRun {
     events: u64,
-    first: Vec<Shown>,
+    first: Vec<ShownEvent>,
     events_by_name: HashMap<String, u64>,
     has_more_names: bool,
     span: Option<(f64, f64)>,
@@ -35,7 +40,7 @@ impl DryRun {
     pub(super) fn add(&mut self, event: Observation) {
         self.events += 1;
         if self.first.len() < EVENTS_SHOWN {
-            self.first.push(Shown {
+            self.first.push(ShownEvent {
                 distribution: event.distribution.to_owned(),
                 bin: event.bin.to_owned(),
                 actor: event.actor.map(str::to_owned),
@@ -65,23 +70,9 @@ impl DryRun {
     }
 
     pub(super) fn to_json(&self, pass: &InputPass) -> Value {
-        let event = |event: &Shown| {
-            let Shown {
-                distribution,
-                bin,
-                actor,
-                by,
-                at,
-            } = event;
-            let mut event = json!({"distribution": distribution, "bin": bin, "actor": actor, "by": by, "at": at});
-            event
-                .as_object_mut()
-                .into_iter()
-                .for_each(|fields| fields.retain(|_, value| !value.is_null()));
-            event
-        };
+        let first = self.first.iter().map(|event| json!(event)).collect();
         let total = |(name, events)| json!({"distribution": name, "events": events});
-        let mut totals = dry_totals(pass, self.events, self.first.iter().map(event).collect());
+        let mut totals = dry_totals(pass, self.events, first);
         totals["distributions"] =
             json!((!self.has_more_names).then_some(self.events_by_name.len()));
         totals["largest"] = self.largest().into_iter().map(total).collect();
@@ -89,7 +80,7 @@ impl DryRun {
     }
 
     pub(super) fn describe(&self) -> String {
-        let event = |event: &Shown| {
+        let event = |event: &ShownEvent| {
             [
                 event.at.clone().unwrap_or_default(),
                 event.actor.as_deref().map(print::label).unwrap_or_default(),

@@ -37,7 +37,8 @@ pub(crate) fn run(args: &IngestArgs) -> Result<(), CliError> {
     if let Some(name) = &args.time_column {
         columns.time(name);
     }
-    let (sending, server) = (&args.sending, &args.sending.server);
+    let sending = &args.sending;
+    let server = &sending.server;
     let events = sending.open(columns, server_clock())?;
     let pass = Arc::clone(&events.pass);
     if sending.dry_run {
@@ -57,8 +58,8 @@ pub(crate) fn run(args: &IngestArgs) -> Result<(), CliError> {
         ..increments_target()
     };
     let sent = sending.send(events, move |events, sink| {
-        produce(events, &counts, |number, seen| {
-            sink.push(&target, &increment_of(seen), seen.place, number)
+        produce(events, &counts, |number, event| {
+            sink.push(&target, &increment_of(event), event.location, number)
         })
     })?;
     pass.finish();
@@ -76,7 +77,7 @@ fn describe(sent: Sent, names: &[String]) -> String {
     }
 }
 
-/// Gives `emit` the increments of every row, each with its number.
+/// Calls `emit` with the increments of every row, each with its number.
 fn produce(
     events: Events,
     counts: &CountPlan,
@@ -93,12 +94,12 @@ fn produce(
     Ok(())
 }
 
-fn increment_of(seen: Observation<'_>) -> AddressedEvent<'_> {
+fn increment_of(event: Observation<'_>) -> AddressedEvent<'_> {
     AddressedEvent {
-        distribution: Text(seen.distribution.into()),
-        bin: Text(seen.bin.into()),
-        by: seen.by,
-        at: seen.at.map(Time),
-        actor: seen.actor.map(|actor| Text(actor.into())),
+        distribution: Text(event.distribution.into()),
+        bin: Text(event.bin.into()),
+        by: event.by,
+        at: event.at.map(Time),
+        actor: event.actor.map(|actor| Text(actor.into())),
     }
 }

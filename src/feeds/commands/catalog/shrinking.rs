@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::console::error::CliError;
 use crate::console::print;
-use crate::input::{Input, Place};
+use crate::input::{Input, Location};
 use crate::transport::Client;
 use crate::{Item, transport};
 
@@ -14,7 +14,7 @@ pub(super) fn check(
     client: &Client,
     catalog: &str,
     items: &[Item],
-    unterminated: &[(Place, String)],
+    unterminated: &[(Location, String)],
     input: &Input,
 ) -> Result<(), CliError> {
     let summary = if_found(client.catalog_summary(catalog))?;

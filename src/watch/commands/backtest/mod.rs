@@ -62,31 +62,25 @@ pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
     columns.time(&args.time_column);
     let pass = args.files.open(columns, false)?;
 
-    let (mut spool, mut total) = (Spool::sorted(), 0);
+    let mut spool = Spool::sorted();
     pass.run(|place, record| {
         counts.read(&pass, place, record, |event| {
             if is_countable(&event)? {
                 spool.push(&event)?;
-                total += 1;
             }
             Ok(())
         })
     })?;
-    pass.progress.count_events(total);
-    let (mut replay, mut replayed) = (Replay::new(args.step, args.once_per), 0_u64);
-    spool.replay(|event| {
+    let mut replay = Replay::new(args.step, args.once_per);
+    pass.replay(spool, |event| {
         let at = event.at.unwrap_or_default();
         replay.add(&event.into(), at);
-        replayed += 1;
-        if replayed.is_multiple_of(1_024) {
-            pass.progress.bar.set_position(replayed);
-        }
-        match replay.distributions() > MOST_DISTRIBUTIONS {
-            true => Err(CliError::Usage(format!(
+        if replay.distributions() > MOST_DISTRIBUTIONS {
+            return Err(CliError::Usage(format!(
                 "the input has over {MOST_DISTRIBUTIONS} distributions; take a part of them with --where"
-            ))),
-            false => Ok(()),
+            )));
         }
+        Ok(())
     })?;
     let mut outcome = replay.finish(args.to_end);
     pass.finish();
@@ -97,14 +91,12 @@ pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
     });
     let summary = summary(&outcome, args.step);
     let anomalies = outcome.anomalies;
-    print::answer(
-        &Anomalies { anomalies },
-        args.json,
-        |Anomalies { anomalies }| {
-            let table = (!anomalies.is_empty()).then(|| anomaly_table(anomalies) + "\n");
-            table.unwrap_or_default() + &summary
-        },
-    )?;
+    print::answer(&Anomalies { anomalies }, args.json, |answer| {
+        if answer.anomalies.is_empty() {
+            return summary;
+        }
+        format!("{}\n{summary}", anomaly_table(&answer.anomalies))
+    })?;
     if let Some(example) = outcome.stopped.iter().min() {
         print::remark(&format!(
             "note: {} fell silent for good before the input ends, such as {}; --to-end lists those silences, as a live watch would",
@@ -128,7 +120,11 @@ fn is_countable(event: &Spooled) -> Result<bool, Skip> {
         return Err("its time is not after 1970".to_owned().into());
     }
     let by = event.by.unwrap_or(1.0);
-    Ok(by != 0.0 && check_by(by).map(|()| true)?)
+    if by == 0.0 {
+        return Ok(false);
+    }
+    check_by(by)?;
+    Ok(true)
 }
 
 fn summary(outcome: &Outcome, step: Duration) -> String {

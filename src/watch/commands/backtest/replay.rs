@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use crate::input::observations::Observation;
 use crate::watch::detector::{Anomaly, AnomalyKind, Detector, Report, Step, step_index};
 
-/// The counted actors are looked through for stale ones when they are twice as many as were kept
-/// the last time, and at least this many.
+/// Expired actors are swept out when the table has doubled since the last sweep, and has at least
+/// this many.
 const FEWEST_TO_SWEEP: usize = 4_096;
 
 struct Watched {
@@ -141,11 +141,12 @@ impl Replay {
         let end = outcome.span.map_or(0, |span| step_index(span.1, self.step));
         for (name, mut watched) in self.watched {
             watched.add_ties(&name, self.step);
-            match watched.detector.is_cut_short(&watched.open) {
-                true => watched
+            if watched.detector.is_cut_short(&watched.open) {
+                watched
                     .detector
-                    .pass_over(&name, &watched.open, &mut watched.report),
-                false => watched.close(&name),
+                    .pass_over(&name, &watched.open, &mut watched.report);
+            } else {
+                watched.close(&name);
             }
             outcome.distributions += 1;
             outcome.learning += u64::from(watched.detector.is_learning());
@@ -157,7 +158,11 @@ impl Replay {
             };
             watched.detector.advance(&name, end, report);
             outcome.anomalies.append(&mut watched.report.anomalies);
-            if (unlisted.anomalies.iter()).any(|anomaly| anomaly.kind == AnomalyKind::Silence) {
+            if unlisted
+                .anomalies
+                .iter()
+                .any(|anomaly| anomaly.kind == AnomalyKind::Silence)
+            {
                 outcome.stopped.push(name);
             }
         }

@@ -6,11 +6,11 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use super::ROW_BYTES;
-use super::error::ReadError;
-use super::options::{ReadOptions, Switch};
+use crate::input::error::ReadError;
+use crate::input::options::{ReadOptions, Switch};
+use crate::input::row::ROW_BYTES;
 
-pub(super) type Stream = Box<dyn Read>;
+pub(in crate::input) type Stream = Box<dyn Read>;
 
 const READ_BYTES: usize = 64 * 1_024;
 const GZIP: &[u8] = b"\x1f\x8b";
@@ -57,7 +57,7 @@ impl Line {
     }
 }
 
-pub(super) struct Lines {
+pub(in crate::input) struct Lines {
     reader: BufReader<Stream>,
     /// Lines that were read ahead and put back, with the next one last.
     ahead: Vec<Line>,

@@ -1,7 +1,7 @@
 //! Recognises a spreadsheet's totals and subtotals, which would count their rows a second time.
 
-use super::number::looks_numeric;
 use crate::input::row::Row;
+use crate::input::values::number::looks_numeric;
 
 /// What spreadsheets and reports call them, in some of the larger languages.
 #[rustfmt::skip]
@@ -78,7 +78,7 @@ impl TotalsDetector {
             return false;
         }
         // A row is named by its first cell or by a wanted one, or else by whatever stands beside its number.
-        let is_name = |index| index == 0 || row.schema.wanted.contains(&Some(index));
+        let is_name = |index| index == 0 || row.schema.wants(index);
         let has_only_number = row.cells().filter(|(text, _)| !is_empty(text)).count() == 1;
         let mut pairs = row.cells().zip(&self.group_cells).enumerate();
         pairs.any(|(index, ((text, _), above))| {
@@ -96,7 +96,8 @@ impl TotalsDetector {
         }
         // `Music Total` is a label only below `Music`: a product may be called Colgate Total.
         let names_group = |((text, _), name): ((&str, _), &String)| {
-            (text.rsplit_once(' ')).is_some_and(|(first, last)| first == name && is_label(last))
+            text.rsplit_once(' ')
+                .is_some_and(|(first, last)| first == name && is_label(last))
         };
         adds_up(self.group, 1) && row.cells().zip(&self.group_cells).any(names_group)
     }
