@@ -162,6 +162,8 @@ fn in_an_outage_memory_is_bounded_and_every_event_is_reported() {
         options.close_timeout(Duration::ZERO),
     );
     (0..1_000).for_each(|bin| counter.increment("d", &bin.to_string(), 1.0));
+    // Dropped events get their times by the server's clock, which is read before the first batch.
+    wait_until("a batch is sent", || !proxy.posts().is_empty());
     assert!(!counter.flush(Duration::from_millis(50)));
     let held = counter.totals().pending as usize;
     assert!((50..250).contains(&held), "{held}");
