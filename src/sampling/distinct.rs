@@ -68,7 +68,7 @@ impl<T> DistinctReservoir<T> {
         let key = Key::new(log_weight, -uniform.ln());
 
         let full = self.by_key.len() >= self.k;
-        let lowest = self.by_key.first_key_value().map(|(place, _)| *place);
+        let lowest = self.by_key.first_key_value().map(|(index, _)| *index);
         if full && lowest.is_none_or(|lowest| (key, hash) <= lowest) {
             return;
         }
@@ -77,9 +77,9 @@ impl<T> DistinctReservoir<T> {
             Some(&held) => Some((held, hash)),
             None => lowest.filter(|_| full),
         };
-        if let Some(place) = displaced {
-            self.by_key.remove(&place);
-            self.key_of.remove(&place.1);
+        if let Some(index) = displaced {
+            self.by_key.remove(&index);
+            self.key_of.remove(&index.1);
         }
         self.by_key.insert((key, hash), item);
         self.key_of.insert(hash, key);

@@ -32,7 +32,7 @@ pub(crate) use sum_tree::SumTree;
 #[error("item {index} has weight {weight:?}; a weight must be finite and not negative")]
 #[non_exhaustive]
 pub struct InvalidWeight {
-    /// The item's place in the input, from 0.
+    /// The item's index in the input, from 0.
     pub index: u64,
     /// The weight that was refused.
     pub weight: f64,

@@ -15,9 +15,9 @@ const STRIDE: usize = 16;
 ///
 /// ```
 /// let pool = forgettable::sampling::Pool::new([5.0, 0.0, 1.0])?;
-/// let mut places = pool.sample(3, &mut rand::rng());
-/// places.sort();
-/// assert_eq!(places, [0, 2]);
+/// let mut indexes = pool.sample(3, &mut rand::rng());
+/// indexes.sort();
+/// assert_eq!(indexes, [0, 2]);
 /// # Ok::<(), forgettable::sampling::InvalidWeight>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -59,11 +59,12 @@ impl Pool {
         })
     }
 
-    /// Draws up to `k` items, and gives their places in the input, in draw order.
+    /// Draws up to `k` items, and returns their indexes in the input, in draw order.
     pub fn sample<R: Rng + ?Sized>(&self, k: usize, rng: &mut R) -> Vec<usize> {
         let count = k.min(self.items.len());
         let mut taken = Taken(vec![0; self.items.len().div_ceil(64)]);
-        let (mut drawn, mut heaviest_free) = (Vec::with_capacity(count), 0);
+        let mut drawn = Vec::with_capacity(count);
+        let mut heaviest_free = 0;
         // A pick that falls on an item already taken is tried again. That stays quick whatever the
         // weights: picks start at the heaviest free item, which outweighs each taken item after it.
         while drawn.len() < count {
@@ -77,7 +78,7 @@ impl Pool {
                 drawn.push(rank);
             }
         }
-        // The places are looked up together, so that their cache misses overlap.
+        // The indexes are looked up together, so that their cache misses overlap.
         drawn.iter_mut().for_each(|rank| *rank = self.items[*rank]);
         drawn
     }

@@ -41,7 +41,7 @@ pub fn sample<T, R: Rng + ?Sized>(
 #[derive(Clone, Debug)]
 pub struct Reservoir<T> {
     k: usize,
-    /// A min-heap of keys, each with its item's place in `items`.
+    /// A min-heap of keys, each with its item's index in `items`.
     keys: BinaryHeap<Reverse<(Key, usize)>>,
     items: Vec<T>,
     jump: Jump,
@@ -110,11 +110,11 @@ impl<T> Reservoir<T> {
         let mut items: Vec<Option<T>> = self.items.into_iter().map(Some).collect();
         let best_first = self.keys.into_sorted_vec().into_iter();
         best_first
-            .filter_map(|Reverse((_, place))| items[place].take())
+            .filter_map(|Reverse((_, index))| items[index].take())
             .collect()
     }
 
-    /// Gives a key to an item that was not jumped over, and starts the next jump.
+    /// Draws a key for an item that was not jumped over, and starts the next jump.
     #[cold]
     #[inline(never)]
     fn admit<R: Rng + ?Sized>(&mut self, item: T, weight: f64, rng: &mut R) -> Jump {

@@ -8,12 +8,11 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
-use super::format as export;
+use super::format;
 use super::format::{Imported, Reader};
-use super::service::ExportEntry;
+use super::service::{ExportMessage, Transfer};
 use crate::limits;
 use crate::support::sync::compute;
-use crate::transfer::service::Transfer;
 use crate::web::auth::Access::Write;
 use crate::web::auth::Reach::Handler;
 use crate::web::auth::check_name;
@@ -43,27 +42,27 @@ struct ExportParameters {
 async fn export(transfer: Arc<Transfer>, request: Request) -> HandlerResult {
     let ExportParameters { prefix } = request.query()?;
     let scope = request.scope().clone();
-    let mut entries = transfer.export(prefix.unwrap_or_default(), scope);
+    let mut messages = transfer.export(prefix.unwrap_or_default(), scope);
     // The status is sent with the first line, so only a failure before that can change it. A later
     // failure is reported in place of the last line.
-    let first = match entries.recv().await {
-        Some(ExportEntry::Failure(error)) => return Err(error.into()),
+    let first = match messages.recv().await {
+        Some(ExportMessage::Failure(error)) => return Err(error.into()),
         first => first,
     };
-    let rest = stream::poll_fn(move |context| entries.poll_recv(context));
+    let rest = stream::poll_fn(move |context| messages.poll_recv(context));
     let body = Body::from_stream(stream::iter(first).chain(rest).then(line));
     Ok(content("text/plain; charset=utf-8", body))
 }
 
-async fn line(entry: ExportEntry) -> Result<Bytes, Infallible> {
-    Ok(match entry {
-        ExportEntry::Start => export::first_line().into(),
-        ExportEntry::Record(record, memory) => {
-            let line = compute(record.size(), move || export::record_line(&record)).await;
-            memory.hold(line.unwrap_or_else(|error| export::failure_line(&error)))
+async fn line(message: ExportMessage) -> Result<Bytes, Infallible> {
+    Ok(match message {
+        ExportMessage::Start => format::first_line().into(),
+        ExportMessage::Record(record, memory) => {
+            let line = compute(record.size(), move || format::record_line(&record)).await;
+            memory.hold(line.unwrap_or_else(|error| format::failure_line(&error)))
         }
-        ExportEntry::End(records) => export::last_line(records).into(),
-        ExportEntry::Failure(error) => export::failure_line(&error).into(),
+        ExportMessage::End(records) => format::last_line(records).into(),
+        ExportMessage::Failure(error) => format::failure_line(&error).into(),
     })
 }
 

@@ -15,7 +15,7 @@ use crate::feeds::model::{FeedOptions, Fields, Item, Rules, Warning, Why};
 
 /// Reads the body of a request for a feed. A field that is null is one that was left out.
 pub(crate) fn parse_feed_request(json: &str) -> Result<FeedOptions> {
-    let Members {
+    let RequestMembers {
         options,
         rules: given_rules,
     } = parse_object(json)?;
@@ -38,18 +38,18 @@ pub(crate) fn parse_feed_request(json: &str) -> Result<FeedOptions> {
 /// The members of a request that are not null. `serde(flatten)` cannot divide them: it would lose
 /// the digits of a number that is a name, and the field in an error.
 #[derive(Default)]
-struct Members<'a> {
+struct RequestMembers<'a> {
     options: Vec<(&'static str, &'a RawValue)>,
     rules: Vec<(&'static str, Value)>,
 }
 
-impl<'de> Deserialize<'de> for Members<'de> {
+impl<'de> Deserialize<'de> for RequestMembers<'de> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_map(Self::default())
     }
 }
 
-impl<'de> Visitor<'de> for Members<'de> {
+impl<'de> Visitor<'de> for RequestMembers<'de> {
     type Value = Self;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -71,11 +71,11 @@ impl<'de> Visitor<'de> for Members<'de> {
             }
             seen.push(name);
             if Rules::names().any(|rule| rule == name) {
-                let value: Option<Value> = object.next_value()?;
-                self.rules.extend(value.map(|value| (name, value)));
-            } else {
-                let value: Option<&RawValue> = object.next_value()?;
-                self.options.extend(value.map(|value| (name, value)));
+                if let Some(value) = object.next_value()? {
+                    self.rules.push((name, value));
+                }
+            } else if let Some(value) = object.next_value()? {
+                self.options.push((name, value));
             }
         }
         Ok(self)
@@ -99,22 +99,22 @@ impl<'a> Feed<'a> {
     pub(crate) fn new(
         items: impl Iterator<Item = &'a Item>,
         reasons: &[Why],
-        (remaining, warnings): (usize, &[Warning]),
+        remaining: usize,
+        warnings: &[Warning],
         fields: Fields,
     ) -> Self {
-        let item = |(place, item): (usize, &'a Item)| {
+        let item = |(index, item): (usize, &'a Item)| {
             let mut json = match fields {
                 Fields::All => ItemJson::of(item),
                 Fields::Id => ItemJson::id_of(item),
             };
-            json.why = reasons.get(place).copied();
+            json.why = reasons.get(index).copied();
             json
         };
-        let (items, warnings) = (items.enumerate().map(item).collect(), warnings.to_vec());
         Self {
-            items,
+            items: items.enumerate().map(item).collect(),
             remaining,
-            warnings,
+            warnings: warnings.to_vec(),
         }
     }
 }

@@ -4,7 +4,8 @@ mod shrinking;
 
 use clap::ArgGroup;
 
-use super::curation::{self, CatalogArgs, CurationCommand};
+use super::catalog_args::CatalogArgs;
+use super::curation::{self, CurationCommand};
 use super::items::ItemColumns;
 use crate::CategorySummary;
 use crate::api::text::non_empty;
@@ -155,10 +156,8 @@ fn show(args: &CatalogArgs) -> Result<(), CliError> {
             ("items", Align::Right),
             ("", Align::Left),
         ];
-        let (name, items) = (
-            print::label(&args.name),
-            print::counted(summary.items as u64, "item"),
-        );
+        let name = print::label(&args.name);
+        let items = print::counted(summary.items as u64, "item");
         format!("{name}: {items}\n{}", print::table(columns, &rows))
             .trim_end()
             .to_owned()

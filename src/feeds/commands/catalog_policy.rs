@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::curation::CatalogArgs;
+use super::catalog_args::CatalogArgs;
 use super::rules::RuleFlags;
 use crate::CatalogPolicyChange;
 use crate::console::error::CliError;
@@ -52,16 +52,11 @@ impl LearningFlags {
     /// A change of the fields that were given.
     pub(crate) fn change(&self) -> CatalogPolicyChange {
         let share = |share: Option<f64>| share.map(number_json);
+        let text = |text: &Option<String>| text.clone().map(Value::from);
         let fields = [
-            ("half_life", self.half_life.clone().map(Value::from)),
-            (
-                "related_half_life",
-                self.related_half_life.clone().map(Value::from),
-            ),
-            (
-                "taste_half_life",
-                self.taste_half_life.clone().map(Value::from),
-            ),
+            ("half_life", text(&self.half_life)),
+            ("related_half_life", text(&self.related_half_life)),
+            ("taste_half_life", text(&self.taste_half_life)),
             ("related_share", share(self.related_share)),
             ("segment_share", share(self.segment_share)),
             ("taste_share", share(self.taste_share)),
@@ -80,12 +75,13 @@ pub(crate) fn run(args: &PolicyArgs) -> Result<(), CliError> {
     if let Some(idle) = &args.forget_viewers_after {
         change = change.set("forget_viewers_after", idle.as_str());
     }
-    let change = (args.reset.iter()).fold(change, |change, field| {
-        change.reset(field.replace('-', "_"))
-    });
-    let policy = match change.0.is_empty() {
-        true => server.client().catalog_policy(name)?,
-        false => server.client().set_catalog_policy(name, &change)?,
+    for field in &args.reset {
+        change = change.reset(field.replace('-', "_"));
+    }
+    let policy = if change.0.is_empty() {
+        server.client().catalog_policy(name)?
+    } else {
+        server.client().set_catalog_policy(name, &change)?
     };
     print::answer(&policy, server.json, |policy| {
         let row = |(field, value): (String, Value)| {

@@ -38,10 +38,9 @@ impl ClickArgs {
     ) -> Result<ClickReader, CliError> {
         let item = columns.field_or_template("--item-column", &self.item_column)?;
         let mut optional = |flag, text: &Option<String>| {
-            (text
-                .as_deref()
-                .map(|text| columns.field_or_template(flag, text)))
-            .transpose()
+            let text = text.as_deref();
+            text.map(|text| columns.field_or_template(flag, text))
+                .transpose()
         };
         let viewer = optional("--viewer-column", &self.viewer_column)?;
         let segment = optional("--segment-column", &self.segment_column)?;
@@ -60,7 +59,7 @@ impl ClickArgs {
 }
 
 impl EventReader for ClickReader {
-    /// Gives `take` the row's click. Its texts are the item, the viewer and the segment, of which
+    /// Passes `take` the row's click. Its texts are the item, the viewer and the segment, of which
     /// the last two may be empty.
     fn read(
         &self,
@@ -76,7 +75,8 @@ impl EventReader for ClickReader {
                 .as_ref()
                 .map_or(Ok(None), |template| template.optional(row))
         });
-        let (viewer, segment) = (viewer?.unwrap_or_default(), segment?.unwrap_or_default());
+        let viewer = viewer?.unwrap_or_default();
+        let segment = segment?.unwrap_or_default();
         let texts = [&*item, &*viewer, &*segment];
         for (what, text) in ["the item", "the viewer", "the segment"]
             .into_iter()
@@ -86,12 +86,15 @@ impl EventReader for ClickReader {
                 check_name(what, text)?;
             }
         }
-        let (by, at) = (record.number?, record.time?);
+        let by = record.number?;
+        let at = record.time?;
         // A row that counts 0 is no fault, and no click.
         if by == Some(0.0) {
             return Err(Skip::Empty(pass.input.columns.number_name().to_owned()));
         }
-        by.map_or(Ok(()), check_by)?;
+        if let Some(by) = by {
+            check_by(by)?;
+        }
         take(Spooled {
             location,
             at,

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::catalog_args::CatalogArgs;
 use super::catalog_policy::{self, PolicyArgs};
 use crate::api::common::Deleted;
-use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::{self, ListArgs, positional};
 use crate::console::print::{self, Align};
@@ -35,15 +35,6 @@ pub(crate) enum CurationCommand {
         #[command(flatten)]
         list: ListArgs,
     },
-}
-
-#[derive(clap::Args)]
-pub(crate) struct CatalogArgs {
-    /// The catalog
-    #[arg(allow_hyphen_values = true, value_parser = positional)]
-    pub name: String,
-    #[command(flatten)]
-    pub server: ServerArgs,
 }
 
 #[derive(clap::Args)]

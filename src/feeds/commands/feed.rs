@@ -48,8 +48,14 @@ pub(crate) fn run(args: &FeedArgs) -> Result<(), CliError> {
     for warning in feed.warnings() {
         print::remark(&format!("warning: {}", print::harmless(&warning.message)));
     }
-    let rest = (feed.remaining(), feed.warnings());
-    let answer = api::Feed::new(feed.items(), feed.reasons(), rest, fields);
+
+    let answer = api::Feed::new(
+        feed.items(),
+        feed.reasons(),
+        feed.remaining(),
+        feed.warnings(),
+        fields,
+    );
     print::answer(&answer, args.server.json, |_| {
         let table = match fields {
             _ if options.explain => reasons_table(&feed),
@@ -108,12 +114,8 @@ fn reasons_table(feed: &Feed) -> String {
         "× taste",
         "× age",
     ];
-    let columns = std::array::from_fn(|place| {
-        (
-            names[place],
-            if place < 2 { Align::Left } else { Align::Right },
-        )
-    });
+    let align = |index| if index < 2 { Align::Left } else { Align::Right };
+    let columns = std::array::from_fn(|index| (names[index], align(index)));
     print::table(
         columns,
         &Vec::from_iter(feed.items().zip(feed.reasons()).map(row)),

@@ -32,7 +32,7 @@ pub(crate) struct FeedbackArgs {
         default_value_t,
         requires_if("dislike", "viewer_column")
     )]
-    kind: Kind,
+    kind: RowKind,
     /// The column that holds when. Files are sent in that order, and a pipe as it comes [default: now]
     #[arg(long, value_name = "COLUMN")]
     time_column: Option<String>,
@@ -41,13 +41,13 @@ pub(crate) struct FeedbackArgs {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Kind {
+enum RowKind {
     #[default]
     Click,
     Dislike,
 }
 
-impl Kind {
+impl RowKind {
     fn name(self) -> &'static str {
         match self {
             Self::Click => "click",
@@ -70,7 +70,8 @@ pub(crate) fn run(args: &FeedbackArgs) -> Result<(), CliError> {
     let reader = args
         .clicks
         .reader(args.time_column.as_deref(), &mut columns)?;
-    let (sending, kind) = (&args.sending, args.kind);
+    let sending = &args.sending;
+    let kind = args.kind;
     let events = sending.open(columns, server_clock())?;
     let pass = Arc::clone(&events.pass);
     let summary = |verb: &str, events| {
@@ -79,7 +80,8 @@ pub(crate) fn run(args: &FeedbackArgs) -> Result<(), CliError> {
     };
 
     if sending.dry_run {
-        let (mut accepted, mut first) = (0_u64, Vec::new());
+        let mut accepted = 0_u64;
+        let mut first = Vec::new();
         events.produce(&reader, |_, click| {
             accepted += 1;
             if first.len() < EVENTS_SHOWN {

@@ -72,9 +72,13 @@ impl ItemColumns {
             separator: separator.map(str::to_owned),
             has_noted_numbers: Cell::new(false),
         };
-        let category = (self.category_column.as_ref())
+        let category = self
+            .category_column
+            .as_ref()
             .map(|name| list(name, self.category_separator.as_deref()));
-        let attributes = (self.attribute_column.iter())
+        let attributes = self
+            .attribute_column
+            .iter()
             .map(|name| list(name, self.separator_of(name)))
             .collect();
         if let Some(name) = &self.score_column {
@@ -100,9 +104,14 @@ impl ItemColumns {
                 .filter(|text| !text.is_empty())
         }
         let flags = || self.attribute_separator.iter().map(String::as_str);
-        let is_for_all =
-            |flag: &&str| (self.attribute_column.iter()).all(|name| named(flag, name).is_none());
-        (flags().find_map(|flag| named(flag, attribute))).or_else(|| flags().find(is_for_all))
+        let is_for_all = |flag: &&str| {
+            self.attribute_column
+                .iter()
+                .all(|name| named(flag, name).is_none())
+        };
+        flags()
+            .find_map(|flag| named(flag, attribute))
+            .or_else(|| flags().find(is_for_all))
     }
 }
 
@@ -143,9 +152,10 @@ impl ListColumn {
 }
 
 impl ItemReader {
-    /// Gives the items, one for each id, and the number of rows that they came from.
+    /// Returns the items, one for each id, and the number of rows that they came from.
     pub(crate) fn read(&self, pass: &InputPass) -> Result<(Vec<Item>, u64), CliError> {
-        let (mut items, mut bytes) = (Vec::new(), 0);
+        let mut items = Vec::new();
+        let mut bytes = 0;
         let rows = pass.run(|place, record| {
             let item = self.item(pass, place, record)?;
             bytes += to_json(&item).len();
@@ -165,7 +175,9 @@ impl ItemReader {
         self.note_forgotten_separator(&items, pass);
         if !self.attributes.is_empty() {
             items.sort_by(|a, b| a.id.cmp(&b.id));
-            (items.chunk_by_mut(|a, b| a.id == b.id)).try_for_each(pool_attributes)?;
+            items
+                .chunk_by_mut(|a, b| a.id == b.id)
+                .try_for_each(pool_attributes)?;
         }
         Ok((distinct(items), rows))
     }
@@ -231,9 +243,11 @@ impl ItemReader {
 fn with_categories(item: Item, category: &ListColumn, row: &Row) -> Result<Item, Skip> {
     let Ok(Value::Array(values)) = category.value(row) else {
         // A number is taken as it was typed, so that 1.10 does not become 1.1.
-        let name = row.text(category.column)?;
-        name.map_or(Ok(()), |name| check_name("the category", name))?;
-        return Ok(name.into_iter().fold(item, Item::category));
+        let Some(name) = row.text(category.column)? else {
+            return Ok(item);
+        };
+        check_name("the category", name)?;
+        return Ok(item.category(name));
     };
     let names = values.iter().map(|value| text_of(&category.name, value));
     Ok(match &names.collect::<crate::Result<Vec<_>>>()?[..] {
@@ -243,7 +257,7 @@ fn with_categories(item: Item, category: &ListColumn, row: &Row) -> Result<Item,
     })
 }
 
-/// Gives each row of one id the values of them all, so that a video which is listed once for each
+/// Sets each row of one id to the values of them all, so that a video which is listed once for each
 /// region is in all of those, whichever row is kept.
 fn pool_attributes(rows: &mut [Item]) -> Result<(), CliError> {
     let [first, _, ..] = &*rows else {

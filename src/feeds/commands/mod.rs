@@ -1,6 +1,7 @@
 //! The commands for catalogs, feeds and viewers.
 
 pub(crate) mod catalog;
+mod catalog_args;
 mod catalog_policy;
 mod clicks;
 mod curation;

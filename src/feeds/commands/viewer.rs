@@ -52,13 +52,15 @@ fn attribute(text: &str) -> Result<(String, String), &'static str> {
 pub(crate) fn run(command: &ViewerCommand) -> Result<(), CliError> {
     match command {
         ViewerCommand::Show(ViewerArgs { id, server }) => {
-            let (viewer, catalogs) = (id.clone(), server.client().viewer(id)?);
+            let viewer = id.clone();
+            let catalogs = server.client().viewer(id)?;
             print::answer(&Viewer { viewer, catalogs }, server.json, |answer| {
                 Vec::from_iter(answer.catalogs.iter().map(describe)).join("\n")
             })
         }
         ViewerCommand::Mute(args) | ViewerCommand::Unmute(args) => {
-            let (ViewerArgs { id, server }, (name, value)) = (&args.viewer, &args.attribute);
+            let ViewerArgs { id, server } = &args.viewer;
+            let (name, value) = &args.attribute;
             let (event, done) = match command {
                 ViewerCommand::Mute(_) => (Feedback::mute(id, name, value), "muted"),
                 _ => (Feedback::unmute(id, name, value), "unmuted"),

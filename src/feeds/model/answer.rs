@@ -123,16 +123,19 @@ impl Feed {
         &self.warnings
     }
 
-    /// Keeps only the items that pass a test, with their reasons. The test also gets their places.
+    /// Keeps only the items that pass a test, with their reasons. The test also gets their indexes.
     pub(crate) fn retain(&mut self, keep: impl Fn(usize, &Item) -> bool) {
-        let kept: Vec<bool> = (self
-            .items()
-            .enumerate()
-            .map(|(place, item)| keep(place, item)))
-        .collect();
-        let (mut for_items, mut for_reasons) = (kept.iter(), kept.iter());
+        let items = self.items().enumerate();
+        let kept: Vec<bool> = items.map(|(index, item)| keep(index, item)).collect();
+        let mut for_items = kept.iter();
+        let mut for_reasons = kept.iter();
         self.items.retain(|_| for_items.next() == Some(&true));
         self.reasons.retain(|_| for_reasons.next() == Some(&true));
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.items.truncate(len);
+        self.reasons.truncate(len);
     }
 
     /// Puts the items of the start of a page in front of these.

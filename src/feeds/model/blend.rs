@@ -50,7 +50,10 @@ impl Catalog {
         let added: f64 = counts.iter().map(|count| (1.0 - count).max(0.0)).sum();
         let log_share = |count: f64| (count / total).ln();
         Arc::new(SourceWeights {
-            floored: (counts.iter().map(|count| log_share(count.max(1.0)))).collect(),
+            floored: counts
+                .iter()
+                .map(|count| log_share(count.max(1.0)))
+                .collect(),
             counted: counts.into_iter().map(log_share).collect(),
             floor: log_share(added),
             size: reading.unfloored_z,
@@ -69,7 +72,8 @@ impl Catalog {
         let Some(((largest, largest_share), others)) = sources.split_first() else {
             return vec![0.0; self.group_count()];
         };
-        let (mut blend, mut log_total) = (largest.floored.to_vec(), 0.0);
+        let mut blend = largest.floored.to_vec();
+        let mut log_total = 0.0;
         for (source, share) in others {
             let log_share = share.ln() - largest_share.ln();
             let growth = log_add(0.0, log_share + source.floor - log_total);

@@ -1,4 +1,4 @@
-//! A catalog of items, prepared for drawing feeds, and the changed copies that are made of it.
+//! A catalog of items, prepared for drawing feeds, and the snapshots that changes make of it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::tree::{Entry, Key, Tree};
+use super::item::{allocated, bytes_of};
+use super::tree::{Tree, TreeEntry};
 use super::weight::Weight;
-use super::{Fingerprint, HeldItem, Item};
+use super::{Fingerprint, HeldItem, Item, Key};
 use crate::counts::model::Selection;
 use crate::limits::MIB;
 
-/// How many changed items a catalog remembers, so that what was worked out from an earlier copy
+/// How many changed items a catalog remembers, so that what was worked out from an earlier snapshot
 /// can be corrected instead of being worked out again.
 const REMEMBERED_CHANGES: usize = 4_096;
 /// The items of a catalog up to this size keep their encoded form once they have been served. That
@@ -24,7 +25,7 @@ const MOST_ENCODED_BYTES_EACH: usize = 1_024;
 /// The most that a category takes beyond its name while a catalog is built.
 const BUILDING_BYTES_PER_GROUP: usize = 448;
 /// An entry in a tree and in the list that the tree is built from, with a share of the branches.
-const BUILDING_BYTES_PER_ENTRY: usize = 3 * size_of::<Entry>();
+const BUILDING_BYTES_PER_ENTRY: usize = 3 * size_of::<TreeEntry>();
 
 /// What a catalog holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,7 +59,7 @@ pub(crate) type ItemChange = (String, Option<Item>);
 /// A catalog in memory. What it draws depends only on its contents, as seeded feeds need.
 #[derive(Debug)]
 pub(crate) struct Catalog {
-    /// The named categories in order, as bins to read from a distribution. Copies share this for
+    /// The named categories in order, as bins to read from a distribution. Snapshots share this for
     /// as long as they have the same groups.
     pub categories: Arc<Selection>,
     /// One for each named category, then one for the items that have none, if there are any.
@@ -70,13 +71,14 @@ pub(crate) struct Catalog {
     content_bytes: usize,
     /// Whether there is room for items to keep their encoded form.
     may_keep_encodings: bool,
-    /// A bound on the encoded forms that items kept in earlier copies. They stay when a catalog outgrows keeping them.
+    /// A bound on the encoded forms that items kept in earlier snapshots. They stay when a catalog
+    /// outgrows keeping them.
     earlier_encoded_bytes: usize,
-    /// A running total of the memory that changes have replaced, and that earlier copies still hold.
+    /// A running total of the memory that changes have replaced, and that earlier snapshots still hold.
     superseded_bytes: u64,
-    /// Tells this copy from every other in the process that has different contents.
+    /// Tells this snapshot from every other in the process that has different contents.
     pub(super) serial: u64,
-    /// The latest changes that led to this copy, oldest first.
+    /// The latest changes that led to this snapshot, oldest first.
     edits: VecDeque<Edit>,
 }
 
@@ -92,7 +94,7 @@ pub(super) struct Group {
 /// An item that entered a group, left it, or changed within it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Edit {
-    /// The serial number of the copy that was changed.
+    /// The serial number of the snapshot that was changed.
     from: u64,
     pub group: usize,
     pub key: Key,
@@ -107,20 +109,22 @@ impl Group {
         }
     }
 
-    fn set(&mut self, key: Key, entry: Option<Entry>) {
+    fn set(&mut self, key: Key, entry: Option<TreeEntry>) {
         self.tree.set(key, entry);
-        (self.weight, self.drawable) = (self.tree.weight(), self.tree.counts().drawable);
+        self.weight = self.tree.weight();
+        self.drawable = self.tree.counts().drawable;
     }
 }
 
 impl Catalog {
     /// The items must have been checked. Of several with one id, any one is kept.
     pub(crate) fn new(items: Vec<Item>) -> Self {
-        let mut entries: Vec<Entry> = items.into_iter().map(Entry::new).collect();
+        let mut entries: Vec<TreeEntry> = items.into_iter().map(TreeEntry::new).collect();
         entries.sort_unstable_by_key(|entry| entry.key);
         entries.dedup_by_key(|entry| entry.key);
-        let mut members: BTreeMap<Option<&str>, Vec<Entry>> = BTreeMap::new();
-        let (mut item_bytes, mut needing_rules) = (0, 0);
+        let mut members: BTreeMap<Option<&str>, Vec<TreeEntry>> = BTreeMap::new();
+        let mut item_bytes = 0;
+        let mut needing_rules = 0;
         for entry in &entries {
             item_bytes += bytes_of(&entry.item);
             needing_rules += usize::from(entry.item.details().needs_rules());
@@ -182,9 +186,9 @@ impl Catalog {
         }
     }
 
-    /// A copy with the changes made. It shares nearly all of its memory with this one.
+    /// A snapshot with the changes made. It shares nearly all of its memory with this one.
     pub(crate) fn changed(&self, changes: Vec<ItemChange>) -> Self {
-        let mut copy = Self {
+        let mut next = Self {
             categories: self.categories.clone(),
             groups: self.groups.clone(),
             by_id: self.by_id.clone(),
@@ -198,24 +202,25 @@ impl Catalog {
         };
         let mut new_groups: BTreeMap<Option<String>, Group> = BTreeMap::new();
         for (id, item) in changes {
-            let (key, new) = (Key::of(&id), item.map(Entry::new));
-            let old = copy.by_id.get(key).map(|entry| entry.item.clone());
+            let key = Key::of(&id);
+            let new = item.map(TreeEntry::new);
+            let old = next.by_id.get(key).map(|entry| entry.item.clone());
             let leaving = old.as_ref().map(|item| (item, None));
             let entering = new.as_ref().map(|entry| (&entry.item, Some(entry.clone())));
             for (item, entry) in leaving.into_iter().chain(entering) {
                 let needs_rules = usize::from(item.details().needs_rules());
                 if entry.is_some() {
-                    copy.content_bytes += bytes_of(item);
-                    copy.items_needing_rules += needs_rules;
+                    next.content_bytes += bytes_of(item);
+                    next.items_needing_rules += needs_rules;
                 } else {
-                    copy.content_bytes -= bytes_of(item);
-                    copy.items_needing_rules -= needs_rules;
+                    next.content_bytes -= bytes_of(item);
+                    next.items_needing_rules -= needs_rules;
                 }
                 for category in item.group_names() {
                     if let Some(group) = self.group_named(category) {
-                        copy.groups[group].set(key, entry.clone());
+                        next.groups[group].set(key, entry.clone());
                         let from = self.serial;
-                        copy.edits.push_back(Edit { from, group, key });
+                        next.edits.push_back(Edit { from, group, key });
                     } else {
                         let group = new_groups.entry(category.map(str::to_owned));
                         let group = group.or_insert_with(|| Group::new(Tree::new(&[])));
@@ -223,30 +228,31 @@ impl Catalog {
                     }
                 }
             }
-            copy.by_id.set(key, new);
+            next.by_id.set(key, new);
         }
-        if new_groups.is_empty() && copy.edits.len() == self.edits.len() {
-            copy.serial = self.serial;
+        if new_groups.is_empty() && next.edits.len() == self.edits.len() {
+            next.serial = self.serial;
         }
         let emptied = |group: &Group| group.drawable == 0 && group.tree.counts().items == 0;
-        if new_groups.is_empty() && !copy.groups.iter().any(emptied) {
-            copy.forget_old_edits();
-            return copy;
+        if new_groups.is_empty() && !next.groups.iter().any(emptied) {
+            next.forget_old_edits();
+            return next;
         }
         let names = &self.categories.named;
-        new_groups.extend(self.group_names().zip(copy.groups));
-        let item_bytes = copy.content_bytes - bytes_of_names(names);
+        new_groups.extend(self.group_names().zip(next.groups));
+        let item_bytes = next.content_bytes - bytes_of_names(names);
         Self {
-            may_keep_encodings: copy.may_keep_encodings,
-            earlier_encoded_bytes: copy.earlier_encoded_bytes,
-            superseded_bytes: copy.superseded_bytes + bytes_of_names(names) as u64,
-            ..Self::of_groups(new_groups, copy.by_id, item_bytes, copy.items_needing_rules)
+            may_keep_encodings: next.may_keep_encodings,
+            earlier_encoded_bytes: next.earlier_encoded_bytes,
+            superseded_bytes: next.superseded_bytes + bytes_of_names(names) as u64,
+            ..Self::of_groups(new_groups, next.by_id, item_bytes, next.items_needing_rules)
         }
     }
 
-    /// A bound on the items and the parts of trees that a copy with these changes does not share.
+    /// A bound on the items and the parts of trees that a snapshot with these changes does not share.
     fn bytes_superseded_by(&self, changes: &[ItemChange]) -> usize {
-        let (mut item_bytes, mut paths) = (0, 0);
+        let mut item_bytes = 0;
+        let mut paths = 0;
         for (id, new) in changes {
             let old = self.by_id.get(Key::of(id)).map(|entry| &**entry.item);
             item_bytes += old.map_or(0, bytes_of);
@@ -257,7 +263,7 @@ impl Catalog {
         copies * item_bytes + self.tree_bytes().min(paths * self.by_id.path_bytes())
     }
 
-    /// The edits to one copy are dropped together, since only some of them would mislead.
+    /// The edits to one snapshot are dropped together, since only some of them would mislead.
     fn forget_old_edits(&mut self) {
         if let Some(last) = self.edits.len().checked_sub(REMEMBERED_CHANGES + 1) {
             let from = self.edits[last].from;
@@ -266,7 +272,7 @@ impl Catalog {
         }
     }
 
-    /// What has changed since an earlier copy, if that is known and the groups are the same.
+    /// What has changed since an earlier snapshot, if that is known and the groups are the same.
     pub(super) fn edits_since(&self, serial: u64) -> Option<impl ExactSizeIterator<Item = &Edit>> {
         let first = self.edits.partition_point(|edit| edit.from < serial);
         let next_from = self.edits.get(first).map_or(self.serial, |edit| edit.from);
@@ -285,11 +291,8 @@ impl Catalog {
 
     /// The fingerprint of each group's category.
     pub(crate) fn group_fingerprints(&self) -> impl Iterator<Item = Fingerprint> {
-        let named = self
-            .categories
-            .named
-            .iter()
-            .map(|name| Fingerprint::of_category(name));
+        let names = self.categories.named.iter();
+        let named = names.map(|name| Fingerprint::of_category(name));
         named.chain([Fingerprint::NONE]).take(self.groups.len())
     }
 
@@ -364,14 +367,14 @@ impl Catalog {
         self.content_bytes + self.encoded_bytes() + self.tree_bytes() + self.unshared_bytes()
     }
 
-    /// The part of its memory that no other copy shares.
+    /// The part of its memory that no other snapshot shares.
     pub(crate) fn unshared_bytes(&self) -> usize {
         size_of::<Self>()
             + self.groups.capacity() * size_of::<Group>()
             + self.edits.capacity() * size_of::<Edit>()
     }
 
-    /// The difference between two copies bounds what the earlier holds and the later does not.
+    /// The difference between two snapshots bounds what the earlier holds and the later does not.
     pub(crate) fn superseded_bytes(&self) -> u64 {
         self.superseded_bytes
     }
@@ -381,15 +384,6 @@ impl Catalog {
 fn next_serial() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
-}
-
-pub(super) fn allocated(bytes: usize) -> usize {
-    bytes.next_multiple_of(16)
-}
-
-/// The memory of an item in a catalog.
-pub(super) fn bytes_of(item: &Item) -> usize {
-    allocated(16 + size_of::<HeldItem>()) + item.heap_bytes()
 }
 
 fn bytes_of_names(names: &[String]) -> usize {

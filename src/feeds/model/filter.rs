@@ -92,11 +92,13 @@ impl Filter {
                 .find_map(|(sign, operator)| Some((left.strip_suffix(sign)?, operator)))
                 .unwrap_or((left, "any"));
             let wanted = all.entry(name).or_insert_with(|| json!({}));
-            let place = wanted.as_object_mut().map(|wanted| wanted.entry(operator));
-            match (place.map(|place| place.or_insert(Value::Null)), operator) {
+            let slot = wanted
+                .as_object_mut()
+                .map(|wanted| wanted.entry(operator).or_insert(Value::Null));
+            match (slot, operator) {
                 (Some(Value::Array(values)), _) => values.push(value.into()),
-                (Some(place @ Value::Null), "any" | "not") => *place = json!([value]),
-                (Some(place @ Value::Null), _) => *place = value.into(),
+                (Some(slot @ Value::Null), "any" | "not") => *slot = json!([value]),
+                (Some(slot @ Value::Null), _) => *slot = value.into(),
                 _ => {
                     let message = format!("filter has two conditions on {}", quoted(name));
                     return Err(Error::invalid(message));
@@ -124,7 +126,7 @@ impl Filter {
 
     /// At most this, which is what a list of single digits takes.
     pub(super) fn heap_bytes(&self) -> usize {
-        (self.0.as_ref()).map_or(0, |compiled| {
+        self.0.as_ref().map_or(0, |compiled| {
             1_024 * compiled.json.len() + 40 * compiled.json_bytes
         })
     }
@@ -134,7 +136,9 @@ impl Filter {
     }
 
     pub(super) fn admits(&self, item: &Item) -> bool {
-        (self.conditions().iter()).all(|condition| condition.admits(item))
+        self.conditions()
+            .iter()
+            .all(|condition| condition.admits(item))
     }
 }
 

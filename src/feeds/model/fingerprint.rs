@@ -1,12 +1,36 @@
 //! Short hashes that stand for ids, categories, segments and the values of attributes.
 
 use foldhash::fast::FixedState;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-use super::Key;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 /// A map whose order is the same in every run, as a service with a seed needs.
 pub(super) type IdMap<Value> = std::collections::HashMap<Fingerprint, Value, FixedState>;
+
+/// A 128-bit hash of an id, which stands for the id in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key(u64, u64);
+
+impl Key {
+    pub(crate) fn of(id: impl AsRef<[u8]>) -> Self {
+        let hash = xxh3_128(id.as_ref());
+        Self((hash >> 64) as u64, hash as u64)
+    }
+
+    pub(super) fn lowest_with(fingerprint: Fingerprint) -> Self {
+        Self(fingerprint.0, 0)
+    }
+
+    pub(crate) fn fingerprint(self) -> Fingerprint {
+        Fingerprint(self.0)
+    }
+
+    /// One of its hexadecimal digits, from the highest. Keys sort in the order of these.
+    pub(super) fn digit(self, index: usize) -> usize {
+        let half = if index < 16 { self.0 } else { self.1 };
+        (half >> (60 - 4 * (index % 16))) as usize % 16
+    }
+}
 
 /// 64 bits of a hash of a text. What a catalog has learned is stored by these, so that its size
 /// does not depend on the length of ids. Two of a million ids clash once in 37 million catalogs.
@@ -50,5 +74,18 @@ impl Fingerprint {
 
     pub(crate) fn from_bytes(bytes: [u8; 8]) -> Self {
         Self(u64::from_be_bytes(bytes))
+    }
+}
+
+/// An export has a fingerprint in hexadecimal.
+impl Serialize for Fingerprint {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        hex::serialize(self.to_bytes(), out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Fingerprint {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        hex::deserialize(input).map(Self::from_bytes)
     }
 }

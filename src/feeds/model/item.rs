@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use serde_json::value::RawValue;
 
 use super::attributes::AttributeValue;
-use super::catalog::{allocated, bytes_of};
 use super::{Attributes, Fingerprint};
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name, check_time};
@@ -73,9 +72,9 @@ impl ItemDetails {
     fn check(&self) -> Result<()> {
         let categories = &self.categories;
         limits::check_repeats("categories", categories.len(), limits::ITEM_CATEGORIES)?;
-        for (place, category) in categories.iter().enumerate() {
+        for (index, category) in categories.iter().enumerate() {
             check_name("a category", category)?;
-            if categories[..place].contains(category) {
+            if categories[..index].contains(category) {
                 let message = format!("the category {} is given twice", quoted(category));
                 return Err(Error::invalid(message));
             }
@@ -191,24 +190,24 @@ impl Item {
 
     /// The same groups, by fingerprint.
     pub(super) fn groups(&self) -> impl Iterator<Item = Fingerprint> + Clone {
-        (self.group_names()).map(|name| name.map_or(Fingerprint::NONE, Fingerprint::of_category))
+        self.group_names()
+            .map(|name| name.map_or(Fingerprint::NONE, Fingerprint::of_category))
     }
 
     /// The values of one attribute.
     pub(super) fn values_of(&self, attribute: Fingerprint) -> impl Iterator<Item = AttributeValue> {
-        let values = self
-            .details()
-            .attributes
-            .iter()
-            .flat_map(Attributes::values);
-        let categories = match attribute == Fingerprint::CATEGORY {
-            true => self.all_categories(),
-            false => &[],
+        let attributes = self.details().attributes.iter();
+        let values = attributes.flat_map(Attributes::values).copied();
+        let values = values.filter(move |value| value.attribute == attribute);
+        let categories = if attribute == Fingerprint::CATEGORY {
+            self.all_categories()
+        } else {
+            &[]
         };
-        (values
-            .copied()
-            .filter(move |value| value.attribute == attribute))
-        .chain((categories.iter()).map(move |name| AttributeValue::new(attribute, name)))
+        let categories = categories
+            .iter()
+            .map(move |name| AttributeValue::new(attribute, name));
+        values.chain(categories)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -220,7 +219,9 @@ impl Item {
                 return Err(Error::invalid(message));
             }
         }
-        (self.details.iter()).try_for_each(|details| details.check())?;
+        if let Some(details) = &self.details {
+            details.check()?;
+        }
         check_weight(|| format!("the score of {}", quoted(&self.id)), self.score)
     }
 }
@@ -272,4 +273,14 @@ pub(crate) fn distinct(mut items: Vec<Item>) -> Vec<Item> {
     items.sort_by(|a, b| a.id.cmp(&b.id).then(b.score.total_cmp(&a.score)));
     items.dedup_by(|later, first| later.id == first.id);
     items
+}
+
+/// What the allocator takes for this many bytes.
+pub(super) fn allocated(bytes: usize) -> usize {
+    bytes.next_multiple_of(16)
+}
+
+/// The memory of an item in a catalog.
+pub(super) fn bytes_of(item: &Item) -> usize {
+    allocated(16 + size_of::<HeldItem>()) + item.heap_bytes()
 }

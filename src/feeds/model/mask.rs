@@ -2,7 +2,8 @@
 
 use rand::Rng;
 
-use super::tree::{Branch, Entry, FANOUT, Key, Tree};
+use super::Key;
+use super::tree::{Branch, FANOUT, Tree, TreeEntry};
 use super::weight::Weight;
 
 /// The hidden items of one tree. It has the tree's shape along the paths that lead to them.
@@ -35,7 +36,8 @@ impl MaskBranch {
 
     /// Changes the mask of one child, and brings the totals up to date.
     fn edit(&mut self, branch: &Branch, digit: usize, change: impl FnOnce(&mut Mask, &Tree)) {
-        let (mask, tree) = (&mut self.children[digit], &branch.children[digit]);
+        let mask = &mut self.children[digit];
+        let tree = &branch.children[digit];
         self.hidden -= mask.hidden();
         change(mask, tree);
         self.hidden += mask.hidden();
@@ -68,7 +70,7 @@ impl Mask {
         mut tree: &'a Tree,
         mut total: Weight,
         rng: &mut impl Rng,
-    ) -> Option<&'a Entry> {
+    ) -> Option<&'a TreeEntry> {
         let mut mask = Some(self);
         loop {
             let branch = match tree {
@@ -83,7 +85,8 @@ impl Mask {
                 _ => (&branch.weights, None),
             };
             let digit = total.pick_part(weights, rng)?;
-            (tree, total) = (&branch.children[digit], weights[digit]);
+            tree = &branch.children[digit];
+            total = weights[digit];
             mask = masks.map(|masks| &masks[digit]);
         }
     }
@@ -159,15 +162,18 @@ impl Mask {
 }
 
 /// The scores of a leaf, with 0 for those that are hidden.
-fn showing(entries: &[Entry], bits: u64) -> impl Iterator<Item = f64> + Clone {
-    let score = move |(place, entry): (usize, &Entry)| match bits >> place & 1 {
+fn showing(entries: &[TreeEntry], bits: u64) -> impl Iterator<Item = f64> + Clone {
+    let score = move |(index, entry): (usize, &TreeEntry)| match bits >> index & 1 {
         0 => entry.score,
         _ => 0.0,
     };
     entries.iter().enumerate().map(score)
 }
 
-fn bits_of(entries: &[Entry], is_hidden: &impl Fn(Key) -> bool) -> u64 {
-    let bit = |entry: &Entry| u64::from(entry.score > 0.0 && is_hidden(entry.key));
-    (entries.iter().rev()).fold(0, |bits, entry| bits << 1 | bit(entry))
+fn bits_of(entries: &[TreeEntry], is_hidden: &impl Fn(Key) -> bool) -> u64 {
+    let bit = |entry: &TreeEntry| u64::from(entry.score > 0.0 && is_hidden(entry.key));
+    entries
+        .iter()
+        .rev()
+        .fold(0, |bits, entry| bits << 1 | bit(entry))
 }

@@ -36,7 +36,7 @@ impl FeedOptions {
         self
     }
 
-    /// Gives the category weights outright. A category left out has none.
+    /// Sets the category weights outright. A category left out has none.
     pub fn weights<C: Into<String>>(mut self, weights: impl IntoIterator<Item = (C, f64)>) -> Self {
         let weights = weights
             .into_iter()
@@ -125,7 +125,8 @@ impl FeedOptions {
 
     /// The most items that may share a value of an attribute. It can be given for several.
     pub fn max_per(mut self, attribute: impl Into<String>, most: usize) -> Self {
-        (self.rules.max_per.get_or_insert_default()).insert(attribute.into(), most);
+        let caps = self.rules.max_per.get_or_insert_default();
+        caps.insert(attribute.into(), most);
         self
     }
 
@@ -149,7 +150,8 @@ impl FeedOptions {
 
     /// Puts an item in a slot, counted from 1, if the other rules allow it on the page at all.
     pub fn pin(mut self, id: impl Into<String>, slot: usize) -> Self {
-        (self.rules.pins.get_or_insert_default()).push((id.into(), slot));
+        let pins = self.rules.pins.get_or_insert_default();
+        pins.push((id.into(), slot));
         self
     }
 
@@ -184,15 +186,21 @@ impl FeedOptions {
 
     pub(crate) fn check(&self) -> Result<()> {
         self.rules.check()?;
-        (self.segment.iter()).try_for_each(|name| check_name("segment", name))?;
-        (self.related_to.iter()).try_for_each(|id| check_name("related_to", id))?;
+        if let Some(segment) = &self.segment {
+            check_name("segment", segment)?;
+        }
+        if let Some(id) = &self.related_to {
+            check_name("related_to", id)?;
+        }
         if !self.gives_no_weights() && (self.segment.is_some() || self.related_to.is_some()) {
             return Err(Error::invalid(
                 "segment and related_to use what the catalog has learned; leave out distribution and weights",
             ));
         }
-        if let Some((id, slot)) = (self.rules.pins.iter().flatten()).find(|pin| pin.1 > self.k) {
-            let (id, k) = (quoted(id), self.k);
+        let mut pins = self.rules.pins.iter().flatten();
+        if let Some((id, slot)) = pins.find(|(_, slot)| *slot > self.k) {
+            let id = quoted(id);
+            let k = self.k;
             return Err(Error::invalid(format!(
                 "{id} is pinned to slot {slot}, but k is {k}"
             )));
@@ -200,10 +208,16 @@ impl FeedOptions {
         limits::check_count("k", self.k, limits::K)?;
         let cap = self.max_per_category.unwrap_or(1);
         limits::check_count("max_per_category", cap, limits::K)?;
-        self.seed.map_or(Ok(()), limits::check_seed)?;
+        if let Some(seed) = self.seed {
+            limits::check_seed(seed)?;
+        }
         limits::check_repeats("exclude", self.excluded.len(), limits::EXCLUDED_IDS)?;
-        (self.excluded.iter()).try_for_each(|id| check_name("an id to exclude", id))?;
-        (self.viewer.iter()).try_for_each(|id| check_name("viewer", id))?;
+        for id in &self.excluded {
+            check_name("an id to exclude", id)?;
+        }
+        if let Some(viewer) = &self.viewer {
+            check_name("viewer", viewer)?;
+        }
         if !(Duration::from_secs(1)..=LONGEST_SEEN_FOR).contains(&self.seen_for) {
             let given = format_duration(self.seen_for);
             return Err(Error::invalid(format!(

@@ -11,9 +11,9 @@ use rand::Rng;
 
 use super::mask::Mask;
 use super::served::{Seen, Served};
-use super::tree::{Entry, Key};
+use super::tree::TreeEntry;
 use super::weight::Weight;
-use super::{Catalog, Feed, FeedOptions, HeldItem, Item, Mix};
+use super::{Catalog, Feed, FeedOptions, HeldItem, Item, Key, Mix};
 use crate::sampling::SumTree;
 
 /// All that a draw needs. It owns its parts, so that a large one can move to another thread.
@@ -25,12 +25,12 @@ pub(crate) struct PageRequest {
     k: usize,
     most_per_group: usize,
     excluded: Vec<Key>,
-    /// The start of the page, if that is already settled. A draw then gives only the rest.
+    /// The start of the page, if that is already settled. A draw then returns only the rest.
     pub settled: Vec<Arc<HeldItem>>,
 }
 
 /// What is left of one group during a draw.
-struct Progress {
+struct GroupProgress {
     /// The sum of the scores that are not hidden.
     weight: Weight,
     /// How many more items its cap allows.
@@ -90,7 +90,7 @@ impl PageRequest {
         }
     }
 
-    /// Draws from the items that the masks show, but for those in `left_out`. Also gives the
+    /// Draws from the items that the masks show, but for those in `left_out`. Also returns the
     /// items that it hid on the way, each with its group.
     fn draw_showing(
         &self,
@@ -105,11 +105,14 @@ impl PageRequest {
         let mut shares = SumTree::new(progress.iter().enumerate().map(share));
 
         let wanted = available.min(self.k.saturating_sub(self.settled.len()));
-        let (mut drawn, mut hidden) = (Vec::<&Entry>::with_capacity(wanted), Vec::new());
+        let mut drawn = Vec::<&TreeEntry>::with_capacity(wanted);
+        let mut hidden = Vec::new();
         while drawn.len() < wanted
             && let Some(group) = shares.pick(rng)
         {
-            let (tree, mask, left) = (&groups[group].tree, &mut masks[group], &mut progress[group]);
+            let tree = &groups[group].tree;
+            let mask = &mut masks[group];
+            let left = &mut progress[group];
             let mut share_changed = true;
             while let Some(entry) = mask.pick(tree, left.weight, rng) {
                 if left_out.insert(entry.key) {
@@ -136,10 +139,10 @@ impl PageRequest {
         (feed, hidden)
     }
 
-    fn start(&self, masks: &[Mask]) -> Vec<Progress> {
+    fn start(&self, masks: &[Mask]) -> Vec<GroupProgress> {
         let groups = self.catalog.groups.iter().zip(masks);
-        let mut progress: Vec<Progress> = groups
-            .map(|(group, mask)| Progress {
+        let mut progress: Vec<GroupProgress> = groups
+            .map(|(group, mask)| GroupProgress {
                 weight: match mask {
                     Mask::Clear => group.weight,
                     _ => mask.weight(&group.tree),
@@ -147,14 +150,18 @@ impl PageRequest {
                 allowed: self.most_per_group,
             })
             .collect();
-        for group in (self.settled.iter()).filter_map(|item| self.catalog.group_of(item)) {
+        for group in self
+            .settled
+            .iter()
+            .filter_map(|item| self.catalog.group_of(item))
+        {
             progress[group].allowed = progress[group].allowed.saturating_sub(1);
         }
         progress
     }
 
     /// The logarithm of a group's part in the next pick.
-    fn log_share(&self, group: usize, progress: &Progress) -> f64 {
+    fn log_share(&self, group: usize, progress: &GroupProgress) -> f64 {
         match self.mix {
             _ if progress.allowed == 0 || progress.weight.is_zero() => f64::NEG_INFINITY,
             Mix::Category => self.log_weights[group],

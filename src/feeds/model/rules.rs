@@ -215,11 +215,11 @@ impl Rules {
         }
         let pins = self.pins.as_deref().unwrap_or_default();
         limits::check_repeats("pin", pins.len(), limits::PINS)?;
-        for (place, (id, slot)) in pins.iter().enumerate() {
+        for (index, (id, slot)) in pins.iter().enumerate() {
             check_name("the id of a pin", id)?;
             limits::check_count("the slot of a pin", *slot, limits::K)?;
             if let Some((other, _)) =
-                (pins[..place].iter()).find(|pin| pin.0 == *id || pin.1 == *slot)
+                (pins[..index].iter()).find(|pin| pin.0 == *id || pin.1 == *slot)
             {
                 return Err(Error::invalid(format!(
                     "the pins of {} and {} have the same id or the same slot",
@@ -272,7 +272,8 @@ fn write_pins<S: Serializer>(
 
 fn caps_of(json: &Value) -> Option<BTreeMap<String, usize>> {
     let caps = json.as_object()?.iter();
-    (caps.map(|(name, most)| Some((name.clone(), whole(most)?)))).collect()
+    caps.map(|(name, most)| Some((name.clone(), whole(most)?)))
+        .collect()
 }
 
 fn pins_of(json: &Value) -> Option<Vec<(String, usize)>> {
@@ -295,9 +296,10 @@ fn whole(json: &Value) -> Option<usize> {
 
 /// A number that is not finite becomes text, to be refused. As null it would mean the default.
 pub(crate) fn number_json(number: f64) -> Value {
-    match number.is_finite() {
-        true => number.into(),
-        false => number.to_string().into(),
+    if number.is_finite() {
+        number.into()
+    } else {
+        number.to_string().into()
     }
 }
 

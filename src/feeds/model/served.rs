@@ -6,9 +6,8 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Catalog;
 use super::mask::{Mask, MaskBranch};
-use super::tree::Key;
+use super::{Catalog, Key};
 
 /// Up to this many seen items are handed to each draw as a list. For more, an index is kept from
 /// one draw to the next, which takes far more memory.
@@ -16,7 +15,7 @@ const MOST_LISTED: usize = 1_000;
 
 /// Items that were served together.
 #[derive(Clone, Copy)]
-struct Page {
+struct ServedRun {
     /// The number of its first item among all that the viewer was served, from any catalog.
     position: u64,
     time: f64,
@@ -26,29 +25,29 @@ struct Page {
 
 #[derive(Default)]
 pub(crate) struct Served {
-    /// The item of each serving, oldest first. An index here is a place.
+    /// The item of each serving, oldest first. An offset counts from the front of this.
     servings: VecDeque<Key>,
-    pages: VecDeque<Page>,
+    pages: VecDeque<ServedRun>,
     /// How many servings have been dropped from the front.
     dropped: usize,
     /// Servings before this position no longer count, though the index may still cover them.
     first_position: u64,
-    index: Option<Box<Index>>,
+    index: Option<Box<SeenIndex>>,
 }
 
 /// The items that a draw must leave out.
 pub(super) enum Seen<'a, Keys> {
     Few(Keys),
-    Many(&'a mut Index),
+    Many(&'a mut SeenIndex),
 }
 
-/// A run of servings, hidden in one copy of the catalog.
-pub(super) struct Index {
+/// A run of servings, hidden in one snapshot of the catalog.
+pub(super) struct SeenIndex {
     /// One for each of the catalog's groups.
     pub masks: Vec<Mask>,
-    /// The serial number of the copy that the masks fit.
+    /// The serial number of the snapshot that the masks fit.
     serial: u64,
-    /// The places of the servings that it covers.
+    /// The offsets of the servings that it covers.
     covered: Range<usize>,
     /// The items of those servings.
     items: HashSet<Key>,
@@ -63,9 +62,10 @@ impl Served {
     pub(crate) fn push(&mut self, position: u64, time: f64, keys: &[Key]) {
         if self.servings.capacity() < self.servings.len() + keys.len() {
             // Doubling would waste a third of the cache of viewers.
-            (self.servings).reserve_exact(keys.len() + self.servings.len() / 8);
+            self.servings
+                .reserve_exact(keys.len() + self.servings.len() / 8);
         }
-        self.pages.push_back(Page {
+        self.pages.push_back(ServedRun {
             position,
             time,
             start: self.dropped + self.servings.len(),
@@ -88,8 +88,10 @@ impl Served {
 
     /// The items that were served at these positions, and after the time `since`.
     pub(crate) fn keys_at(&self, positions: Range<u64>, since: f64) -> impl Iterator<Item = Key> {
-        let end = self.place_of(positions.end);
-        let start = self.place_of(positions.start).max(self.place_after(since));
+        let end = self.offset_of(positions.end);
+        let start = self
+            .offset_of(positions.start)
+            .max(self.offset_after(since));
         self.servings.range(start.min(end)..end).copied()
     }
 
@@ -104,8 +106,8 @@ impl Served {
         self.pages.get(page).map_or(end, |page| page.start)
     }
 
-    /// The place of the first serving that is not before a position.
-    fn place_of(&self, position: u64) -> usize {
+    /// The offset of the first serving that is not before a position.
+    fn offset_of(&self, position: u64) -> usize {
         let next = self.pages.partition_point(|page| page.position <= position);
         let within = next.checked_sub(1).map_or(0, |page| {
             let page = self.pages[page];
@@ -114,13 +116,13 @@ impl Served {
         within.min(self.start_of(next)).saturating_sub(self.dropped)
     }
 
-    /// The place of the first serving after a time.
-    fn place_after(&self, time: f64) -> usize {
+    /// The offset of the first serving after a time.
+    fn offset_after(&self, time: f64) -> usize {
         let page = self.pages.partition_point(|page| page.time <= time);
         self.start_of(page).saturating_sub(self.dropped)
     }
 
-    /// Drops the servings that no longer count, and gives their number.
+    /// Drops the servings that no longer count, and returns their number.
     fn drop_forgotten(&mut self) -> usize {
         let count = self.forgotten();
         self.servings.drain(..count);
@@ -132,12 +134,12 @@ impl Served {
     }
 
     fn forgotten(&self) -> usize {
-        self.place_of(self.first_position)
+        self.offset_of(self.first_position)
     }
 
-    /// The places of the servings that count, for a draw that looks back to the time `since`.
+    /// The offsets of the servings that count, for a draw that looks back to the time `since`.
     fn window(&self, since: f64) -> Range<usize> {
-        self.forgotten().max(self.place_after(since))..self.servings.len()
+        self.forgotten().max(self.offset_after(since))..self.servings.len()
     }
 
     /// How many elements the next draw will have to touch for this viewer.
@@ -165,13 +167,13 @@ impl Served {
         }
         let mut kept = self.index.take();
         kept.take_if(|index| index.covered.end <= window.start || !index.follow(catalog));
-        let mut index = kept.unwrap_or_else(|| Index::new(catalog, window.start));
+        let mut index = kept.unwrap_or_else(|| SeenIndex::new(catalog, window.start));
         let old = index.covered.clone();
-        for place in (window.start..old.start).chain(old.end..window.end) {
-            index.add(catalog, self.servings[place]);
+        for offset in (window.start..old.start).chain(old.end..window.end) {
+            index.add(catalog, self.servings[offset]);
         }
-        for place in old.start..window.start {
-            index.remove(catalog, self.servings[place]);
+        for offset in old.start..window.start {
+            index.remove(catalog, self.servings[offset]);
         }
         let dropped = self.drop_forgotten();
         index.covered = window.start - dropped..window.end - dropped;
@@ -188,14 +190,17 @@ impl Served {
                 + index.repeats.capacity() * (size_of::<(Key, u32)>() + 4)
         });
         self.servings.capacity() * size_of::<Key>()
-            + self.pages.capacity() * size_of::<Page>()
+            + self.pages.capacity() * size_of::<ServedRun>()
             + index
     }
 }
 
-impl Index {
+impl SeenIndex {
     fn new(catalog: &Catalog, start: usize) -> Box<Self> {
-        let branches = (catalog.groups.iter()).map(|group| group.tree.counts().branches);
+        let branches = catalog
+            .groups
+            .iter()
+            .map(|group| group.tree.counts().branches);
         Box::new(Self {
             masks: catalog.groups.iter().map(|_| Mask::Clear).collect(),
             serial: catalog.serial,
@@ -210,7 +215,7 @@ impl Index {
         self.items.contains(&key)
     }
 
-    /// Fits the masks to a later copy of the catalog. Gives false if its changes are not known.
+    /// Fits the masks to a later snapshot of the catalog. Returns false if its changes are not known.
     fn follow(&mut self, catalog: &Catalog) -> bool {
         let Some(edits) = catalog.edits_since(self.serial) else {
             return false;
@@ -233,7 +238,9 @@ impl Index {
     fn remove(&mut self, catalog: &Catalog, key: Key) {
         match self.repeats.entry(key) {
             Entry::Occupied(mut count) if *count.get() > 1 => *count.get_mut() -= 1,
-            Entry::Occupied(count) => _ = count.remove(),
+            Entry::Occupied(count) => {
+                count.remove();
+            }
             Entry::Vacant(_) => {
                 self.items.remove(&key);
                 self.set_hidden(catalog, key, false);
@@ -242,10 +249,8 @@ impl Index {
     }
 
     fn set_hidden(&mut self, catalog: &Catalog, key: Key, hidden: bool) {
-        if let Some(group) = catalog
-            .drawable(key)
-            .and_then(|item| catalog.group_of(item))
-        {
+        let item = catalog.drawable(key);
+        if let Some(group) = item.and_then(|item| catalog.group_of(item)) {
             self.masks[group].set(&catalog.groups[group].tree, key, hidden);
         }
     }

@@ -11,7 +11,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::{Catalog, FeedOptions, HeldItem, Item, Key, Mix, PageRequest, Served};
 
-/// The category and the score of each item that the viewer has not seen. Its id is its place.
+/// The category and the score of each item that the viewer has not seen. Its id is its index.
 const UNSEEN: [(usize, f64); 6] = [(0, 5.0), (0, 1.0), (0, 20.0), (1, 9.0), (1, 3.0), (2, 4.0)];
 const WEIGHTS: [f64; 4] = [2.0, 3.0, 1.0, 50.0];
 

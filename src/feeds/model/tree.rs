@@ -7,46 +7,23 @@
 
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_128;
-
 use super::weight::Weight;
-use super::{Fingerprint, HeldItem, Item};
+use super::{Fingerprint, HeldItem, Item, Key};
 
 /// The children of a branch: one for each hexadecimal digit of a key.
 pub(super) const FANOUT: usize = 16;
 /// The most items in a leaf. A [`Mask`](super::mask::Mask) has one bit of a `u64` for each.
 const LEAF_ITEMS: usize = 64;
 
-/// A 128-bit hash of an id, which stands for the id in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Key(u64, u64);
-
-impl Key {
-    pub(crate) fn of(id: impl AsRef<[u8]>) -> Self {
-        let hash = xxh3_128(id.as_ref());
-        Self((hash >> 64) as u64, hash as u64)
-    }
-
-    pub(crate) fn fingerprint(self) -> Fingerprint {
-        Fingerprint(self.0)
-    }
-
-    /// The child to follow from a branch at this depth. Keys sort in the order of these digits.
-    pub(super) fn digit(self, depth: usize) -> usize {
-        let half = if depth < 16 { self.0 } else { self.1 };
-        (half >> (60 - 4 * (depth % 16))) as usize % FANOUT
-    }
-}
-
 /// An item, with what a draw needs to know of it kept beside the pointer.
 #[derive(Clone, Debug)]
-pub(super) struct Entry {
+pub(super) struct TreeEntry {
     pub key: Key,
     pub score: f64,
     pub item: Arc<HeldItem>,
 }
 
-impl Entry {
+impl TreeEntry {
     pub(super) fn new(item: Item) -> Self {
         Self {
             key: Key::of(&item.id),
@@ -59,7 +36,7 @@ impl Entry {
 #[derive(Clone, Debug)]
 pub(super) enum Tree {
     /// In order of key.
-    Leaf(Arc<[Entry]>),
+    Leaf(Arc<[TreeEntry]>),
     /// Always holds more than [`LEAF_ITEMS`].
     Branch(Arc<Branch>),
 }
@@ -69,19 +46,19 @@ pub(super) struct Branch {
     /// The sum of the scores under each child.
     pub weights: [Weight; FANOUT],
     pub children: [Tree; FANOUT],
-    counts: Counts,
+    counts: TreeCounts,
 }
 
 /// How much a tree holds.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Counts {
+pub(super) struct TreeCounts {
     pub items: usize,
     /// The items whose score is not 0.
     pub drawable: usize,
     pub branches: usize,
 }
 
-impl Counts {
+impl TreeCounts {
     fn plus(self, other: Self) -> Self {
         Self {
             items: self.items + other.items,
@@ -101,11 +78,11 @@ impl Counts {
 
 impl Tree {
     /// The entries must be in order of key, with no key twice.
-    pub(super) fn new(entries: &[Entry]) -> Self {
+    pub(super) fn new(entries: &[TreeEntry]) -> Self {
         Self::build(entries, 0)
     }
 
-    fn build(mut entries: &[Entry], depth: usize) -> Self {
+    fn build(mut entries: &[TreeEntry], depth: usize) -> Self {
         if entries.len() <= LEAF_ITEMS {
             return Self::Leaf(entries.into());
         }
@@ -115,20 +92,23 @@ impl Tree {
             entries = rest;
             Self::build(own, depth + 1)
         });
-        let itself = Counts {
+        let itself = TreeCounts {
             branches: 1,
-            ..Counts::default()
+            ..TreeCounts::default()
         };
         Self::Branch(Arc::new(Branch {
             weights: children.each_ref().map(Self::weight),
-            counts: children.iter().map(Self::counts).fold(itself, Counts::plus),
+            counts: children
+                .iter()
+                .map(Self::counts)
+                .fold(itself, TreeCounts::plus),
             children,
         }))
     }
 
-    pub(super) fn counts(&self) -> Counts {
+    pub(super) fn counts(&self) -> TreeCounts {
         match self {
-            Self::Leaf(entries) => Counts {
+            Self::Leaf(entries) => TreeCounts {
                 items: entries.len(),
                 drawable: entries.iter().filter(|entry| entry.score > 0.0).count(),
                 branches: 0,
@@ -145,17 +125,19 @@ impl Tree {
         }
     }
 
-    pub(super) fn get(&self, key: Key) -> Option<&Entry> {
+    pub(super) fn get(&self, key: Key) -> Option<&TreeEntry> {
         self.leaf_of(key).iter().find(|entry| entry.key == key)
     }
 
-    pub(super) fn find(&self, id: Fingerprint) -> Option<&Entry> {
-        let leaf = self.leaf_of(Key(id.0, 0));
-        leaf.get(leaf.binary_search_by_key(&id.0, |entry| entry.key.0).ok()?)
+    pub(super) fn find(&self, id: Fingerprint) -> Option<&TreeEntry> {
+        let leaf = self.leaf_of(Key::lowest_with(id));
+        let found = leaf.binary_search_by_key(&id, |entry| entry.key.fingerprint());
+        leaf.get(found.ok()?)
     }
 
-    fn leaf_of(&self, key: Key) -> &[Entry] {
-        let (mut tree, mut depth) = (self, 0);
+    fn leaf_of(&self, key: Key) -> &[TreeEntry] {
+        let mut tree = self;
+        let mut depth = 0;
         loop {
             match tree {
                 Self::Leaf(entries) => return entries,
@@ -166,21 +148,22 @@ impl Tree {
     }
 
     /// Puts an entry under its key, or with `None` removes what is there.
-    pub(super) fn set(&mut self, key: Key, entry: Option<Entry>) {
+    pub(super) fn set(&mut self, key: Key, entry: Option<TreeEntry>) {
         self.set_at(key, entry, 0);
     }
 
-    fn set_at(&mut self, key: Key, entry: Option<Entry>, depth: usize) {
+    fn set_at(&mut self, key: Key, entry: Option<TreeEntry>, depth: usize) {
         match self {
             Self::Leaf(old) => {
                 let mut entries = old.to_vec();
                 entries.retain(|other| other.key != key);
-                let place = entries.partition_point(|other| other.key < key);
-                entries.splice(place..place, entry);
+                let index = entries.partition_point(|other| other.key < key);
+                entries.splice(index..index, entry);
                 *self = Self::build(&entries, depth);
             }
             Self::Branch(branch) => {
-                let (branch, digit) = (Arc::make_mut(branch), key.digit(depth));
+                let branch = Arc::make_mut(branch);
+                let digit = key.digit(depth);
                 let child = &mut branch.children[digit];
                 let others = branch.counts.minus(child.counts());
                 child.set_at(key, entry, depth + 1);
@@ -196,10 +179,10 @@ impl Tree {
     }
 
     /// Visits the entries in order of key.
-    pub(super) fn for_each<'a>(&'a self, visit: &mut impl FnMut(&'a Entry)) {
+    pub(super) fn for_each<'a>(&'a self, visit: &mut impl FnMut(&'a TreeEntry)) {
         match self {
             Self::Leaf(entries) => entries.iter().for_each(visit),
-            Self::Branch(branch) => (branch.children.iter()).for_each(|c| c.for_each(visit)),
+            Self::Branch(branch) => branch.children.iter().for_each(|c| c.for_each(visit)),
         }
     }
 
@@ -219,7 +202,7 @@ impl Tree {
                 let [a, b] = [self, other].map(|tree| {
                     let mut items = foldhash::HashSet::default();
                     tree.for_each(&mut |entry| {
-                        _ = items.insert((entry.key, Arc::as_ptr(&entry.item)))
+                        items.insert((entry.key, Arc::as_ptr(&entry.item)));
                     });
                     items
                 });
@@ -230,12 +213,9 @@ impl Tree {
 
     /// About how much of the tree a change to one item copies: a full leaf, and the branches above it.
     pub(super) fn path_bytes(&self) -> usize {
-        let depth = self
-            .counts()
-            .branches
-            .checked_ilog(FANOUT)
-            .map_or(0, |log| log + 2);
-        depth as usize * size_of::<Branch>() + LEAF_ITEMS * size_of::<Entry>()
+        let branches = self.counts().branches;
+        let depth = branches.checked_ilog(FANOUT).map_or(0, |log| log + 2);
+        depth as usize * size_of::<Branch>() + LEAF_ITEMS * size_of::<TreeEntry>()
     }
 
     /// The memory of the tree itself, without that of its items.
@@ -243,6 +223,6 @@ impl Tree {
         // Each branch and each leaf begins with the two counters of its `Arc`.
         let branch = size_of::<Branch>() + 16 * (1 + FANOUT);
         let counts = self.counts();
-        counts.items * size_of::<Entry>() + counts.branches * branch
+        counts.items * size_of::<TreeEntry>() + counts.branches * branch
     }
 }

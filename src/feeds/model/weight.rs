@@ -46,7 +46,7 @@ impl Weight {
         (self.unit * self.multiple).min(f64::MAX)
     }
 
-    /// The place of one of the scores that this is the sum of, in proportion to its size.
+    /// The index of one of the scores that this is the sum of, in proportion to its size.
     pub(super) fn pick_score(
         self,
         scores: impl Iterator<Item = f64>,
@@ -55,14 +55,15 @@ impl Weight {
         self.pick(scores_in(self.unit, scores), rng)
     }
 
-    /// The place of one of the parts that this is the sum of, in proportion to its size.
+    /// The index of one of the parts that this is the sum of, in proportion to its size.
     pub(super) fn pick_part(self, parts: &[Self], rng: &mut impl Rng) -> Option<usize> {
         self.pick(parts_in(self.unit, parts), rng)
     }
 
     /// The running sum repeats the additions that gave `multiple`, so it always passes the target.
     fn pick(self, mut terms: impl Iterator<Item = f64>, rng: &mut impl Rng) -> Option<usize> {
-        let (target, mut running) = (rng.random::<f64>() * self.multiple, 0.0);
+        let target = rng.random::<f64>() * self.multiple;
+        let mut running = 0.0;
         terms.position(|term| {
             running += term;
             running > target
@@ -77,5 +78,7 @@ fn scores_in(unit: f64, scores: impl Iterator<Item = f64>) -> impl Iterator<Item
 
 fn parts_in(unit: f64, parts: &[Weight]) -> impl Iterator<Item = f64> {
     let scale = unit.recip();
-    (parts.iter()).map(move |part| part.unit * scale * part.multiple)
+    parts
+        .iter()
+        .map(move |part| part.unit * scale * part.multiple)
 }

@@ -43,11 +43,9 @@ fn parse_items(body: &[u8], memory: &Reservation) -> Result<Vec<Item>> {
         memory.grow(json.as_ref().map_or(0, |json| json.len()) + limits::ITEM_OVERHEAD_BYTES)?;
         let item = json.and_then(parse_object).and_then(NewItem::into_item);
         let item = item.map_err(|error| error.at(format_args!("item {index}")))?;
-        memory.grow(
-            item.details
-                .as_ref()
-                .map_or(0, |details| details.heap_bytes()),
-        )?;
+        if let Some(details) = &item.details {
+            memory.grow(details.heap_bytes())?;
+        }
         items.push(item);
         Ok(())
     })?;
@@ -115,7 +113,8 @@ pub(super) async fn patch_item(feeds: Arc<Feeds>, mut request: Request) -> Handl
     });
     let body = parsing.await?;
     let patch: ItemPatch = parse_object(&body)?;
-    let (name, id) = (request.name(), request.member());
+    let name = request.name();
+    let id = request.member();
     feeds
         .change_item(name, id, |item| patch.apply(item))
         .await?;
@@ -136,7 +135,8 @@ fn data_bytes(item: &Item) -> usize {
     responses((status = 200, description = "It is gone", body = Deleted)))]
 pub(super) async fn delete_item(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
-    let (name, id) = (request.name(), request.member());
+    let name = request.name();
+    let id = request.member();
     let deleted = feeds.delete_item(name, id).await?;
     deletion(deleted, || {
         format!("item {} in {}", quoted(id), quoted(name))

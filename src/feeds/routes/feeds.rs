@@ -10,6 +10,7 @@ use crate::api::json::to_json;
 use crate::error::Result;
 use crate::feeds::api::feeds::{Feed, parse_feed_request};
 use crate::feeds::api::schemas::FeedRequest;
+use crate::feeds::model;
 use crate::feeds::model::{FeedOptions, Fields, Rules};
 use crate::feeds::service::Feeds;
 use crate::limits;
@@ -99,7 +100,8 @@ async fn draw(feeds: &Arc<Feeds>, request: Request, mut options: FeedOptions) ->
     options.idempotency_key =
         idempotency::key(&request.head.headers).filter(|_| request.head.method != Method::HEAD);
     let feed = feeds.feed(request.name(), &options).await?;
-    let (size, memory) = (feed.items().len(), request.reservation());
+    let size = feed.items().len();
+    let memory = request.reservation();
     let fields = options.fields;
     let encoding = compute(size, move || answer(&feed, fields, memory));
     let mut response = encoding.await?.map_err(|error| match options.viewer {
@@ -114,27 +116,28 @@ async fn draw(feeds: &Arc<Feeds>, request: Request, mut options: FeedOptions) ->
 }
 
 /// The JSON of [`Feed`], joined from that of its items if the catalog keeps those.
-fn answer(
-    feed: &crate::feeds::model::Feed,
-    fields: Fields,
-    memory: Reservation,
-) -> Result<Response> {
+fn answer(feed: &model::Feed, fields: Fields, memory: Reservation) -> Result<Response> {
     let remaining = feed.remaining();
     let is_usual = fields == Fields::All && feed.reasons().is_empty() && feed.warnings().is_empty();
     let Some(items) = is_usual.then(|| feed.encoded_items(to_json)).flatten() else {
         prefetch(feed);
-        let rest = (remaining, feed.warnings());
-        return written_json(
-            memory,
-            &Feed::new(feed.items(), feed.reasons(), rest, fields),
+        let answer = Feed::new(
+            feed.items(),
+            feed.reasons(),
+            remaining,
+            feed.warnings(),
+            fields,
         );
+        return written_json(memory, &answer);
     };
     let bytes = items.iter().map(|json| json.len() + 1).sum::<usize>() + ENVELOPE_BYTES;
     memory.grow(bytes)?;
     let mut body = Vec::with_capacity(bytes);
     body.extend_from_slice(br#"{"items":["#);
-    for (place, json) in items.into_iter().enumerate() {
-        body.extend((place > 0).then_some(b','));
+    for (index, json) in items.into_iter().enumerate() {
+        if index > 0 {
+            body.push(b',');
+        }
         body.extend_from_slice(json);
     }
     body.extend_from_slice(format!(r#"],"remaining":{remaining}}}"#).as_bytes());
@@ -143,7 +146,7 @@ fn answer(
 
 /// Brings the items' texts into the processor's cache. They lie all over a large catalog, and in
 /// this short loop their cache misses overlap, while the encoder would wait for each in turn.
-fn prefetch(feed: &crate::feeds::model::Feed) {
+fn prefetch(feed: &model::Feed) {
     for item in feed.items() {
         let data = item.data.as_ref().map(|json| json.get());
         for text in [Some(&*item.id), item.category.as_deref(), data] {

@@ -45,7 +45,9 @@ pub(super) async fn feedback(feeds: Arc<Feeds>, mut request: Request) -> Handler
     });
     let (events, skipped) = parsing.await?;
     let key = idempotency::key(&request.head.headers);
-    let receipt = (feeds.feedback(request.name(), events, key.as_deref())).await?;
+    let receipt = feeds
+        .feedback(request.name(), events, key.as_deref())
+        .await?;
     Ok(json(&Accepted { receipt, skipped }))
 }
 
@@ -67,9 +69,8 @@ pub(super) async fn put_catalog_policy(feeds: Arc<Feeds>, mut request: Request) 
     request.query::<()>()?;
     let parsing = request.parse_body(POLICY_BYTES, |body, _| parse_object(json_list::text(body)?));
     let change: CatalogPolicyChange = parsing.await?;
-    Ok(json(
-        &feeds.set_catalog_policy(request.name(), &change).await?,
-    ))
+    let policy = feeds.set_catalog_policy(request.name(), &change).await?;
+    Ok(json(&policy))
 }
 
 /// Keep an item out of every feed
@@ -93,7 +94,8 @@ pub(super) async fn block(feeds: Arc<Feeds>, request: Request) -> HandlerResult 
     responses((status = 200, description = "It is lifted", body = Deleted)))]
 pub(super) async fn unblock(feeds: Arc<Feeds>, request: Request) -> HandlerResult {
     request.query::<()>()?;
-    let (name, id) = (request.name(), request.member());
+    let name = request.name();
+    let id = request.member();
     let deleted = feeds.unblock(name, id).await?;
     deletion(deleted, || {
         format!("block of {} in {}", quoted(id), quoted(name))

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::reports::no_item;
+use super::Feeds;
 use crate::error::{Error, Result, quoted};
 use crate::feeds::model::{CatalogSummary, CategorySummary, Item, distinct};
-use crate::feeds::service::Feeds;
+use crate::feeds::store::no_item;
 use crate::limits::check_name;
 use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
@@ -15,17 +15,9 @@ use crate::support::sync::{compute, uninterrupted};
 /// How often an item is read and changed again while others keep changing it.
 const CHANGE_ATTEMPTS: usize = 50;
 
-/// Valid items with distinct ids, and the memory that they take.
-struct Checked {
-    items: Vec<Item>,
-    bytes: usize,
-}
-
-enum Change {
-    Replace(Checked),
-    Update(Checked),
-    /// The deletion of one item, or of the whole catalog.
-    Delete(Option<String>),
+enum CatalogWrite {
+    Replace,
+    Update,
 }
 
 impl Feeds {
@@ -34,10 +26,7 @@ impl Feeds {
         name: &str,
         items: Vec<Item>,
     ) -> Result<usize> {
-        let batch = checked(items).await?;
-        let count = batch.items.len();
-        self.change_catalog(name, Change::Replace(batch)).await?;
-        Ok(count)
+        self.write_items(name, items, CatalogWrite::Replace).await
     }
 
     pub(crate) async fn update_items(
@@ -45,10 +34,7 @@ impl Feeds {
         name: &str,
         items: Vec<Item>,
     ) -> Result<usize> {
-        let batch = checked(items).await?;
-        let count = batch.items.len();
-        self.change_catalog(name, Change::Update(batch)).await?;
-        Ok(count)
+        self.write_items(name, items, CatalogWrite::Update).await
     }
 
     pub(crate) async fn change_item(
@@ -68,7 +54,8 @@ impl Feeds {
             if item.id != id {
                 return Err(Error::invalid("an item's id cannot be changed"));
             }
-            let (feeds, name) = (self.clone(), name.to_owned());
+            let feeds = self.clone();
+            let name = name.to_owned();
             let storing = uninterrupted(async move {
                 let _memory = memory;
                 let stored = feeds
@@ -82,25 +69,42 @@ impl Feeds {
                 return Ok(item);
             }
         }
-        let message = format!(
-            "the item {} has too many changes under way at once",
-            quoted(id)
-        );
+        let id = quoted(id);
+        let message = format!("the item {id} has too many changes under way at once");
         Err(Error::unavailable(message))
     }
 
     pub(crate) async fn delete_item(self: &Arc<Self>, name: &str, id: &str) -> Result<bool> {
         check_name("id", id)?;
-        self.change_catalog(name, Change::Delete(Some(id.to_owned())))
-            .await
+        check_name("catalog", name)?;
+        let feeds = self.clone();
+        let name = name.to_owned();
+        let id = id.to_owned();
+        uninterrupted(async move {
+            let deleted = feeds.store.delete_from_catalog(&name, Some(&id)).await;
+            feeds.catalogs.note_change(&name);
+            deleted
+        })
+        .await
     }
 
     pub(crate) async fn delete_catalog(self: &Arc<Self>, name: &str) -> Result<bool> {
-        self.change_catalog(name, Change::Delete(None)).await
+        check_name("catalog", name)?;
+        let feeds = self.clone();
+        let name = name.to_owned();
+        uninterrupted(async move {
+            let deleted = feeds.store.delete_from_catalog(&name, None).await;
+            feeds.catalogs.note_replacement(&name);
+            feeds.rules.cache.invalidate(&name);
+            feeds.learned.cache.invalidate(&name);
+            deleted
+        })
+        .await
     }
 
-    pub(crate) async fn catalog_summary(self: &Arc<Self>, name: &str) -> Result<CatalogSummary> {
-        let (catalog, name) = (self.catalog(name).await?, name.to_owned());
+    pub(crate) async fn catalog_summary(&self, name: &str) -> Result<CatalogSummary> {
+        let catalog = self.catalogs.get(name).await?;
+        let name = name.to_owned();
         let names = catalog.categories.named.iter();
         let bytes = names.map(|name| name.len() + size_of::<CategorySummary>());
         let _memory = self.memory.reserve(bytes.sum())?;
@@ -111,58 +115,44 @@ impl Feeds {
         self.store.db.list_kind(Kind::Catalog, options).await
     }
 
-    /// Gives false if there was nothing to delete.
-    async fn change_catalog(self: &Arc<Self>, name: &str, change: Change) -> Result<bool> {
+    /// Returns the number of distinct ids.
+    async fn write_items(
+        self: &Arc<Self>,
+        name: &str,
+        items: Vec<Item>,
+        write: CatalogWrite,
+    ) -> Result<usize> {
+        let (items, bytes) = compute(items.len(), || checked(items)).await??;
         check_name("catalog", name)?;
-        let (feeds, name) = (self.clone(), name.to_owned());
-        let bytes = match &change {
-            Change::Replace(batch) | Change::Update(batch) => batch.bytes,
-            Change::Delete(_) => 0,
-        };
-        let write = async move {
-            let store = &feeds.store;
-            let outcome = match &change {
-                Change::Replace(batch) => store
-                    .replace_catalog(&name, &batch.items)
-                    .await
-                    .map(|()| true),
-                Change::Update(batch) => store
-                    .update_catalog(&name, &batch.items)
-                    .await
-                    .map(|()| true),
-                Change::Delete(id) => store.delete_from_catalog(&name, id.as_deref()).await,
+        let count = items.len();
+        let feeds = self.clone();
+        let name = name.to_owned();
+        let writing = async move {
+            let outcome = match write {
+                CatalogWrite::Replace => feeds.store.replace_catalog(&name, &items).await,
+                CatalogWrite::Update => feeds.store.update_catalog(&name, &items).await,
             };
-            match change {
-                Change::Replace(_) | Change::Delete(None) => {
-                    feeds.catalogs.note_replacement(&name);
-                    feeds.views.forget(&name);
-                }
-                Change::Update(_) | Change::Delete(Some(_)) => feeds.catalogs.note_change(&name),
-            }
-            if matches!(change, Change::Delete(None)) {
-                feeds.rules.cache.invalidate(&name);
-                feeds.learned.cache.invalidate(&name);
+            match write {
+                CatalogWrite::Replace => feeds.catalogs.note_replacement(&name),
+                CatalogWrite::Update => feeds.catalogs.note_change(&name),
             }
             // Freeing a million items would hold up the feeds on this thread.
-            if let Change::Replace(batch) | Change::Update(batch) = change {
-                let _ = compute(batch.items.len(), move || drop(batch)).await;
-            }
+            let _ = compute(count, move || drop(items)).await;
             outcome
         };
-        self.memory.carry_through(bytes, write).await
+        self.memory.carry_through(bytes, writing).await?;
+        Ok(count)
     }
 }
 
-async fn checked(items: Vec<Item>) -> Result<Checked> {
-    compute(items.len(), move || {
-        for (index, item) in items.iter().enumerate() {
-            item.check()
-                .map_err(|error| error.at(format_args!("item {index}")))?;
-        }
-        let items = distinct(items);
-        let heap_bytes: usize = items.iter().map(Item::heap_bytes).sum();
-        let bytes = items.capacity() * size_of::<Item>() + heap_bytes;
-        Ok(Checked { items, bytes })
-    })
-    .await?
+/// Checks items. Returns one for each id, and the memory that they take.
+fn checked(items: Vec<Item>) -> Result<(Vec<Item>, usize)> {
+    for (index, item) in items.iter().enumerate() {
+        item.check()
+            .map_err(|error| error.at(format_args!("item {index}")))?;
+    }
+    let items = distinct(items);
+    let heap_bytes: usize = items.iter().map(Item::heap_bytes).sum();
+    let bytes = items.capacity() * size_of::<Item>() + heap_bytes;
+    Ok((items, bytes))
 }

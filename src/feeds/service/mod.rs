@@ -8,26 +8,18 @@ use crate::support::memory::Budget;
 use crate::support::metrics::encode;
 use crate::support::seeds::Seeds;
 
+mod cache;
 mod catalogs;
-mod copies;
-mod counted;
 mod drawing;
+mod feed;
 mod feedback;
-mod learned;
 mod reports;
 mod rules;
 mod transfer;
 mod viewers;
-mod views;
 
-use copies::CatalogCache;
-use feedback::UpdateQueues;
-use learned::LearnedCache;
+use cache::{CatalogCache, LearnedCache, RulesCache, ViewCache, ViewTable, ViewerCache};
 pub use reports::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
-use rules::RulesCache;
-pub(crate) use transfer::{LearnedPart, LearnedStart};
-use viewers::Viewers;
-use views::Views;
 
 pub(crate) struct Feeds {
     pub store: Arc<FeedStore>,
@@ -35,40 +27,43 @@ pub(crate) struct Feeds {
     seeds: Arc<Seeds>,
     /// Distributions can weight a feed's categories.
     counts: Arc<Counts>,
-    catalogs: CatalogCache,
-    viewers: Viewers,
-    rules: RulesCache,
-    learned: LearnedCache,
-    views: Views,
-    updates: UpdateQueues,
+    catalogs: Arc<CatalogCache>,
+    rules: Arc<RulesCache>,
+    learned: Arc<LearnedCache>,
+    views: Arc<ViewCache>,
+    viewers: ViewerCache,
 }
 
 impl Feeds {
     pub(crate) fn new(counts: Arc<Counts>) -> Arc<Self> {
         let memory = counts.memory.clone();
+        let store = FeedStore::new(counts.store.db.clone());
+        let view_table = ViewTable::new(&memory);
+        let catalogs = CatalogCache::new(&store, &memory, view_table.clone());
+        let rules = RulesCache::new(&store, &memory);
+        let learned = LearnedCache::new(&store, &memory);
         Arc::new(Self {
-            store: FeedStore::new(counts.store.db.clone()),
             seeds: counts.seeds.clone(),
+            views: ViewCache::new(&store, &memory, view_table, &catalogs, &rules, &learned),
+            viewers: ViewerCache::new(&memory),
             counts,
-            catalogs: CatalogCache::new(&memory),
-            viewers: Viewers::new(&memory),
-            rules: RulesCache::new(&memory),
-            learned: LearnedCache::new(&memory),
-            views: Views::new(&memory),
-            updates: UpdateQueues::default(),
+            catalogs,
+            rules,
+            learned,
+            store,
             memory,
         })
     }
 
     pub(crate) fn encode_metrics(&self) -> String {
         let metrics = &self.store.metrics;
-        let cached_bytes = self.catalogs.bytes() + self.rules.bytes();
+        let cached_bytes = self.catalogs.bytes() + self.rules.cache.bytes();
         metrics.catalog_cache_bytes.set(cached_bytes as i64);
         encode(&metrics.registry)
     }
 
     /// The time by Redis's clock, in Unix seconds.
     pub(crate) fn now(&self) -> f64 {
-        self.store.db.clock.now()
+        self.store.now()
     }
 }

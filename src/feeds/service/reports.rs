@@ -1,15 +1,15 @@
 //! What is held on one item, or on one viewer.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::Feeds;
 use crate::error::{Error, Result, quoted};
 use crate::feeds::model::learning::{Click, Clock, Profile, Taste};
 use crate::feeds::model::{Fingerprint, Item};
-use crate::feeds::service::Feeds;
+use crate::feeds::store::no_item;
 use crate::limits::{MIB, check_name};
 use crate::support::memory::Reservation;
 use crate::time::json::rfc3339;
@@ -107,23 +107,15 @@ impl ViewerReport {
     }
 }
 
-pub(super) fn no_item(catalog: &str, id: &str) -> Error {
-    Error::not_found(format!(
-        "there is no item {} in {}",
-        quoted(id),
-        quoted(catalog)
-    ))
-}
-
 impl Feeds {
-    pub(crate) async fn item(self: &Arc<Self>, catalog: &str, id: &str) -> Result<ItemReport> {
+    pub(crate) async fn item(&self, catalog: &str, id: &str) -> Result<ItemReport> {
         check_name("id", id)?;
-        let (copy, fingerprint) = (self.catalog(catalog).await?, Fingerprint::of(id));
-        let found = self
-            .store
-            .load_item(catalog, id, &self.memory.reservation())
-            .await?;
-        let rules = self.catalog_rules(catalog, Duration::ZERO).await?;
+        let cached = self.catalogs.get(catalog).await?;
+        let fingerprint = Fingerprint::of(id);
+        let memory = self.memory.reservation();
+        let found = self.store.load_item(catalog, id, &memory).await?;
+        drop(memory);
+        let rules = self.rules.get(catalog, Duration::ZERO).await?;
         let mut report = ItemReport {
             item: found.ok_or_else(|| no_item(catalog, id))?.0,
             blocked: rules.blocks.contains(&fingerprint),
@@ -138,11 +130,13 @@ impl Feeds {
             report.share = (log_clicks - state.log_totals[0]).exp().min(1.0);
             let counts = related.counts_at(exponent(Clock::Related));
             let in_catalog = |(id, count)| {
-                let id = copy.find(id)?.id.clone();
+                let id = cached.find(id)?.id.clone();
                 Some(RelatedItem { id, count })
             };
             report.related = counts.filter_map(in_catalog).collect();
-            (report.related).sort_by(|a, b| b.count.total_cmp(&a.count).then(a.id.cmp(&b.id)));
+            report
+                .related
+                .sort_by(|a, b| b.count.total_cmp(&a.count).then(a.id.cmp(&b.id)));
         }
         Ok(report)
     }

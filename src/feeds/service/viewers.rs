@@ -1,90 +1,25 @@
-//! Feeds for a viewer: drawn from this instance's copy of what they were served, then recorded.
+//! Feeds for a viewer: drawn from the cache of what they were served, then recorded.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use foldhash::HashSet;
-use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 
+use super::Feeds;
+use super::cache::LockedViewer;
 use super::drawing::{Attempt, Draw, FeedSource};
-use crate::error::{Error, ErrorKind, Result, quoted};
-use crate::feeds::model::{Feed, Key, Served};
-use crate::feeds::service::Feeds;
-use crate::feeds::store::viewers::{
-    KeptPage, RecordCall, RecordReply, Recorded, ServedPage, ViewerCopy,
-};
+use crate::error::{Error, Result, quoted};
+use crate::feeds::model::{Feed, Key};
+use crate::feeds::store::viewers::{CachedViewer, KeptPage, Recorded, ServedPage};
 use crate::limits::check_name;
-use crate::support::coalescer::Coalescer;
-use crate::support::memory::{Budget, Cacheable, Charge, Lru};
-use crate::support::sync::stopping;
 
-/// A page is drawn again whenever the copy of the viewer turns out to have been incomplete. After
+/// A page is drawn again whenever the cached viewer turns out to have been incomplete. After
 /// this many draws another instance is evidently serving the same viewer, and could go on winning.
 /// The page is then recorded anyway, and only the items that the other took are drawn again.
 const STRICT_DRAWS: usize = 4;
 const MOST_DRAWS: usize = 100;
-/// What a viewer takes in the cache besides the items of their log.
-const BYTES_PER_VIEWER: usize = size_of::<Mutex<Viewer>>() + size_of::<Charge>() + 32;
-
-/// The viewers that this instance has served lately.
-pub(crate) struct Viewers {
-    /// By the key of the viewer's id, so that memory holds no name that outlives an erasure.
-    cache: Lru<Key, Cached>,
-    /// The pages that wait for one primary are recorded in one round trip.
-    records: Coalescer<usize, (RecordCall, oneshot::Sender<Result<RecordReply>>), ()>,
-}
-
-#[derive(Clone)]
-struct Cached {
-    /// One viewer's feeds take turns, so on one instance they never draw the same item.
-    viewer: Arc<Mutex<Viewer>>,
-    charge: Arc<Charge>,
-}
-
-struct Viewer {
-    copy: ViewerCopy,
-    /// When a feed of theirs last found Redis away, and its error.
-    outage: Option<(Instant, Error)>,
-}
-
-impl Cached {
-    fn new(budget: &Budget) -> Self {
-        let charge = Arc::new(budget.charge(0));
-        let viewer = Viewer {
-            copy: ViewerCopy::new(charge.clone()),
-            outage: None,
-        };
-        let viewer = Arc::new(Mutex::new(viewer));
-        Self { viewer, charge }
-    }
-}
-
-impl Cacheable for Cached {
-    fn charge(&self) -> Option<&Charge> {
-        Some(&self.charge)
-    }
-}
-
-impl Viewers {
-    pub(crate) fn new(budget: &Budget) -> Self {
-        Self {
-            cache: Lru::new(budget),
-            records: Coalescer::default(),
-        }
-    }
-}
-
-/// One feed's turn with its viewer, in the catalog with this key.
-struct Turn(OwnedMutexGuard<Viewer>, Key);
-
-impl AsMut<Served> for Turn {
-    fn as_mut(&mut self) -> &mut Served {
-        self.0.copy.served(self.1)
-    }
-}
 
 /// What came of trying to record a page.
-enum Outcome {
+enum PageOutcome {
     Done,
     /// The page has been cut to what was recorded, and the rest must be drawn again.
     Unfinished,
@@ -95,43 +30,25 @@ enum Outcome {
 impl Feeds {
     pub(crate) async fn forget_viewer(&self, viewer: &str) -> Result<bool> {
         check_name("viewer", viewer)?;
-        self.viewers.cache.remove(&Key::of(viewer));
+        self.viewers.remove(viewer);
         self.store.forget_viewer(viewer).await
     }
 
+    /// Draws and records until the whole page is recorded.
     pub(super) async fn feed_for_viewer(
-        self: &Arc<Self>,
+        &self,
         viewer: &str,
         source: &mut FeedSource<'_>,
     ) -> Result<Feed> {
-        let (cache, key, arrived) = (&self.viewers.cache, Key::of(viewer), Instant::now());
-        let cached = cache.get_or_insert(key, BYTES_PER_VIEWER, || Cached::new(&self.memory));
-        let state = cached.viewer.lock_owned().await;
-        // Feeds that queued behind an outage fail at once, instead of each waiting for a timeout.
-        if let Some((_, error)) = state.outage.as_ref().filter(|(time, _)| *time > arrived) {
-            return Err(Error::unavailable(error.to_string()));
-        }
+        let mut locked = self.viewers.lock(viewer, source.name).await?;
         // The viewer's index can follow the catalog only forwards, and the feed before this one may
-        // have had a later copy.
-        self.catalogs.advance(source.name, &mut source.catalog);
+        // have had a later snapshot. The source's weights fit only one with the same groups.
+        if let Some(latest) = self.catalogs.latest(source.name)
+            && Arc::ptr_eq(&latest.categories, &source.catalog.categories)
+        {
+            source.catalog = latest;
+        }
 
-        let (feed, Turn(mut state, _)) = self
-            .serve(viewer, source, Turn(state, Key::of(source.name)))
-            .await?;
-        let outage = feed.as_ref().err().filter(|error| error.is_outage());
-        state.outage = outage.map(|error| (Instant::now(), error.clone()));
-        // With no room the viewer has been evicted, and is freed when this feed returns.
-        let _ = state.copy.recount();
-        feed
-    }
-
-    /// Draws and records until the page is settled. The outer error is for a service that stops.
-    async fn serve(
-        self: &Arc<Self>,
-        viewer: &str,
-        source: &mut FeedSource<'_>,
-        mut turn: Turn,
-    ) -> Result<(Result<Feed>, Turn)> {
         let options = source.options;
         let mut page = ServedPage {
             viewer,
@@ -142,97 +59,86 @@ impl Feeds {
             request: source.request,
             kept: None,
         };
-        let mut settled = Feed::new(&source.catalog, Vec::new(), 0);
-        let failure = |error: Error, settled: &Feed| match settled.items.is_empty() {
-            true => Err(error),
-            false => Err(error.after_partial_write()),
-        };
+        let mut feed = Feed::new(&source.catalog, Vec::new(), 0);
         for draws in 0..MOST_DRAWS {
-            let draw = match self.prepare_for(&page, source, &mut turn).await {
+            let draw = match self.prepare_for_viewer(&page, source, &mut locked).await {
                 Ok(draw) => draw,
-                Err(error) => return Ok((failure(error, &settled), turn)),
+                Err(error) => return locked.unlock(failure(error, &feed)),
             };
             // What is kept for a repeat must be the whole page, so such a page is never topped up.
             page.anyway = draws >= STRICT_DRAWS && page.request.is_none();
+            // Two instances that raced with one seed would keep drawing the same items.
+            let seed = options.seed.filter(|_| draws < STRICT_DRAWS);
             let since = self.now() - options.seen_for.as_secs_f64();
             let attempt = Attempt {
                 draw,
-                holder: turn,
+                holder: locked,
                 since,
-                settled: settled.items.clone(),
-                // Two instances that raced with one seed would keep drawing the same items.
-                rng: self
-                    .seeds
-                    .rng(options.seed.filter(|_| draws < STRICT_DRAWS)),
+                settled: feed.items.clone(),
+                rng: self.seeds.rng(seed),
             };
-            let (recorded, start) = (settled.items.len(), settled);
-            (settled, turn) = attempt.run(&self.memory).await?;
+            let start = feed;
+            (feed, locked) = attempt.run(&self.memory).await?;
             // The draw may have built an index of what the viewer was served.
-            if let Err(error) = turn.0.copy.recount() {
-                return Ok((failure(error, &start), turn));
+            if let Err(error) = locked.cached().recount() {
+                return locked.unlock(failure(error, &start));
             }
-            settled.prepend(start);
+            let recorded = start.items.len();
+            feed.prepend(start);
 
-            let copy = &mut turn.0.copy;
-            let outcome = match options.record && settled.items.len() > recorded {
-                true => {
-                    self.record_rest(page, copy, &mut settled, (recorded, since))
-                        .await
-                }
-                false => {
-                    self.confirm_viewer(page, copy, &mut settled, recorded)
-                        .await
-                }
+            let cached = locked.cached();
+            let outcome = if options.record && feed.items.len() > recorded {
+                self.record_rest(page, cached, &mut feed, recorded, since)
+                    .await
+            } else {
+                self.confirm_viewer(page, cached, &mut feed, recorded).await
             };
-            let feed = match outcome {
-                Ok(Outcome::Unfinished) => continue,
-                Ok(Outcome::Done) => Ok(settled),
-                Ok(Outcome::Repeat(kept)) => source.repeat(&kept, settled, self.now()),
-                Err(error) => failure(error, &settled),
+            let finished = match outcome {
+                Ok(PageOutcome::Unfinished) => continue,
+                Ok(PageOutcome::Done) => Ok(feed),
+                Ok(PageOutcome::Repeat(kept)) => source.repeat(&kept, feed, self.now()),
+                Err(error) => failure(error, &feed),
             };
-            return Ok((feed, turn));
+            return locked.unlock(finished);
         }
-        let message = format!(
-            "viewer {} has too many feeds under way at once",
-            quoted(viewer)
-        );
-        Ok((failure(Error::unavailable(message), &settled), turn))
+        let viewer = quoted(viewer);
+        let message = format!("viewer {viewer} has too many feeds under way at once");
+        locked.unlock(failure(Error::unavailable(message), &feed))
     }
 
-    async fn prepare_for(
-        self: &Arc<Self>,
+    async fn prepare_for_viewer(
+        &self,
         page: &ServedPage<'_>,
         source: &mut FeedSource<'_>,
-        turn: &mut Turn,
+        locked: &mut LockedViewer,
     ) -> Result<Draw> {
-        let Turn(viewer, catalog) = turn;
-        // A viewer whom this instance has not read yet probably has a profile, and a draw without it would be wasted.
-        if !viewer.copy.is_read && source.has_feedback() {
-            Box::pin(self.store.confirm(page, &mut viewer.copy)).await?;
+        // A viewer whom this instance has not read yet probably has a profile, and a draw without it
+        // would be wasted.
+        if !locked.cached().is_read && source.rules.has_feedback {
+            Box::pin(self.store.confirm(page, locked.cached())).await?;
         }
-        let profile = (viewer.copy.profile(*catalog)).filter(|known| !known.preferences.is_empty());
-        self.prepare(source, profile.cloned()).await
+        self.prepare(source, locked.profile()).await
     }
 
     /// With nothing to record, the viewer may still have changed, or been erased, elsewhere.
     async fn confirm_viewer(
         &self,
         page: ServedPage<'_>,
-        copy: &mut ViewerCopy,
+        cached: &mut CachedViewer,
         feed: &mut Feed,
         recorded: usize,
-    ) -> Result<Outcome> {
+    ) -> Result<PageOutcome> {
         if page.anyway {
-            return Ok(Outcome::Done);
+            return Ok(PageOutcome::Done);
         }
-        let confirmed = Box::pin(self.store.confirm(&page, copy)).await;
+        let confirmed = Box::pin(self.store.confirm(&page, cached)).await;
         if !matches!(confirmed, Ok(Recorded::Yes)) {
-            feed.retain(|place, _| place < recorded);
+            feed.truncate(recorded);
         }
         Ok(match confirmed? {
-            Recorded::Yes => Outcome::Done,
-            Recorded::Before(kept) => Outcome::Repeat(kept),
-            Recorded::No | Recorded::After(_) => Outcome::Unfinished,
+            Recorded::Yes => PageOutcome::Done,
+            Recorded::Repeat(kept) => PageOutcome::Repeat(kept),
+            Recorded::No | Recorded::Late(_) => PageOutcome::Unfinished,
         })
     }
 
@@ -240,10 +146,11 @@ impl Feeds {
     async fn record_rest(
         &self,
         page: ServedPage<'_>,
-        copy: &mut ViewerCopy,
+        cached: &mut CachedViewer,
         feed: &mut Feed,
-        (mut recorded, since): (usize, f64),
-    ) -> Result<Outcome> {
+        mut recorded: usize,
+        since: f64,
+    ) -> Result<PageOutcome> {
         let kept = page.request.map(|_| KeptPage::of(feed));
         loop {
             let items = ServedPage::fitting(&feed.items[recorded..]);
@@ -254,53 +161,32 @@ impl Feeds {
                 kept: kept.as_ref().filter(|_| is_last),
                 ..page
             };
-            match (self
-                .store
-                .record(&part, copy, |call| self.send_with_others(call)))
-            .await
-            {
-                Ok(Recorded::Yes) if is_last => return Ok(Outcome::Done),
+            match self.store.record(&part, cached).await {
+                Ok(Recorded::Yes) if is_last => return Ok(PageOutcome::Done),
                 Ok(Recorded::Yes) => recorded = end,
-                Ok(Recorded::Before(kept)) => return Ok(Outcome::Repeat(kept)),
-                Ok(Recorded::After(missed)) => {
-                    let served = copy.served(Key::of(page.catalog));
+                Ok(Recorded::Repeat(kept)) => return Ok(PageOutcome::Repeat(kept)),
+                Ok(Recorded::Late(missed)) => {
+                    let served = cached.served(Key::of(page.catalog));
                     let taken: HashSet<Key> = served.keys_at(missed, since).collect();
-                    feed.retain(|place, item| {
-                        place < recorded || place < end && !taken.contains(&Key::of(&item.id))
+                    feed.truncate(end);
+                    feed.retain(|index, item| {
+                        index < recorded || !taken.contains(&Key::of(&item.id))
                     });
-                    return Ok(Outcome::Unfinished);
+                    return Ok(PageOutcome::Unfinished);
                 }
                 not_recorded => {
-                    feed.retain(|place, _| place < recorded);
-                    return not_recorded.map(|_| Outcome::Unfinished);
+                    feed.truncate(recorded);
+                    return not_recorded.map(|_| PageOutcome::Unfinished);
                 }
             }
         }
     }
+}
 
-    async fn send_with_others(&self, call: RecordCall) -> Result<RecordReply> {
-        let (store, (sender, mut reply)) = (self.store.clone(), oneshot::channel());
-        let round = move |_, waiting: Vec<(RecordCall, oneshot::Sender<_>)>| {
-            let store = store.clone();
-            async move {
-                let (calls, senders): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
-                let replies = store.send_records(calls).await;
-                // An error from the round fails those who queued behind it.
-                let outcome = match replies.first() {
-                    Some(Err(error)) if replies.iter().all(Result::is_err) => {
-                        Err(Error::unavailable(error.to_string()))
-                    }
-                    _ => Ok(()),
-                };
-                for (sender, reply) in senders.into_iter().zip(replies) {
-                    let _ = sender.send(reply);
-                }
-                outcome
-            }
-        };
-        let records = &self.viewers.records;
-        let outcome = records.join(call.primary, (call, sender), round).await;
-        let unsent = |_| outcome.and(Err(stopping(ErrorKind::Unavailable)));
-        reply.try_recv().unwrap_or_else(unsent)
+/// The failure of a feed of which the items in `recorded` have been recorded.
+fn failure(error: Error, recorded: &Feed) -> Result<Feed> {
+    if recorded.items.is_empty() {
+        return Err(error);
     }
+    Err(error.after_partial_write())
 }

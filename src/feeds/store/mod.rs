@@ -1,6 +1,7 @@
 //! Catalogs, what they have learned, and viewers, as Redis holds them.
 
 mod bytes;
+mod call_batcher;
 pub(crate) mod catalogs;
 pub(crate) mod learning;
 mod metrics;
@@ -8,18 +9,58 @@ pub(crate) mod viewers;
 
 use std::sync::Arc;
 
+use call_batcher::CallBatcher;
 use metrics::Metrics;
 
+use super::model::learning::ClickUpdate;
+use crate::error::{Error, Result, quoted};
 use crate::redis::Database;
+use crate::redis::reply::{Fields, malformed};
+use crate::redis::routing::Call;
+use crate::support::coalescer::Coalescer;
 
 pub(crate) struct FeedStore {
     pub db: Arc<Database>,
     pub metrics: Metrics,
+    /// The calls that wait to record a page.
+    page_records: CallBatcher,
+    /// By catalog, the updates that wait to be counted.
+    click_updates: Coalescer<String, Vec<ClickUpdate>, ()>,
 }
 
 impl FeedStore {
     pub(crate) fn new(db: Arc<Database>) -> Arc<Self> {
-        let metrics = Metrics::new();
-        Arc::new(Self { db, metrics })
+        Arc::new(Self {
+            metrics: Metrics::new(),
+            page_records: CallBatcher::new(db.clone()),
+            click_updates: Coalescer::default(),
+            db,
+        })
     }
+
+    /// The time by Redis's clock, in Unix seconds.
+    pub(crate) fn now(&self) -> f64 {
+        self.db.clock.now()
+    }
+
+    /// The clock by which cache entries age.
+    pub(crate) fn ticker(&self) -> impl Fn() -> f64 + Send + Sync + use<> {
+        let db = self.db.clone();
+        move || db.clock.ticks()
+    }
+
+    /// Runs a script that has an answer even if it finds no key.
+    async fn query(&self, call: Call, name: &str) -> Result<Fields> {
+        self.db.run(call, name).await?.ok_or_else(malformed)
+    }
+}
+
+pub(crate) fn no_catalog(name: &str) -> Error {
+    let name = quoted(name);
+    Error::not_found(format!("there is no catalog {name}; load one first"))
+}
+
+pub(crate) fn no_item(catalog: &str, id: &str) -> Error {
+    let catalog = quoted(catalog);
+    Error::not_found(format!("there is no item {} in {catalog}", quoted(id)))
 }

@@ -79,7 +79,9 @@ pub(crate) fn import(args: &ImportArgs) -> Result<(), CliError> {
 fn migrate(program: Program, args: &ImportArgs) -> Result<(), CliError> {
     let mut migration = Migration::start(program, &args.migration)?;
     let mut upload = Upload::new(&args.server, None);
-    let (mut sets, mut skipped, mut unlisted) = (0, Vec::new(), 0);
+    let mut sets = 0;
+    let mut skipped = Vec::new();
+    let mut unlisted = 0;
     while let Some(migrated) = migration.next_key()? {
         match migrated {
             Migrated::Line(line) => {
@@ -123,8 +125,9 @@ fn rereadable(path: &Path) -> io::Result<File> {
 fn from_start(file: &mut File) -> io::Result<Box<dyn Read + '_>> {
     file.rewind()?;
     let mut file = BufReader::new(file);
-    Ok(match file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-        true => Box::new(MultiGzDecoder::new(file)),
-        false => Box::new(file),
+    Ok(if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
+        Box::new(MultiGzDecoder::new(file))
+    } else {
+        Box::new(file)
     })
 }

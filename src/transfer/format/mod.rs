@@ -2,7 +2,6 @@
 //! catalog, several for what a catalog has learned, and a last line that counts them, so that a
 //! file cut short is known.
 
-mod learned;
 mod reader;
 mod size;
 mod watch;
@@ -11,13 +10,14 @@ use std::borrow::Cow;
 
 pub(crate) use reader::Reader;
 use serde::{Deserialize, Serialize};
-use watch::Watch;
+use watch::ExportedWatch;
 
 use super::service::Record;
 use crate::api::json::to_json;
 use crate::counts::model::{PolicyChange, StoredDistribution};
 use crate::error::Error;
 use crate::feeds::model::Item;
+use crate::feeds::model::learning::LearnedPart;
 
 const FORMAT: &str = "forgettable-export";
 const VERSION: u64 = 1;
@@ -46,7 +46,7 @@ impl Imported {
 /// A set's counts at its latest event. Times are Unix seconds.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Counts<'a> {
+struct ExportedCounts<'a> {
     as_of: f64,
     exposure: f64,
     written: f64,
@@ -69,11 +69,11 @@ enum LineOut<'a> {
         distribution: &'a str,
         policy: PolicyChange,
         pinned: bool,
-        counts: Counts<'a>,
+        counts: ExportedCounts<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        baseline: Option<Box<Counts<'a>>>,
+        baseline: Option<Box<ExportedCounts<'a>>>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        watch: Option<Watch>,
+        watch: Option<ExportedWatch>,
     },
     Catalog {
         catalog: &'a str,
@@ -81,7 +81,7 @@ enum LineOut<'a> {
     },
     Learned {
         learned: &'a str,
-        part: learned::Part,
+        part: &'a LearnedPart,
     },
     Last {
         end: usize,
@@ -102,8 +102,11 @@ impl LineOut<'_> {
 }
 
 pub(crate) fn first_line() -> Vec<u8> {
-    let (format, version) = (FORMAT, VERSION);
-    LineOut::First { format, version }.encode()
+    let line = LineOut::First {
+        format: FORMAT,
+        version: VERSION,
+    };
+    line.encode()
 }
 
 pub(crate) fn last_line(records: usize) -> Vec<u8> {
@@ -127,13 +130,13 @@ pub(crate) fn record_line(record: &Record) -> Vec<u8> {
             distribution: name,
             policy: PolicyChange::exporting(&counts.header.policy),
             pinned: counts.header.policy.pinned,
-            counts: Counts::of(counts),
-            baseline: baseline.as_deref().map(Counts::of).map(Box::new),
-            watch: watch.as_deref().map(Watch::of),
+            counts: ExportedCounts::of(counts),
+            baseline: baseline.as_deref().map(ExportedCounts::of).map(Box::new),
+            watch: watch.as_deref().map(ExportedWatch::of),
         },
         Record::Learned { catalog, part } => LineOut::Learned {
             learned: catalog,
-            part: learned::Part::of(part),
+            part,
         },
         Record::Catalog { name, items } => LineOut::Catalog {
             catalog: name,
@@ -143,7 +146,7 @@ pub(crate) fn record_line(record: &Record) -> Vec<u8> {
     line.encode()
 }
 
-impl<'a> Counts<'a> {
+impl<'a> ExportedCounts<'a> {
     fn of(stored: &'a StoredDistribution) -> Self {
         let state = stored.header.state;
         let count_of = stored.header.counts_at(state.latest);

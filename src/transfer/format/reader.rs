@@ -3,13 +3,13 @@
 use foldhash::HashSet;
 use serde::Deserialize;
 
-use super::learned::Part;
 use super::size::parsed_bytes;
-use super::{Counts, FORMAT, VERSION, Watch};
+use super::{ExportedCounts, ExportedWatch, FORMAT, VERSION};
 use crate::api::json::parse_object;
 use crate::counts::model::{Header, Policy, PolicyChange, State, StoredDistribution};
 use crate::error::{Error, Result, quoted};
 use crate::feeds::api::items::NewItem;
+use crate::feeds::model::learning::LearnedPart;
 use crate::limits;
 use crate::support::memory::Reservation;
 use crate::time::check_event_time;
@@ -28,14 +28,14 @@ struct LineIn<'a> {
     policy: Option<PolicyChange>,
     #[serde(default)]
     pinned: bool,
-    counts: Option<Counts<'a>>,
-    baseline: Option<Counts<'a>>,
-    watch: Option<Watch>,
+    counts: Option<ExportedCounts<'a>>,
+    baseline: Option<ExportedCounts<'a>>,
+    watch: Option<ExportedWatch>,
     catalog: Option<String>,
     #[serde(borrow)]
     items: Option<Vec<NewItem<'a>>>,
     learned: Option<String>,
-    part: Option<Part>,
+    part: Option<LearnedPart>,
     end: Option<usize>,
     failed: Option<String>,
 }
@@ -79,7 +79,7 @@ impl Reader {
         self.finish().map(|_| records)
     }
 
-    /// Checks that the export has ended, and gives its number of distributions and catalogs.
+    /// Checks that the export has ended, and returns its number of distributions and catalogs.
     pub(crate) fn finish(self) -> Result<usize> {
         match self.records {
             Some(_) if self.ended => Ok(self.names),
@@ -91,7 +91,7 @@ impl Reader {
         }
     }
 
-    /// As [`Reader::read`], with no place in the error.
+    /// As [`Reader::read`], with no line number in the error.
     pub(crate) fn read_line(&mut self, line: &[u8]) -> Result<Option<Record>> {
         let line = str::from_utf8(line).map_err(|_| Error::invalid("it is not UTF-8"))?;
         let line = line.trim_start_matches('\u{feff}').trim();
@@ -108,9 +108,12 @@ impl Reader {
             self.records = Some(0);
             return Ok(None);
         };
-        let line: LineIn = parse_object(line).map_err(|error| match line.ends_with('}') {
-            true => error,
-            false => Error::invalid("the export is cut short in the middle of this line"),
+        let line: LineIn = parse_object(line).map_err(|error| {
+            if line.ends_with('}') {
+                error
+            } else {
+                Error::invalid("the export is cut short in the middle of this line")
+            }
         })?;
         if let Some(cause) = line.failed {
             return Err(Error::invalid(format!(
@@ -150,7 +153,7 @@ impl LineIn<'_> {
     fn into_record(self, now: f64) -> Result<Record> {
         if let (Some(catalog), Some(part)) = (self.learned, self.part) {
             limits::check_name("catalog", &catalog)?;
-            let part = part.into_learned(now)?;
+            part.check(now)?;
             return Ok(Record::Learned { catalog, part });
         }
         if let (Some(name), Some(items)) = (self.catalog, self.items) {
@@ -189,7 +192,7 @@ impl LineIn<'_> {
     }
 }
 
-impl Counts<'_> {
+impl ExportedCounts<'_> {
     fn into_stored(self, policy: Policy, now: f64) -> Result<Box<StoredDistribution>> {
         check_event_time(self.as_of, now).map_err(|error| error.at("as_of"))?;
         check_event_time(self.written, now).map_err(|error| error.at("written"))?;

@@ -27,8 +27,8 @@ struct Lists {
 pub(super) fn parsed_bytes(line: &[u8]) -> usize {
     let elements = match serde_json::from_slice::<Lists>(line) {
         Ok(lists) => {
-            let copies = [lists.counts, lists.baseline].into_iter().flatten();
-            let bins: usize = copies.map(|copy| copy.bins.len()).sum();
+            let sets = [lists.counts, lists.baseline].into_iter().flatten();
+            let bins: usize = sets.map(|set| set.bins.len()).sum();
             let watch = lists.watch.map_or(0, |_| line.len() * BYTES_PER_DIGIT);
             let learned = lists
                 .part

@@ -9,14 +9,14 @@ use crate::watch::live::SavedWatch;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Watch {
+pub(super) struct ExportedWatch {
     #[serde(with = "hex")]
     model: Vec<u8>,
     #[serde(with = "hex")]
     history: Vec<u8>,
 }
 
-impl Watch {
+impl ExportedWatch {
     pub(super) fn of(saved: &SavedWatch) -> Self {
         let [model, history] = saved.encode();
         Self { model, history }

@@ -168,7 +168,8 @@ fn line(
         counts: set.into_stored(policy, None, now),
         baseline: slower.map(|(set, slow)| set.into_stored(slow, Some(policy.half_life), now)),
     };
-    let (line, mut reader) = (record_line(&record), Reader::new(now));
+    let line = record_line(&record);
+    let mut reader = Reader::new(now);
     reader.read(&first_line())?;
     reader.read_line(&line)?;
     Ok(line)

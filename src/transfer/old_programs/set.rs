@@ -13,8 +13,9 @@ pub(super) struct OldSet {
 }
 
 impl OldSet {
-    /// As a set of ours. The old programs keep no history, so for `surprise` and rates it is
-    /// taken to have seen steady traffic for long. `faster` is the copy that it is a baseline to.
+    /// As a set of ours. The old programs keep no history, so for `surprise` and rates it is taken
+    /// to have seen steady traffic for long. `faster` is the half-life of the set that it is a
+    /// baseline to.
     pub(super) fn into_stored(
         self,
         policy: Policy,

@@ -163,8 +163,8 @@ impl OldDatabase {
         }
         let mut counts = named(self.connection.zrange_withscores(key, 0, -1)?);
         let mut take = |member: &str| {
-            let place = counts.iter().position(|(bin, _)| bin == member)?;
-            Some(counts.swap_remove(place).1)
+            let index = counts.iter().position(|(bin, _)| bin == member)?;
+            Some(counts.swap_remove(index).1)
         };
         let bookkeeping = take("_last_decay").zip(take("_t"));
         Ok(bookkeeping.map(|(decayed_at, lifetime)| OldSet {

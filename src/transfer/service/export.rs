@@ -2,31 +2,36 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 
-use super::Record;
+use super::{Record, Transfer};
 use crate::counts::model::StoredDistribution;
 use crate::error::{Error, Result};
 use crate::feeds::model::distinct;
+use crate::feeds::model::learning::LearnedPart;
+use crate::limits::MIB;
 use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
 use crate::support::glob::Scope;
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
-use crate::transfer::service::Transfer;
 
 /// Names in flight at once: enough to hide the round trips, too few to queue for a scan.
 const AT_ONCE: usize = 4;
 /// This many distributions of ten bins, with their baselines, fill one call.
 const NAMES_PER_CALL: usize = 32;
-/// How often, a second apart, an export tries again to fetch a name that it had no memory for.
+/// How often, a second apart, an export tries again when it has no memory for a record.
 const MEMORY_RETRIES: usize = 5;
+const SET_KINDS: [Kind; 2] = [Kind::Distribution, Kind::Baseline];
+/// Enough for a page of a top list or of lists, or for a profile, with its line.
+const LEARNED_PART_BYTES: usize = MIB;
 
-/// The parts of an export, in their order.
-pub(crate) enum ExportEntry {
+/// What an export sends to its client, in their order.
+pub(crate) enum ExportMessage {
     /// Redis has answered once, so the export is under way.
     Start,
     /// The reservation covers the record, and the line that will be made of it.
@@ -37,6 +42,37 @@ pub(crate) enum ExportEntry {
     Failure(Error),
 }
 
+/// The channel to an export's client. It counts the records that it is given.
+struct RecordSink {
+    sender: mpsc::Sender<ExportMessage>,
+    records: AtomicUsize,
+}
+
+impl RecordSink {
+    async fn send(&self, message: ExportMessage) -> Result<()> {
+        if matches!(message, ExportMessage::Record(..)) {
+            self.records.fetch_add(1, Ordering::Relaxed);
+        }
+        let sent = self.sender.send(message).await;
+        sent.map_err(|_| Error::unavailable("the client stopped reading the export"))
+    }
+
+    /// Tries again for a while if there is no memory, since the records that wait to be sent may hold it.
+    async fn waiting_for_memory<T, Attempt>(&self, attempt: impl Fn() -> Attempt) -> Result<T>
+    where
+        Attempt: Future<Output = Result<T>>,
+    {
+        for _ in 0..MEMORY_RETRIES {
+            match attempt().await {
+                Err(error) if error.is_over_budget() && !self.sender.is_closed() => {}
+                outcome => return outcome,
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        attempt().await
+    }
+}
+
 impl Transfer {
     /// Starts an export of the names in `scope` that begin with `prefix`. It stops if the receiver
     /// is dropped.
@@ -44,144 +80,146 @@ impl Transfer {
         self: &Arc<Self>,
         prefix: String,
         scope: Scope,
-    ) -> mpsc::Receiver<ExportEntry> {
-        let (service, (sender, entries)) = (self.clone(), mpsc::channel(AT_ONCE));
+    ) -> mpsc::Receiver<ExportMessage> {
+        let (sender, messages) = mpsc::channel(AT_ONCE);
         let mut wanted = ListOptions::new().prefix(prefix);
         wanted.scope = scope;
+        let transfer = self.clone();
         tokio::spawn(async move {
-            let records = service.send_records(&wanted, &sender).await;
-            let last = records.map_or_else(ExportEntry::Failure, ExportEntry::End);
-            let _ = sender.send(last).await;
+            let sink = RecordSink {
+                sender,
+                records: AtomicUsize::new(0),
+            };
+            let last = match transfer.send_records(&wanted, &sink).await {
+                Ok(()) => ExportMessage::End(sink.records.into_inner()),
+                Err(error) => ExportMessage::Failure(error),
+            };
+            // The client may have gone.
+            let _ = sink.sender.send(last).await;
         });
-        entries
+        messages
     }
 
-    async fn send_records(
-        self: &Arc<Self>,
-        wanted: &ListOptions,
-        sender: &mpsc::Sender<ExportEntry>,
-    ) -> Result<usize> {
-        let send = |entry| async {
-            let sent = sender.send(entry).await;
-            sent.map_err(|_| Error::unavailable("the client stopped reading the export"))
-        };
+    async fn send_records(self: &Arc<Self>, wanted: &ListOptions, sink: &RecordSink) -> Result<()> {
         let placement = self.db.placement().await?;
-        let (mut records, mut catalogs) = (0, BTreeSet::new());
+        let mut catalogs = BTreeSet::new();
         // The start waits for the first page, so that a dead Redis is a plain error.
-        let mut start = Some(ExportEntry::Start);
+        let mut start = Some(ExportMessage::Start);
         for kind in [Kind::Distribution, Kind::Catalog] {
             let mut next = Some(wanted.clone());
             while let Some(options) = next {
                 let page = self.db.list_kind(kind, &options).await?;
                 next = page.cursor.map(|cursor| options.cursor(cursor));
                 if let Some(start) = start.take() {
-                    send(start).await?;
+                    sink.send(start).await?;
                 }
                 let mut names = page.names;
                 if kind == Kind::Distribution {
-                    let mut large = Vec::new();
-                    for some in names.chunks(NAMES_PER_CALL) {
-                        for record in self.small_records(some, &mut large).await? {
-                            send(record).await?;
-                            records += 1;
-                        }
-                    }
-                    names = large;
+                    names = self.send_small_distributions(&names, sink).await?;
                 } else {
                     catalogs.extend(names.iter().cloned());
                 }
-                // Each fetch is a task of its own, so that a slow client stalls no call in flight.
-                let fetch = |name: &String| uninterrupted(self.clone().record(kind, name.clone()));
-                let fetches = names
-                    .into_iter()
-                    .map(|name| async move { (fetch(&name).await, name) });
-                let mut fetched = stream::iter(fetches).buffered(AT_ONCE);
-                let mut postponed = Vec::new();
-                while let Some((found, name)) = fetched.next().await {
-                    if found.as_ref().is_err_and(Error::is_over_budget) {
-                        postponed.push(name);
-                    } else if let Some(record) = found? {
-                        send(record).await?;
-                        records += 1;
-                    }
-                }
-                for name in postponed {
-                    if let Some(record) = self.record_alone(kind, name, sender).await? {
-                        send(record).await?;
-                        records += 1;
-                    }
-                }
+                self.send_each(kind, names, sink).await?;
             }
         }
         // Viewers belong to the whole server, so a scope covers none of them.
         let with_viewers = wanted.scope.globs().is_none();
-        let send_part = |catalog, part, memory| {
-            send(ExportEntry::Record(
-                Record::Learned { catalog, part },
-                memory,
-            ))
-        };
-        records += self
-            .feeds
-            .export_learned(catalogs, with_viewers, send_part)
+        let send = |catalog, part| self.send_learned(catalog, part, sink);
+        self.feeds
+            .export_learned(catalogs, with_viewers, send)
             .await?;
-        self.db.check_unmoved(&placement).await?;
-        Ok(records)
+        self.db.check_unmoved(&placement).await
     }
 
-    /// Fetches small distributions together, and adds the names of the others to `large`.
-    async fn small_records(
+    /// Fetches small distributions together and sends them. Returns the names of the others.
+    async fn send_small_distributions(
         &self,
         names: &[String],
-        large: &mut Vec<String>,
-    ) -> Result<Vec<ExportEntry>> {
-        let mut entries = Vec::with_capacity(names.len());
-        for (name, copies) in names.iter().zip(
-            self.counts
-                .store
-                .fetch_small_sets(names, [Kind::Distribution, Kind::Baseline])
-                .await?,
-        ) {
-            match copies.map(|copies| self.distribution_record(name.clone(), copies)) {
-                // A history can be large, so a watched distribution is fetched alone, with a reservation.
-                Some(Some(record)) if record.is_watched() => large.push(name.clone()),
-                Some(Some(record)) => {
-                    entries.push(ExportEntry::Record(record, self.memory.reservation()))
+        sink: &RecordSink,
+    ) -> Result<Vec<String>> {
+        let mut large = Vec::new();
+        for some in names.chunks(NAMES_PER_CALL) {
+            let fetched = self.counts.store.fetch_small_sets(some, SET_KINDS).await?;
+            for (name, sets) in some.iter().zip(fetched) {
+                let Some(sets) = sets else {
+                    large.push(name.clone());
+                    continue;
+                };
+                match self.distribution_record(name.clone(), sets) {
+                    // A history can be large, so a watched distribution is fetched alone, with a reservation.
+                    Some(record) if record.is_watched() => large.push(name.clone()),
+                    Some(record) => {
+                        let memory = self.memory.reservation();
+                        sink.send(ExportMessage::Record(record, memory)).await?;
+                    }
+                    None => {}
                 }
-                Some(None) => {}
-                None => large.push(name.clone()),
             }
         }
-        Ok(entries)
+        Ok(large)
     }
 
-    /// Fetches a name once the records before it have left, since they may be what it had no room for.
-    async fn record_alone(
+    /// Fetches names separately, a few at a time, and sends them.
+    async fn send_each(
         self: &Arc<Self>,
         kind: Kind,
-        name: String,
-        sender: &mpsc::Sender<ExportEntry>,
-    ) -> Result<Option<ExportEntry>> {
-        drop(sender.reserve_many(AT_ONCE).await);
-        for _ in 0..MEMORY_RETRIES {
-            match self.clone().record(kind, name.clone()).await {
-                Err(error) if error.is_over_budget() && !sender.is_closed() => {}
-                outcome => return outcome,
+        names: Vec<String>,
+        sink: &RecordSink,
+    ) -> Result<()> {
+        // Each fetch is a task of its own, so that a slow client stalls no call in flight.
+        let fetch = |name: String| async move {
+            let found = uninterrupted(self.clone().record(kind, name.clone())).await;
+            (name, found)
+        };
+        let mut fetched = stream::iter(names).map(fetch).buffered(AT_ONCE);
+        let mut postponed = Vec::new();
+        while let Some((name, found)) = fetched.next().await {
+            if found.as_ref().is_err_and(Error::is_over_budget) {
+                postponed.push(name);
+            } else if let Some(record) = found? {
+                sink.send(record).await?;
             }
-            tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        self.clone().record(kind, name).await
+        for name in postponed {
+            // The records before it may be what left no room, so this waits until they have left.
+            drop(sink.sender.reserve_many(AT_ONCE).await);
+            let fetch = || self.clone().record(kind, name.clone());
+            if let Some(record) = sink.waiting_for_memory(fetch).await? {
+                sink.send(record).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn send_learned(
+        &self,
+        catalog: String,
+        part: LearnedPart,
+        sink: &RecordSink,
+    ) -> Result<()> {
+        let mut bytes = LEARNED_PART_BYTES + 64 * part.size();
+        if let LearnedPart::Start(start) = &part {
+            // An id is in the part and in the line, whose buffer may be half empty.
+            bytes += 3 * start.blocks.iter().map(String::len).sum::<usize>();
+        }
+        let reserve = || async { self.memory.reserve(bytes) };
+        let memory = sink.waiting_for_memory(reserve).await?;
+        let record = Record::Learned { catalog, part };
+        sink.send(ExportMessage::Record(record, memory)).await
     }
 
     /// `None` if the name has gone since it was listed.
-    async fn record(self: Arc<Self>, kind: Kind, name: String) -> Result<Option<ExportEntry>> {
+    async fn record(self: Arc<Self>, kind: Kind, name: String) -> Result<Option<ExportMessage>> {
         let memory = self.memory.reservation();
         let record = match kind {
             Kind::Catalog => self.catalog_record(name, &memory).await?,
             _ => {
-                let kinds = [Kind::Distribution, Kind::Baseline];
-                let copies = self.counts.store.fetch_sets(&name, kinds, &memory).await?;
-                let mut record = self.distribution_record(name, copies);
+                let sets = self
+                    .counts
+                    .store
+                    .fetch_sets(&name, SET_KINDS, &memory)
+                    .await?;
+                let mut record = self.distribution_record(name, sets);
                 if let Some(Record::Distribution {
                     name,
                     counts,
@@ -201,7 +239,7 @@ impl Transfer {
         };
         // The line is about as large as the record, and its buffer has some capacity to spare.
         memory.grow(memory.bytes() * 3 / 2)?;
-        Ok(record.map(|record| ExportEntry::Record(record, memory)))
+        Ok(record.map(|record| ExportMessage::Record(record, memory)))
     }
 
     async fn catalog_record(&self, name: String, memory: &Reservation) -> Result<Option<Record>> {
@@ -227,7 +265,9 @@ impl Transfer {
         Some(Record::Distribution {
             name,
             counts: Box::new(counts),
-            baseline: (baseline.filter(|_| kept)).map(|slow| Box::new(slow.within_limit())),
+            baseline: baseline
+                .filter(|_| kept)
+                .map(|slow| Box::new(slow.within_limit())),
             watch: None,
         })
     }

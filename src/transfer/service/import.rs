@@ -5,11 +5,10 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::Record;
+use super::{Record, Transfer};
 use crate::error::Result;
-use crate::feeds::service::LearnedPart;
+use crate::feeds::model::learning::LearnedPart;
 use crate::support::sync::compute;
-use crate::transfer::service::Transfer;
 use crate::watch::live::kept_steps;
 
 const RECORDS_AT_ONCE: usize = 16;
@@ -18,7 +17,7 @@ impl Transfer {
     /// Fails if a record's key holds something that must be left alone.
     async fn check_replaceable(&self, record: &Record) -> Result<()> {
         match record {
-            Record::Catalog { name, .. } => self.feeds.store.catalog_version(name).await.map(drop),
+            Record::Catalog { name, .. } => self.feeds.store.catalog_head(name).await.map(drop),
             Record::Learned { .. } => Ok(()),
             Record::Distribution { name, .. } => self.counts.store.header(name).await.map(drop),
         }
@@ -30,7 +29,8 @@ impl Transfer {
         for some in records.chunks(RECORDS_AT_ONCE) {
             try_join_all(some.iter().map(|record| self.check_replaceable(record))).await?;
         }
-        let (service, several) = (self.clone(), records.len() > 1);
+        let service = self.clone();
+        let several = records.len() > 1;
         let write = async move {
             match service.restore_all(records).await {
                 Err(error) if several => Err(error.after_partial_write()),
@@ -41,7 +41,9 @@ impl Transfer {
     }
 
     async fn restore_all(self: Arc<Self>, records: Vec<Record>) -> Result<()> {
-        let restores = (records.into_iter()).map(|record| self.clone().restore(record));
+        let restores = records
+            .into_iter()
+            .map(|record| self.clone().restore(record));
         let restoring = stream::iter(restores).buffer_unordered(RECORDS_AT_ONCE);
         let postponed: Vec<_> = restoring.try_collect().await?;
         self.feeds
@@ -49,7 +51,7 @@ impl Transfer {
             .await
     }
 
-    /// Gives back a part of what was learned, which has to wait for its catalog.
+    /// Returns a part of what was learned, which has to wait for its catalog.
     async fn restore(self: Arc<Self>, record: Record) -> Result<Option<(String, LearnedPart)>> {
         let restored = match record {
             Record::Learned { catalog, part } => return Ok(Some((catalog, part))),
@@ -62,7 +64,8 @@ impl Transfer {
                 baseline,
                 watch,
             } => {
-                let (policy, now) = (counts.header.policy, self.now());
+                let policy = counts.header.policy;
+                let now = self.now();
                 let watch = match watch.zip(policy.watch) {
                     Some((saved, step)) => {
                         let kept = kept_steps(step, policy.keep_history);

@@ -6,7 +6,7 @@ mod record;
 
 use std::sync::Arc;
 
-pub(crate) use export::ExportEntry;
+pub(crate) use export::ExportMessage;
 pub(crate) use record::Record;
 
 use crate::counts::service::Counts;

@@ -2,7 +2,7 @@
 
 use crate::counts::model::StoredDistribution;
 use crate::feeds::model::Item;
-use crate::feeds::service::LearnedPart;
+use crate::feeds::model::learning::LearnedPart;
 use crate::watch::live::SavedWatch;
 
 /// One line of an export.

@@ -1,4 +1,4 @@
--- Moves the oldest members of format 1 into the log. Gives 'missing' once there are none.
+-- Moves the oldest members of format 1 into the log. Returns 'missing' once there are none.
 -- Each is a catalog's name, 0xFF and an id, scored by its time. ARGV[2]: a new stamp.
 local MEMBERS_AT_ONCE, PAGE_ITEMS = 250, 64
 if not has_format_1 then return 'missing' end

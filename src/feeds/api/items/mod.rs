@@ -60,13 +60,13 @@ fn rfc3339<S: Serializer>(time: &Option<Time>, out: S) -> Result<S::Ok, S::Error
 impl<'a> ItemJson<'a> {
     pub(crate) fn of(item: &'a Item) -> Self {
         let details = item.details();
+        let attributes = details.attributes.as_ref().map(Attributes::json);
         Self {
             category: item.category.as_deref().map(Cow::Borrowed),
             categories: Cow::Borrowed(&details.categories),
             score: Some(item.score),
             data: item.data.as_deref().map(Cow::Borrowed),
-            attributes: (details.attributes.as_ref())
-                .map(|attributes| Cow::Borrowed(attributes.json())),
+            attributes: attributes.map(Cow::Borrowed),
             published: details.published.map(Time),
             expires: details.expires.map(Time),
             ..Self::id_of(item)
@@ -89,7 +89,9 @@ impl<'a> ItemJson<'a> {
     }
 
     pub(crate) fn into_item(self) -> Result<Item> {
-        let attributes = (self.attributes).map(|json| Attributes::parse(json.get().as_bytes()));
+        let attributes = self
+            .attributes
+            .map(|json| Attributes::parse(json.get().as_bytes()));
         Ok(Item {
             id: self.id.into_owned(),
             category: self.category.map(Cow::into_owned),

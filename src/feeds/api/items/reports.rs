@@ -43,7 +43,8 @@ impl Serialize for ItemReport {
             share: self.share,
             related: self.related.clone(),
         };
-        let (item, blocked) = (&self.item, self.blocked);
+        let item = &self.item;
+        let blocked = self.blocked;
         let notes = ItemNotes { blocked, learned };
         ItemReportJson { item, notes }.serialize(out)
     }

@@ -42,6 +42,7 @@ pub(crate) struct NewItem<'a> {
 
 impl NewItem<'_> {
     pub(crate) fn into_item(self) -> Result<Item> {
+        let attributes = self.attributes.map(parse_attributes).transpose()?;
         let mut item = Item {
             id: self.id.0.into_owned(),
             category: self.category.map(|text| text.0.into_owned()),
@@ -49,7 +50,7 @@ impl NewItem<'_> {
             data: self.data,
             details: boxed(ItemDetails {
                 categories: Vec::new(),
-                attributes: self.attributes.map_or(Ok(None), parse_attributes)?,
+                attributes: attributes.flatten(),
                 published: self.published.map(|time| time.0),
                 expires: self.expires.map(|time| time.0),
             }),
@@ -61,16 +62,17 @@ impl NewItem<'_> {
     }
 }
 
-/// They are left as JSON until now, so that an import does not hold a map for each of its items.
+/// Attributes are left as JSON until now, so that an import does not hold a map for each of its items.
 fn parse_attributes(json: &RawValue) -> Result<Option<Attributes>> {
     attributes_of(parse_object(json.get()).map_err(|error| error.at("attributes"))?)
 }
 
 fn attributes_of(mut json: Map<String, Value>) -> Result<Option<Attributes>> {
     json.retain(|_, value| !value.is_null());
-    (!json.is_empty())
-        .then(|| Attributes::new(&json.into()))
-        .transpose()
+    if json.is_empty() {
+        return Ok(None);
+    }
+    Attributes::new(&json.into()).map(Some)
 }
 
 /// Changes to an item. A field that is left out stays, and null removes one.
@@ -123,11 +125,11 @@ impl ItemPatch<'_> {
             attributes.extend(changes.clone().unwrap_or_default());
             details.attributes = attributes_of(attributes)?;
         }
-        for (time, change) in [
-            (&mut details.published, self.published),
-            (&mut details.expires, self.expires),
-        ] {
-            *time = change.map_or(*time, |change| change.map(|time| time.0));
+        if let Some(published) = self.published {
+            details.published = published.map(|time| time.0);
+        }
+        if let Some(expires) = self.expires {
+            details.expires = expires.map(|time| time.0);
         }
         item.details = boxed(details);
         Ok(())

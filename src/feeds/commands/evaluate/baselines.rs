@@ -9,11 +9,11 @@ use rand::{Rng, RngExt};
 use crate::Item;
 use crate::sampling::log_add;
 
-/// An item's place in the catalog.
-pub(super) type Number = usize;
+/// An item's index in the catalog.
+pub(super) type ItemIndex = usize;
 
 pub(super) struct Baselines {
-    numbers: HashMap<String, Number>,
+    indexes: HashMap<String, ItemIndex>,
     /// When each item is on offer. The range is empty for a score of 0.
     offered: Vec<std::ops::Range<f64>>,
     decay_rate: f64,
@@ -21,21 +21,23 @@ pub(super) struct Baselines {
     /// The logarithm of each item's clicks, each counted as e^(rate × the time since the first).
     /// These sort as the decayed counts do, and never have to be brought up to date.
     log_clicks: Vec<f64>,
-    ranking: BTreeSet<(Reverse<i64>, Number)>,
-    clicked: HashMap<String, HashSet<Number>>,
+    ranking: BTreeSet<(Reverse<i64>, ItemIndex)>,
+    clicked: HashMap<String, HashSet<ItemIndex>>,
 }
 
 impl Baselines {
     pub(super) fn new(items: &[Item], decay_rate: f64) -> Self {
         let offered = |item: &Item| {
-            let (published, expires) = (item.details().published, item.details().expires);
-            match item.score > 0.0 {
-                true => published.unwrap_or(f64::NEG_INFINITY)..expires.unwrap_or(f64::INFINITY),
-                false => 0.0..0.0,
+            let published = item.details().published;
+            let expires = item.details().expires;
+            if item.score > 0.0 {
+                published.unwrap_or(f64::NEG_INFINITY)..expires.unwrap_or(f64::INFINITY)
+            } else {
+                0.0..0.0
             }
         };
         Self {
-            numbers: items.iter().map(|item| item.id.clone()).zip(0..).collect(),
+            indexes: items.iter().map(|item| item.id.clone()).zip(0..).collect(),
             offered: items.iter().map(offered).collect(),
             decay_rate,
             first_click: None,
@@ -45,11 +47,11 @@ impl Baselines {
         }
     }
 
-    pub(super) fn number_of(&self, id: &str) -> Option<Number> {
-        self.numbers.get(id).copied()
+    pub(super) fn index_of(&self, id: &str) -> Option<ItemIndex> {
+        self.indexes.get(id).copied()
     }
 
-    pub(super) fn click(&mut self, item: Number, viewer: Option<&str>, by: f64, at: f64) {
+    pub(super) fn click(&mut self, item: ItemIndex, viewer: Option<&str>, by: f64, at: f64) {
         let elapsed = at - *self.first_click.get_or_insert(at);
         // Billionths of a logarithm are fine enough to rank by, and can be a key.
         let rank = |log_clicks: f64| (Reverse((log_clicks * 1e9) as i64), item);
@@ -65,17 +67,17 @@ impl Baselines {
         }
     }
 
-    pub(super) fn has_clicked(&self, viewer: Option<&str>, item: Number) -> bool {
+    pub(super) fn has_clicked(&self, viewer: Option<&str>, item: ItemIndex) -> bool {
         let clicked = viewer.and_then(|viewer| self.clicked.get(viewer));
         clicked.is_some_and(|clicked| clicked.contains(&item))
     }
 
     /// Whether an item is on offer, and the viewer has not clicked it.
-    fn is_open(&self, viewer: Option<&str>, now: f64) -> impl Fn(&Number) -> bool {
+    fn is_open(&self, viewer: Option<&str>, now: f64) -> impl Fn(&ItemIndex) -> bool {
         move |item| self.offered[*item].contains(&now) && !self.has_clicked(viewer, *item)
     }
 
-    pub(super) fn popular(&self, k: usize, viewer: Option<&str>, now: f64) -> Vec<Number> {
+    pub(super) fn popular(&self, k: usize, viewer: Option<&str>, now: f64) -> Vec<ItemIndex> {
         let ranked = self.ranking.iter().map(|(_, item)| *item);
         ranked.filter(self.is_open(viewer, now)).take(k).collect()
     }
@@ -86,13 +88,14 @@ impl Baselines {
         viewer: Option<&str>,
         now: f64,
         rng: &mut impl Rng,
-    ) -> Vec<Number> {
-        // A shuffle that stores only the places that it has changed, and stops once it has enough.
-        let (mut moved, size) = (HashMap::default(), self.offered.len());
-        let shuffled = (0..size).map(|place| {
-            let displaced = moved.remove(&place).unwrap_or(place);
-            match rng.random_range(place..size) {
-                other if other == place => displaced,
+    ) -> Vec<ItemIndex> {
+        // A shuffle that stores only the indexes that it has changed, and stops once it has enough.
+        let mut moved = HashMap::default();
+        let size = self.offered.len();
+        let shuffled = (0..size).map(|index| {
+            let displaced = moved.remove(&index).unwrap_or(index);
+            match rng.random_range(index..size) {
+                other if other == index => displaced,
                 other => moved.insert(other, displaced).unwrap_or(other),
             }
         });

@@ -15,6 +15,7 @@ use super::items::ItemColumns;
 use super::rules::RuleFlags;
 use crate::console::error::CliError;
 use crate::console::print;
+use crate::feeds::model::distinct;
 use crate::input::Columns;
 use crate::input::pass::{EventReader, FileArgs};
 use crate::input::spool::Spool;
@@ -84,7 +85,7 @@ pub(crate) struct EvaluateArgs {
 fn parse_part(text: &str) -> Result<(u64, u64), &'static str> {
     let (from, to) = text.split_once('-').unwrap_or_default();
     let part = from.parse().ok().zip(to.parse().ok());
-    (part.filter(|(from, to)| from < to && *to <= 100))
+    part.filter(|(from, to)| from < to && *to <= 100)
         .ok_or("give two whole percentages, such as 40-80")
 }
 
@@ -113,7 +114,8 @@ pub(crate) fn run(args: &EvaluateArgs) -> Result<(), CliError> {
     let mut columns = Columns::default();
     let reader = args.clicks.reader(Some(&args.time_column), &mut columns)?;
     let pass = args.files.open(columns, false)?;
-    let (mut log, mut ids) = (Spool::sorted(), HashSet::<String>::default());
+    let mut log = Spool::sorted();
+    let mut ids = HashSet::<String>::default();
     let clicks = pass.run(|place, record| {
         reader.read(&pass, place, record, |click| {
             if listed.is_none() && !ids.contains(click.texts[0]) {
@@ -122,8 +124,7 @@ pub(crate) fn run(args: &EvaluateArgs) -> Result<(), CliError> {
             Ok(log.push(&click)?)
         })
     })?;
-    let items = listed
-        .unwrap_or_else(|| crate::feeds::model::distinct(ids.into_iter().map(Item::new).collect()));
+    let items = listed.unwrap_or_else(|| distinct(ids.into_iter().map(Item::new).collect()));
 
     let [first, end] = [args.scored.0, args.scored.1].map(|percent| clicks * percent / 100);
     if first == end {
@@ -134,25 +135,26 @@ pub(crate) fn run(args: &EvaluateArgs) -> Result<(), CliError> {
     }
     let mut replay = Replay::new(items, clicks, policy, options, args.seed);
     replay.simulation.may_lag = !args.exact;
-    let mut place = 0;
+    let mut index = 0;
     pass.progress.count_events(end - first);
     log.replay(|click| {
-        if (first..end).contains(&place) && (place - first).is_multiple_of(args.every) {
+        if (first..end).contains(&index) && (index - first).is_multiple_of(args.every) {
             replay.score(&click)?;
-            pass.progress.bar.set_position(place - first);
+            pass.progress.bar.set_position(index - first);
         }
-        if place < end {
+        if index < end {
             replay.learn(&click);
         }
-        place += 1;
+        index += 1;
         Ok(())
     })?;
 
     pass.finish();
     let report = replay.report;
     report.notes().for_each(|note| print::remark(&note));
-    match args.json {
-        true => print::json(&report.to_json().to_string()),
-        false => print::line(&report.describe()),
+    if args.json {
+        print::json(&report.to_json().to_string())
+    } else {
+        print::line(&report.describe())
     }
 }

@@ -48,22 +48,22 @@ impl Replay {
             at,
             ..
         } = feedback_of(click);
-        (self.options.viewer, self.options.segment) = (viewer, segment);
-        let (k, viewer, now) = (
-            self.options.k,
-            self.options.viewer.as_deref(),
-            at.unwrap_or_default(),
-        );
-        let ([for_feed, for_uniform], baselines) = (&mut self.generators, &self.baselines);
+        self.options.viewer = viewer;
+        self.options.segment = segment;
+        let k = self.options.k;
+        let viewer = self.options.viewer.as_deref();
+        let now = at.unwrap_or_default();
+        let [for_feed, for_uniform] = &mut self.generators;
+        let baselines = &self.baselines;
         let feed = self.simulation.feed(&self.options, now, for_feed)?;
         let pages = [
             feed.items()
-                .filter_map(|item| baselines.number_of(&item.id))
+                .filter_map(|item| baselines.index_of(&item.id))
                 .collect(),
             baselines.popular(k, viewer, now),
             baselines.uniform(k, viewer, now, for_uniform),
         ];
-        let clicked = baselines.number_of(click.texts[0]);
+        let clicked = baselines.index_of(click.texts[0]);
         self.report.repeats +=
             u64::from(clicked.is_some_and(|item| baselines.has_clicked(viewer, item)));
         self.report.warnings.extend(
@@ -76,9 +76,10 @@ impl Replay {
     }
 
     pub(super) fn learn(&mut self, click: &Spooled) {
-        let (event, at) = (feedback_of(click), click.at.unwrap_or_default());
+        let event = feedback_of(click);
+        let at = click.at.unwrap_or_default();
         self.simulation.feedback(&event, at);
-        if let Some(item) = self.baselines.number_of(click.texts[0]) {
+        if let Some(item) = self.baselines.index_of(click.texts[0]) {
             self.baselines
                 .click(item, event.viewer.as_deref(), event.by, at);
         }

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 use serde_json::{Value, json};
 
-use super::baselines::Number;
+use super::baselines::ItemIndex;
 use crate::console::print::{self, Align};
 
 /// How one way of choosing items has done.
 #[derive(Default)]
 struct Score {
     hits: u64,
-    shown: HashSet<Number>,
+    shown: HashSet<ItemIndex>,
 }
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Report {
     }
 
     /// Takes what the feed, the popular list and the uniform draw offered before a click.
-    pub(super) fn add(&mut self, clicked: Option<Number>, pages: [Vec<Number>; 3]) {
+    pub(super) fn add(&mut self, clicked: Option<ItemIndex>, pages: [Vec<ItemIndex>; 3]) {
         let hits = pages
             .each_ref()
             .map(|page| clicked.is_some_and(|item| page.contains(&item)));

@@ -122,8 +122,13 @@ impl Feedback {
                 ));
             }
         }
-        (self.segment.iter()).try_for_each(|segment| check_name("segment", segment))?;
+        if let Some(segment) = &self.segment {
+            check_name("segment", segment)?;
+        }
         limits::check_by(self.by)?;
-        self.at.map_or(Ok(()), |at| check_event_time(at, now))
+        if let Some(at) = self.at {
+            check_event_time(at, now)?;
+        }
+        Ok(())
     }
 }

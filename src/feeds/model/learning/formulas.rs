@@ -1,63 +1,21 @@
-//! The model: its constants, and how counts become weights. docs/explanation/learning.md explains and measures it.
+//! How counts become weights. docs/explanation/learning.md explains and measures the model.
 //!
 //! Weights are in clicks: an item with 20 decayed clicks and nothing else for it weighs about 20.
 
 use std::sync::Arc;
 
+use super::constants::{
+    CONTENDERS_PRIOR, EXPLORE, FILLER, HALF_LIFE_DAYS, RECENCY, RELATED_PRIOR, SCORE_POWER,
+    SEGMENT_PRIOR, TASTE_PRIOR,
+};
 use super::preferences::PersonalWeight;
 use super::{CatalogPolicy, Clock, ListId, Personal, Popularity, Preferences, Shares, Tally};
 use crate::feeds::model::Fingerprint;
-
-pub(crate) const FOCUS: f64 = 4.0;
-/// On a page of 24 this is about one slot for an untried item, and one for a contender.
-pub(crate) const EXPLORE: f64 = 0.08;
-pub(super) const HALF_LIFE_DAYS: u32 = 3;
-pub(super) const RELATED_HALF_LIFE_DAYS: u32 = 90;
-pub(super) const TASTE_HALF_LIFE_DAYS: u32 = 90;
-pub(super) const SHARES: Shares = Shares {
-    related: 0.5,
-    segment: 0.75,
-    taste: 0.5,
-};
-
-/// The second popularity, which tells what is rising, fades this many times as fast as the first.
-pub(super) const FAST_FADING: f64 = 8.0;
-/// Scores are raised to this power, which the default focus undoes. So a catalog with few clicks is
-/// still drawn by score, and scores that span many powers of ten do not drown the clicks.
-pub(crate) const SCORE_POWER: f64 = 1.0 / FOCUS;
-/// One viewer's event counts no more than this, whatever its `by`. It allows for five stars.
-pub(super) const MOST_BY_ONE_VIEWER: f64 = 5.0;
-/// A click is linked with this many of the viewer's earlier ones.
-pub(super) const LINKED_CLICKS: usize = 5;
-/// A feed reads the related items of this many of the viewer's clicks.
-pub(super) const RECENT_CLICKS: usize = 5;
-/// Each earlier click counts this much of the one after it.
-const RECENCY: f64 = 0.8;
-/// What people came from counts this much of what they went on to.
-const BACKWARD: f64 = 0.5;
-/// A list with this many clicks gets half of its share.
-const RELATED_PRIOR: f64 = 30.0;
-const SEGMENT_PRIOR: f64 = 100.0;
-/// The clicks that a viewer is taken to have made in every category, as the site's viewers would.
-const TASTE_PRIOR: f64 = 3.0;
-/// An item is established, and needs no slot for exploring, once it has this share of the clicks of
-/// the least clicked item that a page would hold.
-pub(crate) const ESTABLISHED: f64 = 0.75;
-/// Contenders with this many clicks between them get half of their slots. One viewer's click on an
-/// item that has no rival therefore does not put it on every page.
-const CONTENDERS_PRIOR: f64 = 20.0;
-/// Under `related_to` the shared weights are scaled by this, so that they hardly sway the related items.
-const FILLER: f64 = 1e-9;
 
 /// The weight of an item with the mean score, before any click on it. At the default focus, all
 /// the unclicked items together weigh the same in a catalog of any size.
 pub(crate) fn floor(total: f64, items: usize) -> f64 {
     (1_000.0 / items as f64).powf(SCORE_POWER) * 50.0 / (50.0 + total)
-}
-
-/// The factor on all that clicks give an item: its recent clicks over those that were to be expected.
-pub(super) fn trend(slow: f64, fast: f64, fast_over_slow_totals: f64) -> f64 {
-    (fast + 1.0) / (slow * fast_over_slow_totals + 1.0)
 }
 
 /// The factor on the floor of a category's items.
@@ -75,7 +33,8 @@ pub(crate) fn novelty_rate(policy: &CatalogPolicy) -> f64 {
     policy.half_life.rate().max(slowest)
 }
 
-/// The logarithm of the factor by which an item's clicks lower its weight in exploring. It is never above 0.
+/// The logarithm of the factor by which an item's clicks lower its weight in exploring. It is never
+/// above 0.
 pub(crate) fn log_uncertainty(clicks: f64) -> f64 {
     -2.0 * clicks.ln_1p()
 }
@@ -86,14 +45,8 @@ pub(crate) fn contenders_share(explore: f64, clicks: f64) -> f64 {
     0.5 * (EXPLORE / explore).min(1.0) * clicks / (clicks + CONTENDERS_PRIOR)
 }
 
-/// What a click adds for an earlier one of the same viewer: to the list of the earlier item, and
-/// to that of its own. `place` is 0 for the click just before.
-pub(super) fn link(place: usize) -> (f64, f64) {
-    let onward = RECENCY.powi(place as i32);
-    (onward, BACKWARD * onward)
-}
-
-/// Shrinks a small count, which may be chance. One equal to `prior` is halved, and a far larger one is kept.
+/// Shrinks a small count, which may be chance. One equal to `prior` is halved, and a far larger one
+/// is kept.
 fn shrunk(count: f64, prior: f64) -> f64 {
     count * count / (count + prior)
 }
@@ -117,9 +70,9 @@ pub(crate) fn personal(
     let scale = site.total + RELATED_PRIOR;
 
     let exponent = site.exponent(Clock::Related);
-    for (place, (click, (_, list))) in viewer.recent.iter().zip(lists).enumerate() {
+    for (index, (click, (_, list))) in viewer.recent.iter().zip(lists).enumerate() {
         let hours = (site.as_of - click.at).max(0.0) / 3_600.0;
-        let recency = RECENCY.powi(place as i32) / (1.0 + hours).sqrt().sqrt();
+        let recency = RECENCY.powi(index as i32) / (1.0 + hours).sqrt().sqrt();
         let each =
             scale * odds(shares.related) * recency / (list.total_at(exponent) + RELATED_PRIOR);
         for (id, count) in list.counts_at(exponent) {
@@ -166,7 +119,9 @@ pub(crate) fn log_tastes(
         .map(|(_, clicks, _)| faded * clicks)
         .sum();
     let others = site.categories.keys().filter(move |_| total > 0.0);
-    let all = (others.map(|category| (*category, 0.0, 0.0))).chain(viewer.tastes.iter().copied());
+    let all = others
+        .map(|category| (*category, 0.0, 0.0))
+        .chain(viewer.tastes.iter().copied());
     all.map(move |(category, clicks, dislikes)| {
         let (clicks, dislikes) = (faded * clicks + TASTE_PRIOR, faded * dislikes);
         let expected = total * site.clicks_in(category) / site.categorised.max(1.0) + TASTE_PRIOR;

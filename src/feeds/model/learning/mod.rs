@@ -5,6 +5,8 @@
 //! `formulas` turns all of those into weights.
 
 mod clocks;
+pub(crate) mod constants;
+mod export;
 mod feedback;
 pub(crate) mod formulas;
 mod policy;
@@ -16,14 +18,15 @@ mod tally;
 mod update;
 
 pub(crate) use clocks::{Clock, Clocks};
+pub(crate) use constants::Shares;
+pub(crate) use export::{ExportedList, ExportedViewer, LearnedPart, LearnedStart};
 pub(crate) use feedback::Action;
 pub use feedback::Feedback;
-pub(crate) use policy::Shares;
 pub use policy::{CatalogPolicy, CatalogPolicyChange};
-pub(crate) use popularity::{Chart, Clicks, Popularity};
+pub(crate) use popularity::{Clicks, Popularity, TopList};
 pub(crate) use preferences::{Personal, Preferences};
 pub use profile::Taste;
-pub(crate) use profile::{Click, EventContext, Profile};
+pub(crate) use profile::{EventContext, Profile};
 pub(crate) use simulation::Simulation;
 pub(crate) use tally::{Count, Tally};
-pub(crate) use update::{ClickUpdate, ListId};
+pub(crate) use update::{Click, ClickUpdate, ListId};

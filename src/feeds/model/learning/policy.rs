@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
-use super::formulas;
+use super::constants::{self, Shares};
 use crate::counts::model::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
 use crate::feeds::model::rules::{check_range, half_life_of, plain_text, wrong};
@@ -40,13 +40,6 @@ pub struct CatalogPolicy {
     pub(crate) defaults: Rules,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Shares {
-    pub related: f64,
-    pub segment: f64,
-    pub taste: f64,
-}
-
 /// Changes to a [`CatalogPolicy`]. Fields that it does not name stay as they are.
 ///
 /// ```
@@ -65,12 +58,12 @@ impl Default for CatalogPolicy {
     fn default() -> Self {
         let days = |days: u32| HalfLife::new(days * DAY).unwrap_or(HalfLife::NEVER);
         Self {
-            half_life: days(formulas::HALF_LIFE_DAYS),
-            related_half_life: days(formulas::RELATED_HALF_LIFE_DAYS),
-            taste_half_life: days(formulas::TASTE_HALF_LIFE_DAYS),
-            related_share: formulas::SHARES.related,
-            segment_share: formulas::SHARES.segment,
-            taste_share: formulas::SHARES.taste,
+            half_life: days(constants::HALF_LIFE_DAYS),
+            related_half_life: days(constants::RELATED_HALF_LIFE_DAYS),
+            taste_half_life: days(constants::TASTE_HALF_LIFE_DAYS),
+            related_share: constants::SHARES.related,
+            segment_share: constants::SHARES.segment,
+            taste_share: constants::SHARES.taste,
             forget_viewers_after: 90 * DAY,
             defaults: Rules::default(),
         }
@@ -83,10 +76,8 @@ impl CatalogPolicy {
         let mut policy = Self::default();
         for (name, value) in &change.0 {
             if !Self::field_names().any(|known| known == name) {
-                let (name, known) = (
-                    quoted(name),
-                    Self::field_names().collect::<Vec<_>>().join(", "),
-                );
+                let name = quoted(name);
+                let known = Self::field_names().collect::<Vec<_>>().join(", ");
                 return Err(Error::invalid(format!(
                     "unknown field {name}; a catalog's policy has {known}"
                 )));
@@ -164,11 +155,12 @@ impl CatalogPolicyChange {
 
     /// Leaves out the fields that only a later release knows.
     pub(crate) fn known_fields(mut self) -> Self {
-        (self.0).retain(|field, _| CatalogPolicy::field_names().any(|known| known == field));
+        self.0
+            .retain(|field, _| CatalogPolicy::field_names().any(|known| known == field));
         self
     }
 
-    /// Gives a field its built-in value again.
+    /// Resets a field to its built-in value.
     pub fn reset(self, field: impl Into<String>) -> Self {
         self.set(field, Value::Null)
     }

@@ -1,6 +1,6 @@
 //! What everyone has clicked in a catalog.
 
-use super::{Clock, Clocks, Tally, formulas};
+use super::{Clock, Clocks, Tally, constants};
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::fingerprint::IdMap;
 use crate::limits::LARGEST_COUNT;
@@ -28,9 +28,10 @@ pub(crate) struct Clicks {
     pub trend: f64,
 }
 
-/// The top of one popularity. Each number is the logarithm of a count plus the clock's exponent.
+/// The most clicked items, at one pace of fading. Each number is the logarithm of a count plus the
+/// clock's exponent.
 #[derive(Debug, Default)]
-pub(crate) struct Chart {
+pub(crate) struct TopList {
     pub log_total: f64,
     pub log_counts: Vec<(Fingerprint, f64)>,
 }
@@ -48,39 +49,40 @@ impl Clicks {
 }
 
 impl Popularity {
-    /// How many items of each chart a feed knows. The others count as having no clicks.
-    pub(crate) const CHART_ITEMS: usize = 4_096;
-    /// An item leaves a chart when its clicks have faded below this.
+    /// How many items of each top list a feed knows. The others count as having no clicks.
+    pub(crate) const TOP_ITEMS: usize = 4_096;
+    /// An item leaves a top list when its clicks have faded below this.
     pub(super) const LEAST_CLICKS: f64 = 1e-4;
-    /// For each chart, how many times as fast as the popularity clock it fades.
-    pub(crate) const PACES: [f64; 2] = [1.0, formulas::FAST_FADING];
+    /// For each top list, how many times as fast as the popularity clock it fades.
+    pub(crate) const PACES: [f64; 2] = [1.0, constants::FAST_FADING];
 
     pub(crate) fn new(
-        (as_of, clocks): (f64, Clocks),
-        charts: [Chart; 2],
+        as_of: f64,
+        clocks: Clocks,
+        top_lists: [TopList; 2],
         categories: &Tally,
     ) -> Self {
         let exponent = clocks.exponent(Clock::Popularity, as_of);
-        let count = |chart: usize, log: f64| {
-            (log - Self::PACES[chart] * exponent)
+        let count = |top_list: usize, log: f64| {
+            (log - Self::PACES[top_list] * exponent)
                 .exp()
                 .min(LARGEST_COUNT)
         };
         let mut counts: IdMap<[f64; 2]> = IdMap::default();
-        counts.reserve(charts[0].log_counts.len());
-        for (place, chart) in charts.iter().enumerate() {
-            let found = chart
+        counts.reserve(top_lists[0].log_counts.len());
+        for (index, top_list) in top_lists.iter().enumerate() {
+            let found = top_list
                 .log_counts
                 .iter()
-                .map(|(id, log)| (*id, count(place, *log)));
+                .map(|(id, log)| (*id, count(index, *log)));
             for (id, count) in found.filter(|(_, count)| *count >= Self::LEAST_CLICKS) {
-                counts.entry(id).or_default()[place] = count;
+                counts.entry(id).or_default()[index] = count;
             }
         }
-        let [total, fast_total] = [0, 1].map(|place| count(place, charts[place].log_total));
+        let [total, fast_total] = [0, 1].map(|index| count(index, top_lists[index].log_total));
         let clicks = |(id, [slow, fast]): (Fingerprint, [f64; 2])| {
             let count = slow.max(fast);
-            let trend = formulas::trend(count, fast, fast_total / total.max(Self::LEAST_CLICKS));
+            let trend = trend(count, fast, fast_total / total.max(Self::LEAST_CLICKS));
             (id, Clicks { count, trend })
         };
         Self {
@@ -105,4 +107,9 @@ impl Popularity {
     pub(crate) fn heap_bytes(&self) -> usize {
         self.items.capacity() * size_of::<(Fingerprint, Clicks)>() + 32 * self.categories.len()
     }
+}
+
+/// The factor on all that clicks give an item: its recent clicks over those that were to be expected.
+fn trend(slow: f64, fast: f64, fast_over_slow_totals: f64) -> f64 {
+    (fast + 1.0) / (slow * fast_over_slow_totals + 1.0)
 }

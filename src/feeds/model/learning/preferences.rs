@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Profile, formulas};
+use super::{Profile, constants};
 use crate::feeds::model::fingerprint::IdMap;
 use crate::feeds::model::{Fingerprint, Item};
 
@@ -55,8 +55,9 @@ impl Preferences {
     pub(crate) fn of(profile: &Profile) -> Self {
         let mut recent: Vec<RecentClick> = Vec::new();
         for click in profile.clicked.iter().rev() {
-            let (item, at) = (Fingerprint::of(&click.item), click.at);
-            if recent.len() == formulas::RECENT_CLICKS {
+            let item = Fingerprint::of(&click.item);
+            let at = click.at;
+            if recent.len() == constants::RECENT_CLICKS {
                 break;
             }
             if recent.iter().all(|other| other.item != item)
@@ -65,9 +66,15 @@ impl Preferences {
                 recent.push(RecentClick { item, at });
             }
         }
-        let hidden = (profile.clicked.iter().map(|click| &click.item)).chain(&profile.disliked);
-        let mutes =
-            (profile.muted.iter()).map(|(name, value)| (Fingerprint::of_attribute(name), value));
+        let hidden = profile
+            .clicked
+            .iter()
+            .map(|click| &click.item)
+            .chain(&profile.disliked);
+        let mutes = profile
+            .muted
+            .iter()
+            .map(|(name, value)| (Fingerprint::of_attribute(name), value));
         let mut muted_attributes: Vec<_> = mutes.clone().map(|(attribute, _)| attribute).collect();
         muted_attributes.sort_unstable();
         muted_attributes.dedup();
@@ -75,7 +82,8 @@ impl Preferences {
         Self {
             hidden: hidden.map(|id| Fingerprint::of(id)).collect(),
             recent,
-            tastes: (tastes.map(|t| (Fingerprint::of_category(&t.category), t.clicks, t.dislikes)))
+            tastes: tastes
+                .map(|t| (Fingerprint::of_category(&t.category), t.clicks, t.dislikes))
                 .collect(),
             as_of: profile.as_of,
             mutes: mutes
@@ -91,8 +99,10 @@ impl Preferences {
     }
 
     pub(crate) fn has_muted(&self, item: &Item) -> bool {
-        let mut values =
-            (self.muted_attributes.iter()).flat_map(|attribute| item.values_of(*attribute));
+        let mut values = self
+            .muted_attributes
+            .iter()
+            .flat_map(|attribute| item.values_of(*attribute));
         values.any(|value| self.mutes.contains(&value.id))
     }
 

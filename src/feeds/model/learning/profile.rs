@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, CatalogPolicy, ClickUpdate, Feedback, formulas};
+use super::{Action, CatalogPolicy, Click, ClickUpdate, Feedback, constants};
 use crate::error::{Error, Result};
 use crate::feeds::model::{Catalog, Fingerprint};
 use crate::limits::{LARGEST_COUNT, check_name};
@@ -27,17 +27,6 @@ pub(crate) struct Profile {
     pub taste: Vec<Taste>,
     /// The Unix time at which `taste` held.
     pub as_of: f64,
-}
-
-/// One click of a viewer.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Click {
-    /// The item's id.
-    pub item: String,
-    /// The Unix time.
-    pub at: f64,
-    /// [`EventContext::tag`].
-    pub tag: u32,
 }
 
 /// What a viewer thinks of one category.
@@ -81,13 +70,16 @@ impl EventContext<'_> {
         let Action::Click(item) = &event.action else {
             return None;
         };
-        let (item, at, tag) = (item.clone(), self.time_of(event), self.tag);
+        let item = item.clone();
+        let at = self.time_of(event);
+        let tag = self.tag;
         Some(Click { item, at, tag })
     }
 
     /// What an event that has no viewer teaches.
     pub(crate) fn anonymous_update(&self, event: &Feedback) -> Option<ClickUpdate> {
-        let (segment, categories) = (event.segment.as_deref(), self.categories(event));
+        let segment = event.segment.as_deref();
+        let categories = self.categories(event);
         Some(ClickUpdate::of_click(
             &self.click(event)?,
             event.by,
@@ -99,10 +91,10 @@ impl EventContext<'_> {
 }
 
 impl Profile {
-    /// Takes in an event of this viewer, and gives what the catalog is to learn from it. An event
-    /// with a tag can be taken in again: it then changes nothing, and gives the same update.
+    /// Applies an event of this viewer, and returns what the catalog is to learn from it. An event
+    /// with a tag can be applied again: it then changes nothing, and returns the same update.
     pub(crate) fn apply(&mut self, event: &Feedback, context: EventContext) -> Option<ClickUpdate> {
-        let by = event.by.min(formulas::MOST_BY_ONE_VIEWER);
+        let by = event.by.min(constants::MOST_BY_ONE_VIEWER);
         match &event.action {
             Action::Click(_) => return self.click(event, by, context),
             Action::Dislike(item) if self.disliked.contains(item) => {}
@@ -127,10 +119,15 @@ impl Profile {
 
     fn click(&mut self, event: &Feedback, by: f64, context: EventContext) -> Option<ClickUpdate> {
         let click = context.click(event)?;
-        let (segment, categories) = (event.segment.as_deref(), context.categories(event));
-        let same_item =
-            || (self.clicked.iter().enumerate()).filter(|(_, other)| other.item == click.item);
-        if let Some((place, first_try)) =
+        let segment = event.segment.as_deref();
+        let categories = context.categories(event);
+        let same_item = || {
+            self.clicked
+                .iter()
+                .enumerate()
+                .filter(|(_, other)| other.item == click.item)
+        };
+        if let Some((index, first_try)) =
             same_item().find(|(_, other)| click.tag != 0 && other.tag == click.tag)
         {
             return Some(ClickUpdate::of_click(
@@ -138,7 +135,7 @@ impl Profile {
                 by,
                 segment,
                 categories,
-                &self.clicked[..place],
+                &self.clicked[..index],
             ));
         }
         // However often one viewer clicks an item, that is one opinion.
@@ -160,10 +157,8 @@ impl Profile {
         context: EventContext,
         (clicks, dislikes): (f64, f64),
     ) {
-        let (at, rate) = (
-            context.time_of(event),
-            context.policy.taste_half_life.rate(),
-        );
+        let at = context.time_of(event);
+        let rate = context.policy.taste_half_life.rate();
         let faded = |seconds: f64| (-rate * seconds.max(0.0)).exp();
         let since_last = faded(at - self.as_of);
         for taste in &mut self.taste {
@@ -175,15 +170,13 @@ impl Profile {
         let categories = context.categories(event);
         let each = faded(self.as_of - at) / categories.len().max(1) as f64;
         for category in categories {
-            let (clicks, dislikes) = (each * clicks, each * dislikes);
-            match self
-                .taste
-                .iter_mut()
-                .find(|taste| taste.category == *category)
-            {
+            let clicks = each * clicks;
+            let dislikes = each * dislikes;
+            let mut tastes = self.taste.iter_mut();
+            match tastes.find(|taste| taste.category == *category) {
                 Some(taste) => {
-                    (taste.clicks, taste.dislikes) =
-                        (taste.clicks + clicks, taste.dislikes + dislikes)
+                    taste.clicks += clicks;
+                    taste.dislikes += dislikes;
                 }
                 None => self.taste.push(Taste {
                     category: category.clone(),
@@ -216,7 +209,10 @@ impl Profile {
                 "the viewer has more than is kept of one, or a count that is out of range";
             return Err(Error::invalid(message));
         }
-        let mut texts = (self.clicked.iter().map(|click| &click.item))
+        let mut texts = self
+            .clicked
+            .iter()
+            .map(|click| &click.item)
             .chain(&self.disliked)
             .chain(self.muted.iter().flat_map(|(name, value)| [name, value]))
             .chain(self.taste.iter().map(|taste| &taste.category));

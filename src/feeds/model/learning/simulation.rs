@@ -10,8 +10,8 @@ use foldhash::HashMap;
 use rand::Rng;
 
 use super::{
-    CatalogPolicy, Chart, ClickUpdate, Clock, Clocks, EventContext, Feedback, ListId, Popularity,
-    Preferences, Profile, Tally,
+    CatalogPolicy, ClickUpdate, Clock, Clocks, EventContext, Feedback, ListId, Popularity,
+    Preferences, Profile, Tally, TopList,
 };
 use crate::error::{Error, Result};
 use crate::feeds::model::ranking::{Plan, RankedRequest, ScopeKey, View, ViewInputs};
@@ -30,22 +30,22 @@ pub(crate) struct Simulation {
     policy: CatalogPolicy,
     /// The time of the latest click, and the clocks. There are none before the first.
     time: Option<(f64, Clocks)>,
-    rankings: [Ranking; 2],
+    rankings: [RankedCounts; 2],
     lists: HashMap<ListId, Arc<Tally>>,
     profiles: HashMap<String, Profile>,
     /// The last view of each scope.
     views: HashMap<ScopeKey, Arc<View>>,
 }
 
-/// One popularity, in the units of a [`Chart`].
-struct Ranking {
+/// One popularity, in the units of a [`TopList`].
+struct RankedCounts {
     log_total: f64,
     log_counts: HashMap<Fingerprint, f64>,
     /// The same items in order of their counts.
     order: BTreeSet<(i64, Fingerprint)>,
 }
 
-impl Ranking {
+impl RankedCounts {
     fn new() -> Self {
         Self {
             log_total: f64::NEG_INFINITY,
@@ -62,22 +62,23 @@ impl Ranking {
         self.order.insert((rank(*log_count), item));
     }
 
-    fn chart(&self, log_least: f64) -> Chart {
+    fn top_list(&self, log_least: f64) -> TopList {
         let top = self
             .order
             .range((rank(log_least), Fingerprint::NONE)..)
             .rev();
         let top = top.map(|(log_count, id)| (*id, unrank(*log_count)));
-        Chart {
+        TopList {
             log_total: self.log_total,
-            log_counts: top.take(Popularity::CHART_ITEMS).collect(),
+            log_counts: top.take(Popularity::TOP_ITEMS).collect(),
         }
     }
 }
 
 impl Simulation {
     pub(crate) fn new(catalog: Arc<Catalog>, policy: CatalogPolicy) -> Self {
-        let (blocks, popularity) = (Arc::default(), None);
+        let blocks = Arc::default();
+        let popularity = None;
         Self {
             may_lag: false,
             clicks_behind: 0,
@@ -88,7 +89,7 @@ impl Simulation {
             },
             policy,
             time: None,
-            rankings: [Ranking::new(), Ranking::new()],
+            rankings: [RankedCounts::new(), RankedCounts::new()],
             lists: HashMap::default(),
             profiles: HashMap::default(),
             views: HashMap::default(),
@@ -97,7 +98,8 @@ impl Simulation {
 
     /// `now` is the time of an event that has none.
     pub(crate) fn feedback(&mut self, event: &Feedback, now: f64) {
-        let (catalog, policy) = (&*self.inputs.catalog, &self.policy);
+        let catalog = &*self.inputs.catalog;
+        let policy = &self.policy;
         let context = EventContext {
             catalog,
             policy,
@@ -137,7 +139,8 @@ impl Simulation {
             .as_ref()
             .map_or(0, |known| known.items.len());
         if !self.may_lag || self.clicks_behind >= popular / ITEMS_PER_CLICK_BEHIND {
-            (self.inputs.popularity, self.clicks_behind) = (None, 0);
+            self.inputs.popularity = None;
+            self.clicks_behind = 0;
         }
     }
 
@@ -149,11 +152,12 @@ impl Simulation {
         let (latest, clocks) = self.time?;
         let exponent = clocks.exponent(Clock::Popularity, latest);
         let log_least =
-            |place: usize| Popularity::LEAST_CLICKS.ln() + Popularity::PACES[place] * exponent;
-        let charts = [0, 1].map(|place| self.rankings[place].chart(log_least(place)));
+            |index: usize| Popularity::LEAST_CLICKS.ln() + Popularity::PACES[index] * exponent;
+        let top_lists = [0, 1].map(|index| self.rankings[index].top_list(log_least(index)));
         Some(Arc::new(Popularity::new(
-            (latest, clocks),
-            charts,
+            latest,
+            clocks,
+            top_lists,
             &self.list(ListId::Categories),
         )))
     }
@@ -193,7 +197,10 @@ impl Simulation {
             view.renew_base(now);
         }
 
-        let profile = (options.viewer.as_ref()).and_then(|viewer| self.profiles.get(viewer));
+        let profile = options
+            .viewer
+            .as_ref()
+            .and_then(|viewer| self.profiles.get(viewer));
         let viewer = Arc::new(profile.map(Preferences::of).unwrap_or_default());
         let lists = plan
             .lists(&viewer)
@@ -208,7 +215,7 @@ impl Simulation {
             given: None,
             now,
         };
-        let feed = request.draw((&Served::default(), now), &[], usize::MAX, rng);
+        let feed = request.draw(&Served::default(), now, &[], usize::MAX, rng);
         feed.ok_or_else(|| Error::too_large("the feed takes too many steps"))
     }
 }

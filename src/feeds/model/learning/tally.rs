@@ -100,7 +100,8 @@ impl Tally {
             entry.count = rounded(entry.count * factor, self.is_wide);
             entry.inherited = rounded(entry.inherited * factor, self.is_wide);
         }
-        (self.total, self.exponent) = (self.total * factor, exponent);
+        self.total = self.total * factor;
+        self.exponent = exponent;
     }
 
     /// A list may have been written after the time at which it is read. It is then taken as it is.
@@ -130,7 +131,8 @@ mod tests {
 
     #[test]
     fn a_large_count_goes_on_growing_and_so_does_one_that_inherits_it() {
-        let (first, second) = (Fingerprint(1), Fingerprint(2));
+        let first = Fingerprint(1);
+        let second = Fingerprint(2);
         let mut tally = Tally::default();
         tally.add(first, 2e7, 0.0, 1);
         assert!(!tally.is_wide);

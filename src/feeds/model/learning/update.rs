@@ -1,12 +1,27 @@
 //! What a catalog is to count for one click.
 
-use super::{Click, Clock, formulas};
+use serde::{Deserialize, Serialize};
+
+use super::{Clock, constants};
 use crate::feeds::model::Fingerprint;
 
+/// One click of a viewer.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Click {
+    /// The item's id.
+    pub item: String,
+    /// The Unix time.
+    pub at: f64,
+    /// [`EventContext::tag`](super::EventContext::tag).
+    pub tag: u32,
+}
+
 /// Names one of a catalog's lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum ListId {
     /// The items that were clicked close to one item, by the same viewers.
+    #[serde(rename = "item")]
     Related(Fingerprint),
     /// The items that one segment clicked.
     Segment(Fingerprint),
@@ -58,8 +73,8 @@ impl ClickUpdate {
         // Links fade slowly, so a viewer who keeps returning to an item would soon own its list.
         let is_first = earlier.iter().all(|other| other.item != click.item);
         let others = earlier.iter().rev().take_while(|_| is_first);
-        for (place, other) in others.take(formulas::LINKED_CLICKS).enumerate() {
-            let (onward, back) = formulas::link(place);
+        for (index, other) in others.take(constants::LINKED_CLICKS).enumerate() {
+            let (onward, back) = link(index);
             let other = Fingerprint::of(&other.item);
             additions.push((ListId::Related(other), item, by * onward));
             additions.push((ListId::Related(item), other, by * back));
@@ -73,4 +88,11 @@ impl ClickUpdate {
             additions,
         }
     }
+}
+
+/// What a click adds for an earlier one of the same viewer: to the list of the earlier item, and
+/// to that of its own. `index` is 0 for the click just before.
+fn link(index: usize) -> (f64, f64) {
+    let onward = constants::RECENCY.powi(index as i32);
+    (onward, constants::BACKWARD * onward)
 }

@@ -75,9 +75,13 @@ impl Rows {
         exploring: Option<f64>,
     ) {
         for category in entry.categories() {
-            (self.by_category.entry(category).or_default()).push(Row { id, log_weight });
+            self.by_category
+                .entry(category)
+                .or_default()
+                .push(Row { id, log_weight });
         }
-        (self.exploring).extend(exploring.map(|log_weight| Row { id, log_weight }));
+        self.exploring
+            .extend(exploring.map(|log_weight| Row { id, log_weight }));
     }
 
     pub(super) fn into_lanes(self, focus: f64) -> Lanes {
@@ -157,9 +161,10 @@ impl Base {
             items: inputs.catalog.by_id.clone(),
             blocks: inputs.blocks.clone(),
             schedule,
-            loose_from: match has_dates {
-                true => now + scope.bounds_last_seconds(),
-                false => f64::INFINITY,
+            loose_from: if has_dates {
+                now + scope.bounds_last_seconds()
+            } else {
+                f64::INFINITY
             },
             successor: OnceLock::new(),
         }
@@ -177,7 +182,8 @@ impl Base {
         if !Arc::ptr_eq(&self.blocks, &inputs.blocks) {
             changes.extend(self.blocks.symmetric_difference(&inputs.blocks));
         }
-        (self.items).differences(&inputs.catalog.by_id, most, &mut changes);
+        self.items
+            .differences(&inputs.catalog.by_id, most, &mut changes);
         (changes.len() <= most).then_some(changes)
     }
 

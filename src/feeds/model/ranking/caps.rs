@@ -21,7 +21,7 @@ impl<'a> Caps<'a> {
         self.room.get(&value) == Some(&0)
     }
 
-    /// Counts an item if every cap has room for it, and gives whether it did.
+    /// Counts an item if every cap has room for it, and returns whether it did.
     pub(super) fn admit(&mut self, item: &Item) -> bool {
         let plan = self.plan;
         if plan.caps.is_empty() {
@@ -31,7 +31,9 @@ impl<'a> Caps<'a> {
             let of_cap =
                 |&(attribute, most)| item.values_of(attribute).map(move |value| (value.id, most));
             let uncategorised = item.all_categories().is_empty();
-            (plan.caps.iter().flat_map(of_cap))
+            plan.caps
+                .iter()
+                .flat_map(of_cap)
                 .chain(uncategorised.then_some((Fingerprint::NONE, plan.most_uncategorised)))
         };
         if values().any(|(value, _)| self.is_full(value)) {

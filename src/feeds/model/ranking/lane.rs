@@ -29,15 +29,15 @@ impl Lane {
         rows.shrink_to_fit();
         let sums = vec![0.0; rows.len() + 1];
         let mut lane = Self { rows, sums, focus };
-        for place in (0..lane.rows.len()).rev() {
-            lane.sums[place] = lane.sums[place + 1] + lane.log_term(place).exp();
+        for index in (0..lane.rows.len()).rev() {
+            lane.sums[index] = lane.sums[index + 1] + lane.log_term(index).exp();
         }
         lane
     }
 
     /// The logarithm of a row's term: its weight over the first row's, raised to the focus.
-    pub(super) fn log_term(&self, place: usize) -> f64 {
-        let below_first = self.rows[place].log_weight - self.rows[0].log_weight;
+    pub(super) fn log_term(&self, index: usize) -> f64 {
+        let below_first = self.rows[index].log_weight - self.rows[0].log_weight;
         (self.focus * below_first).max(LOWEST_LOG_TERM)
     }
 

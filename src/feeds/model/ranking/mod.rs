@@ -6,17 +6,19 @@
 
 mod base;
 mod caps;
+mod contenders;
 mod exploring;
 mod lane;
 mod page;
 mod plan;
 mod race;
+mod request;
 mod scope;
 mod view;
 mod weights;
 
 pub(crate) use base::{Blocks, ViewInputs};
-pub(crate) use page::RankedRequest;
 pub(crate) use plan::Plan;
+pub(crate) use request::RankedRequest;
 pub(crate) use scope::{Scope, ScopeKey};
 pub(crate) use view::View;

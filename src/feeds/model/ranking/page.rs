@@ -5,13 +5,12 @@ use std::sync::Arc;
 use foldhash::{HashSet, HashSetExt};
 use rand::Rng;
 
+use super::RankedRequest;
 use super::caps::Caps;
 use super::exploring::Explorer;
 use super::race::{Race, Randomness, StepBudget};
 use super::weights::{Layer, Origin, Pool, Weights};
-use super::{Plan, View};
 use crate::counts::model::decay::round_randomly;
-use crate::feeds::model::learning::{ListId, Preferences, Tally};
 use crate::feeds::model::{
     Catalog, Chosen, Feed, Fingerprint, HeldItem, Mix, Order, Served, Warning,
 };
@@ -19,18 +18,6 @@ use crate::sampling::SumTree;
 
 /// In a view up to this size, `remaining` is found by looking at every item if that is what it takes.
 const LARGEST_COUNTED_VIEW: usize = 2_000;
-
-/// All that a draw needs. It owns its parts, so that a long one can move to another thread.
-pub(crate) struct RankedRequest {
-    pub plan: Plan,
-    pub view: Arc<View>,
-    pub viewer: Arc<Preferences>,
-    /// Those that [`Plan::lists`] named, in its order.
-    pub lists: Vec<(ListId, Arc<Tally>)>,
-    /// The logarithm of each category's weight, if the request gave weights or distributions.
-    pub given: Option<Vec<(Fingerprint, f64)>>,
-    pub now: f64,
-}
 
 /// A page that is being filled.
 struct Page<'a> {
@@ -62,10 +49,11 @@ impl RankedRequest {
     }
 
     /// Draws the rest of a page that starts with `settled`, and leaves out what was served after
-    /// the time `since`. Gives `None` if that would take more than `steps`.
+    /// the time `since`. Returns `None` if that would take more than `steps`.
     pub(crate) fn draw(
         &self,
-        (served, since): (&Served, f64),
+        served: &Served,
+        since: f64,
         settled: &[Arc<HeldItem>],
         steps: usize,
         rng: &mut impl Rng,
@@ -73,7 +61,12 @@ impl RankedRequest {
         let (plan, budget) = (&self.plan, &StepBudget::new(steps));
         let seen = served.since(since).map(|key| key.fingerprint());
         let settled_ids = settled.iter().map(|item| Fingerprint::of(&item.id));
-        let barred = (plan.excluded.iter().chain(&self.viewer.hidden).copied()).chain(settled_ids);
+        let barred = plan
+            .excluded
+            .iter()
+            .chain(&self.viewer.hidden)
+            .copied()
+            .chain(settled_ids);
         let most_left_out = seen.len() + barred.size_hint().0;
         budget.spend(most_left_out / 2 + self.catalog().group_count());
         if budget.is_spent() {
@@ -84,7 +77,9 @@ impl RankedRequest {
 
         let weights = &Weights::new(self, &left_out);
         let mut page = Page::new(self, weights, budget);
-        settled.iter().for_each(|item| _ = page.caps.admit(item));
+        for item in settled {
+            page.caps.admit(item);
+        }
         let mut warnings: Vec<_> = self.view.warnings().collect();
         warnings.extend(page.lack_of_related_items());
         let pins = page.take_pins(settled.len(), &mut warnings);
@@ -94,9 +89,9 @@ impl RankedRequest {
         if plan.recycle && page.slots.len() < room {
             page.recycle(room, seen, barred.collect());
         }
-        for (id, place) in pins {
+        for (id, index) in pins {
             page.slots
-                .insert(place.min(page.slots.len()), (id, Chosen::Pin));
+                .insert(index.min(page.slots.len()), (id, Chosen::Pin));
         }
         (!budget.is_spent()).then(|| page.finish(remaining, warnings))
     }
@@ -125,7 +120,7 @@ impl<'a> Page<'a> {
         entry.is_some_and(|entry| self.caps.admit(&entry.item)) && self.taken.insert(id)
     }
 
-    /// The pins that the other rules allow, each with its place among the slots after `settled`.
+    /// The pins that the other rules allow, each with its index among the slots after `settled`.
     fn take_pins(
         &mut self,
         settled: usize,
@@ -166,8 +161,9 @@ impl<'a> Page<'a> {
         // The slots for exploring are spread evenly, each in the middle of its stretch of the page.
         let explored_by = |slots: usize| (slots * exploring + room / 2) / room;
         for slot in 0..room {
-            let explorer =
-                (explorer.as_mut()).filter(|_| explored_by(slot + 1) > explored_by(slot));
+            let explorer = explorer
+                .as_mut()
+                .filter(|_| explored_by(slot + 1) > explored_by(slot));
             let novelty = explorer.and_then(|explorer| explorer.next(|id| self.take(id), rng));
             let next = novelty.map(|id| (id, Chosen::Explore));
             match next.or_else(|| Some((self.next_of(&mut supply, rng)?, chosen))) {
@@ -218,15 +214,15 @@ impl<'a> Page<'a> {
             } => (categories, shares, races),
         };
         loop {
-            let place = shares.pick(rng)?;
-            let pool = Pool::Within(categories.get(place)?.0);
+            let index = shares.pick(rng)?;
+            let pool = Pool::Within(categories.get(index)?.0);
             let start = || {
                 self.weights
                     .side_race(pool, self.budget, self.randomness, rng)
             };
-            match self.winner(races.entry(place).or_insert_with(start), rng) {
+            match self.winner(races.entry(index).or_insert_with(start), rng) {
                 Some(id) => return Some(id),
-                None => shares.set(place, f64::NEG_INFINITY),
+                None => shares.set(index, f64::NEG_INFINITY),
             }
         }
     }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::scope::{Novelty, Scope};
 use crate::error::Result;
-use crate::feeds::model::learning::{CatalogPolicy, ListId, Preferences, Shares, formulas};
+use crate::feeds::model::learning::{
+    CatalogPolicy, ListId, Preferences, Shares, constants, formulas,
+};
 use crate::feeds::model::rules::NewerThan;
 use crate::feeds::model::{Catalog, FeedOptions, Fingerprint, Mix, Order, Rules};
 
@@ -71,9 +73,10 @@ impl Plan {
         let (own, defaults) = (&options.rules, &policy.defaults);
         let is_learned = has_feedback && options.gives_no_weights();
         let order = own.order.or(defaults.order).unwrap_or_default();
-        let (usual_focus, usual_explore) = match is_learned {
-            true => (formulas::FOCUS, formulas::EXPLORE),
-            false => (1.0, 0.0),
+        let (usual_focus, usual_explore) = if is_learned {
+            (constants::FOCUS, constants::EXPLORE)
+        } else {
+            (1.0, 0.0)
         };
         // Those who ask for the heaviest or for related items get only those, unless they also ask
         // for exploring.
@@ -84,10 +87,15 @@ impl Plan {
             [own, defaults].map(|r| r.filter.clone().unwrap_or_default());
         let age_half_life = own.age_half_life.or(defaults.age_half_life);
 
-        let caps: BTreeMap<_, _> =
-            (defaults.max_per.iter().chain(&own.max_per).flatten()).collect();
+        let caps: BTreeMap<_, _> = defaults
+            .max_per
+            .iter()
+            .chain(&own.max_per)
+            .flatten()
+            .collect();
         let caps = caps.into_iter();
-        let mut caps: Vec<_> = (caps.map(|(name, most)| (Fingerprint::of_attribute(name), *most)))
+        let mut caps: Vec<_> = caps
+            .map(|(name, most)| (Fingerprint::of_attribute(name), *most))
             .chain(
                 options
                     .max_per_category
@@ -105,7 +113,9 @@ impl Plan {
         Ok(Self {
             scope: Scope {
                 filter: filter.over(&default_filter)?,
-                newer_than: (own.newer_than.or(defaults.newer_than))
+                newer_than: own
+                    .newer_than
+                    .or(defaults.newer_than)
                     .unwrap_or(NewerThan::Unlimited),
                 focus: own.focus.or(defaults.focus).unwrap_or(usual_focus),
                 age_rate: age_half_life.map_or(0.0, |half_life| half_life.rate()),
@@ -136,10 +146,6 @@ impl Plan {
         })
     }
 
-    pub(crate) fn scope(&self) -> &Scope {
-        &self.scope
-    }
-
     pub(crate) fn is_learned(&self) -> bool {
         self.scope.is_learned
     }
@@ -149,12 +155,12 @@ impl Plan {
         match &self.related_to {
             _ if !self.is_learned() => Vec::new(),
             Some(id) => vec![ListId::Related(Fingerprint::of(id))],
-            None => (viewer
+            None => viewer
                 .recent
                 .iter()
-                .map(|click| ListId::Related(click.item)))
-            .chain(self.segment.map(ListId::Segment))
-            .collect(),
+                .map(|click| ListId::Related(click.item))
+                .chain(self.segment.map(ListId::Segment))
+                .collect(),
         }
     }
 }

@@ -31,7 +31,8 @@ pub(super) enum Randomness {
     Seeded(u64),
 }
 
-/// Gives the true weights, of which the lanes have only bounds. `Origin` tells where an item was entered from.
+/// Returns the true weights, of which the lanes have only bounds. `Origin` tells where an item was
+/// entered from.
 pub(super) trait Weigher<Origin> {
     /// A quick test for an item that cannot win from there.
     fn skips(&self, origin: Origin, id: Fingerprint) -> bool;
@@ -72,10 +73,10 @@ struct Candidate {
     key: f64,
     /// Breaks ties. For a stretch it is the id in the first row.
     id: Fingerprint,
-    kind: Kind,
+    kind: CandidateKind,
 }
 
-enum Kind {
+enum CandidateKind {
     /// Rows of a lane, with the time of their earliest.
     Stretch {
         lane: u32,
@@ -150,7 +151,7 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
                 }
             };
             let (key, origin) = (self.key(log_bound, log_time), number);
-            let kind = Kind::Bounded { origin, log_time };
+            let kind = CandidateKind::Bounded { origin, log_time };
             Candidate { key, id, kind }
         }));
         self.candidates = candidates;
@@ -167,12 +168,14 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
             self.budget.spend(2);
             let candidate = self.candidates.pop()?;
             let (id, origin, log_time) = match candidate.kind {
-                Kind::Weighed => return Some(candidate.id),
-                Kind::Bounded { origin, log_time } => {
+                CandidateKind::Weighed => return Some(candidate.id),
+                CandidateKind::Bounded { origin, log_time } => {
                     (candidate.id, self.origins[origin as usize], log_time)
                 }
-                Kind::Stretch { lane, .. } if is_closed(self.lanes[lane as usize].2) => continue,
-                Kind::Stretch {
+                CandidateKind::Stretch { lane, .. } if is_closed(self.lanes[lane as usize].2) => {
+                    continue;
+                }
+                CandidateKind::Stretch {
                     lane,
                     start,
                     end,
@@ -184,7 +187,7 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
             }
             let log_weight = self.weigher.log_weight(origin, id);
             if log_weight > f64::NEG_INFINITY {
-                let (key, kind) = (self.key(log_weight, log_time), Kind::Weighed);
+                let (key, kind) = (self.key(log_weight, log_time), CandidateKind::Weighed);
                 let weighed = Candidate { key, id, kind };
                 if self.candidates.peek().is_none_or(|best| weighed >= *best) {
                     return Some(id);
@@ -195,7 +198,7 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
         None
     }
 
-    /// Finds the earliest item of a stretch, and enters the rest again. Also gives the logarithm of
+    /// Finds the earliest item of a stretch, and enters the rest again. Also returns the logarithm of
     /// the time that the item would have had with a weight of 1.
     fn split(
         &mut self,
@@ -206,14 +209,14 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
         rng: &mut impl Rng,
     ) -> (Fingerprint, Origin, f64) {
         let (lane, _, origin) = self.lanes[number];
-        let (mut place, mut log_time) = (start, 0.0);
+        let (mut index, mut log_time) = (start, 0.0);
         if self.randomness == Randomness::Random {
-            place = lane.pick(start, end, rng.random());
-            log_time = time.ln() + lane.log_term(place);
+            index = lane.pick(start, end, rng.random());
+            log_time = time.ln() + lane.log_term(index);
         }
-        self.enter_stretch(number, start, place, time, rng);
-        self.enter_stretch(number, place + 1, end, time, rng);
-        (lane.rows[place].id, origin, log_time)
+        self.enter_stretch(number, start, index, time, rng);
+        self.enter_stretch(number, index + 1, end, time, rng);
+        (lane.rows[index].id, origin, log_time)
     }
 
     /// Enters rows of which none has come by the time `after`.
@@ -248,7 +251,7 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
         };
         let id = lane.rows[start].id;
         let (lane, start, end) = (number as u32, start as u32, end as u32);
-        let kind = Kind::Stretch {
+        let kind = CandidateKind::Stretch {
             lane,
             start,
             end,

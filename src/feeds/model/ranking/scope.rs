@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::feeds::model::learning::formulas;
+use crate::feeds::model::learning::constants;
 use crate::feeds::model::rules::NewerThan;
 use crate::feeds::model::{Filter, Item};
 
@@ -59,7 +59,7 @@ impl Scope {
     /// The logarithm of an item's score, as that enters its weight.
     pub(super) fn log_score(&self, item: &Item) -> f64 {
         let power = if self.is_learned {
-            formulas::SCORE_POWER
+            constants::SCORE_POWER
         } else {
             1.0
         };

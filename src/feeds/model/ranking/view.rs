@@ -7,11 +7,11 @@
 use std::sync::Arc;
 
 use super::base::{Base, Lanes, Rows, ViewEntry, ViewInputs, is_ahead};
-use super::exploring::Contenders;
+use super::contenders::Contenders;
 use super::scope::Scope;
 use crate::feeds::model::catalog::Group;
 use crate::feeds::model::fingerprint::IdMap;
-use crate::feeds::model::learning::{Clicks, formulas};
+use crate::feeds::model::learning::{Clicks, constants, formulas};
 use crate::feeds::model::{Fingerprint, HeldItem, Warning};
 
 /// With this many changed items in the overlay, a new base is made in the background.
@@ -133,13 +133,15 @@ impl View {
         for id in changed {
             let item = self.inputs.catalog.find(id);
             if let Some(item) = item {
-                (self.unknown_attributes).retain(|name| item.values_of(*name).next().is_none());
+                self.unknown_attributes
+                    .retain(|name| item.values_of(*name).next().is_none());
             }
             let item = item.filter(|_| !self.inputs.blocks.contains(&id));
             let window = item.and_then(|item| self.scope.window(item));
             let times = window.iter().flat_map(|window| [window.start, window.end]);
-            self.good_until =
-                (times.filter(|time| is_ahead(*time, now))).fold(self.good_until, f64::min);
+            self.good_until = times
+                .filter(|time| is_ahead(*time, now))
+                .fold(self.good_until, f64::min);
             let item = item.filter(|_| window.is_some_and(|window| window.contains(&now)));
             let member =
                 item.map(|item| self.member(ViewEntry::new(&self.scope, item), Clicks::NONE));
@@ -223,8 +225,15 @@ impl View {
 
     /// Every item that qualifies.
     pub(super) fn ids(&self) -> impl Iterator<Item = Fingerprint> {
-        let in_base = (self.base.members.keys()).filter(|id| !self.overlay.contains_key(id));
-        let overlaid = (self.overlay.iter()).filter_map(|(id, member)| member.as_ref().map(|_| id));
+        let in_base = self
+            .base
+            .members
+            .keys()
+            .filter(|id| !self.overlay.contains_key(id));
+        let overlaid = self
+            .overlay
+            .iter()
+            .filter_map(|(id, member)| member.as_ref().map(|_| id));
         in_base.chain(overlaid).copied()
     }
 
@@ -297,7 +306,7 @@ fn priors(inputs: &ViewInputs) -> (f64, IdMap<f64>) {
     let items = catalog.item_count().max(1);
     let log_mean_score = catalog.by_id.weight().ln() - (items as f64).ln();
     let log_floor =
-        formulas::floor(popularity.total, items).ln() - formulas::SCORE_POWER * log_mean_score;
+        formulas::floor(popularity.total, items).ln() - constants::SCORE_POWER * log_mean_score;
     let memberships: usize = catalog.groups.iter().map(|group| group.drawable).sum();
     let groups = catalog.group_fingerprints().zip(&catalog.groups);
     let prior = |(category, group): (_, &Group)| {

@@ -79,7 +79,10 @@ impl<'a> Weights<'a> {
     }
 
     fn log_taste(&self, category: Fingerprint) -> f64 {
-        (self.log_tastes.get(&category).copied()).unwrap_or(self.log_other_taste)
+        self.log_tastes
+            .get(&category)
+            .copied()
+            .unwrap_or(self.log_other_taste)
     }
 
     /// The logarithm of the factor that makes a bound of a row in the lane of a category.
@@ -120,7 +123,7 @@ impl<'a> Weights<'a> {
         if !from.contains(&Layer::Personal) {
             return race;
         }
-        let log_best_taste = (self.log_tastes.values().copied()).fold(0.0, f64::max);
+        let log_best_taste = self.log_tastes.values().copied().fold(0.0, f64::max);
         let candidates = self.personal.items.iter().map(|(id, own)| {
             let overlaid = self.view.overlaid(*id);
             let shared = overlaid.map_or(self.view.heaviest_in_base, |member| member.shared_weight);
@@ -234,9 +237,10 @@ impl<'a> Weights<'a> {
         let log_prior = Some(log_taste_and_prior - log_taste).filter(|log| log.is_finite());
         let log_scale = self.log_shared + self.view.log_floor + log_prior.unwrap_or(0.0);
         let [popularity, segment, related] = self.learned(id);
-        let score = match self.view.scope.is_learned {
-            true => number(log_scale + entry.log_score),
-            false => entry.item.score,
+        let score = if self.view.scope.is_learned {
+            number(log_scale + entry.log_score)
+        } else {
+            entry.item.score
         };
         Why {
             chosen,

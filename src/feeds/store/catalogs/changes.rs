@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::load::{Interrupted, READ_ATTEMPTS, Reader, replaced_too_often};
+use super::load::{Interrupted, retry_if_replaced};
 use super::{CatalogHead, CatalogVersion};
 use crate::error::Result;
 use crate::feeds::model::{Item, ItemChange};
@@ -15,7 +15,7 @@ use crate::support::memory::Reservation;
 pub(crate) enum ChangesSince {
     Unchanged,
     Changed(CatalogChanges),
-    /// The log does not tell: the catalog keeps none, or the version is too old.
+    /// The changes are not known: the catalog keeps no log, or the version is too old.
     Unknown,
     Deleted,
 }
@@ -52,13 +52,13 @@ impl<'a> LogEntry<'a> {
 }
 
 impl FeedStore {
-    pub(crate) async fn catalog_news(
+    pub(crate) async fn catalog_changes(
         &self,
         name: &str,
         since: &CatalogVersion,
         memory: &Reservation,
     ) -> Result<ChangesSince> {
-        for _ in 0..READ_ATTEMPTS {
+        retry_if_replaced(name, || async {
             let Some((head, entries)) = self.read_catalog(name, log_from(since.log_end)).await?
             else {
                 return Ok(ChangesSince::Deleted);
@@ -66,13 +66,9 @@ impl FeedStore {
             if head.version.mark == since.mark {
                 return Ok(ChangesSince::Unchanged);
             }
-            match self.follow_log(name, since, head, entries, memory).await {
-                Ok(news) => return Ok(news),
-                Err(Interrupted::Failed(error)) => return Err(error),
-                Err(Interrupted::Replaced) => {}
-            }
-        }
-        Err(replaced_too_often(name))
+            self.follow_log(name, since, head, entries, memory).await
+        })
+        .await
     }
 
     /// Follows the entries from `since` to `head`. Each must start where the one before ended.
@@ -84,13 +80,10 @@ impl FeedStore {
         mut entries: Fields,
         memory: &Reservation,
     ) -> Result<ChangesSince, Interrupted> {
-        let reader = Reader {
-            store: self,
-            name,
-            version: &head.version,
-            memory,
-        };
-        let (mut mark, mut ids, mut replaced_at) = (since.mark.clone(), BTreeSet::new(), None);
+        let reader = self.reader(name, &head.version, memory);
+        let mut mark = since.mark.clone();
+        let mut ids = BTreeSet::new();
+        let mut replaced_at = None;
         for position in since.log_end..head.version.log_end {
             if entries.remaining() == 0 {
                 entries = reader.read(log_from(position)).await?;
@@ -101,7 +94,9 @@ impl FeedStore {
                 return Ok(ChangesSince::Unknown);
             };
             mark = entry.to_mark.to_vec();
-            replaced_at = replaced_at.or(Some(entry.replaced_at).filter(|time| *time != 0.0));
+            if entry.replaced_at != 0.0 {
+                replaced_at.get_or_insert(entry.replaced_at);
+            }
             let named = entry.ids.split(|&byte| byte == RESERVED_BYTE);
             let named = named.filter(|id| !id.is_empty());
             ids.extend(named.map(|id| String::from_utf8_lossy(id).into_owned()));

@@ -12,7 +12,7 @@ use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 
 /// How often a read starts again because what it was reading has been replaced.
-pub(super) const READ_ATTEMPTS: usize = 20;
+const READ_ATTEMPTS: usize = 20;
 
 pub(crate) struct StoredCatalog {
     pub version: CatalogVersion,
@@ -37,12 +37,12 @@ impl From<Error> for Interrupted {
 }
 
 /// Reads from one generation of one catalog.
-pub(super) struct Reader<'a> {
-    pub store: &'a FeedStore,
-    pub name: &'a str,
-    pub version: &'a CatalogVersion,
+pub(super) struct CatalogReader<'a> {
+    store: &'a FeedStore,
+    name: &'a str,
+    version: &'a CatalogVersion,
     /// Grows with the values that are asked for by name.
-    pub memory: &'a Reservation,
+    memory: &'a Reservation,
 }
 
 impl FeedStore {
@@ -55,26 +55,20 @@ impl FeedStore {
     ) -> Result<Option<StoredCatalog>> {
         let _permit = self.db.scan_permit().await?;
         self.metrics.catalog_loads.inc();
-        for _ in 0..READ_ATTEMPTS {
-            let Some((head, _)) = self.read_catalog(name, |call| call).await? else {
+        retry_if_replaced(name, || async {
+            let Some(head) = self.catalog_head(name).await? else {
                 return Ok(None);
             };
             // This is the least that the items take, so most loads that cannot fit fetch nothing.
             memory.resize(head.bytes + head.items * size_of::<Item>())?;
             let version = head.version;
-            let reader = Reader {
-                store: self,
-                name,
-                version: &version,
-                memory,
-            };
-            match reader.all_items(head.items).await {
-                Ok(items) => return Ok(Some(StoredCatalog { version, items })),
-                Err(Interrupted::Failed(error)) => return Err(error),
-                Err(Interrupted::Replaced) => {}
-            }
-        }
-        Err(replaced_too_often(name))
+            let items = self
+                .reader(name, &version, memory)
+                .all_items(head.items)
+                .await?;
+            Ok(Some(StoredCatalog { version, items }))
+        })
+        .await
     }
 
     /// One item as Redis has it now.
@@ -84,44 +78,65 @@ impl FeedStore {
         id: &str,
         memory: &Reservation,
     ) -> Result<Option<(Item, ItemVersion)>> {
-        for _ in 0..READ_ATTEMPTS {
-            let Some(version) = &self.catalog_version(name).await? else {
+        retry_if_replaced(name, || async {
+            let Some(head) = self.catalog_head(name).await? else {
                 return Ok(None);
             };
-            let reader = Reader {
-                store: self,
-                name,
-                version,
-                memory,
-            };
-            let reading = async {
-                let value = reader.values(&[id]).await?.concat();
-                let version = ItemVersion(sha1_smol::Sha1::from(&value).digest().to_string());
-                Ok(reader
-                    .item(id.as_bytes(), value)
-                    .await?
-                    .map(|item| (item, version)))
-            };
-            match reading.await {
-                Ok(found) => return Ok(found),
-                Err(Interrupted::Failed(error)) => return Err(error),
-                Err(Interrupted::Replaced) => {}
-            }
+            let reader = self.reader(name, &head.version, memory);
+            let value = reader.values(&[id]).await?.concat();
+            let version = ItemVersion(sha1_smol::Sha1::from(&value).digest().to_string());
+            let item = reader.item(id.as_bytes(), value).await?;
+            Ok(item.map(|item| (item, version)))
+        })
+        .await
+    }
+
+    pub(super) fn reader<'a>(
+        &'a self,
+        name: &'a str,
+        version: &'a CatalogVersion,
+        memory: &'a Reservation,
+    ) -> CatalogReader<'a> {
+        CatalogReader {
+            store: self,
+            name,
+            version,
+            memory,
         }
-        Err(replaced_too_often(name))
     }
 }
 
-impl Reader<'_> {
+/// Runs a read of several calls, and starts it again whenever the catalog is replaced meanwhile.
+pub(super) async fn retry_if_replaced<T, Reading>(
+    name: &str,
+    read: impl Fn() -> Reading,
+) -> Result<T>
+where
+    Reading: Future<Output = Result<T, Interrupted>>,
+{
+    for _ in 0..READ_ATTEMPTS {
+        match read().await {
+            Ok(found) => return Ok(found),
+            Err(Interrupted::Failed(error)) => return Err(error),
+            Err(Interrupted::Replaced) => {}
+        }
+    }
+    Err(replaced_too_often(name))
+}
+
+impl CatalogReader<'_> {
     /// `expected` is how many items the catalog had at the start.
     async fn all_items(&self, expected: usize) -> Result<Vec<Item>, Interrupted> {
-        let (mut items, mut cursor) = (Vec::with_capacity(expected), b"0".to_vec());
-        let (reserved, mut item_bytes) = (self.memory.bytes(), 0);
+        let mut items = Vec::with_capacity(expected);
+        let mut cursor = b"0".to_vec();
+        let reserved = self.memory.bytes();
+        let mut item_bytes = 0;
         loop {
             let mut page = self.read(|call| call.arg("page").arg(cursor)).await?;
             cursor = page.bytes()?;
             while page.remaining() > 0 {
-                let (id, value) = (page.bytes()?, page.bytes()?);
+                let id = page.bytes()?;
+                let value = page.bytes()?;
                 let item = self.item(&id, value).await?;
                 item_bytes += item.as_ref().map_or(0, Item::heap_bytes);
                 items.extend(item);
@@ -159,7 +174,8 @@ impl Reader<'_> {
     }
 
     async fn join(&self, id: &[u8], pieces: Vec<Vec<u8>>) -> Result<Item> {
-        let (name, id) = (self.name.to_owned(), id.to_vec());
+        let name = self.name.to_owned();
+        let id = id.to_vec();
         let bytes = pieces.iter().map(Vec::len).sum();
         compute(bytes, move || match unpack(&name, &id, &pieces.concat())? {
             Unpacked::Whole(item) => Ok(item),
@@ -200,7 +216,7 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn replaced_too_often(name: &str) -> Error {
+fn replaced_too_often(name: &str) -> Error {
     Error::unavailable(format!(
         "catalog {} is being replaced faster than it can be read; try again shortly",
         quoted(name)

@@ -34,7 +34,6 @@ mod scripts;
 mod write;
 
 pub(crate) use changes::{CatalogChanges, ChangesSince};
-pub(crate) use load::StoredCatalog;
 
 use crate::error::Result;
 use crate::feeds::store::FeedStore;
@@ -56,7 +55,7 @@ pub(crate) struct CatalogVersion {
     log_end: usize,
 }
 
-/// What every read of a catalog gives.
+/// What every read of a catalog returns.
 pub(crate) struct CatalogHead {
     pub version: CatalogVersion,
     pub items: usize,
@@ -64,12 +63,12 @@ pub(crate) struct CatalogHead {
 }
 
 impl FeedStore {
-    pub(crate) async fn catalog_version(&self, name: &str) -> Result<Option<CatalogVersion>> {
-        let head = self.read_catalog(name, |call| call).await?;
-        Ok(head.map(|(head, _)| head.version))
+    pub(crate) async fn catalog_head(&self, name: &str) -> Result<Option<CatalogHead>> {
+        let found = self.read_catalog(name, |call| call).await?;
+        Ok(found.map(|(head, _)| head))
     }
 
-    /// Gives the head, and the list that `ask` asked `read.lua` for.
+    /// Returns the head, and the list that `ask` asked `read.lua` for.
     async fn read_catalog(
         &self,
         name: &str,

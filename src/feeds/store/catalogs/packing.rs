@@ -11,7 +11,7 @@ use crate::redis::{RESERVED_BYTE, reply};
 /// A longer value is stored in pieces.
 const LONGEST_VALUE: usize = 256 << 10;
 const PIECE_BYTES: usize = 128 << 10;
-/// In the place of the category's length, this says that the value points to pieces.
+/// In place of the category's length, this says that the value points to pieces.
 const IN_PIECES: u16 = 0x8000;
 /// With the category's length, this says that details follow the category.
 const HAS_DETAILS: u16 = 0x4000;
@@ -60,16 +60,17 @@ fn details_of(item: &Item) -> Option<&ItemDetails> {
 }
 
 fn attributes_json(details: &ItemDetails) -> &str {
-    (details.attributes.as_ref()).map_or("", |attributes| attributes.json().get())
+    let attributes = details.attributes.as_ref();
+    attributes.map_or("", |attributes| attributes.json().get())
 }
 
-fn pack_details(details: &ItemDetails) -> Vec<u8> {
-    let mut packed = Packer::default();
-    (packed.float(details.published.unwrap_or(f64::NAN)))
-        .float(details.expires.unwrap_or(f64::NAN))
-        .list(&details.categories, |packed, name| _ = packed.text(name))
-        .long_bytes(attributes_json(details).as_bytes());
-    packed.0
+fn pack_details(packed: &mut Packer, details: &ItemDetails) {
+    packed.float(details.published.unwrap_or(f64::NAN));
+    packed.float(details.expires.unwrap_or(f64::NAN));
+    packed.list(&details.categories, |packed, name| {
+        packed.text(name);
+    });
+    packed.long_bytes(attributes_json(details).as_bytes());
 }
 
 fn unpack_details(rest: &mut Unpacker) -> Option<Box<ItemDetails>> {
@@ -93,29 +94,32 @@ impl Packed {
     /// The value is the score, the category's length, the category, any details, then `data`.
     pub(super) fn new(item: &Item) -> Self {
         let (category, data) = texts(item);
-        let (id, score) = (item.id.as_bytes().to_vec(), item.score.to_le_bytes());
-        let details = details_of(item).map_or_else(Vec::new, pack_details);
-        let flag = if details.is_empty() { 0 } else { HAS_DETAILS };
-        let length = (category.len() as u16 | flag).to_le_bytes();
-        let value = [
-            &score,
-            &length[..],
-            category.as_bytes(),
-            &details,
-            data.as_bytes(),
-        ]
-        .concat();
-        if !is_large(item) {
-            let (pair, large) = ([id, value], None);
-            return Self { pair, large };
+        let details = details_of(item);
+        let flag = if details.is_some() { HAS_DETAILS } else { 0 };
+        let mut value = Packer(Vec::with_capacity(stored_bytes(item) - item.id.len()));
+        value.float(item.score);
+        value.bytes((category.len() as u16 | flag).to_le_bytes());
+        value.bytes(category);
+        if let Some(details) = details {
+            pack_details(&mut value, details);
         }
-        let (token, flag) = (random_word(), IN_PIECES.to_le_bytes());
-        let sizes = [value.len(), value.len().div_ceil(PIECE_BYTES)];
-        let [bytes, count] = sizes.map(|size| (size as u32).to_le_bytes());
-        let pointer = [&score, &flag[..], token.as_bytes(), &bytes, &count].concat();
+        value.bytes(data);
+
+        let id = item.id.as_bytes().to_vec();
+        if !is_large(item) {
+            return Self {
+                pair: [id, value.0],
+                large: None,
+            };
+        }
+        let token = random_word();
+        let mut pointer = Packer::default();
+        pointer.float(item.score).bytes(IN_PIECES.to_le_bytes());
+        pointer.bytes(&token).count(value.0.len());
+        pointer.count(value.0.len().div_ceil(PIECE_BYTES));
         Self {
-            pair: [id, pointer],
-            large: Some((token, value)),
+            pair: [id, pointer.0],
+            large: Some((token, value.0)),
         }
     }
 
@@ -131,7 +135,8 @@ impl Packed {
 
     /// Every field that holds a part of the item, with its value.
     pub(super) fn into_pairs(self) -> impl Iterator<Item = [Vec<u8>; 2]> {
-        let (mut packed, mut numbers) = (Some(self), 0..);
+        let mut packed = Some(self);
+        let mut numbers = 0..;
         std::iter::from_fn(move || match packed.as_ref()?.piece(numbers.next()?) {
             Some(piece) => Some([
                 piece_field(piece.token.as_bytes(), piece.number),
@@ -149,38 +154,35 @@ fn piece_field(token: &[u8], number: usize) -> Vec<u8> {
 /// `catalog` is the name to give in an error.
 pub(super) fn unpack(catalog: &str, id: &[u8], value: &[u8]) -> Result<Unpacked> {
     let foreign = || reply::refusal(b"foreign", catalog);
-    let (score, rest) = value.split_first_chunk().ok_or_else(foreign)?;
-    let (length, rest) = rest.split_first_chunk().ok_or_else(foreign)?;
-    let unpacked = match u16::from_le_bytes(*length) {
+    let mut rest = Unpacker(value);
+    let score = rest.float().ok_or_else(foreign)?;
+    let unpacked = match u16::from_le_bytes(rest.take().ok_or_else(foreign)?) {
         IN_PIECES => piece_fields(rest).map(Unpacked::InPieces),
         length if length & UNKNOWN_FLAGS != 0 => return Err(reply::refusal(b"newer", catalog)),
-        length => whole(id, f64::from_le_bytes(*score), length, rest).map(Unpacked::Whole),
+        length => whole(id, score, length, rest).map(Unpacked::Whole),
     };
     unpacked.ok_or_else(foreign)
 }
 
-fn piece_fields(pointer: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let (token, sizes) = pointer.split_first_chunk::<16>()?;
-    let count = u32::from_le_bytes(sizes.get(4..)?.try_into().ok()?);
-    let numbers = 0..usize::from(u16::try_from(count).ok()?);
-    Some(numbers.map(|number| piece_field(token, number)).collect())
+fn piece_fields(mut pointer: Unpacker) -> Option<Vec<Vec<u8>>> {
+    let token = pointer.take::<16>()?;
+    let _bytes = pointer.count()?;
+    let count = u16::try_from(pointer.count()?).ok()?;
+    let fields = (0..count).map(|number| piece_field(&token, number.into()));
+    pointer.0.is_empty().then(|| fields.collect())
 }
 
-fn whole(id: &[u8], score: f64, length: u16, texts: &[u8]) -> Option<Item> {
-    let (category, rest) = texts.split_at_checked((length & !HAS_DETAILS).into())?;
-    let mut rest = Unpacker(rest);
-    let item = Item {
-        details: match length & HAS_DETAILS {
-            0 => None,
-            _ => Some(unpack_details(&mut rest)?),
-        },
-        id: str::from_utf8(id).ok()?.to_owned(),
-        category: Some(str::from_utf8(category).ok()?.to_owned()).filter(|c| !c.is_empty()),
-        score,
-        data: match rest.0 {
-            [] => None,
-            json => Some(serde_json::from_slice(json).ok()?),
-        },
-    };
+fn whole(id: &[u8], score: f64, length: u16, mut rest: Unpacker) -> Option<Item> {
+    let category = rest.0.split_off(..usize::from(length & !HAS_DETAILS))?;
+    let mut item = Item::new(str::from_utf8(id).ok()?).score(score);
+    if !category.is_empty() {
+        item.category = Some(str::from_utf8(category).ok()?.to_owned());
+    }
+    if length & HAS_DETAILS != 0 {
+        item.details = Some(unpack_details(&mut rest)?);
+    }
+    if !rest.0.is_empty() {
+        item.data = Some(serde_json::from_slice(rest.0).ok()?);
+    }
     item.check().is_ok().then_some(item)
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::feeds::model::Item;
 use crate::feeds::store::FeedStore;
 use crate::limits;
-use crate::redis::reply::{Fields, malformed};
+use crate::redis::reply::Fields;
 use crate::redis::routing::{Call, Script};
 use crate::redis::staging::{KeyType, chunks};
 
@@ -22,9 +22,8 @@ impl FeedStore {
             let fields = self.db.stage(&keys[0], KeyType::Hash, pairs).await?;
             let call = self.write_call(&scripts::PUBLISH, name).key(&*keys[0]);
             let sizes = [fields, items.len(), bytes].map(|size| size.to_string());
-            self.db
-                .run(self.db.only_at_rest(call.args(sizes), name), name)
-                .await
+            let call = self.db.only_at_rest(call.args(sizes), name);
+            self.db.run(call, name).await
         };
         self.db.discarding_on_failure(&keys, replacing).await
     }
@@ -53,7 +52,7 @@ impl FeedStore {
         }
     }
 
-    /// Updates an item unless it has changed since it was read. Gives whether it did.
+    /// Updates an item unless it has changed since it was read. Returns whether it did.
     pub(crate) async fn update_if_unchanged(
         &self,
         name: &str,
@@ -72,7 +71,7 @@ impl FeedStore {
         self.finish_update(name, reply).await.map(|()| true)
     }
 
-    /// Deletes one item, or without one the catalog. Gives whether there was any.
+    /// Deletes one item, or without one the catalog. Returns whether there was any.
     pub(crate) async fn delete_from_catalog(&self, name: &str, id: Option<&str>) -> Result<bool> {
         let mut call = self.write_call(&scripts::DELETE, name);
         if id.is_none() {
@@ -90,7 +89,7 @@ impl FeedStore {
 
     async fn update_step(&self, name: &str, pairs: Vec<Vec<u8>>) -> Result<()> {
         let call = self.write_call(&scripts::UPDATE, name).args(pairs);
-        let reply = self.db.run(call, name).await?.ok_or_else(malformed)?;
+        let reply = self.query(call, name).await?;
         self.finish_update(name, reply).await
     }
 
@@ -116,19 +115,18 @@ impl FeedStore {
 
     /// A failure is not reported: the change itself is made, and the next one removes what is left.
     async fn remove_loose_pieces(&self, name: &str) {
-        while let Ok(Some(_)) = self
-            .db
-            .run(self.write_call(&scripts::SWEEP, name), name)
-            .await
-        {}
+        let sweep = || self.write_call(&scripts::SWEEP, name);
+        while let Ok(Some(_)) = self.db.run(sweep(), name).await {}
     }
 
     /// Refuses an update as a whole, before any step of it is written. Other writers may take the room
     /// meanwhile, so `update.lua` checks each step again.
     async fn check_room(&self, name: &str, items: &[Item]) -> Result<()> {
-        let (mut count, mut bytes) = (items.len(), items.iter().map(stored_bytes).sum::<usize>());
-        if let Some((head, _)) = self.read_catalog(name, |call| call).await? {
-            (count, bytes) = (count + head.items, bytes + head.bytes);
+        let mut count = items.len();
+        let mut bytes: usize = items.iter().map(stored_bytes).sum();
+        if let Some(head) = self.catalog_head(name).await? {
+            count += head.items;
+            bytes += head.bytes;
         }
         // Only near the limit does it matter which of the items replace others.
         for some in items.chunks(IDS_AT_ONCE) {

@@ -10,7 +10,7 @@ const HAS_CLICKS: u8 = 2;
 /// Follows the total of a wide list. It makes the length odd, which that of no other list is.
 const WIDE: u8 = 1;
 
-/// All that a catalog has learned but for its charts and lists, and what tells when those change.
+/// All that a catalog has learned but for its top lists and lists, and what tells when those change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct LearningState {
     pub has_feedback: bool,
@@ -23,7 +23,7 @@ pub(crate) struct LearningState {
     pub revision: f64,
     /// The time of the latest click.
     pub latest: f64,
-    /// As in a [`Chart`](crate::feeds::model::learning::Chart), for each of the two.
+    /// As in a [`TopList`](crate::feeds::model::learning::TopList), for each of the two.
     pub log_totals: [f64; 2],
     pub clocks: Clocks,
 }
@@ -47,17 +47,13 @@ impl LearningState {
         let flags =
             HAS_FEEDBACK * u8::from(self.has_feedback) + HAS_CLICKS * u8::from(self.has_clicks);
         let mut packed = Packer::default();
-        (packed.bytes([FORMAT, flags]))
-            .bytes(self.generation.to_le_bytes())
-            .bytes(self.rules_stamp.to_le_bytes())
-            .float(self.revision)
-            .float(self.latest);
-        let Clocks {
-            since,
-            exponents,
-            rates,
-        } = self.clocks;
-        for number in [&self.log_totals[..], &[since], &exponents, &rates].concat() {
+        packed.bytes([FORMAT, flags]);
+        packed.bytes(self.generation.to_le_bytes());
+        packed.bytes(self.rules_stamp.to_le_bytes());
+        packed.float(self.revision).float(self.latest);
+        packed.float(self.log_totals[0]).float(self.log_totals[1]);
+        packed.float(self.clocks.since);
+        for number in self.clocks.exponents.into_iter().chain(self.clocks.rates) {
             packed.float(number);
         }
         packed.0
@@ -130,7 +126,8 @@ pub(super) fn unpack_tally(bytes: &[u8]) -> Option<Tally> {
         return Some(Tally::default());
     }
     let mut rest = Unpacker(bytes);
-    let (exponent, total) = (rest.float()?, rest.float()?);
+    let exponent = rest.float()?;
+    let total = rest.float()?;
     let is_wide = bytes.len() % 2 == 1;
     if is_wide && rest.take()? != [WIDE] {
         return None;

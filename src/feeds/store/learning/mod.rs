@@ -27,36 +27,33 @@ mod transfer;
 mod write;
 
 pub(crate) use codec::LearningState;
-pub(crate) use write::FeedbackKey;
+pub(crate) use transfer::FIRST_CURSOR;
+pub(crate) use write::{CLICKS_PER_CALL, FeedbackKey};
 
-use crate::error::{Error, Result, quoted};
+use crate::error::Result;
 use crate::feeds::model::learning::CatalogPolicy;
-use crate::feeds::store::FeedStore;
+use crate::feeds::store::{FeedStore, no_catalog};
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
 use crate::redis::routing::{Call, Script};
 
 /// In the order of `state.lua`.
-const PARTS: [&str; 6] = ["learned", "popular", "rising", "index", "policy", "blocks"];
+const KEY_SUFFIXES: [&str; 6] = ["learned", "popular", "rising", "index", "policy", "blocks"];
 
 impl FeedStore {
-    pub(crate) fn with_learning_keys(&self, call: Call, name: &str) -> Call {
-        let keys = PARTS.map(|part| self.db.keys.part(Kind::Catalog, name, part));
+    pub(super) fn with_learning_keys(&self, call: Call, name: &str) -> Call {
+        let keys = KEY_SUFFIXES.map(|part| self.db.keys.part(Kind::Catalog, name, part));
         keys.into_iter().fold(call, Call::key)
     }
 
-    /// Gives the state, and the list that `ask` asked `read.lua` for.
+    /// Returns the state, and the list that `ask` asked `read.lua` for.
     async fn read_learning(
         &self,
         name: &str,
         ask: impl FnOnce(Call) -> Call,
     ) -> Result<(Option<LearningState>, Fields)> {
         let call = ask(self.with_learning_keys(self.db.call(&scripts::READ), name));
-        let mut fields = self
-            .db
-            .run(call, name)
-            .await?
-            .ok_or_else(reply::malformed)?;
+        let mut fields = self.query(call, name).await?;
         Ok((parse_state(&fields.bytes()?, name)?, fields.list()?))
     }
 
@@ -72,19 +69,12 @@ impl FeedStore {
     }
 
     async fn change_learning(&self, call: Call, name: &str) -> Result<Fields> {
-        self.db
-            .run(call, name)
-            .await?
-            .ok_or_else(|| no_catalog(name))
+        let fields = self.db.run(call, name).await?;
+        fields.ok_or_else(|| no_catalog(name))
     }
 }
 
 fn parse_state(bytes: &[u8], name: &str) -> Result<Option<LearningState>> {
     let parse = || LearningState::unpack(bytes).ok_or_else(|| reply::refusal(b"foreign", name));
     (!bytes.is_empty()).then(parse).transpose()
-}
-
-pub(crate) fn no_catalog(name: &str) -> Error {
-    let name = quoted(name);
-    Error::not_found(format!("there is no catalog {name}; load one first"))
 }

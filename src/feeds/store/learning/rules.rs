@@ -19,7 +19,7 @@ impl FeedStore {
         parse_fields(fields, name)
     }
 
-    /// Gives the fields that are set afterwards.
+    /// Returns the fields that are set afterwards.
     pub(crate) async fn change_catalog_policy(
         &self,
         name: &str,
@@ -30,16 +30,15 @@ impl FeedStore {
             ("half_life", changed.half_life),
             ("related_half_life", changed.related_half_life),
         ];
-        let rates = clocks.map(|(field, half_life)| match change.0.contains_key(field) {
-            true => half_life.rate().to_string(),
-            false => String::new(),
-        });
-        let fields =
-            (change.0.iter()).flat_map(|(field, value)| [field.clone(), value.to_string()]);
-        let call = self
-            .usual_learning_call(&scripts::SET_POLICY, name)
-            .args(rates)
-            .args(fields);
+        let mut call = self.usual_learning_call(&scripts::SET_POLICY, name);
+        for (field, half_life) in clocks {
+            let is_changed = change.0.contains_key(field);
+            let rate = is_changed.then(|| half_life.rate().to_string());
+            call = call.arg(rate.unwrap_or_default());
+        }
+        for (field, value) in &change.0 {
+            call = call.arg(field.as_str()).arg(value.to_string());
+        }
         parse_fields(self.change_learning(call, name).await?, name)
     }
 
@@ -70,7 +69,7 @@ impl FeedStore {
         Ok(ids)
     }
 
-    /// Blocks items, or lifts their blocks. Gives how many that changed.
+    /// Blocks items, or lifts their blocks. Returns how many that changed.
     pub(crate) async fn set_blocked(
         &self,
         name: &str,
@@ -79,22 +78,19 @@ impl FeedStore {
     ) -> Result<usize> {
         let mut changed = 0;
         for some in ids.chunks(BLOCKS_AT_ONCE) {
-            let call = match blocked {
-                true => (self.usual_learning_call(&scripts::BLOCK, name))
-                    .arg(limits::BLOCKS.to_string()),
-                false => self.usual_learning_call(&scripts::UNBLOCK, name).arg(""),
+            let (script, limit) = if blocked {
+                (&scripts::BLOCK, limits::BLOCKS.to_string())
+            } else {
+                (&scripts::UNBLOCK, String::new())
             };
+            let call = self.usual_learning_call(script, name).arg(limit);
             let call = call.args(some.iter().map(String::as_str));
-            changed += self
-                .change_learning(call, name)
-                .await?
-                .count()
-                .map_err(|_| {
-                    let name = quoted(name);
-                    Error::too_large(format!(
-                        "the catalog {name} has 100,000 blocks, which is the limit"
-                    ))
-                })?;
+            let Ok(count) = self.change_learning(call, name).await?.count() else {
+                let name = quoted(name);
+                let message = format!("the catalog {name} has 100,000 blocks, which is the limit");
+                return Err(Error::too_large(message));
+            };
+            changed += count;
         }
         Ok(changed)
     }
@@ -103,7 +99,8 @@ impl FeedStore {
 fn parse_fields(mut fields: Fields, name: &str) -> Result<CatalogPolicyChange> {
     let mut set = CatalogPolicyChange::new();
     while fields.remaining() > 0 {
-        let (field, json) = (fields.text()?, fields.bytes()?);
+        let field = fields.text()?;
+        let json = fields.bytes()?;
         let value = serde_json::from_slice(&json).map_err(|_| reply::refusal(b"foreign", name))?;
         set.0.insert(field, value);
     }

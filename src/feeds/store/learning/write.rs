@@ -1,6 +1,7 @@
 //! Counting updates.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::codec::list_field;
 use super::scripts;
@@ -9,29 +10,29 @@ use crate::feeds::model::learning::{ClickUpdate, ListId, Popularity};
 use crate::feeds::store::FeedStore;
 use crate::redis::bytes::Packer;
 use crate::redis::keys::Kind;
-use crate::redis::reply::malformed;
+
+/// Counting this many clicks keeps Redis busy for a few milliseconds at most.
+pub(crate) const CLICKS_PER_CALL: usize = 32;
 
 /// Stands for the idempotency key of some feedback.
 #[derive(Clone, Copy)]
 pub(crate) struct FeedbackKey(pub u128);
 
 impl FeedStore {
-    /// Ties a key to the events with this digest. Gives how many of their rounds have been counted.
+    /// Ties a key to the events with this digest. Returns how many of their rounds have been counted.
     pub(crate) async fn claim_feedback_key(
         &self,
         name: &str,
         key: FeedbackKey,
         digest: u128,
     ) -> Result<usize> {
-        let call = self
-            .db
-            .call(&scripts::CLAIM)
-            .key(self.feedback_record(name, key));
-        let fields = self.db.run(call.arg(digest.to_le_bytes()), name).await?;
-        fields.ok_or_else(malformed)?.count()
+        let record = self.feedback_record(name, key);
+        let call = self.db.call(&scripts::CLAIM).key(record);
+        let call = call.arg(digest.to_le_bytes());
+        self.query(call, name).await?.count()
     }
 
-    /// Counts the updates of one round, all or none. Gives false if the key had counted that round.
+    /// Counts the updates of one round, all or none. Returns false if the key had counted that round.
     pub(crate) async fn learn(
         &self,
         name: &str,
@@ -39,7 +40,8 @@ impl FeedStore {
         key: Option<FeedbackKey>,
         round: usize,
     ) -> Result<bool> {
-        let (mut clicks, mut lists) = (Packer::default(), BTreeMap::new());
+        let mut clicks = Packer::default();
+        let mut lists = BTreeMap::new();
         for update in updates {
             clicks
                 .fingerprint(update.item)
@@ -54,10 +56,41 @@ impl FeedStore {
         if let Some(key) = key {
             call = call.key(self.feedback_record(name, key));
         }
-        let call = (call.args([round.to_string(), Popularity::PACES[1].to_string()]))
+        let call = call
+            .args([round.to_string(), Popularity::PACES[1].to_string()])
             .arg(clicks.0)
             .args(lists.into_values().map(|additions| additions.0));
         Ok(self.change_learning(call, name).await?.count()? > 0)
+    }
+
+    /// Counts updates together with those of other requests that have no key: a group commit. The
+    /// lists that many of them touch are then rewritten once.
+    pub(crate) async fn learn_in_group(
+        self: &Arc<Self>,
+        name: &str,
+        updates: Vec<ClickUpdate>,
+    ) -> Result<()> {
+        let store = self.clone();
+        let commit = move |name, group| store.clone().commit_group(name, group);
+        self.click_updates
+            .join(name.to_owned(), updates, commit)
+            .await
+    }
+
+    async fn commit_group(
+        self: Arc<Self>,
+        name: String,
+        group: Vec<Vec<ClickUpdate>>,
+    ) -> Result<()> {
+        let updates: Vec<_> = group.into_iter().flatten().collect();
+        for (index, some) in updates.chunks(CLICKS_PER_CALL).enumerate() {
+            match self.learn(&name, some, None, 0).await {
+                Ok(_) => {}
+                Err(error) if index > 0 => return Err(error.after_partial_write()),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     fn feedback_record(&self, name: &str, key: FeedbackKey) -> Vec<u8> {
@@ -67,6 +100,7 @@ impl FeedStore {
 
 fn heading(list: ListId) -> Packer {
     let mut packed = Packer(list_field(list));
-    (packed.bytes((list.capacity() as u16).to_le_bytes())).bytes([list.clock() as u8 + 1]);
+    packed.bytes((list.capacity() as u16).to_le_bytes());
+    packed.bytes([list.clock() as u8 + 1]);
     packed
 }

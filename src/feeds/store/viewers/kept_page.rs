@@ -25,24 +25,15 @@ impl KeptPage {
         let mut packed = Packer::default();
         packed.count(feed.remaining);
         packed.list(&feed.items, |packed, item| {
-            _ = packed.fingerprint(Fingerprint::of(&item.id))
+            packed.fingerprint(Fingerprint::of(&item.id));
         });
         for why in &feed.reasons {
-            let Sources {
-                score,
-                popularity,
-                segment,
-                related,
-            } = why.sources;
-            packed.bytes([CHOSEN_BY_CODE
-                .iter()
-                .position(|way| *way == why.chosen)
-                .unwrap_or(0) as u8]);
-            for number in [
-                why.weight, score, popularity, segment, related, why.taste, why.age,
-            ] {
-                packed.float(number);
-            }
+            let code = CHOSEN_BY_CODE.iter().position(|way| *way == why.chosen);
+            let sources = why.sources;
+            packed.bytes([code.unwrap_or(0) as u8]).float(why.weight);
+            packed.float(sources.score).float(sources.popularity);
+            packed.float(sources.segment).float(sources.related);
+            packed.float(why.taste).float(why.age);
         }
         Self(packed.0)
     }
@@ -50,24 +41,16 @@ impl KeptPage {
     /// The page again, less the items that the catalog no longer has.
     pub(crate) fn feed(&self, catalog: &Catalog) -> Result<Feed> {
         let mut rest = Unpacker(&self.0);
-        let mut parts = || {
-            Some((
-                rest.count()?,
-                rest.list(Unpacker::fingerprint)?,
-                rest.rest(unpack_why)?,
-            ))
-        };
-        let (remaining, ids, reasons) = parts().ok_or_else(malformed)?;
-        let found = ids.iter().map(|id| catalog.find(*id));
-        let mut feed = Feed::new(
-            catalog,
-            found.clone().flatten().cloned().collect(),
-            remaining,
-        );
-        feed.reasons = (found
-            .zip(reasons)
-            .filter_map(|(item, why)| item.map(|_| why)))
-        .collect();
+        let remaining = rest.count().ok_or_else(malformed)?;
+        let ids = rest.list(Unpacker::fingerprint).ok_or_else(malformed)?;
+        let reasons = rest.rest(unpack_why).ok_or_else(malformed)?;
+        let mut feed = Feed::new(catalog, Vec::new(), remaining);
+        for (index, id) in ids.into_iter().enumerate() {
+            if let Some(item) = catalog.find(id) {
+                feed.items.push(item.clone());
+                feed.reasons.extend(reasons.get(index));
+            }
+        }
         Ok(feed)
     }
 }
@@ -89,21 +72,19 @@ fn unpack_why(rest: &mut Unpacker) -> Option<Why> {
 }
 
 impl FeedStore {
-    /// Keeps the page of a request that is not recorded for a viewer. Gives the page that was kept before, if any.
+    /// Keeps the page of a request that is not recorded  for a viewer. Returns the page that
+    /// was kept before, if any.
     pub(crate) async fn keep_page(
         &self,
         catalog: &str,
         request: u128,
         page: KeptPage,
     ) -> Result<Option<KeptPage>> {
-        let call = (self.db.call(&scripts::KEEP_PAGE)).key(self.db.keys.numbered(
-            Kind::Idempotency,
-            catalog,
-            request,
-        ));
-        let earlier = self.db.run(call.arg(page.0), catalog).await?;
-        earlier
-            .map(|mut fields| fields.bytes().map(KeptPage))
-            .transpose()
+        let key = self.db.keys.numbered(Kind::Idempotency, catalog, request);
+        let call = self.db.call(&scripts::KEEP_PAGE).key(key).arg(page.0);
+        match self.db.run(call, catalog).await? {
+            Some(mut earlier) => Ok(Some(KeptPage(earlier.bytes()?))),
+            None => Ok(None),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! An instance's copy of a viewer's log, and how it takes in the blocks that Redis gives.
+//! The cached log of a viewer, and how it applies the blocks that Redis returns.
 //!
 //! # Stored layout
 //!
@@ -30,7 +30,7 @@ use crate::redis::reply::{Fields, malformed};
 const MOST_REMEMBERED: u64 = 100_000;
 
 /// Random bytes that tell one write from every other. With the position alone, a log that was
-/// erased, or cut short by a failover, could grow back and pass for the one that was copied.
+/// erased, or cut short by a failover, could grow back and pass for the one that was cached.
 pub(super) type Stamp = [u8; 8];
 
 /// What a viewer was served, as far as this instance has read.
@@ -49,10 +49,10 @@ pub(crate) struct LogSegment {
     /// The positions at which the whole log starts and ends.
     log_start: u64,
     pub(super) log_end: u64,
-    pages: Vec<Page>,
+    pages: Vec<LogPage>,
 }
 
-pub(super) struct Page {
+pub(super) struct LogPage {
     pub position: u64,
     pub time: f64,
     pub stamp: Stamp,
@@ -60,7 +60,7 @@ pub(super) struct Page {
     pub items: Vec<Key>,
 }
 
-impl Page {
+impl LogPage {
     fn end(&self) -> u64 {
         self.position + self.items.len() as u64
     }
@@ -68,7 +68,8 @@ impl Page {
 
 impl LogSegment {
     pub(super) fn parse(mut fields: Fields) -> Result<Self> {
-        let (log_start, log_end) = (fields.count()? as u64, fields.count()? as u64);
+        let log_start = fields.count()? as u64;
+        let log_end = fields.count()? as u64;
         let mut pages = Vec::new();
         while fields.remaining() > 0 {
             let block = fields.bytes()?;
@@ -92,8 +93,8 @@ pub(super) struct StoredPage<'a> {
 }
 
 impl StoredPage<'_> {
-    fn hashed(&self) -> Page {
-        Page {
+    fn hashed(&self) -> LogPage {
+        LogPage {
             position: self.position,
             time: self.time,
             stamp: self.stamp,
@@ -108,11 +109,13 @@ pub(super) fn pages_of(block: &[u8]) -> Result<Vec<StoredPage<'_>>> {
 }
 
 fn parse_block(mut block: Unpacker) -> Option<Vec<StoredPage>> {
-    let (mut position, mut pages) = (block.float()? as u64, Vec::new());
+    let mut position = block.float()? as u64;
+    let mut pages = Vec::new();
     // The rest of the header repeats what the last page says, for the scripts.
     block.take::<24>()?;
     while !block.0.is_empty() {
-        let (time, stamp) = (block.float()?, block.take()?);
+        let time = block.float()?;
+        let stamp = block.take()?;
         let count = u16::from_le_bytes(block.take()?);
         let mut names = block.long_bytes()?.split(|&byte| byte == RESERVED_BYTE);
         let page = StoredPage {
@@ -123,7 +126,10 @@ fn parse_block(mut block: Unpacker) -> Option<Vec<StoredPage>> {
             items: names.collect(),
         };
         position = position.checked_add(count.into())?;
-        pages.push((page.items.len() == usize::from(count)).then_some(page)?);
+        if page.items.len() != usize::from(count) {
+            return None;
+        }
+        pages.push(page);
     }
     Some(pages)
 }
@@ -134,27 +140,31 @@ impl ViewerLog {
         self.catalogs.entry(catalog).or_default()
     }
 
-    /// Adds the pages that follow those it has. If the excerpt shows that the log in Redis does not
-    /// continue this copy, the copy is emptied. Gives the position from which it has changed.
-    pub(super) fn absorb(&mut self, excerpt: LogSegment) -> u64 {
-        let is_last_known = |page: &Page| page.end() == self.end && Some(page.stamp) == self.stamp;
-        if !excerpt.pages.iter().any(is_last_known) {
-            let starts_the_log = self.end <= excerpt.log_start;
+    /// Adds the pages that follow those it has. If the segment shows that the log in Redis does not
+    /// continue this one, this one is emptied. Returns the position from which it has changed.
+    pub(super) fn absorb(&mut self, segment: LogSegment) -> u64 {
+        let is_last_known =
+            |page: &LogPage| page.end() == self.end && Some(page.stamp) == self.stamp;
+        if !segment.pages.iter().any(is_last_known) {
+            let starts_the_log = self.end <= segment.log_start;
             *self = Self::default();
             if !starts_the_log {
                 return 0;
             }
         }
         let known = self.end;
-        let new = excerpt.pages.iter().filter(|page| page.position >= known);
-        new.for_each(|page| self.push(page));
-        self.trim(excerpt.log_start);
+        for page in segment.pages.iter().filter(|page| page.position >= known) {
+            self.push(page);
+        }
+        self.trim(segment.log_start);
         known
     }
 
-    pub(super) fn push(&mut self, page: &Page) {
-        (self.served(page.catalog)).push(page.position, page.time, &page.items);
-        (self.end, self.stamp) = (page.end(), Some(page.stamp));
+    pub(super) fn push(&mut self, page: &LogPage) {
+        let served = self.served(page.catalog);
+        served.push(page.position, page.time, &page.items);
+        self.end = page.end();
+        self.stamp = Some(page.stamp);
     }
 
     /// Forgets what Redis has dropped, and what it holds only because blocks are dropped whole.
@@ -167,11 +177,7 @@ impl ViewerLog {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        self.catalogs.capacity() * size_of::<(Key, Served)>()
-            + self
-                .catalogs
-                .values()
-                .map(Served::heap_bytes)
-                .sum::<usize>()
+        let served: usize = self.catalogs.values().map(Served::heap_bytes).sum();
+        self.catalogs.capacity() * size_of::<(Key, Served)>() + served
     }
 }

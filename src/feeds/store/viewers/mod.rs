@@ -1,10 +1,10 @@
 //! What is kept of a viewer: a log of what they were served, their profile in each catalog, and
 //! their latest pages that had an idempotency key. The three keys share a slot, and go together.
 //!
-//! An instance draws a page from its own copy of the viewer, and Redis records the page only if
-//! that copy was complete, so one short call both checks and records it.
+//! An instance draws a page from its cache entry for the viewer, and Redis records the page only if
+//! that entry was complete, so one short call both checks and records it.
 
-mod copy;
+mod cached;
 mod kept_page;
 mod log;
 mod profiles;
@@ -12,10 +12,10 @@ mod reading;
 mod recording;
 mod scripts;
 
-pub(crate) use copy::{KnownProfile, ViewerCopy};
+pub(crate) use cached::{CachedProfile, CachedViewer};
 pub(crate) use kept_page::KeptPage;
 pub(crate) use profiles::StoredProfile;
-pub(crate) use recording::{RecordCall, RecordReply, Recorded, ServedPage};
+pub(crate) use recording::{Recorded, ServedPage};
 
 use crate::error::Result;
 use crate::feeds::store::FeedStore;
@@ -24,7 +24,8 @@ use crate::redis::routing::{Call, Script};
 
 impl FeedStore {
     pub(crate) async fn forget_viewer(&self, viewer: &str) -> Result<bool> {
-        let call = (self.viewer_call(&scripts::DELETE, viewer))
+        let call = self
+            .viewer_call(&scripts::DELETE, viewer)
             .key(self.db.keys.of(Kind::Profile, viewer))
             .key(self.kept_pages_key(viewer));
         Ok(self.db.run(call, viewer).await?.is_some())

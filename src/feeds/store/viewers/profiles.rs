@@ -9,10 +9,10 @@
 //! time of the taste, and four lists: clicks (id, time, and 4 bytes that tag a keyed request),
 //! disliked ids, mutes (name, value), and tastes (category, clicks, dislikes).
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::scripts;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{Click, Profile, Taste};
 use crate::feeds::store::FeedStore;
@@ -22,6 +22,8 @@ use crate::redis::reply::{self, Fields, malformed};
 use crate::redis::routing::{Call, Script};
 
 const FORMAT: u8 = 1;
+/// How long a write is tried again while other requests keep changing the profile.
+const RETRY_FOR: Duration = Duration::from_secs(5);
 
 /// A viewer's profile in one catalog. It is empty if they have none.
 #[derive(Default)]
@@ -40,14 +42,16 @@ impl StoredProfile {
     /// The profile, to be changed. One of another generation is emptied first.
     pub(crate) fn for_generation(&mut self, generation: u64) -> &mut Profile {
         if self.generation != generation {
-            (self.generation, self.profile) = (generation, Profile::default());
+            self.generation = generation;
+            self.profile = Profile::default();
         }
         &mut self.profile
     }
 
     /// Reads a stamp and a profile from a reply.
     pub(super) fn parse(fields: &mut Fields, viewer: &str) -> Result<Self> {
-        let (stamp, bytes) = (fields.bytes_or_nil()?, fields.bytes_or_nil()?);
+        let stamp = fields.bytes_or_nil()?;
+        let bytes = fields.bytes_or_nil()?;
         let (catalog, generation, profile) = match bytes.split_first() {
             None => Default::default(),
             Some((&FORMAT, rest)) => {
@@ -66,50 +70,45 @@ impl StoredProfile {
 
 fn pack(catalog: &str, generation: u64, profile: &Profile) -> Vec<u8> {
     let mut packed = Packer(vec![FORMAT]);
-    (packed
-        .text(catalog)
-        .bytes(generation.to_le_bytes())
-        .float(profile.as_of))
-    .list(&profile.clicked, |packed, click| {
-        packed
-            .text(&click.item)
-            .float(click.at)
-            .bytes(click.tag.to_le_bytes());
-    })
-    .list(&profile.disliked, |packed, item| _ = packed.text(item))
-    .list(&profile.muted, |packed, (name, value)| {
-        _ = packed.text(name).text(value)
-    })
-    .list(&profile.taste, |packed, taste| {
-        packed
-            .text(&taste.category)
-            .float(taste.clicks)
-            .float(taste.dislikes);
+    packed.text(catalog).bytes(generation.to_le_bytes());
+    packed.float(profile.as_of);
+    packed.list(&profile.clicked, |packed, click| {
+        packed.text(&click.item).float(click.at);
+        packed.bytes(click.tag.to_le_bytes());
+    });
+    packed.list(&profile.disliked, |packed, item| {
+        packed.text(item);
+    });
+    packed.list(&profile.muted, |packed, (name, value)| {
+        packed.text(name).text(value);
+    });
+    packed.list(&profile.taste, |packed, taste| {
+        packed.text(&taste.category);
+        packed.float(taste.clicks).float(taste.dislikes);
     });
     packed.0
 }
 
 fn unpack(bytes: &[u8]) -> Option<(String, u64, Profile)> {
     let mut rest = Unpacker(bytes);
-    let (catalog, generation) = (rest.text()?, u64::from_le_bytes(rest.take()?));
+    let catalog = rest.text()?;
+    let generation = u64::from_le_bytes(rest.take()?);
     let profile = Profile {
         as_of: rest.float()?,
         clicked: rest.list(|rest| {
-            let (item, at, tag) = (
-                rest.text()?,
-                rest.float()?,
-                u32::from_le_bytes(rest.take()?),
-            );
-            Some(Click { item, at, tag })
+            Some(Click {
+                item: rest.text()?,
+                at: rest.float()?,
+                tag: u32::from_le_bytes(rest.take()?),
+            })
         })?,
         disliked: rest.list(Unpacker::text)?,
         muted: rest.list(|rest| Some((rest.text()?, rest.text()?)))?,
         taste: rest.list(|rest| {
-            let (category, clicks, dislikes) = (rest.text()?, rest.float()?, rest.float()?);
             Some(Taste {
-                category,
-                clicks,
-                dislikes,
+                category: rest.text()?,
+                clicks: rest.float()?,
+                dislikes: rest.float()?,
             })
         })?,
     };
@@ -127,9 +126,8 @@ impl FeedStore {
             self.profile_call(&scripts::READ_PROFILE, viewer)
                 .arg(catalog.to_bytes())
         };
-        let replies = self
-            .run_for_viewers(viewers.iter().map(call).collect(), viewers)
-            .await;
+        let calls = viewers.iter().map(call).collect();
+        let replies = self.run_for_viewers(calls, viewers).await;
         let parse =
             |(fields, viewer): (Result<Fields>, &&str)| StoredProfile::parse(&mut fields?, viewer);
         replies.into_iter().zip(viewers).map(parse).collect()
@@ -138,50 +136,79 @@ impl FeedStore {
     /// The viewer's profile in each catalog that they have one in.
     pub(crate) async fn profiles(&self, viewer: &str) -> Result<Vec<StoredProfile>> {
         let call = self.profile_call(&scripts::READ_PROFILE, viewer);
-        let list = self
-            .db
-            .run(call, viewer)
-            .await?
-            .ok_or_else(malformed)?
-            .bytes_or_nil()?;
+        let list = self.query(call, viewer).await?.bytes_or_nil()?;
+        let catalogs = Unpacker(&list).rest(Unpacker::fingerprint);
         let mut profiles = Vec::new();
-        for catalog in Unpacker(&list)
-            .rest(Unpacker::fingerprint)
-            .ok_or_else(malformed)?
-        {
+        for catalog in catalogs.ok_or_else(malformed)? {
             profiles.extend(self.profiles_in(catalog, &[viewer]).await?);
         }
         profiles.retain(|stored| !stored.stamp.is_empty());
         Ok(profiles)
     }
 
-    /// Stores profiles that were read and then changed, for `life` at least. For each one that
-    /// somebody else has changed since it was read, it stores nothing and gives the present one.
-    pub(crate) async fn write_profiles(
+    /// Changes profiles that were read, and stores them for `life` at least. `change` returns whether
+    /// its profile is to be stored. If somebody else has stored one meanwhile, `change` is called again
+    /// on that. Returns whether any was stored.
+    pub(crate) async fn update_profiles(
         &self,
         catalog: &str,
-        changed: &[(&str, StoredProfile)],
+        mut pending: Vec<(&str, StoredProfile)>,
         life: Duration,
-    ) -> Vec<Result<Option<StoredProfile>>> {
-        let call = |(viewer, stored): &(&str, StoredProfile)| {
-            (self.profile_call(&scripts::WRITE_PROFILE, viewer))
-                .arg(Fingerprint::of(catalog).to_bytes())
-                .arg(&*stored.stamp)
-                .arg(rand::random::<[u8; 8]>())
-                .arg(pack(catalog, stored.generation, &stored.profile))
-                .arg(life.as_millis().to_string())
-        };
-        let viewers: Vec<&str> = changed.iter().map(|(viewer, _)| *viewer).collect();
-        let replies = self
-            .run_for_viewers(changed.iter().map(call).collect(), &viewers)
-            .await;
-        let parse = |(fields, viewer): (Result<Fields>, &str)| {
-            let mut fields = fields?;
-            (fields.remaining() > 0)
-                .then(|| StoredProfile::parse(&mut fields, viewer))
-                .transpose()
-        };
-        replies.into_iter().zip(viewers).map(parse).collect()
+        mut change: impl FnMut(&str, &mut StoredProfile) -> bool,
+    ) -> Result<bool> {
+        let began = Instant::now();
+        let mut has_written = false;
+        let mut errors = Vec::new();
+        while errors.is_empty()
+            && let Some(&(first, _)) = pending.first()
+        {
+            if began.elapsed() > RETRY_FOR {
+                let first = quoted(first);
+                let message = format!("viewer {first} has too much feedback under way at once");
+                errors.push(Error::unavailable(message));
+                break;
+            }
+            pending.retain_mut(|(viewer, stored)| change(viewer, stored));
+            let (viewers, calls): (Vec<_>, _) = pending
+                .drain(..)
+                .map(|(viewer, stored)| {
+                    (
+                        viewer,
+                        self.write_profile_call(catalog, viewer, &stored, life),
+                    )
+                })
+                .unzip();
+            let replies = self.run_for_viewers(calls, &viewers).await;
+            for (viewer, reply) in viewers.into_iter().zip(replies) {
+                match reply.and_then(|fields| conflicting_profile(fields, viewer)) {
+                    Ok(None) => has_written = true,
+                    Ok(Some(present)) => pending.push((viewer, present)),
+                    Err(error) => errors.push(error),
+                }
+            }
+        }
+        // An error that leaves a doubt must not hide behind one that does not.
+        errors.sort_by_key(|error| error.kind() == ErrorKind::OutcomeUnknown);
+        match errors.pop() {
+            None => Ok(has_written),
+            Some(error) if has_written => Err(error.after_partial_write()),
+            Some(error) => Err(error),
+        }
+    }
+
+    fn write_profile_call(
+        &self,
+        catalog: &str,
+        viewer: &str,
+        stored: &StoredProfile,
+        life: Duration,
+    ) -> Call {
+        self.profile_call(&scripts::WRITE_PROFILE, viewer)
+            .arg(Fingerprint::of(catalog).to_bytes())
+            .arg(&*stored.stamp)
+            .arg(rand::random::<[u8; 8]>())
+            .arg(pack(catalog, stored.generation, &stored.profile))
+            .arg(life.as_millis().to_string())
     }
 
     /// Runs one call for each viewer, in one round trip for each primary.
@@ -200,4 +227,12 @@ impl FeedStore {
             .call(script)
             .key(self.db.keys.of(Kind::Profile, viewer))
     }
+}
+
+/// Reads the reply to a write. If that stored nothing, it has the profile that was in the way.
+fn conflicting_profile(mut fields: Fields, viewer: &str) -> Result<Option<StoredProfile>> {
+    if fields.remaining() == 0 {
+        return Ok(None);
+    }
+    StoredProfile::parse(&mut fields, viewer).map(Some)
 }

@@ -1,7 +1,7 @@
 //! Reading the log of what a viewer was served.
 
 use super::log::{LogSegment, pages_of};
-use super::{ViewerCopy, scripts};
+use super::{CachedViewer, scripts};
 use crate::error::Result;
 use crate::feeds::store::FeedStore;
 use crate::redis::reply;
@@ -14,35 +14,28 @@ impl FeedStore {
         viewer: &str,
         memory: &Reservation,
     ) -> Result<Vec<(String, String, f64)>> {
-        let (mut servings, mut position) = (Vec::new(), 0);
+        let mut servings = Vec::new();
+        let mut position = 0;
         loop {
-            let call = self
-                .viewer_call(&scripts::READ, viewer)
-                .arg(position.to_string());
-            let mut fields = self
-                .db
-                .run(call, viewer)
-                .await?
-                .ok_or_else(reply::malformed)?;
+            let mut fields = self.read_log_from(viewer, position).await?;
             if fields.bytes()? != b"log" {
                 self.db.upgrade_viewer(viewer).await?;
                 continue;
             }
             let mut blocks = fields.list()?;
-            let (_log_start, log_end) = (blocks.count()?, blocks.count()? as u64);
+            let _log_start = blocks.count()?;
+            let log_end = blocks.count()? as u64;
             while blocks.remaining() > 0 {
-                let (block, from) = (blocks.bytes()?, position);
-                for page in pages_of(&block)?
-                    .iter()
-                    .filter(|page| page.position >= from)
-                {
+                let block = blocks.bytes()?;
+                for page in pages_of(&block)? {
+                    if page.position < position {
+                        continue;
+                    }
                     memory.grow(2 * block.len() + page.items.len() * (page.catalog.len() + 128))?;
                     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-                    servings.extend(
-                        page.items
-                            .iter()
-                            .map(|id| (text(page.catalog), text(id), page.time)),
-                    );
+                    for id in &page.items {
+                        servings.push((text(page.catalog), text(id), page.time));
+                    }
                     position = page.position + page.items.len() as u64;
                 }
             }
@@ -52,37 +45,37 @@ impl FeedStore {
         }
     }
 
-    /// Reads until the copy is complete, starting with an excerpt that Redis has already given, if
-    /// any. Gives the position from which the copy has changed.
+    /// Reads until the cached log is complete, starting with a segment that Redis has already
+    /// returned, if any. Returns the position from which the cached log has changed.
     pub(super) async fn read_log(
         &self,
         viewer: &str,
-        copy: &mut ViewerCopy,
+        cached: &mut CachedViewer,
         mut next: Option<LogSegment>,
     ) -> Result<u64> {
-        let mut changed_from = copy.log.end;
+        let mut changed_from = cached.log.end;
         loop {
-            if let Some(excerpt) = next {
-                let log_end = excerpt.log_end;
-                changed_from = changed_from.min(copy.log.absorb(excerpt));
-                copy.recount()?;
-                if copy.log.end >= log_end {
+            if let Some(segment) = next {
+                let log_end = segment.log_end;
+                changed_from = changed_from.min(cached.log.absorb(segment));
+                cached.recount()?;
+                if cached.log.end >= log_end {
                     return Ok(changed_from);
                 }
             }
-            let call = self.viewer_call(&scripts::READ, viewer);
-            let fields = self
-                .db
-                .run(call.arg(copy.log.end.to_string()), viewer)
-                .await?;
-            let mut fields = fields.ok_or_else(reply::malformed)?;
-            next = self.excerpt(viewer, &fields.bytes()?, fields).await?;
+            let mut fields = self.read_log_from(viewer, cached.log.end).await?;
+            next = self.segment_of(viewer, &fields.bytes()?, fields).await?;
         }
     }
 
-    /// The excerpt in a reply. If the reply says instead that the key is in format 1, this
-    /// migrates it and gives `None`.
-    pub(super) async fn excerpt(
+    async fn read_log_from(&self, viewer: &str, position: u64) -> Result<reply::Fields> {
+        let call = self.viewer_call(&scripts::READ, viewer);
+        self.query(call.arg(position.to_string()), viewer).await
+    }
+
+    /// The segment in a reply. If the reply says instead that the key is in format 1, this
+    /// migrates it and returns `None`.
+    pub(super) async fn segment_of(
         &self,
         viewer: &str,
         status: &[u8],

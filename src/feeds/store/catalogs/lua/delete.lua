@@ -1,5 +1,5 @@
--- Deletes the item ARGV[3], or without it the catalog and all of KEYS. Gives whether there was any, as 1 or 0,
--- and then what finish_change gives.
+-- Deletes the item ARGV[3], or without it the catalog and all of KEYS. Returns whether there was any, as 1 or 0,
+-- and then what finish_change returns.
 local LONGEST_RELOAD_SECONDS = 60
 if not head then return problem end
 local id = ARGV[3]

@@ -6,15 +6,18 @@ if call('HLEN', KEYS[2]) ~= fields then return 'incomplete' end
 
 -- The end of the old log is carried over. An instance that goes on drawing from the old catalog
 -- while it loads the new one must still learn of the last takedowns.
-local from, new = head and current_mark() or '', new_state()
+local from = head and current_mark() or ''
+local new = new_state()
 local carried = {}
 if state then
-  new.log_start, new.log_end = state.log_end, state.log_end
+  new.log_start = state.log_end
+  new.log_end = state.log_end
   while new.log_start > math.max(state.log_start, state.log_end - CARRIED_ENTRIES) do
     local field = log_field(new.log_start - 1)
     local bytes = new.log_bytes + call('HSTRLEN', KEYS[1], field)
     if bytes > CARRIED_BYTES then break end
-    new.log_start, new.log_bytes = new.log_start - 1, bytes
+    new.log_start = new.log_start - 1
+    new.log_bytes = bytes
     carried[#carried + 1] = field
     carried[#carried + 1] = call('HGET', KEYS[1], field)
   end
@@ -29,7 +32,8 @@ head = { generation = ARGV[2], revision = 1, bytes = tonumber(ARGV[5]) }
 state = (is_large(items) or fields > items) and new
 if state then
   if #carried > 0 then call('HSET', KEYS[1], unpack(carried)) end
-  state.pieces, state.replaced_at = fields - items, clock()
+  state.pieces = fields - items
+  state.replaced_at = clock()
   log_step(from, state.replaced_at, '')
 end
 save()

@@ -1,4 +1,4 @@
--- Gives the version and the size of a catalog, and then what ARGV[2] names, if anything.
+-- Returns the version and the size of a catalog, and then what ARGV[2] names, if anything.
 -- A reply takes no more values once it has this many bytes, or this many fields.
 local REPLY_BYTES, REPLY_FIELDS = 262144, 500
 if not head then return problem end
@@ -11,16 +11,24 @@ function readers.page()
   -- size tells how many to ask for, and several short steps keep the excess small.
   local mean_bytes = (head.bytes + (state and state.log_bytes or 0)) / fields
   local count = math.max(1, math.min(50, math.floor(REPLY_BYTES / 8 / mean_bytes)))
-  local page, cursor, bytes, scanned = { '' }, ARGV[3], 0, 0
+  local page = { '' }
+  local cursor = ARGV[3]
+  local bytes, scanned = 0, 0
   repeat
     local step = call('HSCAN', KEYS[1], cursor, 'COUNT', count)
-    local found, size = step[2], #page
+    local found = step[2]
+    local size = #page
     for i = 1, #found, 2 do
       local field, value = found[i], found[i + 1]
       bytes = bytes + #field + #value
-      if field:byte() ~= 255 then page[size + 1], page[size + 2], size = field, value, size + 2 end
+      if field:byte() ~= 255 then
+        page[size + 1] = field
+        page[size + 2] = value
+        size = size + 2
+      end
     end
-    cursor, scanned = step[1], scanned + count
+    cursor = step[1]
+    scanned = scanned + count
   until cursor == '0' or bytes >= REPLY_BYTES or scanned >= REPLY_FIELDS
   page[1] = cursor
   return page
@@ -55,7 +63,8 @@ function readers.overlap()
   local items, bytes = 0, 0
   for i = 3, #ARGV do
     local size = stored_bytes(ARGV[i])
-    items, bytes = items + math.min(size, 1), bytes + size
+    if size > 0 then items = items + 1 end
+    bytes = bytes + size
   end
   return { items, bytes }
 end

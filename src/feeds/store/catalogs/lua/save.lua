@@ -21,8 +21,10 @@ end
 local function log_step(from, replaced_at, ids)
   local entry = table.concat({ from, ARGV[2], exact(replaced_at), ids }, ' ')
   call('HSET', KEYS[1], log_field(state.log_end), entry)
-  state.mark, state.revision = ARGV[2], head.revision
-  state.log_end, state.log_bytes = state.log_end + 1, state.log_bytes + #entry
+  state.mark = ARGV[2]
+  state.revision = head.revision
+  state.log_end = state.log_end + 1
+  state.log_bytes = state.log_bytes + #entry
   for _ = 1, ENTRIES_DROPPED_AT_ONCE do
     if state.log_end - state.log_start <= LOG_ENTRIES and state.log_bytes <= LOG_BYTES then break end
     local oldest = log_field(state.log_start)
@@ -32,7 +34,7 @@ local function log_step(from, replaced_at, ids)
   end
 end
 
--- Takes an item's size off the total, and marks its pieces for removal. Gives whether it exists.
+-- Takes an item's size off the total, and marks its pieces for removal. Returns whether it exists.
 local function release(id)
   local bytes, token, count = stored_bytes(id)
   head.bytes = head.bytes - bytes
@@ -40,7 +42,7 @@ local function release(id)
   return bytes > 0
 end
 
--- Ends a change to some items. Gives 1 if there may be pieces for sweep.lua to remove, else 0.
+-- Ends a change to some items. Returns 1 if there may be pieces for sweep.lua to remove, else 0.
 local function finish_change(ids)
   local from = current_mark()
   head.revision = head.revision + 1

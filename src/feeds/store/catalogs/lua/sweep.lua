@@ -1,10 +1,12 @@
--- Removes a few of the loose pieces that are due. Gives 'missing' if there were none.
+-- Removes a few of the loose pieces that are due. Returns 'missing' if there were none.
 local PIECES_AT_ONCE = 16
 if not state then return 'missing' end
-local now, removed = clock(), 0
+local now = clock()
+local removed = 0
 for token, loose in pairs(state.loose) do
   while loose.due <= now and loose.count > 0 and removed < PIECES_AT_ONCE do
-    loose.count, removed = loose.count - 1, removed + 1
+    loose.count = loose.count - 1
+    removed = removed + 1
     state.pieces = state.pieces - call('HDEL', KEYS[1], PIECE .. token .. loose.count)
   end
   if loose.count == 0 then state.loose[token] = nil end

@@ -1,4 +1,4 @@
--- Ties the idempotency key whose record is KEYS[1] to the events with the digest ARGV[2]. Gives how
+-- Ties the idempotency key whose record is KEYS[1] to the events with the digest ARGV[2]. Returns how
 -- many of their rounds have been counted.
 local record = try('HMGET', KEYS[1], 'digest', 'rounds')
 if not record then return 'foreign' end

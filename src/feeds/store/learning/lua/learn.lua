@@ -1,11 +1,14 @@
 -- Counts one round of feedback. KEYS[8], if there is one, is the record of its idempotency key, and
--- ARGV[3] the number of the round. ARGV[4]: how many times as fast the second chart fades.
+-- ARGV[3] the number of the round. ARGV[4]: how many times as fast the second top list fades.
 -- ARGV[5]: for each click its item, its amount and its time. ARGV[6..]: for each list its name, its
 -- capacity, its clock, and then its additions in the same form.
 local MOST_ITEMS, MOST_LISTS, LOG_LEAST_CLICKS = 1000000, 1000000, math.log(1e-4)
 -- A list goes when nothing has been added to it for this many times its mean life.
 local IDLE_LIVES = 8
-local record, round = KEYS[8], tonumber(ARGV[3])
+local ADDITION, ADDITION_BYTES = '<c8dd', 24
+local LIST_NAME_BYTES, LIST_HEADING_BYTES, FIRST_LIST_ARGUMENT = 9, 12, 6
+local record = KEYS[8]
+local round = tonumber(ARGV[3])
 
 if record then
   local done = tonumber(call('HGET', record, 'rounds') or '0')
@@ -23,19 +26,25 @@ end
 local clicks = ARGV[5]
 state.flags = bit.bor(state.flags, HAS_FEEDBACK)
 if clicks ~= '' and bit.band(state.flags, HAS_CLICKS) == 0 then
-  state.flags, state.since = state.flags + HAS_CLICKS, struct.unpack('<d', clicks, 17)
-  state.latest = state.since
+  local _, _, first_time = struct.unpack(ADDITION, clicks)
+  state.flags = state.flags + HAS_CLICKS
+  state.since = first_time
+  state.latest = first_time
 end
 
-for chart, pace in ipairs({ 1, tonumber(ARGV[4]) }) do
-  local key, added = CHARTS[chart], 0
-  for from = 1, #clicks, 24 do
-    local id, amount, at = struct.unpack('<c8dd', clicks, from)
-    local gain, known = math.log(amount) + pace * exponent_at(1, at), call('ZSCORE', key, id)
-    added = added + call('ZADD', key, exact(known and log_add(tonumber(known), gain) or gain), id)
-    state.log_totals[chart], state.latest = log_add(state.log_totals[chart], gain), math.max(state.latest, at)
+for top_list, pace in ipairs({ 1, tonumber(ARGV[4]) }) do
+  local key = TOP_LISTS[top_list]
+  local added = 0
+  for from = 1, #clicks, ADDITION_BYTES do
+    local id, amount, at = struct.unpack(ADDITION, clicks, from)
+    local gain = math.log(amount) + pace * exponent_at(1, at)
+    local known = call('ZSCORE', key, id)
+    local score = known and log_add(tonumber(known), gain) or gain
+    added = added + call('ZADD', key, exact(score), id)
+    state.log_totals[top_list] = log_add(state.log_totals[top_list], gain)
+    state.latest = math.max(state.latest, at)
   end
-  -- Dropping faded items faster than new ones come keeps a chart bounded.
+  -- Dropping faded items faster than new ones come keeps a top list bounded.
   if added > 0 then
     local faded = call('ZCOUNT', key, '-inf', exact(LOG_LEAST_CLICKS + pace * exponent_at(1, state.latest)))
     local dropped = math.min(2 * added, math.max(faded, call('ZCARD', key) - MOST_ITEMS))
@@ -43,14 +52,15 @@ for chart, pace in ipairs({ 1, tonumber(ARGV[4]) }) do
   end
 end
 
-if #ARGV > 5 then
+if #ARGV >= FIRST_LIST_ARGUMENT then
   local names, written, touched = {}, {}, {}
-  for i = 6, #ARGV do names[i - 5] = ARGV[i]:sub(1, 9) end
+  for i = FIRST_LIST_ARGUMENT, #ARGV do names[#names + 1] = ARGV[i]:sub(1, LIST_NAME_BYTES) end
   for i, bytes in ipairs(call('HMGET', LEARNED, unpack(names))) do
-    local additions, tally = ARGV[i + 5], parse_tally(bytes)
-    local capacity, which = struct.unpack('<I2B', additions, 10)
-    for from = 13, #additions, 24 do
-      local id, amount, at = struct.unpack('<c8dd', additions, from)
+    local additions = ARGV[FIRST_LIST_ARGUMENT + i - 1]
+    local tally = parse_tally(bytes)
+    local capacity, which = struct.unpack('<I2B', additions, LIST_NAME_BYTES + 1)
+    for from = LIST_HEADING_BYTES + 1, #additions, ADDITION_BYTES do
+      local id, amount, at = struct.unpack(ADDITION, additions, from)
       add_to_tally(tally, id, amount, exponent_at(which, at), capacity)
     end
     written[2 * i - 1], written[2 * i] = names[i], pack_tally(tally)

@@ -1,14 +1,14 @@
--- Gives the state, and then what ARGV[2] names.
+-- Returns the state, and then what ARGV[2] names.
 local readers = {}
 
--- The top ARGV[4] of the chart ARGV[3], with their scores.
-function readers.chart()
-  return call('ZRANGE', CHARTS[tonumber(ARGV[3])], '0', ARGV[4] - 1, 'REV', 'WITHSCORES')
+-- The top ARGV[4] of the top list ARGV[3], with their scores.
+function readers.top_list()
+  return call('ZRANGE', TOP_LISTS[tonumber(ARGV[3])], '0', ARGV[4] - 1, 'REV', 'WITHSCORES')
 end
 
--- The next cursor, then some of the chart ARGV[3] from the cursor ARGV[4].
-function readers.scan_chart()
-  return call('ZSCAN', CHARTS[tonumber(ARGV[3])], ARGV[4], 'COUNT', '1000')
+-- The next cursor, then some of the top list ARGV[3] from the cursor ARGV[4].
+function readers.scan_top_list()
+  return call('ZSCAN', TOP_LISTS[tonumber(ARGV[3])], ARGV[4], 'COUNT', '1000')
 end
 
 -- The next cursor, then some lists from the cursor ARGV[3].
@@ -26,9 +26,9 @@ function readers.changes()
   return call('ZRANGE', INDEX, '(' .. ARGV[3], '+inf', 'BYSCORE', 'LIMIT', '0', ARGV[4])
 end
 
--- The score of the item ARGV[3] in the first chart, and its list ARGV[4].
+-- The score of the item ARGV[3] in the first top list, and its list ARGV[4].
 function readers.item()
-  return { call('ZSCORE', CHARTS[1], ARGV[3]), call('HGET', LEARNED, ARGV[4]) }
+  return { call('ZSCORE', TOP_LISTS[1], ARGV[3]), call('HGET', LEARNED, ARGV[4]) }
 end
 
 function readers.policy()

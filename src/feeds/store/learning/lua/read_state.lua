@@ -1,2 +1,2 @@
--- Gives the state, which is empty if there is none.
+-- Returns the state, which is empty if there is none.
 return { stored or '' }

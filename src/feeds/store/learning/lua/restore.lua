@@ -2,7 +2,7 @@
 local part = ARGV[3]
 if part == 'start' then
   -- The blocks and the policy stay until they are replaced, so that no takedown lapses meanwhile.
-  call('UNLINK', LEARNED, CHARTS[1], CHARTS[2], INDEX)
+  call('UNLINK', LEARNED, TOP_LISTS[1], TOP_LISTS[2], INDEX)
   local rising = state.revision
   load_state(ARGV[2])
   state.revision = rising
@@ -10,7 +10,7 @@ elseif part == 'lists' then
   call('HSET', LEARNED, unpack(ARGV, 4))
   for i = 4, #ARGV, 2 do call('ZADD', INDEX, revision, ARGV[i]) end
 else
-  call('ZADD', CHARTS[tonumber(part)], unpack(ARGV, 4))
+  call('ZADD', TOP_LISTS[tonumber(part)], unpack(ARGV, 4))
 end
 save_state()
 return 'ok'

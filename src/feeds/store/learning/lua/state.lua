@@ -1,7 +1,7 @@
--- What a catalog has learned. store/learning/mod.rs describes the bytes. KEYS[1] is the hash of its state
--- and its lists. All but read_state.lua also have the two charts, the index of the lists, the
+-- What a catalog has learned. ../mod.rs describes the bytes. KEYS[1] is the hash of its state
+-- and its lists. All but read_state.lua also have the two top lists, the index of the lists, the
 -- policy, the blocks and the catalog itself.
-local LEARNED, CHARTS, INDEX = KEYS[1], { KEYS[2], KEYS[3] }, KEYS[4]
+local LEARNED, TOP_LISTS, INDEX = KEYS[1], { KEYS[2], KEYS[3] }, KEYS[4]
 local POLICY, BLOCKS, CATALOG = KEYS[5], KEYS[6], KEYS[7]
 local STATE, FORMAT = '\255', 1
 

@@ -1,10 +1,10 @@
--- A bounded list of counts, as feed/learning/tally.rs has it. Its bytes are its exponent, its
+-- A bounded list of counts, as the Rust type `Tally` has it. Its bytes are its exponent, its
 -- total, and for each entry a fingerprint, a count and the part of that which was inherited.
 -- The last two are 32-bit floats. A wide list has 64-bit floats, and one more byte in its header,
 -- which makes its length odd.
 --
 -- Lua hashes every string that it makes, and that is most of the cost here. So the changed entries
--- are kept beside the stored bytes, by their place, and the list is put together only once.
+-- are kept beside the stored bytes, by their index, and the list is put together only once.
 local NARROW = { mark = '', header_bytes = 16, entry_bytes = 16, entry = '<c8ff', count = '<f' }
 local WIDE = { mark = '\1', header_bytes = 17, entry_bytes = 24, entry = '<c8dd', count = '<d' }
 local ID_BYTES = 8
@@ -19,23 +19,26 @@ local function parse_tally(bytes)
   return { exponent = exponent, total = total, layout = layout, bytes = bytes, size = size, changed = {} }
 end
 
-local function start_of(tally, place)
-  return tally.layout.header_bytes + (place - 1) * tally.layout.entry_bytes + 1
+local function start_of(tally, index)
+  return tally.layout.header_bytes + (index - 1) * tally.layout.entry_bytes + 1
 end
 
-local function entry_at(tally, place)
-  local changed = tally.changed[place]
-  return unpack_from(tally.layout.entry, changed or tally.bytes, changed and 1 or start_of(tally, place))
+local function entry_at(tally, index)
+  local changed = tally.changed[index]
+  if changed then return unpack_from(tally.layout.entry, changed) end
+  return unpack_from(tally.layout.entry, tally.bytes, start_of(tally, index))
 end
 
 local function pack_tally(tally)
-  local places, from = {}, start_of(tally, 1)
+  local indexes = {}
+  local from = start_of(tally, 1)
   local parts = { pack('<dd', tally.exponent, tally.total), tally.layout.mark }
-  for place in pairs(tally.changed) do places[#places + 1] = place end
-  table.sort(places)
-  for _, place in ipairs(places) do
-    parts[#parts + 1], parts[#parts + 2] = tally.bytes:sub(from, start_of(tally, place) - 1), tally.changed[place]
-    from = start_of(tally, place + 1)
+  for index in pairs(tally.changed) do indexes[#indexes + 1] = index end
+  table.sort(indexes)
+  for _, index in ipairs(indexes) do
+    parts[#parts + 1] = tally.bytes:sub(from, start_of(tally, index) - 1)
+    parts[#parts + 1] = tally.changed[index]
+    from = start_of(tally, index + 1)
   end
   parts[#parts + 1] = tally.bytes:sub(from)
   return table.concat(parts)
@@ -43,40 +46,45 @@ end
 
 -- Rewrites every entry in a layout, with its counts times a factor.
 local function rewrite_tally(tally, layout, factor)
-  for place = 1, tally.size do
-    local id, count, inherited = entry_at(tally, place)
-    tally.changed[place] = pack(layout.entry, id, count * factor, inherited * factor)
+  for index = 1, tally.size do
+    local id, count, inherited = entry_at(tally, index)
+    tally.changed[index] = pack(layout.entry, id, count * factor, inherited * factor)
   end
-  tally.layout, tally.bytes, tally.total, tally.counts = layout, '', tally.total * factor, nil
+  tally.layout = layout
+  tally.bytes = ''
+  tally.total = tally.total * factor
+  tally.counts = nil
 end
 
-local function place_of(tally, id)
-  for place, entry in pairs(tally.changed) do
-    if entry:find(id, 1, true) == 1 then return place end
+local function index_of(tally, id)
+  for index, entry in pairs(tally.changed) do
+    if entry:find(id, 1, true) == 1 then return index end
   end
   local first, entry_bytes = start_of(tally, 1), tally.layout.entry_bytes
   local at = tally.bytes:find(id, first, true)
   while at and (at - first) % entry_bytes ~= 0 do at = tally.bytes:find(id, at + 1, true) end
-  local place = at and (at - first) / entry_bytes + 1
-  return place and not tally.changed[place] and place
+  if not at then return nil end
+  local index = (at - first) / entry_bytes + 1
+  if tally.changed[index] then return nil end
+  return index
 end
 
-local function smallest_place(tally)
+local function smallest_index(tally)
   local counts = tally.counts
   if not counts then
     local bytes, layout = tally.bytes, tally.layout
-    local format, place = layout.count, 0
+    local format, index = layout.count, 0
     counts = {}
     for at = start_of(tally, 1) + ID_BYTES, #bytes, layout.entry_bytes do
-      place = place + 1
-      counts[place] = unpack_from(format, bytes, at)
+      index = index + 1
+      counts[index] = unpack_from(format, bytes, at)
     end
     for changed in pairs(tally.changed) do counts[changed] = select(2, entry_at(tally, changed)) end
     tally.counts = counts
   end
   local smallest, least = 1, counts[1]
-  for place = 2, tally.size do
-    if counts[place] < least then smallest, least = place, counts[place] end
+  for index = 2, tally.size do
+    if counts[index] < least then smallest, least = index, counts[index] end
   end
   return smallest, least
 end
@@ -88,18 +96,20 @@ local function add_to_tally(tally, id, amount, exponent, capacity)
   end
   amount = amount * math.exp(exponent - tally.exponent)
   if amount < NEGLIGIBLE then return end
-  local place, count, inherited = place_of(tally, id), 0, 0
-  if place then
-    count, inherited = select(2, entry_at(tally, place))
+  local index = index_of(tally, id)
+  local count, inherited = 0, 0
+  if index then
+    count, inherited = select(2, entry_at(tally, index))
   elseif tally.size < capacity then
     tally.size = tally.size + 1
-    place = tally.size
+    index = tally.size
   else
-    place, count = smallest_place(tally)
+    index, count = smallest_index(tally)
     inherited = count
   end
   if tally.layout == NARROW and count > WIDENING_RATIO * amount then rewrite_tally(tally, WIDE, 1) end
-  tally.total, tally.changed[place] = tally.total + amount, pack(tally.layout.entry, id, count + amount, inherited)
-  if tally.counts then tally.counts[place] = select(2, entry_at(tally, place)) end
+  tally.total = tally.total + amount
+  tally.changed[index] = pack(tally.layout.entry, id, count + amount, inherited)
+  if tally.counts then tally.counts[index] = select(2, entry_at(tally, index)) end
 end
 

@@ -1,6 +1,7 @@
 -- What the scripts that change the state share. ARGV[2] is the state to start from if there is
 -- none. Its generation is random, so it also serves as a new stamp for the policy and the blocks.
 local STATE_LAYOUT = '<BBc8c8ddddddddd'
+local GENERATION_FIRST_BYTE, GENERATION_LAST_BYTE = 3, 10
 local HAS_FEEDBACK, HAS_CLICKS = 1, 2
 
 -- Another instance may not yet know that the catalog was deleted, and must leave nothing behind.
@@ -13,7 +14,7 @@ local function load_state(bytes)
     state.rates[1], state.rates[2] = struct.unpack(STATE_LAYOUT, bytes)
 end
 load_state(stored or ARGV[2])
-local fresh_stamp = ARGV[2]:sub(3, 10)
+local fresh_stamp = ARGV[2]:sub(GENERATION_FIRST_BYTE, GENERATION_LAST_BYTE)
 
 -- A revision is the time in microseconds, or higher, so that it goes on rising after a failover.
 local now = clock()

@@ -1,5 +1,5 @@
 -- Keeps the page ARGV[2] for a request that has an idempotency key and is not recorded for a viewer.
--- If one is kept already, it gives that.
+-- If one is kept already, it returns that.
 local kept = try('HGET', KEYS[1], 'page')
 if kept == nil then return 'foreign' end
 if kept then return { kept } end

@@ -22,14 +22,17 @@ local last = lowest[3]
   and call('ZRANGE', KEYS[1], BELOW_RESERVED, score_of(0), 'BYSCORE', 'REV', 'LIMIT', '0', '1')[1]
 last = last and parse_block(last) or { start = 0, stop = 0, time = 0, stamp = '' }
 
--- Gives the positions at which the log starts and ends, and then its next blocks, from the one
+-- Returns the positions at which the log starts and ends, and then its next blocks, from the one
 -- that holds the item before `position`.
 local function read_from(position)
-  local reply, bytes, from = { oldest and oldest.start or 0, last.stop }, 0, score_of(position)
+  local reply = { oldest and oldest.start or 0, last.stop }
+  local bytes = 0
+  local from = score_of(position)
   repeat
     local blocks = call('ZRANGE', KEYS[1], from, BELOW_RESERVED, 'BYSCORE', 'LIMIT', '0', BLOCKS_AT_ONCE)
     for _, block in ipairs(blocks) do
-      reply[#reply + 1], bytes = block, bytes + #block
+      reply[#reply + 1] = block
+      bytes = bytes + #block
     end
     if #blocks < BLOCKS_AT_ONCE then break end
     from = score_of(parse_block(blocks[#blocks]).stop + 1)
@@ -57,6 +60,8 @@ local function append(count, text, time, stamp)
   end
   last.pages = last.pages or { last.member and last.member:sub(BLOCK_HEADER_BYTES + 1) }
   last.pages[#last.pages + 1] = struct.pack('<dc8I2I4', time, stamp, count, #text) .. text
-  last.stop, last.time, last.stamp = last.stop + count, time, stamp
+  last.stop = last.stop + count
+  last.time = time
+  last.stamp = stamp
 end
 

@@ -1,5 +1,5 @@
 -- Puts an id at the end of the list in a hash's empty field. All ids are equally long. If that makes
--- more than `most`, it takes the first off the list and gives it.
+-- more than `most`, it takes the first off the list and returns it.
 local function make_latest(key, id, most)
   local known, ids = call('HGET', key, '') or '', {}
   for at = 1, #known, #id do

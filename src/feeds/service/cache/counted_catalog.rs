@@ -1,8 +1,9 @@
-//! Counting the copies of a catalog against the memory budget.
+//! Counting the snapshots of a catalog against the memory budget.
 //!
-//! A change makes a new copy that shares most of its memory with the last one. Views and requests keep
-//! older copies alive, so all the copies that come from one load have one charge. It covers the newest
-//! of them in full, and of each older one what the next no longer shares.
+//! A change makes a new snapshot that shares most of its memory with the last one. Views and
+//! requests keep older snapshots alive, so all the snapshots that come from one load have one
+//! charge. It covers the newest of them in full, and of each older one what the next no longer
+//! shares.
 
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
@@ -12,20 +13,21 @@ use crate::feeds::model::{Catalog, Item, ItemChange};
 use crate::support::memory::{Charge, Reservation};
 use crate::support::sync::lock;
 
-/// A catalog keeps no encoded items if it would then take more than one of this many parts of the budget.
+/// A catalog keeps no encoded items if it would then take more than one of this many parts of the
+/// budget.
 const BUDGET_PARTS: usize = 4;
 
-/// A copy of a catalog that counts against the budget for as long as it lives.
-pub(super) struct CountedCatalog {
+/// A snapshot of a catalog that counts against the budget for as long as it lives.
+pub(crate) struct CountedCatalog {
     catalog: Arc<Catalog>,
     /// It comes last, so that the catalog is freed before it stops counting.
     membership: Membership,
 }
 
-/// The live copies that come from one load.
+/// The live snapshots that come from one load.
 struct Lineage {
     /// Oldest first.
-    copies: Mutex<Vec<Footprint>>,
+    snapshots: Mutex<Vec<Footprint>>,
     charge: Arc<Charge>,
 }
 
@@ -50,7 +52,7 @@ impl CountedCatalog {
             catalog.forgo_encodings();
         }
         let lineage = Lineage {
-            copies: Mutex::default(),
+            snapshots: Mutex::default(),
             charge: Arc::new(memory.into_charge(catalog.heap_bytes())),
         };
         Ok(Self::join(Arc::new(lineage), catalog))
@@ -67,9 +69,9 @@ impl CountedCatalog {
             unshared_bytes: catalog.unshared_bytes(),
             heap_bytes: catalog.heap_bytes(),
         };
-        lineage.edit(|copies| {
-            let index = copies.partition_point(|copy| *copy < footprint);
-            copies.insert(index, footprint);
+        lineage.edit(|snapshots| {
+            let index = snapshots.partition_point(|snapshot| *snapshot < footprint);
+            snapshots.insert(index, footprint);
         });
         Arc::new(Self {
             catalog: Arc::new(catalog),
@@ -78,7 +80,7 @@ impl CountedCatalog {
     }
 
     /// The catalog alone. The caller must keep `self` for as long, or it is no longer counted.
-    pub(super) fn contents(&self) -> &Arc<Catalog> {
+    pub(crate) fn contents(&self) -> &Arc<Catalog> {
         &self.catalog
     }
 
@@ -91,7 +93,7 @@ impl CountedCatalog {
         Arc::ptr_eq(&self.membership.lineage, &other.membership.lineage)
     }
 
-    /// Whether keeping this copy beside a later one adds a quarter or more to the charge.
+    /// Whether keeping this snapshot beside a later one adds a quarter or more to the charge.
     pub(super) fn is_far_behind(&self, later: &Self) -> bool {
         let own = self.membership.footprint;
         own.superseded_by(later.membership.footprint) > own.heap_bytes / 4
@@ -115,10 +117,10 @@ impl Footprint {
 
 impl Lineage {
     fn edit(&self, change: impl FnOnce(&mut Vec<Footprint>)) {
-        let mut copies = lock(&self.copies);
-        change(&mut copies);
-        let newest = copies.last().map_or(0, |copy| copy.heap_bytes);
-        let older = copies.windows(2).map(|pair| {
+        let mut snapshots = lock(&self.snapshots);
+        change(&mut snapshots);
+        let newest = snapshots.last().map_or(0, |snapshot| snapshot.heap_bytes);
+        let older = snapshots.windows(2).map(|pair| {
             let bytes = pair[0].unshared_bytes + pair[0].superseded_by(pair[1]);
             bytes.min(pair[0].heap_bytes)
         });
@@ -128,9 +130,9 @@ impl Lineage {
 
 impl Drop for Membership {
     fn drop(&mut self) {
-        self.lineage.edit(|copies| {
-            if let Ok(index) = copies.binary_search(&self.footprint) {
-                copies.remove(index);
+        self.lineage.edit(|snapshots| {
+            if let Ok(index) = snapshots.binary_search(&self.footprint) {
+                snapshots.remove(index);
             }
         });
     }

@@ -1,4 +1,4 @@
-//! What an instance knows of a viewer.
+//! The cache entry for a viewer.
 
 use std::sync::Arc;
 
@@ -12,10 +12,10 @@ use crate::feeds::model::{Fingerprint, Key, Served};
 use crate::support::memory::Charge;
 
 /// It holds no text, so that memory has no name that outlives an erasure.
-pub(crate) struct ViewerCopy {
+pub(crate) struct CachedViewer {
     pub(super) log: ViewerLog,
     /// By catalog, their profile with its stamp.
-    profiles: HashMap<Fingerprint, (Vec<u8>, KnownProfile)>,
+    profiles: HashMap<Fingerprint, (Vec<u8>, CachedProfile)>,
     /// Whether Redis has ever been asked about them.
     pub is_read: bool,
     charge: Arc<Charge>,
@@ -23,12 +23,12 @@ pub(crate) struct ViewerCopy {
 
 /// What a feed needs of a profile.
 #[derive(Clone)]
-pub(crate) struct KnownProfile {
+pub(crate) struct CachedProfile {
     pub generation: u64,
     pub preferences: Arc<Preferences>,
 }
 
-impl ViewerCopy {
+impl CachedViewer {
     pub(crate) fn new(charge: Arc<Charge>) -> Self {
         Self {
             log: ViewerLog::default(),
@@ -43,7 +43,7 @@ impl ViewerCopy {
         self.log.served(catalog)
     }
 
-    pub(crate) fn profile(&self, catalog: Key) -> Option<&KnownProfile> {
+    pub(crate) fn profile(&self, catalog: Key) -> Option<&CachedProfile> {
         Some(&self.profiles.get(&catalog.fingerprint())?.1)
     }
 
@@ -56,18 +56,18 @@ impl ViewerCopy {
             self.profiles.remove(&catalog);
             return;
         }
-        let known = KnownProfile {
+        let cached = CachedProfile {
             generation: stored.generation,
             preferences: Arc::new(Preferences::of(&stored.profile)),
         };
-        self.profiles.insert(catalog, (stored.stamp, known));
+        self.profiles.insert(catalog, (stored.stamp, cached));
     }
 
-    /// Counts the copy at its present size. It fails if the copy is large and has no room.
+    /// Counts the entry at its present size. It fails if the entry is large and has no room.
     pub(crate) fn recount(&self) -> Result<()> {
-        let table = self.profiles.capacity() * size_of::<(Fingerprint, (Vec<u8>, KnownProfile))>();
+        let table = self.profiles.capacity() * size_of::<(Fingerprint, (Vec<u8>, CachedProfile))>();
         let profiles = self.profiles.values();
-        let profiles = profiles.map(|(_, known)| 64 + known.preferences.heap_bytes());
+        let profiles = profiles.map(|(_, cached)| 64 + cached.preferences.heap_bytes());
         self.charge
             .resize(self.log.heap_bytes() + table + profiles.sum::<usize>())
     }
