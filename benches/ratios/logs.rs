@@ -34,9 +34,10 @@ fn write_log(path: &Path, lines: usize) {
         let mut popular = |among: f64| among.powf(rng.random()) as u32;
         let (client, page, site) = (popular(50_000.0), popular(5_000.0), popular(500.0));
         let time = jiff::Timestamp::from_second(end - left / LINES_A_SECOND).unwrap();
-        let referrer = match rng.random_bool(0.7) {
-            true => format!("https://www.site{site}.example/section/{page}"),
-            false => "-".to_owned(),
+        let referrer = if rng.random_bool(0.7) {
+            format!("https://www.site{site}.example/section/{page}")
+        } else {
+            "-".to_owned()
         };
         writeln!(
             log,

@@ -38,9 +38,12 @@ fn rows(url: &str, goforget: Option<&str>) -> Vec<Row> {
     // Of every ten requests, the first `writes` are increments and the rest reads.
     let spread =
         |writes: usize, write: &dyn Fn(&str, usize) -> Request, read: &dyn Fn(&str) -> Request| {
-            let request = |(step, name): (usize, usize)| match step % 10 < writes {
-                true => write(&format!("d{name}"), step / 10 % 10),
-                false => read(&format!("d{name}")),
+            let request = |(step, name): (usize, usize)| {
+                if step % 10 < writes {
+                    write(&format!("d{name}"), step / 10 % 10)
+                } else {
+                    read(&format!("d{name}"))
+                }
             };
             scattered(MANY).enumerate().map(request).collect()
         };

@@ -11,8 +11,10 @@ use super::progress::NameProgress;
 use crate::api::common::Deleted;
 use crate::api::text::non_empty;
 use crate::limits::PAGE_NAMES;
+use crate::redis::list_options::ListOptions;
+use crate::redis::listing::NamePage;
+use crate::transport;
 use crate::transport::Client;
-use crate::{ListOptions, NamePage, transport};
 
 /// Checks a positional name, bin or id. It may begin with `-`, but to begin with `--` it must
 /// follow a bare `--`, or a mistyped flag would be counted or deleted.

@@ -29,7 +29,9 @@ pub(super) async fn status(watches: Arc<Watches>, request: Request) -> HandlerRe
 
     let memory = request.reservation();
     let mut sample = BTreeMap::new();
-    let (mut active, mut lag_seconds, mut is_complete) = (0, 0.0, true);
+    let mut active = 0;
+    let mut lag_seconds = 0.0;
+    let mut is_complete = true;
     for glob in sampled {
         let text = glob.map(Glob::text);
         let status = watches.watch_status(text.as_deref(), &memory).await?;

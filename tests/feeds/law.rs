@@ -152,11 +152,12 @@ async fn an_item_in_several_categories_has_no_extra_chances() {
         .unwrap();
 
     // Each item's score is divided evenly among its categories.
-    let part = |id: usize, category, drawn: &[usize]| match groups[id].contains(&category)
-        && !drawn.contains(&id)
-    {
-        true => scores[id] / groups[id].len() as f64,
-        false => 0.0,
+    let part = |id: usize, category, drawn: &[usize]| {
+        if groups[id].contains(&category) && !drawn.contains(&id) {
+            scores[id] / groups[id].len() as f64
+        } else {
+            0.0
+        }
     };
     for mix in [Mix::Item, Mix::Category] {
         let law = order_law(3, &|drawn| {

@@ -217,14 +217,15 @@ impl Model {
                 .filter(|other| same(&self.videos[*other]))
                 .count()
         };
-        let by_category = match video.categories.is_empty() {
-            true => count(&|other| other.categories.is_empty()),
-            false => video
+        let by_category = if video.categories.is_empty() {
+            count(&|other| other.categories.is_empty())
+        } else {
+            video
                 .categories
                 .iter()
                 .map(|c| count(&|other| other.categories.contains(c)))
                 .max()
-                .unwrap(),
+                .unwrap()
         };
         request.per_category.is_none_or(|most| by_category < most)
             && request.per_channel.is_none_or(|most| {

@@ -30,9 +30,10 @@ fn body(server: &Server, path: &str) -> String {
         Some("text/plain; charset=utf-8")
     );
     let time = reply.ok()["data"]["T"].as_f64().unwrap();
-    match (before..=wall_clock() + 1.0).contains(&time) {
-        true => reply.text.replace(&format!("\"T\":{time}"), "\"T\":NOW"),
-        false => reply.text,
+    if (before..=wall_clock() + 1.0).contains(&time) {
+        reply.text.replace(&format!("\"T\":{time}"), "\"T\":NOW")
+    } else {
+        reply.text
     }
 }
 

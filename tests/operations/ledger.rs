@@ -140,12 +140,13 @@ impl Ledger {
         while !self.stopping.load(SeqCst) {
             let request = self.next.fetch_add(1, SeqCst);
             let mut turns = instances.iter().cycle().skip(request % 5);
-            let told = match keyed {
-                false => self.send(turns.next().unwrap(), request),
-                true => eventually("a keyed request gets through", || {
+            let told = if !keyed {
+                self.send(turns.next().unwrap(), request)
+            } else {
+                eventually("a keyed request gets through", || {
                     let http = turns.next()?.with("idempotency-key", &request.to_string());
                     Some(self.send(&http, request)).filter(|told| *told == Told::Counted)
-                }),
+                })
             };
             self.entries.lock().unwrap().push((request, told));
             thread::sleep(PACE);

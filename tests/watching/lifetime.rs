@@ -27,16 +27,17 @@ async fn a_deletion_leaves_nothing() {
         let mut batch = world.batch();
         batch.add_from("ann", "d", "US", 1.0, None).unwrap();
         world.submit(batch).await.unwrap();
-        match by_pattern {
-            true => assert_eq!(
+        if by_pattern {
+            assert_eq!(
                 world
                     .delete_matching(&MatchOptions::new("*"))
                     .await
                     .unwrap()
                     .matched,
                 1
-            ),
-            false => assert!(world.delete("d").await.unwrap()),
+            )
+        } else {
+            assert!(world.delete("d").await.unwrap())
         }
         assert_nothing_is_left(&world, &[]).await;
     }

@@ -8,7 +8,9 @@ use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::print;
 use crate::console::progress::NameProgress;
-use crate::{MatchOptions, MatchPage, PolicyChange, transport};
+use crate::counts::model::PolicyChange;
+use crate::counts::service::{MatchOptions, MatchPage};
+use crate::transport;
 
 const REFUSALS_SHOWN: u64 = 10;
 

@@ -4,12 +4,12 @@ use hashlink::LinkedHashMap;
 use serde_json::Value;
 
 use super::patterns::{self, MatchArgs};
-use crate::PolicyChange;
 use crate::api::json::to_json;
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print;
+use crate::counts::model::PolicyChange;
 
 // Here `--prune` takes no value, so that the distribution's name may follow it.
 #[derive(clap::Args)]

@@ -9,8 +9,8 @@ use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print::{self, Align};
 use crate::counts::api::distributions::Snapshot;
+use crate::counts::model::{Bin, Distribution, ReadOptions};
 use crate::time::format_time;
-use crate::{Bin, Distribution, ReadOptions};
 
 const BINS_ON_A_SCREEN: usize = 20;
 

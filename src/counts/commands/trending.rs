@@ -6,7 +6,7 @@ use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print::{self, Align};
-use crate::{CompareOptions, Departure};
+use crate::counts::model::{CompareOptions, Departure};
 
 /// A surprise of this size, up or down, is seldom chance. The dashboard uses the same.
 const NOTABLE_SURPRISE: f64 = 2.0;

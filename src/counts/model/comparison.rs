@@ -141,7 +141,8 @@ impl FullComparison {
         usual: &StoredDistribution,
         relation: Relation,
     ) -> Self {
-        let mut counts: HashMap<&str, (f64, f64)> = (recent.expected_counts())
+        let mut counts: HashMap<&str, (f64, f64)> = recent
+            .expected_counts()
             .map(|(bin, count)| (bin, (count, 0.0)))
             .collect();
         for (bin, count) in usual.expected_counts() {
@@ -160,7 +161,8 @@ impl FullComparison {
         let seconds =
             |stored: &StoredDistribution| stored.header.exposure(stored.now).max(shortest);
         let exposures = (relation == Relation::Baseline).then(|| (seconds(recent), seconds(usual)));
-        let (lost, usual_lost) = (likely_loss(recent), likely_loss(usual));
+        let lost = likely_loss(recent);
+        let usual_lost = likely_loss(usual);
         let doubt = share(lost.unwrap_or(0.0), z);
         let usual_doubt = share(usual_lost.unwrap_or(0.0), usual_z);
 
@@ -171,17 +173,20 @@ impl FullComparison {
         }
         let mut bins: Vec<Departure> = Vec::with_capacity(counts.len());
         for (bin, (count, usual_count)) in counts {
-            let (p, baseline_p) = (share(count, z), share(usual_count, usual_z));
+            let p = share(count, z);
+            let baseline_p = share(usual_count, usual_z);
             let (mut lift, mut surprise) = (1.0, 0.0);
             if comparable && p != baseline_p {
                 divergence += jensen_shannon_term(p, baseline_p);
-                lift = match p > baseline_p && usual_count < UNSEEN_COUNT {
-                    true => (p * usual_z / UNSEEN_COUNT).max(1.0),
-                    false => p / baseline_p,
+                lift = if p > baseline_p && usual_count < UNSEEN_COUNT {
+                    (p * usual_z / UNSEEN_COUNT).max(1.0)
+                } else {
+                    p / baseline_p
                 };
-                surprise = match p > baseline_p {
-                    true => standard_score(p, p.min(baseline_p + usual_doubt), variance, z),
-                    false => standard_score(baseline_p.min(p + doubt), baseline_p, variance, z),
+                surprise = if p > baseline_p {
+                    standard_score(p, p.min(baseline_p + usual_doubt), variance, z)
+                } else {
+                    standard_score(baseline_p.min(p + doubt), baseline_p, variance, z)
                 };
             }
             bins.push(Departure {
@@ -196,7 +201,8 @@ impl FullComparison {
             });
         }
         bins.sort_unstable_by(|a, b| {
-            (b.surprise.total_cmp(&a.surprise))
+            b.surprise
+                .total_cmp(&a.surprise)
                 .then_with(|| (b.p - b.baseline_p).total_cmp(&(a.p - a.baseline_p)))
                 .then_with(|| a.bin.cmp(&b.bin))
         });
@@ -282,7 +288,8 @@ fn share_variance(
         Relation::Independent => 0.0,
         Relation::Baseline => usual.header.state.overlap * fade(recent, usual) / z,
     };
-    let (recent, usual) = (own(recent, z), own(usual, usual_z));
+    let recent = own(recent, z);
+    let usual = own(usual, usual_z);
     (recent + usual - 2.0 * shared).max(LEAST_UNCANCELLED * recent)
 }
 

@@ -114,7 +114,8 @@ impl StoredDistribution {
             used_chance: false,
         };
 
-        let (at_start, at_now) = (header.counts_at(start), header.counts_at(now));
+        let at_start = header.counts_at(start);
+        let at_now = header.counts_at(now);
         let mut draw = |key, score| drawing.count(key, at_start(score), at_now(score), rng);
         let dropped = draw(DROPPED_KEY, header.state.dropped);
         let counts = self.scores.into_iter().map(|(bin, score)| {

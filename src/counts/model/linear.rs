@@ -40,7 +40,8 @@ impl Linear {
         };
         let header = Header { state, ..before };
 
-        let (mut changed, mut removed) = (Vec::new(), Vec::new());
+        let mut changed = Vec::new();
+        let mut removed = Vec::new();
         let counts = stored.scores.into_iter().map(|(bin, score)| {
             let count = (round_randomly(count_of(score), rng) - poisson(loss, rng)).max(0.0);
             if header.is_dead(count) {

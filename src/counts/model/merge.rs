@@ -60,7 +60,9 @@ impl Merger {
             .counts
             .values()
             .fold(self.dropped, |z, count| z + count);
-        let mut named: HashMap<&str, f64> = (selection.named.iter())
+        let mut named: HashMap<&str, f64> = selection
+            .named
+            .iter()
             .map(|bin| (&**bin, self.counts.get(bin).copied().unwrap_or(0.0)))
             .collect();
         let largest_first =
@@ -76,7 +78,11 @@ impl Merger {
         for (bin, _) in &counts {
             named.remove(bin.as_str());
         }
-        counts.extend((named.into_iter()).map(|(bin, count)| (bin.to_owned(), count)));
+        counts.extend(
+            named
+                .into_iter()
+                .map(|(bin, count)| (bin.to_owned(), count)),
+        );
         counts.sort_unstable_by(largest_first);
 
         let bin = |(bin, count): (String, f64)| Bin::within(z, bin, count);

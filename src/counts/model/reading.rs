@@ -105,7 +105,8 @@ impl Reading {
         counts: impl Iterator<Item = (String, f64, f64)>,
         dropped: f64,
     ) -> Self {
-        let (mut bins, mut faded) = (Vec::with_capacity(counts.size_hint().0), Vec::new());
+        let mut bins = Vec::with_capacity(counts.size_hint().0);
+        let mut faded = Vec::new();
         let expected = header.counts_at(as_of);
         for (bin, count, score) in counts {
             // How a draw fell does not decide whether a bin exists.
@@ -118,7 +119,8 @@ impl Reading {
         bins.sort_unstable_by(|a, b| {
             (b.1.total_cmp(&a.1).then(b.2.total_cmp(&a.2))).then_with(|| a.0.cmp(&b.0))
         });
-        let counts: Vec<_> = (bins.into_iter())
+        let counts: Vec<_> = bins
+            .into_iter()
             .map(|(bin, count, _)| (bin, count))
             .collect();
         // Adding the smallest first loses the least precision.
@@ -142,7 +144,10 @@ impl Reading {
         self.coverage.as_ref().is_none_or(|coverage| {
             !selection.is_whole()
                 && selection.top.unwrap_or(0) <= coverage.top
-                && (selection.named.iter()).all(|bin| coverage.named.contains_key(bin))
+                && selection
+                    .named
+                    .iter()
+                    .all(|bin| coverage.named.contains_key(bin))
         })
     }
 

@@ -41,7 +41,8 @@ impl PartialDistribution {
         let header = &self.header;
         let count_of = count_function(header, self.now, rounded);
         let expected = header.counts_at(self.now);
-        let (total, small_total) = (expected(self.sum), expected(self.small_sum));
+        let total = expected(self.sum);
+        let small_total = expected(self.small_sum);
         // In a long tail of small bins, the largest few may all round to 0 while others round to 1.
         // A whole read would list those others first, so the largest are shown as 1 in their place.
         let mut room = small_total.round();
@@ -57,7 +58,9 @@ impl PartialDistribution {
         });
         let dropped = round_if(rounded, header.dropped_at(self.now));
         let mut reading = Reading::whole(header, self.now, largest, dropped);
-        let named: HashMap<String, Option<f64>> = (self.named.into_iter())
+        let named: HashMap<String, Option<f64>> = self
+            .named
+            .into_iter()
             .map(|(bin, score)| {
                 let score = score.filter(|score| !header.is_dead(expected(*score)));
                 let count = score.map(|score| count_of(&bin, score));
@@ -66,7 +69,8 @@ impl PartialDistribution {
             .collect();
 
         // An estimate must not fall below what is known, or shares would add up to over 1.
-        let listed: HashMap<&str, f64> = (named.iter())
+        let listed: HashMap<&str, f64> = named
+            .iter()
             .filter_map(|(bin, count)| Some((bin.as_str(), (*count)?)))
             .chain(
                 reading

@@ -150,7 +150,8 @@ impl StoredDistribution {
     /// Each bin that is not dead, with its expected count.
     pub(crate) fn expected_counts(&self) -> impl Iterator<Item = (&str, f64)> {
         let count_of = self.header.counts_at(self.now);
-        (self.scores.iter())
+        self.scores
+            .iter()
             .map(move |(bin, score)| (bin.as_str(), count_of(*score)))
             .filter(|(_, count)| !self.header.is_dead(*count))
     }

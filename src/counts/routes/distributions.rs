@@ -84,7 +84,8 @@ pub(super) async fn delete_distribution(counts: Arc<Counts>, request: Request) -
     responses((status = 200, description = "It is gone", body = Deleted)))]
 pub(super) async fn delete_bin(counts: Arc<Counts>, request: Request) -> HandlerResult {
     request.query::<()>()?;
-    let (name, bin) = (request.name(), request.member());
+    let name = request.name();
+    let bin = request.member();
     let deleted = counts.delete_bin(name, bin).await?;
     deletion(deleted, || {
         format!("bin {} in {}", quoted(bin), quoted(name))

@@ -77,7 +77,8 @@ impl ReadParameters {
     responses((status = 200, description = "Its bins, largest first", body = Distribution)))]
 pub(super) async fn read(counts: Arc<Counts>, request: Request) -> HandlerResult {
     let options = request.query::<ReadParameters>()?.into_options();
-    let (name, selection) = (request.name(), &options.selection);
+    let name = request.name();
+    let selection = &options.selection;
     let shared = counts.existing(name, &options).await?;
     if shared.is_worth_streaming(selection) {
         let body = streaming::largest_bins(shared, name, selection, &counts.memory)?;
@@ -165,7 +166,8 @@ async fn read_several(
     reading: ReadParameters,
     as_gauges: bool,
 ) -> HandlerResult {
-    let (names, options) = (names.name, reading.into_options());
+    let names = names.name;
+    let options = reading.into_options();
     limits::check_count(
         "the number of name parameters",
         names.len(),
@@ -177,7 +179,8 @@ async fn read_several(
         .into_iter()
         .map(|name| read_or_empty(counts, name, &options, &memory));
     let mut reads = stream::iter(reads).buffered(SNAPSHOT_READS_AT_ONCE);
-    let (mut distributions, mut bins) = (Vec::new(), 0);
+    let mut distributions = Vec::new();
+    let mut bins = 0;
     while let Some(distribution) = reads.try_next().await? {
         bins += distribution.bins.len();
         if bins > SNAPSHOT_BINS {
@@ -186,9 +189,12 @@ async fn read_several(
         distributions.push(distribution);
     }
     drop(reads);
-    let encoding = compute(bins, move || match as_gauges {
-        true => written(PROMETHEUS, memory, |out| write_gauges(out, distributions)),
-        false => written_json(memory, &Snapshot { distributions }),
+    let encoding = compute(bins, move || {
+        if as_gauges {
+            written(PROMETHEUS, memory, |out| write_gauges(out, distributions))
+        } else {
+            written_json(memory, &Snapshot { distributions })
+        }
     });
     Ok(encoding.await??)
 }

@@ -34,7 +34,8 @@ pub(super) fn largest_bins(
     let mut indexes = 0..shared.reading.listed(floor).min(top.unwrap_or(usize::MAX));
     let pieces = std::iter::from_fn(move || {
         // Naming the reservation moves it into this closure, which lives as long as the answer.
-        let (reading, _memory) = (&shared.reading, &memory);
+        let reading = &shared.reading;
+        let _memory = &memory;
         let mut piece = Vec::with_capacity(PIECE_BYTES + PIECE_BYTES / 4);
         while piece.len() < PIECE_BYTES
             && let Some(index) = indexes.next()

@@ -67,7 +67,8 @@ impl Counts {
         Change: Future<Output = Result<T>> + Send + 'static,
     {
         limits::check_name("distribution", name)?;
-        let (counts, name) = (self.clone(), name.to_owned());
+        let counts = self.clone();
+        let name = name.to_owned();
         let change = change(counts.clone(), name.clone());
         uninterrupted(async move {
             let outcome = change.await;

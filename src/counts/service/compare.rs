@@ -68,7 +68,8 @@ impl Comparisons {
     }
 
     async fn compare_fully(self: Arc<Self>, (name, to): Pair) -> Result<Arc<SharedComparison>> {
-        let (store, memory) = (&self.store, self.memory.reservation());
+        let store = &self.store;
+        let memory = self.memory.reservation();
         let (recent, usual, relation) = match &to {
             Some(to) => {
                 let ([own], [other]) = tokio::try_join!(
@@ -92,7 +93,8 @@ impl Comparisons {
                 (own, slow, Relation::Baseline)
             }
         };
-        let (bins, fetched_bytes) = (recent.scores.len() + usual.scores.len(), memory.bytes());
+        let bins = recent.scores.len() + usual.scores.len();
+        let fetched_bytes = memory.bytes();
         memory.grow(fetched_bytes + bins * BYTES_PER_COMPARED_BIN)?;
         compute(bins, move || {
             let full = FullComparison::new(&name, &recent, &usual, relation);

@@ -179,7 +179,8 @@ impl Counts {
             keeps_dead_bins: batch.keeps_dead_bins,
             name,
         });
-        let (store, request) = (&self.store, request.collect());
+        let store = &self.store;
+        let request = request.collect();
         let counted = if batch.heap_bytes <= BLOCK_BYTES {
             store.increment(request, batch.idempotency_id).await
         } else {

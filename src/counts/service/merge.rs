@@ -56,7 +56,8 @@ impl Counts {
                  {MERGED_BINS}; merge fewer, or count their events in one more distribution"
             )));
         }
-        let (merger, as_of) = (self.sum(&names, memory).await?, self.now());
+        let merger = self.sum(&names, memory).await?;
+        let as_of = self.now();
         let selection = options.selection.clone();
         compute(merger.bin_count(), move || {
             merger.finish(name, as_of, &selection)
@@ -71,10 +72,12 @@ impl Counts {
         scope: &Scope,
         memory: &Reservation,
     ) -> Result<BTreeSet<String>> {
-        let (store, glob) = (&self.store, Glob::new(text)?);
+        let store = &self.store;
+        let glob = Glob::new(text)?;
         let filter = NameFilter::matching(Kind::Distribution, &glob, scope, SideKeys::Ignored);
         let placement = store.db.placement().await?;
-        let (mut names, mut cursor) = (BTreeSet::new(), None);
+        let mut names = BTreeSet::new();
+        let mut cursor = None;
         loop {
             let room = MERGED_DISTRIBUTIONS + 1 - names.len();
             let page = store.db.list(&filter, room, cursor.as_deref()).await?;
@@ -95,7 +98,8 @@ impl Counts {
     }
 
     async fn sum(self: &Arc<Self>, names: &[String], memory: &Reservation) -> Result<Merger> {
-        let (mut merger, mut large) = (Merger::default(), Vec::new());
+        let mut merger = Merger::default();
+        let mut large = Vec::new();
         for some in names.chunks(NAMES_PER_CALL) {
             let fetched = self
                 .store

@@ -126,14 +126,15 @@ impl Counts {
         .await
     }
 
-    /// Runs `operate`, which gives whether the name still existed, on one page of matches.
+    /// Runs `operate`, which returns whether the name still existed, on one page of matches.
     async fn for_each_match<Operation: Future<Output = Result<bool>>>(
         &self,
         options: &MatchOptions,
         side_keys: SideKeys,
         operate: impl Fn(String) -> Operation,
     ) -> Result<MatchPage> {
-        let (glob, limit) = (Glob::new(&options.glob)?, options.limit.unwrap_or(1_000));
+        let glob = Glob::new(&options.glob)?;
+        let limit = options.limit.unwrap_or(1_000);
         limits::check_count("limit", limit, limits::PAGE_NAMES)?;
         let filter = NameFilter::matching(Kind::Distribution, &glob, &options.scope, side_keys);
         let listing = self

@@ -85,7 +85,9 @@ impl Readers {
         let cache = &self.caches[usize::from(expected)];
         let ticks = self.store.db.clock.ticks();
         if let Some(cached) = cache.fresh(name, ticks, max_age.as_secs_f64())
-            && (cached.as_ref()).is_none_or(|shared| shared.reading.covers(selection))
+            && cached
+                .as_ref()
+                .is_none_or(|shared| shared.reading.covers(selection))
         {
             return Ok(cached);
         }
@@ -187,7 +189,7 @@ impl Readers {
     }
 
     /// Turns what was fetched into readings. Draws are stored before they are shown, so that the
-    /// next read continues from them. It also gives false if a write got in first.
+    /// next read continues from them. It also returns false if a write got in first.
     async fn draw_and_store<'a>(
         &self,
         fetched: impl IntoIterator<Item = (&'a str, Fetched)>,
@@ -196,7 +198,8 @@ impl Readers {
     ) -> (Vec<(&'a str, FetchOutcome)>, bool) {
         let counts =
             |reading| FetchOutcome::Counts(SharedReading::new(reading, self.memory.reservation()));
-        let (mut outcomes, mut to_store) = (Vec::new(), Vec::new());
+        let mut outcomes = Vec::new();
+        let mut to_store = Vec::new();
         for (name, fetched) in fetched {
             let outcome = match fetched {
                 Fetched::Missing => FetchOutcome::Missing,
@@ -258,9 +261,10 @@ fn union(selections: Vec<Selection>) -> Option<WantedBins> {
     for selection in selections.into_iter().filter(|one| !one.is_whole()) {
         let want = union.get_or_insert_default();
         let top = selection.top.unwrap_or(0);
-        let new: Vec<String> = match want.named == selection.named {
-            true => Vec::new(),
-            false => selection.named,
+        let new: Vec<String> = if want.named == selection.named {
+            Vec::new()
+        } else {
+            selection.named
         };
         let fits = |named: &[String]| {
             let bytes = named.iter().chain(&new).map(String::len).sum::<usize>();

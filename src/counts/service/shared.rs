@@ -108,7 +108,8 @@ impl SharedReading {
         finish: fn(Distribution) -> T,
     ) -> Result<T> {
         let size = self.reading.counts.len();
-        let (name, selection) = (name.to_owned(), selection.clone());
+        let name = name.to_owned();
+        let selection = selection.clone();
         compute(size, move || finish(self.reading.select(&name, &selection))).await
     }
 

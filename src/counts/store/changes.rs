@@ -45,7 +45,7 @@ impl CountStore {
         Ok(changed.unwrap_or(if_new))
     }
 
-    /// The same, but it creates nothing and pins nothing. Gives whether the distribution exists.
+    /// The same, but it creates nothing and pins nothing. Returns whether the distribution exists.
     pub(crate) async fn change_existing_policy(
         &self,
         name: &str,
@@ -96,7 +96,7 @@ impl CountStore {
         )))
     }
 
-    /// Deletes one bin, or without one the distribution. Gives whether there was any, and
+    /// Deletes one bin, or without one the distribution. Returns whether there was any, and
     /// whether the distribution had a watch.
     pub(crate) async fn delete(&self, name: &str, bin: Option<&str>) -> Result<(bool, bool)> {
         let call = self.with_all_keys(self.db.call(&scripts::DELETE), name);

@@ -26,7 +26,9 @@ impl CountStore {
     ) -> Result<Option<StoredDistribution>> {
         let _permit = self.db.scan_permit().await?;
         'attempts: for _ in 0..ATTEMPTS {
-            let (mut scores, mut cursor, mut first_meaning) = (Vec::new(), b"0".to_vec(), None);
+            let mut scores = Vec::new();
+            let mut cursor = b"0".to_vec();
+            let mut first_meaning = None;
             loop {
                 let call = self
                     .db
@@ -45,7 +47,8 @@ impl CountStore {
                 }
                 cursor = fields.bytes()?;
                 let page = parse_scores(fields.list()?, &stored, name)?;
-                let (page_bytes, members) = (heap_bytes(&page), fields.count()?);
+                let page_bytes = heap_bytes(&page);
+                let members = fields.count()?;
                 // The first page shows about how large the whole is. If that has no room, the scan
                 // is refused now, and not after Redis has sent most of it.
                 if scores.is_empty() && !page.is_empty() {
@@ -86,7 +89,8 @@ fn parse_scores(
 ) -> Result<Vec<(String, f64)>> {
     let mut scores = Vec::with_capacity(entries.remaining() / 2);
     while entries.remaining() > 0 {
-        let (member, stored) = (entries.bytes()?, entries.float()?);
+        let member = entries.bytes()?;
+        let stored = entries.float()?;
         if member.first() == Some(&RESERVED_BYTE) {
             continue;
         }

@@ -89,7 +89,7 @@ impl Upkeep {
         }
     }
 
-    /// Does one page of work. Gives whether any is left.
+    /// Does one page of work. Returns whether any is left.
     async fn advance(&self, name: &str) -> Result<bool> {
         let call = self
             .db

@@ -19,7 +19,7 @@ pub(crate) struct DrawToStore<'a> {
 }
 
 impl CountStore {
-    /// Stores the draws in one transaction. Gives false if a watched key has changed since it was
+    /// Stores the draws in one transaction. Returns false if a watched key has changed since it was
     /// fetched. A draw that is not stored does no harm: the next read draws from the same start.
     pub(crate) async fn write_back(&self, watch: Watch, draws: &[DrawToStore<'_>]) -> bool {
         if draws.is_empty() {

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::catalog_args::CatalogArgs;
 use super::rules::RuleFlags;
-use crate::CatalogPolicyChange;
 use crate::console::error::CliError;
 use crate::console::print::{self, Align};
+use crate::feeds::model::learning::CatalogPolicyChange;
 use crate::feeds::model::{number_json, plain_text};
 
 /// The flags for how a catalog learns.

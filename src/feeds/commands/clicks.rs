@@ -1,7 +1,7 @@
 //! Reads clicks from rows, for `feedback` and `evaluate`.
 
-use crate::Feedback;
 use crate::console::error::CliError;
+use crate::feeds::model::learning::Feedback;
 use crate::input::pass::{EventReader, InputPass, Skip};
 use crate::input::spool::Spooled;
 use crate::input::{Columns, Location, Record, Template};

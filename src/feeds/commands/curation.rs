@@ -9,7 +9,7 @@ use crate::console::error::CliError;
 use crate::console::names::{self, ListArgs, positional};
 use crate::console::print::{self, Align};
 use crate::feeds::api::catalogs::Blocked;
-use crate::{ItemReport, RelatedItem};
+use crate::feeds::service::{ItemReport, RelatedItem};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum CurationCommand {

@@ -10,8 +10,7 @@ use crate::console::names::positional;
 use crate::console::print::{self, Align};
 use crate::feeds::api::feeds as api;
 use crate::feeds::client::Feed;
-use crate::feeds::model::{Fields, parse_weight};
-use crate::{FeedOptions, Item, Why};
+use crate::feeds::model::{FeedOptions, Fields, Item, Why, parse_weight};
 
 const DATA_WIDTH: usize = 60;
 

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::clicks::{ClickArgs, feedback_of};
-use crate::Feedback;
 use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print;
 use crate::counts::client::server_clock;
 use crate::feeds::api::feedback::FeedbackEvent;
 use crate::feeds::client::feedback_target;
-use crate::feeds::model::learning::Action;
+use crate::feeds::model::learning::{Action, Feedback};
 use crate::input::Columns;
 use crate::input::send::{self, EVENTS_SHOWN, SendArgs};
 use crate::input::spool::Spooled;

@@ -9,11 +9,10 @@ use crate::api::json::to_json;
 use crate::api::text::non_empty;
 use crate::console::error::CliError;
 use crate::error::quoted;
-use crate::feeds::model::{distinct, listed, text_of};
+use crate::feeds::model::{Attributes, Item, distinct, listed, text_of};
 use crate::input::pass::{InputPass, Skip, weight};
 use crate::input::{Column, Columns, Location, NoDecimalMark, Record, Row};
 use crate::limits::{ATTRIBUTE_VALUES, CATALOG_BYTES, check_name};
-use crate::{Attributes, Item};
 
 /// The flags that both commands spell alike. Each has its own for the id and for `published`.
 #[derive(clap::Args)]

@@ -1,6 +1,6 @@
 //! The flags for the rules of a feed, which several commands share.
 
-use crate::Result;
+use crate::error::Result;
 use crate::feeds::model::Rules;
 
 #[derive(clap::Args)]

@@ -6,7 +6,8 @@ use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print;
 use crate::feeds::api::viewers::Viewer;
-use crate::{Feedback, Muted, Taste, TimedItem, ViewerReport};
+use crate::feeds::model::learning::{Feedback, Taste};
+use crate::feeds::service::{Muted, TimedItem, ViewerReport};
 
 /// How many of the latest entries of each list are shown as text.
 const SHOWN: usize = 10;

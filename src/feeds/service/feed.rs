@@ -29,7 +29,7 @@ impl Feeds {
         let _memory = self.reserve_for_feed(&catalog, options)?;
         let (weights, warnings) = self.category_weights(catalog.contents(), options).await?;
         let mut source = FeedSource {
-            name: name,
+            name,
             rules: self.rules.get(name, options.max_age).await?,
             options,
             request: request.filter(|_| is_recorded),

@@ -232,7 +232,9 @@ pub(crate) fn compact_datetime(text: &str, now: fn() -> f64) -> Option<DateTime>
         return None;
     }
     let padded = format!("{text:0<17}");
-    let (date, clock, milliseconds) = (&padded[..8], &padded[8..14], &padded[14..]);
+    let date = &padded[..8];
+    let clock = &padded[8..14];
+    let milliseconds = &padded[14..];
     format!("{date}T{clock}.{milliseconds}").parse().ok()
 }
 

@@ -10,8 +10,11 @@ use serde_json::json;
 use super::policy::create_if_missing;
 use super::traffic::poisson;
 use super::videos::{self, CATALOG, CATEGORIES, PER_CATEGORY, PER_SUBJECT, REGIONS};
+use crate::counts::model::PolicyChange;
 use crate::counts::model::decay::HalfLife;
-use crate::{CatalogPolicyChange, Feedback, PolicyChange, Result, Service};
+use crate::error::Result;
+use crate::feeds::model::learning::{CatalogPolicyChange, Feedback};
+use crate::service::Service;
 
 /// The dashboard offers the bins of these two as viewers and segments to preview.
 const VIEWERS: &str = "synthetic:videos:viewers";

@@ -10,7 +10,9 @@ use super::policy::create_if_missing;
 use super::traffic::poisson;
 use super::videos::CATEGORIES;
 use crate::counts::model::decay::HalfLife;
-use crate::{Decay, PolicyChange, Result, Service};
+use crate::counts::model::{Decay, PolicyChange};
+use crate::error::Result;
+use crate::service::Service;
 
 const BY_CATEGORY: &str = "synthetic:clicks-by-category";
 const BY_COUNTRY: &str = "synthetic:clicks-by-country";

@@ -19,7 +19,8 @@ use tokio::task::JoinHandle;
 
 use super::settings::Settings;
 use crate::console::error::CliError;
-use crate::{Result, Service};
+use crate::error::Result;
+use crate::service::Service;
 
 const SEED: u64 = 1;
 const TICK: Duration = Duration::from_millis(500);

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{ErrorKind, PolicyChange, Result, Service};
+use crate::counts::model::PolicyChange;
+use crate::error::{ErrorKind, Result};
+use crate::service::Service;
 
 /// Clears a shared Redis of the distributions of a demo that was killed.
 const EXPIRE_AFTER: Duration = Duration::from_secs(900);

@@ -8,8 +8,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::traffic::{DAY, Fault, Source};
 use super::*;
 use crate::server::private_redis::PrivateRedis;
-use crate::watch::detector::{Detector, Report, Step, step_index};
-use crate::{AnomalyKind, AnomalyOptions, Config, HistoryOptions, ManualClock};
+use crate::service::config::Config;
+use crate::time::ManualClock;
+use crate::watch::detector::{AnomalyKind, Detector, Report, Step, step_index};
+use crate::watch::service::{AnomalyOptions, HistoryOptions};
 
 const START: f64 = 1_800_000_003.5;
 

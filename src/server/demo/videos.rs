@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::{Attributes, Item, Result};
+use crate::error::Result;
+use crate::feeds::model::{Attributes, Item};
 
 pub(super) const CATALOG: &str = "synthetic:videos";
 pub(super) const REGIONS: [&str; 4] = ["US", "IN", "BR", "JP"];

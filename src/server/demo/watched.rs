@@ -11,8 +11,10 @@ use rand::Rng;
 
 use super::policy::create_if_missing;
 use super::traffic::{DAY, Fault, Life, Source};
+use crate::counts::model::PolicyChange;
 use crate::counts::model::decay::HalfLife;
-use crate::{PolicyChange, Result, Service};
+use crate::error::Result;
+use crate::service::Service;
 
 const MINUTE: f64 = 60.0;
 

@@ -69,7 +69,7 @@ enum LineOut<'a> {
         distribution: &'a str,
         policy: PolicyChange,
         pinned: bool,
-        counts: ExportedCounts<'a>,
+        counts: Box<ExportedCounts<'a>>,
         #[serde(skip_serializing_if = "Option::is_none")]
         baseline: Option<Box<ExportedCounts<'a>>>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -130,7 +130,7 @@ pub(crate) fn record_line(record: &Record) -> Vec<u8> {
             distribution: name,
             policy: PolicyChange::exporting(&counts.header.policy),
             pinned: counts.header.policy.pinned,
-            counts: ExportedCounts::of(counts),
+            counts: Box::new(ExportedCounts::of(counts)),
             baseline: baseline.as_deref().map(ExportedCounts::of).map(Box::new),
             watch: watch.as_deref().map(ExportedWatch::of),
         },

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::AnomalyKind;
 use crate::api::json::secret;
 use crate::console::error::CliError;
 use crate::limits::check_repeats;
 use crate::support::glob::Glob;
 use crate::time::json::DurationValue;
 use crate::transport::receiver::Receiver;
+use crate::watch::detector::AnomalyKind;
 use crate::watch::outbox::{AlertFilter, AlertRoute, Outbox};
 
 const MOST_TABLES: usize = 100;
@@ -95,7 +95,8 @@ impl TryFrom<Fields> for Destination {
     type Error = String;
 
     fn try_from(fields: Fields) -> Result<Self, String> {
-        let (filter, secret) = (fields.filter()?, fields.secret()?);
+        let filter = fields.filter()?;
+        let secret = fields.secret()?;
         let (protocol, url, max_per_minute) = match (fields.webhook, fields.alertmanager) {
             (Some(_), None) if fields.max_per_minute == Some(0) => {
                 return Err("max_per_minute must be above 0".to_owned());

@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::config::Protocol;
 use super::text;
-use crate::Anomaly;
 use crate::api::json::to_json;
 use crate::time::format_time;
+use crate::watch::detector::Anomaly;
 use crate::watch::outbox::{Alert, AlertStatus};
 
 /// Alertmanager resolves a firing alert by itself if it hears nothing of it for this long.
@@ -16,7 +16,7 @@ const VALID_SECONDS: f64 = 15.0 * 60.0;
 
 /// One request.
 pub(super) struct Message {
-    /// The places, among the alerts that were given, of those that it carries.
+    /// The indexes, among the alerts that were given, of those that it carries.
     pub carries: Vec<usize>,
     pub headers: Vec<(&'static str, String)>,
     pub body: Vec<u8>,
@@ -59,13 +59,12 @@ pub(super) fn for_alerts(
             body: to_json(&list),
         }];
     };
-    let parts: Vec<Vec<usize>> = match is_group {
-        true => {
-            let (firing, resolved) =
-                indexes.partition(|&index| alerts[index].status == AlertStatus::Firing);
-            vec![firing, resolved]
-        }
-        false => indexes.map(|index| vec![index]).collect(),
+    let parts: Vec<Vec<usize>> = if is_group {
+        let (firing, resolved) =
+            indexes.partition(|&index| alerts[index].status == AlertStatus::Firing);
+        vec![firing, resolved]
+    } else {
+        indexes.map(|index| vec![index]).collect()
     };
     let message = |part| for_webhook(alerts, part, secret.as_deref(), now);
     parts.into_iter().filter_map(message).collect()
@@ -79,13 +78,15 @@ fn for_webhook(
 ) -> Option<Message> {
     let mut carried: Vec<_> = carries.iter().map(|&index| &alerts[index]).collect();
     carried.sort_by(|a, b| b.anomaly.score.total_cmp(&a.anomaly.score));
-    let (first, sent_at) = (*carried.first()?, format_time(now));
+    let first = *carried.first()?;
+    let sent_at = format_time(now);
     let status = match first.status {
         AlertStatus::Firing => "firing",
         AlertStatus::Resolved => "resolved",
     };
     let (id, body) = if carried.len() == 1 {
-        let (anomaly, text) = (&first.anomaly, text::of_alert(first));
+        let anomaly = &first.anomaly;
+        let text = text::of_alert(first);
         (
             anomaly.id.clone(),
             to_json(&Single {

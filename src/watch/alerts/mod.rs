@@ -97,7 +97,7 @@ impl Sender {
         }
     }
 
-    /// Sends the alerts that are due, and gives whether there were any.
+    /// Sends the alerts that are due, and returns whether there were any.
     async fn round(&mut self) -> Result<bool> {
         let outbox = self.destination.route.outbox.clone();
         let lease = self
@@ -105,7 +105,8 @@ impl Sender {
             .lease_alerts(&outbox, &mut self.pending)
             .await?;
         if lease.given_up > 0 {
-            let (receiver, alerts) = (&self.destination.receiver.shown, lease.given_up);
+            let receiver = &self.destination.receiver.shown;
+            let alerts = lease.given_up;
             tracing::error!(
                 receiver,
                 alerts,
@@ -130,7 +131,7 @@ impl Sender {
         settle().await.map(|()| true)
     }
 
-    /// Gives, for each alert, whether the receiver took it.
+    /// Returns, for each alert, whether the receiver took it.
     async fn send(&mut self, lease: &AlertLease, memory: &Reservation) -> Vec<bool> {
         let Destination {
             protocol, receiver, ..

@@ -5,8 +5,8 @@ use std::time::Duration;
 use crate::console::print::{counted, harmless};
 use crate::time::format_time;
 use crate::watch::commands::anomalies::events;
+use crate::watch::detector::{AnomalyBin, AnomalyKind};
 use crate::watch::outbox::{Alert, AlertStatus};
-use crate::{AnomalyBin, AnomalyKind};
 
 const SHOWN_BINS: usize = 3;
 const SHOWN_ALERTS: usize = 5;

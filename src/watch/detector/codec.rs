@@ -10,7 +10,7 @@ pub(crate) enum Codec<'a> {
 
 /// Something with a stored form.
 pub(crate) trait Stored {
-    /// Gives `None` if what is read is cut short or impossible.
+    /// Returns `None` if what is read is cut short or impossible.
     fn code(&mut self, codec: &mut Codec) -> Option<()>;
 }
 

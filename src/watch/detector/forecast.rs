@@ -165,13 +165,14 @@ impl Forecast {
         let enough = tuning().level_clumps * clump;
         let kept = span.kept(steps, mean.max(count), enough);
         // On the first day the level must follow the cycle, or the cycle would be learned as noise.
-        let level_kept = match span.time_of(span.age) < DAY {
-            true => kept.min(span.kept(
+        let level_kept = if span.time_of(span.age) < DAY {
+            kept.min(span.kept(
                 span.steps_in(tuning().first_day_memory) / 2.0,
                 mean.max(count),
                 10.0 * enough,
-            )),
-            false => kept,
+            ))
+        } else {
+            kept
         };
         self.level
             .add(level_kept, count * span.count(), span.count());
@@ -192,7 +193,7 @@ impl Forecast {
         }
     }
 
-    /// Forgets the former normal once a change has lasted a week, and gives whether it did.
+    /// Forgets the former normal once a change has lasted a week, and returns whether it did.
     pub(super) fn settle(&mut self, span: &Span) -> bool {
         self.former
             .take_if(|former| span.index >= former.until)

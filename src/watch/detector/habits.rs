@@ -77,7 +77,7 @@ impl Habits {
         self.list.iter().filter(|habit| habit.applies(span))
     }
 
-    /// Widens what is expected by the habits of this time. Gives whether there are any.
+    /// Widens what is expected by the habits of this time. Returns whether there are any.
     pub(super) fn allow(&self, span: &Span, expected: &mut Expected) -> bool {
         let mut any = false;
         for habit in self

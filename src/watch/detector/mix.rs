@@ -144,11 +144,10 @@ impl Mix {
             if counts { score.abs() } else { 0.0 }
         });
         let (count, mean) = self.newcomer(counts, excused);
-        let newcomer = match count - mean >= LEAST_MOVE * counts.total {
-            true => {
-                deviation(count, mean, self.variance_of_newcomer(mean)) / line(span) / WIDER_LINE
-            }
-            false => 0.0,
+        let newcomer = if count - mean >= LEAST_MOVE * counts.total {
+            deviation(count, mean, self.variance_of_newcomer(mean)) / line(span) / WIDER_LINE
+        } else {
+            0.0
         };
         scores.fold(newcomer, f64::max)
     }

@@ -11,9 +11,12 @@ use super::tuning::{DAY, Span, tuning};
 /// The negative binomial deviance of `count`, and the shape of that law.
 fn deviance(count: f64, mean: f64, variance: f64) -> (f64, f64) {
     let shape = mean * mean / (variance - mean).max(mean * tuning().least_clumping);
-    let term = |count: f64, mean: f64| match count > 0.0 {
-        true => count * (count / mean).ln() - (count - mean),
-        false => mean,
+    let term = |count: f64, mean: f64| {
+        if count > 0.0 {
+            count * (count / mean).ln() - (count - mean)
+        } else {
+            mean
+        }
     };
     let deviance = 2.0 * (term(count, mean) - term(count + shape, mean + shape));
     (deviance.max(0.0), shape)
@@ -109,9 +112,10 @@ impl Noise {
     /// The count that is learned in place of `count`: one that is not too far from `mean`.
     pub(super) fn clip(&self, span: &Span, count: f64, mean: f64) -> f64 {
         let deviations = deviance(count, mean, self.clump() * mean).0.sqrt();
-        match deviations > tuning().clip && !span.is_learning() {
-            true => mean + (count - mean) * tuning().clip / deviations,
-            false => count,
+        if deviations > tuning().clip && !span.is_learning() {
+            mean + (count - mean) * tuning().clip / deviations
+        } else {
+            count
         }
     }
 
@@ -144,9 +148,10 @@ impl Noise {
         let variance = sample.mean * clump * (1.0 + (1.0 + sample.mean / clump).powi(-2));
         let of = |count: f64| deviation(count.max(0.0), sample.mean, variance) / deviations;
         let strict = of(sample.count);
-        match sample.excess == sample.count - sample.mean {
-            true => strict,
-            false => weaker(strict, of(sample.mean + sample.excess) / tuning().allowance),
+        if sample.excess == sample.count - sample.mean {
+            strict
+        } else {
+            weaker(strict, of(sample.mean + sample.excess) / tuning().allowance)
         }
     }
 }

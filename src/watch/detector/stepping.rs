@@ -47,7 +47,7 @@ impl Detector {
         bytes
     }
 
-    /// Gives `None` for bytes that [`encode`](Self::encode) did not write.
+    /// Returns `None` for bytes that [`encode`](Self::encode) did not write.
     pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
         let mut codec = Codec::Read(bytes.strip_prefix(&[VERSION])?);
         let mut detector = Self::new(Duration::ZERO);

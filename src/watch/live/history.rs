@@ -191,7 +191,7 @@ fn erase_from_rows(rows: &mut [Row], bin: &str) -> bool {
     found
 }
 
-/// Lengthens one unremarkable run of empty steps by the next. Gives whether it could.
+/// Lengthens one unremarkable run of empty steps by the next. Returns whether it could.
 fn absorb(run: &mut Row, next: &Row) -> bool {
     let is_unremarkable =
         |Row { row, .. }: &Row| row.observed == 0.0 && row.expected.max(row.score) < UNREMARKABLE;

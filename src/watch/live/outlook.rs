@@ -58,8 +58,10 @@ impl Timeline {
         outages: &[Outage],
         mut report: Report,
     ) -> Outlook {
-        let (blind, horizon) = (self.blind_steps(outages), self.horizon(now));
-        let (mut later, mut rest) = (self.detector.clone(), &self.open[..]);
+        let blind = self.blind_steps(outages);
+        let horizon = self.horizon(now);
+        let mut later = self.detector.clone();
+        let mut rest = &self.open[..];
         while let [step, following @ ..] = rest {
             // A later event ends a step before the clock does, unless stragglers may yet avert a drop.
             let is_full = || step.total >= later.preview(step).low;
@@ -89,9 +91,10 @@ impl Timeline {
             report.note(anomaly);
         }
         if report.wants_rows() {
-            let present = match self.is_backfill() {
-                true => reached,
-                false => step_index(now - self.lag, later.step()),
+            let present = if self.is_backfill() {
+                reached
+            } else {
+                step_index(now - self.lag, later.step())
             };
             preview_rows(&later, rest, present, &mut report.rows);
         }
@@ -114,7 +117,8 @@ impl Timeline {
         current: Option<&Step>,
         is_spike: bool,
     ) -> Plan {
-        let (seconds, delay) = (self.seconds(), self.lag + GRACE_SECONDS);
+        let seconds = self.seconds();
+        let delay = self.lag + GRACE_SECONDS;
         let later_room = later.lowest_spike_line();
         let mut plan = Plan {
             later_room,
@@ -128,18 +132,20 @@ impl Timeline {
             return plan;
         };
         let row = later.preview(current);
-        plan.room = match is_spike {
-            true => (row.high - current.total).max(SPIKE_GROWTH * current.total),
-            false => later.spike_line(current.index) - current.total,
+        plan.room = if is_spike {
+            (row.high - current.total).max(SPIKE_GROWTH * current.total)
+        } else {
+            later.spike_line(current.index) - current.total
         };
         plan.room_until = self.end_of(current) + self.lag;
         plan.is_busy = is_spike || current.total.max(row.expected) >= BUSY_EVENTS;
         // Quiet watches are spread over the next step, so that a million do not come due at once.
         let share = f64::from(xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u16) / 65_536.0;
         let spread = if plan.is_busy { 0.0 } else { share * seconds };
-        let due = match self.is_backfill() {
-            true => self.backfill_ends_at(),
-            false => self.end_of(current) + delay + spread,
+        let due = if self.is_backfill() {
+            self.backfill_ends_at()
+        } else {
+            self.end_of(current) + delay + spread
         };
         plan.due = Some(due.max(now + 1.0));
         plan
@@ -171,11 +177,14 @@ fn preview_rows(later: &Detector, open: &[Step], present: i64, rows: &mut Vec<Ro
     for step in open.iter().map(Some).chain([None]) {
         let until = step.map_or(present, |step| step.index);
         if let Some(index) = next.filter(|&next| next < until) {
-            let (steps, row) = (until - index, later.preview(&Step::new(index)));
+            let steps = until - index;
+            let row = later.preview(&Step::new(index));
             rows.push(Row { index, steps, row });
         }
         if let Some(step) = step {
-            let (index, steps, row) = (step.index, 1, later.preview(step));
+            let index = step.index;
+            let steps = 1;
+            let row = later.preview(step);
             rows.push(Row { index, steps, row });
             next = Some(index + 1);
         }

@@ -22,14 +22,15 @@ impl SavedWatch {
         ]
     }
 
-    /// Gives `None` unless a watch with this step could have written the bytes before `latest`.
+    /// Returns `None` unless a watch with this step could have written the bytes before `latest`.
     pub(crate) fn decode(
         step: Duration,
         model: &[u8],
         history: &[u8],
         latest: f64,
     ) -> Option<Self> {
-        let (mut timeline, mut rows) = (Timeline::new(step), Rows::default());
+        let mut timeline = Timeline::new(step);
+        let mut rows = Rows::default();
         decode(&mut timeline, model)?;
         decode(&mut rows, history)?;
         let learned_until = timeline.detector.next_index().unwrap_or_default();

@@ -79,10 +79,11 @@ impl Timeline {
         self.lag > LONGEST_LAG_SECONDS.max(2.0 * self.seconds())
     }
 
-    /// Adds events to their steps, and gives how many came too late for that.
+    /// Adds events to their steps, and returns how many came too late for that.
     pub(crate) fn add(&mut self, mut events: Vec<Event>) -> usize {
         events.sort_by(|a, b| a.at.total_cmp(&b.at).then_with(|| a.bin.cmp(b.bin)));
-        let (length, mut missed) = (self.detector.step(), 0);
+        let length = self.detector.step();
+        let mut missed = 0;
         for event in events {
             let index = step_index(event.at, length);
             if self.detector.next_index().is_some_and(|next| index < next) {
@@ -114,7 +115,7 @@ impl Timeline {
         self.open.iter_mut().for_each(|step| step.erase_bin(bin));
     }
 
-    /// Learns the steps that have become final, and gives how many they were.
+    /// Learns the steps that have become final, and returns how many they were.
     pub(crate) fn learn(
         &mut self,
         name: &str,
@@ -138,7 +139,8 @@ impl Timeline {
 
     /// The steps that outages may have taken events from, in order of their starts.
     pub(super) fn blind_steps(&self, outages: &[Outage]) -> Vec<Range<i64>> {
-        let (seconds, harmless) = (self.seconds(), HARMLESS_LOSS * self.seconds());
+        let seconds = self.seconds();
+        let harmless = HARMLESS_LOSS * self.seconds();
         // Events that come with a steady delay are missed from that much earlier.
         let lag = if self.is_backfill() { 0.0 } else { self.lag };
         let steps = |outage: &Outage| {

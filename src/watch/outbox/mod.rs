@@ -22,6 +22,7 @@ pub(crate) use routes::{AlertFilter, AlertRoute};
 use super::detector::{Anomaly, AnomalyKind};
 use super::live::{decode_anomaly, encode_anomaly};
 use crate::error::Result;
+use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{Fields, malformed};
 use crate::redis::routing::{Call, Script};
@@ -100,16 +101,11 @@ fn flag(value: bool) -> String {
 
 fn encode(anomaly: &Anomaly) -> Vec<u8> {
     let name = anomaly.distribution.as_bytes();
-    [
-        name,
-        &[crate::redis::RESERVED_BYTE],
-        &encode_anomaly(anomaly),
-    ]
-    .concat()
+    [name, &[RESERVED_BYTE], &encode_anomaly(anomaly)].concat()
 }
 
 fn decode(bytes: &[u8]) -> Option<Anomaly> {
-    let end = memchr::memchr(crate::redis::RESERVED_BYTE, bytes)?;
+    let end = memchr::memchr(RESERVED_BYTE, bytes)?;
     decode_anomaly(str::from_utf8(&bytes[..end]).ok()?, &bytes[end + 1..])
 }
 
@@ -120,7 +116,7 @@ impl WatchStore {
         call.arg(seconds(outbox.retry_for))
     }
 
-    /// Begins, updates or ends alerts, and gives how many found no room. One that begins is held
+    /// Begins, updates or ends alerts, and returns how many found no room. One that begins is held
     /// back for `hold`, and is not sent if it ends by then. It may fire for `life` with no update.
     pub(crate) async fn queue_alerts(
         &self,
@@ -172,7 +168,8 @@ impl WatchStore {
             alerts: Vec::new(),
         };
         while fields.remaining() > 0 {
-            let (has_fired, has_ended) = (fields.count()? > 0, fields.count()? == 1);
+            let has_fired = fields.count()? > 0;
+            let has_ended = fields.count()? == 1;
             lease.alerts.push(Alert {
                 status: if has_fired && has_ended {
                     AlertStatus::Resolved

@@ -73,14 +73,16 @@ async fn answer(
     query: AnomalyParameters,
     as_gauges: bool,
 ) -> HandlerResult {
-    let (mut options, memory) = (query.into_options()?, request.reservation());
+    let mut options = query.into_options()?;
+    let memory = request.reservation();
     options.scope = request.scope().clone();
     let anomalies = watches.anomalies(&options, &memory).await?;
-    match as_gauges {
-        true => Ok(written(PROMETHEUS, memory, |out| {
+    if as_gauges {
+        Ok(written(PROMETHEUS, memory, |out| {
             write_anomaly_gauges(out, anomalies)
-        })?),
-        false => large_json(memory, 8 * anomalies.len(), Anomalies { anomalies }).await,
+        })?)
+    } else {
+        large_json(memory, 8 * anomalies.len(), Anomalies { anomalies }).await
     }
 }
 

@@ -131,10 +131,13 @@ impl Erasure<'_> {
         judged: &Judged,
         mut left: RangeInclusive<i64>,
     ) -> Result<bool> {
-        let (store, history) = (&self.watches.store, &judged.state.history);
+        let store = &self.watches.store;
+        let history = &judged.state.history;
         while !left.is_empty() {
             let pages = store.read_pages(self.name, left.clone()).await?;
-            let changed: Vec<PageWrite> = (pages.iter().zip(&mut left))
+            let changed: Vec<PageWrite> = pages
+                .iter()
+                .zip(&mut left)
                 .filter_map(|(page, number)| history.page_without(number, page, self.bin))
                 .collect();
             self.found |= !changed.is_empty();

@@ -73,10 +73,8 @@ impl Watches {
         let resolve = |field, time: Option<Since>| {
             time.map(|time| time.resolve(field, self.now())).transpose()
         };
-        let (since, until) = (
-            resolve("since", options.since)?,
-            resolve("until", options.until)?,
-        );
+        let since = resolve("since", options.since)?;
+        let until = resolve("until", options.until)?;
         let Some(current) = self.current(name, memory).await? else {
             if !self.store.fetch_watch(name).await?.is_unwatched {
                 return Err(Error::no_distribution(name));
@@ -142,9 +140,11 @@ impl Watches {
         let Some(watch) = watch else {
             return Ok(None);
         };
-        let (name, outages) = (name.to_owned(), self.store.heartbeat.outages().await);
+        let name = name.to_owned();
+        let outages = self.store.heartbeat.outages().await;
         let working = compute(watch.journal_bytes() / 16, move || {
-            let (mut state, mut learned) = (state_of(&name, &watch)?, Report::default());
+            let mut state = state_of(&name, &watch)?;
+            let mut learned = Report::default();
             state.timeline.add(watch.events());
             // Steps that a request is still filling must stay open in an export.
             let clock = if watch.whole < watch.waiting {
@@ -171,7 +171,8 @@ impl Watches {
         name: &str,
         memory: &Reservation,
     ) -> Result<FetchedWatch> {
-        let (store, held) = (&self.store, memory.bytes());
+        let store = &self.store;
+        let held = memory.bytes();
         for _ in 0..ATTEMPTS {
             let mut fetched = store.fetch_watch(name).await?;
             let Some(watch) = &mut fetched.watch else {

@@ -38,7 +38,8 @@ impl Visit {
             revision,
             watch,
         } = self;
-        let (name, mut learned) = (&lease.name, Report::default());
+        let name = &lease.name;
+        let mut learned = Report::default();
         let mut state = state_of(name, &watch)?;
         let timeline = &mut state.timeline;
         let missed = timeline.add(watch.events());
@@ -51,16 +52,17 @@ impl Visit {
         };
         let steps = timeline.learn(name, clock, outages, &mut learned);
         let outlook = timeline.outlook(name, clock, outages, Report::without_rows());
-        (state.listing).update(
+        state.listing.update(
             learned.anomalies,
             outlook.report.anomalies,
             timeline.is_backfill(),
         );
         let oldest = timeline.oldest_kept(kept_steps(watch.step, watch.keep_history));
         let pages = state.history.append(learned.rows, oldest);
-        let due = match is_behind {
-            true => (watch.entries() < watch.whole).then_some(now.floor()),
-            false => outlook.plan.due,
+        let due = if is_behind {
+            (watch.entries() < watch.whole).then_some(now.floor())
+        } else {
+            outlook.plan.due
         };
         Ok(Judged {
             lease,

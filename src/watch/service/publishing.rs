@@ -13,10 +13,11 @@ use crate::watch::detector::Anomaly;
 pub(super) const IDS_AT_ONCE: usize = 100;
 
 impl Watches {
-    /// Makes a saved watch's changes, and clears them from its state. Gives false if the index has
+    /// Makes a saved watch's changes, and clears them from its state. Returns false if the index has
     /// later ones already.
     pub(super) async fn publish(&self, one: &mut Judged) -> Result<bool> {
-        let (store, listing) = (&self.store, &mut one.state.listing);
+        let store = &self.store;
+        let listing = &mut one.state.listing;
         // Where a backfill ends, nothing is known to go on.
         let is_backfill = one.state.timeline.is_backfill();
         let until = if is_backfill {

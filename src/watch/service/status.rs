@@ -31,7 +31,8 @@ impl Watches {
         glob: Option<&str>,
         memory: &Reservation,
     ) -> Result<WatchStatus> {
-        let (store, glob) = (&self.store, glob.map(Glob::new).transpose()?);
+        let store = &self.store;
+        let glob = glob.map(Glob::new).transpose()?;
         let (backlog, (mut names, has_more)) =
             tokio::try_join!(store.queues.backlog(), store.queues.first_names())?;
         if backlog.is_partial {

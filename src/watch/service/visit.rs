@@ -31,17 +31,17 @@ impl Watches {
         let store = &self.store;
         let names: Vec<&str> = leases.iter().map(|lease| &*lease.name).collect();
         let fetched = store.fetch_watches(&names).await?;
-        let (held, watches) = (
-            self.memory.reservation(),
-            fetched.iter().flatten().flat_map(|one| &one.watch),
-        );
+        let held = self.memory.reservation();
+        let watches = fetched.iter().flatten().flat_map(|one| &one.watch);
         held.set(
             watches
                 .map(|watch| watch.state.len() + watch.journal_bytes())
                 .sum(),
         );
-        let (mut short, mut long, mut gone, mut done) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut short = Vec::new();
+        let mut long = Vec::new();
+        let mut gone = Vec::new();
+        let mut done = Vec::new();
         for (lease, fetched) in leases.into_iter().zip(fetched) {
             let Some(FetchedWatch {
                 now,
@@ -74,9 +74,10 @@ impl Watches {
             }
         }
         // Outages are asked for after the fetch, so that none before it is unknown.
-        let outages: Arc<[Outage]> = match short.is_empty() && long.is_empty() {
-            true => Arc::default(),
-            false => store.heartbeat.beat().await.into(),
+        let outages: Arc<[Outage]> = if short.is_empty() && long.is_empty() {
+            Arc::default()
+        } else {
+            store.heartbeat.beat().await.into()
         };
         let visiting = async {
             let memory = self.memory.reservation();
@@ -84,9 +85,10 @@ impl Watches {
             self.remove(gone, &mut done).await?;
             let started = Instant::now();
             for visit in long {
-                match started.elapsed() < LONG_JOURNALS_FOR {
-                    true => self.update_long(visit, &outages, &mut done).await?,
-                    false => done.push((visit.lease, Due::at(visit.now))),
+                if started.elapsed() < LONG_JOURNALS_FOR {
+                    self.update_long(visit, &outages, &mut done).await?
+                } else {
+                    done.push((visit.lease, Due::at(visit.now)))
                 }
             }
             Ok(())
@@ -136,7 +138,8 @@ impl Watches {
         outages: &Arc<[Outage]>,
         done: &mut Done,
     ) -> Result<()> {
-        let (watch, memory) = (&mut visit.watch, self.memory.reservation());
+        let watch = &mut visit.watch;
+        let memory = self.memory.reservation();
         loop {
             let is_enough =
                 watch.entries() >= ENOUGH_ENTRIES || watch.journal_bytes() >= ENOUGH_BYTES;
@@ -170,7 +173,8 @@ impl Watches {
         let bytes: usize = visits.iter().map(|visit| visit.watch.journal_bytes()).sum();
         // The worker cannot be refused, or requests that keep the budget full would starve it.
         memory.set(bytes + bytes.min(4 * ENOUGH_BYTES) * MEMORY_PER_JOURNAL_BYTE);
-        let (watches, outages) = (self.clone(), outages.clone());
+        let watches = self.clone();
+        let outages = outages.clone();
         let mut judged: Vec<Judged> = compute(bytes / 16 + VISIT_COST * visits.len(), move || {
             let judge = |visit: Visit| {
                 let name = visit.lease.name.clone();
@@ -207,9 +211,10 @@ impl Watches {
             metrics.visits.inc();
             metrics.steps.inc_by(one.steps as u64);
             metrics.missed_events.inc_by(one.missed as u64);
-            match one.state.listing.has_changes() {
-                true => unpublished.push(one),
-                false => done.push((one.lease, due)),
+            if one.state.listing.has_changes() {
+                unpublished.push(one)
+            } else {
+                done.push((one.lease, due))
             }
         }
         let publishing = self.keep_if(unpublished, done, |watches, mut one| async move {
@@ -233,10 +238,8 @@ impl Watches {
         Step: Future<Output = (Result<bool>, Judged)>,
     {
         let steps: Vec<Step> = all.into_iter().map(|one| step(self.clone(), one)).collect();
-        let (mut outcomes, mut kept) = (
-            stream::iter(steps).buffer_unordered(CALLS_AT_ONCE),
-            Vec::new(),
-        );
+        let mut outcomes = stream::iter(steps).buffer_unordered(CALLS_AT_ONCE);
+        let mut kept = Vec::new();
         while let Some((outcome, one)) = outcomes.next().await {
             match self.unless_failed(&one.lease, outcome) {
                 Some(true) => kept.push(one),
@@ -247,7 +250,7 @@ impl Watches {
         kept
     }
 
-    /// Gives the watches that were saved, each with when it is next due.
+    /// Returns the watches that were saved, each with when it is next due.
     pub(super) async fn save(
         &self,
         mut all: Vec<Judged>,

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use super::Watches;
 use crate::error::Result;
-use crate::support::sync::uninterrupted;
+use crate::support::sync::{every, uninterrupted};
 
 const POLL: Duration = Duration::from_millis(200);
 /// An instance that knows of no watch asks Redis only at one poll in this many.
@@ -18,7 +18,10 @@ const WATCHES_PER_ROUND: usize = 256;
 impl Watches {
     pub(crate) fn start_watching(self: &Arc<Self>) {
         tokio::spawn(keep_working(Arc::downgrade(self)));
-        tokio::spawn(keep_beating(Arc::downgrade(self)));
+        // The heartbeat has a task of its own, or a long round would be recorded as an outage.
+        every(BEAT, &self.store, |store| async move {
+            store.heartbeat.beat_if_on().await
+        });
     }
 
     pub(crate) async fn catch_up(self: &Arc<Self>) -> Result<()> {
@@ -48,12 +51,13 @@ impl Watches {
         self.work_round().await.map(drop)
     }
 
-    /// Visits some of the watches that are due, and gives how many. It runs as a task of its own,
+    /// Visits some of the watches that are due, and returns how many. It runs as a task of its own,
     /// so that neither a panic nor a caller who stops waiting ends the worker or strands a lease.
     async fn work_round(self: &Arc<Self>) -> Result<usize> {
         let watches = self.clone();
         uninterrupted(async move {
-            let (store, _round) = (&watches.store, watches.round.lock().await);
+            let store = &watches.store;
+            let _round = watches.round.lock().await;
             store.queues.retry_failed().await;
             let backlog = store.queues.backlog().await?;
             store.metrics.queued.set(backlog.size as i64);
@@ -95,16 +99,5 @@ async fn keep_working(watches: Weak<Watches>) {
                 Err(error) => break tracing::debug!(%error, "watches wait for the next poll"),
             }
         }
-    }
-}
-
-/// The heartbeat has a task of its own, or a long round would be recorded as an outage.
-async fn keep_beating(watches: Weak<Watches>) {
-    loop {
-        sleep(BEAT).await;
-        let Some(store) = watches.upgrade().map(|watches| watches.store.clone()) else {
-            return;
-        };
-        store.heartbeat.beat_if_on().await;
     }
 }

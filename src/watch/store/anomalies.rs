@@ -81,7 +81,7 @@ impl WatchStore {
         keys.into_iter().fold(self.db.call(script), Call::key)
     }
 
-    /// Adds or updates anomalies. Those under way are listed as lasting `until`. Gives false if a
+    /// Adds or updates anomalies. Those under way are listed as lasting `until`. Returns false if a
     /// later revision of one is there already.
     pub(crate) async fn publish(
         &self,
@@ -107,7 +107,7 @@ impl WatchStore {
         Ok(true)
     }
 
-    /// Removes up to 100 anomalies, except those of a later revision. Gives how many it removed.
+    /// Removes up to 100 anomalies, except those of a later revision. Returns how many it removed.
     pub(crate) async fn withdraw(&self, anomalies: &[Anomaly], revision: f64) -> Result<usize> {
         let members = anomalies
             .iter()

@@ -128,7 +128,7 @@ impl WatchStore {
         self.fetch_from(name, 0).await
     }
 
-    /// Fetches the next entries of a journal. Gives false if the watch has changed meanwhile.
+    /// Fetches the next entries of a journal. Returns false if the watch has changed meanwhile.
     pub(crate) async fn fetch_entries(&self, name: &str, watch: &mut StoredWatch) -> Result<bool> {
         let more = self.fetch_from(name, watch.entries.len()).await?.watch;
         let more = more.filter(|more| more.token == watch.token && !more.entries.is_empty());
@@ -156,7 +156,8 @@ impl WatchStore {
 
 fn parse(reply: Value, names: &[&str]) -> Result<Vec<Result<FetchedWatch>>> {
     let mut fields = Fields::of(reply)?;
-    let (now, revision) = (fields.float()?, fields.float()?);
+    let now = fields.float()?;
+    let revision = fields.float()?;
     let parse_one = |name: &&str| {
         let value = fields.value()?;
         let is_unwatched = matches!(&value, Value::BulkString(status) if status == b"unwatched");

@@ -102,9 +102,10 @@ impl Heartbeat {
     }
 
     fn call(&self, beats: bool, has_doubt: bool) -> Call {
-        let gap = match self.db.clock.is_manual() && !has_doubt {
-            true => SHORTEST_GAP_BY_HAND_SECONDS,
-            false => SHORTEST_GAP_SECONDS,
+        let gap = if self.db.clock.is_manual() && !has_doubt {
+            SHORTEST_GAP_BY_HAND_SECONDS
+        } else {
+            SHORTEST_GAP_SECONDS
         };
         let call = self.db.call(&scripts::HEARTBEAT).key(self.key());
         call.arg(gap.to_string()).arg(if beats { "1" } else { "" })

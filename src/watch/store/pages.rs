@@ -19,7 +19,7 @@ fn page_field(number: i64) -> Vec<u8> {
 }
 
 impl WatchStore {
-    /// Writes pages ahead of the save that will point to them. Gives false if the watch has changed.
+    /// Writes pages ahead of the save that will point to them. Returns false if the watch has changed.
     pub(crate) async fn write_pages(
         &self,
         name: &str,

@@ -91,7 +91,8 @@ impl Queues {
             keys.fold(self.db.call(&scripts::QUEUES), Call::key)
         };
         let calls: Vec<Call> = groups.clone().map(call_for).collect();
-        let (mut backlog, mut failures) = (Backlog::default(), Vec::new());
+        let mut backlog = Backlog::default();
+        let mut failures = Vec::new();
         for (numbers, reply) in groups.zip(run_each(&self.db, &calls).await) {
             let mut fields = match reply {
                 Ok(reply) => Fields::of(reply)?,
@@ -108,9 +109,10 @@ impl Queues {
             }
         }
         backlog.is_partial = !failures.is_empty();
-        match failures.len() == calls.len() {
-            true => failures.pop().map_or(Ok(backlog), Err),
-            false => Ok(backlog),
+        if failures.len() == calls.len() {
+            failures.pop().map_or(Ok(backlog), Err)
+        } else {
+            Ok(backlog)
         }
     }
 
@@ -121,7 +123,8 @@ impl Queues {
             call.arg((NAMES_PER_QUEUE + 1).to_string())
         };
         let calls: Vec<Call> = (0..QUEUES).map(call_for).collect();
-        let (mut names, mut has_more) = (Vec::new(), false);
+        let mut names = Vec::new();
+        let mut has_more = false;
         for reply in run_each(&self.db, &calls).await {
             let entries = Fields::of(reply?)?.all_bytes()?;
             has_more |= entries.len() > NAMES_PER_QUEUE;
@@ -137,7 +140,8 @@ impl Queues {
             .iter()
             .map(|&queue| self.lease_call(queue, each))
             .collect();
-        let (mut leases, mut failure) = (Vec::new(), None);
+        let mut leases = Vec::new();
+        let mut failure = None;
         for reply in run_each(&self.db, &calls).await {
             match reply.and_then(|reply| self.leases_in(Fields::of(reply)?)) {
                 Ok(more) => leases.extend(more),
@@ -175,7 +179,9 @@ impl Queues {
 
     /// Gives leases back, each with when its watch is next due.
     pub(crate) async fn release(&self, leases: &[(Lease, Due)]) -> Result<()> {
-        let entries = (leases.iter()).map(|(lease, due)| (&*lease.name, &*lease.score, *due));
+        let entries = leases
+            .iter()
+            .map(|(lease, due)| (&*lease.name, &*lease.score, *due));
         self.schedule(entries.collect()).await
     }
 

@@ -84,7 +84,7 @@ impl WatchChange {
 }
 
 impl WatchStore {
-    /// Gives for each watch when it is next due, or `None` if it had changed and was left alone.
+    /// Returns for each watch when it is next due, or `None` if it had changed and was left alone.
     pub(crate) async fn save_watches(
         &self,
         changes: &[WatchChange],

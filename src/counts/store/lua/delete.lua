@@ -15,14 +15,14 @@ end
 
 local found = false
 -- Returns the set, unless it went with its last bin.
-local function remove_from(one_set)
-  local score = one_set and take(one_set, bin)
-  if not score then return one_set end
+local function remove_from(from)
+  local score = from and take(from, bin)
+  if not score then return from end
   found = true
-  call('ZREM', one_set.key, bin)
-  deduct(one_set, score)
-  if one_set.policy.pinned or one_set.policy.step or one_set.being_filled or bin_count(one_set) > 0 then return one_set end
-  call('UNLINK', one_set.key)
+  call('ZREM', from.key, bin)
+  deduct(from, score)
+  if from.policy.pinned or from.policy.step or from.being_filled or bin_count(from) > 0 then return from end
+  call('UNLINK', from.key)
 end
 
 if baseline and baseline.being_filled then

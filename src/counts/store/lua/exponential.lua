@@ -68,7 +68,7 @@ local function retune(set, policy, now, fast_rate)
   call('PERSIST', set.key)
 end
 
--- Adds to a bin during a rewrite. Gives whether the bin is new.
+-- Adds to a bin during a rewrite. Returns whether the bin is new.
 local function add_in_rewrite(set, bin, weight)
   local score = take(set, bin)
   put(set, bin, (score or 0) + weight)

@@ -1,7 +1,7 @@
 -- Fetches sets at one instant: a small one whole, and of a large one what was asked for.
 -- KEYS and ARGV[2]: as luck.lua says. ARGV[3]: the most bins that count as small. ARGV[4]: how many
 -- of the largest bins, or empty for the header alone. ARGV[5..]: named bins.
--- Gives for each key: a status, or the time, the header, and 'whole', 'header' or 'part' with bins.
+-- Returns for each key: a status, or the time, the header, and 'whole', 'header' or 'part' with bins.
 -- A whole set's are followed by its luck, and a part's by the named bins' scores and its totals.
 -- Bins come in pages, each one string of members and stored scores parted by 0xFF. Both Redis and the
 -- service handle that several times faster than a list.
@@ -11,7 +11,7 @@ local TOTAL_TOLERANCE, COUNT_TOLERANCE = 0.015, 0.1
 local bytes_left = 2 ^ 20
 
 -- Adds to `pages` the members at `count` ranks from `first`, counted from the top if 'REV' follows.
--- Gives `pages`, or nil if their names are too long for one call.
+-- Returns `pages`, or nil if their names are too long for one call.
 local function read_pages(pages, key, first, count, ...)
   for start = first, first + count - 1, PAGE do
     if bytes_left < 0 then return nil end

@@ -54,7 +54,7 @@ local function parse_policy(member)
   return policy
 end
 
--- Reads the layout into `header`. Gives nil, or why it cannot be read.
+-- Reads the layout into `header`. Returns nil, or why it cannot be read.
 local function parse_layout(header, member, at, is_capped)
   local flags = member:byte(at)
   if not flags then return 'foreign' end
@@ -73,7 +73,7 @@ local function parse_layout(header, member, at, is_capped)
   header.work = work
 end
 
--- Gives the policy, the scale and any unfinished work in the first member, or nil and why not.
+-- Returns the policy, the scale and any unfinished work in the first member, or nil and why not.
 local function parse_header(member)
   local header = headers[member]
   if header then return header end
@@ -92,7 +92,7 @@ local function parse_header(member)
   return header
 end
 
--- Gives the set at a key, or nil and why not: missing, expired, foreign or newer.
+-- Returns the set at a key, or nil and why not: missing, expired, foreign or newer.
 -- A caller that loads many can pass a table to fill, which spares the garbage collector.
 local function load(key, now, set)
   local head = try('ZRANGE', key, '0', '1')

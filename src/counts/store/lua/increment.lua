@@ -1,7 +1,7 @@
 -- Adds events to any number of distributions: all that shortcut.lua has left.
 -- ARGV[2..]: one packed part each (see write/packing.rs). KEYS: for each part its set, its baseline and,
 -- if it has an idempotency key, the record of that; then any that journal.lua takes.
--- Gives the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of
+-- Returns the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of
 -- each part that was not counted, or that was and left work unfinished.
 local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT, KEEPS_DEAD = 1, 2, 4, 8, 16
 local RECORD_LIFE_MS = '600000'
@@ -36,7 +36,7 @@ local function add(set, part, fast_rate)
 end
 
 -- Checks a part against the record of its idempotency key, and unless it is only a check, adds it
--- to the record. Gives a status if the part is not to be counted. The record is a hash of the
+-- to the record. Returns a status if the part is not to be counted. The record is a hash of the
 -- `digest` of the events, and a field for each part that was counted, named by its index.
 local function record_part(part, key)
   local record = try('HMGET', key, 'digest', part.index)
@@ -49,7 +49,7 @@ local function record_part(part, key)
   return record[2] and 'repeat'
 end
 
--- Gives the head of the part's watch, false if it has none yet, or nil and why it cannot be counted.
+-- Returns the head of the part's watch, false if it has none yet, or nil and why it cannot be counted.
 -- After 'watched' the caller sends it again with the watch's keys.
 local function open_watch(part, set)
   if not part.watch_key then return nil, not part.check_only and 'watched' end
@@ -58,7 +58,7 @@ local function open_watch(part, set)
   return head, problem
 end
 
--- Gives nothing if the part was counted, 'unfinished' if it was and work is left, and otherwise why
+-- Returns nothing if the part was counted, 'unfinished' if it was and work is left, and otherwise why
 -- not. A script cannot roll back, so everything that can refuse a part comes before its first write.
 local function count_part(part, key, baseline_key, record_key)
   local set, problem = load(key, now, reused_set)

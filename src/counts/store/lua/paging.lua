@@ -34,7 +34,7 @@ local function is_frozen(set)
   return set.being_filled or set.work and (set.work.pass or set.work.to_copy)
 end
 
--- Gives a bin's score, or nil. During a rewrite it also counts the bin as moved, so the caller must
+-- Returns a bin's score, or nil. During a rewrite it also counts the bin as moved, so the caller must
 -- go on to `put` or remove it.
 local function take(set, bin)
   local stored, work = call('ZSCORE', set.key, bin), set.work
@@ -88,7 +88,7 @@ local function drop_smallest(set, count)
 end
 
 -- Converts the scores at some ranks, as far as they have the sign `from`, and stores them with the
--- sign `to`. Gives their number and their sum.
+-- sign `to`. Returns their number and their sum.
 local function rewrite_page(set, first, last, from, to)
   local page, changes, sum = call('ZRANGE', set.key, first, last, 'WITHSCORES'), {}, 0
   for i = 1, #page, 2 do
@@ -237,7 +237,7 @@ local function load_both(now)
   return nil, set, baseline, problem
 end
 
--- Advances and saves a distribution and its baseline, either of which may be nil. Gives the reply
+-- Advances and saves a distribution and its baseline, either of which may be nil. Returns the reply
 -- of a script that works on one name: the bins evicted, the sets rescaled, and 1 if work is left.
 local function advance_both(set, baseline)
   if set then advance(set, baseline) save(set) end

@@ -1,7 +1,7 @@
 -- Puts a staged distribution in the place of whatever has its name.
 -- KEYS: the set, its baseline, its watch, its actors and its luck, then the staging keys of the first three.
 -- ARGV[2..4]: how many members each staging key must hold; 0 for no baseline, or no watch.
--- Gives 1 if there was a watch, or is one now.
+-- Returns 1 if there was a watch, or is one now.
 local now, WATCH, ACTORS, LUCK = clock(), KEYS[3], KEYS[4], KEYS[5]
 for i = 1, 2 do
   local _, problem = load(KEYS[i], now)

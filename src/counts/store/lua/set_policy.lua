@@ -1,7 +1,7 @@
 -- Sets a distribution's policy, creating it if need be.
 -- KEYS: the set, its baseline, its watch, its actors and its luck.
 -- ARGV[2]: the policy that the new one was worked out from, or empty if there was none. ARGV[3]: the new one.
--- Gives what `advance_both` does and 1 if there was a watch, or a status.
+-- Returns what `advance_both` does and 1 if there was a watch, or a status.
 -- After 'wait', unfinished work must be done first.
 local now = clock()
 local refusal, set, baseline, problem = load_both(now)

@@ -54,7 +54,7 @@ impl<'a> MergedPart<'a> {
 }
 
 impl CountStore {
-    /// Sends the jobs. Gives each one's outcome, and the cause if no call got through. The
+    /// Sends the jobs. Returns each one's outcome, and the cause if no call got through. The
     /// watches that the caller must queue are added to `due`.
     pub(super) async fn commit(
         self: &Arc<Self>,
@@ -135,7 +135,8 @@ impl CountStore {
 
     /// The flags for `journal.lua`, which are 0 for a part that has nothing to do with a watch.
     fn watch_flags(&self, part: &Part, reaches_queues: bool) -> u8 {
-        let (known, target) = (&self.watches.known, &part.target);
+        let known = &self.watches.known;
+        let target = &part.target;
         if target.policy.watch.is_some() {
             known.insert(&target.name);
         }
@@ -157,9 +158,10 @@ impl CountStore {
             .map(|merged| self.watch_flags(merged.part, reaches_queues));
         let flags: Vec<u8> = flags.collect();
         let is_plain = flags.iter().all(|&flags| flags == 0);
-        let mut call = match is_plain {
-            true => self.db.call(&scripts::INCREMENT),
-            false => self.db.call(&scripts::INCREMENT_WATCHED),
+        let mut call = if is_plain {
+            self.db.call(&scripts::INCREMENT)
+        } else {
+            self.db.call(&scripts::INCREMENT_WATCHED)
         };
         for (MergedPart { part, others, .. }, &flags) in group.iter().zip(&flags) {
             let name = &part.target.name;

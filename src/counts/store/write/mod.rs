@@ -43,7 +43,8 @@ impl CountStore {
         let size = request.iter().map(|events| events.bins.len()).sum();
         let cutting = move || {
             let several_names = request.len() > 1;
-            let (mut checks, mut parts) = (Vec::new(), Vec::new());
+            let mut checks = Vec::new();
+            let mut parts = Vec::new();
             for events in request {
                 let own = events.into_parts(idempotency_id);
                 if several_names {
@@ -156,10 +157,8 @@ impl CountStore {
         if !needs_pause {
             return self.enqueue(primary, job);
         }
-        let (store, since) = (
-            self.clone(),
-            *job.held_since.get_or_insert_with(Instant::now),
-        );
+        let store = self.clone();
+        let since = *job.held_since.get_or_insert_with(Instant::now);
         tokio::spawn(async move {
             match store.db.redis.pause_for_move(since).await {
                 Ok(()) => store.enqueue(primary, job),
@@ -173,9 +172,10 @@ impl CountStore {
 
     fn settle(self: &Arc<Self>, primary: usize, jobs: Vec<Job>, outcomes: Vec<Outcome>) {
         for (job, outcome) in jobs.into_iter().zip(outcomes) {
-            match outcome.held.is_empty() {
-                true => job.finish(outcome),
-                false => self.hold(primary, job, outcome),
+            if outcome.held.is_empty() {
+                job.finish(outcome)
+            } else {
+                self.hold(primary, job, outcome)
             }
         }
     }

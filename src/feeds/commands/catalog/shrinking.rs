@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use crate::console::error::CliError;
 use crate::console::print;
+use crate::feeds::model::Item;
 use crate::input::{Input, Location};
+use crate::transport;
 use crate::transport::Client;
-use crate::{Item, transport};
 
 /// Fails if replacing a catalog with `items` looks like a mistake. `unterminated` has the last rows
 /// with no line end, and their ids.

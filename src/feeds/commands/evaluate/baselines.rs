@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use rand::{Rng, RngExt};
 
-use crate::Item;
+use crate::feeds::model::Item;
 use crate::sampling::log_add;
 
 /// An item's index in the catalog.

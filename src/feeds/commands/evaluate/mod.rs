@@ -15,11 +15,11 @@ use super::items::ItemColumns;
 use super::rules::RuleFlags;
 use crate::console::error::CliError;
 use crate::console::print;
-use crate::feeds::model::distinct;
+use crate::feeds::model::learning::CatalogPolicy;
+use crate::feeds::model::{FeedOptions, Item, distinct};
 use crate::input::Columns;
 use crate::input::pass::{EventReader, FileArgs};
 use crate::input::spool::Spool;
-use crate::{CatalogPolicy, FeedOptions, Item};
 
 #[derive(clap::Args)]
 #[command(mut_arg("viewer_column", |arg| arg.required(true)))]

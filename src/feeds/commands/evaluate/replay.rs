@@ -8,10 +8,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::baselines::Baselines;
 use super::report::Report;
 use crate::feeds::commands::clicks::feedback_of;
-use crate::feeds::model::Catalog;
-use crate::feeds::model::learning::Simulation;
+use crate::feeds::model::learning::{CatalogPolicy, Feedback, Simulation};
+use crate::feeds::model::{Catalog, FeedOptions, Item};
 use crate::input::spool::Spooled;
-use crate::{CatalogPolicy, FeedOptions, Feedback, Item};
 
 pub(super) struct Replay {
     pub simulation: Simulation,

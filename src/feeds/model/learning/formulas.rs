@@ -92,10 +92,8 @@ pub(crate) fn personal(
 /// The weights for `related_to`, from that item's list.
 pub(crate) fn related_to(list: &Tally, site: &Popularity) -> Personal {
     let weight = |(id, count): (Fingerprint, f64)| {
-        let (related, segment) = (
-            (site.total + RELATED_PRIOR) * count / list.total.max(f64::MIN_POSITIVE),
-            0.0,
-        );
+        let related = (site.total + RELATED_PRIOR) * count / list.total.max(f64::MIN_POSITIVE);
+        let segment = 0.0;
         (id, PersonalWeight { related, segment })
     };
     Personal {
@@ -123,7 +121,8 @@ pub(crate) fn log_tastes(
         .map(|category| (*category, 0.0, 0.0))
         .chain(viewer.tastes.iter().copied());
     all.map(move |(category, clicks, dislikes)| {
-        let (clicks, dislikes) = (faded * clicks + TASTE_PRIOR, faded * dislikes);
+        let clicks = faded * clicks + TASTE_PRIOR;
+        let dislikes = faded * dislikes;
         let expected = total * site.clicks_in(category) / site.categorised.max(1.0) + TASTE_PRIOR;
         let despite_dislikes = (clicks + TASTE_PRIOR) / (clicks + TASTE_PRIOR + dislikes);
         (

@@ -100,7 +100,7 @@ impl Tally {
             entry.count = rounded(entry.count * factor, self.is_wide);
             entry.inherited = rounded(entry.inherited * factor, self.is_wide);
         }
-        self.total = self.total * factor;
+        self.total *= factor;
         self.exponent = exponent;
     }
 

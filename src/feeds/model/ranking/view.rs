@@ -184,10 +184,10 @@ impl View {
                 continue;
             };
             let item = &entry.item;
-            let log_weight = match member.clicks.count > 0.0 {
-                true => member.shared_weight.ln(),
-                // The weight itself may have overflowed, or been too small to hold.
-                false => self.log_weight_of_score(entry),
+            let log_weight = if member.clicks.count > 0.0 {
+                member.shared_weight.ln()
+            } else {
+                self.log_weight_of_score(entry)
             };
             let novelty = self.scope.log_novelty(item, now);
             let exploring =

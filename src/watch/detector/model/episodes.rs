@@ -8,7 +8,7 @@ use crate::watch::detector::tuning::{Span, tuning};
 use crate::watch::detector::{Report, Step};
 
 impl Model {
-    /// Begins or extends an episode. Gives its direction if the span is part of one.
+    /// Begins or extends an episode. Returns its direction if the span is part of one.
     pub(super) fn follow(
         &mut self,
         name: &str,

@@ -150,9 +150,10 @@ impl Model {
         let [rise, fall, mix] = verdict.scores.map(highest);
         let volume = rise.max(fall);
         let episode = self.episode.as_ref();
-        match volume >= 1.0 || episode.is_some_and(|e| e.direction != Direction::Mix) {
-            true => volume,
-            false => volume.max(mix),
+        if volume >= 1.0 || episode.is_some_and(|e| e.direction != Direction::Mix) {
+            volume
+        } else {
+            volume.max(mix)
         }
     }
 

@@ -1,7 +1,7 @@
--- Gives the alerts that are due, and keeps other instances out until they are settled.
+-- Returns the alerts that are due, and keeps other instances out until they are settled.
 -- ARGV[3..6]: a token, the seconds of the lease, the messages that a minute may have (0 for
 -- no limit, and every message is a group), and the seconds between groups.
--- Gives the pending alerts, those given up, 1 if they are a group, and then told, ended,
+-- Returns the pending alerts, those given up, 1 if they are a group, and then told, ended,
 -- kind, returns and anomaly for each.
 local token, lease, a_minute, group_pause = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
 local SINGLES, GROUP, GROUP_BYTES, FORGOTTEN = 8, 250, 256 * 1024, 250

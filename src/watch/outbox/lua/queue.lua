@@ -1,7 +1,7 @@
 -- Takes the latest state of some anomalies. It changes nothing when repeated.
 -- ARGV[3..5]: the most records, how long a new alert is held back, and how long one may fire.
 -- Then for each anomaly: its id, 1 if it may begin an alert, 1 if it has ended, its kind, its bytes.
--- Gives the number of alerts that found no room.
+-- Returns the number of alerts that found no room.
 local most, hold, life = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 local refused = 0
 for at = 6, #ARGV, 5 do

@@ -1,2 +1,2 @@
--- Gives the routes of alerts in KEYS[1], or no bytes if there are none.
+-- Returns the routes of alerts in KEYS[1], or no bytes if there are none.
 return {call('HGET', KEYS[1], 'routes') or ''}

@@ -19,7 +19,7 @@ do
   end
 
   -- Turns a part whose events have actors into an ordinary one, without the events that repeat
-  -- another within `once_per`, if that is set. Gives whether any event is left.
+  -- another within `once_per`, if that is set. Returns whether any event is left.
   function watch.drop_repeats(part, once_per, now)
     local packed, key, kept, added, dropped = part.packed, part.actors_key, {}, 0, 0
     local oldest, at = unpack_from('<d', packed, part.bins_at)

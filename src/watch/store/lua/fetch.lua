@@ -1,6 +1,6 @@
 -- Fetches watches. KEYS: for each its distribution and its hash. ARGV[2]: how many entries of the
 -- journal the caller has already, if it is going on with one watch.
--- Gives the time and Redis's own in microseconds, then for each watch a status, or its step, its
+-- Returns the time and Redis's own in microseconds, then for each watch a status, or its step, its
 -- keep_history, its token, its state, its waiting and its whole entries, and the next of those.
 local ABANDONED_AFTER, AT_ONCE = 120, 8
 local now, time, skipped = clock(), call('TIME'), tonumber(ARGV[2])

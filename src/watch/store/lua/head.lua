@@ -23,7 +23,7 @@ local function new_head(pieces)
   return struct.pack(HEAD, 1, token, pieces, 0, math.huge, 0, 0, 0, 0, 0, 0, 0, 0)
 end
 
--- Gives a watch's head, false if it has none, or nil and why it must be left alone.
+-- Returns a watch's head, false if it has none, or nil and why it must be left alone.
 local function load_head(key)
   local head = redis.pcall('HGET', key, 'h')
   -- The usual case comes first, since every increment of a watched distribution passes here.

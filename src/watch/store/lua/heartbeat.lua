@@ -1,7 +1,7 @@
 -- Notes that events can be counted now, and records the time since the last such note as an outage
 -- if it is long. KEYS[1]: the hash of that. ARGV[2]: how many seconds are long, by Redis's own
 -- clock. ARGV[3]: empty if the caller cannot vouch for the present, and only asks.
--- Gives the start and the end of each recent outage, packed. One that is not over has no end.
+-- Returns the start and the end of each recent outage, packed. One that is not over has no end.
 local MOST_OUTAGES, key = 64, KEYS[1]
 local now, time = clock(), call('TIME')
 local real_now = time[1] + time[2] / 1e6

@@ -9,7 +9,7 @@ do
   local band, pack, unpack_from, ceil, notes = bit.band, struct.pack, struct.unpack, math.ceil, watch.notes
   local byte, sub, keys, part_flags, entry_start = string.byte, string.sub, KEYS, ARGV[#ARGV], {}
 
-  -- Gives the keys of a part's watch, queue and actors, which begin at `first`, and the index of the next key.
+  -- Returns the keys of a part's watch, queue and actors, which begin at `first`, and the index of the next key.
   function watch.keys_of(argument, first)
     local flags = byte(part_flags, argument - 1)
     if flags == 0 then return nil, nil, nil, first end

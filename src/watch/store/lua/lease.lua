@@ -1,7 +1,7 @@
 -- Takes entries that are due: the urgent, then those whose lease has run out, then the rest.
 -- KEYS[1]: a queue. ARGV[2]: how many at most. ARGV[3]: the seconds of the lease, with a random
 -- fraction that tells it from any other. ARGV[4], if given: one entry to take, due or not.
--- Gives the score of the lease, then the entries.
+-- Returns the score of the lease, then the entries.
 local now, most = clock(), tonumber(ARGV[2])
 local lease = exact(BAND + math.floor(now) + ARGV[3])
 local taken, changes = { lease, ARGV[4] }, {}

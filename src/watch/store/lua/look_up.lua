@@ -1,4 +1,4 @@
--- Gives some anomalies with their records: for each of ARGV[2..], those whose members begin with it.
+-- Returns some anomalies with their records: for each of ARGV[2..], those whose members begin with it.
 local MOST = 100
 local members = {}
 for i = 2, #ARGV do

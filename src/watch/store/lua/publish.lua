@@ -1,6 +1,6 @@
 -- Adds anomalies to the index, or updates them. ARGV[2]: their revision. ARGV[3..]: for each its
 -- member, its score, the time until which it lasted, and its record.
--- Gives how many are new, or 'changed' if a later revision of one is there already.
+-- Returns how many are new, or 'changed' if a later revision of one is there already.
 local MOST_ANOMALIES, KEPT_SECONDS, REMOVED_AT_ONCE = 100000, 30 * 86400, 200
 local now, revision, new = clock(), tonumber(ARGV[2]), 0
 for i = 3, #ARGV, 4 do

@@ -1,4 +1,4 @@
--- Gives for each queue in KEYS its size, and for how many milliseconds its longest-waiting entry
+-- Returns for each queue in KEYS its size, and for how many milliseconds its longest-waiting entry
 -- has been due, or -1 if none is.
 local now, replies = clock(), {}
 for _, key in ipairs(KEYS) do

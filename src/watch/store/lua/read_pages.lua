@@ -1,4 +1,4 @@
--- Gives pages of history in order, as many as one call may. A page that is missing is empty.
+-- Returns pages of history in order, as many as one call may. A page that is missing is empty.
 -- KEYS[1]: the watch. ARGV[2], ARGV[3]: the numbers of the first and the last.
 local MOST_PAGES = 256
 local first, pages, bytes_left = tonumber(ARGV[2]), {}, 2 ^ 18

@@ -1,7 +1,7 @@
 -- Saves what workers have made of watches, each only if nobody else has since it was fetched.
 -- KEYS: for each its distribution and its hash. ARGV[2..]: for each a packed change (see save.rs)
 -- and its state. An empty state only removes a watch that its distribution no longer has.
--- Gives for each the score at which to queue it, 0 for none, or CHANGED.
+-- Returns for each the score at which to queue it, 0 for none, or CHANGED.
 local CHANGED, HAS_PAGES, HAS_ANOMALIES = -1, 8, 16
 -- Redis keeps a hash in one compact block for as long as no value is over 64 bytes.
 local PIECE_BYTES, MOST_PIECES, FIELDS_AT_ONCE = 63, 16, 500
