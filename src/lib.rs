@@ -128,7 +128,7 @@
     )
 )]
 
-// docs/development/architecture.md has the map, and tests/layers.rs checks that no layer imports one above it.
+// docs/development/architecture.md has the map, and tests/layers checks that imports follow it.
 #[macro_use]
 mod redis;
 #[macro_use]

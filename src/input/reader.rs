@@ -6,7 +6,7 @@ use std::io;
 use indicatif::ProgressBar;
 
 use super::error::{InputError, ReadError};
-use super::formats::{self, Format, Stream};
+use super::formats::{Format, Stream};
 use super::records::{Finding, RowSink, SeenColumns, parse_lone_time};
 use super::row::{Column, Row};
 use super::source::{Input, Location, Source};
@@ -85,7 +85,7 @@ impl Input {
             Source::Sqlite { .. } => return Err(ReadError::NoSqlite),
             #[cfg(feature = "sqlite")]
             Source::Sqlite { database, query } => {
-                return formats::sqlite::read(database, query, progress, sink);
+                return super::formats::sqlite::read(database, query, progress, sink);
             }
         };
         self.read_stream(Box::new(progress.wrap_read(stream)), sink)
