@@ -143,3 +143,23 @@ async fn a_watch_goes_on_when_a_failover_loses_events_that_a_worker_has_read() {
     pass(&world, 2.0 * STEP).await;
     assert_eq!(observed(&world, "d").await, 101.0);
 }
+
+#[tokio::test]
+async fn a_watch_that_a_failover_left_with_a_negative_journal_takes_events_again() {
+    const WAITING_AT: usize = 37;
+    let mut world = World::on(Redis::start(), watched()).await;
+    start_instance(&mut world).await;
+    world.increment("d", "US", 1.0).await.unwrap();
+    pass(&world, 2.0 * STEP).await;
+
+    let mut head: Vec<u8> = world.redis.command(&["HGET", "ft:w:{d}", "h"]);
+    assert!(head.len() <= WAITING_AT, "the journal is not empty");
+    head.resize(WAITING_AT, 0);
+    head.extend(&(-2_i32).to_le_bytes()[..3]);
+    let damage: [&[u8]; 4] = [b"HSET", b"ft:w:{d}", b"h", &head];
+    world.redis.command::<()>(&damage);
+
+    world.increment("d", "US", 100.0).await.unwrap();
+    pass(&world, 2.0 * STEP).await;
+    assert_eq!(observed(&world, "d").await, 101.0);
+}

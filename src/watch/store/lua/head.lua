@@ -30,7 +30,11 @@ local function load_head(key)
   if head and #head == HEAD_BYTES and head:byte() == 1 then return head end
   if type(head) == 'table' then head = try('HGET', key, 'h') end
   if head == false then return false end
-  if head and #head < HEAD_BYTES and head:byte() == 1 then return head .. string.rep('\0', HEAD_BYTES - #head) end
+  if head and #head < HEAD_BYTES and head:byte() == 1 then
+    -- After a failover, 0.1.0 could store a negative number of entries for a journal that was empty.
+    if (head:byte(WAITING_AT + 2) or 0) >= 128 then head = head:sub(1, WAITING_AT - 1) end
+    return head .. string.rep('\0', HEAD_BYTES - #head)
+  end
   return nil, head and (head:byte() or 0) > 1 and 'newer' or 'foreign'
 end
 
