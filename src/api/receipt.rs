@@ -39,7 +39,7 @@ pub(crate) struct Accepted {
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Skipped {
-    /// The event's place among those sent, from 0.
+    /// The event's index among those sent, from 0.
     pub index: usize,
     /// What was wrong with it.
     pub message: String,

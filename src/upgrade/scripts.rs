@@ -1,5 +1,5 @@
 //! The Lua scripts that convert old data.
 
 scripts! {
-    VIEWER: Writes = "../../feeds/store/viewers/lua/head" "../../feeds/store/viewers/lua/log" "viewer";
+    VIEWER: Writes = feeds::viewers::head, feeds::viewers::log, viewer;
 }

@@ -1,6 +1,6 @@
 //! How counts fade.
 //!
-//! Every observation lives for an exponentially distributed time. [`HalfLife::expected`] gives
+//! Every observation lives for an exponentially distributed time. [`HalfLife::expected`] returns
 //! the mean of what is left after a while, and [`HalfLife::draw`] one random outcome.
 //!
 //! ```

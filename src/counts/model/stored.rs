@@ -108,7 +108,7 @@ impl Header {
 }
 
 impl StoredDistribution {
-    /// A baseline can outlive its pruned distribution. Called on such a baseline, this gives an
+    /// A baseline can outlive its pruned distribution. Called on such a baseline, this returns an
     /// empty stand-in for the distribution, with `policy`; `None` if that policy keeps no baseline.
     pub(crate) fn empty_original(&self, policy: Policy) -> Option<Self> {
         policy.baseline_half_life?;

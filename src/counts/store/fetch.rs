@@ -63,7 +63,7 @@ impl CountStore {
         Ok(!self.db.redis.keys_must_share_slot().await?)
     }
 
-    /// Fetches small distributions in one call. One that must be fetched alone gives `None`.
+    /// Fetches small distributions in one call. One that must be fetched alone is `None`.
     pub(crate) async fn fetch_together(
         &self,
         names: &[String],

@@ -112,7 +112,7 @@ pub(super) fn parse_fetched(
     })
 }
 
-/// Reads the reply of `fetch_many.lua`. Anything out of the ordinary gives `None`, so that a fetch of
+/// Reads the reply of `fetch_many.lua`. Anything out of the ordinary becomes `None`, so that a fetch of
 /// that key alone can deal with it or say what is wrong.
 pub(super) fn parse_many(reply: Value) -> Result<Vec<Option<Fetched>>> {
     let mut fields = Fields::of(reply)?;

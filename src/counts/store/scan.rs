@@ -74,7 +74,7 @@ impl CountStore {
     }
 }
 
-/// A scan gives a member twice if the table is resized under it.
+/// A scan returns a member twice if the table is resized under it.
 fn without_repeats(mut scores: Vec<(String, f64)>) -> Vec<(String, f64)> {
     scores.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     scores.dedup_by(|a, b| a.0 == b.0);

@@ -1,14 +1,14 @@
 //! The Lua scripts that work on distributions.
 
 scripts! {
-    FETCH: Reads = "header" "linear" "luck" "fetch";
-    FETCH_MANY: Reads = "luck" "fetch_many";
-    SIZES: Reads = "sizes";
-    SCAN: Reads = "header" "linear" "scan";
-    INCREMENT_WATCHED: Writes = "../../../watch/store/lua/head" "../../../watch/store/lua/journal" "../../../watch/store/lua/actors" "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";
-    INCREMENT: Writes = "no_watch" "shortcut" "header" "linear" "saving" "paging" "exponential" "linear_writes" "increment";
-    SET_POLICY: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "../../../watch/store/lua/head" "set_policy";
-    RESTORE: Writes = "header" "linear" "saving" "paging" "exponential" "linear_writes" "../../../watch/store/lua/head" "restore";
-    DELETE: Deletes = "header" "linear" "saving" "paging" "../../../watch/store/lua/head" "delete";
-    ADVANCE: Stages = "header" "linear" "saving" "paging" "advance";
+    FETCH: Reads = header, linear, luck, fetch;
+    FETCH_MANY: Reads = luck, fetch_many;
+    SIZES: Reads = sizes;
+    SCAN: Reads = header, linear, scan;
+    INCREMENT_WATCHED: Writes = watch::head, watch::journal, watch::actors, shortcut, header, linear, saving, paging, exponential, linear_writes, increment;
+    INCREMENT: Writes = no_watch, shortcut, header, linear, saving, paging, exponential, linear_writes, increment;
+    SET_POLICY: Writes = header, linear, saving, paging, exponential, linear_writes, watch::head, set_policy;
+    RESTORE: Writes = header, linear, saving, paging, exponential, linear_writes, watch::head, restore;
+    DELETE: Deletes = header, linear, saving, paging, watch::head, delete;
+    ADVANCE: Stages = header, linear, saving, paging, advance;
 }

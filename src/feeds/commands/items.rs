@@ -155,18 +155,18 @@ impl ItemReader {
     pub(crate) fn read(&self, pass: &InputPass) -> Result<(Vec<Item>, u64), CliError> {
         let mut items = Vec::new();
         let mut bytes = 0;
-        let rows = pass.run(|place, record| {
-            let item = self.item(pass, place, record)?;
+        let rows = pass.run(|location, record| {
+            let item = self.item(pass, location, record)?;
             bytes += to_json(&item).len();
             if bytes > CATALOG_BYTES {
                 let problem =
                     "the catalog is over the limit of 256 MiB; leave out some rows or columns";
                 return Err(CliError::Usage(problem.to_owned()).into());
             }
-            if pass.lacks_line_end(place) {
+            if pass.lacks_line_end(location) {
                 self.unterminated
                     .borrow_mut()
-                    .push((place, item.id.clone()));
+                    .push((location, item.id.clone()));
             }
             items.push(item);
             Ok(())
@@ -197,7 +197,7 @@ impl ItemReader {
         }
     }
 
-    fn item(&self, pass: &InputPass, place: Location, record: Record) -> Result<Item, Skip> {
+    fn item(&self, pass: &InputPass, location: Location, record: Record) -> Result<Item, Skip> {
         let row = &record.row;
         let mut item = Item::new(pass.required(row, self.id)?);
         check_name("the id", &item.id)?;
@@ -228,7 +228,7 @@ impl ItemReader {
         if let Some(column) = self.expires {
             let expires = pass
                 .input
-                .time_in(place, row, column)
+                .time_in(location, row, column)
                 .map_err(CliError::from)??;
             item = expires.into_iter().fold(item, Item::expires);
         }
@@ -284,7 +284,7 @@ fn pool_attributes(rows: &mut [Item]) -> Result<(), CliError> {
     }
     if !pooled.is_empty() {
         let place = format!("the rows of {}", quoted(&first.id));
-        let pooled = Attributes::new(&pooled.into()).map_err(|error| error.at(&place))?;
+        let pooled = Attributes::new(&pooled.into()).map_err(|error| error.at(&location))?;
         for row in rows {
             row.details_mut().attributes = Some(pooled.clone());
         }

@@ -1,5 +1,5 @@
 //! The script that the checks use.
 
 scripts! {
-    PERMISSIONS: Reads = "permissions";
+    PERMISSIONS: Reads = permissions;
 }

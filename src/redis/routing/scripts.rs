@@ -1,6 +1,6 @@
 //! The scripts that this layer runs for itself.
 
 scripts! {
-    DENIES: Reads = "denies";
-    FENCE: Deletes = "fence";
+    DENIES: Reads = denies;
+    FENCE: Deletes = fence;
 }

@@ -22,7 +22,7 @@ const ALERTMANAGER_REFRESH: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Fields {
+struct AlertTable {
     #[serde(rename = "match")]
     glob: Option<String>,
     min_score: Option<f64>,
@@ -46,14 +46,14 @@ pub(super) enum Protocol {
 
 /// A receiver and the anomalies that it wants. Each `[[alert]]` table is read as one.
 #[derive(Clone, Deserialize)]
-#[serde(try_from = "Fields")]
+#[serde(try_from = "AlertTable")]
 pub(crate) struct Destination {
     pub(super) protocol: Protocol,
     pub(super) receiver: Receiver,
     pub route: AlertRoute,
 }
 
-impl Fields {
+impl AlertTable {
     fn filter(&self) -> Result<AlertFilter, String> {
         let glob = self
             .glob
@@ -91,22 +91,22 @@ impl Fields {
     }
 }
 
-impl TryFrom<Fields> for Destination {
+impl TryFrom<AlertTable> for Destination {
     type Error = String;
 
-    fn try_from(fields: Fields) -> Result<Self, String> {
-        let filter = fields.filter()?;
-        let secret = fields.secret()?;
-        let (protocol, url, max_per_minute) = match (fields.webhook, fields.alertmanager) {
-            (Some(_), None) if fields.max_per_minute == Some(0) => {
+    fn try_from(table: AlertTable) -> Result<Self, String> {
+        let filter = table.filter()?;
+        let secret = table.secret()?;
+        let (protocol, url, max_per_minute) = match (table.webhook, table.alertmanager) {
+            (Some(_), None) if table.max_per_minute == Some(0) => {
                 return Err("max_per_minute must be above 0".to_owned());
             }
             (Some(url), None) => (
                 Protocol::Webhook { secret },
                 url,
-                fields.max_per_minute.unwrap_or(MAX_PER_MINUTE),
+                table.max_per_minute.unwrap_or(MAX_PER_MINUTE),
             ),
-            (None, Some(_)) if secret.is_some() || fields.max_per_minute.is_some() => {
+            (None, Some(_)) if secret.is_some() || table.max_per_minute.is_some() => {
                 return Err(
                     "secret and max_per_minute are for a webhook, not for Alertmanager".to_owned(),
                 );
@@ -122,7 +122,7 @@ impl TryFrom<Fields> for Destination {
                 );
             }
         };
-        let retry_for = fields.retry_for.map_or(RETRY_FOR, |duration| duration.0);
+        let retry_for = table.retry_for.map_or(RETRY_FOR, |duration| duration.0);
         if !(Duration::from_secs(1)..=LONGEST_RETRY).contains(&retry_for) {
             return Err("retry_for must be from 1s to 7d".to_owned());
         }

@@ -42,7 +42,7 @@ impl Deliveries {
         let (stop, stopping) = watch::channel(());
         let start = |destination: &Destination| {
             tracing::info!("alerts go to {}", destination.receiver.shown);
-            let sender = Sender {
+            let sender = AlertSender {
                 watches: watches.clone(),
                 destination: destination.clone(),
                 pending: 0,
@@ -77,14 +77,14 @@ fn bytes_of(alert: &Alert) -> usize {
     BYTES_PER_ALERT + alert.anomaly.distribution.len() + bins.sum::<usize>()
 }
 
-struct Sender {
+struct AlertSender {
     watches: Arc<Watches>,
     destination: Destination,
     pending: usize,
     is_failing: bool,
 }
 
-impl Sender {
+impl AlertSender {
     async fn run(mut self, mut stopping: watch::Receiver<()>) {
         while stopping.has_changed().is_ok() {
             match self.round().await {

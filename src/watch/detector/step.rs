@@ -31,7 +31,7 @@ pub(crate) struct Step {
     pub slices: [f64; STEP_SLICES],
     /// At most [`STEP_BINS`], in any order.
     pub bins: Vec<(String, f64)>,
-    /// Once the step is full, the most that each bin may have counted before it got its place.
+    /// Once the step is full, the most that each bin may have counted before it got its slot.
     pub head_starts: Vec<f64>,
 }
 stored!(Step: index, total, last_at, slices, bins, head_starts);
@@ -61,8 +61,8 @@ impl Step {
     /// named, however late it comes. A bin's count is only what it has had since.
     fn replace_smallest(&mut self, bin: &str, by: f64) {
         self.head_starts.resize(self.bins.len(), 0.0);
-        let places = self.bins.iter_mut().zip(&mut self.head_starts);
-        let smallest = places.min_by(|a, b| (a.0.1 + *a.1).total_cmp(&(b.0.1 + *b.1)));
+        let slots = self.bins.iter_mut().zip(&mut self.head_starts);
+        let smallest = slots.min_by(|a, b| (a.0.1 + *a.1).total_cmp(&(b.0.1 + *b.1)));
         if let Some(((name, count), head_start)) = smallest {
             *head_start += *count;
             *count = by;

@@ -9,7 +9,7 @@ use super::judging::Judged;
 use crate::error::Result;
 use crate::watch::detector::Anomaly;
 
-/// A look-up gives at most this many anomalies.
+/// A look-up returns at most this many anomalies.
 pub(super) const IDS_AT_ONCE: usize = 100;
 
 impl Watches {

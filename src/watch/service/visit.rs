@@ -226,7 +226,7 @@ impl Watches {
         Ok(())
     }
 
-    /// Runs a step of the visit for each watch, and gives those for which it gave true. False means
+    /// Runs a step of the visit for each watch, and returns those for which it returned true. False means
     /// that another worker got there first, and the watch is looked at again.
     async fn keep_if<Step>(
         self: &Arc<Self>,

@@ -29,13 +29,13 @@ const MARGIN_SECONDS: f64 = 3.0;
 
 pub(crate) struct Heartbeat {
     db: Arc<Database>,
-    state: Mutex<State>,
+    state: Mutex<BeatRecord>,
     /// Keeps a beat that is on its way from bringing the key back after its removal.
     turn: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
-struct State {
+struct BeatRecord {
     /// The time of the last beat that Redis answered, and the outages that it gave.
     answered_at: f64,
     outages: Vec<Outage>,
@@ -82,7 +82,7 @@ impl Heartbeat {
         }
     }
 
-    /// Beats, and gives the recent outages in time order. If Redis does not answer, the time since
+    /// Beats, and returns the recent outages in time order. If Redis does not answer, the time since
     /// it last did is one of them.
     pub(crate) async fn beat(&self) -> Vec<Outage> {
         let is_healthy = self.db.was_writable_within(PROBE_HOLDS_FOR);

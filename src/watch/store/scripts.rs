@@ -3,17 +3,17 @@
 //! `journal.lua` and `actors.lua` are parts of the increment script.
 
 scripts! {
-    FETCH: Reads = "../../../counts/store/lua/header" "../../../counts/store/lua/linear" "head" "fetch";
-    SAVE: Stages = "../../../counts/store/lua/header" "../../../counts/store/lua/linear" "../../../counts/store/lua/saving" "../../../counts/store/lua/paging" "../../../counts/store/lua/exponential" "../../../counts/store/lua/linear_writes" "head" "save";
-    WRITE_PAGES: Stages = "head" "write_pages";
-    READ_PAGES: Reads = "read_pages";
-    QUEUES: Reads = "head" "queues";
-    QUEUED: Reads = "queued";
-    LEASE: Stages = "head" "lease";
-    SCHEDULE: Stages = "schedule";
-    HEARTBEAT: Stages = "heartbeat";
-    PUBLISH: Stages = "index" "publish";
-    WITHDRAW: Deletes = "index" "withdraw";
-    LOOK_UP: Reads = "index" "look_up";
-    LIST: Reads = "index" "list";
+    FETCH: Reads = counts::header, counts::linear, head, fetch;
+    SAVE: Stages = counts::header, counts::linear, counts::saving, counts::paging, counts::exponential, counts::linear_writes, head, save;
+    WRITE_PAGES: Stages = head, write_pages;
+    READ_PAGES: Reads = read_pages;
+    QUEUES: Reads = head, queues;
+    QUEUED: Reads = queued;
+    LEASE: Stages = head, lease;
+    SCHEDULE: Stages = schedule;
+    HEARTBEAT: Stages = heartbeat;
+    PUBLISH: Stages = index, publish;
+    WITHDRAW: Deletes = index, withdraw;
+    LOOK_UP: Reads = index, look_up;
+    LIST: Reads = index, list;
 }

@@ -227,7 +227,7 @@ local function advance(set, baseline)
   end
 end
 
--- Loads a distribution and its baseline from KEYS. If either is not ours, it gives only why.
+-- Loads a distribution and its baseline from KEYS. If either is not ours, it returns only why.
 local function load_both(now)
   local set, problem = load(KEYS[1], now)
   local baseline, baseline_problem = load(KEYS[2], now)

@@ -23,7 +23,7 @@ pub(crate) struct Events {
 }
 
 /// What all the parts of one distribution in one request share.
-pub(super) struct Target {
+pub(super) struct TargetDistribution {
     pub name: String,
     pub policy: Policy,
     /// The latest of the events that have a time; 0 if none has.
@@ -44,7 +44,7 @@ pub(super) struct IdempotencyRecord {
 
 /// Some of a distribution's events, which Redis counts all or none of.
 pub(super) struct Part {
-    pub target: Arc<Target>,
+    pub target: Arc<TargetDistribution>,
     /// Its index among the target's parts. `None` makes it a check, which counts nothing.
     pub index: Option<u32>,
     pub bins: Vec<(String, Delta)>,
@@ -71,7 +71,7 @@ impl Events {
         let newest = deltas().flat_map(Delta::times).fold(0.0, f64::max);
         let decrements = deltas().any(|delta| delta.untimed < 0.0);
         let groups = cut(self.bins);
-        let target = Arc::new(Target {
+        let target = Arc::new(TargetDistribution {
             name: self.name,
             policy: self.policy,
             newest,

@@ -35,11 +35,11 @@ pub(super) fn check(
         return Err(refusal(String::new()));
     }
     // Many whole files have no last line end, so only the stored item can show a cut in the last value.
-    for (place, id) in unterminated {
+    for (location, id) in unterminated {
         let item = items.iter().find(|item| item.id == *id);
         let stored = if_found(client.item(catalog, id))?;
         if stored.is_some_and(|stored| is_cut_from(&json!(item), &json!(stored.item))) {
-            let row = input.describe(*place);
+            let row = input.describe(*location);
             return Err(refusal(format!(", and {row} seems to be cut short")));
         }
     }

@@ -116,8 +116,8 @@ pub(crate) fn run(args: &EvaluateArgs) -> Result<(), CliError> {
     let pass = args.files.open(columns, false)?;
     let mut log = Spool::sorted();
     let mut ids = HashSet::<String>::default();
-    let clicks = pass.run(|place, record| {
-        reader.read(&pass, place, record, |click| {
+    let clicks = pass.run(|location, record| {
+        reader.read(&pass, location, record, |click| {
             if listed.is_none() && !ids.contains(click.texts[0]) {
                 ids.insert(click.texts[0].to_owned());
             }

@@ -1,11 +1,11 @@
 //! The Lua scripts that work on viewers.
 
 scripts! {
-    READ: Reads = "head" "log" "read";
-    CONFIRM: Reads = "head" "log" "expect" "read";
-    RECORD: Writes = "head" "log" "expect" "recent" "record";
-    DELETE: Deletes = "head" "delete";
-    READ_PROFILE: Reads = "read_profile";
-    WRITE_PROFILE: Writes = "recent" "write_profile";
-    KEEP_PAGE: Writes = "keep_page";
+    READ: Reads = head, log, read;
+    CONFIRM: Reads = head, log, expect, read;
+    RECORD: Writes = head, log, expect, recent, record;
+    DELETE: Deletes = head, delete;
+    READ_PROFILE: Reads = read_profile;
+    WRITE_PROFILE: Writes = recent, write_profile;
+    KEEP_PAGE: Writes = keep_page;
 }

@@ -63,8 +63,8 @@ pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
     let pass = args.files.open(columns, false)?;
 
     let mut spool = Spool::sorted();
-    pass.run(|place, record| {
-        counts.read(&pass, place, record, |event| {
+    pass.run(|location, record| {
+        counts.read(&pass, location, record, |event| {
             if is_countable(&event)? {
                 spool.push(&event)?;
             }
