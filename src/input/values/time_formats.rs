@@ -99,7 +99,7 @@ impl WrittenTime {
         let words: Vec<&str> = words.filter_map(date_word).collect();
         let fields = match words[..] {
             [first, second, third] => [first, second, third],
-            [compact] if compact.len() == 8 => {
+            [compact] if compact.len() == 8 && digits::<u32>(compact).is_some() => {
                 [compact.get(..4)?, compact.get(4..6)?, compact.get(6..)?]
             }
             _ => return None,
