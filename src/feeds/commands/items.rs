@@ -283,7 +283,7 @@ fn pool_attributes(rows: &mut [Item]) -> Result<(), CliError> {
         }
     }
     if !pooled.is_empty() {
-        let place = format!("the rows of {}", quoted(&first.id));
+        let location = format!("the rows of {}", quoted(&first.id));
         let pooled = Attributes::new(&pooled.into()).map_err(|error| error.at(&location))?;
         for row in rows {
             row.details_mut().attributes = Some(pooled.clone());

@@ -75,8 +75,10 @@ impl Watches {
         };
         let since = resolve("since", options.since)?;
         let until = resolve("until", options.until)?;
-        let Some(current) = self.current(name, memory).await? else {
-            if !self.store.fetch_watch(name).await?.is_unwatched {
+        let fetched = self.with_whole_journal(name, memory).await?;
+        let is_unwatched = fetched.is_unwatched;
+        let Some(current) = self.current(name, fetched).await? else {
+            if !is_unwatched {
                 return Err(Error::no_distribution(name));
             }
             let message = format!(
@@ -122,7 +124,8 @@ impl Watches {
         step: Duration,
         memory: &Reservation,
     ) -> Result<Option<SavedWatch>> {
-        let current = self.current(name, memory).await?;
+        let fetched = self.with_whole_journal(name, memory).await?;
+        let current = self.current(name, fetched).await?;
         let Some(Current { state, learned, .. }) = current.filter(|current| current.step == step)
         else {
             return Ok(None);
@@ -135,8 +138,8 @@ impl Watches {
         Ok((timeline.last_written() > 0.0).then_some(SavedWatch { timeline, rows }))
     }
 
-    async fn current(&self, name: &str, memory: &Reservation) -> Result<Option<Current>> {
-        let FetchedWatch { now, watch, .. } = self.with_whole_journal(name, memory).await?;
+    async fn current(&self, name: &str, fetched: FetchedWatch) -> Result<Option<Current>> {
+        let FetchedWatch { now, watch, .. } = fetched;
         let Some(watch) = watch else {
             return Ok(None);
         };

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// This is 1 MiB. With a million names in it, one other name in nine brings keys that it does not need.
 const WORDS: usize = 1 << 17;
 
-/// A Bloom filter with one hash function. It takes no memory until the first is set.
+/// A Bloom filter with one hash function. It takes no memory until the first bit is set.
 #[derive(Default)]
 pub(crate) struct KnownWatches(OnceLock<Box<[AtomicU64]>>);
 

@@ -187,6 +187,7 @@ impl View {
             let log_weight = if member.clicks.count > 0.0 {
                 member.shared_weight.ln()
             } else {
+                // The weight itself may have overflowed, or been too small to hold.
                 self.log_weight_of_score(entry)
             };
             let novelty = self.scope.log_novelty(item, now);

@@ -18,6 +18,8 @@
 //! | `:learned`, field 0xFF | the state: the format (1); flags for having had feedback (1) and clicks (2); 8 random bytes that an import renews; 8 that each change of policy or blocks renews; then floats for the revision, the latest click, the logarithms of both totals, `since`, both exponents and both rates |
 //! | `:learned`, other fields | lists, named by `r` and an item, `s` and a segment, or `c` and 8 zeros for the categories. Each has floats for the exponent at which it holds and for its total. Each entry has a fingerprint, and 32-bit floats for its count and for the part that it inherited under Space-Saving. A wide list has the byte 1 after its total, which makes its length odd, and 64-bit floats in its entries. A list becomes wide when a count is over 1,024 times an amount added to it, or when an import has a count that 32 bits cannot hold |
 //! | `:index` | the names of the lists, scored by the revision of their last change. A revision is the time in microseconds, or higher |
+//! | `:policy` | the JSON of each field that was set |
+//! | `:blocks` | the blocked ids, all with the score 0 |
 
 mod codec;
 mod read;

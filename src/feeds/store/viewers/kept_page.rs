@@ -72,7 +72,7 @@ fn unpack_why(rest: &mut Unpacker) -> Option<Why> {
 }
 
 impl FeedStore {
-    /// Keeps the page of a request that is not recorded  for a viewer. Returns the page that
+    /// Keeps the page of a request that is not recorded for a viewer. Returns the page that
     /// was kept before, if any.
     pub(crate) async fn keep_page(
         &self,
