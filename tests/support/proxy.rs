@@ -43,12 +43,16 @@ struct Shared {
 
 impl Proxy {
     pub fn to(redis: &Redis) -> Self {
+        Self::to_port(redis.port())
+    }
+
+    pub fn to_port(port: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy = Self {
             port: listener.local_addr().unwrap().port(),
             shared: Arc::default(),
         };
-        proxy.point_at(redis);
+        proxy.shared.upstream.store(port, SeqCst);
         let shared = proxy.shared.clone();
         thread::spawn(move || {
             let clients = listener.incoming().flatten();

@@ -111,3 +111,8 @@ pub async fn observed(service: &Service, name: &str) -> f64 {
         .map(|step| step.observed)
         .sum()
 }
+
+pub async fn start_instance(world: &mut World) {
+    let config = world.config().default_policy(watched()).watch_worker(false);
+    world.service = Service::connect(config).await.unwrap();
+}

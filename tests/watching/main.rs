@@ -10,5 +10,6 @@ mod erasure;
 mod lifetime;
 mod live;
 mod outages;
+mod races;
 mod routes;
 mod sizes;

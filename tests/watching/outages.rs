@@ -33,11 +33,6 @@ async fn world_on(redis: Redis) -> World {
     world
 }
 
-async fn start_instance(world: &mut World) {
-    let config = world.config().default_policy(watched()).watch_worker(false);
-    world.service = Service::connect(config).await.unwrap();
-}
-
 async fn assert_only_the_dead_link_is_silent(world: &World) {
     assert_eq!(listed(world).await, []);
     for _ in 0..4 {

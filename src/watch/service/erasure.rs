@@ -90,11 +90,11 @@ impl Erasure<'_> {
             judged.pages.dropped = judged.state.history.reopen_last_page(&page);
             self.found |= judged.state.erase_bin(self.bin);
         }
-        let Some(judged) = self.save(judged).await? else {
+        let Some(mut judged) = self.save(judged).await? else {
             return Ok(false);
         };
         if let Some(pages) = judged.state.history.pages()
-            && !self.erase_from_pages(&judged, pages).await?
+            && !self.erase_from_pages(&mut judged, pages).await?
         {
             return Ok(false);
         }
@@ -108,12 +108,12 @@ impl Erasure<'_> {
             .watch
             .keep_entries(visit.watch.entries_of_whole_requests());
         let outages = store.heartbeat.outages().await;
-        let judged = compute(visit.watch.journal_bytes() / 16, move || {
+        let mut judged = compute(visit.watch.journal_bytes() / 16, move || {
             visit.judge(&outages)
         })
         .await??;
         if !store
-            .write_pages(self.name, &judged.watch, &judged.pages.written)
+            .write_pages(self.name, &mut judged.watch, &judged.pages.written)
             .await?
         {
             return Ok(None);
@@ -128,7 +128,7 @@ impl Erasure<'_> {
 
     async fn erase_from_pages(
         &mut self,
-        judged: &Judged,
+        judged: &mut Judged,
         mut left: RangeInclusive<i64>,
     ) -> Result<bool> {
         let store = &self.watches.store;
@@ -142,7 +142,7 @@ impl Erasure<'_> {
                 .collect();
             self.found |= !changed.is_empty();
             if !store
-                .write_pages(self.name, &judged.watch, &changed)
+                .write_pages(self.name, &mut judged.watch, &changed)
                 .await?
             {
                 return Ok(false);

@@ -194,15 +194,12 @@ impl Watches {
             .iter_mut()
             .for_each(|one| one.state.listing.is_own = true);
 
-        let writing = self.keep_if(judged, done, |watches, one| async move {
-            let pages = &one.pages.written;
-            (
-                watches
-                    .store
-                    .write_pages(&one.lease.name, &one.watch, pages)
-                    .await,
-                one,
-            )
+        let writing = self.keep_if(judged, done, |watches, mut one| async move {
+            let name = &one.lease.name;
+            let writing = watches
+                .store
+                .write_pages(name, &mut one.watch, &one.pages.written);
+            (writing.await, one)
         });
         let judged = writing.await;
         let metrics = &self.store.metrics;

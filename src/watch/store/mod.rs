@@ -15,7 +15,7 @@
 //!
 //! | Bytes of the head | Hold |
 //! |---|---|
-//! | 1, 6, 1 | the format, 1; a token that each save renews; the number of pieces of the state |
+//! | 1, 6, 1 | the format, 1; a token that a worker renews whenever it writes; the number of pieces of the state |
 //! | 5 | the time before which events come too late |
 //! | 4, 4, 5 | as 32-bit floats, the events that could make a spike in a later step and in the open one; the end of that one |
 //! | 1, 5 | flags (1 urgent, 2 known to be queued, 4 busy); when a worker is due |

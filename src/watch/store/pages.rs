@@ -19,18 +19,21 @@ fn page_field(number: i64) -> Vec<u8> {
 }
 
 impl WatchStore {
-    /// Writes pages ahead of the save that will point to them. Returns false if the watch has changed.
+    /// Writes pages ahead of the save that will point to them. That renews the watch's token. Returns
+    /// false if the watch has changed.
     pub(crate) async fn write_pages(
         &self,
         name: &str,
-        watch: &StoredWatch,
+        watch: &mut StoredWatch,
         pages: &[PageWrite],
     ) -> Result<bool> {
         for pages in pages.chunks(PAGES_PER_CALL) {
+            let new_token: [u8; 6] = rand::random();
             let call = self.db.call(&scripts::WRITE_PAGES);
             let call = call
                 .key(self.db.keys.of(Kind::Watch, name))
-                .arg(&*watch.token);
+                .arg(&*watch.token)
+                .arg(new_token);
             let arguments = pages.iter().flat_map(|page| {
                 let kept = page.kept_bytes.to_string().into_bytes();
                 [page_field(page.number), kept, page.bytes.clone()]
@@ -38,6 +41,7 @@ impl WatchStore {
             if self.db.run(call.args(arguments), name).await?.is_none() {
                 return Ok(false);
             }
+            watch.token = new_token.to_vec();
         }
         Ok(true)
     }

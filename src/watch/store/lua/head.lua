@@ -1,5 +1,5 @@
 -- The head of a watch: the field `h` of its hash. watch/store/mod.rs describes each part.
---   format, token                  the token changes whenever a worker saves
+--   format, token                  the token changes whenever a worker saves, or writes pages
 --   pieces                         the fields that the worker's state is cut into
 --   closed                         events before this time come too late
 --   later_room, room, room_until   the events that would make a spike, after and before that time
