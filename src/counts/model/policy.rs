@@ -163,7 +163,7 @@ impl Policy {
     }
 }
 
-/// The settings of goforget's linear rule, which `linear.rs` applies.
+/// The settings of goforget's linear rule.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
