@@ -42,3 +42,17 @@ fn every_reference_resolves() {
         assert!(document.pointer(target).is_some(), "{target}");
     }
 }
+
+/// An id is its handler's name, so two subjects could choose the same one.
+#[test]
+fn no_two_operations_have_the_same_id() {
+    let document = Api::start().get("/openapi.json").ok();
+    let mut ids = BTreeSet::new();
+    for item in document["paths"].as_object().unwrap().values() {
+        for operation in item.as_object().unwrap().values() {
+            let id = operation["operationId"].as_str().unwrap();
+            assert!(ids.insert(id), "{id}");
+        }
+    }
+    assert!(ids.len() > 10);
+}
