@@ -1,6 +1,9 @@
 //! The body of a request that counts: one event, a list of them, or JSON Lines.
 
 use serde::Deserialize;
+use utoipa::PartialSchema;
+use utoipa::openapi::Required;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 
 use super::json_list;
 use super::request::Request;
@@ -15,6 +18,22 @@ pub(crate) struct EventParameters {
     /// `skip` leaves bad events out and lists them
     #[param(value_type = Option<String>, pattern = "^(reject|skip)$")]
     on_invalid: Option<OnInvalid>,
+}
+
+/// Describes the header in the OpenAPI document. Handlers read it with `idempotency::key`.
+pub(crate) struct IdempotencyHeader;
+
+impl utoipa::IntoParams for IdempotencyHeader {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let description = "Makes a retry within ten minutes count only what was not yet counted";
+        let header = ParameterBuilder::new()
+            .name("Idempotency-Key")
+            .parameter_in(ParameterIn::Header)
+            .required(Required::False)
+            .description(Some(description))
+            .schema(Some(String::schema()));
+        vec![header.build()]
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -39,7 +39,7 @@ type Fallback = Arc<dyn Fn(&Request) -> Option<Response> + Send + Sync>;
 macro_rules! routes {
     ($state:ty; $($($handler:ident)::+ => $guard:expr,)+) => {
         pub(crate) fn add_routes(
-            routes: $crate::web::routes::Routes,
+            mut routes: $crate::web::routes::Routes,
             state: &$state,
         ) -> $crate::web::routes::Routes {
             #[derive(utoipa::OpenApi)]
@@ -48,6 +48,7 @@ macro_rules! routes {
             static DOCUMENT: std::sync::LazyLock<utoipa::openapi::OpenApi> =
                 std::sync::LazyLock::new(<Document as utoipa::OpenApi>::openapi);
 
+            routes.documents.push(&DOCUMENT);
             routes$(.add_documented(
                 &DOCUMENT,
                 stringify!($($handler)+),
@@ -108,7 +109,7 @@ impl Routes {
     /// Adds a handler under the method and the path that `document` gives it. The last word of
     /// `handler_path` is its name, which is the id of its operation.
     pub(crate) fn add_documented<Handling>(
-        mut self,
+        self,
         document: &'static OpenApi,
         handler_path: &str,
         guard: impl Into<Guard>,
@@ -117,13 +118,6 @@ impl Routes {
     where
         Handling: Future<Output = HandlerResult> + Send + 'static,
     {
-        if !self
-            .documents
-            .iter()
-            .any(|known| std::ptr::eq(*known, document))
-        {
-            self.documents.push(document);
-        }
         let id = handler_path.split_whitespace().next_back();
         let route = document.paths.paths.iter().find_map(|(path, item)| {
             let operations = [

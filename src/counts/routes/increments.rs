@@ -21,8 +21,7 @@ use crate::web::{events, idempotency};
     params(
         ("name" = String, Path, example = "country"),
         events::EventParameters,
-        ("Idempotency-Key" = Option<String>, Header, nullable = false,
-            description = "Makes a retry within ten minutes count only what was not yet counted"),
+        events::IdempotencyHeader,
     ),
     request_body = OneOrMany<Event>,
     responses((status = 200, description = "Redis has them", body = Accepted)))]
@@ -43,8 +42,7 @@ pub(super) async fn add_to_one(counts: Arc<Counts>, request: Request) -> Handler
 #[utoipa::path(post, path = "/v1/increments", tag = "distributions",
     params(
         events::EventParameters,
-        ("Idempotency-Key" = Option<String>, Header, nullable = false,
-            description = "Makes a retry within ten minutes count only what was not yet counted"),
+        events::IdempotencyHeader,
     ),
     request_body = OneOrMany<AddressedEvent>,
     responses((status = 200, description = "Redis has them", body = Accepted)))]

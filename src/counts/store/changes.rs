@@ -1,6 +1,7 @@
 //! Changes to a distribution other than increments: policy, deletion and restoring.
 
 use super::header::{self, POLICY_SCORE, STATE_SCORE, policy_member};
+use super::sets::with_both_sets;
 use super::{CountStore, scripts};
 use crate::counts::model::{Policy, PolicyChange, StoredDistribution};
 use crate::error::{Error, Result, quoted};
@@ -15,13 +16,8 @@ use crate::watch::store::{Due, imported_fields};
 const POLICY_ATTEMPTS: usize = 50;
 
 impl CountStore {
-    pub(super) fn with_both_sets(&self, call: Call, name: &str) -> Call {
-        let call = call.key(self.db.keys.of(Kind::Distribution, name));
-        call.key(self.db.keys.of(Kind::Baseline, name))
-    }
-
     fn with_all_keys(&self, call: Call, name: &str) -> Call {
-        let call = self.with_both_sets(call, name);
+        let call = with_both_sets(&self.db, call, name);
         let call = call.key(self.db.keys.of(Kind::Watch, name));
         let call = call.key(self.db.keys.of(Kind::Actors, name));
         call.key(self.db.keys.of(Kind::Luck, name))

@@ -9,6 +9,7 @@ mod luck;
 mod metrics;
 mod scan;
 mod scripts;
+mod sets;
 mod upkeep;
 mod write;
 mod write_back;

@@ -11,9 +11,9 @@ use tokio::sync::Semaphore;
 
 use super::metrics::Metrics;
 use super::scripts;
+use super::sets::with_both_sets;
 use crate::error::Result;
 use crate::redis::Database;
-use crate::redis::keys::Kind;
 use crate::redis::reply::Fields;
 use crate::support::sync::{OnAbort, lock};
 
@@ -58,12 +58,15 @@ impl Upkeep {
         names.insert(name.to_owned(), false);
         drop(names);
 
-        let task = (self.clone(), name.to_owned());
-        let (upkeep, name) = task.clone();
-        let guard = OnAbort::new(move || {
-            lock(&upkeep.names).remove(&name);
-        });
-        let (upkeep, name) = task;
+        let upkeep = self.clone();
+        let name = name.to_owned();
+        let guard = {
+            let upkeep = upkeep.clone();
+            let name = name.clone();
+            OnAbort::new(move || {
+                lock(&upkeep.names).remove(&name);
+            })
+        };
         tokio::spawn(async move {
             match upkeep.work_in_background(&name).await {
                 Ok(()) => guard.finish(),
@@ -91,11 +94,7 @@ impl Upkeep {
 
     /// Does one page of work. Returns whether any is left.
     async fn advance(&self, name: &str) -> Result<bool> {
-        let call = self
-            .db
-            .call(&scripts::ADVANCE)
-            .key(self.db.keys.of(Kind::Distribution, name))
-            .key(self.db.keys.of(Kind::Baseline, name));
+        let call = with_both_sets(&self.db, self.db.call(&scripts::ADVANCE), name);
         match self.db.run(call, name).await? {
             Some(mut fields) => self.has_work_left(&mut fields),
             None => Ok(false),

@@ -28,8 +28,7 @@ const POLICY_BYTES: usize = 64 << 10;
     params(
         ("name" = String, Path, example = "videos"),
         events::EventParameters,
-        ("Idempotency-Key" = Option<String>, Header, nullable = false,
-            description = "Makes a retry within ten minutes count only what was not yet counted"),
+        events::IdempotencyHeader,
     ),
     request_body = OneOrMany<FeedbackEvent>,
     responses((status = 200, description = "Redis has them", body = Accepted)))]

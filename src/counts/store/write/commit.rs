@@ -8,6 +8,7 @@ use redis::Value;
 
 use super::job::{Job, Outcome};
 use super::part::Part;
+use crate::counts::store::sets::with_both_sets;
 use crate::counts::store::{CountStore, scripts};
 use crate::error::{Error, Result};
 use crate::redis::keys::Kind;
@@ -165,7 +166,7 @@ impl CountStore {
         };
         for (MergedPart { part, others, .. }, &flags) in group.iter().zip(&flags) {
             let name = &part.target.name;
-            call = self.with_both_sets(call, name).arg(part.pack(others));
+            call = with_both_sets(&self.db, call, name).arg(part.pack(others));
             if let Some(record) = &part.target.idempotency {
                 call = call.key(self.db.keys.numbered(Kind::Idempotency, name, record.id));
             }
