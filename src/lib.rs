@@ -183,7 +183,7 @@ pub use server::http;
 pub use service::Service;
 pub use service::config::Config;
 pub use time::ManualClock;
-pub use watch::detector::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
+pub use watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
 pub use watch::service::{AnomalyOptions, HistoryOptions};
 
 pub use crate::api::receipt::Receipt;

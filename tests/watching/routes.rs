@@ -373,9 +373,9 @@ fn an_export_carries_the_model_the_history_and_the_episode_under_way() {
     }
 
     for (old, new, mentions) in [
-        (r#""model":"01"#, r#""model":"09"#, "later release"),
-        (r#""history":"01"#, r#""history":"0100"#, "damaged"),
-        (r#""model":"01"#, r#""model":"zz"#, "character"),
+        (r#""model":"02"#, r#""model":"09"#, "later release"),
+        (r#""history":"02"#, r#""history":"0200"#, "damaged"),
+        (r#""model":"02"#, r#""model":"zz"#, "character"),
         (r#""watch":"5m""#, r#""watch":"1m""#, "another step"),
         (r#","watch":"5m""#, "", "its policy has none"),
     ] {

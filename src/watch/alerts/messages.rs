@@ -104,7 +104,7 @@ fn for_webhook(
         let body = to_json(&Group {
             id: &id,
             status,
-            text: text::of_group(first.status, &carried),
+            text: text::of_group(&carried),
             sent_at,
             anomalies: carried.iter().map(|alert| &alert.anomaly).collect(),
         });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::console::print::{counted, harmless};
 use crate::time::format_time;
 use crate::watch::commands::anomalies::events;
-use crate::watch::detector::{AnomalyBin, AnomalyKind};
+use crate::watch::detector::{AnomalyBin, AnomalyEnd, AnomalyKind};
 use crate::watch::outbox::{Alert, AlertStatus};
 
 const SHOWN_BINS: usize = 3;
@@ -41,10 +41,13 @@ fn subject(alert: &Alert) -> String {
     )
 }
 
-fn heading(status: AlertStatus) -> &'static str {
-    match status {
-        AlertStatus::Firing => "Firing",
-        AlertStatus::Resolved => "Resolved",
+/// "Resolved" tells a reader that all is well, so it is kept for traffic that came back.
+fn heading(alert: &Alert) -> &'static str {
+    match (alert.status, alert.anomaly.ended) {
+        (AlertStatus::Firing, _) => "Firing",
+        (AlertStatus::Resolved, None | Some(AnomalyEnd::Recovered)) => "Resolved",
+        (AlertStatus::Resolved, Some(AnomalyEnd::NewNormal)) => "Now the normal",
+        (AlertStatus::Resolved, Some(AnomalyEnd::Unwatched)) => "No longer watched",
     }
 }
 
@@ -68,7 +71,7 @@ pub(super) fn of_alert(alert: &Alert) -> String {
     };
     format!(
         "{}: {} {when}. Counted {} against {} expected{}",
-        heading(alert.status),
+        heading(alert),
         subject(alert),
         events(anomaly.observed),
         events(anomaly.expected),
@@ -82,16 +85,18 @@ pub(super) fn of_alert(alert: &Alert) -> String {
 }
 
 /// The alerts share a status, and have the highest score first.
-pub(super) fn of_group(status: AlertStatus, alerts: &[&Alert]) -> String {
+pub(super) fn of_group(alerts: &[&Alert]) -> String {
     let highest: Vec<_> = alerts
         .iter()
         .take(SHOWN_ALERTS)
         .map(|alert| subject(alert))
         .collect();
     let number = counted(alerts.len() as u64, "more alert");
+    let headings = alerts.iter().map(|alert| heading(alert));
+    let shared = headings.reduce(|a, b| if a == b { a } else { "Ended" });
     format!(
         "{}: {number}, sent together. The highest: {}",
-        heading(status),
+        shared.unwrap_or_default(),
         highest.join(", ")
     )
 }

@@ -6,7 +6,7 @@ use crate::console::names::positional;
 use crate::console::print::{self, Align};
 use crate::time::{Since, format_duration, format_time, system_now};
 use crate::watch::api::Anomalies;
-use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
+use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
 use crate::watch::service::{AnomalyOptions, HistoryOptions};
 
 /// Without `--since`, a table of history shows this many of the last steps.
@@ -92,7 +92,7 @@ pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
             anomaly.kind.to_string(),
             print::label(&anomaly.distribution),
             format_time(anomaly.started_at),
-            anomaly.ended_at.map_or("under way".to_owned(), format_time),
+            describe_end(anomaly),
             events(anomaly.observed),
             events(anomaly.expected),
             describe_bins(&anomaly.bins),
@@ -109,6 +109,16 @@ pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
         ("bins (expected)", Align::Left),
     ];
     print::table(columns, &anomalies.iter().map(row).collect::<Vec<_>>())
+}
+
+fn describe_end(anomaly: &Anomaly) -> String {
+    match (anomaly.ended_at.map(format_time), anomaly.ended) {
+        (None, _) if anomaly.unfinished => "unfinished".to_owned(),
+        (None, _) => "under way".to_owned(),
+        (Some(time), None | Some(AnomalyEnd::Recovered)) => time,
+        (Some(time), Some(AnomalyEnd::NewNormal)) => time + " (new normal)",
+        (Some(time), Some(AnomalyEnd::Unwatched)) => time + " (unwatched)",
+    }
 }
 
 pub(crate) fn history(args: &HistoryArgs) -> Result<(), CliError> {

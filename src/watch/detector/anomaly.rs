@@ -40,6 +40,14 @@ pub struct Anomaly {
     #[serde(with = "optional_rfc3339")]
     #[cfg_attr(feature = "server", schema(value_type = Option<String>, format = DateTime, required))]
     pub ended_at: Option<f64>,
+    /// Why it ended. None while it lasts, and if it ended under a release that did not record why.
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(required))]
+    pub ended: Option<AnomalyEnd>,
+    /// Whether a backfill, or a backtest's input, ended during it, so that its end is not known.
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(required))]
+    pub unfinished: bool,
     /// The events in its anomalous steps.
     #[serde(serialize_with = "write_count")]
     pub observed: f64,
@@ -47,6 +55,13 @@ pub struct Anomaly {
     pub expected: f64,
     /// The few bins that explain the most, the most first.
     pub bins: Vec<AnomalyBin>,
+}
+
+impl Anomaly {
+    /// Whether it is known to go on.
+    pub(crate) fn is_under_way(&self) -> bool {
+        self.ended_at.is_none() && !self.unfinished
+    }
 }
 
 /// How a distribution departed from its normal.
@@ -96,6 +111,20 @@ impl FromStr for AnomalyKind {
             ))
         })
     }
+}
+
+/// Why an anomaly ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AnomalyEnd {
+    /// Traffic went back to what was expected.
+    Recovered,
+    /// The change lasted, and is expected from now on.
+    NewNormal,
+    /// The watch was removed, so nothing is known of what followed.
+    Unwatched,
 }
 
 /// One bin's part in an anomaly or a step.

@@ -1,6 +1,6 @@
 //! An anomaly under way: its steps so far, and the bins that explain them.
 
-use super::anomaly::{Anomaly, AnomalyBin, AnomalyKind, LISTED_BINS, rounded};
+use super::anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, LISTED_BINS, rounded};
 use super::codec::{Codec, Stored, stored};
 use super::season::Ratio;
 use super::tuning::Span;
@@ -110,7 +110,12 @@ impl Episode {
         bins.filter(move |bin| least > 0.0 && part(self.direction, bin) >= least)
     }
 
-    pub(super) fn anomaly(&self, name: &str, seconds: f64, ended_at: Option<f64>) -> Anomaly {
+    pub(super) fn anomaly(
+        &self,
+        name: &str,
+        seconds: f64,
+        end: Option<(f64, AnomalyEnd)>,
+    ) -> Anomaly {
         let identity = format!(
             "{seconds} {} {} {name}",
             self.detected, self.direction as u8
@@ -127,7 +132,9 @@ impl Episode {
             score: rounded(self.score),
             started_at: self.first as f64 * seconds,
             detected_at: self.detected_at,
-            ended_at,
+            ended_at: end.map(|(at, _)| at),
+            ended: end.map(|(_, why)| why),
+            unfinished: false,
             observed: rounded(self.observed),
             expected: rounded(self.expected),
             bins: self.explaining().map(rounded_bin).collect(),

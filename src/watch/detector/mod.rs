@@ -19,7 +19,7 @@ mod tests;
 mod tuning;
 mod volume;
 
-pub use anomaly::{Anomaly, AnomalyBin, AnomalyKind, History, HistoryStep};
+pub use anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
 pub(crate) use anomaly::{Report, Row};
 pub(crate) use step::{STEP_BINS, Step, step_index};
 pub(crate) use stepping::Detector;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use super::anomaly::{Anomaly, AnomalyKind, HistoryStep, Report, Row};
+use super::anomaly::{Anomaly, AnomalyEnd, AnomalyKind, HistoryStep, Report, Row};
 use super::codec::{Codec, Stored, stored};
 use super::episode::Direction;
 use super::model::Model;
@@ -187,7 +187,8 @@ impl Detector {
     /// Ends the episode under way at `at`, for a distribution that is no longer watched.
     pub(crate) fn finish(&mut self, name: &str, at: f64, out: &mut Report) {
         if let Some(episode) = self.model.episode.take() {
-            out.note(episode.anomaly(name, self.seconds, Some(at.max(episode.detected_at))));
+            let end = (at.max(episode.detected_at), AnomalyEnd::Unwatched);
+            out.note(episode.anomaly(name, self.seconds, Some(end)));
         }
     }
 

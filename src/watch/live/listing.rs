@@ -8,7 +8,22 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::numbers::list;
 use super::versioned::{decode, encode};
 use crate::watch::detector::codec::{Codec, Stored};
-use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyKind};
+use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind};
+
+/// An anomaly under way is published again this often, even if it has not changed. The index and
+/// the outboxes forget one that they hear nothing of, since its watch may have been lost.
+pub(crate) const RENEWAL_SECONDS: f64 = 6.0 * 3_600.0;
+
+/// Whether an anomaly has ended, why, and whether it is unfinished, by the byte that is stored for
+/// each. Version 1 had only the first two.
+const STATES: [(bool, Option<AnomalyEnd>, bool); 6] = [
+    (false, None, false),
+    (true, None, false),
+    (false, None, true),
+    (true, Some(AnomalyEnd::Recovered), false),
+    (true, Some(AnomalyEnd::NewNormal), false),
+    (true, Some(AnomalyEnd::Unwatched), false),
+];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {
@@ -36,15 +51,14 @@ impl Listing {
     }
 
     /// Takes what the final steps gave, and all that the outlook shows beyond them.
-    pub(crate) fn update(
-        &mut self,
-        learned: Vec<Anomaly>,
-        outlook: Vec<Anomaly>,
-        is_backfill: bool,
-    ) {
-        // A backfill's anomalies are indexed under another time, so they change when it turns live.
+    pub(crate) fn update(&mut self, learned: Vec<Anomaly>, outlook: Vec<Anomaly>, now: f64) {
         let digest = |anomaly: &Anomaly| {
-            xxh3_64_with_seed(&encode_anomaly(anomaly), is_backfill.into()) as u32
+            let renewals = if anomaly.is_under_way() {
+                (now / RENEWAL_SECONDS) as u64
+            } else {
+                0
+            };
+            xxh3_64_with_seed(&encode_anomaly(anomaly), renewals) as u32
         };
         let mut listed = std::mem::take(&mut self.unsettled);
         self.unsettled
@@ -119,6 +133,8 @@ fn blank_anomaly() -> Anomaly {
         started_at: 0.0,
         detected_at: 0.0,
         ended_at: None,
+        ended: None,
+        unfinished: false,
         observed: 0.0,
         expected: 0.0,
         bins: Vec::new(),
@@ -140,7 +156,15 @@ impl Stored for Anomaly {
         ] {
             number.code(codec)?;
         }
-        self.ended_at.code(codec)?;
+        let state = (self.ended_at.is_some(), self.ended, self.unfinished);
+        let known = STATES.iter().position(|&known| known == state);
+        let mut byte = known.map_or(u8::from(state.0), |index| index as u8);
+        byte.code(codec)?;
+        let has_ended;
+        (has_ended, self.ended, self.unfinished) = *STATES.get(usize::from(byte))?;
+        if has_ended {
+            self.ended_at.get_or_insert_default().code(codec)?;
+        }
         self.bins.code(codec)
     }
 }

@@ -1,5 +1,6 @@
 //! What a watch shows at one moment, on the assumption that no more events come for the past.
 
+use super::listing::RENEWAL_SECONDS;
 use super::timeline::{Outage, Timeline, close, pass};
 use crate::watch::detector::{Anomaly, AnomalyKind, Detector, Report, Row, Step, step_index};
 
@@ -86,9 +87,16 @@ impl Timeline {
             }
             _ => later.peek(name, current),
         });
-        let plan = self.plan(name, now, &later, rest.first(), spike.is_some());
+        let mut plan = self.plan(name, now, &later, rest.first(), spike.is_some());
         for anomaly in under_way.into_iter().chain(spike) {
             report.note(anomaly);
+        }
+        for anomaly in &mut report.anomalies {
+            anomaly.unfinished = self.is_backfill() && anomaly.ended_at.is_none();
+        }
+        if report.anomalies.iter().any(Anomaly::is_under_way) {
+            let renewal = now + RENEWAL_SECONDS;
+            plan.due = Some(plan.due.map_or(renewal, |due| due.min(renewal)));
         }
         if report.wants_rows() {
             let present = if self.is_backfill() {
@@ -156,7 +164,7 @@ fn under_way(detector: &Detector, name: &str) -> Option<Anomaly> {
     let mut ending = Report::without_rows();
     detector.clone().finish(name, 0.0, &mut ending);
     let mut anomaly = ending.anomalies.pop()?;
-    anomaly.ended_at = None;
+    (anomaly.ended_at, anomaly.ended) = (None, None);
     Some(anomaly)
 }
 

@@ -2,7 +2,8 @@
 
 use crate::watch::detector::codec::{Codec, Stored};
 
-pub(super) const VERSION: u8 = 1;
+/// Each earlier layout is a special case of this one, and is read by the same code.
+pub(super) const VERSION: u8 = 2;
 
 pub(super) fn encode(mut value: impl Stored) -> Vec<u8> {
     let mut bytes = vec![VERSION];
@@ -12,7 +13,10 @@ pub(super) fn encode(mut value: impl Stored) -> Vec<u8> {
 }
 
 pub(super) fn decode(value: &mut impl Stored, bytes: &[u8]) -> Option<()> {
-    let mut codec = Codec::Read(bytes.strip_prefix(&[VERSION])?);
+    let (1..=VERSION, rest) = bytes.split_first()? else {
+        return None;
+    };
+    let mut codec = Codec::Read(rest);
     value.code(&mut codec)?;
     matches!(codec, Codec::Read([])).then_some(())
 }

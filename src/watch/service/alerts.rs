@@ -16,8 +16,8 @@ const LONGEST_LIVE_DELAY: Duration = Duration::from_secs(15 * 60);
 const UNHELD_DELAY: Duration = Duration::from_secs(10);
 /// How long an alert on such events is held back.
 const BACKFILL_HOLD: Duration = Duration::from_secs(5);
-/// No episode lasts longer than this time plus this many steps. An alert that does has lost its
-/// watch, and is forgotten.
+/// A watch renews its anomalies several times in this long. An alert that hears nothing for this
+/// time plus this many steps has lost its watch, and is forgotten.
 const LONGEST_FIRING: (Duration, u32) = (Duration::from_secs(24 * 3_600), 16);
 
 fn count(counter: &Counter, number: usize) {

@@ -52,11 +52,9 @@ impl Visit {
         };
         let steps = timeline.learn(name, clock, outages, &mut learned);
         let outlook = timeline.outlook(name, clock, outages, Report::without_rows());
-        state.listing.update(
-            learned.anomalies,
-            outlook.report.anomalies,
-            timeline.is_backfill(),
-        );
+        state
+            .listing
+            .update(learned.anomalies, outlook.report.anomalies, now);
         let oldest = timeline.oldest_kept(kept_steps(watch.step, watch.keep_history));
         let pages = state.history.append(learned.rows, oldest);
         let due = if is_behind {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Watches;
 use super::judging::Judged;
 use crate::error::Result;
-use crate::watch::detector::Anomaly;
+use crate::watch::detector::{Anomaly, AnomalyEnd};
 
 /// A look-up returns at most this many anomalies.
 pub(super) const IDS_AT_ONCE: usize = 100;
@@ -35,7 +35,8 @@ impl Watches {
             .await?;
         for ids in listing.to_withdraw.chunks(IDS_AT_ONCE) {
             let wanted: Vec<_> = ids.iter().map(|id| (&*one.lease.name, &**id)).collect();
-            self.withdraw(store.look_up_anomalies(&wanted).await?, one.revision)
+            let found = store.look_up_anomalies(&wanted).await?;
+            self.withdraw(found, AnomalyEnd::Recovered, one.revision)
                 .await?;
         }
         listing.clear_changes();
@@ -58,18 +59,28 @@ impl Watches {
             };
             let (name, revision) = names[index];
             found.retain(|anomaly| anomaly.distribution == name);
-            let may_have_more = self.withdraw(found, revision).await? == IDS_AT_ONCE;
+            let withdrawn = self
+                .withdraw(found, AnomalyEnd::Unwatched, revision)
+                .await?;
+            let may_have_more = withdrawn == IDS_AT_ONCE;
             names.drain(..index + usize::from(!may_have_more));
         }
         Ok(())
     }
 
     /// Ends the alerts of anomalies that no longer stand, and then takes them out of the index.
-    async fn withdraw(&self, anomalies: Vec<Anomaly>, revision: f64) -> Result<usize> {
+    async fn withdraw(
+        &self,
+        anomalies: Vec<Anomaly>,
+        why: AnomalyEnd,
+        revision: f64,
+    ) -> Result<usize> {
         let now = self.now();
         let under_way = anomalies.iter().filter(|one| one.ended_at.is_none());
         let ended = under_way.map(|one| Anomaly {
             ended_at: Some(now.max(one.detected_at)),
+            ended: Some(why),
+            unfinished: false,
             ..one.clone()
         });
         self.queue_alerts(&ended.collect::<Vec<_>>(), now, Duration::ZERO, false)

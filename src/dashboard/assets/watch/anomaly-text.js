@@ -13,6 +13,7 @@ export const STATES = {
   unfinished: 'Under way when the events ended',
   ended: 'Ended',
 };
+const ENDS = { recovered: 'Ended', new_normal: 'Became the normal', unwatched: 'Last watched' };
 
 /** @param {Anomaly} anomaly */
 export function addressOf({ distribution, id }) {
@@ -56,13 +57,13 @@ export function partList(bins, write) {
 }
 
 /** @param {Anomaly} anomaly */
-export function when({ from, to, state }) {
+export function when({ from, to, state, ended }) {
   if (state === 'unfinished')
     return { start: `From ${moment(from)}`, length: 'its end is not known' };
   return to === null
     ? { start: `Since ${moment(from)}`, length: `for ${duration(now() - from)}` }
     : {
-        start: `Ended ${duration(now() - to)} ago`,
+        start: `${ENDS[ended ?? 'recovered']} ${duration(now() - to)} ago`,
         length: `${duration(to - from)} from ${moment(from)}`,
       };
 }

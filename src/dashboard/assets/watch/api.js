@@ -1,7 +1,7 @@
 // The routes on watching. Their times and durations become seconds here.
 
 import { get, request } from '../shell/api.js';
-import { MINUTE, now, parseDuration, parseTime } from '../shell/time.js';
+import { parseDuration, parseTime } from '../shell/time.js';
 
 /** @typedef {'spike' | 'drop' | 'silence' | 'mix'} AnomalyKind */
 /** @typedef {{bin: string, observed: number, expected: number}} Part */
@@ -15,6 +15,7 @@ import { MINUTE, now, parseDuration, parseTime } from '../shell/time.js';
  * @property {number} detected
  * @property {number | null} to Null until it is known to have ended.
  * @property {'current' | 'unfinished' | 'ended'} state It is `unfinished` if a backfill ends during it.
+ * @property {'recovered' | 'new_normal' | 'unwatched' | null} ended
  * @property {number} observed
  * @property {number} expected
  * @property {Part[]} bins
@@ -24,14 +25,8 @@ import { MINUTE, now, parseDuration, parseTime } from '../shell/time.js';
 /** @typedef {{distribution: string, learning: boolean}} ActiveWatch */
 /** @typedef {{active: number, lag_seconds: number, sample: ActiveWatch[], complete: boolean}} Watches */
 
-/** An open anomaly that was detected longer ago than this may come from a backfill. */
-const BACKFILL_AGE = 30 * MINUTE;
-
 /**
  * The highest anomalies since some time, and the highest of those that are under way now.
- *
- * An anomaly has no end time if it is under way, but also if a backfill stopped in the middle of
- * it. Only the first kind is listed for `since=0s`, so a second request tells them apart.
  * @param {Record<string, string>} query
  * @param {AbortSignal} signal
  * @returns {Promise<{highest: Anomaly[], current: Anomaly[]}>}
@@ -42,11 +37,6 @@ export async function anomalies(query, signal) {
     (await get(['anomalies'], { ...query, ...changes }, signal)).anomalies.map(anomalyOf);
   const current = await ask({ since: '0s' });
   const highest = query.since === '0s' ? current : await ask({});
-  const ids = new Set(current.map(({ id }) => id));
-  // A recent one may be missing from `current` only because it was detected between the requests.
-  for (const one of highest)
-    if (one.to === null && !ids.has(one.id) && one.detected < now() - BACKFILL_AGE)
-      one.state = 'unfinished';
   return { highest, current };
 }
 
@@ -60,7 +50,7 @@ function anomalyOf(answer) {
     from: parseTime(answer.started_at),
     detected: parseTime(answer.detected_at),
     to: answer.ended_at && parseTime(answer.ended_at),
-    state: answer.ended_at ? 'ended' : 'current',
+    state: answer.ended_at ? 'ended' : answer.unfinished ? 'unfinished' : 'current',
   };
 }
 

@@ -166,6 +166,9 @@ impl Replay {
                 outcome.stopped.push(name);
             }
         }
+        for anomaly in &mut outcome.anomalies {
+            anomaly.unfinished = anomaly.ended_at.is_none();
+        }
         outcome.anomalies.sort_by(|a, b| {
             let by_time = a.detected_at.total_cmp(&b.detected_at);
             by_time.then_with(|| a.distribution.cmp(&b.distribution))

@@ -5,7 +5,7 @@ use crate::watch::detector::codec::narrow;
 use crate::watch::detector::episode::{Direction, Episode, highest};
 use crate::watch::detector::noise::least_mean;
 use crate::watch::detector::tuning::{Span, tuning};
-use crate::watch::detector::{Report, Step};
+use crate::watch::detector::{AnomalyEnd, Report, Step};
 
 impl Model {
     /// Begins or extends an episode. Returns its direction if the span is part of one.
@@ -40,7 +40,7 @@ impl Model {
             };
             let is_empty = verdict.counts.total == 0.0;
             let empty_before = if is_empty { self.volume.empty_steps } else { 0 };
-            self.end_episode(name, span, out);
+            self.end_episode(name, span, AnomalyEnd::Recovered, out);
             let missed = verdict.expected.mean / self.scale() * empty_before as f64;
             self.episode = Some(Box::new(Episode {
                 direction,
@@ -116,11 +116,17 @@ impl Model {
         }
     }
 
-    pub(super) fn end_episode(&mut self, name: &str, span: &Span, out: &mut Report) {
+    pub(super) fn end_episode(
+        &mut self,
+        name: &str,
+        span: &Span,
+        why: AnomalyEnd,
+        out: &mut Report,
+    ) {
         let Some(episode) = self.episode.take() else {
             return;
         };
-        out.note(episode.anomaly(name, span.seconds, Some(span.time_of(episode.end))));
+        out.note(episode.anomaly(name, span.seconds, Some((span.time_of(episode.end), why))));
         let direction = episode.direction as usize;
         self.raised
             .resize(self.raised.len().max(direction + 1), [0.0; 3]);

@@ -4,7 +4,7 @@
 mod episodes;
 mod learning;
 
-use super::anomaly::{AnomalyBin, HistoryStep, LISTED_BINS, Report, Row, rounded};
+use super::anomaly::{AnomalyBin, AnomalyEnd, HistoryStep, LISTED_BINS, Report, Row, rounded};
 use super::codec::stored;
 use super::episode::{Direction, Episode, highest, rounded_bin};
 use super::forecast::{Expected, Forecast};
@@ -207,10 +207,10 @@ impl Model {
         }
         if let Some(episode) = &self.episode {
             if episode.calm as f64 >= tuning().calm_steps {
-                self.end_episode(name, span, out);
+                self.end_episode(name, span, AnomalyEnd::Recovered, out);
             } else if span.end_index() - episode.first >= span.lasting_steps() {
                 self.adopt_episode(span);
-                self.end_episode(name, span, out);
+                self.end_episode(name, span, AnomalyEnd::NewNormal, out);
             }
         }
     }

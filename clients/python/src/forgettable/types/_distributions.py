@@ -178,6 +178,8 @@ class Anomaly(TypedDict):
     started_at: str
     detected_at: str
     ended_at: str | None
+    ended: Literal["recovered", "new_normal", "unwatched"] | None
+    unfinished: bool
     observed: float
     expected: float
     bins: list[AnomalyBin]
