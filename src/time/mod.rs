@@ -193,9 +193,16 @@ pub(crate) fn check_event_time(at: f64, now: f64) -> Result<()> {
     Err(Error::invalid(format!("at is {at:?}: {problem}")))
 }
 
+/// The longest step of a watch, and the longest grace.
+pub(crate) const WEEK_SECONDS: f64 = 7.0 * 86_400.0;
+
 /// Checks the step of a watch. `field` is its name in the error.
 pub(crate) fn check_step(field: &str, step: Duration) -> Result<()> {
-    check_whole_seconds(field, step, 1.0..=86_400.0, "1s to 1d, or none")
+    check_whole_seconds(field, step, 1.0..=WEEK_SECONDS, "1s to 7d, or none")
+}
+
+pub(crate) fn check_grace(span: Duration) -> Result<()> {
+    check_whole_seconds("grace", span, 0.0..=WEEK_SECONDS, "0s to 7d, or none")
 }
 
 pub(crate) fn check_keep_history(span: Duration) -> Result<()> {

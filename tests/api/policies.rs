@@ -9,16 +9,30 @@ use crate::support::Api;
 fn the_settings_of_a_watch_are_stored_exported_and_turned_off() {
     let api = Api::start();
     let settings = |policy: serde_json::Value| {
-        json!([policy["watch"], policy["keep_history"], policy["once_per"]])
+        json!([
+            policy["watch"],
+            policy["grace"],
+            policy["keep_history"],
+            policy["once_per"]
+        ])
     };
-    let all = r#"{"watch": 300, "keep_history": "7d", "once_per": "1h", "baseline_half_life": "1d", "expire_after": "9d"}"#;
+    let all = r#"{"watch": 300, "grace": 0, "keep_history": "7d", "once_per": "1h", "baseline_half_life": "1d", "expire_after": "9d"}"#;
     api.put(POLICY, all).ok();
     let copy = Api::start();
     copy.post("/v1/import", api.get("/v1/export").text).ok();
-    assert_eq!(settings(copy.get(POLICY).ok()), json!(["5m", "7d", "1h"]));
-    api.put(POLICY, r#"{"watch": "none", "once_per": null}"#)
-        .ok();
-    assert_eq!(settings(api.get(POLICY).ok()), json!([null, "7d", null]));
+    assert_eq!(
+        settings(copy.get(POLICY).ok()),
+        json!(["5m", "0s", "7d", "1h"])
+    );
+    api.put(
+        POLICY,
+        r#"{"watch": "none", "grace": null, "once_per": null}"#,
+    )
+    .ok();
+    assert_eq!(
+        settings(api.get(POLICY).ok()),
+        json!([null, null, "7d", null])
+    );
 }
 
 #[test]
@@ -49,7 +63,7 @@ fn a_policy_keeps_the_fields_that_a_put_does_not_name() {
         .ok();
     let whole = json!({"half_life": "10m", "decay": "poisson", "prune": true,
         "expire_after": "30d", "max_bins": 100_000, "baseline_half_life": "never",
-        "pinned": true, "watch": null, "keep_history": "1d", "once_per": null});
+        "pinned": true, "watch": null, "grace": null, "keep_history": "1d", "once_per": null});
     assert_eq!(policy, whole);
     assert_eq!(api.put(POLICY, api.get(POLICY).text).ok(), whole);
     assert_eq!(
@@ -73,7 +87,8 @@ fn an_impossible_policy_is_refused() {
         (r#"{"max_bins": 0}"#, "max_bins"),
         (r#"{"expire_after": 0}"#, "expire_after"),
         (r#"{"baseline_half_life": "1h"}"#, "longer than half_life"),
-        (r#"{"watch": "25h"}"#, "1s to 1d"),
+        (r#"{"watch": "8d"}"#, "1s to 7d"),
+        (r#"{"grace": "8d"}"#, "0s to 7d"),
         (r#"{"watch": 1.5}"#, "whole seconds"),
         (r#"{"keep_history": null}"#, "keep_history"),
         (r#"{"once_per": 0}"#, "once_per"),

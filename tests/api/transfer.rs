@@ -85,7 +85,7 @@ fn assert_everything(api: &Api) {
     assert_counts("empty", &[]);
     let policy = json!({"half_life": "10m", "baseline_half_life": "20m", "decay": "expected",
         "prune": true, "expire_after": "3650d", "max_bins": 500,
-        "pinned": true, "watch": null, "keep_history": "1d", "once_per": null});
+        "pinned": true, "watch": null, "grace": null, "keep_history": "1d", "once_per": null});
     assert_eq!(
         api.get(&format!("/v1/distributions/{cafe}/policy")).ok(),
         policy

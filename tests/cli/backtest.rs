@@ -101,7 +101,7 @@ fn a_backfill_gives_the_same_anomalies() {
 }
 
 #[test]
-fn a_link_that_stops_for_good_is_noted_and_listed_on_request() {
+fn a_link_that_stops_for_good_is_an_unfinished_silence() {
     let (shell, mut rows) = (Shell::offline(), rows());
     write(&shell, "whole.csv", &rows);
     let whole = anomalies(&shell, "whole.csv");
@@ -110,17 +110,47 @@ fn a_link_that_stops_for_good_is_noted_and_listed_on_request() {
     let hour_36 = (START + 36.0 * 3_600.0).to_string();
     rows.retain(|row| !row.contains(",b,") || *row < hour_36);
     write(&shell, "cut.csv", &rows);
+    let found = anomalies(&shell, "cut.csv");
+    assert_eq!(texts(&found, "id"), texts(&whole, "id"));
     assert_eq!(
-        texts(&anomalies(&shell, "cut.csv"), "kind"),
-        ["spike", "mix"]
+        json!([whole[1]["ended"], whole[1]["unfinished"]]),
+        json!(["recovered", false])
+    );
+    assert_eq!(
+        json!([found[1]["ended"], found[1]["unfinished"]]),
+        json!([null, true])
     );
     let ran = shell.run(&format!("backtest cut.csv {FLAGS} --by-column n"));
-    assert!(
-        ran.stderr.contains("1 busy distribution fell silent") && ran.stderr.contains("link:b"),
-        "{ran:?}"
+    assert!(ran.ok().contains("unfinished"), "{ran:?}");
+}
+
+#[test]
+fn one_row_with_a_mistyped_year_makes_no_silence() {
+    let (shell, mut rows) = (Shell::offline(), rows());
+    write(&shell, "whole.csv", &rows);
+    rows.push("7000000000,a,US,1,".to_owned());
+    write(&shell, "typo.csv", &rows);
+    assert_eq!(
+        anomalies(&shell, "typo.csv"),
+        anomalies(&shell, "whole.csv")
     );
-    let found = anomalies(&shell, "cut.csv --to-end");
-    assert_eq!(texts(&found, "id"), texts(&whole, "id"));
+}
+
+#[test]
+fn totals_that_are_further_apart_than_the_step_get_a_note_with_one_that_fits() {
+    let shell = Shell::offline();
+    for (apart, fitting) in [(900, "15m"), (7_200, "2h"), (86_400, "1d"), (604_800, "7d")] {
+        // Two series, at times that wander a little.
+        let rows = (0..80).map(|row| {
+            let at = 1_600_000_000 + row / 2 * apart + row / 2 % 2 * (apart / 86_400);
+            format!("{at},{},100\n", row % 2)
+        });
+        shell.write("totals.csv", format!("t,s,n\n{}", rows.collect::<String>()));
+        let line = "backtest totals.csv --time-column t --by-column n --count {s}=all";
+        shell.run(line).says(0, &[&format!("--step {fitting}")]);
+        let fitted = shell.run(&format!("{line} --step {fitting}"));
+        assert!(!fitted.stderr.contains("apart"), "{fitted:?}");
+    }
 }
 
 #[test]
@@ -146,6 +176,6 @@ fn it_says_why_it_could_find_nothing() {
     let run = |flags: &str| shell.run(&format!("backtest hour.csv --time-column t {flags}"));
     run("").says(0, &["1 of 1 distribution", "still learning"]);
     run("--step 500ms").says(2, &["--step"]);
-    run("--step 2d").says(2, &["--step"]);
+    run("--step 8d").says(2, &["--step"]);
     run("--once-per 1h").says(2, &["--actor-column"]);
 }

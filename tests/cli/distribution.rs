@@ -133,11 +133,11 @@ fn list_follows_every_page_and_sorts() {
 fn policy_sets_unsets_and_keeps_what_is_not_named() {
     let (_server, shell) = serve();
     shell.run("policy d").says(1, &[]);
-    let set = "--half-life 10m --decay expected --prune --expire-after 7d --max-bins 50 --baseline-half-life 1d --watch 5m --keep-history 2d --once-per 1h";
+    let set = "--half-life 10m --decay expected --prune --expire-after 7d --max-bins 50 --baseline-half-life 1d --watch 5m --grace 10m --keep-history 2d --once-per 1h";
     let mut policy = json!({
         "half_life": "10m", "decay": "expected", "prune": true,
         "expire_after": "7d", "max_bins": 50, "baseline_half_life": "1d",
-        "pinned": true, "watch": "5m", "keep_history": "2d", "once_per": "1h",
+        "pinned": true, "watch": "5m", "grace": "10m", "keep_history": "2d", "once_per": "1h",
     });
     assert_eq!(shell.json(&format!("policy d {set}")), policy);
     shell.run("policy d --half-life soon").says(2, &["soon"]);

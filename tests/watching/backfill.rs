@@ -47,7 +47,7 @@ const COLUMNS: [&str; 4] = [
     "--distribution=d",
 ];
 
-fn backtest(path: &Path, columns: &[&str]) -> Vec<Anomaly> {
+pub fn backtest(path: &Path, columns: &[&str]) -> Vec<Anomaly> {
     let output = forgettable()
         .args(["backtest", "--step=5m", "--json"])
         .arg(path)
@@ -59,7 +59,7 @@ fn backtest(path: &Path, columns: &[&str]) -> Vec<Anomaly> {
     serde_json::from_value(answer["anomalies"].take()).unwrap()
 }
 
-fn backtest_of(events: &[Event]) -> Vec<Anomaly> {
+pub fn backtest_of(events: &[Event]) -> Vec<Anomaly> {
     let file = tempfile::NamedTempFile::new().unwrap();
     write_csv(file.path(), events);
     backtest(file.path(), &COLUMNS)

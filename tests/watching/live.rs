@@ -1,7 +1,7 @@
 //! From an increment to a listed anomaly.
 
 use forgettable::AnomalyKind::{Drop, Mix, Silence, Spike};
-use forgettable::{AnomalyOptions, HistoryOptions, ReadOptions, Service};
+use forgettable::{AnomalyEnd, AnomalyOptions, HistoryOptions, ReadOptions, Service};
 use futures_util::future::join_all;
 
 use crate::common::*;
@@ -111,7 +111,8 @@ async fn a_silence_is_taken_back_when_the_events_were_only_delayed() {
 
 #[tokio::test]
 async fn an_event_for_a_step_that_was_learned_counts_in_the_distribution_alone() {
-    let world = taught().await;
+    let world = World::new(watched().grace(Some(seconds(60.0)))).await;
+    teach(&world, "d").await;
     let total = || async { world.read("d", &ReadOptions::new()).await.unwrap().z };
     let before = (total().await, observed(&world, "d").await);
     let (too_late, straggler) = ((START - 3.0 * STEP, "US", 5.0), (START - 1.0, "US", 2.0));
@@ -257,4 +258,21 @@ async fn instances_share_the_work_on_one_server() {
 async fn instances_share_the_work_on_a_cluster() {
     let (world, cluster) = (World::new(watched()).await, Cluster::of(3, 0));
     instances_share_the_work(cluster.nodes[0].url(), &world).await;
+}
+
+#[tokio::test]
+async fn an_anomaly_says_why_it_ended() {
+    let world = taught().await;
+    world.increment("d", "BR", 3_000.0).await.unwrap();
+    let spike = &listed(&world).await[0];
+    assert_eq!((spike.ended, spike.unfinished), (None, false));
+    for _ in 0..20 {
+        usual_step(&world, "d").await;
+    }
+    assert_eq!(listed(&world).await[0].ended, Some(AnomalyEnd::Recovered));
+
+    let mut rise = traffic(-2_000..-600);
+    rise[1_800..].iter_mut().for_each(|event| event.2 *= 5.0);
+    send(&world, "rise", &rise).await;
+    assert_eq!(listed(&world).await[0].ended, Some(AnomalyEnd::NewNormal));
 }

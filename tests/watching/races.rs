@@ -22,6 +22,11 @@ async fn start_visit(world: &World, proxy: &Proxy) -> JoinHandle<forgettable::Re
 async fn a_slow_worker_does_not_write_over_the_history_that_another_saves() {
     let mut world = World::on(Redis::on_port(&[]), watched()).await;
     start_instance(&mut world).await;
+    // A backfill this short would otherwise stay open, and no page would be written.
+    world
+        .set_policy("d", watched().grace(Some(seconds(0.0))))
+        .await
+        .unwrap();
     let early = traffic(-40..-20);
     let late = traffic(-20..0);
     // A worker sends a script's source only if Redis lacks it, and the proxies look for that.

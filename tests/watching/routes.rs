@@ -4,7 +4,7 @@ use forgettable::client::{Client, Event};
 use forgettable::{AnomalyKind, AnomalyOptions, HistoryOptions};
 use serde_json::{Value, json};
 
-use crate::common::{DAY, STEP, traffic, watched};
+use crate::common::{DAY, STEP, seconds, traffic, watched};
 use crate::support::http::{encode, feed_ids};
 use crate::support::{Api, Redis, START, eventually, forgettable, wait_until};
 
@@ -36,7 +36,10 @@ fn listed(api: &Api, query: &str) -> Vec<Value> {
 
 /// A server whose own worker has found three spikes, each higher than the one before.
 fn with_spikes() -> Api {
-    let api = start();
+    add_spikes(start())
+}
+
+fn add_spikes(api: Api) -> Api {
     for (name, by) in [("link:a", 1_000.0), ("link:b", 3_000.0), (AWKWARD, 9_000.0)] {
         teach(&api, name);
         Client::new(&api.url).increment(name, "BR", by).unwrap();
@@ -259,7 +262,12 @@ fn bad_requests_say_what_is_wrong() {
 
 #[test]
 fn missed_events_and_dropped_repeats_are_counted() {
-    let api = with_spikes();
+    let policy = watched().grace(Some(seconds(60.0)));
+    let api = add_spikes(Api::start_with(
+        Redis::start(),
+        |config| config.default_policy(policy),
+        Default::default(),
+    ));
     let late = json!({"bin": "a", "at": START - 9.0 * STEP});
     let answer = api
         .post(

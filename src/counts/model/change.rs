@@ -71,13 +71,21 @@ pub struct PolicyChange {
     #[cfg_attr(feature = "cli", arg(skip))]
     pub(crate) pinned: Option<bool>,
 
-    /// Watch for anomalies in steps of this length: whole seconds from 1s to 1d, or `none`. Another
+    /// Watch for anomalies in steps of this length: whole seconds from 1s to 7d, or `none`. Another
     /// step learns afresh
     #[serde(default, deserialize_with = "present")]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
     #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
     pub(crate) watch: Option<OrNone<DurationValue>>,
+
+    /// How long a watch's step stays open for stragglers, by event time: whole seconds up to 7d, or
+    /// `none` to learn it from the delays seen
+    #[serde(default, deserialize_with = "present")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<DurationValue>))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
+    pub(crate) grace: Option<OrNone<DurationValue>>,
 
     /// How long the steps of a watched distribution are kept, in whole seconds; 0 keeps none
     #[serde(default, deserialize_with = "present")]
@@ -170,10 +178,16 @@ impl PolicyChange {
         self
     }
 
-    /// Sets or clears [`Policy::watch`]: whole seconds, up to a day. With another step, the watch
+    /// Sets or clears [`Policy::watch`]: whole seconds, up to a week. With another step, the watch
     /// starts to learn afresh.
     pub fn watch(mut self, step: Option<Duration>) -> Self {
         self.watch = Some(step.into());
+        self
+    }
+
+    /// Sets or clears [`Policy::grace`]: whole seconds, up to a week.
+    pub fn grace(mut self, span: Option<Duration>) -> Self {
+        self.grace = Some(span.into());
         self
     }
 
@@ -200,6 +214,7 @@ impl PolicyChange {
             baseline_half_life: Some(OrNone(policy.baseline_half_life)),
             pinned: None,
             watch: Some(policy.watch.into()),
+            grace: Some(policy.grace.into()),
             keep_history: Some(DurationValue(policy.keep_history)),
             once_per: Some(policy.once_per.into()),
             linear: policy.linear,
@@ -231,6 +246,7 @@ impl Policy {
                 .map_or(self.baseline_half_life, |slow| slow.0),
             pinned: change.pinned.unwrap_or(self.pinned),
             watch: change.watch.map_or(self.watch, OrNone::duration),
+            grace: change.grace.map_or(self.grace, OrNone::duration),
             keep_history: change.keep_history.map_or(self.keep_history, |span| span.0),
             once_per: change.once_per.map_or(self.once_per, OrNone::duration),
             linear: change.linear.or(self.linear),

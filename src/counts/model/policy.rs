@@ -11,7 +11,7 @@ use crate::error::{Error, Result, quoted};
 use crate::limits;
 use crate::time::json::{duration, optional_duration};
 use crate::time::{
-    LONGEST_SECONDS, check_keep_history, check_once_per, check_step, format_duration,
+    LONGEST_SECONDS, check_grace, check_keep_history, check_once_per, check_step, format_duration,
 };
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -83,6 +83,10 @@ pub struct Policy {
     #[serde(with = "optional_duration")]
     #[cfg_attr(feature = "server", schema(value_type = Option<String>, example = "5m"))]
     pub watch: Option<Duration>,
+    /// How long a watch's step stays open for stragglers, by event time. With none it is learned.
+    #[serde(default, with = "optional_duration")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>, example = "10m"))]
+    pub grace: Option<Duration>,
     /// How long the steps of a watched distribution are kept.
     #[serde(with = "duration")]
     #[cfg_attr(feature = "server", schema(value_type = String, example = "1d"))]
@@ -108,6 +112,7 @@ impl Default for Policy {
             baseline_half_life: None,
             pinned: false,
             watch: None,
+            grace: None,
             keep_history: DAY,
             once_per: None,
             linear: None,
@@ -138,6 +143,9 @@ impl Policy {
         if let Some(step) = self.watch {
             check_step("watch", step)?;
         }
+        if let Some(grace) = self.grace {
+            check_grace(grace)?;
+        }
         check_keep_history(self.keep_history)?;
         if let Some(window) = self.once_per {
             check_once_per("once_per", window)?;
@@ -145,9 +153,12 @@ impl Policy {
         Ok(self)
     }
 
-    /// Whether `watch`, `keep_history` or `once_per` differs from its default.
+    /// Whether `watch`, `grace`, `keep_history` or `once_per` differs from its default.
     pub(crate) fn has_watch_settings(&self) -> bool {
-        self.watch.is_some() || self.keep_history != DAY || self.once_per.is_some()
+        self.watch.is_some()
+            || self.grace.is_some()
+            || self.keep_history != DAY
+            || self.once_per.is_some()
     }
 
     /// The policy of the slower copy, if one is kept. `header.lua` derives the same.

@@ -16,10 +16,11 @@
 //! |---|---|
 //! | 2 | 0xFF, and the format: 1, 2 or 3 |
 //! | 1 | the law: `E` exponential, `L` linear |
-//! | 1 | flags: 1 prune, 2 expected, 4 pinned, 8 expires, 16 has a baseline, 32 has settings for watching |
+//! | 1 | flags: 1 prune, 2 expected, 4 pinned, 8 expires, 16 has a baseline, 32 has settings for watching, 64 has a grace too |
 //! | 8, 4 | the half-life in seconds, infinite for never; `max_bins` |
 //! | 8 each, if they apply | `expire_after`; the baseline's half-life; the linear rate and `expire_sigma` |
 //! | 4 each, with flag 32 | `watch`, `keep_history` and `once_per` in seconds, 0 for none |
+//! | 4, with flag 64 | `grace` in seconds |
 //!
 //! In format 1 that is all, and the scale is 1. Format 2 goes on with a byte of flags, and the
 //! fields that they call for:
@@ -36,7 +37,7 @@
 //!
 //! Format 3 ends with one more float: the sum of the scores that `max_bins` has dropped. A set is
 //! in the lowest format that can hold it. One that decays is created with the scale 2^44, and one
-//! in format 1 gets that at its next rescale. The policy's flags 64 and 128 and further key letters
+//! in format 1 gets that at its next rescale. The policy's flag 128 and further key letters
 //! are free for later fields, which therefore need no new format.
 //!
 //! The **state** has the score −1. It is 0xFF, 0x00 and seven floats:
@@ -75,6 +76,7 @@ const PINNED: u8 = 4;
 const EXPIRES: u8 = 8;
 const BASELINE: u8 = 16;
 const WATCH_SETTINGS: u8 = 32;
+const GRACE: u8 = 64;
 // The flags of the layout, which follows the policy from format 2 on. The three left out here, 4, 8
 // and 128, ask for an eviction, a recount and a sweep, which only the scripts need to know.
 const HAS_STANDARD_SCALE: u8 = 1;
@@ -165,6 +167,7 @@ pub(super) fn policy_member(policy: &Policy) -> Vec<u8> {
         (EXPIRES, policy.expire_after.is_some()),
         (BASELINE, policy.baseline_half_life.is_some()),
         (WATCH_SETTINGS, policy.has_watch_settings()),
+        (GRACE, policy.grace.is_some()),
     ];
     let flags = flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum();
     let law = if policy.linear.is_some() { b'L' } else { b'E' };
@@ -183,6 +186,9 @@ pub(super) fn policy_member(policy: &Policy) -> Vec<u8> {
         for span in [policy.watch, Some(policy.keep_history), policy.once_per] {
             member.extend((span.unwrap_or_default().as_secs() as u32).to_le_bytes());
         }
+    }
+    if let Some(grace) = policy.grace {
+        member.extend((grace.as_secs() as u32).to_le_bytes());
     }
     member
 }
@@ -203,8 +209,15 @@ fn state_member(state: &State) -> Vec<u8> {
 
 /// Reads the two members; `None` if this release could not have written them.
 pub(super) fn parse(members: [Vec<u8>; 2]) -> Option<StoredHeader> {
-    let (&[RESERVED_BYTE, format, law @ (b'E' | b'L'), flags @ ..64], mut rest) =
-        members[0].split_first_chunk()?
+    let (
+        &[
+            RESERVED_BYTE,
+            format,
+            law @ (b'E' | b'L'),
+            flags @ (..64 | 96..128),
+        ],
+        mut rest,
+    ) = members[0].split_first_chunk()?
     else {
         return None;
     };
@@ -241,6 +254,9 @@ pub(super) fn parse(members: [Vec<u8>; 2]) -> Option<StoredHeader> {
         policy.watch = unless_zero(take_seconds(&mut rest)?);
         policy.keep_history = take_seconds(&mut rest)?;
         policy.once_per = unless_zero(take_seconds(&mut rest)?);
+    }
+    if has(GRACE) {
+        policy.grace = Some(take_seconds(&mut rest)?);
     }
 
     let mut dropped = 0.0;

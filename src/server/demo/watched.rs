@@ -44,8 +44,6 @@ type Measure = (
     Option<(Fault, Range<f64>)>,
 );
 
-/// The silence is over by the start. A watch takes the age of the last event that it was sent for a
-/// delay, so it would not see a silence at the end of a backfill until that long had passed again.
 #[rustfmt::skip]
 const SITE: [Measure; 7] = [
     ("synthetic:site:visits",    COUNTRIES,                               9.0, 19.0, Some((Fault::Spike, -50.0..60.0))),

@@ -106,6 +106,28 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_traffic_that_came_back_is_called_resolved() {
+        let alert = |ended: &str| Alert {
+            status: AlertStatus::Resolved,
+            is_refresh: false,
+            first_kind: AnomalyKind::Drop,
+            returns: 0,
+            anomaly: serde_json::from_value(serde_json::json!({
+                "id": "1", "distribution": "d", "kind": "drop", "score": 2, "bins": [],
+                "started_at": "2026-01-05T10:00:00Z", "detected_at": "2026-01-05T10:05:00Z",
+                "ended_at": "2026-01-05T11:00:00Z", "ended": ended, "observed": 1, "expected": 90,
+            }))
+            .unwrap(),
+        };
+        let recovered = alert("recovered");
+        assert!(of_alert(&recovered).starts_with("Resolved: drop"));
+        for other in ["new_normal", "unwatched"].map(alert) {
+            assert!(!of_alert(&other).contains("Resolved"));
+            assert!(of_group(&[&recovered, &other]).starts_with("Ended: "));
+        }
+    }
+
+    #[test]
     fn a_name_cannot_format_link_mention_or_break_the_line() {
         assert_eq!(code("link:a_b*c?x=1&y=東京", 80), "`link:a_b*c?x=1&y=東京`");
         assert_eq!(

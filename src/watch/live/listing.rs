@@ -168,3 +168,25 @@ impl Stored for Anomaly {
         self.bins.code(codec)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_anomaly_under_way_is_published_again_unchanged() {
+        for (unfinished, times) in [(false, 4 * 40), (true, 1)] {
+            let anomaly = Anomaly {
+                unfinished,
+                ..blank_anomaly()
+            };
+            let (mut listing, mut published) = (Listing::default(), 0);
+            for hour in 0..24 * 40 {
+                listing.update(Vec::new(), vec![anomaly.clone()], f64::from(hour) * 3_600.0);
+                published += listing.to_publish.len();
+                listing.clear_changes();
+            }
+            assert_eq!(published, times);
+        }
+    }
+}

@@ -1,8 +1,9 @@
 //! The state of a watch in the service, which unlike a backtest never knows what is still to come.
 //!
-//! Only a later event makes a step final, so the model depends on the events alone and not on when
+//! Only later events make a step final, so the model depends on the events alone and not on when
 //! or how fast they were sent. What the clock shows, such as a silence, is worked out on a copy.
 
+mod delays;
 mod history;
 mod listing;
 mod numbers;
@@ -10,6 +11,7 @@ mod outlook;
 mod saved;
 mod timeline;
 mod versioned;
+mod watermark;
 
 use std::time::Duration;
 
@@ -17,8 +19,11 @@ pub(crate) use history::{HistoryLog, PageChanges, PageWrite, expand, kept_steps}
 pub(crate) use listing::{Listing, decode_anomaly, encode_anomaly};
 pub(crate) use outlook::{Outlook, Plan};
 pub(crate) use saved::SavedWatch;
-pub(crate) use timeline::{Event, Outage, Timeline};
+#[cfg(feature = "cli")]
+pub(crate) use timeline::count_in;
+pub(crate) use timeline::{Outage, Timeline};
 use versioned::{VERSION, decode, encode};
+pub(crate) use watermark::{Backfill, Event};
 
 use super::detector::codec::stored;
 

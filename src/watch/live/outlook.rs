@@ -1,12 +1,13 @@
 //! What a watch shows at one moment, on the assumption that no more events come for the past.
 
+use std::ops::Range;
+
+use super::delays::ON_TIME_SECONDS;
 use super::listing::RENEWAL_SECONDS;
 use super::timeline::{Outage, Timeline, close, pass};
+use super::watermark::Backfill;
 use crate::watch::detector::{Anomaly, AnomalyKind, Detector, Report, Row, Step, step_index};
 
-/// The clock ends a step this long after its time, for events that are on their way. It is also
-/// long enough for an outage in that step to be known. `journal.lua` has the same.
-const GRACE_SECONDS: f64 = 3.0;
 /// With fewer events than this in a step, its end is no urgent matter.
 const BUSY_EVENTS: f64 = 5.0;
 /// A spike in an open step is brought up to date whenever it has grown by this share.
@@ -35,20 +36,62 @@ pub(crate) struct Plan {
     pub is_busy: bool,
 }
 
+/// What the steps that may yet get events show.
+#[derive(Default)]
+struct Pending {
+    /// The events that could make a spike, or a larger one, in either of the last two.
+    room: f64,
+    is_busy: bool,
+}
+
 impl Timeline {
-    /// The first step that the clock has not ended. The clock of a delayed stream is delayed as
-    /// much, and that of a backfill stops after its last step.
-    fn horizon(&self, now: f64) -> i64 {
-        match self.open.last() {
-            Some(last) if self.is_backfill() => {
-                last.index + i64::from(now >= self.backfill_ends_at())
-            }
-            _ => step_index(now - self.lag - GRACE_SECONDS, self.detector.step()),
-        }
+    /// How long after its end the clock judges a step.
+    fn delay(&self) -> f64 {
+        self.watermark.lag() + self.watermark.wait() + ON_TIME_SECONDS
     }
 
-    fn backfill_ends_at(&self) -> f64 {
-        self.last_written + GRACE_SECONDS
+    fn index_of(&self, at: f64) -> i64 {
+        step_index(at, self.detector.step())
+    }
+
+    /// The last step of a backfill. One event of the present does not take it there.
+    fn last_of_backfill(&self) -> i64 {
+        let newest = self.open.last().map_or(0.0, |last| last.last_at);
+        let frontier = self.watermark.frontier();
+        let is_stray = self.watermark.is_old(frontier) && !self.watermark.is_old(newest);
+        self.index_of(if is_stray { frontier } else { newest })
+    }
+
+    /// Takes in what shows that time has gone on since a backfill, and returns when to do so again.
+    pub(crate) fn follow(&mut self, name: &str, backfills: &[Backfill], now: f64) -> Option<f64> {
+        let stray = self
+            .open
+            .last()
+            .filter(|last| last.index > self.last_of_backfill());
+        if let Some(stray) = stray.filter(|_| self.is_backfill()) {
+            // One event that is a spike by itself must raise its alert, and the clock must end it.
+            let (start, at) = (self.end_of(stray) - self.seconds(), stray.last_at);
+            let found = self.outlook(name, now, &[], Report::without_rows()).report;
+            if found.anomalies.iter().any(|one| one.started_at >= start) {
+                self.watermark.go_on_from(at);
+            }
+        }
+        self.watermark.follow(backfills, now)
+    }
+
+    /// The first step that the clock has not ended. The clock of a delayed stream is delayed as
+    /// much, and that of a backfill stops after its last step, or where the others in it did.
+    fn horizon(&self, now: f64) -> i64 {
+        let watermark = &self.watermark;
+        if !self.is_backfill() {
+            return self.index_of(now - self.delay());
+        }
+        let own = if now >= watermark.backfill_ends_at() {
+            self.last_of_backfill() + 1
+        } else {
+            self.index_of(watermark.frontier() - watermark.wait())
+        };
+        own.max(self.index_of(watermark.others_reached))
     }
 
     /// Judges the open steps and the time since, and adds what it finds to `report`.
@@ -61,58 +104,53 @@ impl Timeline {
     ) -> Outlook {
         let blind = self.blind_steps(outages);
         let horizon = self.horizon(now);
+        let is_backfill = self.is_backfill();
+        let went_on = self.index_of(self.watermark.others_reached);
+        let input_ends_in =
+            Some(self.last_of_backfill()).filter(|&last| is_backfill && last >= went_on);
         let mut later = self.detector.clone();
-        let mut rest = &self.open[..];
-        while let [step, following @ ..] = rest {
-            // A later event ends a step before the clock does, unless stragglers may yet avert a drop.
-            let is_full = || step.total >= later.preview(step).low;
-            if step.index >= horizon && (following.is_empty() || !is_full()) {
-                break;
-            }
-            if self.is_backfill() && following.is_empty() && later.is_cut_short(step) {
+        let (ended, rest) =
+            (self.open).split_at(self.open.partition_point(|step| step.index < horizon));
+        for step in ended {
+            if input_ends_in == Some(step.index) && later.is_cut_short(step) {
                 pass(&mut later, name, step.index, &blind, &mut report);
                 later.pass_over(name, step, &mut report);
             } else {
                 close(&mut later, name, step, &blind, &mut report);
             }
-            rest = following;
         }
-        let reached = rest.first().map_or(horizon, |current| current.index);
-        pass(&mut later, name, reached, &blind, &mut report);
-
-        let under_way = under_way(&later, name);
-        let spike = rest.first().and_then(|current| match &under_way {
-            Some(spike) if spike.kind == AnomalyKind::Spike => {
-                Some(extended(spike, &later, current))
-            }
-            _ => later.peek(name, current),
-        });
-        let mut plan = self.plan(name, now, &later, rest.first(), spike.is_some());
-        for anomaly in under_way.into_iter().chain(spike) {
+        pass(&mut later, name, horizon, &blind, &mut report);
+        if let Some(anomaly) = under_way(&later, name) {
             report.note(anomaly);
         }
+
+        let as_of = match self.open.last() {
+            Some(last) if is_backfill => self.end_of(last).max(self.watermark.others_reached),
+            _ => now - self.watermark.lag(),
+        };
+        let present = if is_backfill {
+            horizon
+        } else {
+            self.index_of(as_of)
+        };
+        let pending = look_ahead(later.clone(), name, rest, horizon..present, &mut report);
+        let mut plan = self.plan(name, now, &later, rest, &pending);
         for anomaly in &mut report.anomalies {
-            anomaly.unfinished = self.is_backfill() && anomaly.ended_at.is_none();
+            anomaly.unfinished = is_backfill && anomaly.ended_at.is_none();
         }
         if report.anomalies.iter().any(Anomaly::is_under_way) {
-            let renewal = now + RENEWAL_SECONDS;
-            plan.due = Some(plan.due.map_or(renewal, |due| due.min(renewal)));
+            plan.come_by(now + RENEWAL_SECONDS);
         }
-        if report.wants_rows() {
-            let present = if self.is_backfill() {
-                reached
-            } else {
-                step_index(now - self.lag, later.step())
-            };
-            preview_rows(&later, rest, present, &mut report.rows);
+        // Only a visit makes steps final, and an idle watch must not keep more than it needs.
+        if let Some(rest) = self.watermark.rests_at().filter(|&rest| rest > now)
+            && self.open.len() > 2
+        {
+            plan.come_by(rest);
         }
-        let newest = self.open.last().map(|last| self.end_of(last));
         Outlook {
             report,
-            learning: later.is_learning_at(reached),
-            as_of: newest
-                .filter(|_| self.is_backfill())
-                .unwrap_or(now - self.lag),
+            learning: later.is_learning_at(horizon),
+            as_of,
             plan,
         }
     }
@@ -122,42 +160,97 @@ impl Timeline {
         name: &str,
         now: f64,
         later: &Detector,
-        current: Option<&Step>,
-        is_spike: bool,
+        rest: &[Step],
+        pending: &Pending,
     ) -> Plan {
         let seconds = self.seconds();
-        let delay = self.lag + GRACE_SECONDS;
-        let later_room = later.lowest_spike_line();
         let mut plan = Plan {
-            later_room,
+            due: None,
+            room: pending.room,
+            later_room: later.lowest_spike_line(),
+            room_until: (rest.last()).map_or(0.0, |last| self.end_of(last) + self.watermark.lag()),
             closed: self.detector.next_index().unwrap_or_default() as f64 * seconds,
-            ..Plan::default()
+            is_busy: pending.is_busy,
         };
-        let Some(current) = current else {
-            let index = (!self.is_backfill()).then(|| later.due_index()).flatten();
-            plan.due = index.map(|index| index as f64 * seconds + delay);
-            plan.is_busy = plan.due.is_some();
+        let first = rest.first();
+        let awaits_empty_steps = first.is_none_or(|first| first.index > self.horizon(now));
+        let silent_at = awaits_empty_steps.then(|| later.due_index()).flatten();
+        plan.is_busy |= silent_at.is_some();
+        if self.is_backfill() {
+            plan.due = Some(self.watermark.backfill_ends_at()).filter(|&end| end > now);
             return plan;
-        };
-        let row = later.preview(current);
-        plan.room = if is_spike {
-            (row.high - current.total).max(SPIKE_GROWTH * current.total)
-        } else {
-            later.spike_line(current.index) - current.total
-        };
-        plan.room_until = self.end_of(current) + self.lag;
-        plan.is_busy = is_spike || current.total.max(row.expected) >= BUSY_EVENTS;
-        // Quiet watches are spread over the next step, so that a million do not come due at once.
-        let share = f64::from(xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u16) / 65_536.0;
-        let spread = if plan.is_busy { 0.0 } else { share * seconds };
-        let due = if self.is_backfill() {
-            self.backfill_ends_at()
-        } else {
-            self.end_of(current) + delay + spread
-        };
-        plan.due = Some(due.max(now + 1.0));
+        }
+        plan.due = silent_at.map(|index| index as f64 * seconds + self.delay());
+        if let Some(first) = first {
+            // Quiet watches are spread over the next step, so that a million do not come due at once.
+            let share = f64::from(xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u16) / 65_536.0;
+            let spread = if plan.is_busy { 0.0 } else { share * seconds };
+            plan.come_by((self.end_of(first) + self.delay() + spread).max(now + 1.0));
+        }
         plan
     }
+}
+
+impl Plan {
+    pub(crate) fn come_by(&mut self, time: f64) {
+        self.due = Some(self.due.map_or(time, |due| due.min(time)));
+    }
+}
+
+/// Reports the spikes in the steps that the clock has not ended, and the rows of those and of the
+/// empty ones among `awaited`. More events cannot undo a spike, and can undo anything else. A step
+/// that is short of events is left out, so that it does not lower the line for those after it.
+fn look_ahead(
+    mut ahead: Detector,
+    name: &str,
+    open: &[Step],
+    awaited: Range<i64>,
+    report: &mut Report,
+) -> Pending {
+    let mut pending = Pending::default();
+    let mut next = ahead.next_index();
+    let mut room_before = f64::INFINITY;
+    for (position, step) in open.iter().enumerate() {
+        preview_gap(&ahead, next, step.index, report);
+        next = Some(step.index + 1);
+        if step.index > awaited.start {
+            ahead.skip(step.index);
+        }
+        let earlier = under_way(&ahead, name).filter(|one| one.kind == AnomalyKind::Spike);
+        let has_spike = match &earlier {
+            Some(earlier) => is_prolonged(earlier, &ahead, step),
+            None => ahead.peek(name, step).is_some(),
+        };
+        let following = open.len() - position - 1;
+        let row = ahead.preview(step);
+        if following < 2 {
+            let is_spike = earlier.is_some() || has_spike;
+            let room = if is_spike {
+                (row.high - step.total).max(SPIKE_GROWTH * step.total)
+            } else {
+                ahead.spike_line(step.index) - step.total
+            };
+            pending.room = room.min(room_before);
+            room_before = room;
+            pending.is_busy |= is_spike || step.total.max(row.expected) >= BUSY_EVENTS;
+        }
+        if has_spike || following > 0 && step.total >= row.low {
+            let mut found = Report::without_rows();
+            ahead.close(name, step, &mut found);
+            let spikes = found.anomalies.into_iter();
+            for spike in spikes.filter(|one| one.kind == AnomalyKind::Spike) {
+                report.note(spike);
+            }
+        } else {
+            ahead.skip(step.index + 1);
+        }
+        if report.wants_rows() {
+            let (index, steps) = (step.index, 1);
+            report.rows.push(Row { index, steps, row });
+        }
+    }
+    preview_gap(&ahead, next, awaited.end, report);
+    pending
 }
 
 fn under_way(detector: &Detector, name: &str) -> Option<Anomaly> {
@@ -168,33 +261,20 @@ fn under_way(detector: &Detector, name: &str) -> Option<Anomaly> {
     Some(anomaly)
 }
 
-/// A spike that is under way, with the open step if that already prolongs it.
-fn extended(spike: &Anomaly, detector: &Detector, current: &Step) -> Anomaly {
+/// Whether an open step already prolongs a spike that is under way.
+fn is_prolonged(spike: &Anomaly, detector: &Detector, open: &Step) -> bool {
     let mut report = Report::without_rows();
     detector
         .clone()
-        .close(&spike.distribution, current, &mut report);
-    let is_prolonged = |same: &Anomaly| same.id == spike.id && same.ended_at.is_none();
-    let found = report.anomalies.into_iter().find(is_prolonged);
-    found.unwrap_or_else(|| spike.clone())
+        .close(&spike.distribution, open, &mut report);
+    let goes_on = |same: &Anomaly| same.id == spike.id && same.ended_at.is_none();
+    report.anomalies.iter().any(goes_on)
 }
 
-/// The rows of steps that are not closed: the open ones, and the empty ones before `present`.
-fn preview_rows(later: &Detector, open: &[Step], present: i64, rows: &mut Vec<Row>) {
-    let mut next = later.next_index();
-    for step in open.iter().map(Some).chain([None]) {
-        let until = step.map_or(present, |step| step.index);
-        if let Some(index) = next.filter(|&next| next < until) {
-            let steps = until - index;
-            let row = later.preview(&Step::new(index));
-            rows.push(Row { index, steps, row });
-        }
-        if let Some(step) = step {
-            let index = step.index;
-            let steps = 1;
-            let row = later.preview(step);
-            rows.push(Row { index, steps, row });
-            next = Some(index + 1);
-        }
+/// Adds the row of the steps from `next` to `until`, which are empty so far.
+fn preview_gap(detector: &Detector, next: Option<i64>, until: i64, report: &mut Report) {
+    if let Some(index) = next.filter(|&next| next < until && report.wants_rows()) {
+        let (steps, row) = (until - index, detector.preview(&Step::new(index)));
+        report.rows.push(Row { index, steps, row });
     }
 }

@@ -39,7 +39,7 @@ impl SavedWatch {
             .chain([learned_until])
             .chain(open)
             .chain([step_index(latest, step)]);
-        let is_sane = learned_until >= 0 && timeline.last_written.max(timeline.lag) <= latest;
+        let is_sane = learned_until >= 0 && timeline.watermark.is_before(latest);
         (in_order.is_sorted() && is_sane).then_some(Self {
             timeline,
             rows: rows.0,
@@ -49,7 +49,7 @@ impl SavedWatch {
     /// The state and the pages of a watch that goes on at `now`. What happened since its last event
     /// was not counted, and is no silence.
     pub(crate) fn resume(mut self, now: f64, kept_steps: i64) -> (WatchState, Vec<PageWrite>) {
-        let (from, to) = (self.timeline.last_written, now);
+        let (from, to) = (self.timeline.last_written(), now);
         let from = self.timeline.absence.map_or(from, |earlier| earlier.from);
         self.timeline.absence = Some(Outage { from, to });
         let mut state = WatchState::new(self.timeline.detector.step());

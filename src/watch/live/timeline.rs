@@ -4,22 +4,23 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::numbers::{amount, list};
+use super::watermark::{Event, Watermark};
 use crate::watch::detector::codec::{Codec, Stored, stored};
 use crate::watch::detector::{Detector, Report, Row, STEP_BINS, Step, step_index};
 
-/// A step takes stragglers for as long again as it lasted, within these bounds.
-const LATENESS_SECONDS: Range<f64> = 5.0..60.0;
 /// Losing this share of a step is within any distribution's ordinary noise.
 const HARMLESS_LOSS: f64 = 0.02;
-/// Events that are older than this and than two steps are a backfill, and say nothing of the present.
-const LONGEST_LAG_SECONDS: f64 = 3_600.0;
+/// About what a stored step takes besides its bins, and a bin besides its name.
+const STEP_BYTES: usize = 32;
+const BIN_BYTES: usize = 4;
 
-pub(crate) struct Event<'a> {
-    pub at: f64,
-    /// When Redis counted it.
-    pub written_at: f64,
-    pub bin: &'a str,
-    pub by: f64,
+/// What came of adding events.
+#[derive(Default)]
+pub(crate) struct Added {
+    /// Those that came too late.
+    pub missed: usize,
+    /// The event time that they went through, if they were a backfill.
+    pub backfilled: Option<Range<f64>>,
 }
 
 /// A time in which events could not be counted.
@@ -35,11 +36,9 @@ pub(crate) struct Timeline {
     pub(super) detector: Detector,
     /// In order. The last is never final, and those before it wait for stragglers.
     pub(super) open: Vec<Step>,
-    /// The whole seconds of the first write, and of the latest.
+    /// The whole seconds of the first write.
     first_written: f64,
-    pub(super) last_written: f64,
-    /// How old the newest event was when it was written, in whole seconds.
-    pub(super) lag: f64,
+    pub(super) watermark: Watermark,
     /// The time between an export and its import.
     pub(super) absence: Option<Outage>,
 }
@@ -50,8 +49,7 @@ impl Timeline {
             detector: Detector::new(step),
             open: Vec::new(),
             first_written: 0.0,
-            last_written: 0.0,
-            lag: 0.0,
+            watermark: Watermark::new(step),
             absence: None,
         }
     }
@@ -65,7 +63,7 @@ impl Timeline {
     }
 
     pub(crate) fn last_written(&self) -> f64 {
-        self.last_written
+        self.watermark.last_written
     }
 
     /// The oldest step of a history that keeps so many before the newest step with events.
@@ -76,26 +74,40 @@ impl Timeline {
     }
 
     pub(crate) fn is_backfill(&self) -> bool {
-        self.lag > LONGEST_LAG_SECONDS.max(2.0 * self.seconds())
+        self.watermark.is_backfill()
     }
 
-    /// Adds events to their steps, and returns how many came too late for that.
-    pub(crate) fn add(&mut self, mut events: Vec<Event>) -> usize {
-        events.sort_by(|a, b| a.at.total_cmp(&b.at).then_with(|| a.bin.cmp(b.bin)));
-        let length = self.detector.step();
-        let mut missed = 0;
-        for event in events {
-            let index = step_index(event.at, length);
-            if self.detector.next_index().is_some_and(|next| index < next) {
-                missed += 1;
-                continue;
+    /// Sets the policy's grace, which is not stored with the watch.
+    pub(crate) fn set_grace(&mut self, grace: Option<Duration>) {
+        self.watermark.grace = grace;
+    }
+
+    /// Adds events to their steps. They are in the order of their requests.
+    pub(crate) fn add(&mut self, mut events: Vec<Event>) -> Added {
+        let in_order = |a: &Event, b: &Event| a.at.total_cmp(&b.at).then_with(|| a.bin.cmp(b.bin));
+        let mut added = Added::default();
+        let mut oldest_straggler = f64::INFINITY;
+        for request in events.chunk_by_mut(|a, b| a.request == b.request) {
+            request.sort_by(in_order);
+            if request[0].at < self.watermark.frontier() {
+                oldest_straggler = oldest_straggler.min(request[0].at);
             }
+            if let Some(span) = self.watermark.observe(request) {
+                let earlier = added.backfilled.as_ref();
+                let start = earlier.map_or(span.start, |earlier| earlier.start.min(span.start));
+                added.backfilled = Some(start..span.end);
+            }
+        }
+        events.sort_by(in_order);
+        let length = self.detector.step();
+        added.missed = match self.detector.next_index() {
+            Some(next) => events.partition_point(|event| step_index(event.at, length) < next),
+            None => usize::from(self.begins_with_a_stray(&events, oldest_straggler)),
+        };
+        for event in &events[added.missed..] {
+            let index = step_index(event.at, length);
             if self.open.is_empty() {
                 self.first_written = event.written_at.floor();
-            }
-            self.last_written = self.last_written.max(event.written_at.floor());
-            if self.open.last().is_none_or(|last| event.at >= last.last_at) {
-                self.lag = (event.written_at - event.at).floor();
             }
             let position = self.open.partition_point(|step| step.index < index);
             if self
@@ -105,9 +117,25 @@ impl Timeline {
             {
                 self.open.insert(position, Step::new(index));
             }
-            self.open[position].add(length, event.at, event.bin, event.by);
+            count_in(
+                &mut self.open[position],
+                length,
+                event.at,
+                event.bin,
+                event.by,
+            );
         }
-        missed
+        added
+    }
+
+    /// Whether the straggler at `at` lies alone, long before all other events. No closed step keeps
+    /// it out of a young watch, which would learn the time since then as empty.
+    fn begins_with_a_stray(&self, events: &[Event], at: f64) -> bool {
+        let mut times = events.iter().map(|event| event.at);
+        let is_oldest = times.next() == Some(at);
+        let known = self.open.first().map(|first| first.last_at);
+        let next = times.take(1).chain(known).reduce(f64::min);
+        is_oldest && next.is_some_and(|next| next - at > self.watermark.longest_wait())
     }
 
     pub(super) fn erase_bin(&mut self, bin: &str) {
@@ -123,11 +151,16 @@ impl Timeline {
         outages: &[Outage],
         out: &mut Report,
     ) -> usize {
-        let lateness = self
-            .seconds()
-            .clamp(LATENESS_SECONDS.start, LATENESS_SECONDS.end);
-        let followed = &self.open[..self.open.len().saturating_sub(1)];
-        let count = followed.partition_point(|step| self.end_of(step) + lateness <= now);
+        let mut bytes: usize = self.open.iter().map(stored_bytes).sum();
+        let mut count = 0;
+        while let [step, _, ..] = &self.open[count..] {
+            let steps = self.open.len() - count;
+            if self.end_of(step) > self.watermark.final_mark(now, steps, bytes) {
+                break;
+            }
+            bytes -= stored_bytes(step);
+            count += 1;
+        }
         let blind = self.blind_steps(outages);
         for step in self.open.drain(..count) {
             close(&mut self.detector, name, &step, &blind, out);
@@ -141,8 +174,12 @@ impl Timeline {
     pub(super) fn blind_steps(&self, outages: &[Outage]) -> Vec<Range<i64>> {
         let seconds = self.seconds();
         let harmless = HARMLESS_LOSS * self.seconds();
-        // Events that come with a steady delay are missed from that much earlier.
-        let lag = if self.is_backfill() { 0.0 } else { self.lag };
+        // Events that come with a delay are missed from that much earlier.
+        let lag = if self.is_backfill() {
+            0.0
+        } else {
+            self.watermark.lag() + self.watermark.wait()
+        };
         let steps = |outage: &Outage| {
             // An outage before the first write took nothing from a backfill of that time.
             let from = outage.from.max(self.first_written);
@@ -154,6 +191,20 @@ impl Timeline {
         let mut blind: Vec<_> = outages.filter_map(steps).collect();
         blind.sort_by_key(|steps| steps.start);
         blind
+    }
+}
+
+fn stored_bytes(step: &Step) -> usize {
+    let bins = step.bins.iter().map(|(bin, _)| bin.len() + BIN_BYTES);
+    STEP_BYTES + bins.sum::<usize>() + step.head_starts.len()
+}
+
+/// Adds an event to its step. One that counts 0 makes the step known, and names no bin.
+pub(crate) fn count_in(step: &mut Step, length: Duration, at: f64, bin: &str, by: f64) {
+    if by > 0.0 {
+        step.add(length, at, bin, by);
+    } else {
+        step.last_at = step.last_at.max(at);
     }
 }
 
@@ -214,14 +265,13 @@ impl Stored for Timeline {
         list(&mut self.open, codec, Step::default, |step, codec| {
             code_step(step, length, codec)
         })?;
-        for seconds in [
-            &mut self.first_written,
-            &mut self.last_written,
-            &mut self.lag,
-        ] {
-            amount(seconds, codec)?;
+        amount(&mut self.first_written, codec)?;
+        let newest = self.open.last().map_or(0.0, |last| last.last_at);
+        let mut has_absence = self.absence.is_some();
+        self.watermark.code(newest, &mut has_absence, codec)?;
+        if has_absence {
+            self.absence.get_or_insert_default().code(codec)?;
         }
-        self.absence.code(codec)?;
         self.open
             .is_sorted_by(|a, b| a.index < b.index)
             .then_some(())

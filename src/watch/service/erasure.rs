@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Watches;
-use super::judging::{Judged, Visit};
+use super::judging::{Judged, Surroundings, Visit};
 use super::publishing::IDS_AT_ONCE;
 use crate::error::{Error, Result, quoted};
 use crate::support::sync::compute;
@@ -107,9 +107,12 @@ impl Erasure<'_> {
         visit
             .watch
             .keep_entries(visit.watch.entries_of_whole_requests());
-        let outages = store.heartbeat.outages().await;
+        let around = Surroundings {
+            outages: store.heartbeat.outages().await,
+            backfills: Vec::new(),
+        };
         let mut judged = compute(visit.watch.journal_bytes() / 16, move || {
-            visit.judge(&outages)
+            visit.judge(&around)
         })
         .await??;
         if !store

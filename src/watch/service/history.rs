@@ -145,27 +145,27 @@ impl Watches {
         };
         let name = name.to_owned();
         let outages = self.store.heartbeat.outages().await;
-        let working = compute(watch.journal_bytes() / 16, move || {
-            let mut state = state_of(&name, &watch)?;
-            let mut learned = Report::default();
-            state.timeline.add(watch.events());
-            // Steps that a request is still filling must stay open in an export.
-            let clock = if watch.whole < watch.waiting {
-                0.0
-            } else {
-                now
-            };
-            state.timeline.learn(&name, clock, &outages, &mut learned);
-            Ok(Some(Current {
-                step: watch.step,
-                kept_steps: kept_steps(watch.step, watch.keep_history),
-                outlook: state
-                    .timeline
-                    .outlook(&name, now, &outages, Report::default()),
-                learned: learned.rows,
-                state,
-            }))
-        });
+        let working = compute(
+            (watch.journal_bytes() + watch.state.len()) / 16,
+            move || {
+                let mut state = state_of(&name, &watch)?;
+                let mut learned = Report::default();
+                state.timeline.add(watch.events());
+                // Steps that a request is still filling must stay open in an export.
+                if watch.whole >= watch.waiting {
+                    state.timeline.learn(&name, now, &outages, &mut learned);
+                }
+                Ok(Some(Current {
+                    step: watch.step,
+                    kept_steps: kept_steps(watch.step, watch.keep_history),
+                    outlook: state
+                        .timeline
+                        .outlook(&name, now, &outages, Report::default()),
+                    learned: learned.rows,
+                    state,
+                }))
+            },
+        );
         working.await?
     }
 

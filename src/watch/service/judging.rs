@@ -1,9 +1,11 @@
 //! The part of a visit that needs no Redis: taking a watch's journal into its state.
 
+use std::ops::Range;
+
 use super::state_of;
 use crate::error::Result;
 use crate::watch::detector::Report;
-use crate::watch::live::{Outage, PageChanges, Plan, WatchState, kept_steps};
+use crate::watch::live::{Backfill, Outage, PageChanges, Plan, WatchState, kept_steps};
 use crate::watch::store::{Lease, StoredWatch, WatchChange};
 
 /// A watch that was fetched, with as much of its journal as this visit takes.
@@ -28,10 +30,20 @@ pub(super) struct Judged {
     /// The steps that it learned, and the events that came too late.
     pub steps: usize,
     pub missed: usize,
+    /// The event time that it went through, if its events were a backfill.
+    pub backfilled: Option<Range<f64>>,
+}
+
+/// What a visit knows beyond its own watch.
+#[derive(Default)]
+pub(super) struct Surroundings {
+    pub outages: Vec<Outage>,
+    pub backfills: Vec<Backfill>,
 }
 
 impl Visit {
-    pub(super) fn judge(self, outages: &[Outage]) -> Result<Judged> {
+    pub(super) fn judge(self, around: &Surroundings) -> Result<Judged> {
+        let outages = &around.outages;
         let Self {
             lease,
             now,
@@ -42,7 +54,7 @@ impl Visit {
         let mut learned = Report::default();
         let mut state = state_of(name, &watch)?;
         let timeline = &mut state.timeline;
-        let missed = timeline.add(watch.events());
+        let added = timeline.add(watch.events());
         // While events are waiting, the time since the last one that was read is no silence.
         let is_behind = watch.entries() < watch.waiting;
         let clock = if is_behind {
@@ -51,7 +63,12 @@ impl Visit {
             now
         };
         let steps = timeline.learn(name, clock, outages, &mut learned);
-        let outlook = timeline.outlook(name, clock, outages, Report::without_rows());
+        let looks_again_at = timeline.follow(name, &around.backfills, clock);
+        let mut outlook = timeline.outlook(name, clock, outages, Report::without_rows());
+        // Only a busy watch can be found silent.
+        if let Some(time) = looks_again_at.filter(|_| outlook.plan.is_busy) {
+            outlook.plan.come_by(time);
+        }
         state
             .listing
             .update(learned.anomalies, outlook.report.anomalies, now);
@@ -75,7 +92,8 @@ impl Visit {
             },
             pages,
             steps,
-            missed,
+            missed: added.missed,
+            backfilled: added.backfilled,
         })
     }
 }

@@ -55,7 +55,7 @@ impl Watches {
 }
 
 fn state_of(name: &str, watch: &StoredWatch) -> Result<WatchState> {
-    match WatchState::decode(name, watch.step, &watch.state) {
+    let mut state = match WatchState::decode(name, watch.step, &watch.state) {
         Ok(state) => Ok(state),
         Err(Unreadable::Newer) => Err(Error::new(
             ErrorKind::NewerFormat,
@@ -69,5 +69,7 @@ fn state_of(name: &str, watch: &StoredWatch) -> Result<WatchState> {
             tracing::warn!(name = %quoted(name), "a watch's model is damaged, so it learns afresh");
             Ok(WatchState::new(watch.step))
         }
-    }
+    }?;
+    state.timeline.set_grace(watch.grace);
+    Ok(state)
 }

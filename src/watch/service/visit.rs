@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 
-use super::judging::{Judged, Visit};
+use super::judging::{Judged, Surroundings, Visit};
 use super::{MEMORY_PER_JOURNAL_BYTE, Watches};
 use crate::error::{Error, Result, quoted};
 use crate::limits::MIB;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
-use crate::watch::live::Outage;
 use crate::watch::store::{Due, FetchedWatch, Lease, WatchChange};
 
 /// A visit stops at the first end of a request past either of these.
@@ -74,19 +73,20 @@ impl Watches {
             }
         }
         // Outages are asked for after the fetch, so that none before it is unknown.
-        let outages: Arc<[Outage]> = if short.is_empty() && long.is_empty() {
+        let around = if short.is_empty() && long.is_empty() {
             Arc::default()
         } else {
-            store.heartbeat.beat().await.into()
+            let (outages, backfills) = tokio::join!(store.heartbeat.beat(), store.backfills(&[]));
+            Arc::new(Surroundings { outages, backfills })
         };
         let visiting = async {
             let memory = self.memory.reservation();
-            self.update(short, &outages, &memory, &mut done).await?;
+            self.update(short, &around, &memory, &mut done).await?;
             self.remove(gone, &mut done).await?;
             let started = Instant::now();
             for visit in long {
                 if started.elapsed() < LONG_JOURNALS_FOR {
-                    self.update_long(visit, &outages, &mut done).await?
+                    self.update_long(visit, &around, &mut done).await?
                 } else {
                     done.push((visit.lease, Due::at(visit.now)))
                 }
@@ -135,7 +135,7 @@ impl Watches {
     async fn update_long(
         self: &Arc<Self>,
         mut visit: Visit,
-        outages: &Arc<[Outage]>,
+        around: &Arc<Surroundings>,
         done: &mut Done,
     ) -> Result<()> {
         let watch = &mut visit.watch;
@@ -145,7 +145,7 @@ impl Watches {
                 watch.entries() >= ENOUGH_ENTRIES || watch.journal_bytes() >= ENOUGH_BYTES;
             if watch.entries() >= watch.whole || is_enough && watch.entries_of_whole_requests() > 0
             {
-                return self.update(vec![visit], outages, &memory, done).await;
+                return self.update(vec![visit], around, &memory, done).await;
             }
             let fetching = self.store.fetch_entries(&visit.lease.name, watch);
             match self.unless_failed(&visit.lease, fetching.await) {
@@ -160,7 +160,7 @@ impl Watches {
     async fn update(
         self: &Arc<Self>,
         mut visits: Vec<Visit>,
-        outages: &Arc<[Outage]>,
+        around: &Arc<Surroundings>,
         memory: &Reservation,
         done: &mut Done,
     ) -> Result<()> {
@@ -173,20 +173,29 @@ impl Watches {
         let bytes: usize = visits.iter().map(|visit| visit.watch.journal_bytes()).sum();
         // The worker cannot be refused, or requests that keep the budget full would starve it.
         memory.set(bytes + bytes.min(4 * ENOUGH_BYTES) * MEMORY_PER_JOURNAL_BYTE);
+        let state_bytes: usize = visits.iter().map(|visit| visit.watch.state.len()).sum();
         let watches = self.clone();
-        let outages = outages.clone();
-        let mut judged: Vec<Judged> = compute(bytes / 16 + VISIT_COST * visits.len(), move || {
-            let judge = |visit: Visit| {
-                let name = visit.lease.name.clone();
-                visit
-                    .judge(&outages)
-                    .inspect_err(|error| watches.note_failure(&name, error))
-                    .ok()
-            };
-            visits.into_iter().filter_map(judge).collect()
-        })
+        let around = around.clone();
+        let mut judged: Vec<Judged> = compute(
+            (bytes + state_bytes) / 16 + VISIT_COST * visits.len(),
+            move || {
+                let judge = |visit: Visit| {
+                    let name = visit.lease.name.clone();
+                    visit
+                        .judge(&around)
+                        .inspect_err(|error| watches.note_failure(&name, error))
+                        .ok()
+                };
+                visits.into_iter().filter_map(judge).collect()
+            },
+        )
         .await?;
 
+        let backfilled = judged.iter().filter_map(|one| one.backfilled.clone());
+        let backfilled: Vec<_> = backfilled.collect();
+        if !backfilled.is_empty() {
+            self.store.backfills(&backfilled).await;
+        }
         let new = judged.iter().filter(|one| !one.state.listing.is_own);
         self.withdraw_all(new.map(|one| (&*one.lease.name, one.revision)).collect())
             .await?;

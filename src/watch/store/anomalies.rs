@@ -63,12 +63,15 @@ fn member(name: &str, id: &str) -> Vec<u8> {
     [name.as_bytes(), &[RESERVED_BYTE], id.as_bytes()].concat()
 }
 
-/// Takes pairs of a member and its record. One that a later release wrote is left out.
+/// Takes each member, its end in the index, and its record. One that a later release wrote is left out.
 fn parse_records(fields: Fields) -> Result<Vec<Anomaly>> {
     let all = fields.all_bytes()?;
-    let parse = |[member, record]: &[Vec<u8>; 2]| {
+    let parse = |[member, until, record]: &[Vec<u8>; 3]| {
         let name = member.split(|&byte| byte == RESERVED_BYTE).next()?;
-        decode_anomaly(str::from_utf8(name).ok()?, record)
+        let mut anomaly = decode_anomaly(str::from_utf8(name).ok()?, record)?;
+        // A record of version 1 does not say this itself.
+        anomaly.unfinished = anomaly.ended_at.is_none() && until != b"inf";
+        Some(anomaly)
     };
     Ok(all.as_chunks().0.iter().filter_map(parse).collect())
 }

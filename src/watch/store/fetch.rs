@@ -29,6 +29,7 @@ pub(crate) struct FetchedWatch {
 pub(crate) struct StoredWatch {
     pub step: Duration,
     pub keep_history: Duration,
+    pub grace: Option<Duration>,
     /// Empty until a worker has saved one.
     pub state: Vec<u8>,
     /// The first entries of the journal.
@@ -59,10 +60,9 @@ impl StoredWatch {
         if self.entries.len() >= self.whole {
             return self.whole;
         }
-        let ends = |entry: &Vec<u8>| entry.first().is_some_and(|flags| flags & ENDS_REQUEST != 0);
         self.entries
             .iter()
-            .rposition(ends)
+            .rposition(|entry| ends_request(entry))
             .map_or(0, |last| last + 1)
     }
 
@@ -72,32 +72,42 @@ impl StoredWatch {
     }
 
     pub(crate) fn events(&self) -> Vec<Event<'_>> {
-        let mut events = Vec::new();
+        let (mut events, mut request) = (Vec::new(), 0);
         for entry in &self.entries {
             // Only a change by hand could cut an entry short, and the events before the cut stand.
-            let _ = read_entry(entry, &mut events);
+            let _ = read_entry(entry, request, &mut events);
+            request += usize::from(ends_request(entry));
         }
         events
     }
 }
 
+fn ends_request(entry: &[u8]) -> bool {
+    entry.first().is_some_and(|flags| flags & ENDS_REQUEST != 0)
+}
+
 /// An entry is its flags, the time of the write, and bins as `write/packing.rs` packs them.
-fn read_entry<'a>(entry: &'a [u8], events: &mut Vec<Event<'a>>) -> Option<()> {
+fn read_entry<'a>(entry: &'a [u8], request: usize, events: &mut Vec<Event<'a>>) -> Option<()> {
     let mut rest = Unpacker(entry.get(1..)?);
     let written_at = rest.float()?;
     while !rest.0.is_empty() {
         let bin = rest.str()?;
         let mut push = |by: f64, at: f64| {
             // goforget's routes can subtract, which is no event.
-            events.extend((by > 0.0).then_some(Event {
+            events.extend((by >= 0.0).then_some(Event {
                 at: at.min(written_at),
                 written_at,
+                request,
                 bin,
                 by,
             }));
         };
-        push(rest.float()?, written_at);
-        for _ in 0..rest.count()? {
+        let (untimed, timed) = (rest.float()?, rest.count()?);
+        // Beside events with times, a 0 here means that there were no others.
+        if untimed != 0.0 || timed == 0 {
+            push(untimed, written_at);
+        }
+        for _ in 0..timed {
             push(rest.float()?, rest.float()?);
         }
     }
@@ -180,6 +190,9 @@ fn parse_watch(mut fields: Fields) -> Result<StoredWatch> {
     Ok(StoredWatch {
         step: Duration::from_secs(fields.count()? as u64),
         keep_history: Duration::from_secs(fields.count()? as u64),
+        grace: u64::try_from(fields.integer()?)
+            .ok()
+            .map(Duration::from_secs),
         token: fields.bytes()?,
         state: fields.bytes()?,
         waiting: fields.count()?,

@@ -52,7 +52,7 @@ impl Heartbeat {
         }
     }
 
-    fn key(&self) -> Vec<u8> {
+    pub(super) fn key(&self) -> Vec<u8> {
         self.db.keys.of(Kind::WatchQueue, "heartbeat")
     }
 

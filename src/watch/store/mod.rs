@@ -21,13 +21,14 @@
 //! | 1, 5 | flags (1 urgent, 2 known to be queued, 4 busy); when a worker is due |
 //! | 5, 3, 3, 4 | the journal: its first number, its entries, those of whole requests, its bytes |
 //!
-//! Zeros at the end of the head may be left out. The state is a version byte, 1, and then the
-//! detector, the open steps, the latest rows of history with the range of its pages, and the
+//! Zeros at the end of the head may be left out. The state is a version byte, 2, and then the
+//! detector, the open steps, the watermark, the latest rows of history with the range of its pages, and the
 //! anomalies that are provisional or not yet listed. The `Stored` implementations in `live/` and `detector/`
 //! give each field. A higher format or version gives `newer_format`. A state that cannot be read is
 //! logged, and the watch learns afresh.
 
 mod anomalies;
+mod backfills;
 mod batching;
 mod fetch;
 mod heartbeat;

@@ -12,6 +12,7 @@ scripts! {
     LEASE: Stages = head, lease;
     SCHEDULE: Stages = schedule;
     HEARTBEAT: Stages = heartbeat;
+    BACKFILLS: Stages = backfills;
     PUBLISH: Stages = index, publish;
     WITHDRAW: Deletes = index, withdraw;
     LOOK_UP: Reads = index, look_up;

@@ -1,7 +1,7 @@
 -- A distribution's set: its policy at rank 0, its state at rank 1, and its bins from FIRST_BIN.
 -- header.rs has the layout, and reads and writes the same one.
 local FIRST_BIN, DEAD_BELOW, CENTURY = 2, 0.001, 3155760000
-local PRUNE, EXPECTED, PINNED, EXPIRES, BASELINE, WATCH_SETTINGS = 1, 2, 4, 8, 16, 32
+local PRUNE, EXPECTED, PINNED, EXPIRES, BASELINE, WATCH_SETTINGS, GRACE = 1, 2, 4, 8, 16, 32, 64
 -- The flags of the layout, which follows the policy from format 2 on.
 local STANDARD_SCALE, OWN_SCALE, EVICTING, RECOUNT, COPYING = 1, 2, 4, 8, 16
 local FIRST_PASS, SECOND_PASS, SWEEPING = 32, 64, 128
@@ -28,9 +28,10 @@ local headers = {}
 local function parse_policy(member)
   local letter, flags, half_life, max_bins, at = unpack_from('<c1BdI4', member, 3)
   local law = laws[letter]
-  if not law or flags >= 2 * WATCH_SETTINGS then return nil, 'newer' end
+  -- GRACE comes only with WATCH_SETTINGS.
+  if not law or flags >= 2 * GRACE or band(flags, GRACE + WATCH_SETTINGS) == GRACE then return nil, 'newer' end
   local expires, has_baseline = band(flags, EXPIRES) ~= 0, band(flags, BASELINE) ~= 0
-  local watch_bytes = flags >= WATCH_SETTINGS and 12 or 0
+  local watch_bytes = flags >= GRACE and 16 or flags >= WATCH_SETTINGS and 12 or 0
   local length = 16 + (expires and 8 or 0) + (has_baseline and 8 or 0) + law.settings_bytes + watch_bytes
   if #member < length then return nil, 'foreign' end
 
@@ -47,9 +48,10 @@ local function parse_policy(member)
   end
   if law.read_settings then law.read_settings(policy, member, at) end
   if watch_bytes > 0 then
-    local step, keep_history, once_per = unpack_from('<I4I4I4', member, length - 11)
+    local step, keep_history, once_per = unpack_from('<I4I4I4', member, length - watch_bytes + 1)
     policy.step, policy.keep_history = step > 0 and step or nil, keep_history
     policy.once_per = once_per > 0 and once_per or nil
+    policy.grace = flags >= GRACE and unpack_from('<I4', member, length - 3) or nil
   end
   return policy
 end

@@ -14,12 +14,13 @@ do
   -- The rate, the scale, max_bins, the watch's step and whether bins were dropped, from a first member.
   -- It returns nil unless the law is E, the flags ask for nothing more, and the scale is a usual one.
   local function simple_policy(member)
-    local LN_2, LAW_E, PRUNE, EXPIRES, WATCH_SETTINGS = 0.6931471805599453, 69, 1, 8, 32
+    local LN_2, LAW_E, PRUNE, EXPIRES, WATCH_SETTINGS, GRACE = 0.6931471805599453, 69, 1, 8, 32, 64
     local mark, format, law, flags = byte(member, 1, 4)
-    if mark ~= 255 or law ~= LAW_E or not flags or flags >= 2 * WATCH_SETTINGS then return nil end
+    if mark ~= 255 or law ~= LAW_E or not flags or flags >= 2 * GRACE then return nil end
+    if flags >= GRACE and flags < GRACE + WATCH_SETTINGS then return nil end
     -- Of the flags below WATCH_SETTINGS, only the two between PRUNE and EXPIRES may be set.
     if flags % (2 * PRUNE) ~= 0 or flags % WATCH_SETTINGS >= EXPIRES then return nil end
-    local policy_bytes = flags >= WATCH_SETTINGS and 28 or 16
+    local policy_bytes = flags >= GRACE and 32 or flags >= WATCH_SETTINGS and 28 or 16
     local layout_bytes = format == 1 and 0 or format == 2 and 1 or format == 3 and 9
     local layout = byte(member, policy_bytes + 1) or 0
     if #member - policy_bytes ~= layout_bytes or layout > 1 then return nil end

@@ -12,6 +12,7 @@ const MEANINGS = {
   baseline_half_life: 'The slower copy, for trending',
   pinned: 'Whether it stays with no bins',
   watch: 'The step in which it is watched',
+  grace: 'How long a step stays open for stragglers; learned if none',
   keep_history: 'How long a watch keeps its steps',
   once_per: 'An actor counts once in this time',
   linear: 'The settings of goforget’s rule',

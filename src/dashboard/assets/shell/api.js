@@ -17,6 +17,7 @@ import { setClock } from './time.js';
  * @property {number} max_bins
  * @property {string | null} baseline_half_life
  * @property {string | null} watch
+ * @property {string | null} grace
  * @property {string} keep_history
  */
 

@@ -1,6 +1,7 @@
 //! `backtest`: what a watch would have found in files. It needs no server.
 
 mod replay;
+mod spacing;
 
 use std::time::Duration;
 
@@ -9,13 +10,15 @@ use replay::{Outcome, Replay};
 use super::anomalies::anomaly_table;
 use crate::console::error::CliError;
 use crate::console::print::{self, counted};
-use crate::error::{Error, quoted};
+use crate::error::Error;
 use crate::input::Columns;
 use crate::input::observations::CountArgs;
 use crate::input::pass::{EventReader, FileArgs, Skip};
 use crate::input::spool::{Spool, Spooled};
-use crate::limits::check_by;
-use crate::time::{check_once_per, check_step, format_duration, format_time, parse_duration};
+use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
+use crate::time::{
+    check_once_per, check_step, format_duration, format_time, parse_duration, system_now,
+};
 use crate::watch::api::Anomalies;
 use crate::watch::detector::AnomalyKind;
 
@@ -35,8 +38,8 @@ pub(crate) struct BacktestArgs {
     /// Count an actor once a bin in this time, as the policy's `once_per` does
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "actor_column")]
     once_per: Option<Duration>,
-    /// Judge every distribution up to the end of the input, so that one that stops for good is a silence
-    #[arg(long)]
+    /// Does nothing, since every distribution is judged up to the end of the input
+    #[arg(long, hide = true)]
     to_end: bool,
     /// Only spike, drop, silence or mix; repeatable
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
@@ -62,19 +65,29 @@ pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
     columns.time(&args.time_column);
     let pass = args.files.open(columns, false)?;
 
+    let latest = system_now() + CLOCK_SKEW_SECONDS;
+    let (mut has_past, mut future) = (false, (f64::INFINITY, 0.0_f64));
     let mut spool = Spool::sorted();
     pass.run(|location, record| {
         counts.read(&pass, location, record, |event| {
-            if is_countable(&event)? {
-                spool.push(&event)?;
+            check(&event)?;
+            let at = event.at.unwrap_or_default();
+            if at > latest {
+                future = (future.0.min(at), future.1.max(at));
+            } else {
+                has_past = true;
             }
-            Ok(())
+            Ok(spool.push(&event)?)
         })
     })?;
+    // One mistyped year would make a silence of all the time until then. `ingest` skips it too.
+    let stray = (has_past && future.0 == future.1).then_some(future.0);
     let mut replay = Replay::new(args.step, args.once_per);
     pass.replay(spool, |event| {
         let at = event.at.unwrap_or_default();
-        replay.add(&event.into(), at);
+        if stray != Some(at) {
+replay.add(&event.into(), at);
+}
         if replay.distributions() > MOST_DISTRIBUTIONS {
             return Err(CliError::Usage(format!(
                 "the input has over {MOST_DISTRIBUTIONS} distributions; take a part of them with --where"
@@ -82,7 +95,7 @@ pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
         }
         Ok(())
     })?;
-    let mut outcome = replay.finish(args.to_end);
+    let mut outcome = replay.finish();
     pass.finish();
 
     outcome.anomalies.retain(|anomaly| {
@@ -97,12 +110,14 @@ pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
         }
         format!("{}\n{summary}", anomaly_table(&answer.anomalies))
     })?;
-    if let Some(example) = outcome.stopped.iter().min() {
+    if let Some(at) = stray {
         print::remark(&format!(
-            "note: {} fell silent for good before the input ends, such as {}; --to-end lists those silences, as a live watch would",
-            counted(outcome.stopped.len() as u64, "busy distribution"),
-            quoted(example),
+            "note: what is dated {} was left out, since no other time is in the future",
+            format_time(at)
         ));
+    }
+    if let Some(advice) = outcome.spacing.advice(args.step) {
+        print::remark(&advice);
     }
     if outcome.learning > 0 {
         print::remark(&format!(
@@ -114,17 +129,11 @@ pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
     Ok(())
 }
 
-/// A row that counts 0 is no fault: in a table of totals it is an empty step.
-fn is_countable(event: &Spooled) -> Result<bool, Skip> {
+fn check(event: &Spooled) -> Result<(), Skip> {
     if event.at.is_none_or(|at| at < 0.0) {
         return Err("its time is not after 1970".to_owned().into());
     }
-    let by = event.by.unwrap_or(1.0);
-    if by == 0.0 {
-        return Ok(false);
-    }
-    check_by(by)?;
-    Ok(true)
+    Ok(check_by(event.by.unwrap_or(1.0))?)
 }
 
 fn summary(outcome: &Outcome, step: Duration) -> String {

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::spacing::Spacing;
 use crate::input::observations::Observation;
-use crate::watch::detector::{Anomaly, AnomalyKind, Detector, Report, Step, step_index};
+use crate::watch::detector::{Anomaly, Detector, Report, Step, step_index};
+use crate::watch::live::count_in;
 
 /// Expired actors are swept out when the table has doubled since the last sweep, and has at least
 /// this many.
@@ -14,31 +16,45 @@ const FEWEST_TO_SWEEP: usize = 4_096;
 
 struct Watched {
     detector: Detector,
-    open: Step,
+    open: Option<Step>,
     /// The bins and amounts at the latest time. They are added in the order of their bins, as the
     /// service adds them, since in a step with too many bins the order decides which are named.
     ties: BTreeMap<(String, u64), u64>,
     ties_at: f64,
+    /// The time of the second newest event, which a live watch also goes by.
+    frontier: f64,
     report: Report,
 }
 
 impl Watched {
     fn add_ties(&mut self, name: &str, step: Duration) {
         let index = step_index(self.ties_at, step);
-        if self.open.index != index {
-            self.close(name);
-            self.open = Step::new(index);
+        if let Some(ended) = self.open.take_if(|open| open.index != index) {
+            self.detector.close(name, &ended, &mut self.report);
         }
+        let open = self.open.get_or_insert_with(|| Step::new(index));
         for ((bin, by), times) in std::mem::take(&mut self.ties) {
-            self.open
-                .add(step, self.ties_at, &bin, f64::from_bits(by) * times as f64);
+            count_in(
+                open,
+                step,
+                self.ties_at,
+                &bin,
+                f64::from_bits(by) * times as f64,
+            );
         }
     }
 
-    fn close(&mut self, name: &str) {
-        if self.open.total > 0.0 {
-            self.detector.close(name, &self.open, &mut self.report);
+    /// Judges it up to the step `end`, in which the input ends.
+    fn finish(&mut self, name: &str, step: Duration, end: i64) {
+        self.add_ties(name, step);
+        match self.open.take() {
+            Some(last) if last.index >= end && self.detector.is_cut_short(&last) => {
+                self.detector.pass_over(name, &last, &mut self.report)
+            }
+            Some(last) => self.detector.close(name, &last, &mut self.report),
+            None => {}
         }
+        self.detector.advance(name, end, &mut self.report);
     }
 }
 
@@ -53,8 +69,7 @@ pub(super) struct Outcome {
     pub distributions: u64,
     /// The distributions whose events ended before they could raise an alarm.
     pub learning: u64,
-    /// The distributions that fell silent for good before the end, if that is not in `anomalies`.
-    pub stopped: Vec<String>,
+    pub spacing: Spacing,
     /// The times of the first event and the last.
     pub span: Option<(f64, f64)>,
 }
@@ -86,7 +101,9 @@ impl Replay {
     }
 
     fn is_repeat(&mut self, event: &Observation, at: f64) -> bool {
-        let (Some(actor), Some(once_per)) = (event.actor, self.once_per) else {
+        // A count of 0 must not use up its actor's one event.
+        let actor = event.actor.filter(|_| event.by != Some(0.0));
+        let (Some(actor), Some(once_per)) = (actor, self.once_per) else {
             return false;
         };
         if self.counted.len() >= self.sweep_at {
@@ -114,13 +131,19 @@ impl Replay {
             return;
         }
         self.outcome.events += 1;
-        self.outcome.span.get_or_insert((at, at)).1 = at;
+        let span = self.outcome.span.get_or_insert((at, at));
+        self.outcome.spacing.add(at - span.1);
+        span.1 = at;
         let name = event.distribution;
         let watched = match self.watched.get_mut(name) {
-            Some(watched) => watched,
+            Some(watched) => {
+                watched.frontier = watched.ties_at;
+                watched
+            }
             None => self.watched.entry(name.to_owned()).or_insert(Watched {
                 detector: Detector::new(self.step),
-                open: Step::default(),
+                open: None,
+                frontier: 0.0,
                 ties: BTreeMap::new(),
                 ties_at: at,
                 report: Report::without_rows(),
@@ -134,37 +157,17 @@ impl Replay {
         *watched.ties.entry(tie).or_default() += 1;
     }
 
-    /// Judges each distribution up to its own last event, as a backfill does. With `to_end` it
-    /// goes on to the last event of all, as a live watch would have.
-    pub(super) fn finish(mut self, to_end: bool) -> Outcome {
+    /// Judges each distribution up to the end of the input, as a backfill does. One stray event does
+    /// not move that end.
+    pub(super) fn finish(mut self) -> Outcome {
         let outcome = &mut self.outcome;
-        let end = outcome.span.map_or(0, |span| step_index(span.1, self.step));
+        let frontiers = self.watched.values().map(|watched| watched.frontier);
+        let end = step_index(frontiers.fold(0.0, f64::max), self.step);
         for (name, mut watched) in self.watched {
-            watched.add_ties(&name, self.step);
-            if watched.detector.is_cut_short(&watched.open) {
-                watched
-                    .detector
-                    .pass_over(&name, &watched.open, &mut watched.report);
-            } else {
-                watched.close(&name);
-            }
+            watched.finish(&name, self.step, end);
             outcome.distributions += 1;
             outcome.learning += u64::from(watched.detector.is_learning());
-            let mut unlisted = Report::without_rows();
-            let report = if to_end {
-                &mut watched.report
-            } else {
-                &mut unlisted
-            };
-            watched.detector.advance(&name, end, report);
             outcome.anomalies.append(&mut watched.report.anomalies);
-            if unlisted
-                .anomalies
-                .iter()
-                .any(|anomaly| anomaly.kind == AnomalyKind::Silence)
-            {
-                outcome.stopped.push(name);
-            }
         }
         for anomaly in &mut outcome.anomalies {
             anomaly.unfinished = anomaly.ended_at.is_none();

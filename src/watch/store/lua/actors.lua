@@ -57,7 +57,8 @@ do
         end
       end
       if untimed > 0 then part.untimed = true end
-      if untimed > 0 or timed > 0 then
+      -- A count of 0 has no actor, and tells a watch that the source is alive.
+      if untimed > 0 or timed > 0 or with_actors == 0 then
         kept[#kept + 1] = pack('<I2', #bin) .. bin .. pack('<dI4', untimed, timed) .. table.concat(events)
       end
     end

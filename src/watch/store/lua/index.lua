@@ -18,12 +18,14 @@ local function starting_with(start, most)
   return call('ZRANGE', BY_NAME, '[' .. start, '(' .. start .. '\255\255', 'BYLEX', 'LIMIT', '0', most)
 end
 
--- Adds each member that has a record to a reply, and that record after it.
+-- Adds each member that has a record to a reply, then the time until which it lasted, and the record.
 local function with_records(reply, members)
-  for i, record in ipairs(members[1] and call('HMGET', RECORDS, unpack(members)) or {}) do
+  if not members[1] then return reply end
+  local times = call('ZMSCORE', BY_TIME, unpack(members))
+  for i, record in ipairs(call('HMGET', RECORDS, unpack(members))) do
     if record then
-      reply[#reply + 1] = members[i]
-      reply[#reply + 1] = record:sub(9)
+      local count = #reply
+      reply[count + 1], reply[count + 2], reply[count + 3] = members[i], times[i] or 'inf', record:sub(9)
     end
   end
   return reply

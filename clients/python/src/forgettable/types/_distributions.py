@@ -113,6 +113,7 @@ class Policy(TypedDict):
     baseline_half_life: str | None
     pinned: bool
     watch: str | None
+    grace: str | None
     keep_history: str
     once_per: str | None
     linear: NotRequired[Linear]
@@ -129,6 +130,7 @@ class PolicyChange(TypedDict, total=False):
     baseline_half_life: Duration | None
     pinned: bool
     watch: Duration | None
+    grace: Duration | None
     keep_history: Duration
     once_per: Duration | None
     linear: Linear
