@@ -237,7 +237,9 @@ fn the_order_of_events_depends_on_the_input_and_the_flags_alone() {
 #[test]
 fn events_that_the_watch_misses_are_counted_and_told_of() {
     let (_server, shell) = serve();
-    shell.run("policy d --watch 1m --half-life never").ok();
+    shell
+        .run("policy d --watch 1m --grace 1m --half-life never")
+        .ok();
     let newest_first: String = (1..=12_000)
         .map(|age| format!("{}\n", NOW - f64::from(age)))
         .collect();

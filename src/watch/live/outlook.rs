@@ -64,15 +64,13 @@ impl Timeline {
 
     /// Takes in what shows that time has gone on since a backfill, and returns when to do so again.
     pub(crate) fn follow(&mut self, name: &str, backfills: &[Backfill], now: f64) -> Option<f64> {
-        let stray = self
-            .open
-            .last()
-            .filter(|last| last.index > self.last_of_backfill());
-        if let Some(stray) = stray.filter(|_| self.is_backfill()) {
+        if let Some(stray) = self.open.last().filter(|_| self.watermark.doubts_newest()) {
             // One event that is a spike by itself must raise its alert, and the clock must end it.
             let (start, at) = (self.end_of(stray) - self.seconds(), stray.last_at);
             let found = self.outlook(name, now, &[], Report::without_rows()).report;
-            if found.anomalies.iter().any(|one| one.started_at >= start) {
+            let is_its_own =
+                |one: &Anomaly| one.kind == AnomalyKind::Spike && one.started_at >= start;
+            if found.anomalies.iter().any(is_its_own) {
                 self.watermark.go_on_from(at);
             }
         }

@@ -58,6 +58,18 @@ impl Event<'_> {
     }
 }
 
+/// Whether a backfill's last event follows the others about as they follow each other. In a sparse
+/// one the event before it may be much older, without the last being a stray.
+fn ends_in_stride(request: &[Event], is_first: bool) -> bool {
+    let [earlier @ .., second, last] = request else {
+        return false;
+    };
+    let third = earlier.iter().rfind(|event| event.at < second.at);
+    third.map_or(is_first, |third| {
+        last.at - second.at <= 2.0 * (second.at - third.at)
+    })
+}
+
 /// The event time that backfills have lately gone through, whatever their distributions.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Backfill {
@@ -121,6 +133,11 @@ impl Watermark {
         self.is_old(self.last_written - self.lag()) || self.is_left_behind()
     }
 
+    /// Whether the newest event came sooner than the lag, which only a backfill has set.
+    pub(super) fn doubts_newest(&self) -> bool {
+        (self.gain.is_some() || self.is_backfill()) && self.lags[2] + ON_TIME_SECONDS < self.lag()
+    }
+
     fn is_left_behind(&self) -> bool {
         let index = |at: f64| (at / self.seconds).floor();
         index(self.others_reached) > index(self.newest) + 1.0
@@ -166,6 +183,12 @@ impl Watermark {
         }
 
         self.others_reached = 0.0;
+        if (is_new || self.gain.is_some())
+            && newest >= self.newest
+            && ends_in_stride(request, is_new)
+        {
+            self.lags = [self.lags[2]; 3];
+        }
         let begins = is_new || self.lag() - lag > self.longest_wait();
         let gained = |(before, _)| self.lag() < before - PACE_SECONDS;
         if begins || self.gain.is_some_and(gained) {
