@@ -66,9 +66,9 @@ test('its anomalies are listed, and each moves the chart to its time', async (t)
   await withdrawn.getByText('That anomaly is no longer listed').waitFor();
 });
 
-test('a silence that ended by becoming the normal does not pass for a recovery', async (t) => {
-  await watch(server, 'dead', { ...during(30, 1, {}), 0: { US: 1 } });
-  await shows(await open(t, view('dead')), '.chosen .caution strong', ['It may not be over']);
+test('a rise that ended by becoming the normal does not pass for a recovery', async (t) => {
+  await watch(server, 'risen', during(100, 0, { US: 600, DE: 300, JP: 100 }));
+  await shows(await open(t, view('risen')), '.chosen .caution strong', ['It may not be over']);
   await watch(server, 'revived', during(30, 27, {}));
   const page = await open(t, view('revived'));
   await shows(page, '.lead', ['No events, against 800 expected']);

@@ -62,7 +62,7 @@ async fn one_event_of_another_time_moves_nothing() {
             run_calmly(&world, &stream, 14).await;
             match offset {
                 Some(offset) => _ = send(&world, "d", &[(world.now() + offset, "US", 1.0)]).await,
-                None => _ = world.increment("d", "US", 1.0).await.unwrap(),
+                None => world.increment("d", "US", 1.0).await.unwrap(),
             }
             assert_eq!(listed(&world).await, []);
             run_calmly(&world, &stream, 66).await;

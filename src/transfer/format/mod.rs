@@ -67,7 +67,7 @@ enum LineOut<'a> {
     },
     Distribution {
         distribution: &'a str,
-        policy: PolicyChange,
+        policy: Box<PolicyChange>,
         pinned: bool,
         counts: Box<ExportedCounts<'a>>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -128,7 +128,7 @@ pub(crate) fn record_line(record: &Record) -> Vec<u8> {
             watch,
         } => LineOut::Distribution {
             distribution: name,
-            policy: PolicyChange::exporting(&counts.header.policy),
+            policy: Box::new(PolicyChange::exporting(&counts.header.policy)),
             pinned: counts.header.policy.pinned,
             counts: Box::new(ExportedCounts::of(counts)),
             baseline: baseline.as_deref().map(ExportedCounts::of).map(Box::new),

@@ -77,6 +77,11 @@ impl Timeline {
         self.watermark.is_backfill()
     }
 
+    /// Whether it is a backfill that has stopped, so that it says nothing until more events come.
+    pub(crate) fn is_waiting(&self, now: f64) -> bool {
+        self.is_backfill() && now >= self.watermark.backfill_ends_at()
+    }
+
     /// Sets the policy's grace, which is not stored with the watch.
     pub(crate) fn set_grace(&mut self, grace: Option<Duration>) {
         self.watermark.grace = grace;

@@ -67,11 +67,12 @@ impl Watches {
     }
 }
 
-/// `None` for a watch that is gone but still queued, or that a later release stored.
+/// `None` for a watch that is still queued but gone or waiting after a backfill, or that
+/// a later release stored.
 fn is_learning(name: &str, fetched: FetchedWatch, outages: &[Outage]) -> Option<bool> {
     let watch = fetched.watch?;
     let mut timeline = state_of(name, &watch).ok()?.timeline;
     timeline.add(watch.events());
     let outlook = timeline.outlook(name, fetched.now, outages, Report::without_rows());
-    Some(outlook.learning)
+    (!timeline.is_waiting(fetched.now)).then_some(outlook.learning)
 }

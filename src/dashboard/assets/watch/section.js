@@ -1,7 +1,7 @@
 // The part of a distribution's page that is about its watch: its history beside its anomalies.
 
 import { latestOnly, poll } from '../shell/poll.js';
-import { HOUR, moment, now } from '../shell/time.js';
+import { moment, now } from '../shell/time.js';
 import { button, dataTable, definitionList } from '../ui/controls.js';
 import { fill, foldable, html, panel, refill } from '../ui/dom.js';
 import { amount, duration, exact } from '../ui/format.js';
@@ -15,9 +15,8 @@ import { lagWarning, watchCommand } from './status.js';
 const POLL_INTERVAL_MS = 5000;
 const MAX_ANOMALIES = 1000;
 const COLLAPSED_ROWS = 5;
-const MAX_EPISODE = 12 * HOUR;
 const NEW_NORMAL =
-  'A change that lasts 12 hours, and at least 8 steps, ends by becoming the new normal. The chart shows whether it recovered.';
+  'It lasted until it became the new normal. The chart shows whether it recovered.';
 
 /**
  * @param {import('../shell/routes.js').Page} page
@@ -140,7 +139,7 @@ function details(anomaly) {
       [to === null ? 'So far' : 'Lasted']: state !== 'unfinished' && duration((to ?? now()) - from),
       Score: score(anomaly.score),
     }),
-    to !== null && to - from >= MAX_EPISODE && caution('It may not be over', NEW_NORMAL),
+    anomaly.ended === 'new_normal' && caution('It may not be over', NEW_NORMAL),
     rows.length > 0 &&
       dataTable('The bins that explain it', ['Bin', 'Expected', 'Observed', 'Change'], rows),
     html(
