@@ -10,7 +10,7 @@ use crate::api::json::write_count;
 use crate::error::{Error, quoted};
 use crate::time::json::{duration, optional_rfc3339, rfc3339};
 
-/// The most bins that an anomaly or a step of history lists.
+/// The most bins that a step of history lists, and an anomaly besides those that departed themselves.
 pub(super) const LISTED_BINS: usize = 5;
 
 /// One episode in which a distribution departed from its normal, however many steps it lasted.
@@ -48,12 +48,13 @@ pub struct Anomaly {
     #[serde(default)]
     #[cfg_attr(feature = "server", schema(required))]
     pub unfinished: bool,
-    /// The events in its anomalous steps.
+    /// The events from its start to its end.
     #[serde(serialize_with = "write_count")]
     pub observed: f64,
-    /// The events that were expected in those steps.
+    /// The events that were expected in that time.
     pub expected: f64,
-    /// The few bins that explain the most, the most first.
+    /// The bins that rose or fell by themselves, however small, and the few that explain the most. The
+    /// most surprising comes first.
     pub bins: Vec<AnomalyBin>,
 }
 
@@ -76,7 +77,7 @@ pub enum AnomalyKind {
     Drop,
     /// No events, where many were expected.
     Silence,
-    /// An ordinary number of events, shared differently among the bins.
+    /// An ordinary number of events, among which some bins rose or fell by themselves.
     Mix,
 }
 
@@ -142,6 +143,14 @@ pub struct AnomalyBin {
 }
 
 impl AnomalyBin {
+    pub(super) fn rounded(&self) -> Self {
+        Self {
+            bin: self.bin.clone(),
+            observed: rounded(self.observed),
+            expected: rounded(self.expected),
+        }
+    }
+
     /// Takes a bin out of a list, and returns whether it was there.
     pub(crate) fn erase(bins: &mut Vec<Self>, bin: &str) -> bool {
         let before = bins.len();
@@ -221,9 +230,10 @@ impl Report {
     }
 
     pub(crate) fn note(&mut self, anomaly: Anomaly) {
-        match self.anomalies.last_mut() {
-            Some(last) if last.id == anomaly.id => *last = anomaly,
-            _ => self.anomalies.push(anomaly),
+        let mut earlier = self.anomalies.iter_mut().rev();
+        match earlier.find(|earlier| earlier.id == anomaly.id) {
+            Some(earlier) => *earlier = anomaly,
+            None => self.anomalies.push(anomaly),
         }
     }
 }

@@ -1,165 +1,165 @@
-//! An anomaly under way: its steps so far, and the bins that explain them.
+//! An anomaly under way: the sources that are in it, and its sums so far.
 
 use super::anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, LISTED_BINS, rounded};
-use super::codec::{Codec, Stored, stored};
-use super::season::Ratio;
-use super::tuning::Span;
-use super::volume::Horizons;
+use super::bins::{Part, TRACKED_BINS};
+use super::codec::stored;
+use super::source::Source;
+use super::span::Span;
+use super::verdict::Direction;
 
-/// An episode follows a few more bins than it lists, since their order may still change.
-const FOLLOWED_BINS: usize = 8;
-/// A bin is listed if it moved by at least this share of what the first did.
+/// An episode counts a few more bins than are tracked, for those that are new.
+const COUNTED_BINS: usize = TRACKED_BINS + 8;
+/// A bin that is within its own lines is listed if it has this share of the events gained or lost.
 const LEAST_PART: f64 = 0.1;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Direction {
-    #[default]
-    Rise,
-    Fall,
-    Mix,
-}
-
-impl Stored for Direction {
-    fn code(&mut self, codec: &mut Codec) -> Option<()> {
-        let mut byte = *self as u8;
-        byte.code(codec)?;
-        *self = *[Self::Rise, Self::Fall, Self::Mix].get(usize::from(byte))?;
-        Some(())
-    }
-}
 
 stored!(AnomalyBin: bin, observed, expected);
 
-/// Its counts are in the caller's unit, not the model's.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Episode {
-    pub direction: Direction,
-    /// Its first step, the one that passed the line, and the one after its last.
+/// The events of all the steps from `first` to before `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Sums {
     pub first: i64,
-    pub detected: i64,
     pub end: i64,
-    pub detected_at: f64,
-    pub score: f64,
-    /// The highest score so far of each horizon.
-    pub peaks: Horizons,
-    /// The steps since it was last near the line.
-    pub calm: i64,
-    /// Its anomalous steps, and their sums.
-    pub steps: i64,
     pub observed: f64,
     pub expected: f64,
     /// The part of `expected` that fell in empty steps.
     pub unmet: f64,
-    /// The most events in one step; for a fall, the fewest.
-    pub extreme: f64,
-    /// Observed over expected in the latest steps, which becomes the normal if the episode lasts.
-    pub recent: Ratio,
-    pub bins: Vec<AnomalyBin>,
 }
-stored!(Episode: direction, first, detected, end, detected_at, score, peaks, calm, steps, observed, expected, unmet, extreme, recent, bins);
+stored!(Sums: first, end, observed, expected, unmet);
 
-impl Episode {
-    /// Adds an anomalous span. The counts, those of `bins` too, are for each of its steps.
-    pub(super) fn extend(
-        &mut self,
-        span: &Span,
-        scores: Horizons,
-        observed: f64,
-        expected: f64,
-        bins: Vec<AnomalyBin>,
-    ) {
-        self.extreme = match self.direction {
-            Direction::Fall if self.steps > 0 => self.extreme.min(observed),
-            _ => self.extreme.max(observed),
-        };
-        self.peaks = std::array::from_fn(|horizon| self.peaks[horizon].max(scores[horizon]));
-        self.score = self.score.max(highest(scores));
+impl Sums {
+    pub(super) fn at(index: i64) -> Self {
+        Self {
+            first: index,
+            end: index,
+            ..Self::default()
+        }
+    }
+
+    /// Adds a span, with the counts of each of its steps.
+    pub(super) fn add(&mut self, span: &Span, observed: f64, expected: f64) {
         self.end = span.end_index();
-        self.steps += span.steps;
         self.observed += observed * span.count();
         self.expected += expected * span.count();
         if observed == 0.0 {
             self.unmet += expected * span.count();
         }
-        for mut bin in bins {
-            bin.observed *= span.count();
-            bin.expected *= span.count();
-            match self.bins.iter_mut().find(|held| held.bin == bin.bin) {
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Episode {
+    /// That of the total, or none while only bins have departed: at first, and now.
+    pub began: Option<Direction>,
+    pub direction: Option<Direction>,
+    /// The step that passed the line.
+    pub detected: i64,
+    pub detected_at: f64,
+    pub score: f64,
+    /// The sources that are still departing.
+    pub members: Vec<Source>,
+    /// Whether the last of them left because its departure became the normal.
+    pub is_new_normal: bool,
+    /// The bins that have passed their own lines.
+    pub culprits: Vec<Source>,
+    /// Up to the present. If the episode goes on, its calm steps count too.
+    pub sums: Sums,
+    pub bins: Vec<AnomalyBin>,
+    /// Up to its last anomalous step.
+    pub shown: Sums,
+    pub shown_bins: Vec<AnomalyBin>,
+}
+stored!(Episode: began, direction, detected, detected_at, score, members, is_new_normal, culprits, sums, bins, shown, shown_bins);
+
+impl Episode {
+    fn id(&self, name: &str, seconds: f64) -> String {
+        let kind = self.began.map_or(2, Direction::side);
+        let identity = format!("{seconds} {} {kind} {name}", self.detected);
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
+    }
+
+    /// Adds the bins of `steps` steps, whose expected counts are multiplied by `factor`.
+    pub(super) fn add_bins(&mut self, parts: &[Part], steps: f64, factor: f64) {
+        for part in parts {
+            let (observed, expected) = (part.observed * steps, part.expected * factor * steps);
+            match self.bins.iter_mut().find(|held| held.bin == part.name) {
                 Some(held) => {
-                    held.observed += bin.observed;
-                    held.expected += bin.expected;
+                    held.observed += observed;
+                    held.expected += expected;
                 }
-                None => self.bins.push(bin),
+                None => self.bins.push(AnomalyBin {
+                    observed,
+                    expected,
+                    ..part.listed()
+                }),
             }
         }
-        let direction = self.direction;
-        self.bins
-            .sort_by(|a, b| part(direction, b).total_cmp(&part(direction, a)));
-        self.bins.truncate(FOLLOWED_BINS);
+        if self.bins.len() > COUNTED_BINS {
+            let size = |bin: &AnomalyBin| bin.observed.max(bin.expected);
+            self.bins
+                .sort_by(|a, b| size(b).total_cmp(&size(a)).then(a.bin.cmp(&b.bin)));
+            self.bins.truncate(COUNTED_BINS);
+        }
     }
 
-    /// The bins that account for the departure. They are compared in events and not in shares, so
-    /// a spike in one bin does not make fallers of the rest.
-    pub(super) fn explaining(&self) -> impl Iterator<Item = &AnomalyBin> {
-        let least = LEAST_PART
-            * self
-                .bins
-                .first()
-                .map_or(0.0, |bin| part(self.direction, bin));
-        let bins = self.bins.iter().take(LISTED_BINS);
-        bins.filter(move |bin| least > 0.0 && part(self.direction, bin) >= least)
+    /// Shows the sums as they are now, and the bins that explain them.
+    pub(super) fn show(&mut self, is_habit: impl Fn(Source) -> bool) {
+        let part = |bin: &AnomalyBin| {
+            let change = bin.observed - bin.expected;
+            self.direction
+                .map_or(change.abs(), |direction| direction.sign() * change)
+        };
+        let mut bins: Vec<_> = self.bins.iter().filter(|bin| part(bin) > 0.0).collect();
+        bins.sort_by(|a, b| surprise(b).total_cmp(&surprise(a)).then(a.bin.cmp(&b.bin)));
+        let least = LEAST_PART * bins.iter().map(|bin| part(bin)).fold(0.0, f64::max);
+        let listed = bins.into_iter().enumerate().filter(|(rank, bin)| {
+            let source = Source::bin(&bin.bin);
+            let explains = self.direction.is_some() && *rank < LISTED_BINS && part(bin) >= least;
+            self.culprits.contains(&source) || (explains && !is_habit(source))
+        });
+        self.shown_bins = listed.map(|(_, bin)| bin.rounded()).collect();
+        self.shown = self.sums;
     }
 
-    pub(super) fn anomaly(
-        &self,
-        name: &str,
-        seconds: f64,
-        end: Option<(f64, AnomalyEnd)>,
-    ) -> Anomaly {
-        let identity = format!(
-            "{seconds} {} {} {name}",
-            self.detected, self.direction as u8
-        );
+    pub(super) fn erase_bin(&mut self, bin: &str) {
+        AnomalyBin::erase(&mut self.bins, bin);
+        AnomalyBin::erase(&mut self.shown_bins, bin);
+        self.members.retain(|member| *member != Source::bin(bin));
+        self.culprits.retain(|culprit| *culprit != Source::bin(bin));
+    }
+
+    pub(super) fn anomaly(&self, name: &str, seconds: f64, ended: Option<AnomalyEnd>) -> Anomaly {
+        let sums = &self.shown;
         Anomaly {
-            id: format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes())),
+            id: self.id(name, seconds),
             distribution: name.to_owned(),
             kind: match self.direction {
-                Direction::Rise => AnomalyKind::Spike,
-                Direction::Fall if self.unmet >= self.expected / 2.0 => AnomalyKind::Silence,
-                Direction::Fall => AnomalyKind::Drop,
-                Direction::Mix => AnomalyKind::Mix,
+                Some(Direction::Rise) => AnomalyKind::Spike,
+                Some(Direction::Fall)
+                    if sums.unmet >= sums.expected / 2.0
+                        && sums.observed <= sums.expected / 4.0 =>
+                {
+                    AnomalyKind::Silence
+                }
+                Some(Direction::Fall) => AnomalyKind::Drop,
+                None => AnomalyKind::Mix,
             },
             score: rounded(self.score),
-            started_at: self.first as f64 * seconds,
+            started_at: sums.first as f64 * seconds,
             detected_at: self.detected_at,
-            ended_at: end.map(|(at, _)| at),
-            ended: end.map(|(_, why)| why),
+            ended_at: ended.map(|_| sums.end as f64 * seconds),
+            ended,
             unfinished: false,
-            observed: rounded(self.observed),
-            expected: rounded(self.expected),
-            bins: self.explaining().map(rounded_bin).collect(),
+            observed: rounded(sums.observed),
+            expected: rounded(sums.expected),
+            bins: self.shown_bins.clone(),
         }
     }
 }
 
-pub(super) fn highest(scores: Horizons) -> f64 {
-    scores.into_iter().fold(0.0, f64::max)
-}
-
-pub(super) fn rounded_bin(bin: &AnomalyBin) -> AnomalyBin {
-    AnomalyBin {
-        bin: bin.bin.clone(),
-        observed: rounded(bin.observed),
-        expected: rounded(bin.expected),
-    }
-}
-
-/// How many events of the departure a bin accounts for.
-fn part(direction: Direction, bin: &AnomalyBin) -> f64 {
-    let change = bin.observed - bin.expected;
-    match direction {
-        Direction::Rise => change,
-        Direction::Fall => -change,
-        Direction::Mix => change.abs(),
-    }
+/// The Poisson deviance, which ranks a small bin that has multiplied above a large one that has
+/// gained as many events by its ordinary swings.
+fn surprise(bin: &AnomalyBin) -> f64 {
+    let expected = bin.expected.max(bin.observed / 1e3).max(f64::MIN_POSITIVE);
+    let ratio = (bin.observed / expected).max(f64::MIN_POSITIVE);
+    bin.observed * ratio.ln() - (bin.observed - expected)
 }

@@ -1,269 +1,260 @@
-//! The volume to expect: a level, refined by the daily and weekly cycles where there are any.
+//! The total to expect: a level, refined by the daily and weekly cycles where there are any.
 
-use std::f64::consts::LN_2;
+use super::codec::stored;
+use super::cycle::{Cycle, slot_seconds};
+use super::running::{NEXT_TO_NOTHING, Ratio};
+use super::span::{DAY, FEWEST_STEPS, HOUR, Span, WEEK};
+use super::tuning::tuning;
 
-use super::codec::{narrow, stored};
-use super::noise::{Noise, least_mean};
-use super::season::{Ratio, Season};
-use super::tuning::{DAY, HOUR, Span, WEEK, tuning};
-
-const SHIFTS: [f64; 5] = [-HOUR, -HOUR / 2.0, 0.0, HOUR / 2.0, HOUR];
+/// A cycle not yet seen may move the traffic by this factor, as a night or a weekend does.
+const UNSEEN_CYCLE: f64 = 2.0;
 
 /// What a step should count.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Expected {
     pub mean: f64,
-    /// The mean over the level: how busy a time of the day and the week this is.
-    pub crowding: f64,
     /// The least and the greatest mean that would be no surprise.
     pub least: f64,
     pub most: f64,
-    /// The same, for a step or two but not for long. These are at least as wide.
-    pub briefly: (f64, f64),
+    /// The further factor by which cycles that have not been seen may move it.
+    pub doubt: f64,
+    /// The mean of all times of the day and the week.
+    pub level: f64,
+    /// The mean without the longest cycle that is known.
+    pub simpler: f64,
 }
 
 impl Expected {
+    pub(super) fn exactly(mean: f64, level: f64) -> Self {
+        Self {
+            mean,
+            least: mean,
+            most: mean,
+            doubt: 1.0,
+            level,
+            simpler: mean,
+        }
+    }
+
+    /// A mean over the level: how busy a time it stands for.
+    pub(super) fn shape(&self, mean: f64) -> f64 {
+        if self.level > NEXT_TO_NOTHING {
+            mean / self.level
+        } else {
+            1.0
+        }
+    }
+
+    pub(super) fn knows_day(&self) -> bool {
+        self.doubt <= UNSEEN_CYCLE
+    }
+
+    /// Whether it is a time at which next to nothing comes.
+    pub(super) fn is_idle(&self) -> bool {
+        self.mean < self.level / 10.0
+    }
+
     pub(super) fn allow(&mut self, mean: f64) {
         self.least = self.least.min(mean);
         self.most = self.most.max(mean);
-        self.allow_briefly(mean);
-    }
-
-    pub(super) fn allow_briefly(&mut self, mean: f64) {
-        self.briefly = (self.briefly.0.min(mean), self.briefly.1.max(mean));
     }
 }
 
-/// The level, and the gains of the two cycles.
-type Gains = [f64; 3];
+/// What a span was, which decides what learns from it. A slot that has not been seen learns from any.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Teaching {
+    /// It teaches everything.
+    Ordinary,
+    /// It departed as it did a week ago, which tells of the cycles and not of the level.
+    Habit,
+    /// It has departed for an hour, with events. While a cycle is new, that may be the cycle.
+    Long,
+    Fault,
+}
 
-/// The normal before a lasting change. A return to it is no anomaly.
+/// Both cycles, and the slot that is being counted.
 #[derive(Clone, Debug, Default, PartialEq)]
-struct Former {
-    gains: [f32; 3],
-    until: i64,
+pub(super) struct Season {
+    /// The day, then the week.
+    pub cycles: [Cycle; 2],
+    pub slot: i64,
+    /// Events over steps in that slot so far: as they came, and with faults left out.
+    pub raw: Ratio,
+    pub taught: Ratio,
 }
-stored!(Former: gains, until);
+stored!(Season: cycles, slot, raw, taught);
+
+impl Season {
+    fn end_slot(&mut self, level: f64) {
+        let rates = [&mut self.raw, &mut self.taught].map(|rate| std::mem::take(rate).get());
+        let [Some(raw), Some(taught)] = rates else {
+            return;
+        };
+        let mut simpler = level;
+        for cycle in &mut self.cycles {
+            let held = cycle.slot(self.slot);
+            cycle.learn_slot(
+                self.slot,
+                if held.is_some() { taught } else { raw },
+                simpler,
+            );
+            simpler = held.map_or(simpler, |held| cycle.blend(simpler, held));
+        }
+    }
+
+    /// Learns how far each cycle is to be trusted and scaled, from an ordinary span.
+    fn learn_weights(&mut self, span: &Span, level: f64, count: f64) {
+        let position = span.middle() / slot_seconds(span);
+        let mut simpler = level;
+        for cycle in &mut self.cycles {
+            let Some(held) = cycle.at(position) else {
+                break;
+            };
+            let (offered, blended) = (held * cycle.gain() - simpler, cycle.blend(simpler, held));
+            // Quiet hours weigh as much as busy ones.
+            let weighed = offered * span.count() / (2.0 * simpler + offered).max(NEXT_TO_NOTHING);
+            let weight = span.weight(span.steps_in(2.0 * WEEK));
+            cycle
+                .trust
+                .add(weight, weighed * (count - simpler), weighed * offered);
+            if cycle.gain.get().is_none() {
+                cycle.gain = Ratio::new(1.0, level * span.steps_in(DAY));
+            }
+            let weight = span.weight(span.steps_in(tuning().level_memory));
+            cycle
+                .gain
+                .add(weight, count * span.count(), held * span.count());
+            simpler = blended;
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Forecast {
     /// Recent events over recent steps.
-    level: Ratio,
+    pub level: Ratio,
     pub season: Option<Box<Season>>,
-    former: Option<Former>,
 }
-stored!(Forecast: level, season, former);
+stored!(Forecast: level, season);
 
 impl Forecast {
-    pub(super) fn level(&self) -> Option<f64> {
-        self.level.value().map(|level| level.max(0.0))
+    pub(super) fn level(&self) -> f64 {
+        self.level.get().unwrap_or(0.0).max(0.0)
     }
 
-    fn gains(&self) -> Gains {
-        let gain = |cycle: usize| self.season.as_ref().map_or(1.0, |s| s.cycles[cycle].gain());
-        [self.level().unwrap_or(0.0), gain(0), gain(1)]
-    }
-
-    /// The forecast for `shift` seconds after the span, and what each cycle alone would say.
-    fn mean(&self, span: &Span, shift: f64, gains: Gains) -> (f64, [Option<f64>; 2]) {
-        let (mut mean, mut alone) = (gains[0], [None; 2]);
-        if let Some(season) = &self.season {
-            let position = (span.middle() + shift) / Season::slot_seconds(span);
-            for (index, cycle) in season.cycles.iter().enumerate() {
-                alone[index] = cycle.rate(position).map(|rate| rate * gains[index + 1]);
-                mean = alone[index].map_or(mean, |own| cycle.blend(mean, own));
-            }
-        }
-        (mean, alone)
-    }
-
-    fn former_mean(&self, span: &Span) -> Option<f64> {
-        let former = self
-            .former
+    fn rounds(&self, cycle: usize) -> Option<i64> {
+        self.season
             .as_ref()
-            .filter(|former| span.index < former.until)?;
-        Some(
-            self.mean(span, 0.0, former.gains.map(|gain| gain.max(0.0).into()))
-                .0,
-        )
+            .map(|season| season.cycles[cycle].rounds())
     }
 
-    pub(super) fn expect(&self, span: &Span, noise: &Noise) -> Expected {
-        let mut expected = self.expect_of_cycles(span, noise);
-        expected.allow(self.former_mean(span).unwrap_or(expected.mean));
-        expected
+    pub(super) fn is_on_first_day(&self) -> bool {
+        self.rounds(0) == Some(0)
     }
 
-    /// The same without the normal from before a lasting change.
-    pub(super) fn expect_of_cycles(&self, span: &Span, noise: &Noise) -> Expected {
-        let gains = self.gains();
-        let (mean, alone) = self.mean(span, 0.0, gains);
-        let mut expected = Expected {
-            mean,
-            crowding: mean / gains[0].max(least_mean(span)),
-            least: mean,
-            most: mean,
-            briefly: (mean, mean),
-        };
-        if let Some(season) = &self.season {
-            self.allow_cycles(span, season, noise, &mut expected);
-        }
-        // The first night and the first weekend are quieter than what came before them, and the
-        // first morning is busier.
-        let [day, week] = alone;
-        if day.is_none() {
-            expected.allow(expected.most * tuning().unseen_cycle);
-        }
-        for _ in [day, week].iter().filter(|cycle| cycle.is_none()) {
-            expected.allow(expected.least / tuning().unseen_cycle);
-        }
-        expected
-    }
-
-    /// No time zone is known, so every cycle may come an hour early or late, as it does when clocks
-    /// change. The week is allowed in full where it stands out from the noise, since it may know of
-    /// a day that is unlike the others. Where it knows nothing yet, so is any day that it has seen.
-    fn allow_cycles(&self, span: &Span, season: &Season, noise: &Noise, expected: &mut Expected) {
-        let (gains, slot_seconds) = (self.gains(), Season::slot_seconds(span));
-        let week_at = |shift: f64| {
-            let rate = season.cycles[1].slot((span.middle() + shift) / slot_seconds)?;
-            Some(rate * gains[2])
-        };
-        let stands_out = |rate: f64, mean: f64, slots: f64| {
-            let steps = slots * slot_seconds / span.seconds;
-            let mean = mean.max(least_mean(span));
-            noise.deviation(rate * steps, mean * steps).abs() > tuning().clip
-        };
-        let own = expected.mean;
-        for shift in SHIFTS {
-            let mean = self.mean(span, shift, gains).0;
-            let week = week_at(shift).unwrap_or(mean);
-            expected.allow(mean);
-            if stands_out(week, mean, 1.0) {
-                expected.allow(week);
-            }
-        }
-        // A difference too small to show in one slot can still add up in the long window.
-        let slots = (3.0 * tuning().long_window * span.seconds / slot_seconds).max(1.0);
-        if week_at(0.0).is_none() {
-            for days in 1..7 {
-                let rates = SHIFTS
-                    .iter()
-                    .filter_map(|shift| week_at(shift - f64::from(days) * DAY));
-                let rate = rates.sum::<f64>() / SHIFTS.len() as f64;
-                if rate > own && stands_out(rate, own, slots) {
-                    expected.allow(rate);
-                }
-            }
+    pub(super) fn add_cycles(&mut self, span: &Span) {
+        if span.seconds <= DAY && self.season.is_none() {
+            let cycles = [Cycle::new(span, 1), Cycle::new(span, 7)];
+            self.season = Some(Box::new(Season {
+                cycles,
+                ..Season::default()
+            }));
         }
     }
 
-    /// Learns from an ordinary span, with `count` events a step that come in clumps of `clump`.
-    pub(super) fn learn(&mut self, span: &Span, count: f64, mean: f64, clump: f64) {
-        self.learn_trust(span, count);
-        let steps = span.steps_in(tuning().level_half_life) / LN_2;
-        let enough = tuning().level_clumps * clump;
-        let kept = span.kept(steps, mean.max(count), enough);
-        // On the first day the level must follow the cycle, or the cycle would be learned as noise.
-        let level_kept = if span.time_of(span.age) < DAY {
-            kept.min(span.kept(
-                span.steps_in(tuning().first_day_memory) / 2.0,
-                mean.max(count),
-                10.0 * enough,
-            ))
+    /// Returns `None` before the first step.
+    pub(super) fn expect(&self, span: &Span) -> Option<Expected> {
+        let level = self.level.get()?.max(0.0);
+        let mut expected = Expected::exactly(level, level);
+        expected.doubt = if span.seconds > DAY {
+            1.0
         } else {
-            kept
+            UNSEEN_CYCLE * UNSEEN_CYCLE
         };
-        self.level
-            .add(level_kept, count * span.count(), span.count());
-        if let Some(season) = &mut self.season {
-            season.count(span, count, false);
-            let position = span.middle() / Season::slot_seconds(span);
-            for cycle in &mut season.cycles {
-                let Some(rate) = cycle.rate(position) else {
-                    continue;
-                };
-                if cycle.gain.value().is_none() {
-                    cycle.gain.add(0.0, enough, enough);
-                }
-                cycle
-                    .gain
-                    .add(kept, count * span.count(), rate * span.count());
+        let slot_seconds = slot_seconds(span);
+        let position = span.middle() / slot_seconds;
+        // The cycles may come an hour early or late, and an edge may lie anywhere in its slot.
+        let reach = HOUR / slot_seconds
+            + if span.seconds < slot_seconds {
+                0.5
+            } else {
+                0.0
+            };
+        let near = (position - reach).floor() as i64..=(position + reach).floor() as i64;
+        for cycle in self.season.iter().flat_map(|season| &season.cycles) {
+            let Some(held) = cycle.at(position) else {
+                break;
+            };
+            let ([least, most], simpler) = (cycle.extremes(near.clone(), held), expected);
+            expected = Expected {
+                mean: cycle.blend(simpler.mean, held),
+                least: cycle.blend(simpler.least, least).min(least * cycle.gain()),
+                most: cycle.blend(simpler.most, most).max(most * cycle.gain()),
+                doubt: simpler.doubt / UNSEEN_CYCLE,
+                level,
+                simpler: simpler.mean,
+            };
+            // What was seen only once may have been a fault.
+            if cycle.rounds() < 2 {
+                expected.allow(simpler.least);
+                expected.allow(simpler.most);
             }
         }
+        Some(expected)
     }
 
-    /// Forgets the former normal once a change has lasted a week, and returns whether it did.
-    pub(super) fn settle(&mut self, span: &Span) -> bool {
-        self.former
-            .take_if(|former| span.index >= former.until)
-            .is_some()
+    /// Learns a span that had `count` events a step.
+    pub(super) fn learn(
+        &mut self,
+        span: &Span,
+        count: f64,
+        expected: &Expected,
+        teaching: Teaching,
+    ) {
+        let (level, is_long) = (self.level(), teaching == Teaching::Long);
+        if teaching == Teaching::Ordinary || (is_long && self.is_on_first_day()) {
+            let weight = span.weight(span.steps_in(tuning().level_memory));
+            self.level.add(weight, count * span.count(), span.count());
+        }
+        let is_fault = teaching == Teaching::Fault || (is_long && self.rounds(1) != Some(0));
+        let Some(season) = &mut self.season else {
+            return;
+        };
+        let slot = (span.middle() / slot_seconds(span)).floor() as i64;
+        if slot != season.slot {
+            season.end_slot(level);
+            season.slot = slot;
+        }
+        let is_surprise = !(expected.least..=expected.most).contains(&count);
+        let taught = if is_fault && is_surprise {
+            expected.mean
+        } else {
+            count
+        };
+        season.raw.add(0.0, count * span.count(), span.count());
+        season.taught.add(0.0, taught * span.count(), span.count());
+        if teaching == Teaching::Ordinary {
+            season.learn_weights(span, level, count);
+        }
     }
 
-    fn learn_trust(&mut self, span: &Span, count: f64) {
-        let gains = self.gains();
-        let (mut simpler, (_, alone)) = (gains[0], self.mean(span, 0.0, gains));
-        let cycles = self.season.iter_mut().flat_map(|season| &mut season.cycles);
-        for (cycle, own) in cycles.zip(alone) {
-            if let Some(own) = own {
-                let blended = cycle.blend(simpler, own);
-                cycle.learn_trust(span, simpler, own, count);
-                simpler = blended;
+    /// Scales all of it to a new level, or back to the one before that.
+    pub(super) fn set_level(&mut self, level: f64, is_back: bool) {
+        let factor = level / self.level();
+        self.season.take_if(|_| !factor.is_finite());
+        let Some(season) = &mut self.season else {
+            // So little was known that this is as good as a new watch.
+            self.level = Ratio::new(level, FEWEST_STEPS.into());
+            return;
+        };
+        self.level.set(level);
+        for cycle in &mut season.cycles {
+            // A cycle that was in its first round at the change was not scaled then.
+            let was_scaled =
+                cycle.rounds() >= 2 || (cycle.gain() * factor).ln().abs() < cycle.gain().ln().abs();
+            if was_scaled || !is_back {
+                cycle.gain.scale(factor);
             }
         }
-    }
-
-    /// Learns from a span that is far from the forecast, but like this time last week. That tells
-    /// of the cycles, and not of the level.
-    pub(super) fn learn_habit(&mut self, span: &Span, count: f64) {
-        self.learn_trust(span, count);
-        if let Some(season) = &mut self.season {
-            season.count(span, count, true);
-        }
-    }
-
-    /// Lets an anomalous span go by as if it had been what was expected.
-    pub(super) fn pass_over(&mut self, span: &Span, mean: f64) {
-        if let Some(season) = &mut self.season {
-            season.count(span, mean, false);
-        }
-    }
-
-    /// Takes `factor` times the forecast as the new normal.
-    pub(super) fn adopt(&mut self, span: &Span, factor: f64) {
-        self.former = Some(Former {
-            gains: self.gains().map(narrow),
-            until: span.index + span.steps_in(WEEK) as i64,
-        });
-        for ratio in self.ratios() {
-            ratio.scale(factor);
-        }
-    }
-
-    /// Sets the level afresh, for a distribution of which next to nothing was expected.
-    pub(super) fn restart(&mut self, span: &Span, level: f64) {
-        let steps = span.steps_in(tuning().level_half_life);
-        self.season = None;
-        self.level.add(0.0, level * steps, steps);
-    }
-
-    /// Goes back to the normal before the last lasting change, if `count` is nearer to that.
-    pub(super) fn revert(&mut self, span: &Span, count: f64, mean: f64) -> bool {
-        let distance = |mean: f64| (count.sqrt() - mean.sqrt()).abs();
-        let is_nearer = self
-            .former_mean(span)
-            .is_some_and(|former| distance(former) < distance(mean));
-        let Some(former) = self.former.take_if(|_| is_nearer) else {
-            return false;
-        };
-        for (ratio, gain) in self.ratios().zip(former.gains) {
-            ratio.set(gain.into());
-        }
-        true
-    }
-
-    fn ratios(&mut self) -> impl Iterator<Item = &mut Ratio> {
-        let cycles = self.season.iter_mut().flat_map(|season| &mut season.cycles);
-        std::iter::once(&mut self.level).chain(cycles.map(|cycle| &mut cycle.gain))
     }
 }

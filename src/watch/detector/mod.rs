@@ -4,20 +4,31 @@
 //! same steps. `docs/explanation/detector.md` explains the method.
 
 mod anomaly;
+mod bin;
+mod bins;
 pub(crate) mod codec;
+mod cycle;
+mod departure;
 mod episode;
+mod episodes;
 mod forecast;
 mod habits;
-mod mix;
+mod learning;
+mod lines;
 mod model;
-mod noise;
-mod season;
+mod rhythm;
+mod running;
+mod series;
+mod source;
+mod span;
 mod step;
 mod stepping;
 #[cfg(test)]
 mod tests;
+mod total;
 mod tuning;
-mod volume;
+mod upgrade;
+mod verdict;
 
 pub use anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
 pub(crate) use anomaly::{Report, Row};

@@ -70,6 +70,11 @@ impl Step {
         }
     }
 
+    /// The most that a bin may have had beyond what the step counted under its name.
+    pub(super) fn most_unnamed(&self) -> f64 {
+        self.head_starts.iter().copied().fold(0.0, f64::max)
+    }
+
     /// Takes a bin out of the named ones. Its events stay in the total.
     pub(crate) fn erase_bin(&mut self, bin: &str) {
         if let Some(index) = self.bins.iter().position(|(name, _)| name == bin) {

@@ -3,31 +3,35 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use super::anomaly::{Anomaly, AnomalyEnd, AnomalyKind, HistoryStep, Report, Row};
+use super::anomaly::{Anomaly, HistoryStep, Report, Row};
 use super::codec::{Codec, Stored, stored};
-use super::episode::Direction;
+use super::cycle::slot_seconds;
 use super::model::Model;
-use super::season::Season;
+use super::source::Source;
+use super::span::{DAY, Span};
 use super::step::Step;
-use super::tuning::Span;
+use super::tuning::tuning;
+use super::upgrade::OldModel;
+use super::verdict::Direction;
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
+const SECONDS: std::ops::Range<f64> = 1e-3..1e9;
 /// A run of empty steps is this share of the gap before it. Any gap is then a few dozen runs, and
 /// a slow silence is found at most this much later than step by step.
 const RUN_SHARE: f64 = 0.25;
-/// No silence can be told from chance where fewer events than this are missing.
-const FEWEST_MISSING: f64 = 8.0;
+/// No silence can be told from chance where a day has fewer events than this.
+const FEWEST_MISSING: f64 = 24.0;
+/// A silence that has not shown in a long weekend never will.
+const LONGEST_QUIET: f64 = 4.0 * DAY;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Detector {
     seconds: f64,
     /// The first step that is not closed.
     next: Option<i64>,
-    /// The steps that it has been given.
-    age: i64,
     model: Model,
 }
-stored!(Detector: seconds, next, age, model);
+stored!(Detector: seconds, next, model);
 
 impl Detector {
     /// A detector that starts at the first step that it is given.
@@ -35,7 +39,6 @@ impl Detector {
         Self {
             seconds: step.as_secs_f64(),
             next: None,
-            age: 0,
             model: Model::default(),
         }
     }
@@ -49,12 +52,25 @@ impl Detector {
 
     /// Returns `None` for bytes that [`encode`](Self::encode) did not write.
     pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
-        let mut codec = Codec::Read(bytes.strip_prefix(&[VERSION])?);
+        let (&version, rest) = bytes.split_first()?;
+        let mut codec = Codec::Read(rest);
         let mut detector = Self::new(Duration::ZERO);
-        detector.code(&mut codec)?;
+        match version {
+            VERSION => detector.code(&mut codec)?,
+            1 => {
+                let mut old = ((0.0, None), OldModel::default());
+                old.code(&mut codec)?;
+                (detector.seconds, detector.next) = old.0;
+                let next = detector.span(detector.next.unwrap_or(0), 1);
+                detector.model = SECONDS
+                    .contains(&next.seconds)
+                    .then(|| old.1.convert(&next))?;
+            }
+            _ => return None,
+        }
         let is_whole = matches!(codec, Codec::Read([]));
-        let counts = [detector.age, detector.model.volume.empty_steps];
-        let is_sane = (1e-3..1e9).contains(&detector.seconds) && counts.iter().all(|&n| n >= 0);
+        let counts = [detector.model.total.series.age, detector.model.empty_steps];
+        let is_sane = SECONDS.contains(&detector.seconds) && counts.iter().all(|&n| n >= 0);
         (is_whole && is_sane).then_some(detector)
     }
 
@@ -74,17 +90,13 @@ impl Detector {
 
     /// Whether it is too young to raise an alarm.
     pub(crate) fn is_learning(&self) -> bool {
-        self.span(0, 1).is_learning()
+        self.model.total.is_learning(&self.span(0, 1), 0)
     }
 
     /// The same at a later step, if nothing comes until then.
     pub(crate) fn is_learning_at(&self, index: i64) -> bool {
-        let age = self.age + self.next.map_or(0, |next| (index - next).max(0));
-        Span {
-            age,
-            ..self.span(index, 1)
-        }
-        .is_learning()
+        let later = self.next.map_or(0, |next| (index - next).max(0));
+        self.model.total.is_learning(&self.span(index, 1), later)
     }
 
     fn span(&self, index: i64, steps: i64) -> Span {
@@ -92,33 +104,37 @@ impl Detector {
             index,
             steps,
             seconds: self.seconds,
-            age: self.age,
         }
     }
 
-    fn take(&mut self, name: &str, span: Span, step: &Step, out: &mut Report) {
+    fn take(&mut self, name: &str, span: Span, step: Option<&Step>, out: &mut Report) {
         self.model.take(name, &span, step, out);
         self.next = Some(span.end_index());
-        self.age += span.steps;
     }
 
     /// The next run of empty steps. Its length depends on the model alone, and not on when the
     /// caller looks, so that live traffic and a backfill teach the same.
     fn next_run(&self) -> Option<Span> {
         let mut span = self.span(self.next?, 1);
-        let mut steps = self.model.volume.empty_steps as f64 * RUN_SHARE;
-        if self.model.forecast.season.is_some() {
-            let slot = Season::slot_seconds(&span);
+        let mut steps = self.model.empty_steps as f64 * RUN_SHARE;
+        if self.model.total.forecast.season.is_some() {
+            let slot = slot_seconds(&span);
             steps = steps.min((slot - span.time_of(span.index).rem_euclid(slot)) / self.seconds);
         }
-        span.steps = (steps as i64).max(1);
+        // A run ends where a job is due, and where it is overdue.
+        let schedule = self.model.total.rhythm.schedule(&span);
+        let stops = schedule
+            .into_iter()
+            .flat_map(|(due, deadline)| [due, due + 1, deadline + 1]);
+        let room = stops.map(|stop| stop - span.index).filter(|room| *room > 0);
+        span.steps = room.fold(steps as i64, i64::min).max(1);
         Some(span)
     }
 
     /// Takes the steps below `until` as empty, as far as they make whole runs.
     pub(crate) fn advance(&mut self, name: &str, until: i64, out: &mut Report) {
         while let Some(run) = self.next_run().filter(|run| run.end_index() <= until) {
-            self.take(name, run, &Step::default(), out);
+            self.take(name, run, None, out);
         }
     }
 
@@ -126,7 +142,7 @@ impl Detector {
     fn reach(&mut self, name: &str, index: i64, out: &mut Report) {
         self.advance(name, index, out);
         if let Some(next) = self.next.filter(|&next| next < index) {
-            self.take(name, self.span(next, index - next), &Step::default(), out);
+            self.take(name, self.span(next, index - next), None, out);
         }
     }
 
@@ -144,7 +160,7 @@ impl Detector {
     pub(crate) fn close(&mut self, name: &str, step: &Step, out: &mut Report) {
         if self.next.is_none_or(|next| next <= step.index) {
             self.reach(name, step.index, out);
-            self.take(name, self.span(step.index, 1), step, out);
+            self.take(name, self.span(step.index, 1), Some(step), out);
         }
     }
 
@@ -153,8 +169,12 @@ impl Detector {
     pub(crate) fn is_cut_short(&self, last: &Step) -> bool {
         let mut later = self.at(last.index).into_owned();
         later.close("", last, &mut Report::without_rows());
-        let episode = later.model.episode;
-        episode.is_some_and(|new| new.direction == Direction::Fall && new.detected == last.index)
+        let mut episodes = later.model.episodes.open.iter();
+        episodes.any(|new| {
+            new.direction != Some(Direction::Rise)
+                && new.detected == last.index
+                && new.shown.observed < new.shown.expected
+        })
     }
 
     /// Closes a step that [was cut short](Self::is_cut_short), without judging or learning it.
@@ -177,74 +197,86 @@ impl Detector {
     /// Leaves out the steps below `until`, in which events could not be counted. Nothing is
     /// learned from them, and they raise no alarm.
     pub(crate) fn skip(&mut self, until: i64) {
-        if self.next.is_some_and(|next| next < until) {
+        if let Some(next) = self.next.filter(|&next| next < until) {
             self.next = Some(until);
-            self.model.clear_evidence();
-            self.model.volume.empty_steps = 0;
+            self.model.total.skip(&self.span(next, until - next));
+            self.model.empty_steps = 0;
         }
     }
 
-    /// Ends the episode under way at `at`, for a distribution that is no longer watched.
-    pub(crate) fn finish(&mut self, name: &str, at: f64, out: &mut Report) {
-        if let Some(episode) = self.model.episode.take() {
-            let end = (at.max(episode.detected_at), AnomalyEnd::Unwatched);
-            out.note(episode.anomaly(name, self.seconds, Some(end)));
-        }
+    /// The anomalies that have not ended.
+    pub(crate) fn under_way(&self, name: &str) -> Vec<Anomaly> {
+        let episodes = self.model.episodes.open.iter();
+        episodes
+            .map(|episode| episode.anomaly(name, self.seconds, None))
+            .collect()
     }
 
     /// The `until` at which [`advance`](Self::advance) will have something to report if no event
     /// comes. `None` means never.
     pub(crate) fn due_index(&self) -> Option<i64> {
         let first = self.next_run()?;
-        if self.model.episode.is_some() {
+        if !self.model.episodes.open.is_empty() {
             return Some(first.end_index());
         }
-        let lasting = first.lasting_steps();
-        let forecast = &self.model.forecast;
-        if forecast.season.is_none() && forecast.level()? * (lasting as f64) < FEWEST_MISSING {
-            return None;
-        }
-        let (mut later, mut out) = (self.clone(), Report::without_rows());
-        while later.model.volume.empty_steps < lasting {
-            later.take("", later.next_run()?, &Step::default(), &mut out);
+        let mut later = self.clone();
+        // No bin departs by itself from an empty step.
+        later.model.bins = None;
+        let job = self
+            .model
+            .total
+            .rhythm
+            .schedule(&first)
+            .map(|(_, deadline)| deadline + 1);
+        let may_fall_silent = self.model.total.forecast.level() * first.steps_in(DAY)
+            >= FEWEST_MISSING
+            || !self.model.total.series.is_counted();
+        let mut out = Report::without_rows();
+        while may_fall_silent && (later.model.empty_steps as f64) < first.steps_in(LONGEST_QUIET) {
+            later.take("", later.next_run()?, None, &mut out);
             if !out.anomalies.is_empty() {
                 return later.next;
             }
         }
-        None
+        job.map(|index| index.max(first.end_index()))
     }
 
     /// The total at which the open step `index` begins a spike. It is infinite while the detector
     /// is learning, or a spike is under way.
     pub(crate) fn spike_line(&self, index: i64) -> f64 {
         let later = self.at(index);
-        let episode = later.model.episode.as_ref();
-        if later.is_learning() || episode.is_some_and(|e| e.direction == Direction::Rise) {
+        let departure = later.model.total.series.departure.as_ref();
+        if later.is_learning() || departure.is_some_and(|one| one.direction == Direction::Rise) {
             return f64::INFINITY;
         }
-        later.model.spike_line(&later.span(index, 1))
+        let line = later
+            .model
+            .total
+            .line(&later.span(index, 1), Direction::Rise);
+        line.unwrap_or(f64::INFINITY)
     }
 
     /// A line to flag by when the next step with events is not known: that of the very next step,
     /// or that of a distribution as quiet and regular as can be, whichever is lower.
     pub(crate) fn lowest_spike_line(&self) -> f64 {
-        let span = Span {
-            age: i64::from(i32::MAX),
-            ..self.span(0, 1)
+        let quietest = if self.model.total.series.is_counted() {
+            tuning().least_events / 2.0
+        } else {
+            0.0
         };
-        let quietest = Model::quietest().spike_line(&span) / self.model.scale();
         self.next
             .map_or(quietest, |next| quietest.min(self.spike_line(next)))
     }
 
-    /// The spike that a step makes although it is still open. Closing it gives the same id.
+    /// The spike that a step begins or prolongs although it is still open. Closing it gives the
+    /// same id.
     pub(crate) fn peek(&self, name: &str, open: &Step) -> Option<Anomaly> {
         let mut later = self.at(open.index).into_owned();
-        let mut out = Report::without_rows();
-        later.close(name, open, &mut out);
-        let start = open.index as f64 * self.seconds;
-        let mut anomalies = out.anomalies.into_iter();
-        anomalies.find(|anomaly| anomaly.kind == AnomalyKind::Spike && anomaly.started_at >= start)
+        later.close(name, open, &mut Report::without_rows());
+        let mut episodes = later.model.episodes.open.iter();
+        let episode = episodes.find(|episode| episode.members.contains(&Source::TOTAL))?;
+        let is_spike = episode.direction == Some(Direction::Rise) && episode.shown.end > open.index;
+        is_spike.then(|| episode.anomaly(name, self.seconds, None))
     }
 
     /// The history of a step that is not closed yet.

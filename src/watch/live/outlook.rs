@@ -118,7 +118,7 @@ impl Timeline {
             }
         }
         pass(&mut later, name, horizon, &blind, &mut report);
-        if let Some(anomaly) = under_way(&later, name) {
+        for anomaly in later.under_way(name) {
             report.note(anomaly);
         }
 
@@ -214,15 +214,13 @@ fn look_ahead(
         if step.index > awaited.start {
             ahead.skip(step.index);
         }
-        let earlier = under_way(&ahead, name).filter(|one| one.kind == AnomalyKind::Spike);
-        let has_spike = match &earlier {
-            Some(earlier) => is_prolonged(earlier, &ahead, step),
-            None => ahead.peek(name, step).is_some(),
-        };
+        let is_spike = |one: &Anomaly| one.kind == AnomalyKind::Spike;
+        let had_spike = ahead.under_way(name).iter().any(is_spike);
+        let has_spike = ahead.peek(name, step).is_some();
         let following = open.len() - position - 1;
         let row = ahead.preview(step);
         if following < 2 {
-            let is_spike = earlier.is_some() || has_spike;
+            let is_spike = had_spike || has_spike;
             let room = if is_spike {
                 (row.high - step.total).max(SPIKE_GROWTH * step.total)
             } else {
@@ -236,7 +234,7 @@ fn look_ahead(
             let mut found = Report::without_rows();
             ahead.close(name, step, &mut found);
             let spikes = found.anomalies.into_iter();
-            for spike in spikes.filter(|one| one.kind == AnomalyKind::Spike) {
+            for spike in spikes.filter(is_spike) {
                 report.note(spike);
             }
         } else {
@@ -249,24 +247,6 @@ fn look_ahead(
     }
     preview_gap(&ahead, next, awaited.end, report);
     pending
-}
-
-fn under_way(detector: &Detector, name: &str) -> Option<Anomaly> {
-    let mut ending = Report::without_rows();
-    detector.clone().finish(name, 0.0, &mut ending);
-    let mut anomaly = ending.anomalies.pop()?;
-    (anomaly.ended_at, anomaly.ended) = (None, None);
-    Some(anomaly)
-}
-
-/// Whether an open step already prolongs a spike that is under way.
-fn is_prolonged(spike: &Anomaly, detector: &Detector, open: &Step) -> bool {
-    let mut report = Report::without_rows();
-    detector
-        .clone()
-        .close(&spike.distribution, open, &mut report);
-    let goes_on = |same: &Anomaly| same.id == spike.id && same.ended_at.is_none();
-    report.anomalies.iter().any(goes_on)
 }
 
 /// Adds the row of the steps from `next` to `until`, which are empty so far.

@@ -97,8 +97,8 @@ fn an_open_step_is_a_spike_from_its_line_on_and_is_dated_by_its_events() {
         open.add(FIVE_MINUTES, start + 290.0, "a", line);
         let mut out = Report::default();
         detector.close("d", &open, &mut out);
-        let last = out.anomalies.last().unwrap();
-        assert_eq!((&last.id, last.detected_at), (&early.id, start + 120.0));
+        let closed = out.anomalies.iter().find(|one| one.id == early.id).unwrap();
+        assert_eq!(closed.detected_at, start + 120.0);
         assert_eq!(detector.spike_line(index + 1), f64::INFINITY);
     }
 }
@@ -115,17 +115,21 @@ fn a_step_that_has_just_begun_is_no_fall_and_a_flood_scores_as_its_anomaly() {
         "{begun:?}"
     );
 
-    open.add(FIVE_MINUTES, at, "new", 5_000.0);
+    open.add(FIVE_MINUTES, at, "US", 5_000.0);
     let (flood, mut out) = (detector.preview(&open), Report::default());
     detector.close("d", &open, &mut out);
-    assert_eq!(
-        [flood.score, out.rows[0].row.score],
-        [out.anomalies[0].score; 2]
-    );
+    // Its bins are judged only once it is whole.
+    assert!((1.0..=out.anomalies[0].score).contains(&flood.score));
+    let highest = out
+        .anomalies
+        .iter()
+        .map(|one| one.score)
+        .fold(0.0, f64::max);
+    assert_eq!(out.rows[0].row.score, highest);
 }
 
 #[test]
-fn a_silence_is_due_exactly_when_it_passes_the_line_and_at_last_never() {
+fn a_silence_is_due_exactly_when_it_passes_the_line_and_then_ever_less_often() {
     for rate in [3.0, 300.0] {
         let mut detector = taught(&Traffic::new(rate, 8.5, 1).steps(|_, _| {}));
         let (due, mut out) = (detector.due_index().unwrap(), Report::default());
@@ -135,12 +139,13 @@ fn a_silence_is_due_exactly_when_it_passes_the_line_and_at_last_never() {
         assert_eq!(out.anomalies[0].kind, AnomalyKind::Silence);
         assert_eq!(out.anomalies[0].detected_at, due as f64 * 300.0);
         let mut visits = 0;
-        while let Some(due) = detector.due_index() {
-            detector.advance("d", due, &mut out);
+        while let Some(next) = detector.due_index().filter(|&next| next < due + 365 * 288) {
+            detector.advance("d", next, &mut out);
             visits += 1;
-            assert!(visits < 50);
         }
-        assert!(out.anomalies.len() == 1 && out.anomalies[0].ended_at.is_some());
+        // One for each half-hour of two weeks, and ever fewer after that.
+        assert!(visits < 48 * 14 + 50, "{visits}");
+        assert!(out.anomalies.len() == 1 && out.anomalies[0].ended_at.is_none());
     }
 }
 
@@ -177,7 +182,7 @@ fn a_gap_of_decades_takes_few_runs() {
     let mut out = Report::default();
     detector.advance("d", 4_000_000_000, &mut out);
     assert!(out.rows.len() < 800, "{}", out.rows.len());
-    assert!(detector.encode().len() < 200);
+    assert!(detector.encode().len() < 500);
 }
 
 #[test]
@@ -200,7 +205,7 @@ fn a_quiet_model_is_small_and_the_largest_is_bounded() {
             .collect();
     }
     let busy = taught(&steps).encode().len();
-    assert!((1_800..=2_300).contains(&busy), "{busy}");
+    assert!((3_000..=3_500).contains(&busy), "{busy}");
 }
 
 #[test]

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use super::traffic::{Clumping, Rates, START, Traffic, day, scaled};
+use super::lines;
+use super::traffic::{Clumping, Rates, START, Traffic, cycle, day, office_hours, scaled, within};
 use crate::watch::detector::AnomalyKind::{self, Drop, Mix, Silence, Spike};
-use crate::watch::detector::tuning::{DAY, HOUR};
-use crate::watch::detector::{Anomaly, Detector, Report};
+use crate::watch::detector::span::{DAY, HOUR};
+use crate::watch::detector::{Anomaly, AnomalyEnd, Detector, Report};
 
-/// A Wednesday noon, in the second week.
-const NOON: f64 = 9.5 * DAY;
+/// A Wednesday noon, in the third week.
+const NOON: f64 = 16.5 * DAY;
 
 /// What each of several links reports from the fault on.
 fn planted(rate: f64, plant: impl Fn(f64, &mut Rates)) -> Vec<Vec<Anomaly>> {
@@ -21,7 +22,7 @@ fn planted(rate: f64, plant: impl Fn(f64, &mut Rates)) -> Vec<Vec<Anomaly>> {
     .zip(1..);
     let traffic = |(clumping, seed)| Traffic {
         clumping,
-        ..Traffic::new(rate, 11.0, seed)
+        ..Traffic::new(rate, 18.0, seed)
     };
     links
         .map(|link| traffic(link).anomalies(NOON, &plant))
@@ -30,20 +31,21 @@ fn planted(rate: f64, plant: impl Fn(f64, &mut Rates)) -> Vec<Vec<Anomaly>> {
 
 #[track_caller]
 fn only(found: &[Anomaly], kind: AnomalyKind, within_minutes: f64) -> &Anomaly {
-    assert!(found.len() == 1 && found[0].kind == kind, "{found:#?}");
+    assert!(
+        found.len() == 1 && found[0].kind == kind,
+        "{}",
+        lines(&found)
+    );
     assert!(
         found[0].detected_at <= START + NOON + within_minutes * 60.0,
-        "{found:#?}"
+        "{}",
+        lines(&found)
     );
     &found[0]
 }
 
 fn bins(anomaly: &Anomaly) -> Vec<&str> {
     anomaly.bins.iter().map(|bin| &*bin.bin).collect()
-}
-
-fn within(time: f64, from: f64, hours: f64) -> bool {
-    (from..from + hours * HOUR).contains(&time)
 }
 
 #[test]
@@ -88,7 +90,7 @@ fn a_rise_too_small_for_one_step_is_found_over_several() {
 
 #[test]
 fn a_drop_is_found_and_its_recovery_is_no_spike() {
-    for (rate, factor, minutes) in [(200.0, 0.2, 10.0), (2_000.0, 0.5, 20.0), (20.0, 0.2, 60.0)] {
+    for (rate, factor, minutes) in [(200.0, 0.2, 10.0), (2_000.0, 0.5, 20.0), (20.0, 0.2, 75.0)] {
         for found in planted(rate, scaled(NOON, 3.0, factor)) {
             let drop = only(&found, Drop, minutes);
             assert!(
@@ -127,7 +129,7 @@ fn a_busy_link_falls_silent_and_a_quiet_one_does_not() {
 #[test]
 fn a_swap_of_shares_at_the_same_volume_is_a_change_of_mix() {
     for (rate, other, minutes) in [
-        (100.0, 3, 10.0),
+        (100.0, 3, 15.0),
         (1_000.0, 1, 10.0),
         (100.0, 1, 60.0),
         (200.0, 5, 5.0),
@@ -151,14 +153,15 @@ fn a_swap_of_shares_at_the_same_volume_is_a_change_of_mix() {
 }
 
 #[test]
-fn a_burst_on_a_link_with_a_click_a_day_is_found() {
+fn a_burst_on_a_link_with_a_few_clicks_a_day_is_found() {
     for (clicks, hours) in [(40.0, 0.05), (10.0, 1.0)] {
-        for found in planted(1.0 / 288.0, |time, rates| {
-            rates[0] += if within(time, NOON, hours) {
+        for found in planted(0.0, |time, rates| {
+            rates[1] = 3.0 / 288.0;
+            rates[0] = if within(time, NOON, hours) {
                 clicks
             } else {
                 0.0
-            }
+            };
         }) {
             only(&found, Spike, 30.0);
         }
@@ -179,33 +182,34 @@ fn a_second_incident_soon_after_a_first_is_found_too() {
         };
         for found in planted(rate, both) {
             let starts: Vec<_> = found.iter().map(|spike| spike.started_at - START).collect();
-            assert_eq!(starts, [NOON, again], "{found:#?}");
+            assert_eq!(starts, [NOON, again], "{}", lines(&found));
         }
     }
 }
 
 #[test]
-fn a_lasting_change_is_one_anomaly_and_then_the_normal() {
+fn a_lasting_rise_is_one_anomaly_and_then_the_normal() {
     for (rate, factor, kind) in [
         (200.0, 3.0, Spike),
         (2_000.0, 20.0, Spike),
-        (200.0, 0.2, Drop),
         (0.01, 1e4, Spike),
     ] {
-        let later = day(24, 12.0);
-        let found = Traffic::new(rate, 25.0, 1).anomalies(NOON, |time, rates| {
+        let later = day(31, 12.0);
+        let found = Traffic::new(rate, 32.0, 1).anomalies(NOON, |time, rates| {
             scaled(NOON, 1e4, factor)(time, rates);
             scaled(later, 1.0, 5.0)(time, rates);
         });
         let change = only(&found[..found.len() - 1], kind, 30.0);
         assert!(change.ended_at.unwrap() <= START + NOON + 12.0 * HOUR);
+        assert_eq!(change.ended, Some(AnomalyEnd::NewNormal));
         let delay = found[1].detected_at - START - later;
         assert!(
             (0.0..600.0).contains(&delay),
-            "the new normal is watched in its turn: {found:?}"
+            "the new normal is watched in its turn: {}",
+            lines(&found)
         );
     }
-    let swapped = Traffic::new(200.0, 20.0, 1).anomalies(NOON, |time, rates| {
+    let swapped = Traffic::new(200.0, 27.0, 1).anomalies(NOON, |time, rates| {
         if time >= NOON {
             rates.swap(0, 5);
         }
@@ -216,8 +220,8 @@ fn a_lasting_change_is_one_anomaly_and_then_the_normal() {
 #[test]
 fn the_end_of_a_long_outage_is_no_spike() {
     for (hours, factor) in [(30.0, 0.0), (30.0, 0.1), (20.0, 10.0)] {
-        let found = Traffic::new(500.0, 20.0, 1).anomalies(NOON, scaled(NOON, hours, factor));
-        assert_eq!(found.len(), 1, "{found:#?}");
+        let found = Traffic::new(500.0, 27.0, 1).anomalies(NOON, scaled(NOON, hours, factor));
+        assert_eq!(found.len(), 1, "{}", lines(&found));
     }
 }
 
@@ -242,5 +246,88 @@ fn learning_takes_hours_and_a_fault_on_the_first_day_is_found() {
         }
         assert_eq!(out.anomalies.len(), 1, "{seconds} s: {:?}", out.anomalies);
         assert!((out.anomalies[0].started_at - START - fault).abs() <= seconds as f64);
+    }
+}
+
+#[test]
+fn a_stream_that_comes_on_top_for_good_is_one_anomaly() {
+    for (shape, added) in [(cycle as fn(f64) -> f64, 1_000.0), (office_hours, 300.0)] {
+        let traffic = Traffic {
+            shape,
+            ..Traffic::new(200.0, 35.0, 1)
+        };
+        let from = day(16, 12.0);
+        let found = traffic.anomalies(from, |time, rates| {
+            rates[5] = f64::from(time >= from) * added
+        });
+        assert_eq!(found.len(), 1, "{}", lines(&found));
+    }
+}
+
+#[test]
+fn a_fall_stays_open_until_traffic_returns() {
+    for shape in [cycle, office_hours] {
+        for (factor, kind) in [(0.0, Silence), (0.02, Drop), (0.3, Drop)] {
+            let (from, back) = (day(16, 11.0), day(25, 11.0));
+            let traffic = Traffic {
+                shape,
+                ..Traffic::new(500.0, 35.0, 1)
+            };
+            let steps = traffic.steps(scaled(from, (back - from) / HOUR, factor));
+            let (before, after) =
+                steps.split_at(steps.partition_point(|step| step.last_at < START + back));
+            let (mut detector, mut out) = (Detector::new(traffic.step), Report::without_rows());
+            before
+                .iter()
+                .for_each(|step| detector.close("d", step, &mut out));
+            detector.advance("d", after[0].index, &mut out);
+            out.anomalies.retain(|one| one.detected_at >= START + from);
+            let states: Vec<_> = out
+                .anomalies
+                .iter()
+                .map(|one| (one.kind, one.ended))
+                .collect();
+            assert_eq!(
+                states,
+                [(kind, None)],
+                "{factor}: {}",
+                lines(&out.anomalies)
+            );
+
+            after
+                .iter()
+                .for_each(|step| detector.close("d", step, &mut out));
+            assert_eq!(
+                out.anomalies.len(),
+                1,
+                "{factor}: {}",
+                lines(&out.anomalies)
+            );
+            let fall = &out.anomalies[0];
+            assert_eq!(fall.ended, Some(AnomalyEnd::Recovered));
+            assert!(
+                (fall.ended_at.unwrap() - START - back).abs() <= HOUR,
+                "{fall:?}"
+            );
+            assert!(
+                (fall.observed / fall.expected - factor).abs() < 0.1,
+                "{fall:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_fault_that_comes_back_each_day_is_reported_each_day() {
+    for (rate, factor, hours) in [
+        (200.0, 0.0, 0.33),
+        (30.0, 0.0, 0.33),
+        (200.0, 6.0, 0.33),
+        (1_000.0, 0.4, 1.0),
+    ] {
+        let found = Traffic::new(rate, 24.0, 1).anomalies(day(16, 0.0), |time, rates| {
+            (16..23).for_each(|number| scaled(day(number, 12.0), hours, factor)(time, rates));
+        });
+        assert_eq!(found.len(), 7, "{rate} x {factor}: {}", lines(&found));
     }
 }

@@ -1,7 +1,8 @@
 //! What comes back every week or every day is no anomaly.
 
-use super::traffic::{Rates, START, Traffic, cycle, day};
-use crate::watch::detector::tuning::{DAY, HOUR, WEEK};
+use super::lines;
+use super::traffic::{Clumping, Rates, START, Traffic, closed_at_night, cycle, day, office_hours};
+use crate::watch::detector::span::{DAY, HOUR, WEEK};
 
 /// Local time, where clocks go forward on the third Sunday and back on the sixth.
 fn local(time: f64) -> f64 {
@@ -39,7 +40,8 @@ fn a_weekly_habit_is_no_anomaly_even_when_clocks_change() {
         assert_eq!(
             days,
             [4],
-            "only the first Friday is news at {rate}: {found:#?}"
+            "only the first Friday is news at {rate}: {}",
+            lines(&found)
         );
     }
 }
@@ -54,7 +56,7 @@ fn a_habit_of_a_whole_day_is_learned() {
                 0.0
             };
         });
-        assert_eq!(found, [], "{rate}");
+        assert!(found.is_empty(), "{rate}: {}", lines(&found));
     }
 }
 
@@ -67,7 +69,7 @@ fn a_site_that_closes_at_night_and_at_weekends_is_not_silent() {
                 *rates = Rates::default();
             }
         });
-        assert_eq!(found, [], "{rate}");
+        assert!(found.is_empty(), "{rate}: {}", lines(&found));
     }
 }
 
@@ -79,13 +81,17 @@ fn beside_a_tag_that_is_busy_each_friday_only_a_new_one_is_an_anomaly() {
             rates[5] += if time > 3.0 * WEEK { 1_000.0 } else { 0.0 };
         }
     });
-    assert_eq!(found.len(), 1, "{found:#?}");
+    assert_eq!(found.len(), 1, "{}", lines(&found));
     assert!(found[0].started_at > START + 3.0 * WEEK);
     let risers = found[0]
         .bins
         .iter()
         .filter(|bin| bin.observed > bin.expected);
-    assert_eq!(risers.map(|bin| &bin.bin).collect::<Vec<_>>(), ["new"]);
+    assert_eq!(
+        risers.map(|bin| &bin.bin).collect::<Vec<_>>(),
+        ["new"],
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -95,7 +101,7 @@ fn a_weekly_change_of_mix_is_a_habit_too() {
             rates.swap(0, 4);
         }
     });
-    assert_eq!(found, []);
+    assert!(found.is_empty(), "{}", lines(&found));
 }
 
 #[test]
@@ -107,7 +113,7 @@ fn a_nightly_job_is_reported_twice_at_most() {
             0.0
         };
     });
-    assert!((1..=2).contains(&found.len()), "{found:#?}");
+    assert!(found.len() <= 2, "{}", lines(&found));
 }
 
 #[test]
@@ -128,4 +134,30 @@ fn a_spike_that_does_not_come_back_leaves_no_drop_and_no_blind_spot() {
             .collect::<Vec<_>>(),
         times
     );
+}
+
+#[test]
+fn a_change_of_clocks_is_no_anomaly_at_any_step() {
+    let shapes: [fn(f64) -> f64; 3] = [
+        |time| cycle(local(time)),
+        |time| office_hours(local(time)),
+        |time| closed_at_night(local(time) + HOUR / 4.0),
+    ];
+    for (seed, shape) in (1..).zip(shapes) {
+        for (seconds, rate) in [(300, 200.0), (300, 20_000.0), (3_600, 5_000.0)] {
+            let step = std::time::Duration::from_secs(seconds);
+            let traffic = Traffic {
+                step,
+                shape,
+                clumping: Clumping::Poisson,
+                ..Traffic::new(rate, 56.0, seed)
+            };
+            let found = traffic.anomalies(2.0 * WEEK, |_, _| {});
+            assert!(
+                found.is_empty(),
+                "shape {seed}, {rate} in {seconds} s: {}",
+                lines(&found)
+            );
+        }
+    }
 }

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::{Distribution, Gamma, Poisson, StandardNormal};
 
 use super::{FIVE_MINUTES, anomalies};
-use crate::watch::detector::tuning::{DAY, HOUR};
+use crate::watch::detector::span::{DAY, HOUR, WEEK};
 use crate::watch::detector::{Anomaly, Step, step_index};
 
 /// Monday, 2026-01-05, at midnight. Times in the tests are counted from it.
@@ -37,6 +37,10 @@ pub(super) struct Traffic {
     /// The mean events of a weekday's step.
     pub rate: f64,
     pub clumping: Clumping,
+    /// The share of that rate at each time.
+    pub shape: fn(f64) -> f64,
+    /// The time of the first step. Without one, each link is born at its own time of the first day.
+    pub born: Option<f64>,
     pub days: f64,
     pub seed: u64,
 }
@@ -51,6 +55,24 @@ pub(super) fn cycle(time: f64) -> f64 {
     weekend * (1.0 + 0.6 * (TAU * (time - 9.0 * HOUR) / DAY).sin())
 }
 
+/// Weekdays from 9 to 17, and a tenth of that at other times.
+pub(super) fn office_hours(time: f64) -> f64 {
+    let is_open = time % WEEK < 5.0 * DAY && (9.0..17.0).contains(&(time % DAY / HOUR));
+    if is_open { 1.0 } else { 0.1 }
+}
+
+pub(super) fn closed_at_night(time: f64) -> f64 {
+    f64::from((8.0..20.0).contains(&(time % DAY / HOUR)))
+}
+
+pub(super) fn flat(_: f64) -> f64 {
+    1.0
+}
+
+pub(super) fn within(time: f64, from: f64, hours: f64) -> bool {
+    (from..from + hours * HOUR).contains(&time)
+}
+
 pub(super) fn day(day: u32, hour: f64) -> f64 {
     f64::from(day) * DAY + hour * HOUR
 }
@@ -62,6 +84,8 @@ impl Traffic {
             step: FIVE_MINUTES,
             rate,
             clumping: Clumping::Visits(3.0),
+            shape: cycle,
+            born: None,
             days,
             seed,
         }
@@ -71,12 +95,12 @@ impl Traffic {
     pub(super) fn steps(&self, plant: impl Fn(f64, &mut Rates)) -> Vec<Step> {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let (seconds, mut drift) = (self.step.as_secs_f64(), 0.0);
-        // Each link is born at its own time of the first day.
-        let first = (rng.random::<f64>() * DAY.min(self.days * DAY / 10.0) / seconds) as i64;
+        let born = rng.random::<f64>() * DAY.min(self.days * DAY / 10.0);
+        let first = (self.born.unwrap_or(born) / seconds) as i64;
         let steps = (first..(self.days * DAY / seconds) as i64).map(|number| {
             let time = number as f64 * seconds;
-            let mut rates =
-                [0.5, 0.25, 0.15, 0.07, 0.03, 0.0].map(|share| share * self.rate * cycle(time));
+            let mut rates = [0.5, 0.25, 0.15, 0.07, 0.03, 0.0]
+                .map(|share| share * self.rate * (self.shape)(time));
             plant(time, &mut rates);
             let (factor, visit) = match self.clumping {
                 Clumping::Poisson => (1.0, 1.0),
@@ -125,7 +149,7 @@ fn gamma(shape: f64, scale: f64, rng: &mut Xoshiro256PlusPlus) -> f64 {
 /// Multiplies every rate by `factor` for some hours.
 pub(super) fn scaled(from: f64, hours: f64, factor: f64) -> impl Fn(f64, &mut Rates) {
     move |time, rates| {
-        if (from..from + hours * HOUR).contains(&time) {
+        if within(time, from, hours) {
             *rates = rates.map(|rate| rate * factor);
         }
     }

@@ -1,0 +1,194 @@
+//! All that is known of one distribution, and what it does with a span: judge it, follow the
+//! episodes, and learn.
+
+use super::anomaly::{HistoryStep, LISTED_BINS, Report, Row, rounded};
+use super::bin::Whole;
+use super::bins::{Bins, Part};
+use super::codec::stored;
+use super::episodes::{Counts, Episodes, Voice};
+use super::habits::Habits;
+use super::source::Source;
+use super::span::{DAY, Span, WEEK};
+use super::step::Step;
+use super::total::{Judged, Taken, Total};
+use super::verdict::Direction;
+
+/// A distribution has cycles and bins from this many events a day: one for each half-hour. Fewer
+/// could teach neither, and would not be worth the bytes.
+const BUSY_EVENTS: f64 = 48.0;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Model {
+    pub total: Total,
+    pub bins: Option<Box<Bins>>,
+    pub habits: Habits,
+    pub episodes: Episodes,
+    /// The steps since the last that had a report.
+    pub empty_steps: i64,
+}
+stored!(Model: total, bins, habits, episodes, empty_steps);
+
+fn parts<'a>(
+    bins: &'a Option<Box<Bins>>,
+    span: &Span,
+    judged: &Judged,
+    step: &'a Step,
+) -> Vec<Part<'a>> {
+    match bins {
+        Some(bins) => bins.parts(span, &judged.expected, step),
+        None => Part::all_of(step, judged.expected.mean),
+    }
+}
+
+impl Model {
+    pub(super) fn erase_bin(&mut self, bin: &str) {
+        self.bins.iter_mut().for_each(|bins| bins.erase(bin));
+        self.habits.erase(Source::bin(bin));
+        self.episodes
+            .open
+            .iter_mut()
+            .for_each(|episode| episode.erase_bin(bin));
+    }
+
+    /// The row of a step that may yet get more events, so only a rise of the total can be told.
+    pub(super) fn preview(&self, span: &Span, step: &Step) -> HistoryStep {
+        let judged = self.total.judge(span, step.total);
+        let expected = judged.expected.mean + judged.due;
+        let mut parts = parts(&self.bins, span, &judged, step);
+        parts.retain(|part| part.observed > 0.0);
+        parts.sort_by(|a, b| b.observed.total_cmp(&a.observed).then(a.name.cmp(b.name)));
+        let line = |direction| self.total.line(span, direction).unwrap_or(0.0);
+        HistoryStep {
+            at: span.time_of(span.index),
+            observed: rounded(step.total),
+            expected: rounded(expected),
+            low: rounded(line(Direction::Fall)),
+            high: rounded(line(Direction::Rise).max(expected)),
+            score: rounded(self.score(span, &judged, Direction::Rise)),
+            bins: parts
+                .iter()
+                .take(LISTED_BINS)
+                .map(|part| part.listed().rounded())
+                .collect(),
+        }
+    }
+
+    /// The total's score, unless it could raise no alarm.
+    fn score(&self, span: &Span, judged: &Judged, direction: Direction) -> f64 {
+        let is_habit = self
+            .habits
+            .excuses(span, Source::TOTAL, direction, judged.verdict.count);
+        if is_habit || self.total.series.is_learning(span, 0) {
+            0.0
+        } else {
+            judged.verdict.score(direction)
+        }
+    }
+
+    /// Judges and learns one step, or a run of empty steps for which there is no `step`.
+    pub(super) fn take(&mut self, name: &str, span: &Span, step: Option<&Step>, out: &mut Report) {
+        let empty = Step::default();
+        let counted = step.unwrap_or(&empty);
+        if self.total.is_launch(span, counted.total) && self.episodes.open.is_empty() {
+            *self = Self::default();
+        }
+        let judged = self.total.judge(span, counted.total);
+        let row = out.wants_rows().then(|| {
+            let row = self.preview(span, counted);
+            HistoryStep {
+                score: row.score.max(self.score(span, &judged, Direction::Fall)),
+                ..row
+            }
+        });
+        let mut taken = self.total.take(span, step, &judged, &mut self.habits);
+        let standing_out = self.take_bins(span, counted, &judged, &mut taken);
+        if let Some(mut row) = row {
+            let heard = taken.voices.iter().filter(|voice| !voice.is_habit);
+            row.score = rounded(
+                heard
+                    .map(|voice| voice.signal.score)
+                    .fold(row.score, f64::max),
+            );
+            out.rows.push(Row {
+                index: span.index,
+                steps: span.steps,
+                row,
+            });
+        }
+        if !taken.voices.is_empty() || !self.episodes.open.is_empty() {
+            let counts = Counts {
+                observed: counted.total,
+                expected: taken.expected,
+                former_factor: self.total.former_factor(&judged),
+                parts: parts(&self.bins, span, &judged, counted),
+                standing_out,
+            };
+            self.episodes.admit(span, &taken.voices, &counts);
+            let is_away = |source: Source| match &self.bins {
+                _ if !source.is_bin() => self.total.is_away(span, source),
+                bins => bins.as_ref().is_some_and(|bins| bins.is_away(source)),
+            };
+            self.episodes
+                .follow(span, &taken.voices, &counts, is_away, |episode, ended| {
+                    out.note(episode.anomaly(name, span.seconds, ended));
+                });
+        }
+        self.empty_steps = if step.is_some() {
+            0
+        } else {
+            self.empty_steps + span.steps
+        };
+        self.habits.forget_old(span);
+        self.fit_to_volume(span);
+    }
+
+    /// Adds the voices of the bins, and returns those that are past their lines.
+    fn take_bins(
+        &mut self,
+        span: &Span,
+        step: &Step,
+        judged: &Judged,
+        taken: &mut Taken,
+    ) -> Vec<(Source, Direction)> {
+        self.bins.take_if(|_| taken.has_restarted);
+        // A job's run has bins of its own, which are not the usual ones.
+        let Some(bins) = self.bins.as_mut().filter(|_| judged.set_aside == 0.0) else {
+            return Vec::new();
+        };
+        let series = &self.total.series;
+        let whole = Whole {
+            habits: &self.habits,
+            expected: judged.expected,
+            count: step.total,
+            is_ordinary: series.departure.is_none(),
+            rescaled: taken.rescaled,
+        };
+        let mut standing_out = Vec::new();
+        for said in bins.take(span, whole, step) {
+            if let Some(direction) = said.signal.direction {
+                self.habits.note(span, said.source, direction, said.count);
+            }
+            standing_out.extend(said.stands_out.map(|direction| (said.source, direction)));
+            taken.voices.push(Voice {
+                is_habit: said.is_habit,
+                ..Voice::new(said.source, said.signal)
+            });
+        }
+        standing_out
+    }
+
+    /// Gives a busy distribution its cycles and its bins, and takes them from a dead one.
+    fn fit_to_volume(&mut self, span: &Span) {
+        let forecast = &mut self.total.forecast;
+        let daily = forecast.level() * DAY / span.seconds;
+        let is_counted = self.total.series.is_counted();
+        if self.empty_steps as f64 >= span.steps_in(2.0 * WEEK)
+            || (is_counted && daily < BUSY_EVENTS / 4.0)
+        {
+            (forecast.season, self.bins) = (None, None);
+        } else if daily.min(forecast.level.sum()) >= BUSY_EVENTS || !is_counted {
+            forecast.add_cycles(span);
+            self.bins.get_or_insert_default();
+        }
+    }
+}
