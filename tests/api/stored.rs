@@ -27,8 +27,14 @@ fn unzipped(name: &str) -> Vec<u8> {
     bytes
 }
 
+/// The last step of the watch was still open, so its band was not stored but worked out by the
+/// detector of the day.
 fn recorded() -> Value {
-    serde_json::from_slice(&unzipped("answers.json.gz")).unwrap()
+    let mut recorded: Value = serde_json::from_slice(&unzipped("answers.json.gz")).unwrap();
+    let steps = &mut recorded["answers"]["/v1/distributions/site/history"]["steps"];
+    let open = steps.as_array_mut().unwrap().last_mut().unwrap();
+    *open = json!({"at": open["at"], "observed": open["observed"]});
+    recorded
 }
 
 /// A Redis that has run these commands, each of which answers with a number.

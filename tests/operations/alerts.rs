@@ -39,10 +39,10 @@ fn now() -> f64 {
         .as_secs_f64()
 }
 
-/// Gives each name one old event, so that it is past learning, and then a burst.
+/// Gives each name an old report of no events, so that it is past learning, and then a burst.
 fn burst(http: &Http, names: &[impl AsRef<str>]) {
     let event = |number: usize| match (names[number / 2].as_ref(), number % 2) {
-        (name, 0) => json!({"distribution": name, "bin": "US", "at": now() - 600.0}),
+        (name, 0) => json!({"distribution": name, "bin": "US", "by": 0, "at": now() - 600.0}),
         (name, _) => json!({"distribution": name, "bin": "<b>BR", "by": 5_000}),
     };
     http.post("/v1/increments", lines(2 * names.len(), event))

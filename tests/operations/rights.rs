@@ -241,7 +241,7 @@ impl Site {
         let owner = server.with("authorization", "Bearer write");
         let long_ago = UNIX_EPOCH.elapsed().unwrap().as_secs() - 7_200;
         for name in ["mine", "theirs"] {
-            let events = json!([{"bin": "v1", "at": long_ago}, {"bin": name, "by": 5_000}]);
+            let events = json!([{"bin": "v1", "by": 0, "at": long_ago}, {"bin": "v1"}, {"bin": name, "by": 5_000}]);
             (owner.post(&format!("/v1/distributions/{name}/increments"), events)).ok();
             let catalog = format!("/v1/catalogs/{name}");
             owner.put(&catalog, ITEM).ok();

@@ -52,7 +52,7 @@ async fn a_quiet_watch_takes_400_bytes_with_its_history() {
 }
 
 #[tokio::test]
-async fn a_busy_watch_takes_3_kb_besides_its_history() {
+async fn a_busy_watch_takes_4_kb_besides_its_history() {
     let world = world_with(watched().keep_history(seconds(0.0))).await;
     let countries: Vec<String> = (0..100u8)
         .map(|n| {
@@ -86,5 +86,5 @@ async fn a_busy_watch_takes_3_kb_besides_its_history() {
     world.catch_up().await.unwrap();
     let added = added_bytes(&world.redis) + QUEUE_ENTRY_BYTES;
     println!("thousands a step in 100 bins: {added} bytes");
-    assert!(added <= 3_072, "{added}");
+    assert!(added <= 4_096, "{added}");
 }

@@ -9,6 +9,7 @@ use super::source::Source;
 use super::span::Span;
 use super::step::Step;
 use super::tuning::tuning;
+use super::verdict::Direction;
 
 pub(super) const TRACKED_BINS: usize = 24;
 /// The names of the tracked bins take at most this much. A bin without one is still judged, but
@@ -61,10 +62,10 @@ impl Bins {
         self.tracked.retain(|bin| bin.source != Source::bin(name));
     }
 
-    pub(super) fn is_away(&self, source: Source) -> bool {
-        self.tracked
-            .iter()
-            .any(|bin| bin.source == source && bin.series.departure.is_some())
+    /// The direction in which a bin is departing.
+    pub(super) fn away(&self, source: Source) -> Option<Direction> {
+        let bin = self.tracked.iter().find(|bin| bin.source == source)?;
+        bin.series.away()
     }
 
     fn usual_total(&self, whole: &Expected, phase: Phase) -> f64 {
@@ -114,7 +115,7 @@ impl Bins {
     /// Judges and learns a span. Returns what the bins say that have anything to.
     pub(super) fn take(&mut self, span: &Span, mut whole: Whole, step: &Step) -> Vec<Said> {
         let is_start = self.newcomer.series.is_learning(span, 0);
-        if !whole.is_ordinary && (is_start || whole.count == 0.0) {
+        if !whole.is_ordinary && is_start {
             return Vec::new();
         }
         let (expected, phase) = (whole.expected, phase(span));
@@ -135,7 +136,10 @@ impl Bins {
         let largest_new = self.admit_some(step, &sources, is_start);
 
         let (mut rest, mut news) = (whole.count, Vec::new());
-        for bin in &mut self.tracked {
+        // A silence teaches the bins nothing, but it does end the rise of one.
+        let is_silence = !whole.is_ordinary && whole.count == 0.0;
+        let is_judged = |bin: &&mut Bin| !is_silence || bin.series.departure.is_some();
+        for bin in self.tracked.iter_mut().filter(is_judged) {
             let index = sources.iter().position(|source| *source == bin.source);
             let count = index.map_or(0.0, |index| step.bins[index].1);
             rest -= count;
@@ -144,7 +148,9 @@ impl Bins {
                 news.push(said);
             }
         }
-        self.newcomer.take(span, &whole, &others, largest_new);
+        if !is_silence {
+            self.newcomer.take(span, &whole, &others, largest_new);
+        }
         self.rest.scale(whole.rescaled.unwrap_or(1.0));
         if whole.is_ordinary {
             let weight = span.weight(span.steps_in(tuning().level_memory));

@@ -98,6 +98,9 @@ impl Episode {
             self.bins
                 .sort_by(|a, b| size(b).total_cmp(&size(a)).then(a.bin.cmp(&b.bin)));
             self.bins.truncate(COUNTED_BINS);
+            let is_counted =
+                |source: &Source| self.bins.iter().any(|bin| Source::bin(&bin.bin) == *source);
+            self.culprits.retain(is_counted);
         }
     }
 
@@ -108,13 +111,19 @@ impl Episode {
             self.direction
                 .map_or(change.abs(), |direction| direction.sign() * change)
         };
-        let mut bins: Vec<_> = self.bins.iter().filter(|bin| part(bin) > 0.0).collect();
-        bins.sort_by(|a, b| surprise(b).total_cmp(&surprise(a)).then(a.bin.cmp(&b.bin)));
+        let is_culprit = |bin: &AnomalyBin| self.culprits.contains(&Source::bin(&bin.bin));
+        let mut bins: Vec<_> = self
+            .bins
+            .iter()
+            .filter(|bin| part(bin) > 0.0 || is_culprit(bin))
+            .collect();
+        // Those that went the way of the total come before those that went against it.
+        let rank = |bin: &AnomalyBin| surprise(bin).copysign(part(bin));
+        bins.sort_by(|a, b| rank(b).total_cmp(&rank(a)).then(a.bin.cmp(&b.bin)));
         let least = LEAST_PART * bins.iter().map(|bin| part(bin)).fold(0.0, f64::max);
         let listed = bins.into_iter().enumerate().filter(|(rank, bin)| {
-            let source = Source::bin(&bin.bin);
             let explains = self.direction.is_some() && *rank < LISTED_BINS && part(bin) >= least;
-            self.culprits.contains(&source) || (explains && !is_habit(source))
+            is_culprit(bin) || (explains && !is_habit(Source::bin(&bin.bin)))
         });
         self.shown_bins = listed.map(|(_, bin)| bin.rounded()).collect();
         self.shown = self.sums;
@@ -135,8 +144,7 @@ impl Episode {
             kind: match self.direction {
                 Some(Direction::Rise) => AnomalyKind::Spike,
                 Some(Direction::Fall)
-                    if sums.unmet >= sums.expected / 2.0
-                        && sums.observed <= sums.expected / 4.0 =>
+                    if sums.unmet >= sums.expected / 2.0 && sums.observed < sums.expected / 3.0 =>
                 {
                     AnomalyKind::Silence
                 }

@@ -104,8 +104,9 @@ impl Episodes {
         let kin = self.open.iter().rposition(|episode| {
             let is_along = episode.direction == voice.signal.direction;
             let is_young = span.index - episode.detected <= reach;
-            let is_kin =
-                (is_along && !is_sudden) || (is_young && (is_along || episode.direction.is_none()));
+            let may_differ = episode.direction.is_none() || (voice.source.is_bin() && is_sudden);
+            let follows_total = is_along && !is_sudden && episode.members.contains(&Source::TOTAL);
+            let is_kin = follows_total || (is_young && (is_along || may_differ));
             is_kin && !episode.members.is_empty()
         });
         kin.or(self
@@ -139,11 +140,17 @@ impl Episodes {
         span: &Span,
         voices: &[Voice],
         counts: &Counts,
-        is_away: impl Fn(Source) -> bool,
+        away: impl Fn(Source) -> Option<Direction>,
         mut report: impl FnMut(&Episode, Option<AnomalyEnd>),
     ) {
         self.open.retain_mut(|episode| {
-            episode.members.retain(|member| is_away(*member));
+            episode.members.retain(|member| away(*member).is_some());
+            // Bins that went against the total do not keep its anomaly going once it is back.
+            if episode.direction.is_some() && episode.members.iter().all(|member| member.is_bin()) {
+                episode
+                    .members
+                    .retain(|member| away(*member) == episode.direction);
+            }
             if episode.members.is_empty() {
                 let why = if episode.is_new_normal {
                     AnomalyEnd::NewNormal

@@ -73,7 +73,7 @@ impl Series {
     }
 
     fn begin_departure(&mut self, span: &Span, verdict: &Verdict, signal: &mut Signal) {
-        let present = self.departure.as_ref().map(|departure| departure.direction);
+        let present = self.away();
         let Some(direction) = verdict.alarm().filter(|&alarm| Some(alarm) != present) else {
             return;
         };
@@ -97,7 +97,7 @@ impl Series {
             crowding,
             ..
         } = *verdict;
-        let away = self.departure.as_ref().map(|departure| departure.direction);
+        let away = self.away();
         // The stillness of a night or an outage says nothing of the noise.
         if count > 0.0 || (away.is_none() && !verdict.expected.is_idle()) {
             let jump = (residual - self.recent.get()).abs() / crowding;
@@ -134,10 +134,15 @@ impl Series {
             self.fractions = self.fractions.saturating_sub(64);
         }
         self.age += span.steps;
-        self.reports = self
-            .reports
-            .saturating_add(is_reported.into())
-            .min(FEWEST_STEPS);
+        if is_reported {
+            // Nobody tests with a report of no events, so one is as good as many.
+            let weight = if verdict.count == 0.0 {
+                FEWEST_STEPS
+            } else {
+                1
+            };
+            self.reports = self.reports.saturating_add(weight).min(FEWEST_STEPS);
+        }
         self.missing = Mean::new(verdict.views.silence.powi(2));
         // One huge step speaks for itself, and must not echo in the steps after it.
         let residual = near(

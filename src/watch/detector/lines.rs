@@ -154,6 +154,14 @@ impl Lines {
         }
     }
 
+    /// Goes back to the first day, as if that had reached the usual peaks so far.
+    pub(super) fn begin_again(&mut self) {
+        self.days = 0;
+        for (peak, _) in self.peaks.with(&Views::default()) {
+            peak.today = std::mem::take(&mut peak.usual);
+        }
+    }
+
     /// Takes today's falls as ordinary ones, so that an outage teaches no line.
     pub(super) fn forget_falls(&mut self) {
         let Views {
@@ -194,17 +202,15 @@ impl Lines {
             share(if self.days > 8 { 1.5 } else { 8.0 }),
             share(tuning().peak_days),
         );
-        for (index, (peak, floor)) in self.peaks.with(floors).into_iter().enumerate() {
-            peak.end_day(
-                floor,
-                if index == 5 {
-                    (record.0, record.1 / 5.0)
-                } else if index < 2 {
-                    (usual, usual)
-                } else {
-                    record
-                },
-            );
+        let peaks = &mut self.peaks;
+        for side in 0..2 {
+            peaks.jump[side].end_day(floors.jump[side], (usual, usual));
+            peaks.shift[side].end_day(floors.shift[side], record);
         }
+        peaks.silence.end_day(floors.silence, record);
+        // A chart keeps its scale for months.
+        peaks
+            .height
+            .end_day(floors.height, (record.0, record.1 / 5.0));
     }
 }

@@ -28,6 +28,25 @@ pub(super) struct Model {
 }
 stored!(Model: total, bins, habits, episodes, empty_steps);
 
+/// What a span counted.
+#[derive(Clone, Copy)]
+pub(super) enum Given<'a> {
+    /// It is a run of steps with no report.
+    Nothing,
+    Whole(&'a Step),
+    /// More events may come, so its bins would only seem to have fallen.
+    Open(&'a Step),
+}
+
+impl<'a> Given<'a> {
+    fn step(self) -> Option<&'a Step> {
+        match self {
+            Self::Nothing => None,
+            Self::Whole(step) | Self::Open(step) => Some(step),
+        }
+    }
+}
+
 fn parts<'a>(
     bins: &'a Option<Box<Bins>>,
     span: &Span,
@@ -85,8 +104,9 @@ impl Model {
         }
     }
 
-    /// Judges and learns one step, or a run of empty steps for which there is no `step`.
-    pub(super) fn take(&mut self, name: &str, span: &Span, step: Option<&Step>, out: &mut Report) {
+    /// Judges and learns a span.
+    pub(super) fn take(&mut self, name: &str, span: &Span, given: Given, out: &mut Report) {
+        let step = given.step();
         let empty = Step::default();
         let counted = step.unwrap_or(&empty);
         if self.total.is_launch(span, counted.total) && self.episodes.open.is_empty() {
@@ -101,7 +121,10 @@ impl Model {
             }
         });
         let mut taken = self.total.take(span, step, &judged, &mut self.habits);
-        let standing_out = self.take_bins(span, counted, &judged, &mut taken);
+        let standing_out = match given {
+            Given::Open(_) => Vec::new(),
+            _ => self.take_bins(span, counted, &judged, &mut taken),
+        };
         if let Some(mut row) = row {
             let heard = taken.voices.iter().filter(|voice| !voice.is_habit);
             row.score = rounded(
@@ -124,12 +147,15 @@ impl Model {
                 standing_out,
             };
             self.episodes.admit(span, &taken.voices, &counts);
-            let is_away = |source: Source| match &self.bins {
-                _ if !source.is_bin() => self.total.is_away(span, source),
-                bins => bins.as_ref().is_some_and(|bins| bins.is_away(source)),
+            let away = |source: Source| {
+                if source.is_bin() {
+                    self.bins.as_ref()?.away(source)
+                } else {
+                    self.total.away(span, source)
+                }
             };
             self.episodes
-                .follow(span, &taken.voices, &counts, is_away, |episode, ended| {
+                .follow(span, &taken.voices, &counts, away, |episode, ended| {
                     out.note(episode.anomaly(name, span.seconds, ended));
                 });
         }

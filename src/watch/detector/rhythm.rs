@@ -5,7 +5,7 @@
 
 use super::codec::stored;
 use super::running::Mean;
-use super::span::{CLOCK_CHANGE, DAY, HOUR, Span};
+use super::span::{CLOCK_CHANGE, DAY, HOUR, Span, WEEK};
 use super::tuning::tuning;
 
 /// A lump has this many times the events of the steps before it, and is within this factor of the
@@ -17,6 +17,11 @@ const JITTER: f64 = 0.05;
 const KNOWN_AFTER: i64 = 7;
 /// A run is of the usual size within this many of its mean differences from it.
 const SPREADS: f64 = 6.0;
+
+/// The most steps that a lump has. The cycles can describe anything longer.
+pub(super) fn longest_lump(span: &Span) -> f64 {
+    (HOUR / 2.0 / span.seconds).max(3.0)
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Lump {
@@ -60,9 +65,19 @@ impl Job {
         (self.period.get().round() as i64).clamp(1, 1 << 40)
     }
 
+    /// Whether it may go by the calendar, whose months differ in length.
+    fn is_monthly(&self, span: &Span) -> bool {
+        self.period.get() * span.seconds > 3.0 * WEEK
+    }
+
     /// How many steps early or late a run may be.
     fn slack(&self, span: &Span) -> i64 {
-        (CLOCK_CHANGE / span.seconds)
+        let seconds = if self.is_monthly(span) {
+            3.0 * DAY + CLOCK_CHANGE
+        } else {
+            CLOCK_CHANGE
+        };
+        (seconds / span.seconds)
             .min(self.period.get() / 4.0)
             .round() as i64
     }
@@ -90,8 +105,19 @@ impl Job {
     fn consider(&mut self, span: &Span, lump: Lump, age: i64) {
         let (gap, period) = ((lump.first - self.last) as f64, self.period.get());
         let ratio = lump.events.get() / self.size.get();
-        let is_stale = gap > 2.0 * period.max(4.0 * DAY / span.seconds);
-        let jitter = (JITTER * period).min(CLOCK_CHANGE / span.seconds).round();
+        // Lesser lumps take its place once it has stayed away. Specks must wait out a month.
+        let patience = if ratio < CONTRAST.powi(-3) {
+            5.0 * WEEK
+        } else {
+            WEEK + DAY
+        };
+        let is_stale = gap > (2.0 * period).max(patience / span.seconds);
+        let slack = self.slack(span) as f64;
+        let jitter = if self.is_monthly(span) {
+            slack
+        } else {
+            slack.min((JITTER * period).round())
+        };
         if ratio > CONTRAST || (ratio < 1.0 / CONTRAST && is_stale) {
             *self = Self::new(lump, 0.0);
         } else if ratio >= 1.0 / CONTRAST && (gap - period).abs() > jitter {
@@ -100,13 +126,14 @@ impl Job {
         } else if ratio >= 1.0 / CONTRAST {
             self.learn(lump);
             let enough = if self.is_likely { 2 } else { KNOWN_AFTER };
-            self.is_known = self.beats >= enough && span.time_of(self.beats * self.steps()) >= DAY;
+            self.is_known =
+                self.beats >= enough && self.beats as f64 * span.time_of(self.steps()) >= DAY;
         }
     }
 
     /// Whether it has run since the watch began, and so is no fault that has begun to repeat.
     fn is_original(&self, age: i64) -> bool {
-        age <= (self.beats + 3) * self.steps()
+        age <= (self.beats + 3).saturating_mul(self.steps())
     }
 
     /// Takes a lump once the job is known.
@@ -118,9 +145,7 @@ impl Job {
         }
         let shortfall = size - lump.events.get();
         let is_short = shortfall > (size / CONTRAST).max(SPREADS * self.spread.get());
-        // A second short run in a row is the start of a new size.
-        self.short =
-            (is_short && self.short.is_none()).then_some((Mean::new(shortfall), span.index));
+        self.short = is_short.then_some((Mean::new(shortfall), span.index));
         let is_off_beat = (late + slack).rem_euclid(self.steps()) > 2 * slack;
         if is_off_beat && self.was_off_beat {
             *self = Self::new(lump, 0.0);
@@ -260,7 +285,7 @@ impl Rhythm {
     /// Takes a span of a watch that is `age` steps old.
     pub(super) fn take(&mut self, span: &Span, count: f64, least: f64, age: i64) {
         let excess = self.excess(count, least);
-        let longest = (HOUR / 2.0 / span.seconds).max(3.0);
+        let longest = longest_lump(span);
         if excess > 0.0
             && self
                 .lump

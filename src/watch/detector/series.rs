@@ -67,11 +67,14 @@ impl Series {
             .is_some_and(|former| former.direction == Direction::Fall)
     }
 
+    /// The direction of the departure that it is in.
+    pub(super) fn away(&self) -> Option<Direction> {
+        self.departure.as_ref().map(|departure| departure.direction)
+    }
+
     /// The direction of the departure that a step begins, or else of the one that it falls in.
     pub(super) fn leaning(&self, verdict: &Verdict) -> Option<Direction> {
-        verdict
-            .alarm()
-            .or(self.departure.as_ref().map(|departure| departure.direction))
+        verdict.alarm().or(self.away())
     }
 
     /// The same noise for another series, which is at its normal.

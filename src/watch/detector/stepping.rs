@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::anomaly::{Anomaly, HistoryStep, Report, Row};
 use super::codec::{Codec, Stored, stored};
 use super::cycle::slot_seconds;
-use super::model::Model;
+use super::model::{Given, Model};
 use super::source::Source;
-use super::span::{DAY, Span};
+use super::span::{DAY, Span, WEEK};
 use super::step::Step;
 use super::tuning::tuning;
 use super::upgrade::OldModel;
@@ -19,10 +19,12 @@ const SECONDS: std::ops::Range<f64> = 1e-3..1e9;
 /// A run of empty steps is this share of the gap before it. Any gap is then a few dozen runs, and
 /// a slow silence is found at most this much later than step by step.
 const RUN_SHARE: f64 = 0.25;
-/// No silence can be told from chance where a day has fewer events than this.
-const FEWEST_MISSING: f64 = 24.0;
-/// A silence that has not shown in a long weekend never will.
-const LONGEST_QUIET: f64 = 4.0 * DAY;
+/// No silence can be told from chance with fewer events than this in a day, unless they are so
+/// regular that most steps have one.
+const FEWEST_A_DAY: f64 = 24.0;
+const FEWEST_A_STEP: f64 = 0.4;
+/// A silence that has not shown once every day of the week has come round never will.
+const LONGEST_QUIET: f64 = WEEK + DAY;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Detector {
@@ -107,8 +109,8 @@ impl Detector {
         }
     }
 
-    fn take(&mut self, name: &str, span: Span, step: Option<&Step>, out: &mut Report) {
-        self.model.take(name, &span, step, out);
+    fn take(&mut self, name: &str, span: Span, given: Given, out: &mut Report) {
+        self.model.take(name, &span, given, out);
         self.next = Some(span.end_index());
     }
 
@@ -134,7 +136,7 @@ impl Detector {
     /// Takes the steps below `until` as empty, as far as they make whole runs.
     pub(crate) fn advance(&mut self, name: &str, until: i64, out: &mut Report) {
         while let Some(run) = self.next_run().filter(|run| run.end_index() <= until) {
-            self.take(name, run, None, out);
+            self.take(name, run, Given::Nothing, out);
         }
     }
 
@@ -142,7 +144,7 @@ impl Detector {
     fn reach(&mut self, name: &str, index: i64, out: &mut Report) {
         self.advance(name, index, out);
         if let Some(next) = self.next.filter(|&next| next < index) {
-            self.take(name, self.span(next, index - next), None, out);
+            self.take(name, self.span(next, index - next), Given::Nothing, out);
         }
     }
 
@@ -160,7 +162,15 @@ impl Detector {
     pub(crate) fn close(&mut self, name: &str, step: &Step, out: &mut Report) {
         if self.next.is_none_or(|next| next <= step.index) {
             self.reach(name, step.index, out);
-            self.take(name, self.span(step.index, 1), Some(step), out);
+            self.take(name, self.span(step.index, 1), Given::Whole(step), out);
+        }
+    }
+
+    /// The same for a step that may yet get events, on a copy that looks ahead.
+    pub(crate) fn close_early(&mut self, name: &str, open: &Step, out: &mut Report) {
+        if self.next.is_none_or(|next| next <= open.index) {
+            self.reach(name, open.index, out);
+            self.take(name, self.span(open.index, 1), Given::Open(open), out);
         }
     }
 
@@ -222,23 +232,22 @@ impl Detector {
         let mut later = self.clone();
         // No bin departs by itself from an empty step.
         later.model.bins = None;
-        let job = self
-            .model
-            .total
-            .rhythm
-            .schedule(&first)
-            .map(|(_, deadline)| deadline + 1);
-        let may_fall_silent = self.model.total.forecast.level() * first.steps_in(DAY)
-            >= FEWEST_MISSING
-            || !self.model.total.series.is_counted();
+        let total = &self.model.total;
+        let level = total.forecast.level();
+        let is_busy = level * DAY / self.seconds >= FEWEST_A_DAY || level >= FEWEST_A_STEP;
+        let may_fall_silent = is_busy || !total.series.is_counted();
         let mut out = Report::without_rows();
-        while may_fall_silent && (later.model.empty_steps as f64) < first.steps_in(LONGEST_QUIET) {
-            later.take("", later.next_run()?, None, &mut out);
+        // The first run is always taken, since it may end a job's lump.
+        loop {
+            later.take("", later.next_run()?, Given::Nothing, &mut out);
             if !out.anomalies.is_empty() {
                 return later.next;
             }
+            if !may_fall_silent || later.model.empty_steps as f64 >= first.steps_in(LONGEST_QUIET) {
+                let (_, deadline) = later.model.total.rhythm.schedule(&first)?;
+                return Some(later.next_run()?.end_index().max(deadline + 1));
+            }
         }
-        job.map(|index| index.max(first.end_index()))
     }
 
     /// The total at which the open step `index` begins a spike. It is infinite while the detector
@@ -272,7 +281,7 @@ impl Detector {
     /// same id.
     pub(crate) fn peek(&self, name: &str, open: &Step) -> Option<Anomaly> {
         let mut later = self.at(open.index).into_owned();
-        later.close(name, open, &mut Report::without_rows());
+        later.close_early(name, open, &mut Report::without_rows());
         let mut episodes = later.model.episodes.open.iter();
         let episode = episodes.find(|episode| episode.members.contains(&Source::TOTAL))?;
         let is_spike = episode.direction == Some(Direction::Rise) && episode.shown.end > open.index;

@@ -64,11 +64,12 @@ impl Total {
             && count > (2.0 * self.largest.get()).max(tuning().least_events / 2.0)
     }
 
-    pub(super) fn is_away(&self, span: &Span, source: Source) -> bool {
+    /// The direction in which one of its sources is departing.
+    pub(super) fn away(&self, span: &Span, source: Source) -> Option<Direction> {
         match source {
-            Source::TOTAL => self.series.departure.is_some(),
-            Source::FORMER_TOTAL => self.series.has_fallen(),
-            _ => self.rhythm.failure(span).is_some(),
+            Source::TOTAL => self.series.away(),
+            Source::FORMER_TOTAL => self.series.has_fallen().then_some(Direction::Fall),
+            _ => self.rhythm.failure(span).map(|_| Direction::Fall),
         }
     }
 
@@ -91,6 +92,12 @@ impl Total {
 
     fn judge_against(&self, span: &Span, expected: Option<Expected>, total: f64) -> Judged {
         let set_aside = self.rhythm.set_aside(span, total, self.series.least_jump());
+        // What is left of a whole number must not pass for a measurement.
+        let set_aside = if total.fract() == 0.0 {
+            set_aside.round()
+        } else {
+            set_aside
+        };
         let count = total - set_aside;
         let expected = expected.unwrap_or(Expected::exactly(count, count));
         Judged {
@@ -162,7 +169,8 @@ impl Total {
         let expected = judged.expected.mean + judged.due + self.rhythm.shortfall(span);
         self.extend_preludes(span, total, expected, judged.expected.level);
         // All that was learned of the traffic had this job's runs in it.
-        let has_restarted = !was_known && self.rhythm.is_original(age);
+        let has_restarted =
+            !was_known && self.rhythm.is_original(age) && self.series.former.is_none();
         if has_restarted {
             self.forecast = Forecast::default();
             self.series = Series {

@@ -25,7 +25,7 @@ pub(super) struct Tuning {
     pub least_share: f64,
     /// It must also move by this share of its recent record, as it would to show on a chart.
     pub least_height: f64,
-    /// A step with fewer events is never a spike, and fewer than thrice as many are never missed.
+    /// A quiet series needs this many events for a jump, and thrice as many missing for a silence.
     pub least_events: f64,
     /// A view's peak sinks to that of calmer days over about this many, and a jump's over a fifth.
     pub peak_days: f64,

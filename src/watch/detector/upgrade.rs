@@ -1,4 +1,4 @@
-//! Converting a detector that release 0.2 stored, as version 1 of its layout.
+//! Converting a detector that release 0.1.0 stored, as version 1 of its layout.
 //!
 //! Its cycles are kept as they are. It had a variance where there are now lines, so those start
 //! from what normal noise of that variance would reach, and a few days correct them.
@@ -14,7 +14,7 @@ use super::forecast::{Forecast, Season};
 use super::habits::Habit;
 use super::lines::{Lines, Peak, Views};
 use super::model::Model;
-use super::rhythm::Rhythm;
+use super::rhythm::{Rhythm, longest_lump};
 use super::running::{Coarse, Mean, Ratio};
 use super::series::Series;
 use super::source::Source;
@@ -153,16 +153,15 @@ impl OldModel {
                 cycles
                     .zip(&gains[1..])
                     .for_each(|(cycle, &gain)| cycle.gain.set(gain.into()));
-            } else {
-                let direction = Direction::BOTH[usize::from(forecast.level() < level)];
-                former = Some(Box::new(Former::new(next, direction, level)));
+            } else if forecast.level() > level {
+                former = Some(Box::new(Former::new(next, Direction::Rise, level)));
             }
         }
         let mut model = Model {
             bins: self
                 .mix
                 .as_ref()
-                .map(|mix| Box::new(self.bins(mix, forecast.level()))),
+                .map(|mix| Box::new(self.bins(next, mix, forecast.level()))),
             total: Total {
                 series: Series {
                     former,
@@ -267,17 +266,18 @@ impl OldModel {
         total
     }
 
-    /// The old shares were those of the last hours, so they weigh as one step.
-    fn bins(&self, mix: &Mix, level: f64) -> Bins {
+    /// The old shares were those of the last hours. Each bin is put on its first day, whose lines
+    /// widen as it goes, so that it can show its daily wave.
+    fn bins(&self, next: &Span, mix: &Mix, level: f64) -> Bins {
         let level_of = |events: f32| {
             level * (f64::from(events) / f64::from(mix.events).max(1.0)).clamp(0.0, 1.0)
         };
         let bin = |level: f64, noise: &Noise| {
             let mut series =
                 self.series(level, noise.deviation(self.unit()).max(level.sqrt() / 10.0));
-            series.lines.days = 0;
+            series.lines.begin_again();
             Bin {
-                level: Ratio::new(level, 1.0),
+                level: Ratio::new(level, next.steps_in(DAY)),
                 series,
                 ..Bin::default()
             }
@@ -296,7 +296,7 @@ impl OldModel {
         Bins {
             tracked: tracked.collect(),
             newcomer: bin(smallest, &mix.newcomers),
-            rest: Ratio::new(rest, 1.0),
+            rest: Ratio::new(rest, next.steps_in(DAY)),
         }
     }
 
@@ -311,7 +311,10 @@ impl OldModel {
         if old.until <= next.index {
             return;
         }
-        if old.is_daily && direction == Some(Direction::Rise) && old.steps <= 6 {
+        // It was kept for a week at first, and for two once it had come back.
+        let is_proven = next.time_of(old.until - old.index) > 2.0 * WEEK;
+        let is_lump = direction == Some(Direction::Rise) && old.steps as f64 <= longest_lump(next);
+        if old.is_daily && is_proven && is_lump {
             // What was excused had a leeway of a half.
             let size = (average - usual).max(0.0) / 1.5 * old.steps as f64;
             model.total.rhythm = Rhythm::of_job(first, period, size);

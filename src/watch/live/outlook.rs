@@ -232,7 +232,7 @@ fn look_ahead(
         }
         if has_spike || following > 0 && step.total >= row.low {
             let mut found = Report::without_rows();
-            ahead.close(name, step, &mut found);
+            ahead.close_early(name, step, &mut found);
             let spikes = found.anomalies.into_iter();
             for spike in spikes.filter(is_spike) {
                 report.note(spike);

@@ -37,7 +37,12 @@ fn an_outage_in_office_hours_is_found_at_once_whenever_the_watch_began() {
 
 #[test]
 fn the_first_errors_after_reports_of_none_are_a_spike() {
-    for (days, every, errors) in [(3, 1, 1_000.0), (1, 12, 50.0), (20, 288, 30.0)] {
+    for (days, every, errors) in [
+        (3, 1, 1_000.0),
+        (1, 12, 50.0),
+        (20, 288, 30.0),
+        (1, 288, 30.0),
+    ] {
         let times = (0..days * 288)
             .step_by(every)
             .map(|number| f64::from(number) * 300.0);

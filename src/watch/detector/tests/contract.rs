@@ -278,3 +278,36 @@ fn damaged_bytes_and_extreme_counts_cause_no_panic() {
         assert!(numbers.all(f64::is_finite));
     }
 }
+
+#[test]
+fn whatever_empty_steps_would_report_is_due_in_time() {
+    let every = |period: i64, steps: std::ops::Range<i64>| {
+        move |index: &i64| steps.contains(&(index % period))
+    };
+    // A heartbeat, a shop that opens on one day of the week, and a job that is still running.
+    for (seconds, has_events, events, until) in [
+        (86_400, every(1, 0..1), 1.0, 40),
+        (3_600, every(168, 9..17), 100.0, 4 * 168 + 17),
+        (3_600, every(168, 5..6), 2_000.0, 3 * 168 + 6),
+    ] {
+        let length = Duration::from_secs(seconds);
+        let (mut detector, mut out) = (Detector::new(length), Report::without_rows());
+        for index in (0..until).filter(has_events) {
+            let mut step = Step::new(index);
+            step.add(length, (index * seconds as i64) as f64, "a", events);
+            detector.close("d", &step, &mut out);
+        }
+        let due = detector.due_index().unwrap();
+        let mut out = Report::without_rows();
+        detector.advance("d", until + 400, &mut out);
+        let silence = out
+            .anomalies
+            .iter()
+            .find(|one| one.kind == AnomalyKind::Silence)
+            .unwrap();
+        assert!(
+            (due * seconds as i64) as f64 <= silence.detected_at,
+            "{due}: {silence:?}"
+        );
+    }
+}

@@ -128,3 +128,21 @@ fn a_job_that_rests_at_weekends_is_missed_only_on_a_weekday() {
         assert_eq!(starts, [missed], "{background}: {}", lines(&found));
     }
 }
+
+#[test]
+fn a_monthly_job_is_missed_within_days() {
+    let firsts = [0, 31, 59, 90, 120, 151, 181].map(|number| day(number, 3.0));
+    let traffic = Traffic {
+        step: Duration::from_secs(3_600),
+        born: Some(0.0),
+        ..Traffic::new(5.0, 220.0, 1)
+    };
+    let found = traffic.anomalies(day(100, 0.0), |time, rates| {
+        rates[5] = if firsts.contains(&time) { 2_000.0 } else { 0.0 };
+    });
+    let days: Vec<_> = found
+        .iter()
+        .map(|one| (one.kind, ((one.detected_at - START) / DAY) as u32))
+        .collect();
+    assert_eq!(days, [(AnomalyKind::Drop, 214)], "{}", lines(&found));
+}

@@ -20,6 +20,10 @@ fn steps(name: &str) -> Vec<Step> {
             "fridays" if is_friday => rates[5] = 3_000.0,
             "spiking" => scaled(UPGRADE - HOUR, 2.0, 5.0)(time, rates),
             "silent" => scaled(UPGRADE - HOUR, 2.0, 0.0)(time, rates),
+            "zones" => {
+                rates[3] *= 1.0 + 0.7 * (time / DAY * std::f64::consts::TAU).cos();
+                rates[4] *= 5.0 - 4.0 * (time / DAY * std::f64::consts::TAU).sin();
+            }
             "shifted" if within(time, UPGRADE - HOUR, 2.0) => rates.swap(0, 4),
             _ => {}
         }
@@ -47,7 +51,7 @@ fn stored() -> impl Iterator<Item = (&'static str, &'static str, Vec<u8>)> {
 
 #[test]
 fn it_finds_the_next_spike_and_nothing_else_and_ends_what_was_under_way() {
-    assert_eq!(stored().count(), 8);
+    assert_eq!(stored().count(), 9);
     for (name, id, bytes) in stored() {
         let mut detector = Detector::decode(&bytes).unwrap();
         assert!(!detector.is_learning() && detector.step() == FIVE_MINUTES);
