@@ -49,11 +49,16 @@ fn wait_for_workers(server: &Server) {
     }
 }
 
-/// Gives each distribution an event of so many seconds ago.
+/// Gives each distribution an event of so many seconds ago. A report of none before it starts the
+/// learning, which one event alone would not.
 fn fill(server: &Server, names: impl Iterator<Item = usize>, ago: u64) {
     let at = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() - ago;
-    let event = |name| format!(r#"{{"distribution":"d{name}","bin":"bin0","at":{at}}}"#);
-    data::send(server, names.map(event));
+    let events = |name| {
+        [(0, at - 300), (1, at)].map(|(by, at)| {
+            format!(r#"{{"distribution":"d{name}","bin":"bin0","by":{by},"at":{at}}}"#)
+        })
+    };
+    data::send(server, names.flat_map(events));
     wait_for_workers(server);
     // A backfill is visited again once it has ended, and is then idle.
     std::thread::sleep(Duration::from_secs(2));

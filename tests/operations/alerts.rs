@@ -248,8 +248,8 @@ fn what_a_backfill_finds_is_listed_and_not_sent() {
             .post("/v1/increments", lines(events.len(), event))
             .ok();
     };
-    send("link:over", &[(900.0, 1), (100.0, 5_000), (0.0, 1)]);
-    send("link:ends-in-a-spike", &[(90_000.0, 1), (80_000.0, 5_000)]);
+    send("link:over", &[(900.0, 0), (100.0, 5_000), (0.0, 1)]);
+    send("link:ends-in-a-spike", &[(90_000.0, 0), (80_000.0, 5_000)]);
     wait_until("both are listed", || {
         server.get("/v1/anomalies?since=0").ok()["anomalies"]
             .as_array()
