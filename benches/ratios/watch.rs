@@ -49,16 +49,12 @@ fn wait_for_workers(server: &Server) {
     }
 }
 
-/// Gives each distribution an event of so many seconds ago. A report of none before it starts the
-/// learning, which one event alone would not.
-fn fill(server: &Server, names: impl Iterator<Item = usize>, ago: u64) {
+/// Gives each distribution a report of `by` events, from so many seconds ago. A report of none
+/// starts a watch's learning, which one event would not.
+fn fill(server: &Server, names: impl Iterator<Item = usize>, ago: u64, by: u8) {
     let at = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() - ago;
-    let events = |name| {
-        [(0, at - 300), (1, at)].map(|(by, at)| {
-            format!(r#"{{"distribution":"d{name}","bin":"bin0","by":{by},"at":{at}}}"#)
-        })
-    };
-    data::send(server, names.flat_map(events));
+    let event = |name| format!(r#"{{"distribution":"d{name}","bin":"bin0","by":{by},"at":{at}}}"#);
+    data::send(server, names.map(event));
     wait_for_workers(server);
     // A backfill is visited again once it has ended, and is then idle.
     std::thread::sleep(Duration::from_secs(2));
@@ -87,7 +83,7 @@ fn increments(plan: &Plan) {
     for names in [1, 1_000, MANY.min(plan.distributions)] {
         let builds = ["none", "5m"].map(|step| {
             let (redis, server) = start(step);
-            fill(&server, 0..names, TWO_DAYS);
+            fill(&server, 0..names, TWO_DAYS, 0);
             let requests =
                 scattered(names.max(260)).map(|n| increment(&format!("d{}", n % names), n % 260));
             (Load::new(&server.url, requests), redis, server)
@@ -203,8 +199,8 @@ fn scale(plan: &Plan) {
     let bytes_each = |(redis, server): &(Redis, Server)| {
         // The first half also pays for what Redis allocates once, such as scripts and buffers.
         let [half, whole] = [0..tenth / 2, tenth / 2..tenth].map(|names| {
-            fill(server, names.clone(), TWO_DAYS);
-            fill(server, names, TWO_DAYS / 2);
+            fill(server, names.clone(), TWO_DAYS, 0);
+            fill(server, names, TWO_DAYS / 2, 1);
             info(redis, "used_memory")
         });
         (whole - half) / (tenth / 2) as f64
@@ -216,18 +212,19 @@ fn scale(plan: &Plan) {
     println!("| bytes of `used_memory` that a quiet watch adds | {added:.0} |");
 
     let among_tenth = time_listing(server, 0..tenth);
-    fill(server, tenth..names, TWO_DAYS);
+    fill(server, tenth..names, TWO_DAYS, 0);
     let among_all = time_listing(server, tenth..names);
     println!(
         "| a listing, × its time at {tenth} | {:.2} ({among_all:.2} ms) |",
         among_all / among_tenth
     );
 
-    // With a second event behind it, the next gives a watch a day to learn and a day to judge.
+    // With a second report behind it, the next gives a watch a day to learn and a day to judge.
     fill(
         server,
         steady_names(plan).filter(|name| *name >= tenth),
         TWO_DAYS / 2,
+        1,
     );
     while server.metric("watch_queued") > 0.0 {
         wait_for_workers(server);

@@ -1,6 +1,7 @@
 //! Converting what earlier releases stored.
 //!
-//! Only a viewer's record needs it. Every other old format is a special case of the present one,
+//! A viewer's record is converted here, and a watch's detector beside its private types, in
+//! `watch/detector/upgrade.rs`. Every other old format is a special case of the present one,
 //! such as a distribution whose scale is 1, and is read by the same code.
 
 mod scripts;

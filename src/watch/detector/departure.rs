@@ -93,16 +93,13 @@ impl Departure {
         };
         let normal = (edge.sqrt() + self.offset.get()).max(0.0);
         let position = sign * (count.sqrt() - normal);
-        let size = (sign * (departed.sqrt() - normal)).min(if self.was_sudden {
-            reach
-        } else {
-            reach / 2.0
-        });
+        // A burst that has shrunk but is still far out has not ended.
+        let farthest = if self.was_sudden { reach } else { reach / 2.0 };
+        let size = (sign * (departed.sqrt() - normal)).min(farthest);
         let (from_normal, from_departed) = (position.max(0.0), (size - position).max(0.0));
-        (
-            position,
-            (from_departed.powi(2) - from_normal.powi(2)) / (reach / DEVIATIONS).powi(2) / 2.0,
-        )
+        let variance = (reach / DEVIATIONS).powi(2);
+        let odds = (from_departed.powi(2) - from_normal.powi(2)) / variance / 2.0;
+        (position, odds)
     }
 
     pub(super) fn follow(&mut self, span: &Span, verdict: &Verdict) {
@@ -119,7 +116,8 @@ impl Departure {
         }
         let is_alarm = span.index == self.first || verdict.is_sudden(self.direction);
         let recovery = (self.recovery.get() + evidence * span.count()).max(0.0);
-        if !is_alarm && (recovery > 0.0 || position <= 0.0 && !is_silent) {
+        let looks_normal = position <= 0.0 && !is_silent;
+        if !is_alarm && (recovery > 0.0 || looks_normal) {
             self.recovery = Mean::new(recovery);
             self.calm_steps += span.steps;
             return;

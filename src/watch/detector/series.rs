@@ -151,7 +151,12 @@ impl Series {
         let floors = self.floors(&expected);
         let mut lines = self.lines.get(self.mean.get(), &floors);
         // A cycle that has not been seen yet can explain a gradual change, but not a jump.
-        let doubt = expected.doubt.sqrt();
+        // A series that has lived through its week without cycles has them in its peaks.
+        let doubt = if self.lines.days > 7 {
+            1.0
+        } else {
+            expected.doubt.sqrt()
+        };
         lines.shift[0] += most * (doubt - 1.0) / crowding;
         lines.shift[1] += least * (1.0 - 1.0 / doubt) / crowding;
         Verdict {

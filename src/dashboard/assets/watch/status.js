@@ -16,7 +16,7 @@ const PROBED_NAMES = 12;
 const PROBE_INTERVAL_SECONDS = 15;
 
 export const LEARNING =
-  'A watch raises no alarm until it has learned its normal, which takes 48 steps or 6 hours, whichever is less, and at least 8 steps.';
+  'A watch raises no alarm until it has learned its normal, which takes 48 steps or 6 hours, whichever is less, and at least 8 steps with events.';
 
 /** @param {import('./api.js').Watches} status */
 export function lagWarning({ lag_seconds: lag }) {

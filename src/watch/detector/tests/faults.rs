@@ -331,3 +331,16 @@ fn a_fault_that_comes_back_each_day_is_reported_each_day() {
         assert_eq!(found.len(), 7, "{rate} x {factor}: {}", lines(&found));
     }
 }
+
+#[test]
+fn a_swarm_on_a_series_too_quiet_for_cycles_is_found() {
+    for seed in 0..5 {
+        let traffic = Traffic {
+            step: Duration::from_secs(3_600),
+            clumping: Clumping::Poisson,
+            ..Traffic::new(1.0, 18.0, seed)
+        };
+        let found = traffic.anomalies(NOON, scaled(NOON, 12.0, 8.0));
+        only(&found, Spike, 8.0 * 60.0);
+    }
+}
