@@ -226,7 +226,8 @@ fn scale(plan: &Plan) {
         TWO_DAYS / 2,
         1,
     );
-    while server.metric("watch_queued") > 0.0 {
+    // Those that had a burst have more steps open, and stay queued until the hour for stragglers is over.
+    while server.metric("watch_queued") > names.div_ceil(ANOMALOUS) as f64 + 1.0 {
         wait_for_workers(server);
     }
     let commands = info(redis, "total_commands_processed");

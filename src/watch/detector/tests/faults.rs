@@ -34,12 +34,12 @@ fn only(found: &[Anomaly], kind: AnomalyKind, within_minutes: f64) -> &Anomaly {
     assert!(
         found.len() == 1 && found[0].kind == kind,
         "{}",
-        lines(&found)
+        lines(found)
     );
     assert!(
         found[0].detected_at <= START + NOON + within_minutes * 60.0,
         "{}",
-        lines(&found)
+        lines(found)
     );
     &found[0]
 }
