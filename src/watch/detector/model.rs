@@ -71,9 +71,12 @@ impl Model {
 
     /// The row of a step that may yet get more events, so only a rise of the total can be told.
     pub(super) fn preview(&self, span: &Span, step: &Step) -> HistoryStep {
-        let judged = self.total.judge(span, step.total);
+        self.row(span, step, &self.total.judge(span, step.total))
+    }
+
+    fn row(&self, span: &Span, step: &Step, judged: &Judged) -> HistoryStep {
         let expected = judged.expected.mean + judged.due;
-        let mut parts = parts(&self.bins, span, &judged, step);
+        let mut parts = parts(&self.bins, span, judged, step);
         parts.retain(|part| part.observed > 0.0);
         parts.sort_by(|a, b| b.observed.total_cmp(&a.observed).then(a.name.cmp(b.name)));
         let line = |direction| self.total.line(span, direction).unwrap_or(0.0);
@@ -83,7 +86,7 @@ impl Model {
             expected: rounded(expected),
             low: rounded(line(Direction::Fall)),
             high: rounded(line(Direction::Rise).max(expected)),
-            score: rounded(self.score(span, &judged, Direction::Rise)),
+            score: rounded(self.score(span, judged, Direction::Rise)),
             bins: parts
                 .iter()
                 .take(LISTED_BINS)
@@ -114,7 +117,7 @@ impl Model {
         }
         let judged = self.total.judge(span, counted.total);
         let row = out.wants_rows().then(|| {
-            let row = self.preview(span, counted);
+            let row = self.row(span, counted, &judged);
             HistoryStep {
                 score: row.score.max(self.score(span, &judged, Direction::Fall)),
                 ..row

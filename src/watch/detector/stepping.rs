@@ -160,17 +160,18 @@ impl Detector {
     /// Takes the steps before `step` as empty, then judges and learns it. One that is already
     /// closed is ignored.
     pub(crate) fn close(&mut self, name: &str, step: &Step, out: &mut Report) {
-        if self.next.is_none_or(|next| next <= step.index) {
-            self.reach(name, step.index, out);
-            self.take(name, self.span(step.index, 1), Given::Whole(step), out);
-        }
+        self.close_as(name, step.index, Given::Whole(step), out);
     }
 
     /// The same for a step that may yet get events, on a copy that looks ahead.
     pub(crate) fn close_early(&mut self, name: &str, open: &Step, out: &mut Report) {
-        if self.next.is_none_or(|next| next <= open.index) {
-            self.reach(name, open.index, out);
-            self.take(name, self.span(open.index, 1), Given::Open(open), out);
+        self.close_as(name, open.index, Given::Open(open), out);
+    }
+
+    fn close_as(&mut self, name: &str, index: i64, given: Given, out: &mut Report) {
+        if self.next.is_none_or(|next| next <= index) {
+            self.reach(name, index, out);
+            self.take(name, self.span(index, 1), given, out);
         }
     }
 
@@ -254,8 +255,7 @@ impl Detector {
     /// is learning, or a spike is under way.
     pub(crate) fn spike_line(&self, index: i64) -> f64 {
         let later = self.at(index);
-        let departure = later.model.total.series.departure.as_ref();
-        if later.is_learning() || departure.is_some_and(|one| one.direction == Direction::Rise) {
+        if later.is_learning() || later.model.total.series.away() == Some(Direction::Rise) {
             return f64::INFINITY;
         }
         let line = later
