@@ -10,12 +10,12 @@ use super::departure::Signal;
 use super::forecast::Expected;
 use super::habits::Habits;
 use super::learning::Context;
+use super::rating::Direction;
 use super::running::{Mean, Ratio};
 use super::series::Series;
 use super::source::Source;
 use super::span::{DAY, Span};
 use super::tuning::tuning;
-use super::verdict::Direction;
 
 /// What is known of a span's total.
 #[derive(Clone, Copy)]
@@ -135,14 +135,14 @@ impl Bin {
         let usual = (others.usual_total - 0.9 * own.mean).max(others.usual_total / 10.0);
         let mut expected = own;
         expected.allow(own.mean * (whole.count - 0.9 * count).max(0.0) / usual);
-        let verdict = self.series.judge(span, &expected, count);
+        let rating = self.series.judge(span, &expected, count);
 
-        let leaning = self.series.leaning(&verdict);
+        let leaning = self.series.leaning(&rating);
         let is_habit = leaning
             .is_some_and(|direction| whole.habits.excuses(span, self.source, direction, count));
         let outside = count.sqrt() - count.max(own.least).min(own.most).sqrt();
         let is_past =
-            |direction: &Direction| direction.sign() * outside >= verdict.reach(*direction);
+            |direction: &Direction| direction.sign() * outside >= rating.reach(*direction);
         let is_judged = !is_habit && !self.series.is_learning(span, 0);
         let stands_out = Direction::BOTH
             .into_iter()
@@ -152,7 +152,7 @@ impl Bin {
         // Bins come and go, so even a silence becomes the normal.
         let lesson = self.series.take(
             span,
-            &verdict,
+            &rating,
             Context {
                 is_reported: true,
                 is_habit,

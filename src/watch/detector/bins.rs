@@ -4,12 +4,12 @@ use super::anomaly::AnomalyBin;
 use super::bin::{Bin, Others, Phase, Said, Whole, phase};
 use super::codec::stored;
 use super::forecast::Expected;
+use super::rating::Direction;
 use super::running::{NEXT_TO_NOTHING, Ratio};
 use super::source::Source;
 use super::span::Span;
 use super::step::Step;
 use super::tuning::tuning;
-use super::verdict::Direction;
 
 pub(super) const TRACKED_BINS: usize = 24;
 /// The names of the tracked bins take at most this much. A bin without one is still judged, but

@@ -3,10 +3,10 @@
 use super::anomaly::AnomalyEnd;
 use super::codec::stored;
 use super::forecast::Expected;
+use super::rating::{Direction, Rating};
 use super::running::{Mean, NEXT_TO_NOTHING, Ratio};
 use super::span::{HOUR, Span, WEEK};
 use super::tuning::tuning;
-use super::verdict::{Direction, Verdict};
 
 /// The line of a jump is about this many standard deviations.
 const DEVIATIONS: f64 = 6.0;
@@ -49,13 +49,12 @@ pub(super) struct Departure {
 stored!(Departure: direction, first, was_sudden, began_idle, offset, factor, added, recovery, calm_steps);
 
 impl Departure {
-    pub(super) fn new(span: &Span, verdict: &Verdict, direction: Direction, offset: Mean) -> Self {
-        let began_idle =
-            Expected::exactly(verdict.expected.least, verdict.expected.level).is_idle();
+    pub(super) fn new(span: &Span, rating: &Rating, direction: Direction, offset: Mean) -> Self {
+        let began_idle = Expected::exactly(rating.expected.least, rating.expected.level).is_idle();
         Self {
             direction,
             first: span.index,
-            was_sudden: verdict.is_sudden(direction),
+            was_sudden: rating.is_sudden(direction),
             began_idle,
             offset,
             ..Self::default()
@@ -72,11 +71,11 @@ impl Departure {
 
     /// How far a step is beyond what is normal, and the log odds that it is normal and not part of
     /// the departure. A night on which little is due says little either way.
-    fn evidence(&self, verdict: &Verdict) -> (f64, f64) {
-        let Verdict {
+    fn evidence(&self, rating: &Rating) -> (f64, f64) {
+        let Rating {
             count, expected, ..
-        } = *verdict;
-        let (sign, reach) = (self.direction.sign(), verdict.reach(self.direction));
+        } = *rating;
+        let (sign, reach) = (self.direction.sign(), rating.reach(self.direction));
         let factor = self.factor.get().unwrap_or(1.0);
         let (edge, departed) = match self.direction {
             Direction::Fall => (expected.least, expected.most * factor),
@@ -102,11 +101,11 @@ impl Departure {
         (position, odds)
     }
 
-    pub(super) fn follow(&mut self, span: &Span, verdict: &Verdict) {
-        let Verdict {
+    pub(super) fn follow(&mut self, span: &Span, rating: &Rating) {
+        let Rating {
             count, expected, ..
-        } = *verdict;
-        let (position, mut evidence) = self.evidence(verdict);
+        } = *rating;
+        let (position, mut evidence) = self.evidence(rating);
         let is_silent = self.direction == Direction::Fall && count == 0.0;
         if is_silent {
             evidence = -expected.least;
@@ -114,7 +113,7 @@ impl Departure {
             // Hours of normal steps end it, even if the departure could explain them too.
             evidence = evidence.max(RECOVERED / span.steps_in(RECENT));
         }
-        let is_alarm = span.index == self.first || verdict.is_sudden(self.direction);
+        let is_alarm = span.index == self.first || rating.is_sudden(self.direction);
         let recovery = (self.recovery.get() + evidence * span.count()).max(0.0);
         let looks_normal = position <= 0.0 && !is_silent;
         if !is_alarm && (recovery > 0.0 || looks_normal) {
@@ -182,15 +181,15 @@ impl Former {
     }
 
     /// Takes a step, and returns whether the series is back.
-    pub(super) fn follow(&mut self, span: &Span, verdict: &Verdict) -> bool {
-        let Expected { mean, level, .. } = verdict.expected;
+    pub(super) fn follow(&mut self, span: &Span, rating: &Rating) -> bool {
+        let Expected { mean, level, .. } = rating.expected;
         let gap = (mean * self.factor(level)).sqrt() - mean.sqrt();
         if self.way_back.get().is_none() {
             self.way_back.add(0.0, 0.0, gap * gap * tuning().jump_steps);
         }
         self.way_back.add(
             span.weight(tuning().jump_steps),
-            gap * verdict.residual,
+            gap * rating.residual,
             gap * gap,
         );
         self.way_back.get().is_some_and(|way| way > 0.75)

@@ -3,9 +3,9 @@
 use super::anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, LISTED_BINS, rounded};
 use super::bins::{Part, TRACKED_BINS};
 use super::codec::stored;
+use super::rating::Direction;
 use super::source::Source;
 use super::span::Span;
-use super::verdict::Direction;
 
 /// An episode counts a few more bins than are tracked, for those that are new.
 const COUNTED_BINS: usize = TRACKED_BINS + 8;

@@ -5,10 +5,10 @@ use super::bins::Part;
 use super::codec::stored;
 use super::departure::{CALM_STEPS, Signal};
 use super::episode::{Episode, Sums};
+use super::rating::Direction;
 use super::source::Source;
 use super::span::Span;
 use super::tuning::tuning;
-use super::verdict::Direction;
 
 /// The anomalies that one distribution can have at a time. Further departures join the latest.
 const MOST_EPISODES: usize = 4;

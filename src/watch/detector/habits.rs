@@ -4,10 +4,10 @@
 //! that one has come back. It also serves bins and quiet distributions, which have no weekly cycle.
 
 use super::codec::stored;
+use super::rating::Direction;
 use super::running::Coarse;
 use super::source::Source;
 use super::span::{CLOCK_CHANGE, DAY, HOUR, Span, WEEK};
-use super::verdict::Direction;
 
 const MOST_HABITS: usize = 16;
 /// A habit may be this many times stronger than it was.

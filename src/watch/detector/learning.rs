@@ -4,11 +4,11 @@
 use super::anomaly::AnomalyEnd;
 use super::departure::{Departure, Former, Signal};
 use super::lines::Views;
+use super::rating::{Direction, Rating};
 use super::running::{Mean, NEXT_TO_NOTHING};
 use super::series::Series;
 use super::span::{DAY, FEWEST_STEPS, Span};
 use super::tuning::tuning;
-use super::verdict::{Direction, Verdict};
 
 /// After a lasting change by more than this factor, the noise is learned afresh.
 const ANOTHER_SCALE: f64 = 4.0;
@@ -40,22 +40,22 @@ fn near(value: f64, from: f64, reach: f64) -> f64 {
 }
 
 impl Series {
-    pub(super) fn take(&mut self, span: &Span, verdict: &Verdict, context: Context) -> Lesson {
+    pub(super) fn take(&mut self, span: &Span, rating: &Rating, context: Context) -> Lesson {
         let mut lesson = Lesson::default();
         if !self.is_learning(span, 0) {
-            self.begin_departure(span, verdict, &mut lesson.signal);
+            self.begin_departure(span, rating, &mut lesson.signal);
         }
         if self.age > 0 {
-            self.learn_lines(span, verdict, context.is_habit);
+            self.learn_lines(span, rating, context.is_habit);
         }
-        self.learn_recent(span, verdict, context.is_reported);
+        self.learn_recent(span, rating, context.is_reported);
         let Some(departure) = &mut self.departure else {
-            self.learn_normal(span, verdict);
+            self.learn_normal(span, rating);
             lesson.is_ordinary = true;
-            lesson.level = self.follow_former(span, verdict);
+            lesson.level = self.follow_former(span, rating);
             return lesson;
         };
-        departure.follow(span, verdict);
+        departure.follow(span, rating);
         let has_lasted =
             (span.end_index() - departure.first) as f64 >= span.steps_in(tuning().lasting);
         if departure.is_over() {
@@ -63,45 +63,45 @@ impl Series {
             self.departure = None;
             lesson.signal.ended = Some(AnomalyEnd::Recovered);
         } else if departure.holds() && has_lasted && context.may_adopt {
-            lesson.level = self.adopt(span, verdict.expected.level);
+            lesson.level = self.adopt(span, rating.expected.level);
             lesson.signal.ended = Some(AnomalyEnd::NewNormal);
         } else if departure.holds() {
             lesson.signal.direction = Some(departure.direction);
-            lesson.signal.score = verdict.score(departure.direction);
+            lesson.signal.score = rating.score(departure.direction);
         }
         lesson
     }
 
-    fn begin_departure(&mut self, span: &Span, verdict: &Verdict, signal: &mut Signal) {
+    fn begin_departure(&mut self, span: &Span, rating: &Rating, signal: &mut Signal) {
         let present = self.away();
-        let Some(direction) = verdict.alarm().filter(|&alarm| Some(alarm) != present) else {
+        let Some(direction) = rating.alarm().filter(|&alarm| Some(alarm) != present) else {
             return;
         };
-        self.lines.note_alarm(&verdict.views);
+        self.lines.note_alarm(&rating.views);
         signal.ended = present.map(|_| AnomalyEnd::Recovered);
-        signal.is_sudden = verdict.is_sudden(direction);
+        signal.is_sudden = rating.is_sudden(direction);
         // The last few steps show where it will come back to, unless they were already on the way.
-        let was_level = self.shift.get().abs() < verdict.lines.shift[direction.side()] / 3.0;
+        let was_level = self.shift.get().abs() < rating.lines.shift[direction.side()] / 3.0;
         let offset = if was_level && present.is_none() {
             self.recent
         } else {
             self.drift
         };
-        self.departure = Some(Box::new(Departure::new(span, verdict, direction, offset)));
+        self.departure = Some(Box::new(Departure::new(span, rating, direction, offset)));
     }
 
-    fn learn_lines(&mut self, span: &Span, verdict: &Verdict, is_habit: bool) {
-        let Verdict {
+    fn learn_lines(&mut self, span: &Span, rating: &Rating, is_habit: bool) {
+        let Rating {
             count,
             residual,
             crowding,
             ..
-        } = *verdict;
+        } = *rating;
         let away = self.away();
         // The stillness of a night or an outage says nothing of the noise.
-        if count > 0.0 || (away.is_none() && !verdict.expected.is_idle()) {
+        if count > 0.0 || (away.is_none() && !rating.expected.is_idle()) {
             let jump = (residual - self.recent.get()).abs() / crowding;
-            self.lines.learn_noise(span, jump, verdict.lines.jump[0]);
+            self.lines.learn_noise(span, jump, rating.lines.jump[0]);
         }
         // Whatever the first day holds is taken as ordinary. A quiet series draws that day out,
         // and its first fault must not pass for that.
@@ -109,14 +109,14 @@ impl Series {
         let is_first_fault = is_drawn_out && away.is_some() && !self.lines.is_stormy();
         if !is_habit && !is_first_fault {
             // Before the day is known, a shift is mostly the day itself.
-            let shift = if verdict.expected.knows_day() || self.lines.days > 0 {
-                verdict.views.shift
+            let shift = if rating.expected.knows_day() || self.lines.days > 0 {
+                rating.views.shift
             } else {
                 [0.0; 2]
             };
             self.lines.note_views(&Views {
                 shift,
-                ..verdict.views
+                ..rating.views
             });
         }
         // Only in the roughest traffic are long gaps part of the noise.
@@ -124,48 +124,44 @@ impl Series {
         if away == Some(Direction::Fall) && is_smooth && self.lines.days > 0 {
             self.lines.forget_falls();
         }
-        self.lines.pass(span, count > 0.0, &verdict.floors);
+        self.lines.pass(span, count > 0.0, &rating.floors);
     }
 
-    fn learn_recent(&mut self, span: &Span, verdict: &Verdict, is_reported: bool) {
-        if verdict.count.fract() != 0.0 {
+    fn learn_recent(&mut self, span: &Span, rating: &Rating, is_reported: bool) {
+        if rating.count.fract() != 0.0 {
             self.fractions = self.fractions.saturating_add(64);
-        } else if verdict.count > 0.0 {
+        } else if rating.count > 0.0 {
             self.fractions = self.fractions.saturating_sub(64);
         }
         self.age += span.steps;
         if is_reported {
             // Nobody tests with a report of no events, so one is as good as many.
-            let weight = if verdict.count == 0.0 {
-                FEWEST_STEPS
-            } else {
-                1
-            };
+            let weight = if rating.count == 0.0 { FEWEST_STEPS } else { 1 };
             self.reports = self.reports.saturating_add(weight).min(FEWEST_STEPS);
         }
-        self.missing = Mean::new(verdict.views.silence.powi(2));
+        self.missing = Mean::new(rating.views.silence.powi(2));
         // One huge step speaks for itself, and must not echo in the steps after it.
         let residual = near(
-            verdict.residual,
+            rating.residual,
             self.recent.get(),
-            verdict.reach(Direction::Rise),
+            rating.reach(Direction::Rise),
         );
         self.recent
             .learn(residual, span.weight(tuning().jump_steps));
-        let outside = near(verdict.outside, 0.0, 2.0 * verdict.lines.jump[0]);
+        let outside = near(rating.outside, 0.0, 2.0 * rating.lines.jump[0]);
         self.shift.learn(outside, span.weight(tuning().shift_steps));
     }
 
-    fn learn_normal(&mut self, span: &Span, verdict: &Verdict) {
+    fn learn_normal(&mut self, span: &Span, rating: &Rating) {
         // A shift that is gathering evidence must not pull the drift after it.
-        let [up, down] = verdict.lines.shift;
-        let residual = near(verdict.residual, self.drift.get(), up.min(down) / 2.0);
+        let [up, down] = rating.lines.shift;
+        let residual = near(rating.residual, self.drift.get(), up.min(down) / 2.0);
         self.drift
             .learn(residual, span.weight(span.steps_in(tuning().drift_memory)));
         let memory = span
             .steps_in(tuning().level_memory)
             .min((self.age - span.steps + 1) as f64);
-        self.mean.learn(verdict.count.sqrt(), span.weight(memory));
+        self.mean.learn(rating.count.sqrt(), span.weight(memory));
     }
 
     /// Makes the departure the normal, and returns the new level.
@@ -181,10 +177,10 @@ impl Series {
     }
 
     /// Returns the former level, if the series has gone back to it.
-    fn follow_former(&mut self, span: &Span, verdict: &Verdict) -> Option<f64> {
-        let level = verdict.expected.level;
+    fn follow_former(&mut self, span: &Span, rating: &Rating) -> Option<f64> {
+        let level = rating.expected.level;
         self.former.take_if(|former| former.is_moot(span, level));
-        let former = self.former.take_if(|former| former.follow(span, verdict))?;
+        let former = self.former.take_if(|former| former.follow(span, rating))?;
         self.rescale(former.factor(level));
         Some(former.level.get())
     }

@@ -16,6 +16,7 @@ mod habits;
 mod learning;
 mod lines;
 mod model;
+mod rating;
 mod rhythm;
 mod running;
 mod series;
@@ -28,7 +29,6 @@ mod tests;
 mod total;
 mod tuning;
 mod upgrade;
-mod verdict;
 
 pub use anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
 pub(crate) use anomaly::{Report, Row};

@@ -7,11 +7,11 @@ use super::bins::{Bins, Part};
 use super::codec::stored;
 use super::episodes::{Counts, Episodes, Voice};
 use super::habits::Habits;
+use super::rating::Direction;
 use super::source::Source;
 use super::span::{DAY, Span, WEEK};
 use super::step::Step;
 use super::total::{Judged, Taken, Total};
-use super::verdict::Direction;
 
 /// A distribution has cycles and bins from this many events a day: one for each half-hour. Fewer
 /// could teach neither, and would not be worth the bytes.
@@ -99,11 +99,11 @@ impl Model {
     fn score(&self, span: &Span, judged: &Judged, direction: Direction) -> f64 {
         let is_habit = self
             .habits
-            .excuses(span, Source::TOTAL, direction, judged.verdict.count);
+            .excuses(span, Source::TOTAL, direction, judged.rating.count);
         if is_habit || self.total.series.is_learning(span, 0) {
             0.0
         } else {
-            judged.verdict.score(direction)
+            judged.rating.score(direction)
         }
     }
 

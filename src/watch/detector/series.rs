@@ -7,10 +7,10 @@ use super::codec::stored;
 use super::departure::{Departure, Former};
 use super::forecast::Expected;
 use super::lines::{Lines, Views, narrowing};
+use super::rating::{Direction, Rating};
 use super::running::{Mean, NEXT_TO_NOTHING};
 use super::span::{DAY, FEWEST_STEPS, HOUR, Span};
 use super::tuning::tuning;
-use super::verdict::{Direction, Verdict};
 
 /// A series raises no alarm for this many steps or this many seconds, whichever is less.
 const LEARNING_STEPS: f64 = 48.0;
@@ -73,8 +73,8 @@ impl Series {
     }
 
     /// The direction of the departure that a step begins, or else of the one that it falls in.
-    pub(super) fn leaning(&self, verdict: &Verdict) -> Option<Direction> {
-        verdict.alarm().or(self.away())
+    pub(super) fn leaning(&self, rating: &Rating) -> Option<Direction> {
+        rating.alarm().or(self.away())
     }
 
     /// The same noise for another series, which is at its normal.
@@ -124,7 +124,7 @@ impl Series {
     }
 
     /// Judges a span with `count` events a step.
-    pub(super) fn judge(&self, span: &Span, expected: &Expected, count: f64) -> Verdict {
+    pub(super) fn judge(&self, span: &Span, expected: &Expected, count: f64) -> Rating {
         let mut expected = *expected;
         if let Some(former) = &self.former {
             former.allow(&mut expected);
@@ -159,7 +159,7 @@ impl Series {
         };
         lines.shift[0] += most * (doubt - 1.0) / crowding;
         lines.shift[1] += least * (1.0 - 1.0 / doubt) / crowding;
-        Verdict {
+        Rating {
             count,
             expected,
             residual,

@@ -7,12 +7,12 @@ use super::anomaly::{Anomaly, HistoryStep, Report, Row};
 use super::codec::{Codec, Stored, stored};
 use super::cycle::slot_seconds;
 use super::model::{Given, Model};
+use super::rating::Direction;
 use super::source::Source;
 use super::span::{DAY, Span, WEEK};
 use super::step::Step;
 use super::tuning::tuning;
 use super::upgrade::OldModel;
-use super::verdict::Direction;
 
 const VERSION: u8 = 2;
 const SECONDS: std::ops::Range<f64> = 1e-3..1e9;

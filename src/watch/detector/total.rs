@@ -8,6 +8,7 @@ use super::episodes::Voice;
 use super::forecast::{Expected, Forecast, Teaching};
 use super::habits::Habits;
 use super::learning::Context;
+use super::rating::{Direction, Rating};
 use super::rhythm::Rhythm;
 use super::running::{Coarse, NEXT_TO_NOTHING};
 use super::series::Series;
@@ -15,7 +16,6 @@ use super::source::Source;
 use super::span::{FEWEST_STEPS, HOUR, Span};
 use super::step::Step;
 use super::tuning::tuning;
-use super::verdict::{Direction, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Total {
@@ -35,7 +35,7 @@ stored!(Total: forecast, series, rhythm, largest, silence, wait);
 pub(super) struct Judged {
     /// Of the traffic besides a known job.
     pub expected: Expected,
-    pub verdict: Verdict,
+    pub rating: Rating,
     /// The events that are expected of the job, and those that were taken for its run.
     pub due: f64,
     pub set_aside: f64,
@@ -102,7 +102,7 @@ impl Total {
         let expected = expected.unwrap_or(Expected::exactly(count, count));
         Judged {
             expected,
-            verdict: self.series.judge(span, &expected, count),
+            rating: self.series.judge(span, &expected, count),
             due: self.rhythm.expect(span, set_aside),
             set_aside,
         }
@@ -113,7 +113,7 @@ impl Total {
         let expected = self.forecast.expect(span)?;
         let passes = |root: &f64| {
             let judged = self.judge_against(span, Some(expected), root * root);
-            judged.verdict.score(direction) >= 1.0
+            judged.rating.score(direction) >= 1.0
         };
         let mut failing = expected.mean.sqrt();
         let rising = std::iter::successors(Some(failing.max(0.01)), |root| Some(root * 4.0));
@@ -141,7 +141,7 @@ impl Total {
         habits: &mut Habits,
     ) -> Taken {
         let total = step.map_or(0.0, |step| step.total);
-        let is_spike = judged.verdict.score(Direction::Rise) >= 1.0;
+        let is_spike = judged.rating.score(Direction::Rise) >= 1.0;
         let line = is_spike.then(|| self.line(span, Direction::Rise)).flatten();
         let crossed_at = step
             .zip(line)
@@ -195,8 +195,8 @@ impl Total {
         judged: &Judged,
         habits: &mut Habits,
     ) -> (Voice, Option<f64>) {
-        let count = judged.verdict.count;
-        let leaning = self.series.leaning(&judged.verdict);
+        let count = judged.rating.count;
+        let leaning = self.series.leaning(&judged.rating);
         let is_habit =
             leaning.is_some_and(|direction| habits.excuses(span, Source::TOTAL, direction, count));
         // A silence says nothing of what is normal, and on the first day a change may be the cycle.
@@ -204,7 +204,7 @@ impl Total {
         let may_adopt = !(is_habit || is_silent || self.forecast.is_on_first_day());
         let lesson = self.series.take(
             span,
-            &judged.verdict,
+            &judged.rating,
             Context {
                 is_reported,
                 is_habit,
@@ -243,7 +243,7 @@ impl Total {
     fn former_voice(&self, judged: &Judged) -> Voice {
         let is_low = || {
             let halfway = (1.0 + self.former_factor(judged).sqrt()) / 2.0;
-            judged.verdict.count < judged.expected.mean * halfway * halfway
+            judged.rating.count < judged.expected.mean * halfway * halfway
         };
         let direction = (self.series.has_fallen() && is_low()).then_some(Direction::Fall);
         Voice::new(

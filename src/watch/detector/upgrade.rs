@@ -14,13 +14,13 @@ use super::forecast::{Forecast, Season};
 use super::habits::Habit;
 use super::lines::{Lines, Peak, Views};
 use super::model::Model;
+use super::rating::Direction;
 use super::rhythm::{Rhythm, longest_lump};
 use super::running::{Coarse, Mean, Ratio};
 use super::series::Series;
 use super::source::Source;
 use super::span::{DAY, FEWEST_STEPS, Span, WEEK};
 use super::total::Total;
-use super::verdict::Direction;
 
 #[derive(Default)]
 pub(super) struct OldModel {

@@ -33,7 +33,7 @@ impl Stored for Direction {
     }
 }
 
-pub(super) struct Verdict {
+pub(super) struct Rating {
     pub count: f64,
     /// With the normal from before a lasting change among the means that are no surprise.
     pub expected: Expected,
@@ -48,7 +48,7 @@ pub(super) struct Verdict {
     pub lines: Views<f64>,
 }
 
-impl Verdict {
+impl Rating {
     fn jump_score(&self, direction: Direction) -> f64 {
         self.views.jump[direction.side()] / self.lines.jump[direction.side()]
     }
