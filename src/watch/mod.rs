@@ -8,6 +8,7 @@ mod client;
 #[cfg(feature = "cli")]
 pub(crate) mod commands;
 pub(crate) mod detector;
+pub(crate) mod incidents;
 pub(crate) mod live;
 pub(crate) mod outbox;
 #[cfg(feature = "server")]
