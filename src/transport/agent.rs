@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use ureq::http::Uri;
 use ureq::tls::{Certificate, TlsConfig};
 use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{Connector, DefaultConnector};
 
 use super::early_answer::EarlyAnswerConnector;
+use super::proxy;
 use crate::support::tls;
 
 pub(super) fn agent(url: &str) -> ureq::Agent {
-    let proxy = ureq::Proxy::try_from_env().filter(|_| !is_loopback(url));
+    let proxy = proxy::from_environment(url);
     let config = ureq::Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)
@@ -21,13 +21,6 @@ pub(super) fn agent(url: &str) -> ureq::Agent {
         .build();
     let connector = DefaultConnector::new().chain(EarlyAnswerConnector);
     ureq::Agent::with_parts(config, connector, DefaultResolver::default())
-}
-
-/// A loopback URL must not go through a proxy from the environment, since on the proxy's machine
-/// it would mean that machine.
-fn is_loopback(url: &str) -> bool {
-    let uri = url.parse::<Uri>().unwrap_or_default();
-    matches!(uri.host(), Some("127.0.0.1" | "localhost" | "[::1]"))
 }
 
 /// Reading the system's certificate authorities takes longer than a local request, so they are

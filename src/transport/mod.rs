@@ -9,6 +9,7 @@ mod early_answer;
 mod error;
 pub(crate) mod exchange;
 pub(crate) mod json_lines;
+mod proxy;
 #[cfg(feature = "cli")]
 pub(crate) mod receiver;
 pub(crate) mod retry;
