@@ -10,6 +10,8 @@ pub mod http;
 #[cfg(feature = "cli")]
 mod private_redis;
 #[cfg(feature = "cli")]
+mod reload;
+#[cfg(feature = "cli")]
 pub(crate) mod serve;
 #[cfg(feature = "cli")]
 pub(crate) mod settings;

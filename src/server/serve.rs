@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use tracing::Level;
 
 use super::private_redis::PrivateRedis;
+use super::reload::{Hangups, reload};
 use super::settings::{LogFormat, LogLevel, Settings};
 use super::{demo, http};
 use crate::console::error::CliError;
@@ -29,7 +30,7 @@ pub(crate) fn run(settings: Settings) -> Result<(), CliError> {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
     let runtime = runtime(&settings).map_err(CliError::io("start the runtime"))?;
-    let outcome = runtime.block_on(serve(&settings));
+    let outcome = runtime.block_on(serve(&Arc::new(settings)));
     // Requests have had their time to finish; nothing else is worth waiting for.
     runtime.shutdown_background();
     outcome
@@ -42,17 +43,23 @@ fn runtime(settings: &Settings) -> io::Result<Runtime> {
         .build()
 }
 
-async fn serve(settings: &Settings) -> Result<(), CliError> {
+async fn serve(settings: &Arc<Settings>) -> Result<(), CliError> {
+    // It comes first, so that a reload that is asked for during the start does not end the process.
+    let hangups = Hangups::listen(settings).map_err(CliError::io("listen for signals"))?;
     if let Some(url) = settings.redis_url.first() {
-        return serve_on(url.clone(), settings).await;
+        return serve_on(url.clone(), settings, hangups).await;
     }
     let redis = PrivateRedis::start(settings.data_dir.as_deref(), settings.appendfsync).await?;
-    let outcome = serve_on(redis.url(), settings).await;
+    let outcome = serve_on(redis.url(), settings, hangups).await;
     let stopped = redis.stop().await;
     outcome.and(stopped)
 }
 
-async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError> {
+async fn serve_on(
+    redis_url: String,
+    settings: &Arc<Settings>,
+    mut hangups: Hangups,
+) -> Result<(), CliError> {
     let service = Service::open(settings.config(redis_url.clone()))?;
     let legacy = settings.legacy.as_ref();
     // A Redis that is only away may come back, and /readyz says so meanwhile.
@@ -77,6 +84,23 @@ async fn serve_on(redis_url: String, settings: &Settings) -> Result<(), CliError
     if let Some(old) = legacy {
         routes = old.add_routes(routes, &service.counts);
     }
+    let app = routes.app.clone();
+    let reloading = async {
+        while hangups.next().await {
+            match reload(settings, &service, &app).await {
+                Ok(_) => tracing::info!("reloaded the config file"),
+                Err(error) => {
+                    tracing::error!("cannot reload, so the settings stay as they were: {error}")
+                }
+            }
+        }
+    };
+    let shutdown = async {
+        tokio::select! {
+            () = shutdown => {}
+            () = reloading => {}
+        }
+    };
     web::listener::serve(listener, routes, shutdown).await;
     deliveries.stop().await;
     if let Some(demo) = demo {

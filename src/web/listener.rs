@@ -32,7 +32,7 @@ pub(crate) async fn serve(
     let app = routes.app.clone();
     if let Ok(address) = listener.local_addr()
         && !address.ip().to_canonical().is_loopback()
-        && app.options.tokens.is_empty()
+        && app.options().tokens.is_empty()
     {
         tracing::warn!("no token is set, so anyone who can reach {address} can write and delete");
     }
@@ -40,7 +40,7 @@ pub(crate) async fn serve(
     // costs an allocation.
     let tells_peer = routes.fallback.is_some();
     let router = routes.finish();
-    let permits = Arc::new(Semaphore::new(app.options.max_connections));
+    let permits = Arc::new(Semaphore::new(app.options().max_connections));
     let refusals = Arc::new(Semaphore::new(REFUSALS_AT_ONCE));
     let (stop, stopping) = watch::channel(());
 
@@ -80,7 +80,7 @@ pub(crate) async fn serve(
 
     drop((listener, stopping));
     stop.send_replace(());
-    if tokio::time::timeout(app.options.drain_timeout, stop.closed())
+    if tokio::time::timeout(app.options().drain_timeout, stop.closed())
         .await
         .is_err()
     {
@@ -102,7 +102,7 @@ async fn serve_connection(
     // hyper has no deadline for writes, so a client that stops reading would keep its connection,
     // and its answer in memory, for ever.
     let mut stream = TimeoutWriter::new(stream);
-    stream.set_timeout(Some(app.options.request_timeout));
+    stream.set_timeout(Some(app.options().request_timeout));
     let answer = service_fn(move |mut request| {
         if tells_peer {
             request.extensions_mut().insert(peer);
@@ -111,7 +111,7 @@ async fn serve_connection(
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(app.options.request_timeout)
+        .header_read_timeout(app.options().request_timeout)
         .max_buf_size(LARGEST_HEAD_BYTES)
         // A request that has arrived whole is carried through, even if its client hangs up.
         .half_close(true)

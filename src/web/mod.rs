@@ -1,6 +1,6 @@
 //! What every route shares: the listener, access, bodies, queries and answers. It knows no subject.
 
-mod app;
+pub(crate) mod app;
 pub(crate) mod auth;
 mod body;
 mod cors;

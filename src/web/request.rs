@@ -55,7 +55,7 @@ impl Request {
 
     /// Refuses a caller who lacks `right`, and returns the names on which they hold it.
     pub(crate) fn require(&self, right: Right) -> Result<Scope, HttpError> {
-        self.app.options.authorize(right, &self.head.headers)
+        self.app.options().authorize(right, &self.head.headers)
     }
 
     /// The first name in the path: that of a distribution, a catalog or a viewer.
@@ -93,7 +93,7 @@ impl Request {
         most_bytes: usize,
         parse: impl FnOnce(&[u8], &Reservation) -> Result<T> + Send + 'static,
     ) -> Result<T, HttpError> {
-        let timeout = self.app.options.request_timeout;
+        let timeout = self.app.options().request_timeout;
         let memory = self.reservation();
         let mut body = self.body.read(most_bytes, &memory, timeout).await?;
         let gzipped = is_gzipped(&body);

@@ -70,7 +70,7 @@ pub(crate) fn with<State: Clone + Send + Sync + 'static, Handling>(
 }
 
 pub(crate) struct Routes {
-    pub(super) app: Arc<App>,
+    pub app: Arc<App>,
     router: Router,
     /// axum cannot list its routes.
     pub added: Vec<Route>,
@@ -201,17 +201,18 @@ async fn answer<Handling: Future<Output = HandlerResult>>(
     let started = Instant::now();
     let (head, body) = request.into_parts();
     let body = RequestBody::new(body, head.headers.contains_key(EXPECT));
-    let origin = app.options.allowed_origin(&head.headers);
+    let options = app.options();
+    let origin = options.allowed_origin(&head.headers);
     let handling = async {
         if head.method == Method::OPTIONS
             && head.headers.contains_key(ACCESS_CONTROL_REQUEST_METHOD)
         {
-            return app.options.preflight(&head.headers);
+            return options.preflight(&head.headers);
         }
         if guard.access.is_sensitive() {
-            app.options.check_origin(&head)?;
+            options.check_origin(&head)?;
         }
-        let scope = guard.admit(&app.options, &head.headers)?;
+        let scope = guard.admit(&options, &head.headers)?;
         let request = Request::new(app.clone(), head, body, scope).await?;
         guard.check_names(&request)?;
         let handling = { handler }(request);
@@ -220,7 +221,7 @@ async fn answer<Handling: Future<Output = HandlerResult>>(
         count_until_sent(handling.await?, &app.memory, must_be_sent)
     };
     let mut response = handling.await.unwrap_or_else(HttpError::into_response);
-    app.options.add_cors_headers(origin, &mut response);
+    options.add_cors_headers(origin, &mut response);
 
     let status = response.status().as_u16();
     let seconds = started.elapsed().as_secs_f64();

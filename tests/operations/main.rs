@@ -22,6 +22,7 @@ mod outages;
 mod partitions;
 mod private_redis;
 mod readiness;
+mod reloading;
 mod rights;
 mod settings;
 mod setups;

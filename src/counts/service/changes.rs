@@ -18,7 +18,7 @@ impl Counts {
     pub(crate) async fn policy_or_default(&self, name: &str) -> Result<Policy> {
         limits::check_name("distribution", name)?;
         let header = self.store.header(name).await?;
-        Ok(header.map_or_else(|| self.policies.for_new(name), |header| header.policy))
+        Ok(header.map_or_else(|| self.policy_for_new(name), |header| header.policy))
     }
 
     pub(crate) async fn set_policy(
@@ -26,7 +26,7 @@ impl Counts {
         name: &str,
         change: PolicyChange,
     ) -> Result<Policy> {
-        let if_new = self.policies.for_new(name);
+        let if_new = self.policy_for_new(name);
         let change = change.pinned(change.pinned.unwrap_or(true));
         self.change_distribution(name, move |counts, name| async move {
             counts.store.change_policy(&name, &change, if_new).await

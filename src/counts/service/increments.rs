@@ -146,7 +146,7 @@ impl Counts {
     }
 
     pub(crate) async fn submit(&self, batch: Batch) -> Result<Receipt> {
-        self.submit_with(batch, |name| self.policies.for_new(name))
+        self.submit_with(batch, |name| self.policy_for_new(name))
             .await
     }
 

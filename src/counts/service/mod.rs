@@ -10,7 +10,7 @@ mod readers;
 mod reads;
 mod shared;
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use compare::Comparisons;
 pub use increments::Batch;
@@ -20,6 +20,7 @@ pub(crate) use policies::Policies;
 use readers::Readers;
 pub(crate) use shared::SharedReading;
 
+use super::model::Policy;
 use super::store::CountStore;
 use crate::error::Result;
 use crate::redis::keys::Kind;
@@ -34,7 +35,7 @@ pub(crate) struct Counts {
     pub store: Arc<CountStore>,
     pub memory: Budget,
     pub seeds: Arc<Seeds>,
-    pub policies: Policies,
+    policies: RwLock<Policies>,
     /// Deleting a distribution or a bin changes its watch too.
     watches: Arc<Watches>,
     pub readers: Arc<Readers>,
@@ -51,9 +52,23 @@ impl Counts {
             store,
             memory,
             seeds,
-            policies,
+            policies: RwLock::new(policies),
             watches,
         })
+    }
+
+    /// The policy that a distribution of this name gets if it is new.
+    pub(crate) fn policy_for_new(&self, name: &str) -> Policy {
+        let policies = self.policies.read().unwrap_or_else(PoisonError::into_inner);
+        policies.for_new(name)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn replace_policies(&self, policies: Policies) {
+        *self
+            .policies
+            .write()
+            .unwrap_or_else(PoisonError::into_inner) = policies;
     }
 
     pub(crate) async fn list(&self, options: &ListOptions) -> Result<NamePage> {

@@ -85,7 +85,7 @@ pub(super) async fn post_feed(feeds: Arc<Feeds>, mut request: Request) -> Handle
 fn authorize(request: &Request, options: &FeedOptions) -> Result<(), HttpError> {
     let has_viewer = options.viewer.is_some();
     if has_viewer && options.record {
-        request.app.options.check_origin(&request.head)?;
+        request.app.options().check_origin(&request.head)?;
     }
     let scope = request.require(if has_viewer { Right::Feed } else { Right::Read })?;
     check_name(&scope, request.name())?;

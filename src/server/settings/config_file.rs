@@ -27,7 +27,7 @@ pub(super) fn read(path: &Path) -> Result<Settings, CliError> {
     file.redis_ca_file = file.redis_ca_file.map(beside_file);
     file.redis_cert_file = file.redis_cert_file.map(beside_file);
     file.redis_key_file = file.redis_key_file.map(beside_file);
-    file.named_variables = named_variables(text);
+    file.file = toml::from_str(text).unwrap_or_default();
     Ok(file)
 }
 
@@ -68,8 +68,7 @@ fn parse(text: &str) -> Result<Settings, ParseError> {
 }
 
 /// The values of keys such as `token_env`, in every list of tables.
-fn named_variables(text: &str) -> Vec<String> {
-    let file: toml::Table = toml::from_str(text).unwrap_or_default();
+pub(super) fn named_variables(file: &toml::Table) -> Vec<String> {
     let lists = file.values().filter_map(toml::Value::as_array);
     let fields = lists.flatten().filter_map(toml::Value::as_table).flatten();
     fields

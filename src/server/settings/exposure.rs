@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
+use super::config_file::named_variables;
 use super::{Settings, variables};
 use crate::console::error::CliError;
 
@@ -22,12 +23,16 @@ impl Settings {
         Ok(every.map(|ip| SocketAddr::new(ip, port)).to_vec())
     }
 
+    pub(super) fn has_token(&self) -> bool {
+        self.write_token.is_some() || !self.token.is_empty()
+    }
+
     pub(super) fn check_exposure(&self) -> Result<(), CliError> {
         if self.allow_open == Some(true) {
             return Ok(());
         }
-        let has_token = self.write_token.is_some() || !self.token.is_empty();
-        if let Some(name) = variables::stray_token(&self.named_variables, has_token) {
+        let has_token = self.has_token();
+        if let Some(name) = variables::stray_token(&named_variables(&self.file), has_token) {
             return Err(CliError::Usage(format!(
                 "the variable {name:?} looks like a token, but the server does not read it, so it \
                  guards nothing; set FORGETTABLE_WRITE_TOKEN or FORGETTABLE_READ_TOKEN instead, or \

@@ -6,6 +6,7 @@ mod config_file;
 mod default_policy;
 mod exposure;
 mod matches;
+mod rereading;
 mod resolve;
 mod tables;
 mod threads;
@@ -39,10 +40,10 @@ pub(crate) struct Settings {
     /// The address to listen on [default: 127.0.0.1:8080]
     #[arg(long, value_name = "ADDR")]
     pub listen: Option<String>,
-    /// A TOML file with any of these settings, policies by name, tokens and alerts
+    /// A TOML file with any of these settings, policies by name, tokens and alerts. SIGHUP reloads those three
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     /// How to write the log [default: text]
     #[arg(long, value_name = "FORMAT")]
     pub log_format: Option<LogFormat>,
@@ -156,10 +157,10 @@ pub(crate) struct Settings {
     #[arg(skip)]
     #[serde(deserialize_with = "tokens::tables")]
     token: Vec<TokenTable>,
-    /// The variables that the config file's tables take their secrets from.
+    /// The config file as it was read.
     #[arg(skip)]
     #[serde(skip)]
-    named_variables: Vec<String>,
+    file: toml::Table,
     #[arg(skip)]
     pub alert: Vec<Destination>,
     #[arg(skip)]

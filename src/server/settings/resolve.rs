@@ -28,21 +28,25 @@ impl Settings {
     pub(crate) fn complete(self) -> Result<Self, CliError> {
         let mut settings = self.over_config_file()?;
         settings.apply_legacy_flags();
-        settings.alert = alerts::merge(settings.alert)?;
-        if settings.demo == Some(true) {
-            settings.keep_demo_from_production();
+        settings.checked()
+    }
+
+    pub(super) fn checked(mut self) -> Result<Self, CliError> {
+        self.alert = alerts::merge(self.alert)?;
+        if self.demo == Some(true) {
+            self.keep_demo_from_production();
         }
-        settings.config(String::new()).policies()?;
-        if let Some(problem) = settings.problem() {
+        self.config(String::new()).policies()?;
+        if let Some(problem) = self.problem() {
             return Err(CliError::Usage(problem.to_owned()));
         }
-        settings.check_exposure()?;
-        Ok(settings)
+        self.check_exposure()?;
+        Ok(self)
     }
 
     /// Reads the file, and lets clap overwrite each setting that a flag or a variable gives.
     /// `figment` would need every setting to be serializable, and its errors quote secrets.
-    fn over_config_file(self) -> Result<Self, CliError> {
+    pub(super) fn over_config_file(self) -> Result<Self, CliError> {
         let mut settings = match &self.config {
             Some(path) => config_file::read(path)?,
             None => Self::default(),

@@ -2,6 +2,7 @@
 
 use clap::{Args, Command};
 
+use super::config_file::named_variables;
 use super::{Settings, VARIABLE_PREFIX};
 
 /// Jaro similarity. Names that are less alike are left alone: the client commands have their own,
@@ -13,7 +14,7 @@ const SYNONYMS: [&str; 6] = ["APIKEY", "AUTH", "BEARER", "KEY", "PASSWORD", "SEC
 impl Settings {
     pub(crate) fn warn_of_misspelt_variables(&self) {
         let known = known_names();
-        for name in unread(&known, &self.named_variables) {
+        for name in unread(&known, &named_variables(&self.file)) {
             if let Some(meant) = meant(&name, &known) {
                 tracing::warn!("the variable {name:?} is not a setting; did you mean {meant}?");
             }

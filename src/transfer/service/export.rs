@@ -258,7 +258,7 @@ impl Transfer {
         let dead = || {
             baseline
                 .as_ref()?
-                .empty_original(self.counts.policies.for_new(&name))
+                .empty_original(self.counts.policy_for_new(&name))
         };
         let counts = counts.or_else(dead)?.within_limit();
         let kept = counts.header.policy.baseline_half_life.is_some();
