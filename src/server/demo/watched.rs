@@ -1,4 +1,5 @@
-//! The demo's watched distributions: a site with a daily cycle, and links that come and go.
+//! The demo's watched distributions: a site with a daily cycle, links that come and go, and pages
+//! that one crawler hits together, which makes one incident of them.
 //!
 //! Each anomaly raises its distribution's alarm line for weeks, so a fault that came again and
 //! again would soon go unreported. The site therefore has its faults once, around the start. After
@@ -30,6 +31,12 @@ const LINK_TURN: f64 = 5.0 * MINUTE;
 /// one fault is always under way.
 const LINK_FAULT: Range<f64> = 12.0 * MINUTE..18.0 * MINUTE;
 
+const PAGE_STEP: f64 = MINUTE;
+/// The age of the pages at the start, and their ages while the crawler is at work.
+const PAGE_PAST: f64 = 100.0 * MINUTE;
+const PAGE_FAULT: Range<f64> = 88.0 * MINUTE..145.0 * MINUTE;
+
+const CLIENTS: &[&str] = &["phone", "laptop", "tablet", "unknown", "crawler"];
 const COUNTRIES: &[&str] = &["US", "IN", "JP", "DE", "PT", "BR"];
 const REFERRERS: &[&str] = &["search", "direct", "email", "social", "forum"];
 const STATUSES: &[&str] = &["200", "304", "302", "301", "404", "403", "500"];
@@ -67,8 +74,39 @@ const LINKS: [(&str, Fault); 8] = [
     ("synthetic:link:coupon", Fault::Drop),
 ];
 
+/// The busiest comes first.
+const PAGES: [&str; 12] = [
+    "synthetic:page:home",
+    "synthetic:page:pricing",
+    "synthetic:page:docs",
+    "synthetic:page:blog",
+    "synthetic:page:download",
+    "synthetic:page:help",
+    "synthetic:page:gallery",
+    "synthetic:page:news",
+    "synthetic:page:about",
+    "synthetic:page:jobs",
+    "synthetic:page:press",
+    "synthetic:page:terms",
+];
+
 pub(super) fn sources(origin: f64) -> Vec<Source> {
-    site(origin).chain(links(origin)).collect()
+    let sources = site(origin).chain(links(origin)).chain(pages(origin));
+    sources.collect()
+}
+
+fn pages(origin: f64) -> impl Iterator<Item = Source> {
+    let born = ((origin - PAGE_PAST) / PAGE_STEP).floor() * PAGE_STEP;
+    let page = move |(rank, name)| Source {
+        name,
+        bins: CLIENTS,
+        events_a_second: 24.0 / (rank + 2) as f64,
+        step: PAGE_STEP,
+        born,
+        life: Life::Relaunched { every: DAY },
+        fault: Some((Fault::Spike, PAGE_FAULT)),
+    };
+    PAGES.into_iter().enumerate().map(page)
 }
 
 pub(super) fn site(origin: f64) -> impl Iterator<Item = Source> {
