@@ -9,6 +9,7 @@ import {
   PHONE,
   assertFits,
   assertReadingOrder,
+  assertTouchable,
   at,
   open,
   serverFor,
@@ -124,9 +125,22 @@ test('nothing overlaps or is cut off, on a phone or wider @firefox', async (t) =
     for (const [url, ready] of views) {
       await visit(page, url);
       await page.locator(ready).waitFor();
+      const folded = page.getByText('Viewer, weights and rules');
+      if (await folded.isVisible()) await folded.click();
       await assertFits(page);
+      if (screen === PHONE) await assertTouchable(page);
     }
   }
+});
+
+test('on a phone the feed starts on the first screen, and its fields are a tap away', async (t) => {
+  await teach(server, 'near');
+  const page = await open(t, at(server, 'feed', { name: 'near', viewer: 'v1', focus: '2' }), PHONE);
+  const { y } = await page.locator('.slots > li').first().boundingBox();
+  assert.ok(y < PHONE.viewport.height / 2, `it starts ${y} pixels down`);
+  await tap(page.getByText('Viewer, weights and rules'));
+  await choose(page, 'Viewer', 'v2');
+  await shows(page, '.preview h2', ['A page for v2']);
 });
 
 test('a preview and an item recover by themselves when the server is back @firefox', async (t) => {

@@ -46,9 +46,48 @@ function layoutFaults() {
   return [...new Set(faults)];
 }
 
-/** No text or control overlaps another, is cut off, or leaves its box or the screen. */
+/** Runs in the page. Lists the numbers that break across lines. Users' own text may. */
+function brokenNumbers() {
+  const broken = [];
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  for (let node; (node = texts.nextNode());) {
+    if (node.parentElement.closest('bdi')) continue;
+    for (const { 0: number, index } of node.data.matchAll(/[+−×]?\d[\d,.:]*(e\+\d+|[%KMBT×])?/g)) {
+      const range = new Range();
+      range.setStart(node, index);
+      range.setEnd(node, index + number.length);
+      const boxes = [...range.getClientRects()].filter(({ width }) => width > 0);
+      if (new Set(boxes.map(({ top }) => Math.round(top))).size > 1) broken.push(number);
+    }
+  }
+  return broken;
+}
+
+/** No text or control overlaps another, is cut off, or leaves its box or the screen, and no number breaks. */
 export async function assertFits(page) {
   assert.deepEqual(await page.evaluate(layoutFaults), [], page.url());
+  assert.deepEqual(await page.evaluate(brokenNumbers), [], page.url());
+}
+
+/** Runs in the page. Lists the targets that are too small for a finger, but for links in sentences. */
+function smallTargets(least) {
+  const isInSentence = ({ parentElement: { childNodes } }) =>
+    [...childNodes].some((node) => node.data?.trim());
+  return [...document.querySelectorAll('a, button, input, select, summary')]
+    .filter((target) => target.checkVisibility() && !(target.matches('a') && isInSentence(target)))
+    .flatMap((target) => {
+      // A link may cover its whole row, and a checkbox is pressed by its label.
+      const coversRow = getComputedStyle(target, '::after').position === 'absolute';
+      const area = target.closest(coversRow ? 'li' : 'label:has([type=checkbox])') ?? target;
+      const { width, height } = area.getBoundingClientRect();
+      const name = (target.ariaLabel ?? target.textContent).slice(0, 30);
+      return Math.min(width, height) < least - 0.5 ? [`${name}: ${width} by ${height}`] : [];
+    });
+}
+
+/** Every target is 44 pixels each way. */
+export async function assertTouchable(page) {
+  assert.deepEqual(await page.evaluate(smallTargets, 44), [], page.url());
 }
 
 /** Runs in the page. Gives where each word is drawn, if the element has it. */

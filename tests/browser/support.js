@@ -7,7 +7,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { launchChromium, launchFirefox } from './browsers.js';
 
 export { assertAccessible } from './accessibility.js';
-export { assertFits, assertReadingOrder } from './layout.js';
+export { assertFits, assertReadingOrder, assertTouchable } from './layout.js';
 export { proxyFor, serverFor } from './server.js';
 
 /** For a hang, not for speed. */

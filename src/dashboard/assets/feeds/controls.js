@@ -112,13 +112,8 @@ export class Controls {
     const source = this.#add('distribution', new Field('distribution', input, element, hint));
     const audience = html('div', { class: 'fields' }, ...fieldsOf(AUDIENCE), source);
     const rules = html('div', { class: 'fields rules' }, ...fieldsOf(RULES));
-    this.#rules = html(
-      'details',
-      {},
-      html('summary', {}, 'Rules and ranking'),
-      rules,
-      this.#attributes,
-    );
+    const summary = html('summary', {}, 'Rules and ranking');
+    this.#rules = html('details', {}, summary, rules, this.#attributes);
     this.element = html(
       'section',
       { class: 'panel controls', 'aria-label': 'Preview' },
@@ -129,7 +124,11 @@ export class Controls {
 
     const choices = currentChoices();
     for (const name of PARAMETERS) this.set(name, choices[name] ?? '');
-    this.#rules.open = Object.keys(RULES).some((name) => choices[name]);
+    // On a phone the fields would fill the screen, so they are all folded, and the feed is in view.
+    if (matchMedia('(width < 40rem)').matches) {
+      summary.after(audience);
+      refill(summary, 'Viewer, weights and rules');
+    } else this.#rules.open = Object.keys(RULES).some((name) => choices[name]);
     this.#field('filter').input.setAttribute('list', this.#suggestions.id);
     this.#field('viewer').input.setAttribute('placeholder', 'a stranger');
     this.#field('segment').input.setAttribute('placeholder', 'none');
@@ -235,7 +234,7 @@ export class Controls {
       field.input.setAttribute('aria-invalid', String(name === wrong));
       refill(field.error, name === wrong && error instanceof Error && sentence(error.message));
     }
-    this.#rules.open ||= Boolean(wrong && wrong in RULES);
+    this.#rules.open ||= Boolean(wrong && this.#rules.contains(this.#field(wrong).element));
     return Boolean(wrong);
   }
 }
