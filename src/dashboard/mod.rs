@@ -9,14 +9,16 @@ use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 use include_dir::{Dir, include_dir};
+use serde_json::json;
 
 use crate::error::{Error, quoted};
 use crate::watch::service::Watches;
 use crate::web::auth::Access::{Open, Read};
 use crate::web::auth::Reach::Handler;
 use crate::web::request::Request;
-use crate::web::response::{HandlerResult, content};
+use crate::web::response::{self, HandlerResult, content};
 use crate::web::routes::{GET, Routes, with};
+use crate::web::tokens::Right;
 
 /// Trusted Types make the browser refuse to parse any string as markup, so that users' text
 /// would stay text even after a slip in the scripts.
@@ -36,7 +38,14 @@ pub(crate) fn add_routes(routes: Routes, watches: &Arc<Watches>) -> Routes {
             Read.on(Handler),
             with(watches, watches::status),
         )
+        .add(GET, "/dashboard/rights", Open, rights)
         .add(GET, "/dashboard/{*file}", Open, file)
+}
+
+/// Whether the caller may write, so that a page offers no button that would be refused.
+async fn rights(request: Request) -> HandlerResult {
+    let may_write = request.require(Right::Write).is_ok();
+    Ok(response::json(&json!({"write": may_write})))
 }
 
 async fn page(_: Request) -> HandlerResult {

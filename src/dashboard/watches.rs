@@ -1,52 +1,54 @@
 //! The status of watching. Only the dashboard's own pages ask for it, so it may change with them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::glob::Glob;
 use crate::watch::service::Watches;
 use crate::web::request::Request;
 use crate::web::response::{self, HandlerResult};
 
+/// Of the watches that match a pattern, this many are named.
+const NAMED: usize = 32;
+
 #[derive(Deserialize)]
 struct Parameters {
     r#match: Option<String>,
+    /// These watches, in place of the active ones.
+    #[serde(default)]
+    name: Vec<String>,
 }
 
 pub(super) async fn status(watches: Arc<Watches>, request: Request) -> HandlerResult {
-    let Parameters { r#match } = request.query()?;
-    let wanted = r#match.as_deref().map(Glob::new).transpose()?;
-    let own_globs = request.scope().globs();
-    // A caller with a scope samples that scope, and not what they ask for. Otherwise a sample that
-    // came back full would tell them of other names.
-    let sampled: Vec<Option<&Glob>> = match own_globs {
-        Some(globs) => globs.iter().map(Some).collect(),
-        None => vec![wanted.as_ref()],
+    let Parameters {
+        r#match,
+        name: mut names,
+    } = request.query()?;
+    let glob = r#match.as_deref().map(Glob::new).transpose()?;
+    let scope = request.scope();
+    let memory = request.reservation();
+    let mut census = if names.is_empty() {
+        watches.census(glob.as_ref(), scope, &memory).await?
+    } else {
+        names.retain(|name| scope.contains(name));
+        watches.census_of(&names, &memory).await?
     };
 
-    let memory = request.reservation();
-    let mut sample = BTreeMap::new();
-    let mut active = 0;
-    let mut lag_seconds = 0.0;
-    let mut is_complete = true;
-    for glob in sampled {
-        let text = glob.map(Glob::text);
-        let status = watches.watch_status(text.as_deref(), &memory).await?;
-        sample.extend(status.sample);
-        active = own_globs.map_or(status.active, |_| sample.len());
-        lag_seconds = status.lag_seconds;
-        is_complete &= status.is_complete;
-    }
-    sample.retain(|name, _| wanted.as_ref().is_none_or(|glob| glob.matches(name)));
-
-    let describe = |(name, learning)| json!({"distribution": name, "learning": learning});
+    // Those that are learning come first, since they are where a fault would go unseen.
+    let named = &mut census.watches;
+    named.sort_by(|a, b| (b.is_learning, &a.name).cmp(&(a.is_learning, &b.name)));
+    named.truncate(NAMED.max(names.len()));
+    let named = named.iter().map(|watch| {
+        json!({"distribution": watch.name, "learning": watch.is_learning, "anomaly": watch.anomaly})
+    });
     Ok(response::json(&json!({
-        "active": active,
-        "lag_seconds": lag_seconds,
-        "sample": sample.into_iter().map(describe).collect::<Vec<_>>(),
-        "complete": is_complete,
+        "active": census.active,
+        "learning": census.learning,
+        "counted": census.is_counted,
+        "complete": census.is_complete,
+        "lag_seconds": census.lag_seconds,
+        "named": Value::from_iter(named),
     })))
 }

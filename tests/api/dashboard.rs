@@ -40,3 +40,13 @@ fn every_file_is_served_without_a_token_under_a_strict_policy() {
         reply.refused(404, "not_found", name);
     }
 }
+
+#[test]
+fn a_page_is_told_whether_its_token_may_write() {
+    let server = Server::serve(&["--write-token", "w", "--read-token", "r"]);
+    assert_eq!(server.get("/dashboard/rights").ok()["write"], false);
+    for (token, may_write) in [("w", true), ("r", false), ("unknown", false)] {
+        let caller = server.with("authorization", &format!("Bearer {token}"));
+        assert_eq!(caller.get("/dashboard/rights").ok()["write"], may_write);
+    }
+}

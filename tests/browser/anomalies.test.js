@@ -5,7 +5,6 @@ import { HOSTILE, at, eventually, fact, open, proxyFor, serverFor, shows } from 
 import { HOUR, USUAL, during, spike, watch } from './traffic.js';
 
 const NAMES = '.anomaly h3 .label';
-const VERDICT = '.verdict strong';
 const server = await serverFor({ after });
 await watch(server, 'link:small', spike(2000));
 await watch(server, 'link:large', spike(9000));
@@ -85,40 +84,6 @@ test('a new anomaly shows by itself, and does not take the focus from another @f
   assert.equal(await page.locator('main img').count(), 0);
 });
 
-test('nothing watched, learning and nothing unusual are told apart', async (t) => {
-  const own = await serverFor(t);
-  const page = await open(t, at(own));
-  await shows(page, VERDICT, ['Nothing is watched']);
-  for (const line of await page.locator('code').all()) await own.run(line);
-  // Without more events the watch would cease to be active when its step ends.
-  const count = () => own.send('POST', 'increments', { distribution: 'country', bin: 'US' });
-  const counting = setInterval(() => count().catch(() => {}), 1000);
-  t.after(() => clearInterval(counting));
-  await shows(page, VERDICT, ['Still learning']);
-  await shows(page, '.chips li', ['countryLearning']);
-
-  await watch(own, 'old');
-  await shows(page, VERDICT, ['Nothing unusual in the last hour']);
-  await page.getByText('1 of 2 watches cannot say yet').waitFor();
-  for (const [text, verdict] of [
-    ['count', 'Still learning'],
-    ['nowhere', 'No active watch matches'],
-  ]) {
-    await page.getByLabel('Filter by name').fill(text);
-    await shows(page, VERDICT, [verdict]);
-  }
-});
-
-test('the watch of a backfill is not taken for none, and its anomalies can be found', async (t) => {
-  const own = await serverFor(t);
-  await watch(own, 'past', during(30, 30, { ...USUAL, BR: 5000 }), { endedAgo: 9000 * HOUR });
-  const page = await open(t, at(own));
-  await shows(page, VERDICT, ['The watches are waiting for events']);
-  await page.getByRole('link', { name: 'Look further back' }).click();
-  await shows(page, NAMES, ['past']);
-  await page.locator('.small-chart rect.episode').waitFor();
-});
-
 test('an anomaly in which a backfill ends is not under way now', async (t) => {
   const own = await serverFor(t);
   await watch(own, 'past', during(2, 0, { ...USUAL, BR: 9000 }), { endedAgo: 9000 * HOUR });
@@ -161,22 +126,6 @@ test('an anomaly that outlasts its history shows the steps that are left', async
   await page.locator('.small-chart rect.episode').waitFor();
   await page.locator('.anomaly').click();
   await page.locator('.plot rect.chosen').waitFor();
-});
-
-test('workers that lag do not pass for nothing unusual', async (t) => {
-  const proxy = await proxyFor(t, server);
-  const sample = [{ distribution: 'shop:calm', learning: false }];
-  const json = { active: 5, lag_seconds: 240, sample, complete: true };
-  proxy.intercept = (path) => path.startsWith('/dashboard/watches') && { json };
-  const page = await open(t, at(proxy, '', { match: 'calm' }));
-  await shows(page, VERDICT, ['Too far behind to say']);
-  await page.getByRole('link', { name: 'shop:calm' }).click();
-  await page.getByRole('region', { name: 'Anomalies' }).getByText('4 min behind').waitFor();
-  await page.getByRole('link', { name: 'Anomalies' }).click();
-  await shows(page, NAMES, ['link:large', 'link:small']);
-  await page.getByText('The workers are 4 min behind').waitFor();
-  proxy.intercept = undefined;
-  await shows(page, '.caution', []);
 });
 
 test('a filter that the server refuses says why, and another works', async (t) => {

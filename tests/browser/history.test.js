@@ -1,7 +1,18 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { PHONE, at, eventually, fact, open, proxyFor, serverFor, shows, tap } from './support.js';
+import {
+  PHONE,
+  at,
+  eventually,
+  fact,
+  open,
+  proxyFor,
+  serverFor,
+  shows,
+  tap,
+  visit,
+} from './support.js';
 import { HOUR, USUAL, during, spike, watch } from './traffic.js';
 
 const server = await serverFor({ after });
@@ -114,6 +125,34 @@ test('a backfill shows its last steps, however long ago they were', async (t) =>
   const asked = () => proxy.asked.filter((path) => path.includes('/history?'));
   await eventually(() => assert.ok(asked().length >= 4));
   assert.equal(asked().filter((path) => !path.includes('since=')).length, 1);
+});
+
+test('a watch whose events ended hours ago says so, and its line stops short', async (t) => {
+  await watch(server, 'stopped', {}, { endedAgo: 3 * HOUR });
+  const page = await open(t, view('stopped', { span: '12h' }));
+  await page.getByText(/^No events for [23]\sh$/).waitFor();
+  const line = await page.locator('path.observed:not(.open, .so-far)').boundingBox();
+  const plot = await chart(page).boundingBox();
+  assert.ok(line.x + line.width < plot.x + 0.9 * plot.width);
+  await visit(page, view('steady'));
+  await chart(page).waitFor();
+  await shows(page, '.watched .caution', []);
+});
+
+test('one press reaches yesterday, however short the steps', async (t) => {
+  await server.count('fine', {}, { half_life: 'never', watch: '10s', keep_history: '3d' });
+  const now = Date.now() / 1000;
+  // Yesterday at this time it had 7 events in each step.
+  const past = Array.from({ length: 1080 }, (_, n) => now - 26 * HOUR + 10 * n);
+  const events = [...past.map((time) => ({ by: 7, at: time })), { by: 1, at: now - 10 }, { by: 1 }];
+  await server.send(
+    'POST',
+    'distributions/fine/increments',
+    events.map((event) => ({ bin: 'a', ...event })),
+  );
+  const page = await open(t, view('fine'));
+  await page.getByRole('button', { name: 'Yesterday' }).click();
+  await observes(page, '7');
 });
 
 test('a name with wildcards shows only its own anomalies', async (t) => {

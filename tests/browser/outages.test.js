@@ -31,13 +31,13 @@ async function openAll(t, origin) {
 async function allAre(pages, state) {
   for (const page of pages) {
     await shows(page, '#pulse', [state]);
-    assert.equal(await page.locator('main.stale').count(), Number(state !== 'Live'));
+    assert.equal(await page.locator('main.stale').count(), Number(state !== 'Connected'));
   }
 }
 
 test('a frozen server shows as stale before any request gives up, and live once it thaws', async (t) => {
   const pages = await openAll(t, server);
-  await allAre(pages, 'Live');
+  await allAre(pages, 'Connected');
   // Without the timeouts of requests, only the check for silence can notice, however long it has.
   for (const page of pages)
     await page.evaluate(() => (AbortSignal.timeout = () => new AbortController().signal));
@@ -47,7 +47,7 @@ test('a frozen server shows as stale before any request gives up, and live once 
   await pages[2].getByRole('alert').getByText('The server is not answering').waitFor();
   await shows(pages[2], '.stale .bars li:first-child .label', ['US']);
   server.thaw();
-  await allAre(pages, 'Live');
+  await allAre(pages, 'Connected');
 });
 
 test('the time that a server was frozen is not taken for the cost of a request', async (t) => {
@@ -80,8 +80,8 @@ test('after a restart every view recovers, one that was opened meanwhile too', a
   }
   await pages[1].getByRole('searchbox').fill('nothing');
   await server.start();
-  await allAre(pages, 'Live');
-  await pages[1].getByText('No name begins with that').waitFor();
+  await allAre(pages, 'Connected');
+  await pages[1].getByText('No name matches that').waitFor();
   for (const [place, [page]] of late.entries())
     await page.locator(VIEWS[place][2]).first().waitFor();
 });
@@ -94,7 +94,7 @@ test('when Redis is away the page gives the cause, and keeps trying', async (t) 
   await page.getByRole('alert').getByText('Redis is away').waitFor();
   proxy.intercept = undefined;
   await shows(page, '.names a > .label', ['country']);
-  await allAre([page], 'Live');
+  await allAre([page], 'Connected');
 });
 
 test('a step that is slow again and again gets a rest of eight times as long', async (t) => {
@@ -131,7 +131,7 @@ test('a slow answer from a server that is alive shows as loading, not as an outa
   const page = await open(t, at(proxy, 'distribution', { name: 'country' }));
   await eventually(() => assert.ok(proxy.asked.filter((path) => path === '/healthz').length >= 3));
   await page.getByText('Loading…', { exact: true }).first().waitFor();
-  await allAre([page], 'Live');
+  await allAre([page], 'Connected');
   release();
   await shows(page, '.bars li:first-child .label', ['US']);
 });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 
 import { HOSTILE, at, eventually, open, proxyFor, serverFor, shows } from './support.js';
+import { spike, watch } from './traffic.js';
 
 const NAMES = '.names a > .label';
 const server = await serverFor({ after });
@@ -28,7 +29,7 @@ test('an exact match comes first, whatever page of the scan it is on', async (t)
   await crowded.send('POST', 'increments', users);
   // The order of a scan is Redis's own, so a name is taken that its first page is sure to lack.
   const onFirstPage = async (name) =>
-    (await crowded.send('GET', `distributions?prefix=${name}&limit=60`)).names.includes(name);
+    (await crowded.send('GET', `distributions?match=*${name}*&limit=60`)).names.includes(name);
   let name = 'user:1';
   for (let n = 2; await onFirstPage(name); n++) name = `user:${n}`;
 
@@ -65,7 +66,37 @@ test('typing narrows the names, and the address keeps the search', async (t) => 
   await page.reload();
   await shows(page, NAMES, ['colour', 'country']);
   await page.getByRole('searchbox').fill('zz');
-  await page.getByText('No name begins with that').waitFor();
+  await page.getByText('No name matches that').waitFor();
+});
+
+test('a part of a name, a pattern and a pasted name all find it', async (t) => {
+  const own = await serverFor(t);
+  for (const name of ['site:visits', 'visits:eu', 'user:1', 'superuser:2'])
+    await own.count(name, { a: 1 });
+  const page = await open(t, at(own, 'distributions'));
+  for (const [typed, names] of [
+    ['visits', ['visits:eu', 'site:visits']],
+    ['user:*', ['user:1']],
+    [' site:visits ', ['site:visits']],
+  ]) {
+    await page.getByRole('searchbox').fill(typed);
+    await shows(page, NAMES, names);
+  }
+  await page.getByRole('searchbox').press('Enter');
+  await shows(page, 'h1', ['site:visits']);
+});
+
+test('the list keeps up by itself, and its cards show learning or an anomaly', async (t) => {
+  const own = await serverFor(t);
+  await watch(own, 'w:calm');
+  await watch(own, 'w:young', {}, { steps: 1 });
+  await own.count('w:gone', { a: 1 });
+  const page = await open(t, at(own, 'distributions', { q: 'w:' }));
+  const cards = '.names :is(a > .label, .tag)';
+  await shows(page, cards, ['w:calm', 'Watched', 'w:gone', 'w:young', 'Learning']);
+  await own.send('DELETE', 'distributions/w:gone?whole=true');
+  await watch(own, 'w:burst', spike(9000));
+  await shows(page, cards, ['w:calm', 'Watched', 'w:young', 'Learning', 'w:burst', 'Spike']);
 });
 
 test('long lists come a page at a time', async (t) => {

@@ -10,6 +10,7 @@ import {
   PHONE,
   assertAccessible,
   assertFits,
+  assertTouchable,
   at,
   open,
   proxyFor,
@@ -125,7 +126,10 @@ test('it works behind a path prefix, and so do its commands', async (t) => {
 
 for (const width of [PHONE.viewport.width, 700, 1000]) {
   test(`nothing overlaps or overflows at ${width} pixels, even with long names @firefox`, (t) =>
-    forEachView(t, { viewport: { width, height: 700 } }, assertFits));
+    forEachView(t, { viewport: { width, height: 700 } }, async (page) => {
+      await assertFits(page);
+      if (width === PHONE.viewport.width) await assertTouchable(page);
+    }));
 }
 
 for (const colorScheme of ['light', 'dark']) {
@@ -163,6 +167,8 @@ test('the Tab key goes from the title through the filters to an anomaly and its 
     '30d',
     'Earlier',
     'Later',
+    'A week ago',
+    'Yesterday',
     'Latest',
     'Events in each step',
   ]);

@@ -19,6 +19,16 @@ export async function watch(server, name, changes = {}, options = {}) {
   await server.send('POST', `distributions/-/increments?${query}`, events.flat());
 }
 
+/** The same for many distributions at once, on a server that was started with `--watch 1h`. */
+export async function watchAll(server, names, changes = {}, { steps = 12 } = {}) {
+  const end = Date.now() / 1000;
+  const events = Array.from({ length: steps }, (_, ago) =>
+    Object.entries(changes[ago] ?? USUAL).map(([bin, by]) => ({ bin, by, at: end - ago * HOUR })),
+  ).flat();
+  const all = names.flatMap((distribution) => events.map((event) => ({ distribution, ...event })));
+  await server.send('POST', 'increments', all);
+}
+
 /** Changes for a spike that is under way. */
 export function spike(by, bin = 'BR') {
   return { 0: { ...USUAL, [bin]: by } };

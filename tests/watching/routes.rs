@@ -139,20 +139,24 @@ fn a_long_list_is_cut_at_its_limit_whichever_way_the_index_is_walked() {
 #[test]
 fn the_status_tells_no_watch_from_one_that_learns_and_one_that_has_learned() {
     let api = start();
-    let none = json!({"active": 0, "lag_seconds": 0.0, "sample": [], "complete": true});
+    let none = json!({"active": 0, "learning": 0, "counted": true, "complete": true,
+        "lag_seconds": 0.0, "named": []});
     assert_eq!(api.get("/dashboard/watches").ok(), none);
 
     teach(&api, AWKWARD);
     let client = Client::new(&api.url);
     client.increment("new", "US", 1.0).unwrap();
-    let old = json!({"distribution": AWKWARD, "learning": false});
-    let new = json!({"distribution": "new", "learning": true});
+    let old = json!({"distribution": AWKWARD, "learning": false, "anomaly": null});
+    let new = json!({"distribution": "new", "learning": true, "anomaly": null});
     let status = api.get("/dashboard/watches").ok();
-    assert_eq!(status["sample"], json!([old, new]));
-    let matching = api.get("/dashboard/watches?match=n*").ok();
-    assert_eq!(matching["active"], 2);
-    assert_eq!(matching["sample"], json!([new]));
-    assert_eq!(matching["complete"], true);
+    assert_eq!(status["named"], json!([new, old]));
+    assert_eq!([&status["active"], &status["learning"]], [2, 1]);
+    for query in ["match=n*", "name=new&name=missing"] {
+        let matching = api.get(&format!("/dashboard/watches?{query}")).ok();
+        assert_eq!(matching["active"], 1);
+        assert_eq!(matching["named"], json!([new]));
+        assert_eq!(matching["complete"], true);
+    }
     api.get("/dashboard/watches?match=")
         .refused(400, "invalid_input", "empty");
 }
@@ -168,16 +172,22 @@ fn the_status_shows_workers_that_lag_and_admits_what_it_has_not_read() {
         let events = numbers.map(|number| Event::new(format!("n{number}"), "a"));
         Client::new(&api.url).submit(events).unwrap();
     };
-    let sampled = |query: &str| {
+    let census = |query: &str| {
         let status = api.get(&format!("/dashboard/watches?{query}")).ok();
-        let size = status["sample"].as_array().unwrap().len();
-        json!([status["active"], size, status["complete"]])
+        json!(["active", "learning", "counted", "complete"].map(|field| &status[field]))
     };
-    count(0..33);
-    assert_eq!(sampled(""), json!([33, 32, false]));
-    assert_eq!(sampled("match=n?"), json!([33, 10, true]));
-    count(33..2_000);
-    assert_eq!(sampled("match=other"), json!([2_000, 0, false]));
+    count(0..232);
+    assert_eq!(census(""), json!([232, 232, true, true]));
+    assert_eq!(census("match=n?"), json!([10, 10, true, true]));
+    count(232..2_000);
+    assert_eq!(census(""), json!([2_000, 2_000, true, false]));
+    assert_eq!(census("match=other"), json!([0, 0, true, true]));
+    count(2_000..20_000);
+    assert_eq!(census(""), json!([20_000, 20_000, true, false]));
+    // A tenth match. With four fifths drawn, the estimate has a standard deviation of 21.
+    let tenth = census("match=*7");
+    assert!(tenth[0].as_u64().unwrap().abs_diff(2_000) < 130, "{tenth}");
+    assert_eq!([&tenth[2], &tenth[3]], [false, false]);
 
     // A first event is due within a step and a few seconds.
     api.clock.advance(3_600.0);

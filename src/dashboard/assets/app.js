@@ -5,6 +5,7 @@ import { showFeed } from './feeds/feed.js';
 import { showSearch } from './search/search.js';
 import { ApiError, session } from './shell/api.js';
 import { connection } from './shell/connection.js';
+import { rememberPlace, restorePlace } from './shell/place.js';
 import { address, currentRoute } from './shell/routes.js';
 import { now, timeOfDay } from './shell/time.js';
 import { fill, heading, refill } from './ui/dom.js';
@@ -46,7 +47,7 @@ function show() {
     );
 
   root.querySelector('h1')?.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  restorePlace(root, page.signal);
 }
 
 /** @param {KeyboardEvent} event */
@@ -69,7 +70,7 @@ function showConnection() {
     ? (silenceError ?? new ApiError('unreachable', message))
     : undefined;
   const outage = silenceError ?? connection.outageError;
-  refill(byId('pulse'), outage ? 'Not updating' : 'Live');
+  refill(byId('pulse'), outage ? 'Not updating' : 'Connected');
   refill(byId('outage'), Boolean(outage) && errorAlert(outage));
   byId('pulse').classList.toggle('live', !outage);
   root.classList.toggle('stale', Boolean(outage));
@@ -88,6 +89,7 @@ session.addEventListener('refused', () => askForToken(true));
 session.addEventListener('wanted', () => askForToken(false));
 session.addEventListener('change', show);
 byId('forget-token').addEventListener('click', () => (session.token = ''));
+addEventListener('hashchange', rememberPlace);
 addEventListener('hashchange', show);
 addEventListener('keydown', jumpToSearch);
 show();

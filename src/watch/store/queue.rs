@@ -23,7 +23,7 @@ const QUEUES: usize = 16;
 /// If a worker dies, its watches wait this long for another.
 const LEASE_SECONDS: f64 = 10.0;
 const ENTRIES_PER_CALL: usize = 256;
-const NAMES_PER_QUEUE: usize = 100;
+const NAMES_PER_QUEUE: usize = 1_000;
 /// Past this many, a watch that could not be queued waits for its next increment.
 const MOST_UNQUEUED: usize = 50_000;
 
@@ -116,8 +116,8 @@ impl Queues {
         }
     }
 
-    /// The names at the head of each queue, and whether there are more.
-    pub(crate) async fn first_names(&self) -> Result<(Vec<String>, bool)> {
+    /// The names in the queues, or a fair sample of each, and whether there are more.
+    pub(crate) async fn sample_names(&self) -> Result<(Vec<String>, bool)> {
         let call_for = |number| {
             let call = self.db.call(&scripts::QUEUED).key(self.queue_key(number));
             call.arg((NAMES_PER_QUEUE + 1).to_string())

@@ -1,6 +1,7 @@
 // The category weights behind a feed, worked out as the service does.
 
 import * as api from '../shell/api.js';
+import { findNames } from '../shell/names.js';
 import { categoriesOf } from './text.js';
 
 /** @typedef {import('./api.js').Catalog} Catalog */
@@ -60,7 +61,7 @@ function batches(names) {
  */
 export async function likelyDistribution(catalog, signal) {
   const categories = new Set(catalog.categories.map(({ category }) => category));
-  const { names } = await api.list('distributions', { prefix: '', limit: 8 }, signal);
+  const { names } = await findNames('distributions', '', 8, signal);
   /** @param {api.Distribution} candidate */
   const fits = ({ bins }) => 2 * bins.filter(({ bin }) => categories.has(bin)).length > bins.length;
   return (await api.snapshot(names, signal)).find(fits)?.name ?? '';

@@ -25,7 +25,6 @@ const TOKEN_KEY = `forgettable-token:${location.pathname}`;
 const TIMEOUT_MS = 30_000;
 /** Proxies commonly refuse a request line over 8 KB. */
 export const MAX_QUERY_LENGTH = 5000;
-const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** A request that failed, with the service's error code or one of our own. */
 export class ApiError extends Error {
@@ -153,39 +152,6 @@ export async function request(url, signal, body) {
     ? `status ${response.status}, but no answer of the service's`
     : 'no answer';
   throw new ApiError('unreachable', `the request got ${cause}`);
-}
-
-/**
- * @param {Kind} kind
- * @param {string} name
- * @param {AbortSignal} signal
- */
-export async function exists(kind, name, signal) {
-  if (name === '') return false;
-  const lookup = get([kind, name, 'policy'], {}, signal);
-  return (await lookup.catch(nullIf('not_found', 'forbidden'))) !== null;
-}
-
-/**
- * Follows the cursor, past short and empty pages, until there are enough names. Pages are
- * unordered and may miss an exact match of the prefix, so that is looked up and put first.
- * @param {Kind} kind
- * @param {{prefix: string, limit: number, cursor?: string | null}} which
- * @param {AbortSignal} signal
- */
-export async function list(kind, { prefix, limit, cursor = null }, signal) {
-  const isFirstPage = !cursor;
-  /** @type {Set<string>} */
-  const names = new Set();
-  do {
-    const query = { prefix, limit: String(limit - names.size), cursor: cursor ?? '' };
-    const page = await get([kind], query, signal);
-    for (const name of page.names) names.add(name);
-    cursor = page.cursor;
-  } while (cursor && names.size < limit);
-  const hasExact =
-    names.delete(prefix) || (isFirstPage && cursor && (await exists(kind, prefix, signal)));
-  return { names: [...(hasExact ? [prefix] : []), ...[...names].sort(byName)], cursor };
 }
 
 /**

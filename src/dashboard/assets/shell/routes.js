@@ -40,7 +40,7 @@ export function addressWith(changes) {
  * @param {string | null} value Null to remove the key.
  */
 export function replaceQuery(key, value) {
-  history.replaceState(null, '', addressWith({ [key]: value }));
+  history.replaceState(history.state, '', addressWith({ [key]: value }));
 }
 
 /**
@@ -49,5 +49,15 @@ export function replaceQuery(key, value) {
  */
 export function pushQuery(changes) {
   const next = addressWith(changes);
-  if (next !== addressWith({})) history.pushState(null, '', next);
+  if (next !== addressWith({})) history.pushState(history.state, '', next);
+}
+
+/**
+ * How many rows of a list to show. The address holds that, so that going back finds them again.
+ * @param {URLSearchParams} query
+ * @param {number} least
+ * @param {number} most
+ */
+export function rowsIn(query, least, most) {
+  return Math.min(Math.max(least, Math.floor(Number(query.get('rows')) || 0)), most);
 }

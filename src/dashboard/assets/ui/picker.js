@@ -1,6 +1,6 @@
 // A field for the name of a distribution, with suggestions.
 
-import { list } from '../shell/api.js';
+import { findNames } from '../shell/names.js';
 import { debounceInput, latestOnly } from '../shell/poll.js';
 import { nameField } from './controls.js';
 import { fill, html } from './dom.js';
@@ -18,7 +18,7 @@ export function picker({ caption, placeholder, value, onChange, signal }) {
   const suggestions = html('datalist', { id: 'suggestions' });
   const nextSignal = latestOnly(signal);
   const suggest = () =>
-    list('distributions', { prefix: input.value, limit: 20 }, nextSignal()).then(
+    findNames('distributions', input.value, 20, nextSignal()).then(
       ({ names }) => fill(suggestions, ...names.map((name) => html('option', { value: name }))),
       () => fill(suggestions),
     );

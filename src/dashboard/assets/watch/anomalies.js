@@ -71,7 +71,7 @@ export function showAnomalies({ root, signal }) {
       await status.fetch(chosen.match, current);
       const found = await fetchAnomalies(chosen, limit, current);
       listed = found.anomalies;
-      const names = [...listed, ...status.sample].map(({ distribution }) => distribution);
+      const names = [...listed, ...status.named].map(({ distribution }) => distribution);
       refill(notices, tour(names), status.warning());
       refill(summary, tally(listed, found.isTruncated));
       if (listed.length > 0) showList();

@@ -1,5 +1,6 @@
 // The filters of the list of anomalies. Their state is kept in the address.
 
+import { patternOf } from '../shell/names.js';
 import { debounceInput } from '../shell/poll.js';
 import { currentRoute, pushQuery, replaceQuery } from '../shell/routes.js';
 import { nameField, toggleGroup } from '../ui/controls.js';
@@ -24,8 +25,7 @@ export function currentFilters() {
   const { query } = currentRoute();
   const [text, since] = [query.get('match') ?? '', query.get('since') || DEFAULT_SINCE];
   return {
-    // A pattern must match a whole name, but whoever types a word means a part of one.
-    match: !text || /[*?]/.test(text) ? text : `*${text}*`,
+    match: patternOf(text),
     kinds: query.get('kind')?.split(',').filter(Boolean) ?? [],
     since,
     period: PERIODS.get(since)?.[1] ?? `since ${since}`,

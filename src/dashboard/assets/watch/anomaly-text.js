@@ -20,7 +20,7 @@ export function addressOf({ distribution, id }) {
   return address('distribution', { name: distribution, anomaly: id });
 }
 
-/** @param {Anomaly} anomaly */
+/** @param {Pick<Anomaly, 'kind'>} anomaly */
 export function kindTag({ kind }) {
   return html('span', { class: `tag kind ${kind}` }, KINDS[kind]);
 }

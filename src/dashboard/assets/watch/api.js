@@ -1,6 +1,6 @@
 // The routes on watching. Their times and durations become seconds here.
 
-import { get, request } from '../shell/api.js';
+import { MAX_QUERY_LENGTH, get, request } from '../shell/api.js';
 import { parseDuration, parseTime } from '../shell/time.js';
 
 /** @typedef {'spike' | 'drop' | 'silence' | 'mix'} AnomalyKind */
@@ -22,8 +22,16 @@ import { parseDuration, parseTime } from '../shell/time.js';
  */
 /** @typedef {{at: number, observed: number, expected: number, low: number, high: number, score: number, bins: Part[]}} Step */
 /** @typedef {{step: number, learning: boolean, steps: Step[]}} History */
-/** @typedef {{distribution: string, learning: boolean}} ActiveWatch */
-/** @typedef {{active: number, lag_seconds: number, sample: ActiveWatch[], complete: boolean}} Watches */
+/** @typedef {{distribution: string, learning: boolean, anomaly: AnomalyKind | null}} WatchState */
+/**
+ * @typedef {object} Watches
+ * @property {number} active It is an estimate unless `counted`.
+ * @property {number} learning It is an estimate unless `complete`.
+ * @property {boolean} counted
+ * @property {boolean} complete
+ * @property {number} lag_seconds
+ * @property {WatchState[]} named A few of them, those that are learning first.
+ */
 
 /**
  * The highest anomalies since some time, and the highest of those that are under way now.
@@ -74,4 +82,16 @@ export async function history(name, range, signal) {
  */
 export function watches(match, signal) {
   return request(`dashboard/watches?${new URLSearchParams(match ? { match } : {})}`, signal);
+}
+
+/**
+ * The watches of these distributions. Names that do not fit in one request are left out.
+ * @param {string[]} names At least one.
+ * @param {AbortSignal} signal
+ * @returns {Promise<Watches>}
+ */
+export function watchesOf(names, signal) {
+  const query = names.map((name) => ['name', name]);
+  while (String(new URLSearchParams(query)).length > MAX_QUERY_LENGTH) query.pop();
+  return request(`dashboard/watches?${new URLSearchParams(query)}`, signal);
 }

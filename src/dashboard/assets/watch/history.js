@@ -3,7 +3,7 @@
 import { Plot } from '../charts/plot.js';
 import { latestOnly, poll } from '../shell/poll.js';
 import { currentRoute, pushQuery } from '../shell/routes.js';
-import { moment, now, period, writeDuration, zone } from '../shell/time.js';
+import { DAY, moment, now, period, writeDuration, zone } from '../shell/time.js';
 import { button, dataTable, definitionList, lazyDetails, toggleGroup } from '../ui/controls.js';
 import { foldable, html, panel, refill } from '../ui/dom.js';
 import { brief, duration, exact } from '../ui/format.js';
@@ -11,7 +11,7 @@ import { caution, empty, errorAlert, loading } from '../ui/states.js';
 import { partList, score } from './anomaly-text.js';
 import { spansOf, stepFetcher, windowOf } from './history-window.js';
 import { LEARNING } from './status.js';
-import { axisMaximum, explainingBin, isOpen, startsAfter, stepMarks } from './steps.js';
+import { axisMaximum, explainingBin, isOpen, lullOf, startsAfter, stepMarks } from './steps.js';
 
 /** @typedef {import('./api.js').Anomaly} Anomaly */
 /** @typedef {import('./api.js').History} History */
@@ -25,6 +25,8 @@ export class HistoryPanel {
   #earlier = button('‹', () => this.#move(-1), { 'aria-label': 'Earlier' });
   #later = button('›', () => this.#move(1), { 'aria-label': 'Later' });
   #latest = button('Latest', () => this.#go({ span: this.#window.span }));
+  #yesterday = button('Yesterday', () => this.#goBack(DAY));
+  #lastWeek = button('A week ago', () => this.#goBack(7 * DAY));
   #notices = html('div', {}, loading());
   #legend = html('div', { class: 'legend note' });
   #table = lazyDetails('These steps as a table', () => [this.#history && stepTable(this.#history)]);
@@ -53,7 +55,8 @@ export class HistoryPanel {
     this.#fetchSteps = stepFetcher(name);
     this.#nextSignal = latestOnly(signal);
     const moves = html('div', { class: 'switch', role: 'group', 'aria-label': 'Move in time' });
-    moves.append(this.#earlier, this.#later, this.#latest);
+    this.#lastWeek.hidden = watch.kept <= 7 * DAY;
+    moves.append(this.#earlier, this.#later, this.#lastWeek, this.#yesterday, this.#latest);
     const tools = html('div', { class: 'tools' }, this.#spans.element, moves);
     const parts = [this.#notices, this.#legend, this.#plot.element, this.#explanation];
     this.element = panel('History', tools, ...parts, this.#table.element);
@@ -78,6 +81,12 @@ export class HistoryPanel {
     const end = until ?? (last ? last.at + this.#watch.step : now());
     const next = Math.round(end + (direction * span) / 2);
     this.#go(next < now() && (until || direction < 0) ? { span, until: next } : { span });
+  }
+
+  /** @param {number} seconds How long before now the window is to end. */
+  #goBack(seconds) {
+    const { step } = this.#watch;
+    this.#go({ span: this.#window.span, until: Math.ceil((now() - seconds) / step) * step });
   }
 
   /** @param {import('./history-window.js').Window} window */
@@ -112,6 +121,9 @@ export class HistoryPanel {
     const { span, until } = this.#window;
     const asked = currentRoute().query.has('anomaly') ? this.#chosen : undefined;
     const drawing = drawingOf(history, this.#anomalies, this.#chosen, asked);
+    const lull = until ? undefined : lullOf(history);
+    // The axis goes on to the present, so that a line that has stopped is seen to stop.
+    if (drawing && lull && now() - drawing.to < span) drawing.to = Math.max(drawing.to, now());
     const kept = `This distribution keeps the latest ${duration(this.#watch.kept)}, as its keep_history says.`;
     const none = until
       ? empty(`No steps are kept from ${period(until - span, until)}`, kept)
@@ -119,6 +131,7 @@ export class HistoryPanel {
     // A window that reaches back to the anomaly would have its steps, if they were kept.
     const isLost = asked?.to && asked.to > (until ?? now()) - span && startsAfter(history, asked);
     const cautions = [
+      lull && lullNotice(lull),
       history.learning && caution('Still learning', LEARNING),
       Boolean(isLost) && caution('The steps of this anomaly are no longer kept', kept),
     ];
@@ -128,6 +141,13 @@ export class HistoryPanel {
     this.#explanation.hidden = this.#table.element.hidden = !drawing;
     this.#table.update();
   }
+}
+
+/** @param {NonNullable<ReturnType<typeof lullOf>>} lull */
+function lullNotice({ since, isStartKnown, isJudged }) {
+  const title = `No events for ${isStartKnown ? '' : 'at least '}${duration(now() - since)}`;
+  const last = isStartKnown && `The last step with any ended at ${moment(since)}. `;
+  return caution(title, last, !isJudged && 'The watch judges nothing more until others come.');
 }
 
 const EXPLANATION =

@@ -94,7 +94,7 @@ function anomaliesPanel(name, id, history, signal) {
   }
 
   async function step() {
-    warning = lagWarning(await api.watches(match, signal));
+    warning = lagWarning(await api.watchesOf([name], signal));
     const query = { match, since: '0', limit: String(MAX_ANOMALIES) };
     const { highest } = await api.anomalies(query, signal);
     all = highest

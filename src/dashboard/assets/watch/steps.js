@@ -13,6 +13,8 @@ import { svg } from '../ui/dom.js';
 const MAX_BAND_RATIO = 2;
 const SMALL_BOX = { left: 2, top: 3, right: 238, bottom: 53 };
 const MIN_EPISODE_WIDTH = 3;
+/** A shorter time without events is not worth a notice. */
+const [MIN_LULL_STEPS, MIN_LULL_SECONDS] = [2, 60];
 
 /** @param {History} history */
 export function axisMaximum({ steps }) {
@@ -28,6 +30,20 @@ export function axisMaximum({ steps }) {
  */
 export function isOpen({ step: length }, { at }) {
   return at + length > now();
+}
+
+/**
+ * The time without events that has lasted until now, if it is long enough to mention.
+ * @param {History} history Its latest steps.
+ */
+export function lullOf({ step: length, steps }) {
+  const [first, last] = [steps[0], steps.at(-1)];
+  if (!first || !last) return undefined;
+  const busy = steps.findLast(({ observed }) => observed > 0);
+  const since = busy ? busy.at + length : first.at;
+  const longAgo = now() - Math.max(MIN_LULL_STEPS * length, MIN_LULL_SECONDS);
+  if (since > longAgo) return undefined;
+  return { since, isStartKnown: Boolean(busy), isJudged: last.at + length > longAgo };
 }
 
 /**
