@@ -12,7 +12,7 @@ use crate::feeds::commands::{catalog, evaluate, feed, feedback, sample, viewer};
 use crate::server::{doctor, dropin, serve, settings};
 use crate::transfer::commands as transfer;
 use crate::transport::Client;
-use crate::watch::commands::{anomalies, backtest};
+use crate::watch::commands::{anomalies, backtest, incidents};
 
 /// Counts that fade, alarms when they depart from normal, and feeds that learn.
 #[derive(Parser)]
@@ -36,6 +36,13 @@ enum Command {
     Snapshot(show::SnapshotArgs),
     /// Show which bins are rising
     Trending(trending::TrendingArgs),
+    /// List the incidents, each the anomalies of one cause, or show one
+    Incidents(incidents::IncidentsArgs),
+    /// Say that an incident is seen, expected or real
+    Verdict(incidents::VerdictArgs),
+    /// Set, list and lift the silences in which no alert is sent
+    #[command(subcommand)]
+    Silence(incidents::SilenceCommand),
     /// List the anomalies of watched distributions, the highest score first
     Anomalies(anomalies::AnomaliesArgs),
     /// Show a watched distribution's recent steps, beside what was expected
@@ -101,6 +108,9 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::Trending(args) => trending::run(&args),
         Command::List(args) => names::list(Client::list, &args),
         Command::Delete(args) => distribution::delete(&args),
+        Command::Incidents(args) => incidents::incidents(&args),
+        Command::Verdict(args) => incidents::verdict(&args),
+        Command::Silence(command) => incidents::silence(&command),
         Command::Anomalies(args) => anomalies::anomalies(&args),
         Command::History(args) => anomalies::history(&args),
         Command::Policy(args) => policy::run(&args),

@@ -184,7 +184,7 @@ pub use service::Service;
 pub use service::config::Config;
 pub use time::ManualClock;
 pub use watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
-pub use watch::incidents::{Incident, Verdict};
-pub use watch::service::{AnomalyOptions, HistoryOptions};
+pub use watch::incidents::{Incident, Silence, SilenceRequest, Verdict};
+pub use watch::service::{AnomalyList, AnomalyOptions, HistoryOptions, IncidentList};
 
 pub use crate::api::receipt::Receipt;

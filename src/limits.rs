@@ -40,6 +40,9 @@ pub(crate) const MERGED_DISTRIBUTIONS: usize = 10_000;
 pub(crate) const MERGED_BINS: usize = 1_000_000;
 pub(crate) const HISTORY_STEPS: usize = 100_000;
 pub(crate) const LISTED_ANOMALIES: usize = 10_000;
+
+pub(crate) const SILENCES: usize = 1_000;
+pub(crate) const COMMENT_BYTES: usize = 1_000;
 /// Seeds stay below this so that JavaScript can hold them.
 pub(crate) const SEED_END: u64 = 1 << 53;
 
@@ -50,6 +53,11 @@ pub(crate) fn check_name(what: &str, text: &str) -> Result<()> {
 
 pub(crate) fn check_bin(text: &str) -> Result<()> {
     check_length("bin", text, BIN_BYTES)
+}
+
+pub(crate) fn check_comment(text: Option<&str>) -> Result<()> {
+    let text = text.filter(|text| !text.is_empty());
+    text.map_or(Ok(()), |text| check_length("comment", text, COMMENT_BYTES))
 }
 
 fn check_length(what: &str, text: &str, most: usize) -> Result<()> {

@@ -33,6 +33,13 @@ impl Glob {
         self.pattern.matches(name)
     }
 
+    /// Whether it matches every name that another pattern does. In a doubtful case the answer is no.
+    pub(crate) fn covers(&self, pattern: &str) -> bool {
+        // A `*` here can stand for any wildcard there, but a `?` here cannot stand for a `*`.
+        let text = self.text();
+        text == pattern || (self.matches(pattern) && !(text.contains('?') && pattern.contains('*')))
+    }
+
     /// Whether it has no wildcard, so that its prefix is the only name that matches.
     pub(crate) fn is_literal(&self) -> bool {
         self.is_literal
@@ -71,6 +78,12 @@ impl Scope {
     pub(crate) fn contains(&self, name: &str) -> bool {
         let is_matched = |globs: &[Glob]| globs.iter().any(|glob| glob.matches(name));
         self.globs().is_none_or(is_matched)
+    }
+
+    /// Whether it has every name that a pattern matches.
+    pub(crate) fn covers(&self, pattern: &str) -> bool {
+        let is_covered = |globs: &[Glob]| globs.iter().any(|glob| glob.covers(pattern));
+        self.globs().is_none_or(is_covered)
     }
 
     /// A text that every name in it begins with, to narrow a search.

@@ -1,14 +1,23 @@
-//! The answer that lists anomalies, and the times that select them.
+//! The bodies of verdicts and of the list of silences, and the times that select anomalies.
 
 use serde::{Deserialize, Serialize};
 
-use super::detector::Anomaly;
+use super::incidents::{Silence, Verdict};
 use crate::time::{EARLIEST_UNIX_TIME, Since, format_duration, format_time};
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub(crate) struct Anomalies {
-    pub anomalies: Vec<Anomaly>,
+pub(crate) struct SilenceList {
+    pub silences: Vec<Silence>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct VerdictRequest {
+    pub verdict: Verdict,
+    /// What the next person should know; up to 1,000 bytes
+    pub comment: Option<String>,
 }
 
 pub(super) fn format_since(since: Since) -> String {

@@ -13,15 +13,16 @@ const FOLDERS: &str = "error limits time support sampling api redis upgrade web 
     watch counts feeds dropin transfer service client dashboard server cli lib";
 
 /// These do no I/O, so that a rehearsal runs the same code as the service.
-const PURE: [&str; 5] = [
+const PURE: [&str; 6] = [
     "sampling/",
     "counts/model/",
     "feeds/model/",
     "watch/detector/",
+    "watch/incidents/",
     "watch/live/",
 ];
 /// All that they may import, besides each other.
-const FOR_PURE: [&str; 4] = ["error", "limits", "time", "api/"];
+const FOR_PURE: [&str; 5] = ["error", "limits", "time", "api/", "support/glob"];
 
 /// Crates, each with a part of the paths of the only files that may use it.
 const CONFINED: [(&str, &[&str]); 3] = [

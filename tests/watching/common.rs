@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use forgettable::{
-    Anomaly, AnomalyKind, AnomalyOptions, HistoryOptions, HistoryStep, PolicyChange, Service,
+    Anomaly, AnomalyKind, AnomalyOptions, HistoryOptions, HistoryStep, Incident, PolicyChange,
+    Service,
 };
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -66,11 +67,16 @@ pub async fn taught() -> World {
     world
 }
 
-/// Counts a step's usual events now, and moves the clock on by a step.
-pub async fn usual_step(world: &World, name: &str) {
+/// Counts a step's usual events now.
+pub async fn count_usual(world: &World, name: &str) {
     for (bin, mean) in USUAL {
         world.increment(name, bin, mean).await.unwrap();
     }
+}
+
+/// The same, and moves the clock on by a step.
+pub async fn usual_step(world: &World, name: &str) {
+    count_usual(world, name).await;
     pass(world, STEP).await;
 }
 
@@ -90,6 +96,13 @@ pub async fn listed(service: &Service) -> Vec<Anomaly> {
             .then(a.id.cmp(&b.id))
     });
     anomalies
+}
+
+/// Every incident, the highest first.
+pub async fn incidents(service: &Service) -> Vec<Incident> {
+    service.catch_up().await.unwrap();
+    let all = AnomalyOptions::new().since(0.0).limit(10_000);
+    service.incidents(&all).await.unwrap().incidents
 }
 
 pub async fn kinds(service: &Service) -> Vec<AnomalyKind> {

@@ -42,7 +42,12 @@ async fn the_name_leaves_the_journal_the_model_the_history_and_the_anomalies() {
     let history = steps(&world, "d").await;
     assert_eq!(
         world.redis.keys_with(SECRET),
-        ["ft:a:{anomalies}", "ft:d:{d}", "ft:w:{d}"]
+        [
+            "ft:a:{anomalies}",
+            "ft:a:{anomalies}:incidents",
+            "ft:d:{d}",
+            "ft:w:{d}"
+        ]
     );
 
     assert!(world.delete_bin("d", SECRET).await.unwrap());

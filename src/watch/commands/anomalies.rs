@@ -5,7 +5,6 @@ use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print::{self, Align};
 use crate::time::{Since, format_duration, format_time, system_now};
-use crate::watch::api::Anomalies;
 use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
 use crate::watch::service::{AnomalyOptions, HistoryOptions};
 
@@ -13,8 +12,9 @@ use crate::watch::service::{AnomalyOptions, HistoryOptions};
 const SCREENFUL: usize = 30;
 const SHOWN_BINS: usize = 3;
 
+/// Which anomalies or incidents to list.
 #[derive(clap::Args)]
-pub(crate) struct AnomaliesArgs {
+pub(super) struct FilterArgs {
     /// Only distributions whose names match, like 'link:*'
     #[arg(long = "match", value_name = "GLOB", allow_hyphen_values = true)]
     glob: Option<String>,
@@ -24,12 +24,27 @@ pub(crate) struct AnomaliesArgs {
     /// Only spike, drop, silence or mix; repeatable
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     kind: Vec<AnomalyKind>,
-    /// Only this score or more; 1 is the alarm line
+    /// Only this score or more; 1 is the alarm line, and under it lie the routine incidents
     #[arg(long, value_name = "SCORE", default_value_t = 1.0)]
     min_score: f64,
     /// At most this many, the highest scores
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: usize,
+    /// Only those that are under way
+    #[arg(long)]
+    under_way: bool,
+    /// Only those that name this bin
+    #[arg(long, value_name = "BIN", allow_hyphen_values = true)]
+    bin: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct AnomaliesArgs {
+    #[command(flatten)]
+    filter: FilterArgs,
+    /// Only those of this incident, however long ago they ended
+    #[arg(long, value_name = "ID")]
+    incident: Option<String>,
     /// Print gauges in Prometheus's text format
     #[arg(long, conflicts_with = "json")]
     prometheus: bool,
@@ -52,37 +67,60 @@ pub(crate) struct HistoryArgs {
     server: ServerArgs,
 }
 
+impl FilterArgs {
+    pub(super) fn options(&self) -> AnomalyOptions {
+        AnomalyOptions {
+            glob: self.glob.clone(),
+            since: self.since,
+            under_way: self.under_way,
+            bin: self.bin.clone(),
+            kinds: self.kind.clone(),
+            min_score: self.min_score,
+            limit: self.limit,
+            ..AnomalyOptions::new()
+        }
+    }
+
+    /// The table of those that are shown, or words for there being none.
+    pub(super) fn describe(
+        &self,
+        [one, many]: [&str; 2],
+        table: String,
+        shown: usize,
+        total: usize,
+    ) -> String {
+        match shown {
+            0 if self.since.is_some() || self.under_way => format!("no {many}"),
+            0 => format!(
+                "no {one} is under way or ended within the hour; --since 7d looks further back"
+            ),
+            _ if total > shown => format!("{table}\n{shown} of {total}; raise --limit for more"),
+            _ => table,
+        }
+    }
+}
+
 pub(crate) fn anomalies(args: &AnomaliesArgs) -> Result<(), CliError> {
     let options = AnomalyOptions {
-        glob: args.glob.clone(),
-        since: args.since.unwrap_or(AnomalyOptions::new().since),
-        kinds: args.kind.clone(),
-        min_score: args.min_score,
-        limit: args.limit,
-        ..AnomalyOptions::new()
+        incident: args.incident.clone(),
+        ..args.filter.options()
     };
     let client = args.server.client();
     if args.prometheus {
         return print::gauges(&client.anomaly_gauges(&options)?);
     }
-    let anomalies = client.anomalies(&options)?;
-    print::answer(&Anomalies { anomalies }, args.server.json, |answer| {
-        describe_anomalies(args, &answer.anomalies)
+    print::answer(&client.anomaly_list(&options)?, args.server.json, |list| {
+        if list.total == 0 && args.incident.is_some() {
+            return "no anomalies".to_owned();
+        }
+        let table = anomaly_table(&list.anomalies);
+        (args.filter).describe(
+            ["anomaly", "anomalies"],
+            table,
+            list.anomalies.len(),
+            list.total,
+        )
     })
-}
-
-fn describe_anomalies(args: &AnomaliesArgs, anomalies: &[Anomaly]) -> String {
-    match (anomalies.len(), args.since) {
-        (0, None) => {
-            "no anomaly is under way or ended within the hour; --since 7d looks further back"
-                .to_owned()
-        }
-        (0, Some(_)) => "no anomalies".to_owned(),
-        (count, _) if count == args.limit => {
-            anomaly_table(anomalies) + "\nthere may be more; raise --limit"
-        }
-        _ => anomaly_table(anomalies),
-    }
 }
 
 pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
@@ -92,7 +130,8 @@ pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
             anomaly.kind.to_string(),
             print::label(&anomaly.distribution),
             format_time(anomaly.started_at),
-            describe_end(anomaly),
+            describe_end(anomaly.ended_at, anomaly.ended, anomaly.unfinished)
+                + if anomaly.silenced { " (silenced)" } else { "" },
             events(anomaly.observed),
             events(anomaly.expected),
             describe_bins(&anomaly.bins),
@@ -111,9 +150,9 @@ pub(super) fn anomaly_table(anomalies: &[Anomaly]) -> String {
     print::table(columns, &anomalies.iter().map(row).collect::<Vec<_>>())
 }
 
-fn describe_end(anomaly: &Anomaly) -> String {
-    match (anomaly.ended_at.map(format_time), anomaly.ended) {
-        (None, _) if anomaly.unfinished => "unfinished".to_owned(),
+pub(super) fn describe_end(at: Option<f64>, why: Option<AnomalyEnd>, unfinished: bool) -> String {
+    match (at.map(|at| format_time(at.floor())), why) {
+        (None, _) if unfinished => "unfinished".to_owned(),
         (None, _) => "under way".to_owned(),
         (Some(time), None | Some(AnomalyEnd::Recovered)) => time,
         (Some(time), Some(AnomalyEnd::NewNormal)) => time + " (new normal)",
@@ -196,7 +235,7 @@ pub(crate) fn events(count: f64) -> String {
     print::number(if count >= 10.0 { count.round() } else { count })
 }
 
-fn describe_bins(bins: &[AnomalyBin]) -> String {
+pub(super) fn describe_bins(bins: &[AnomalyBin]) -> String {
     let describe = |bin: &AnomalyBin| {
         format!(
             "{} {} ({})",

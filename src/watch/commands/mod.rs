@@ -2,3 +2,4 @@
 
 pub(crate) mod anomalies;
 pub(crate) mod backtest;
+pub(crate) mod incidents;

@@ -22,6 +22,10 @@ pub(super) const LISTED_BINS: usize = 5;
 pub struct Anomaly {
     /// The same for the whole episode, on every instance and in a backtest.
     pub id: String,
+    /// The id of its incident.
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(required))]
+    pub incident: String,
     /// The name of the distribution.
     pub distribution: String,
     /// How it departed. A drop and a silence may turn into each other.
@@ -48,6 +52,10 @@ pub struct Anomaly {
     #[serde(default)]
     #[cfg_attr(feature = "server", schema(required))]
     pub unfinished: bool,
+    /// Whether it is in a silence, and so raises no alert.
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(required))]
+    pub silenced: bool,
     /// The events from its start to its end.
     #[serde(serialize_with = "write_count")]
     pub observed: f64,
@@ -59,6 +67,32 @@ pub struct Anomaly {
 }
 
 impl Anomaly {
+    /// One to read stored bytes into.
+    pub(crate) fn blank() -> Self {
+        Self {
+            id: String::new(),
+            incident: String::new(),
+            distribution: String::new(),
+            kind: AnomalyKind::Spike,
+            score: 0.0,
+            started_at: 0.0,
+            detected_at: 0.0,
+            ended_at: None,
+            ended: None,
+            unfinished: false,
+            silenced: false,
+            observed: 0.0,
+            expected: 0.0,
+            bins: Vec::new(),
+        }
+    }
+
+    /// About what it takes in memory.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let bins: usize = self.bins.iter().map(|bin| bin.bin.len() + 64).sum();
+        self.distribution.len() + bins + 256
+    }
+
     /// Whether it is known to go on.
     pub(crate) fn is_under_way(&self) -> bool {
         self.ended_at.is_none() && !self.unfinished
@@ -143,12 +177,20 @@ pub struct AnomalyBin {
 }
 
 impl AnomalyBin {
-    pub(super) fn rounded(&self) -> Self {
+    pub(crate) fn rounded(&self) -> Self {
         Self {
             bin: self.bin.clone(),
             observed: rounded(self.observed),
             expected: rounded(self.expected),
         }
+    }
+
+    /// The Poisson deviance, which ranks a small bin that has multiplied above a large one that has
+    /// gained as many events by its ordinary swings.
+    pub(crate) fn surprise(&self) -> f64 {
+        let expected = (self.expected.max(self.observed / 1e3)).max(f64::MIN_POSITIVE);
+        let ratio = (self.observed / expected).max(f64::MIN_POSITIVE);
+        self.observed * ratio.ln() - (self.observed - expected)
     }
 
     /// Takes a bin out of a list, and returns whether it was there.
@@ -239,6 +281,6 @@ impl Report {
 }
 
 /// Rounds to three decimals, the precision of the smallest increment.
-pub(super) fn rounded(value: f64) -> f64 {
+pub(crate) fn rounded(value: f64) -> f64 {
     (value * 1e3).round() / 1e3
 }

@@ -12,7 +12,7 @@ use super::habits::Habits;
 use super::learning::Context;
 use super::rating::Direction;
 use super::running::{Mean, Ratio};
-use super::series::Series;
+use super::series::{Excuse, Series};
 use super::source::Source;
 use super::span::{DAY, Span};
 use super::tuning::tuning;
@@ -45,7 +45,7 @@ pub(super) struct Said {
     pub source: Source,
     pub count: f64,
     pub signal: Signal,
-    pub is_habit: bool,
+    pub is_excused: bool,
     /// The side on which it is past its line, even if only because the total is.
     pub stands_out: Option<Direction>,
 }
@@ -137,13 +137,11 @@ impl Bin {
         expected.allow(own.mean * (whole.count - 0.9 * count).max(0.0) / usual);
         let rating = self.series.judge(span, &expected, count);
 
-        let leaning = self.series.leaning(&rating);
-        let is_habit = leaning
-            .is_some_and(|direction| whole.habits.excuses(span, self.source, direction, count));
+        let excuse = self.series.excuse(span, &rating, self.source, whole.habits);
         let outside = count.sqrt() - count.max(own.least).min(own.most).sqrt();
         let is_past =
             |direction: &Direction| direction.sign() * outside >= rating.reach(*direction);
-        let is_judged = !is_habit && !self.series.is_learning(span, 0);
+        let is_judged = excuse.is_none() && !self.series.is_learning(span, 0);
         let stands_out = Direction::BOTH
             .into_iter()
             .find(is_past)
@@ -155,8 +153,8 @@ impl Bin {
             &rating,
             Context {
                 is_reported: true,
-                is_habit,
-                may_adopt: !is_habit,
+                is_excused: excuse.is_some(),
+                may_adopt: excuse != Some(Excuse::Habit),
             },
         );
         if let Some(level) = lesson.level {
@@ -171,7 +169,7 @@ impl Bin {
             source: self.source,
             count,
             signal: lesson.signal,
-            is_habit,
+            is_excused: excuse.is_some(),
             stands_out,
         }
     }

@@ -27,6 +27,21 @@ macro_rules! stored {
 }
 pub(crate) use stored;
 
+/// Implements [`Stored`] for an enum, as a byte for its place in a list of all its values.
+macro_rules! stored_as_index {
+    ($type:ty: $all:expr) => {
+        impl $crate::watch::detector::codec::Stored for $type {
+            fn code(&mut self, codec: &mut $crate::watch::detector::codec::Codec) -> Option<()> {
+                let mut index = $all.iter().position(|one| one == self)? as u8;
+                $crate::watch::detector::codec::Stored::code(&mut index, codec)?;
+                *self = *$all.get(usize::from(index))?;
+                Some(())
+            }
+        }
+    };
+}
+pub(crate) use stored_as_index;
+
 /// Narrows a number for storing. The model computes in `f64` and keeps `f32`, in memory as in
 /// Redis, so that one that was stored goes on exactly as one that was not.
 pub(super) fn narrow(value: f64) -> f32 {

@@ -71,7 +71,7 @@ pub(super) struct Episode {
 stored!(Episode: began, direction, detected, detected_at, score, members, is_new_normal, culprits, sums, bins, shown, shown_bins);
 
 impl Episode {
-    fn id(&self, name: &str, seconds: f64) -> String {
+    pub(super) fn id(&self, name: &str, seconds: f64) -> String {
         let kind = self.began.map_or(2, Direction::side);
         let identity = format!("{seconds} {} {kind} {name}", self.detected);
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes()))
@@ -105,7 +105,7 @@ impl Episode {
     }
 
     /// Shows the sums as they are now, and the bins that explain them.
-    pub(super) fn show(&mut self, is_habit: impl Fn(Source) -> bool) {
+    pub(super) fn show(&mut self, is_excused: impl Fn(Source) -> bool) {
         let part = |bin: &AnomalyBin| {
             let change = bin.observed - bin.expected;
             self.direction
@@ -118,12 +118,12 @@ impl Episode {
             .filter(|bin| part(bin) > 0.0 || is_culprit(bin))
             .collect();
         // Those that went the way of the total come before those that went against it.
-        let rank = |bin: &AnomalyBin| surprise(bin).copysign(part(bin));
+        let rank = |bin: &AnomalyBin| bin.surprise().copysign(part(bin));
         bins.sort_by(|a, b| rank(b).total_cmp(&rank(a)).then(a.bin.cmp(&b.bin)));
         let least = LEAST_PART * bins.iter().map(|bin| part(bin)).fold(0.0, f64::max);
         let listed = bins.into_iter().enumerate().filter(|(rank, bin)| {
             let explains = self.direction.is_some() && *rank < LISTED_BINS && part(bin) >= least;
-            is_culprit(bin) || (explains && !is_habit(Source::bin(&bin.bin)))
+            is_culprit(bin) || (explains && !is_excused(Source::bin(&bin.bin)))
         });
         self.shown_bins = listed.map(|(_, bin)| bin.rounded()).collect();
         self.shown = self.sums;
@@ -137,9 +137,10 @@ impl Episode {
     }
 
     pub(super) fn anomaly(&self, name: &str, seconds: f64, ended: Option<AnomalyEnd>) -> Anomaly {
-        let sums = &self.shown;
+        let (sums, id) = (&self.shown, self.id(name, seconds));
         Anomaly {
-            id: self.id(name, seconds),
+            incident: id.clone(),
+            id,
             distribution: name.to_owned(),
             kind: match self.direction {
                 Some(Direction::Rise) => AnomalyKind::Spike,
@@ -157,17 +158,10 @@ impl Episode {
             ended_at: ended.map(|_| sums.end as f64 * seconds),
             ended,
             unfinished: false,
+            silenced: false,
             observed: rounded(sums.observed),
             expected: rounded(sums.expected),
             bins: self.shown_bins.clone(),
         }
     }
-}
-
-/// The Poisson deviance, which ranks a small bin that has multiplied above a large one that has
-/// gained as many events by its ordinary swings.
-fn surprise(bin: &AnomalyBin) -> f64 {
-    let expected = bin.expected.max(bin.observed / 1e3).max(f64::MIN_POSITIVE);
-    let ratio = (bin.observed / expected).max(f64::MIN_POSITIVE);
-    bin.observed * ratio.ln() - (bin.observed - expected)
 }

@@ -17,7 +17,7 @@ const MOST_EPISODES: usize = 4;
 pub(super) struct Voice {
     pub source: Source,
     pub signal: Signal,
-    pub is_habit: bool,
+    pub is_excused: bool,
     /// The steps before this one that were already part of the departure.
     pub prelude: Option<Sums>,
     /// The time at which it passed the line, if that was before the end of the step.
@@ -31,7 +31,7 @@ impl Voice {
         Self {
             source,
             signal,
-            is_habit: false,
+            is_excused: false,
             prelude: None,
             crossed_at: None,
             becomes: None,
@@ -81,7 +81,7 @@ impl Episodes {
                 episode.members.extend(voice.becomes);
                 episode.is_new_normal = why == AnomalyEnd::NewNormal && voice.becomes.is_none();
             }
-            if voice.signal.score >= 1.0 && !voice.is_habit && self.of(voice.source).is_none() {
+            if voice.signal.score >= 1.0 && !voice.is_excused && self.of(voice.source).is_none() {
                 let index = self
                     .kin(span, voice)
                     .unwrap_or_else(|| self.begin(span, voice, counts));
@@ -216,7 +216,7 @@ fn extend(episode: &mut Episode, voices: &[Voice], counts: &Counts) -> bool {
     episode.show(|source| {
         voices
             .iter()
-            .any(|voice| voice.source == source && voice.is_habit)
+            .any(|voice| voice.source == source && voice.is_excused)
     });
     true
 }

@@ -3,6 +3,8 @@
 //! The cycles learn nothing from an anomaly, since most happen once. This list is how they find out
 //! that one has come back. It also serves bins and quiet distributions, which have no weekly cycle.
 
+use std::ops::Range;
+
 use super::codec::stored;
 use super::rating::Direction;
 use super::running::Coarse;
@@ -95,6 +97,22 @@ impl Habits {
         repeated.any(|habit| {
             span.time_of(habit.steps) >= LONG || (is_rare && (is_alone || habit.has_repeated))
         })
+    }
+
+    /// The highest count of the departures in some steps, or for falls the lowest.
+    pub(super) fn extreme(
+        &self,
+        source: Source,
+        direction: Direction,
+        steps: Range<i64>,
+    ) -> Option<f64> {
+        let overlapping = self.list.iter().filter(|habit| {
+            (habit.source, habit.direction) == (source, direction)
+                && habit.first < steps.end
+                && habit.first + habit.steps > steps.start
+        });
+        let extremes = overlapping.map(|habit| habit.extreme.get());
+        extremes.max_by(|a, b| (direction.sign() * a).total_cmp(&(direction.sign() * b)))
     }
 
     /// Remembers a span of a departure.

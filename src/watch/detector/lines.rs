@@ -131,6 +131,16 @@ impl Lines {
         }
     }
 
+    /// This share of the lines that it would have if its noise were normal and it had no faults.
+    pub(super) fn of_noise(&self, share: f64, floors: &Views<f64>) -> Views<f64> {
+        let calm = Self {
+            peaks: Views::default(),
+            noise: Mean::new(share * self.noise.get()),
+            ..*self
+        };
+        calm.get(0.0, floors)
+    }
+
     /// Learns the size of a jump, which counts for no more than its line.
     pub(super) fn learn_noise(&mut self, span: &Span, jump: f64, line: f64) {
         self.samples += span.steps;

@@ -69,6 +69,12 @@ impl Model {
             .for_each(|episode| episode.erase_bin(bin));
     }
 
+    /// Leaves out some steps, from which nothing is to be learned.
+    pub(super) fn skip(&mut self, left_out: &Span) {
+        self.total.skip(left_out);
+        self.empty_steps = 0;
+    }
+
     /// The row of a step that may yet get more events, so only a rise of the total can be told.
     pub(super) fn preview(&self, span: &Span, step: &Step) -> HistoryStep {
         self.row(span, step, &self.total.judge(span, step.total))
@@ -97,10 +103,10 @@ impl Model {
 
     /// The total's score, unless it could raise no alarm.
     fn score(&self, span: &Span, judged: &Judged, direction: Direction) -> f64 {
-        let is_habit = self
-            .habits
-            .excuses(span, Source::TOTAL, direction, judged.rating.count);
-        if is_habit || self.total.series.is_learning(span, 0) {
+        let series = &self.total.series;
+        let excuse =
+            series.excuse_for(span, &judged.rating, direction, Source::TOTAL, &self.habits);
+        if excuse.is_some() || series.is_learning(span, 0) {
             0.0
         } else {
             judged.rating.score(direction)
@@ -129,7 +135,7 @@ impl Model {
             _ => self.take_bins(span, counted, &judged, &mut taken),
         };
         if let Some(mut row) = row {
-            let heard = taken.voices.iter().filter(|voice| !voice.is_habit);
+            let heard = taken.voices.iter().filter(|voice| !voice.is_excused);
             row.score = rounded(
                 heard
                     .map(|voice| voice.signal.score)
@@ -199,7 +205,7 @@ impl Model {
             }
             standing_out.extend(said.stands_out.map(|direction| (said.source, direction)));
             taken.voices.push(Voice {
-                is_habit: said.is_habit,
+                is_excused: said.is_excused,
                 ..Voice::new(said.source, said.signal)
             });
         }

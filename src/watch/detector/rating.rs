@@ -1,6 +1,6 @@
 //! What a series makes of one count.
 
-use super::codec::{Codec, Stored};
+use super::codec::stored_as_index;
 use super::forecast::Expected;
 use super::lines::Views;
 
@@ -24,14 +24,7 @@ impl Direction {
     }
 }
 
-impl Stored for Direction {
-    fn code(&mut self, codec: &mut Codec) -> Option<()> {
-        let mut falls = *self == Self::Fall;
-        falls.code(codec)?;
-        *self = Self::BOTH[usize::from(falls)];
-        Some(())
-    }
-}
+stored_as_index!(Direction: Direction::BOTH);
 
 pub(super) struct Rating {
     pub count: f64,

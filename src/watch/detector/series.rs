@@ -6,9 +6,12 @@
 use super::codec::stored;
 use super::departure::{Departure, Former};
 use super::forecast::Expected;
+use super::habits::Habits;
 use super::lines::{Lines, Views, narrowing};
+use super::precedents::Precedents;
 use super::rating::{Direction, Rating};
 use super::running::{Mean, NEXT_TO_NOTHING};
+use super::source::Source;
 use super::span::{DAY, FEWEST_STEPS, HOUR, Span};
 use super::tuning::tuning;
 
@@ -19,6 +22,14 @@ const LEARNING_SECONDS: f64 = 6.0 * HOUR;
 const CHANCE: f64 = 3.0;
 /// The share of the noise that is taken to grow with the traffic, as swings of its rate do.
 const SWINGS: f64 = 0.2;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Excuse {
+    /// It did the same a week ago.
+    Habit,
+    /// Someone has called the like expected.
+    Verdict,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Series {
@@ -39,8 +50,9 @@ pub(super) struct Series {
     pub lines: Lines,
     pub departure: Option<Box<Departure>>,
     pub former: Option<Box<Former>>,
+    pub precedents: Precedents,
 }
-stored!(Series: age, reports, fractions, recent, drift, shift, mean, missing, lines, departure, former);
+stored!(Series: age, reports, fractions, recent, drift, shift, mean, missing, lines, departure, former, precedents);
 
 impl Series {
     /// Whether it is still too young for an alarm, after `later` more steps with no report.
@@ -72,9 +84,42 @@ impl Series {
         self.departure.as_ref().map(|departure| departure.direction)
     }
 
-    /// The direction of the departure that a step begins, or else of the one that it falls in.
-    pub(super) fn leaning(&self, rating: &Rating) -> Option<Direction> {
-        rating.alarm().or(self.away())
+    /// Why the departure that a step begins, or else the one that it falls in, raises no alarm.
+    pub(super) fn excuse(
+        &self,
+        span: &Span,
+        rating: &Rating,
+        source: Source,
+        habits: &Habits,
+    ) -> Option<Excuse> {
+        self.excuse_for(
+            span,
+            rating,
+            rating.alarm().or(self.away())?,
+            source,
+            habits,
+        )
+    }
+
+    pub(super) fn excuse_for(
+        &self,
+        span: &Span,
+        rating: &Rating,
+        direction: Direction,
+        source: Source,
+        habits: &Habits,
+    ) -> Option<Excuse> {
+        let departure = self
+            .departure
+            .as_ref()
+            .filter(|one| one.direction == direction);
+        let first = departure.map_or(span.index, |departure| departure.first);
+        match self.precedents.expects(span, rating, direction, first) {
+            Some(is_expected) => is_expected.then_some(Excuse::Verdict),
+            None => {
+                (habits.excuses(span, source, direction, rating.count)).then_some(Excuse::Habit)
+            }
+        }
     }
 
     /// The same noise for another series, which is at its normal.
@@ -150,6 +195,7 @@ impl Series {
         };
         let floors = self.floors(&expected);
         let mut lines = self.lines.get(self.mean.get(), &floors);
+        (self.precedents).lower(&mut lines, |share| self.lines.of_noise(share, &floors));
         // A cycle that has not been seen yet can explain a gradual change, but not a jump.
         // A series that has lived through its week without cycles has them in its peaks.
         let doubt = if self.lines.days > 7 {

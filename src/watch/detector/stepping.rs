@@ -1,13 +1,16 @@
 //! The detector of one distribution: it takes steps in order, and the gaps between them in runs.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::time::Duration;
 
 use super::anomaly::{Anomaly, HistoryStep, Report, Row};
 use super::codec::{Codec, Stored, stored};
 use super::cycle::slot_seconds;
 use super::model::{Given, Model};
+use super::pauses::Pauses;
 use super::rating::Direction;
+use super::ruling::Ruling;
 use super::source::Source;
 use super::span::{DAY, Span, WEEK};
 use super::step::Step;
@@ -15,7 +18,7 @@ use super::tuning::tuning;
 use super::upgrade::OldModel;
 
 const VERSION: u8 = 2;
-const SECONDS: std::ops::Range<f64> = 1e-3..1e9;
+const SECONDS: Range<f64> = 1e-3..1e9;
 /// A run of empty steps is this share of the gap before it. Any gap is then a few dozen runs, and
 /// a slow silence is found at most this much later than step by step.
 const RUN_SHARE: f64 = 0.25;
@@ -32,8 +35,9 @@ pub(crate) struct Detector {
     /// The first step that is not closed.
     next: Option<i64>,
     model: Model,
+    pauses: Pauses,
 }
-stored!(Detector: seconds, next, model);
+stored!(Detector: seconds, next, model, pauses);
 
 impl Detector {
     /// A detector that starts at the first step that it is given.
@@ -42,13 +46,15 @@ impl Detector {
             seconds: step.as_secs_f64(),
             next: None,
             model: Model::default(),
+            pauses: Pauses::default(),
         }
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {
-        let mut bytes = vec![VERSION];
+        let (mut bytes, mut stored) = (vec![VERSION], self.clone());
+        stored.pauses.shorten();
         // Writing fails only for a number that is not finite, and then `decode` refuses the bytes.
-        let _ = self.clone().code(&mut Codec::Write(&mut bytes));
+        let _ = stored.code(&mut Codec::Write(&mut bytes));
         bytes
     }
 
@@ -71,8 +77,8 @@ impl Detector {
             _ => return None,
         }
         let is_whole = matches!(codec, Codec::Read([]));
-        let counts = [detector.model.total.series.age, detector.model.empty_steps];
-        let is_sane = SECONDS.contains(&detector.seconds) && counts.iter().all(|&n| n >= 0);
+        let has_counts = |model: &mut Model| model.total.series.age.min(model.empty_steps) >= 0;
+        let is_sane = SECONDS.contains(&detector.seconds) && detector.models().all(has_counts);
         (is_whole && is_sane).then_some(detector)
     }
 
@@ -85,9 +91,39 @@ impl Detector {
         self.next
     }
 
+    /// The model, and during a silence the one that it will go back to.
+    fn models(&mut self) -> impl Iterator<Item = &mut Model> {
+        [&mut self.model]
+            .into_iter()
+            .chain(self.pauses.model_before())
+    }
+
     /// Forgets a bin's name, and its usual share.
     pub(crate) fn erase_bin(&mut self, bin: &str) {
-        self.model.erase_bin(bin);
+        self.models().for_each(|model| model.erase_bin(bin));
+    }
+
+    /// Takes a verdict on one of its anomalies.
+    pub(crate) fn rule(&mut self, name: &str, ruling: &Ruling) {
+        let seconds = self.seconds;
+        self.models()
+            .for_each(|model| ruling.apply(model, name, seconds));
+    }
+
+    /// Sets the times of its silences. A step is in one if any part of it is.
+    pub(crate) fn set_silences(&mut self, times: impl Iterator<Item = (f64, f64)>) {
+        let steps = |(from, until): (f64, f64)| {
+            (from / self.seconds).floor() as i64..(until / self.seconds).ceil() as i64
+        };
+        self.pauses.set(times.map(steps));
+        if let Some(next) = self.next {
+            self.go_to(next);
+        }
+    }
+
+    fn go_to(&mut self, next: i64) {
+        self.next = Some(next);
+        self.pauses.reach(&self.span(next, 1), &mut self.model);
     }
 
     /// Whether it is too young to raise an alarm.
@@ -110,8 +146,11 @@ impl Detector {
     }
 
     fn take(&mut self, name: &str, span: Span, given: Given, out: &mut Report) {
+        if self.next.is_none() {
+            self.go_to(span.index);
+        }
         self.model.take(name, &span, given, out);
-        self.next = Some(span.end_index());
+        self.go_to(span.end_index());
     }
 
     /// The next run of empty steps. Its length depends on the model alone, and not on when the
@@ -123,11 +162,12 @@ impl Detector {
             let slot = slot_seconds(&span);
             steps = steps.min((slot - span.time_of(span.index).rem_euclid(slot)) / self.seconds);
         }
-        // A run ends where a job is due, and where it is overdue.
+        // A run ends where a job is due and where it is overdue, and at each end of a silence.
         let schedule = self.model.total.rhythm.schedule(&span);
         let stops = schedule
             .into_iter()
-            .flat_map(|(due, deadline)| [due, due + 1, deadline + 1]);
+            .flat_map(|(due, deadline)| [due, due + 1, deadline + 1])
+            .chain(self.pauses.bounds());
         let room = stops.map(|stop| stop - span.index).filter(|room| *room > 0);
         span.steps = room.fold(steps as i64, i64::min).max(1);
         Some(span)
@@ -209,9 +249,8 @@ impl Detector {
     /// learned from them, and they raise no alarm.
     pub(crate) fn skip(&mut self, until: i64) {
         if let Some(next) = self.next.filter(|&next| next < until) {
-            self.next = Some(until);
-            self.model.total.skip(&self.span(next, until - next));
-            self.model.empty_steps = 0;
+            self.model.skip(&self.span(next, until - next));
+            self.go_to(until);
         }
     }
 

@@ -11,7 +11,7 @@ use super::learning::Context;
 use super::rating::{Direction, Rating};
 use super::rhythm::Rhythm;
 use super::running::{Coarse, NEXT_TO_NOTHING};
-use super::series::Series;
+use super::series::{Excuse, Series};
 use super::source::Source;
 use super::span::{FEWEST_STEPS, HOUR, Span};
 use super::step::Step;
@@ -196,9 +196,10 @@ impl Total {
         habits: &mut Habits,
     ) -> (Voice, Option<f64>) {
         let count = judged.rating.count;
-        let leaning = self.series.leaning(&judged.rating);
-        let is_habit =
-            leaning.is_some_and(|direction| habits.excuses(span, Source::TOTAL, direction, count));
+        let excuse = self
+            .series
+            .excuse(span, &judged.rating, Source::TOTAL, habits);
+        let is_habit = excuse == Some(Excuse::Habit);
         // A silence says nothing of what is normal, and on the first day a change may be the cycle.
         let is_silent = count == 0.0 || self.series.missing.get() > 0.0;
         let may_adopt = !(is_habit || is_silent || self.forecast.is_on_first_day());
@@ -207,7 +208,7 @@ impl Total {
             &judged.rating,
             Context {
                 is_reported,
-                is_habit,
+                is_excused: excuse.is_some(),
                 may_adopt,
             },
         );
@@ -232,7 +233,7 @@ impl Total {
         }
         (
             Voice {
-                is_habit,
+                is_excused: excuse.is_some(),
                 ..Voice::new(Source::TOTAL, lesson.signal)
             },
             lesson.level,
@@ -272,7 +273,9 @@ impl Total {
         {
             voice.signal.direction = Some(Direction::Fall);
             voice.signal.score = (size.sqrt() / self.series.least_jump() / 2.0).clamp(1.0, 10.0);
-            voice.is_habit = habits.excuses(span, Source::JOB, Direction::Fall, 0.0);
+            let first = self.wait.as_ref().map_or(span.index, |wait| wait.first);
+            voice.is_excused = habits.excuses(span, Source::JOB, Direction::Fall, 0.0)
+                || self.series.precedents.dismisses_fall(first);
             voice.prelude = self.wait.as_deref().copied();
             habits.note(span, Source::JOB, Direction::Fall, 0.0);
         }

@@ -1,5 +1,6 @@
 //! An incident as users see it.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::json::write_count;
 use crate::error::{Error, quoted};
 use crate::time::json::{optional_rfc3339, rfc3339};
+use crate::watch::detector::codec::{stored, stored_as_index};
 use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind};
 
 /// The anomalies of one cause. They began together, go the same way, and share a bin or a family of
@@ -69,6 +71,23 @@ pub struct Incident {
     pub verdict_at: Option<f64>,
 }
 
+impl Incident {
+    /// About what it takes in memory.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let texts = self.families.iter().chain(&self.comment);
+        let texts = texts
+            .chain(self.bins.iter().map(|bin| &bin.bin))
+            .map(|text| text.len() + 64);
+        let anomalies = self.anomalies.iter().map(Anomaly::heap_bytes);
+        512 + self.names.len() + texts.chain(anomalies).sum::<usize>()
+    }
+
+    /// The order of a list: the highest score first.
+    pub(crate) fn by_rank(&self, other: &Self) -> Ordering {
+        (other.score.total_cmp(&self.score)).then_with(|| self.id.cmp(&other.id))
+    }
+}
+
 /// What a person says of an incident.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -116,3 +135,14 @@ impl FromStr for Verdict {
         })
     }
 }
+
+stored_as_index!(Verdict: Verdict::ALL);
+
+/// A verdict, with what was said and when.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Judgement {
+    pub verdict: Verdict,
+    pub comment: Option<String>,
+    pub at: f64,
+}
+stored!(Judgement: verdict, comment, at);

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::numbers::list;
 use super::versioned::{decode, encode};
 use crate::watch::detector::codec::{Codec, Stored};
-use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind};
+use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyEnd};
 
 /// An anomaly under way is published again this often, even if it has not changed. The index and
 /// the outboxes forget one that they hear nothing of, since its watch may have been lost.
@@ -81,11 +81,6 @@ impl Listing {
             .extend(listed.into_iter().map(|(id, _)| id));
     }
 
-    /// Whether the watch may yet change this anomaly in the index.
-    pub(crate) fn is_unsettled(&self, id: &str) -> bool {
-        self.unsettled.iter().any(|(unsettled, _)| unsettled == id)
-    }
-
     pub(super) fn erase_bin(&mut self, bin: &str) {
         for anomaly in &mut self.to_publish {
             AnomalyBin::erase(&mut anomaly.bins, bin);
@@ -105,7 +100,7 @@ impl Stored for Listing {
         self.has_any.code(codec)?;
         if self.has_any {
             self.unsettled.code(codec)?;
-            list(&mut self.to_publish, codec, blank_anomaly, Anomaly::code)?;
+            list(&mut self.to_publish, codec, Anomaly::blank, Anomaly::code)?;
             self.to_withdraw.code(codec)?;
         }
         Some(())
@@ -118,27 +113,10 @@ pub(crate) fn encode_anomaly(anomaly: &Anomaly) -> Vec<u8> {
 }
 
 pub(crate) fn decode_anomaly(name: &str, bytes: &[u8]) -> Option<Anomaly> {
-    let mut anomaly = blank_anomaly();
+    let mut anomaly = Anomaly::blank();
     decode(&mut anomaly, bytes)?;
     name.clone_into(&mut anomaly.distribution);
     Some(anomaly)
-}
-
-fn blank_anomaly() -> Anomaly {
-    Anomaly {
-        id: String::new(),
-        distribution: String::new(),
-        kind: AnomalyKind::Spike,
-        score: 0.0,
-        started_at: 0.0,
-        detected_at: 0.0,
-        ended_at: None,
-        ended: None,
-        unfinished: false,
-        observed: 0.0,
-        expected: 0.0,
-        bins: Vec::new(),
-    }
 }
 
 impl Stored for Anomaly {
@@ -178,7 +156,7 @@ mod tests {
         for (unfinished, times) in [(false, 4 * 40), (true, 1)] {
             let anomaly = Anomaly {
                 unfinished,
-                ..blank_anomaly()
+                ..Anomaly::blank()
             };
             let (mut listing, mut published) = (Listing::default(), 0);
             for hour in 0..24 * 40 {

@@ -19,6 +19,8 @@ pub(crate) struct Outlook {
     pub learning: bool,
     /// The event time up to which it has judged.
     pub as_of: f64,
+    /// The end of the last step that it has judged as a whole.
+    pub judged_until: f64,
     pub plan: Plan,
 }
 
@@ -149,6 +151,11 @@ impl Timeline {
             report,
             learning: later.is_learning_at(horizon),
             as_of,
+            judged_until: if is_backfill {
+                as_of
+            } else {
+                horizon as f64 * self.seconds()
+            },
             plan,
         }
     }
@@ -167,7 +174,7 @@ impl Timeline {
             room: pending.room,
             later_room: later.lowest_spike_line(),
             room_until: (rest.last()).map_or(0.0, |last| self.end_of(last) + self.watermark.lag()),
-            closed: self.detector.next_index().unwrap_or_default() as f64 * seconds,
+            closed: self.learned_until(),
             is_busy: pending.is_busy,
         };
         let first = rest.first();

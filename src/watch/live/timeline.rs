@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::numbers::{amount, list};
 use super::watermark::{Event, Watermark};
 use crate::watch::detector::codec::{Codec, Stored, stored};
-use crate::watch::detector::{Detector, Report, Row, STEP_BINS, Step, step_index};
+use crate::watch::detector::{Detector, Report, Row, Ruling, STEP_BINS, Step, step_index};
 
 /// Losing this share of a step is within any distribution's ordinary noise.
 const HARMLESS_LOSS: f64 = 0.02;
@@ -85,6 +85,23 @@ impl Timeline {
     /// Sets the policy's grace, which is not stored with the watch.
     pub(crate) fn set_grace(&mut self, grace: Option<Duration>) {
         self.watermark.grace = grace;
+    }
+
+    /// Sets the times of the silences that apply to it. `over` gives those that end after a time.
+    pub(crate) fn set_silences<Times>(&mut self, over: impl FnOnce(f64) -> Times)
+    where
+        Times: Iterator<Item = (f64, f64)>,
+    {
+        let learned_until = self.learned_until();
+        self.detector.set_silences(over(learned_until));
+    }
+
+    pub(super) fn learned_until(&self) -> f64 {
+        self.detector.next_index().unwrap_or_default() as f64 * self.seconds()
+    }
+
+    pub(crate) fn rule(&mut self, name: &str, ruling: &Ruling) {
+        self.detector.rule(name, ruling);
     }
 
     /// Adds events to their steps. They are in the order of their requests.
@@ -170,7 +187,7 @@ impl Timeline {
         for step in self.open.drain(..count) {
             close(&mut self.detector, name, &step, &blind, out);
         }
-        let learned_until = self.detector.next_index().unwrap_or_default() as f64 * self.seconds();
+        let learned_until = self.learned_until();
         self.absence.take_if(|absence| absence.to < learned_until);
         count
     }

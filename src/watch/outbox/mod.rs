@@ -17,9 +17,10 @@ mod scripts;
 
 use std::time::Duration;
 
-pub(crate) use routes::{AlertFilter, AlertRoute};
+pub(crate) use routes::AlertRoute;
 
 use super::detector::{Anomaly, AnomalyKind};
+pub(crate) use super::incidents::AlertFilter;
 use super::live::{decode_anomaly, encode_anomaly};
 use crate::error::Result;
 use crate::redis::RESERVED_BYTE;

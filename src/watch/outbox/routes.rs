@@ -15,17 +15,9 @@ use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;
 use crate::redis::reply::{Fields, malformed};
 use crate::support::glob::Glob;
-use crate::watch::detector::{Anomaly, AnomalyKind};
+use crate::watch::detector::Anomaly;
+use crate::watch::incidents::AlertFilter;
 use crate::watch::store::WatchStore;
-
-/// Which anomalies a destination wants.
-#[derive(Clone, Debug)]
-pub(crate) struct AlertFilter {
-    pub glob: Glob,
-    pub min_score: f64,
-    /// Empty for all.
-    pub kinds: Vec<AnomalyKind>,
-}
 
 impl AlertFilter {
     pub(crate) fn wants(&self, anomaly: &Anomaly) -> bool {

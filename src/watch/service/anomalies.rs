@@ -1,142 +1,105 @@
 //! Listing anomalies, over all watched distributions.
 
-use std::time::Duration;
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
 use super::Watches;
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::support::glob::{Glob, Scope};
+use super::options::{AnomalyOptions, Wanted};
+use crate::error::Result;
 use crate::support::memory::Reservation;
-use crate::time::Since;
-use crate::watch::detector::{Anomaly, AnomalyKind};
-use crate::watch::store::IndexQuery;
+use crate::watch::detector::Anomaly;
+use crate::watch::incidents::Member;
+use crate::watch::store::{IndexQuery, MemberQuery};
 
-/// Which anomalies to list. By default they are the 100 highest of those that are under way, or
-/// ended within the hour.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct AnomalyOptions {
-    pub(crate) glob: Option<String>,
-    pub(crate) scope: Scope,
-    pub(crate) since: Since,
-    pub(crate) kinds: Vec<AnomalyKind>,
-    pub(crate) min_score: f64,
-    pub(crate) limit: usize,
+/// The highest anomalies of a larger incident are found sooner among the highest of all.
+const FEW_MEMBERS: usize = 3_000;
+
+/// The highest anomalies, and how many there are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct AnomalyList {
+    /// All that fit, whatever the limit.
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(required))]
+    pub total: usize,
+    /// The highest score first.
+    pub anomalies: Vec<Anomaly>,
 }
 
-impl Default for AnomalyOptions {
-    fn default() -> Self {
-        Self {
-            glob: None,
-            scope: Scope::ALL,
-            since: Since::Ago(Duration::from_secs(3_600)),
-            kinds: Vec::new(),
-            min_score: 1.0,
-            limit: 100,
+/// What a walk has found so far. An anomaly whose rank changes meanwhile may come twice.
+#[derive(Default)]
+struct Found {
+    ids: HashSet<u64>,
+    highest: Vec<Anomaly>,
+}
+
+impl Found {
+    fn take(&mut self, page: Vec<Member>, wanted: &Wanted, memory: &Reservation) -> Result<()> {
+        let recent = page
+            .into_iter()
+            .filter(|one| one.lasted_until() >= wanted.since);
+        for anomaly in recent.map(|one| one.anomaly) {
+            if wanted.has_anomaly(&anomaly)
+                && (self.ids).insert(xxhash_rust::xxh3::xxh3_64(anomaly.id.as_bytes()))
+            {
+                self.highest.push(anomaly);
+            }
         }
+        // Ties go by name and id, as they do in the index.
+        self.highest.sort_by(|a, b| {
+            let names = || (&b.distribution, &b.id).cmp(&(&a.distribution, &a.id));
+            b.score.total_cmp(&a.score).then_with(names)
+        });
+        self.highest.truncate(wanted.options.limit);
+        let anomalies: usize = self.highest.iter().map(Anomaly::heap_bytes).sum();
+        memory.resize(anomalies + 16 * self.ids.len())
     }
-}
-
-impl AnomalyOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Only those of distributions whose names match a glob (`*`, `?`).
-    pub fn matching(mut self, glob: impl Into<String>) -> Self {
-        self.glob = Some(glob.into());
-        self
-    }
-
-    /// Those that lasted until `unix_seconds` or later.
-    pub fn since(mut self, unix_seconds: f64) -> Self {
-        self.since = Since::Time(unix_seconds);
-        self
-    }
-
-    /// Those that are under way, or ended at most this long ago.
-    pub fn within(mut self, span: Duration) -> Self {
-        self.since = Since::Ago(span);
-        self
-    }
-
-    /// Only those of this kind, or of any other that is given.
-    pub fn kind(mut self, kind: AnomalyKind) -> Self {
-        self.kinds.push(kind);
-        self
-    }
-
-    /// Only those with this score or more. No anomaly has less than 1.
-    pub fn min_score(mut self, score: f64) -> Self {
-        self.min_score = score;
-        self
-    }
-
-    /// At most this many, from 1 to 10,000.
-    pub fn limit(mut self, limit: usize) -> Self {
-        self.limit = limit;
-        self
-    }
-}
-
-fn heap_bytes(anomaly: &Anomaly) -> usize {
-    let bins: usize = anomaly.bins.iter().map(|bin| bin.bin.len() + 64).sum();
-    anomaly.distribution.len() + bins + 256
 }
 
 impl Watches {
+    /// With a filter, the total takes a walk over all that are recent enough.
     pub(crate) async fn anomalies(
         &self,
         options: &AnomalyOptions,
         memory: &Reservation,
-    ) -> Result<Vec<Anomaly>> {
-        let AnomalyOptions {
-            kinds,
-            min_score,
-            limit,
-            ..
-        } = options;
-        limits::check_count("limit", *limit, limits::LISTED_ANOMALIES)?;
-        if !(0.0..=f64::MAX).contains(min_score) {
-            return Err(Error::invalid(format!(
-                "min_score is {min_score}; it must be a number, not negative"
-            )));
-        }
-        let glob = options.glob.as_deref().map(Glob::new).transpose()?;
-        let since = options.since.resolve("since", self.now())?;
-        let mut query = IndexQuery::new(since, *min_score, *limit, glob.as_ref(), &options.scope);
-        let is_wanted = |anomaly: &Anomaly| {
-            (kinds.is_empty() || kinds.contains(&anomaly.kind))
-                && options.scope.contains(&anomaly.distribution)
-                && glob
-                    .as_ref()
-                    .is_none_or(|glob| glob.matches(&anomaly.distribution))
+    ) -> Result<AnomalyList> {
+        let wanted = options.resolve(self.now())?;
+        let store = &self.store;
+        let mut found = Found::default();
+        let total = match &options.incident {
+            None if wanted.is_plain() => Some(store.count_anomalies(wanted.since).await?),
+            None => None,
+            Some(id) => {
+                self.upgrade_index().await?;
+                let summary = store.summaries(&[id]).await?.1.pop();
+                let members = summary.map_or(0, |summary| summary.anomalies());
+                let is_whole = wanted.is_plain() && wanted.since <= 0.0;
+                (is_whole && members > FEW_MEMBERS).then_some(members)
+            }
         };
-        let mut found: Vec<Anomaly> = Vec::new();
-        while let Some(page) = self.store.list_anomalies(&mut query).await? {
-            found.extend(page.into_iter().filter(is_wanted));
-            if found.len() >= *limit {
-                keep_highest(&mut found, *limit);
+        if let (Some(id), None) = (&options.incident, total) {
+            let mut query = MemberQuery::new(id, &wanted.selection);
+            while let Some(page) = store.list_members(&mut query).await? {
+                found.take(page, &wanted, memory)?;
             }
-            memory.resize(found.iter().map(heap_bytes).sum())?;
-            if query.is_by_score() && found.len() == *limit {
-                break;
+        } else {
+            let mut query = IndexQuery::new(wanted.since, options.min_score, &wanted.selection);
+            if total.is_some() {
+                query = query.for_highest(options.limit);
+            }
+            while let Some(page) = store.list_anomalies(&mut query).await? {
+                found.take(page, &wanted, memory)?;
+                if total.is_some() && query.is_by_score() && found.highest.len() == options.limit {
+                    break;
+                }
             }
         }
-        keep_highest(&mut found, *limit);
-        Ok(found)
+        // A walk that found fewer than the limit has seen all, and is the more recent.
+        let total = total.filter(|_| found.highest.len() == options.limit);
+        Ok(AnomalyList {
+            total: total.unwrap_or(0).max(found.ids.len()),
+            anomalies: found.highest,
+        })
     }
-}
-
-/// Ties go by name and id, as they do in the index. An anomaly whose rank changed during the walk
-/// may have come twice.
-fn keep_highest(found: &mut Vec<Anomaly>, limit: usize) {
-    found.sort_by(|a, b| {
-        let names = || (&b.distribution, &b.id).cmp(&(&a.distribution, &a.id));
-        b.score.total_cmp(&a.score).then_with(names)
-    });
-    let mut seen = foldhash::HashSet::default();
-    found.retain(|anomaly| seen.insert(anomaly.id.clone()));
-    found.truncate(limit);
 }

@@ -8,9 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Watches;
+use super::filing::AnomalyChange;
 use super::judging::{Judged, Surroundings, Visit};
 use super::publishing::IDS_AT_ONCE;
 use crate::error::{Error, Result, quoted};
+use crate::redis::routing::Effect;
 use crate::support::sync::compute;
 use crate::watch::detector::AnomalyBin;
 use crate::watch::live::PageWrite;
@@ -110,6 +112,7 @@ impl Erasure<'_> {
         let around = Surroundings {
             outages: store.heartbeat.outages().await,
             backfills: Vec::new(),
+            told: store.told(&[]).await,
         };
         let mut judged = compute(visit.watch.journal_bytes() / 16, move || {
             visit.judge(&around)
@@ -154,28 +157,32 @@ impl Erasure<'_> {
         Ok(true)
     }
 
-    /// Rewrites the anomalies that are settled, which no visit would list again.
+    /// Rewrites its anomalies, and so their incidents.
     async fn erase_from_index(&mut self, judged: &Judged) -> Result<bool> {
         let store = &self.watches.store;
         // A look-up is by the start of the id, which is hexadecimal. One that is full is divided.
         let mut starts = vec![String::new()];
         while let Some(start) = starts.pop() {
-            let mut anomalies = store.look_up_anomalies(&[(self.name, &start)]).await?;
+            let members = store.look_up_anomalies(&[(self.name, &start)]).await?;
+            let mut anomalies: Vec<_> = members.into_iter().map(|one| one.anomaly).collect();
             if anomalies.len() == IDS_AT_ONCE {
                 starts.extend((0..16).map(|digit| format!("{start}{digit:x}")));
                 continue;
             }
             anomalies.retain_mut(|anomaly| AnomalyBin::erase(&mut anomaly.bins, self.bin));
             self.found |= !anomalies.is_empty();
-            anomalies.retain(|anomaly| !judged.state.listing.is_unsettled(&anomaly.id));
+
             // As for a backfill, this changes the alerts that wait and begins none.
             self.watches
                 .queue_alerts(&anomalies, judged.now, Duration::ZERO, true)
                 .await?;
-            if !store
-                .publish(&anomalies, judged.as_of, judged.revision)
-                .await?
-            {
+            let erased = anomalies.into_iter().map(|anomaly| AnomalyChange::Erased {
+                key: (anomaly.distribution, anomaly.id),
+                bin: self.bin,
+                revision: judged.revision,
+            });
+            let changes: Vec<_> = erased.collect();
+            if (self.watches.file(&changes, Effect::Deletes).await?).contains(&false) {
                 return Ok(false);
             }
         }

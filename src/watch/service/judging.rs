@@ -6,7 +6,7 @@ use super::state_of;
 use crate::error::Result;
 use crate::watch::detector::Report;
 use crate::watch::live::{Backfill, Outage, PageChanges, Plan, WatchState, kept_steps};
-use crate::watch::store::{Lease, StoredWatch, WatchChange};
+use crate::watch::store::{Lease, StoredWatch, Told, WatchChange};
 
 /// A watch that was fetched, with as much of its journal as this visit takes.
 pub(super) struct Visit {
@@ -25,6 +25,8 @@ pub(super) struct Judged {
     pub state: WatchState,
     /// The event time up to which it has judged.
     pub as_of: f64,
+    /// The end of the last step that it has judged as a whole.
+    pub judged_until: f64,
     plan: Plan,
     pub pages: PageChanges,
     /// The steps that it learned, and the events that came too late.
@@ -39,6 +41,7 @@ pub(super) struct Judged {
 pub(super) struct Surroundings {
     pub outages: Vec<Outage>,
     pub backfills: Vec<Backfill>,
+    pub told: Told,
 }
 
 impl Visit {
@@ -54,6 +57,11 @@ impl Visit {
         let mut learned = Report::default();
         let mut state = state_of(name, &watch)?;
         let timeline = &mut state.timeline;
+        let silences = &around.told.silences;
+        timeline.set_silences(|learned| silences.over(name, move |_, until| until > learned));
+        for ruling in around.told.rulings(name) {
+            timeline.rule(name, &ruling);
+        }
         let added = timeline.add(watch.events());
         // While events are waiting, the time since the last one that was read is no silence.
         let is_behind = watch.entries() < watch.waiting;
@@ -86,6 +94,7 @@ impl Visit {
             watch,
             state,
             as_of: outlook.as_of,
+            judged_until: outlook.judged_until,
             plan: Plan {
                 due,
                 ..outlook.plan

@@ -2,18 +2,29 @@
 
 mod alerts;
 mod anomalies;
+mod changes;
 mod erasure;
+mod filing;
 mod history;
+mod incidents;
 mod judging;
+mod options;
 mod publishing;
+mod silences;
 mod status;
+mod upgrade;
+mod verdicts;
 mod visit;
 mod worker;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
-pub use anomalies::AnomalyOptions;
+pub use anomalies::AnomalyList;
 pub use history::HistoryOptions;
+pub use incidents::IncidentList;
+pub use options::AnomalyOptions;
+pub(crate) use silences::Replaced;
 
 use super::live::{Unreadable, WatchState};
 use super::outbox::AlertRoute;
@@ -32,6 +43,9 @@ pub(crate) struct Watches {
     alert_routes: Vec<AlertRoute>,
     /// Held for a round of the worker, so that catching up does not end while one is under way.
     round: tokio::sync::Mutex<()>,
+    is_upgraded: tokio::sync::OnceCell<()>,
+    /// When this instance last told Redis that alerts follow the changes of incidents.
+    followed_at: Mutex<Option<Instant>>,
 }
 
 impl Watches {
@@ -45,6 +59,8 @@ impl Watches {
             memory,
             alert_routes,
             round: Default::default(),
+            is_upgraded: Default::default(),
+            followed_at: Mutex::default(),
         })
     }
 

@@ -1,90 +1,120 @@
-//! Carrying the changes of anomalies to the index and to the alerts.
+//! Carrying what watches have found to the index.
 //!
-//! Both steps can be repeated, and the watch keeps its changes until both are done.
-
-use std::time::Duration;
+//! It can be repeated, and a watch keeps its changes until it is done.
 
 use super::Watches;
+use super::filing::AnomalyChange;
 use super::judging::Judged;
 use crate::error::Result;
+use crate::redis::routing::Effect;
 use crate::watch::detector::{Anomaly, AnomalyEnd};
+use crate::watch::incidents::{AnomalyKey, Member};
 
 /// A look-up returns at most this many anomalies.
 pub(super) const IDS_AT_ONCE: usize = 100;
 
+impl Judged {
+    fn changes(&self, now: f64) -> impl Iterator<Item = AnomalyChange<'static>> {
+        let (listing, revision) = (&self.state.listing, self.revision);
+        let seen = listing.to_publish.iter().map(move |anomaly| {
+            let step = self.watch.step.as_secs_f64();
+            let mut member = Member::past(anomaly.clone(), step, self.judged_until);
+            if !self.state.timeline.is_backfill() {
+                member = member.live(now - self.as_of);
+            }
+            AnomalyChange::Seen { member, revision }
+        });
+        let withdrawn = listing
+            .to_withdraw
+            .iter()
+            .map(move |id| AnomalyChange::Withdrawn {
+                key: (self.lease.name.clone(), id.clone()),
+                why: AnomalyEnd::Recovered,
+                revision,
+            });
+        seen.chain(withdrawn)
+    }
+}
+
 impl Watches {
-    /// Makes a saved watch's changes, and clears them from its state. Returns false if the index has
-    /// later ones already.
-    pub(super) async fn publish(&self, one: &mut Judged) -> Result<bool> {
-        let store = &self.store;
-        let listing = &mut one.state.listing;
-        // Where a backfill ends, nothing is known to go on.
-        let is_backfill = one.state.timeline.is_backfill();
-        let until = if is_backfill {
-            one.as_of
-        } else {
-            f64::INFINITY
-        };
-        if !store
-            .publish(&listing.to_publish, until, one.revision)
-            .await?
-        {
-            return Ok(false);
-        }
-        self.queue_alerts(&listing.to_publish, one.as_of, one.watch.step, is_backfill)
-            .await?;
-        for ids in listing.to_withdraw.chunks(IDS_AT_ONCE) {
-            let wanted: Vec<_> = ids.iter().map(|id| (&*one.lease.name, &**id)).collect();
-            let found = store.look_up_anomalies(&wanted).await?;
-            self.withdraw(found, AnomalyEnd::Recovered, one.revision)
+    /// Makes the changes of saved watches, and clears them from their states. Returns false for each
+    /// watch of which the index has later ones already.
+    pub(super) async fn publish(&self, all: &mut [Judged]) -> Result<Vec<bool>> {
+        let now = self.now();
+        let mut changes = Vec::new();
+        for (watch, one) in all.iter().enumerate() {
+            changes.extend(one.changes(now).map(|change| (watch, change)));
+            let step = one.watch.step;
+            let is_backfill = one.state.timeline.is_backfill();
+            self.queue_alerts(&one.state.listing.to_publish, one.as_of, step, is_backfill)
                 .await?;
         }
-        listing.clear_changes();
-        Ok(true)
+        // An incident begins with its first anomaly, as it does in a backtest.
+        let detected_at = |change: &AnomalyChange| match change {
+            AnomalyChange::Seen { member, .. } => member.anomaly.detected_at,
+            _ => f64::INFINITY,
+        };
+        changes.sort_by(|a, b| detected_at(&a.1).total_cmp(&detected_at(&b.1)));
+        let (watches, changes): (Vec<_>, Vec<_>) = changes.into_iter().unzip();
+        let mut is_current = vec![true; all.len()];
+        for (watch, was_made) in watches
+            .into_iter()
+            .zip(self.file(&changes, Effect::Stages).await?)
+        {
+            is_current[watch] &= was_made;
+        }
+        all.iter_mut()
+            .for_each(|one| one.state.listing.clear_changes());
+        let overdue = self.store.overdue_anomalies(now).await?;
+        self.withdraw(overdue.into_iter(), f64::INFINITY).await?;
+        Ok(is_current)
     }
 
     /// Withdraws the anomalies of watches that are gone, each name's up to a revision.
     pub(super) async fn withdraw_all(&self, mut names: Vec<(&str, f64)>) -> Result<()> {
         while !names.is_empty() {
             let wanted: Vec<_> = names.iter().map(|(name, _)| (*name, "")).collect();
-            let mut found = self.store.look_up_anomalies(&wanted).await?;
+            let found = self.store.look_up_anomalies(&wanted).await?;
+            let mut keys: Vec<_> = found.iter().map(Member::key).collect();
             // They come in the order of the names, so those before the first that came have none.
-            let is_first = |name| {
-                found
-                    .first()
-                    .is_some_and(|first| first.distribution == name)
-            };
+            let is_first = |name| keys.first().is_some_and(|first| first.0 == name);
             let Some(index) = names.iter().position(|(name, _)| is_first(*name)) else {
                 break;
             };
             let (name, revision) = names[index];
-            found.retain(|anomaly| anomaly.distribution == name);
-            let withdrawn = self
-                .withdraw(found, AnomalyEnd::Unwatched, revision)
+            keys.retain(|key| key.0 == name);
+            let under_way = found
+                .into_iter()
+                .map(|one| one.anomaly)
+                .filter(|one| one.distribution == name && one.ended_at.is_none());
+            let now = self.now();
+            let ended: Vec<_> = under_way
+                .map(|one| Anomaly {
+                    ended_at: Some(now.max(one.detected_at)),
+                    ended: Some(AnomalyEnd::Unwatched),
+                    unfinished: false,
+                    ..one
+                })
+                .collect();
+            self.queue_alerts(&ended, now, std::time::Duration::ZERO, false)
                 .await?;
-            let may_have_more = withdrawn == IDS_AT_ONCE;
+            let may_have_more = self.withdraw(keys.into_iter(), revision).await? == IDS_AT_ONCE;
             names.drain(..index + usize::from(!may_have_more));
         }
         Ok(())
     }
 
-    /// Ends the alerts of anomalies that no longer stand, and then takes them out of the index.
+    /// Takes out anomalies of which nothing more will be heard, and returns how many.
     async fn withdraw(
         &self,
-        anomalies: Vec<Anomaly>,
-        why: AnomalyEnd,
+        keys: impl Iterator<Item = AnomalyKey>,
         revision: f64,
     ) -> Result<usize> {
-        let now = self.now();
-        let under_way = anomalies.iter().filter(|one| one.ended_at.is_none());
-        let ended = under_way.map(|one| Anomaly {
-            ended_at: Some(now.max(one.detected_at)),
-            ended: Some(why),
-            unfinished: false,
-            ..one.clone()
-        });
-        self.queue_alerts(&ended.collect::<Vec<_>>(), now, Duration::ZERO, false)
-            .await?;
-        self.store.withdraw(&anomalies, revision).await
+        let why = AnomalyEnd::Unwatched;
+        let changes: Vec<_> = keys
+            .map(|key| AnomalyChange::Withdrawn { key, why, revision })
+            .collect();
+        let made = self.file(&changes, Effect::Deletes).await?;
+        Ok(made.into_iter().filter(|was_made| *was_made).count())
     }
 }

@@ -30,6 +30,7 @@ impl Watches {
         let store = &self.store;
         let names: Vec<&str> = leases.iter().map(|lease| &*lease.name).collect();
         let fetched = store.fetch_watches(&names).await?;
+        let told = store.told(&names).await;
         let held = self.memory.reservation();
         let watches = fetched.iter().flatten().flat_map(|one| &one.watch);
         held.set(
@@ -73,16 +74,20 @@ impl Watches {
             }
         }
         // Outages are asked for after the fetch, so that none before it is unknown.
-        let around = if short.is_empty() && long.is_empty() {
-            Arc::default()
+        let (outages, backfills) = if short.is_empty() && long.is_empty() {
+            Default::default()
         } else {
-            let (outages, backfills) = tokio::join!(store.heartbeat.beat(), store.backfills(&[]));
-            Arc::new(Surroundings { outages, backfills })
+            tokio::join!(store.heartbeat.beat(), store.backfills(&[]))
         };
+        let around = Arc::new(Surroundings {
+            outages,
+            backfills,
+            told,
+        });
         let visiting = async {
             let memory = self.memory.reservation();
             self.update(short, &around, &memory, &mut done).await?;
-            self.remove(gone, &mut done).await?;
+            self.remove(gone, &around, &mut done).await?;
             let started = Instant::now();
             for visit in long {
                 if started.elapsed() < LONG_JOURNALS_FOR {
@@ -109,7 +114,12 @@ impl Watches {
     }
 
     /// Clears up after watches that were deleted, have expired or were turned off.
-    async fn remove(&self, gone: Vec<(Lease, f64)>, done: &mut Done) -> Result<()> {
+    async fn remove(
+        &self,
+        gone: Vec<(Lease, f64)>,
+        around: &Surroundings,
+        done: &mut Done,
+    ) -> Result<()> {
         if gone.is_empty() {
             return Ok(());
         }
@@ -117,6 +127,8 @@ impl Watches {
             .iter()
             .map(|(lease, revision)| (&*lease.name, *revision));
         self.withdraw_all(names.collect()).await?;
+        let names: Vec<_> = gone.iter().map(|(lease, _)| &*lease.name).collect();
+        self.store.clear_rulings(&around.told, &names).await?;
         let removals: Vec<_> = gone
             .iter()
             .map(|(lease, _)| WatchChange::removal(&lease.name))
@@ -175,14 +187,14 @@ impl Watches {
         memory.set(bytes + bytes.min(4 * ENOUGH_BYTES) * MEMORY_PER_JOURNAL_BYTE);
         let state_bytes: usize = visits.iter().map(|visit| visit.watch.state.len()).sum();
         let watches = self.clone();
-        let around = around.clone();
+        let shared = around.clone();
         let mut judged: Vec<Judged> = compute(
             (bytes + state_bytes) / 16 + VISIT_COST * visits.len(),
             move || {
                 let judge = |visit: Visit| {
                     let name = visit.lease.name.clone();
                     visit
-                        .judge(&around)
+                        .judge(&shared)
                         .inspect_err(|error| watches.note_failure(&name, error))
                         .ok()
                 };
@@ -203,17 +215,27 @@ impl Watches {
             .iter_mut()
             .for_each(|one| one.state.listing.is_own = true);
 
-        let writing = self.keep_if(judged, done, |watches, mut one| async move {
-            let name = &one.lease.name;
-            let writing = watches
-                .store
-                .write_pages(name, &mut one.watch, &one.pages.written);
-            (writing.await, one)
-        });
-        let judged = writing.await;
+        let write = |mut one: Judged| async move {
+            let pages = &one.pages.written;
+            (
+                self.store
+                    .write_pages(&one.lease.name, &mut one.watch, pages)
+                    .await,
+                one,
+            )
+        };
+        let writes: Vec<_> = judged.into_iter().map(write).collect();
+        let written: Vec<_> = stream::iter(writes)
+            .buffer_unordered(CALLS_AT_ONCE)
+            .collect()
+            .await;
+        let judged = self.keep(written.into_iter(), done);
         let metrics = &self.store.metrics;
         let mut unpublished = Vec::new();
-        for (one, due) in self.save(judged, done).await? {
+        let saved = self.save(judged, done).await?;
+        let names: Vec<_> = saved.iter().map(|(one, _)| &*one.lease.name).collect();
+        self.store.clear_rulings(&around.told, &names).await?;
+        for (one, due) in saved {
             metrics.visits.inc();
             metrics.steps.inc_by(one.steps as u64);
             metrics.missed_events.inc_by(one.missed as u64);
@@ -223,30 +245,28 @@ impl Watches {
                 done.push((one.lease, due))
             }
         }
-        let publishing = self.keep_if(unpublished, done, |watches, mut one| async move {
-            (watches.publish(&mut one).await, one)
-        });
-        let published = publishing.await;
+        if unpublished.is_empty() {
+            return Ok(());
+        }
+        let outcomes = match self.publish(&mut unpublished).await {
+            Ok(outcomes) => outcomes.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error); unpublished.len()],
+        };
+        let published = self.keep(outcomes.into_iter().zip(unpublished), done);
         let saved = self.save(published, done).await?;
         done.extend(saved.into_iter().map(|(one, due)| (one.lease, due)));
         Ok(())
     }
 
-    /// Runs a step of the visit for each watch, and returns those for which it returned true. False means
-    /// that another worker got there first, and the watch is looked at again.
-    async fn keep_if<Step>(
-        self: &Arc<Self>,
-        all: Vec<Judged>,
+    /// Returns the watches for which a part of the visit gave true. False means that another worker
+    /// got there first, and the watch is looked at again.
+    fn keep(
+        &self,
+        outcomes: impl Iterator<Item = (Result<bool>, Judged)>,
         done: &mut Done,
-        step: impl Fn(Arc<Self>, Judged) -> Step,
-    ) -> Vec<Judged>
-    where
-        Step: Future<Output = (Result<bool>, Judged)>,
-    {
-        let steps: Vec<Step> = all.into_iter().map(|one| step(self.clone(), one)).collect();
-        let mut outcomes = stream::iter(steps).buffer_unordered(CALLS_AT_ONCE);
+    ) -> Vec<Judged> {
         let mut kept = Vec::new();
-        while let Some((outcome, one)) = outcomes.next().await {
+        for (outcome, one) in outcomes {
             match self.unless_failed(&one.lease, outcome) {
                 Some(true) => kept.push(one),
                 Some(false) => done.push((one.lease, Due::at(one.now + 1.0))),

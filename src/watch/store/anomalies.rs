@@ -1,26 +1,26 @@
-//! The index of anomalies: one for all distributions, by score, by time and by name.
-//!
-//! A member is the distribution's name, 0xFF and the id. A hash holds under each member a float for
-//! the revision, a version byte and the anomaly. Four sorted sets order the members by score, by end
-//! (infinite while under way), by last change and by name.
+//! Reading anomalies from the index.
 
+use super::index::{Commands, Key, number};
 use super::{WatchStore, scripts};
 use crate::error::Result;
 use crate::redis::RESERVED_BYTE;
-use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
-use crate::redis::routing::{Call, Script};
-use crate::support::glob::{Glob, Scope};
-use crate::watch::detector::Anomaly;
-use crate::watch::live::{decode_anomaly, encode_anomaly};
+use crate::watch::incidents::{AnomalyKey, Member, Selection, member_prefix};
 
-const ANOMALIES_PER_CALL: usize = 100;
+/// Only those that ended over an hour ago give way. Their watches may still change the others,
+/// which would then be counted as new.
+const MOST_ANOMALIES: usize = 100_000;
+const SETTLED_SECONDS: f64 = 3_600.0;
+const KEPT_SECONDS: f64 = 30.0 * 86_400.0;
+/// A read returns at most this many anomalies.
+pub(crate) const PAGE: usize = 200;
+const ANOMALY_KEYS: [Key; 4] = [Key::Records, Key::ByScore, Key::ByTime, Key::ByName];
 
-/// A walk over the index, which chooses its order at the first page.
+/// A walk over anomalies or incidents, which chooses its order at the first page.
 pub(crate) struct IndexQuery {
     since: f64,
     min_score: f64,
-    limit: usize,
+    wanted: usize,
     /// What the members of all matches begin with.
     prefix: Vec<u8>,
     order: Vec<u8>,
@@ -29,27 +29,21 @@ pub(crate) struct IndexQuery {
 }
 
 impl IndexQuery {
-    pub(crate) fn new(
-        since: f64,
-        min_score: f64,
-        limit: usize,
-        glob: Option<&Glob>,
-        scope: &Scope,
-    ) -> Self {
-        let prefix = match glob {
-            // One name must not cost a walk over all the longer names that begin with it.
-            Some(glob) if glob.is_literal() => member(glob.prefix(), ""),
-            _ => glob.map_or("", Glob::prefix).into(),
-        };
-        let prefix = std::cmp::max_by_key(prefix, scope.prefix().into(), Vec::len);
+    /// Over all that lasted until `since`.
+    pub(crate) fn new(since: f64, min_score: f64, selection: &Selection) -> Self {
         Self {
             since,
             min_score,
-            limit,
-            prefix,
+            wanted: u32::MAX as usize,
+            prefix: start_of_fields(selection),
             order: Vec::new(),
             rank: Some(0),
         }
+    }
+
+    /// Says that the caller will stop once it is sure of the highest so many.
+    pub(crate) fn for_highest(self, wanted: usize) -> Self {
+        Self { wanted, ..self }
     }
 
     /// Whether no later page can have a higher score than an earlier one.
@@ -58,91 +52,184 @@ impl IndexQuery {
     }
 }
 
-/// With an empty id, this is what all the members of a distribution begin with.
-fn member(name: &str, id: &str) -> Vec<u8> {
+/// One name must not cost a walk over all the longer names that begin with it.
+fn start_of_fields(selection: &Selection) -> Vec<u8> {
+    (selection.only_name()).map_or_else(|| selection.prefix().into(), |name| field(name, ""))
+}
+
+/// With an empty id, this is what all the fields of a distribution begin with.
+pub(super) fn field(name: &str, id: &str) -> Vec<u8> {
     [name.as_bytes(), &[RESERVED_BYTE], id.as_bytes()].concat()
 }
 
-/// Takes each member, its end in the index, and its record. One that a later release wrote is left out.
-fn parse_records(fields: Fields) -> Result<Vec<Anomaly>> {
-    let all = fields.all_bytes()?;
-    let parse = |[member, until, record]: &[Vec<u8>; 3]| {
-        let name = member.split(|&byte| byte == RESERVED_BYTE).next()?;
-        let mut anomaly = decode_anomaly(str::from_utf8(name).ok()?, record)?;
-        // A record of version 1 does not say this itself.
-        anomaly.unfinished = anomaly.ended_at.is_none() && until != b"inf";
-        Some(anomaly)
+fn key_in(field: &[u8]) -> Option<AnomalyKey> {
+    let (name, id) = field.split_at(memchr::memchr(RESERVED_BYTE, field)?);
+    let text = |bytes| str::from_utf8(bytes).ok().map(str::to_owned);
+    Some((text(name)?, text(&id[1..])?))
+}
+
+/// A record's revision and its member. `None` for one that a later release wrote.
+fn parse_record(name: &str, until: &[u8], record: &[u8]) -> Option<(f64, Member)> {
+    let (revision, member) = record.split_first_chunk()?;
+    let until = str::from_utf8(until).ok()?.parse().unwrap_or(f64::INFINITY);
+    let member = Member::decode(name, member, until)?;
+    Some((f64::from_le_bytes(*revision), member))
+}
+
+pub(super) fn encode_record(revision: f64, member: &Member) -> Vec<u8> {
+    [&revision.to_le_bytes()[..], &member.encode()].concat()
+}
+
+/// Takes each field, its end in the index, and its record.
+fn parse_records(all: &[Vec<u8>]) -> Vec<Member> {
+    let parse = |[field, until, record]: &[Vec<u8>; 3]| {
+        parse_record(&key_in(field)?.0, until, record).map(|(_, member)| member)
     };
-    Ok(all.as_chunks().0.iter().filter_map(parse).collect())
+    all.as_chunks().0.iter().filter_map(parse).collect()
+}
+
+impl Commands {
+    /// Asks for the records of at least one anomaly.
+    pub(super) fn records(self, keys: &[AnomalyKey]) -> Self {
+        let fields = || keys.iter().map(|(name, id)| field(name, id));
+        (self.cmd("HMGET", Key::Records, fields())).cmd("ZMSCORE", Key::ByTime, fields())
+    }
+}
+
+/// Takes the replies to [`Commands::records`].
+pub(super) fn records_in(replies: &mut Fields, keys: &[AnomalyKey]) -> Result<Vec<(f64, Member)>> {
+    let (mut records, mut ends) = (replies.list()?, replies.list()?);
+    let mut found = Vec::new();
+    for (name, _) in keys {
+        let (record, until) = (records.bytes_or_nil()?, ends.bytes_or_nil()?);
+        found.extend(parse_record(name, &until, &record));
+    }
+    Ok(found)
+}
+
+/// A walk over the members of an incident, in the order of their names.
+pub(crate) struct MemberQuery {
+    id_bytes: usize,
+    /// `None` after the last page.
+    from: Option<Vec<u8>>,
+    to: Vec<u8>,
+}
+
+impl MemberQuery {
+    pub(crate) fn new(incident: &str, selection: &Selection) -> Self {
+        let start = member_prefix(incident, &start_of_fields(selection));
+        Self {
+            id_bytes: incident.len(),
+            to: [&start[..], &[RESERVED_BYTE; 2]].concat(),
+            from: Some(start),
+        }
+    }
 }
 
 impl WatchStore {
-    fn index_call(&self, script: &'static Script) -> Call {
-        let records = self.db.keys.of(Kind::Anomalies, "anomalies");
-        let keys =
-            ["", ":score", ":time", ":name", ":age"].map(|end| [&records, end.as_bytes()].concat());
-        keys.into_iter().fold(self.db.call(script), Call::key)
-    }
-
-    /// Adds or updates anomalies. Those under way are listed as lasting `until`. Returns false if a
-    /// later revision of one is there already.
-    pub(crate) async fn publish(
-        &self,
-        anomalies: &[Anomaly],
-        until: f64,
-        revision: f64,
-    ) -> Result<bool> {
-        for anomalies in anomalies.chunks(ANOMALIES_PER_CALL) {
-            let arguments = anomalies.iter().flat_map(|anomaly| {
-                [
-                    member(&anomaly.distribution, &anomaly.id),
-                    format!("{:?}", anomaly.score).into_bytes(),
-                    format!("{:?}", anomaly.ended_at.unwrap_or(until)).into_bytes(),
-                    encode_anomaly(anomaly),
-                ]
-            });
-            let call = self.index_call(&scripts::PUBLISH).arg(revision.to_string());
-            let Some(mut fields) = self.db.run(call.args(arguments), "anomalies").await? else {
-                return Ok(false);
-            };
-            self.metrics.anomalies.inc_by(fields.count()? as u64);
+    /// Those of these anomalies that are there, in the same order.
+    pub(crate) async fn anomalies_at(&self, keys: &[AnomalyKey]) -> Result<Vec<Member>> {
+        let mut found = Vec::new();
+        for keys in keys.chunks(PAGE) {
+            let (_, mut replies) = self.read_index(Commands::default().records(keys)).await?;
+            found.extend(records_in(&mut replies, keys)?.into_iter().map(|one| one.1));
         }
-        Ok(true)
-    }
-
-    /// Removes up to 100 anomalies, except those of a later revision. Returns how many it removed.
-    pub(crate) async fn withdraw(&self, anomalies: &[Anomaly], revision: f64) -> Result<usize> {
-        let members = anomalies
-            .iter()
-            .map(|one| member(&one.distribution, &one.id));
-        let call = self
-            .index_call(&scripts::WITHDRAW)
-            .arg(revision.to_string());
-        Fields::of(self.db.redis.run(&call.args(members)).await?)?.count()
+        Ok(found)
     }
 
     /// Up to 100 of the anomalies with these names and ids. An empty id stands for all of a name's.
-    pub(crate) async fn look_up_anomalies(&self, wanted: &[(&str, &str)]) -> Result<Vec<Anomaly>> {
-        let members = wanted.iter().map(|(name, id)| member(name, id));
-        let call = self.index_call(&scripts::LOOK_UP).args(members);
-        parse_records(Fields::of(self.db.redis.run(&call).await?)?)
+    pub(crate) async fn look_up_anomalies(&self, wanted: &[(&str, &str)]) -> Result<Vec<Member>> {
+        let fields = wanted.iter().map(|(name, id)| field(name, id));
+        let call = self.call_on(&scripts::LOOK_UP, ANOMALY_KEYS).args(fields);
+        let reply = Fields::of(self.db.redis.run(&call).await?)?;
+        Ok(parse_records(&reply.all_bytes()?))
     }
 
-    /// The next page of a walk, or `None` after the last. An anomaly may come twice.
-    pub(crate) async fn list_anomalies(
+    /// The anomalies whose names begin as those of a selection do, unless they are a page or more.
+    pub(crate) async fn few_anomalies(&self, selection: &Selection) -> Result<Option<Vec<Member>>> {
+        let from = start_of_fields(selection);
+        let to = [&from[..], &[RESERVED_BYTE; 2]].concat();
+        let commands = Commands::default().between(Key::ByName, &from, &to, PAGE);
+        let fields = self.read_index(commands).await?.1.list()?.all_bytes()?;
+        if fields.len() == PAGE {
+            return Ok(None);
+        }
+        let keys: Vec<_> = fields.iter().filter_map(|field| key_in(field)).collect();
+        self.anomalies_at(&keys).await.map(Some)
+    }
+
+    /// The next page of a walk, as fields, ends and records, or `None` after the last. One may come twice.
+    pub(super) async fn next_page(
         &self,
+        keys: [Key; 4],
         query: &mut IndexQuery,
-    ) -> Result<Option<Vec<Anomaly>>> {
+    ) -> Result<Option<Vec<Vec<u8>>>> {
         let Some(rank) = query.rank else {
             return Ok(None);
         };
-        let call = self.index_call(&scripts::LIST);
-        let call = call.args([query.since, query.min_score].map(|bound| format!("{bound:?}")));
-        let call = call.arg(query.limit.to_string()).arg(&*query.prefix);
+        let call = self.call_on(&scripts::LIST, keys);
+        let call = call.args([query.since, query.min_score].map(number));
+        let call = call.arg(query.wanted.to_string()).arg(&*query.prefix);
         let call = call.arg(&*query.order).arg(rank.to_string());
         let mut fields = (self.db.run(call, "anomalies").await?).ok_or_else(reply::malformed)?;
         query.order = fields.bytes()?;
         query.rank = Some(fields.count()?).filter(|&rank| rank > 0);
-        parse_records(fields).map(Some)
+        fields.all_bytes().map(Some)
+    }
+
+    pub(crate) async fn list_anomalies(
+        &self,
+        query: &mut IndexQuery,
+    ) -> Result<Option<Vec<Member>>> {
+        let page = self.next_page(ANOMALY_KEYS, query).await?;
+        Ok(page.as_deref().map(parse_records))
+    }
+
+    pub(crate) async fn list_members(
+        &self,
+        query: &mut MemberQuery,
+    ) -> Result<Option<Vec<Member>>> {
+        let Some(from) = query.from.take() else {
+            return Ok(None);
+        };
+        let commands = Commands::default().between(Key::Members, &from, &query.to, PAGE);
+        let entries = self.read_index(commands).await?.1.list()?.all_bytes()?;
+        query.from = entries.get(PAGE - 1).map(|last| [&last[..], &[0]].concat());
+        let key = |entry: &Vec<u8>| key_in(entry.get(query.id_bytes..)?);
+        let keys: Vec<_> = entries.iter().filter_map(key).collect();
+        self.anomalies_at(&keys).await.map(Some)
+    }
+
+    /// How many anomalies lasted until this time or later.
+    pub(crate) async fn count_anomalies(&self, since: f64) -> Result<usize> {
+        let bounds = [since, f64::INFINITY].map(number);
+        let commands = Commands::default().cmd("ZCOUNT", Key::ByTime, bounds);
+        self.read_index(commands).await?.1.count()
+    }
+
+    /// How many have no incident, because 0.1.0 listed them.
+    pub(crate) async fn count_unfiled(&self) -> Result<usize> {
+        let commands = Commands::default().plain("ZCARD", Key::ByName);
+        let (_, mut counts) = self
+            .read_index(commands.plain("ZCARD", Key::Members))
+            .await?;
+        Ok(counts.count()?.saturating_sub(counts.count()?))
+    }
+
+    /// Some of the anomalies that have not changed for a month, or that the index has no room for.
+    pub(crate) async fn overdue_anomalies(&self, now: f64) -> Result<Vec<AnomalyKey>> {
+        let before = |key, time: f64, most: usize| {
+            let bounds = [f64::NEG_INFINITY, time].map(number);
+            Commands::default().range(key, bounds, "BYSCORE", most)
+        };
+        let aged = before(Key::ByAge, now - KEPT_SECONDS, PAGE).plain("ZCARD", Key::ByTime);
+        let (_, mut replies) = self.read_index(aged).await?;
+        let mut fields = replies.list()?.all_bytes()?;
+        let surplus = replies.count()?.saturating_sub(MOST_ANOMALIES);
+        if surplus > 0 && fields.is_empty() {
+            let first = before(Key::ByTime, now - SETTLED_SECONDS, surplus.min(PAGE));
+            fields = self.read_index(first).await?.1.list()?.all_bytes()?;
+        }
+        Ok(fields.iter().filter_map(|field| key_in(field)).collect())
     }
 }

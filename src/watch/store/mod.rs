@@ -30,18 +30,26 @@
 mod anomalies;
 mod backfills;
 mod batching;
+mod changes;
+mod draft;
 mod fetch;
 mod heartbeat;
+mod incidents;
+mod index;
 mod known;
 mod metrics;
 mod pages;
 mod queue;
+mod rulings;
 mod save;
 mod scripts;
+mod silences;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-pub(crate) use anomalies::IndexQuery;
+pub(crate) use anomalies::{IndexQuery, MemberQuery, PAGE};
+pub(crate) use changes::Change;
+pub(crate) use draft::Draft;
 pub(crate) use fetch::{FetchedWatch, StoredWatch};
 use heartbeat::Heartbeat;
 use known::KnownWatches;
@@ -49,8 +57,10 @@ use metrics::Metrics;
 pub(crate) use pages::imported_fields;
 use queue::Queues;
 pub(crate) use queue::{Due, Lease};
+pub(crate) use rulings::Told;
 pub(crate) use save::WatchChange;
 
+use super::incidents::Silences;
 use crate::redis::Database;
 
 pub(crate) struct WatchStore {
@@ -59,6 +69,10 @@ pub(crate) struct WatchStore {
     pub known: KnownWatches,
     pub heartbeat: Heartbeat,
     pub queues: Queues,
+    /// Held for a change of the index, so that those of one instance do not defeat each other.
+    index_turn: tokio::sync::Mutex<()>,
+    /// The silences as they were last read, with their stamp.
+    silences: Mutex<(Vec<u8>, Arc<Silences>)>,
 }
 
 impl WatchStore {
@@ -68,6 +82,8 @@ impl WatchStore {
             known: KnownWatches::default(),
             heartbeat: Heartbeat::new(db.clone()),
             queues: Queues::new(db.clone()),
+            index_turn: Default::default(),
+            silences: Mutex::default(),
             db,
         })
     }

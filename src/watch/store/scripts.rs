@@ -13,8 +13,11 @@ scripts! {
     SCHEDULE: Stages = schedule;
     HEARTBEAT: Stages = heartbeat;
     BACKFILLS: Stages = backfills;
-    PUBLISH: Stages = index, publish;
-    WITHDRAW: Deletes = index, withdraw;
+    READ: Reads = commands, read;
+    STAGE: Stages = commands, write;
+    WRITE: Writes = commands, write;
+    DELETE: Deletes = commands, write;
+    TIDY: Deletes = commands, tidy;
     LOOK_UP: Reads = index, look_up;
     LIST: Reads = index, list;
 }

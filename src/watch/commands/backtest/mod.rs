@@ -5,9 +5,11 @@ mod spacing;
 
 use std::time::Duration;
 
+use foldhash::HashSet;
 use replay::{Outcome, Replay};
 
 use super::anomalies::anomaly_table;
+use super::incidents::incident_table;
 use crate::console::error::CliError;
 use crate::console::print::{self, counted};
 use crate::error::Error;
@@ -19,8 +21,8 @@ use crate::limits::{CLOCK_SKEW_SECONDS, check_by};
 use crate::time::{
     check_once_per, check_step, format_duration, format_time, parse_duration, system_now,
 };
-use crate::watch::api::Anomalies;
-use crate::watch::detector::AnomalyKind;
+use crate::watch::detector::{Anomaly, AnomalyKind};
+use crate::watch::incidents::{Incident, group};
 
 /// Each distribution takes about 1 KB of memory while the files are replayed.
 const MOST_DISTRIBUTIONS: usize = 2_000_000;
@@ -44,7 +46,7 @@ pub(crate) struct BacktestArgs {
     /// Only spike, drop, silence or mix; repeatable
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     kind: Vec<AnomalyKind>,
-    /// Only this score or more; 1 is the alarm line
+    /// Only anomalies of this score or more, and their incidents; 0 shows the routine incidents too
     #[arg(long, value_name = "SCORE", default_value_t = 1.0)]
     min_score: f64,
     /// Print JSON instead of text for people
@@ -52,6 +54,14 @@ pub(crate) struct BacktestArgs {
     json: bool,
     #[command(flatten)]
     files: FileArgs,
+}
+
+#[derive(serde::Serialize)]
+struct Findings {
+    /// In the order of their detection.
+    anomalies: Vec<Anomaly>,
+    /// The highest score first.
+    incidents: Vec<Incident>,
 }
 
 pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
@@ -98,18 +108,33 @@ replay.add(&event.into(), at);
     let mut outcome = replay.finish();
     pass.finish();
 
-    outcome.anomalies.retain(|anomaly| {
+    let until = outcome.span.map_or(0.0, |(_, last)| last);
+    let mut anomalies = std::mem::take(&mut outcome.anomalies);
+    let mut incidents = group(&mut anomalies, args.step.as_secs_f64(), until);
+    anomalies.retain(|anomaly| {
         anomaly.score >= args.min_score
             && (args.kind.is_empty() || args.kind.contains(&anomaly.kind))
     });
-    let summary = summary(&outcome, args.step);
-    let anomalies = outcome.anomalies;
-    print::answer(&Anomalies { anomalies }, args.json, |answer| {
-        if answer.anomalies.is_empty() {
-            return summary;
-        }
-        format!("{}\n{summary}", anomaly_table(&answer.anomalies))
-    })?;
+    let wanted: HashSet<&str> = anomalies.iter().map(|one| &*one.incident).collect();
+    incidents.retain(|one| wanted.contains(&*one.id) && (!one.routine || args.min_score < 1.0));
+    print::answer(
+        &Findings {
+            anomalies,
+            incidents,
+        },
+        args.json,
+        |found| {
+            let mut parts = vec![summary(found, &outcome, args.step)];
+            // Where each anomaly is an incident of its own, the two tables would say the same.
+            if (1..found.anomalies.len()).contains(&found.incidents.len()) {
+                parts.insert(0, format!("\n{}", incident_table(&found.incidents)));
+            }
+            if !found.anomalies.is_empty() {
+                parts.insert(0, anomaly_table(&found.anomalies));
+            }
+            parts.join("\n")
+        },
+    )?;
     if let Some(at) = stray {
         print::remark(&format!(
             "note: what is dated {} was left out, since no other time is in the future",
@@ -136,11 +161,16 @@ fn check(event: &Spooled) -> Result<(), Skip> {
     Ok(check_by(event.by.unwrap_or(1.0))?)
 }
 
-fn summary(outcome: &Outcome, step: Duration) -> String {
-    let found = match outcome.anomalies.len() {
+fn summary(found: &Findings, outcome: &Outcome, step: Duration) -> String {
+    let incidents = found.incidents.len();
+    let found = match found.anomalies.len() {
         0 => "no anomalies".to_owned(),
         1 => "1 anomaly".to_owned(),
-        number => format!("{number} anomalies"),
+        number if number == incidents => format!("{number} anomalies"),
+        number => format!(
+            "{number} anomalies, or {},",
+            counted(incidents as u64, "incident")
+        ),
     };
     let span = outcome.span.map(|(first, last)| {
         format!(

@@ -1,17 +1,5 @@
--- The index of anomalies. An anomaly's member is its distribution's name, 0xFF and its id.
--- KEYS: the hash of records, each after its revision, then four sorted sets of the same members.
-local RECORDS, BY_SCORE, BY_TIME, BY_NAME, BY_AGE = unpack(KEYS)
-
-local function revision_of(member)
-  local record = call('HGET', RECORDS, member)
-  return record and struct.unpack('<d', record)
-end
-
-local function remove(members)
-  if not members[1] then return end
-  call('HDEL', RECORDS, unpack(members))
-  for i = 2, #KEYS do call('ZREM', KEYS[i], unpack(members)) end
-end
+-- Reading records by rank. KEYS: a hash of records, then their members by score, by end and by name.
+local RECORDS, BY_SCORE, BY_TIME, BY_NAME = unpack(KEYS)
 
 -- Up to `most` of the members that begin with `start`.
 local function starting_with(start, most)
@@ -25,7 +13,7 @@ local function with_records(reply, members)
   for i, record in ipairs(call('HMGET', RECORDS, unpack(members))) do
     if record then
       local count = #reply
-      reply[count + 1], reply[count + 2], reply[count + 3] = members[i], times[i] or 'inf', record:sub(9)
+      reply[count + 1], reply[count + 2], reply[count + 3] = members[i], times[i] or 'inf', record
     end
   end
   return reply

@@ -1,4 +1,4 @@
--- A page of the anomalies that lasted until ARGV[2] or later, and score ARGV[3] or more.
+-- A page of the records that lasted until ARGV[2] or later, and score ARGV[3] or more.
 -- ARGV[4]: how many the caller wants in all. ARGV[5]: what their names begin with.
 -- ARGV[6], ARGV[7]: the order and the rank from the page before, or empty and 0.
 -- Returns the order, the next rank or 0 after the last, then what `with_records` adds.

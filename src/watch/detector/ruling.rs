@@ -1,0 +1,79 @@
+//! A verdict on one anomaly, as its detector takes it.
+
+use super::anomaly::{Anomaly, AnomalyKind};
+use super::codec::stored;
+use super::model::Model;
+use super::precedents::Precedent;
+use super::rating::Direction;
+use super::running::Coarse;
+use super::source::Source;
+
+/// The lowest step of a longer fall may be no more than the night.
+const BRIEF_STEPS: i64 = 12;
+
+/// It names no bin, since it may wait in Redis while one is deleted.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Ruling {
+    id: String,
+    /// If not, the anomaly was called expected.
+    is_real: bool,
+    from: f64,
+    until: f64,
+    /// Each source that departed, with its events and those that were expected.
+    sources: Vec<(Source, [f64; 2])>,
+}
+stored!(Ruling: id, is_real, from, until, sources);
+
+impl Ruling {
+    /// `judged_until` is as far as an anomaly with no end is known.
+    pub(crate) fn new(anomaly: &Anomaly, judged_until: f64, is_real: bool) -> Self {
+        let total = (anomaly.kind != AnomalyKind::Mix)
+            .then_some((Source::TOTAL, [anomaly.observed, anomaly.expected]));
+        // Any of its bins could raise the like again, but only the first is sure to have mattered.
+        let bins = anomaly
+            .bins
+            .iter()
+            .take(if is_real { 1 } else { usize::MAX });
+        let bins = bins.map(|bin| (Source::bin(&bin.bin), [bin.observed, bin.expected]));
+        Self {
+            id: anomaly.id.clone(),
+            is_real,
+            from: anomaly.started_at,
+            until: (anomaly.ended_at).unwrap_or(judged_until.max(anomaly.detected_at)),
+            sources: total.into_iter().chain(bins).collect(),
+        }
+    }
+
+    /// It changes nothing when repeated. An expected anomaly is forgotten, as the index has ended it.
+    pub(super) fn apply(&self, model: &mut Model, name: &str, seconds: f64) {
+        let first = (self.from / seconds).round() as i64;
+        let steps = ((self.until / seconds).ceil() as i64 - first).max(1);
+        for &(source, sums) in &self.sources {
+            let [mean, expected] = sums.map(|sum| sum / steps as f64);
+            let direction = Direction::BOTH[usize::from(mean < expected)];
+            let extreme = (model
+                .habits
+                .extreme(source, direction, first..first + steps))
+            .filter(|_| direction == Direction::Rise || steps <= BRIEF_STEPS);
+            let distance = |count: f64| direction.sign() * (count.sqrt() - expected.sqrt());
+            let precedent = Precedent {
+                direction,
+                is_real: self.is_real,
+                first,
+                steps,
+                root: Coarse::new(expected.sqrt()),
+                distance: Coarse::new(distance(mean).max(extreme.map_or(0.0, distance))),
+            };
+            let mut tracked = model.bins.iter_mut().flat_map(|bins| &mut bins.tracked);
+            let series = match tracked.find(|bin| bin.source == source) {
+                Some(bin) => &mut bin.series,
+                None if source.is_bin() => continue,
+                None => &mut model.total.series,
+            };
+            series.precedents.add(precedent);
+        }
+        if !self.is_real {
+            (model.episodes.open).retain(|episode| episode.id(name, seconds) != self.id);
+        }
+    }
+}
