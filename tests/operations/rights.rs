@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
 
-use self::Names::{Filtered, Given, WholeServer};
+use self::Names::{Filtered, Given, Hidden, WholeServer};
 use self::Needs::{Feed, Nothing, Read, Write};
 use crate::common::*;
 use crate::support::{Http, Redis, Reply, Server, forgettable, wait_until};
@@ -25,6 +25,8 @@ enum Names {
     Given,
     /// An answer without this text, which other callers do get.
     Filtered(&'static str),
+    /// A 404 if the id in the path is that of something outside it.
+    Hidden,
     /// A 403.
     WholeServer,
 }
@@ -32,6 +34,7 @@ enum Names {
 const THEIRS: Names = Filtered("theirs");
 const BOTH: Names = Filtered(r#""matched":2"#);
 const EVENTS: &str = r#"[{"distribution":"mine","bin":"a"},{"distribution":"@","bin":"a"}]"#;
+const SILENCE: &str = r#"{"match":"@","from":"2d","until":"1h"}"#;
 const ITEM: &str = r#"{"id":"v1"}"#;
 const CATALOG_EXPORT: &str = "the export of the catalog @";
 const DISTRIBUTION_EXPORT: &str = "the export of the distribution @";
@@ -54,6 +57,13 @@ const TABLE: &[(&str, &str, &str, Needs, Names)] = &[
     ("GET /v1/anomalies",                         "", "", Read, THEIRS),
     ("GET /v1/anomalies",                         "match=theirs&format=prometheus", "", Read, THEIRS),
     ("GET /v1/anomalies/prometheus",              "match=*", "", Read, THEIRS),
+    ("GET /v1/incidents",                         "", "", Read, THEIRS),
+    ("GET /v1/incidents",                         "match=theirs", "", Read, THEIRS),
+    ("GET /v1/incidents/{id}",                    "", "", Read, Hidden),
+    ("POST /v1/incidents/{id}/verdict",           "", r#"{"verdict":"seen"}"#, Write, Hidden),
+    ("PUT /v1/silences/{id}",                     "", SILENCE, Write, Given),
+    ("GET /v1/silences",                          "", "", Read, THEIRS),
+    ("DELETE /v1/silences/{id}",                  "", "", Write, Hidden),
     ("GET /v1/distributions",                     "", "", Read, THEIRS),
     ("GET /v1/distributions",                     "prefix=t", "", Read, THEIRS),
     ("GET /v1/distributions/{name}",              "", "", Read, Given),
@@ -149,6 +159,8 @@ impl Row {
     fn targets(&self, name: &str) -> Vec<String> {
         let target = |in_path: &str, more: &str| {
             let path = self.pattern.replace("{name}", in_path);
+            let path = path.replace("silences/{id}", "silences/@");
+            let path = path.replace("incidents/{id}", "incidents/of-@");
             let path = path.replace("{id}", "v1").replace("{bin}", "v1");
             let path = path.replace("{*file}", "app.js");
             format!("{path}?{}{more}", self.query).replace('@', name)
@@ -213,6 +225,9 @@ impl Caller {
         if self.is_scoped && is_outside && row.needs != Nothing {
             return 403;
         }
+        if self.is_scoped && row.names == Hidden && name != "mine" {
+            return 404;
+        }
         200
     }
 }
@@ -224,6 +239,10 @@ struct Site {
     rows: Vec<Row>,
     export: String,
     _redis: Redis,
+}
+
+fn set_silence(owner: &Http, name: &str) {
+    (owner.put(&format!("/v1/silences/{name}"), SILENCE.replace('@', name))).ok();
 }
 
 impl Site {
@@ -250,6 +269,7 @@ impl Site {
             let click = json!({"viewer": "v1", "item": "v1"});
             owner.post(&format!("{catalog}/feedback"), click).ok();
             owner.put(&format!("{catalog}/blocks/v1"), "").ok();
+            set_silence(&owner, name);
         }
         wait_until("both have an anomaly", || {
             let listed = owner.get("/v1/anomalies").text;
@@ -290,7 +310,16 @@ impl Site {
             }),
             body => body.replace('@', name),
         };
-        http.send(&row.method.replace("ANY", "GET"), target, body)
+        let mut target = target.to_owned();
+        if target.contains("incidents/of-") {
+            let listed = self
+                .owner
+                .get(&format!("/v1/incidents?match={name}"))
+                .json();
+            let id = listed["incidents"][0]["id"].as_str().unwrap();
+            target = target.replace(&format!("of-{name}"), id);
+        }
+        http.send(&row.method.replace("ANY", "GET"), &target, body)
     }
 
     fn check(&self, row: &Row, caller: &Caller, name: &str, reads_are_open: bool) {
@@ -301,7 +330,15 @@ impl Site {
             let reply = self.send(&http, row, &target, name);
             assert_eq!(reply.status, expected, "{case}: {:.300}", reply.text);
             if expected != 200 && row.method == "GET" {
-                assert_eq!(http.send("HEAD", &target, "").status, expected, "{case}");
+                let head = Row {
+                    method: "HEAD",
+                    ..*row
+                };
+                assert_eq!(
+                    self.send(&http, &head, &target, name).status,
+                    expected,
+                    "{case}"
+                );
             }
             if let (Filtered(text), 200) = (row.names, expected) {
                 let is_shown = reply.text.contains(text);
@@ -309,13 +346,14 @@ impl Site {
             }
             if expected == 200 && row.method == "DELETE" {
                 self.owner.post("/v1/import", &self.export).ok();
+                set_silence(&self.owner, name);
             }
         }
     }
 
     fn check_all(&self, callers: &[Caller], reads_are_open: bool) {
         for row in &self.rows {
-            let names = if row.names == Given {
+            let names = if [Given, Hidden].contains(&row.names) {
                 &["mine", "theirs"][..]
             } else {
                 &["mine"]

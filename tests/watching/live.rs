@@ -240,7 +240,13 @@ async fn instances_share_the_work(url: String, world: &World) {
     }
     let alone = listed(world).await;
     assert_eq!(alone.len(), names.len());
-    assert_eq!(listed(&instances[0]).await, alone);
+    // An incident has the id of whichever of its anomalies was found first.
+    let mut shared = listed(&instances[0]).await;
+    assert!(shared.iter().all(|one| one.incident == shared[0].incident));
+    shared
+        .iter_mut()
+        .for_each(|one| one.incident.clone_from(&alone[0].incident));
+    assert_eq!(shared, alone);
     for name in &names {
         assert_eq!(steps(&instances[1], name).await, steps(world, name).await);
         assert!(instances[2].delete(name).await.unwrap());

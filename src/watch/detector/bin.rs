@@ -10,6 +10,7 @@ use super::departure::Signal;
 use super::forecast::Expected;
 use super::habits::Habits;
 use super::learning::Context;
+use super::precedents::Precedents;
 use super::rating::Direction;
 use super::running::{Mean, Ratio};
 use super::series::{Excuse, Series};
@@ -21,6 +22,7 @@ use super::tuning::tuning;
 #[derive(Clone, Copy)]
 pub(super) struct Whole<'a> {
     pub habits: &'a Habits,
+    pub precedents: &'a Precedents,
     pub expected: Expected,
     pub count: f64,
     pub is_ordinary: bool,
@@ -135,9 +137,10 @@ impl Bin {
         let usual = (others.usual_total - 0.9 * own.mean).max(others.usual_total / 10.0);
         let mut expected = own;
         expected.allow(own.mean * (whole.count - 0.9 * count).max(0.0) / usual);
-        let rating = self.series.judge(span, &expected, count);
+        let taught = whole.precedents.of(self.source);
+        let rating = self.series.judge(span, &expected, count, taught);
 
-        let excuse = self.series.excuse(span, &rating, self.source, whole.habits);
+        let excuse = self.series.excuse(span, &rating, taught, whole.habits);
         let outside = count.sqrt() - count.max(own.least).min(own.most).sqrt();
         let is_past =
             |direction: &Direction| direction.sign() * outside >= rating.reach(*direction);

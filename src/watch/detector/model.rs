@@ -104,8 +104,13 @@ impl Model {
     /// The total's score, unless it could raise no alarm.
     fn score(&self, span: &Span, judged: &Judged, direction: Direction) -> f64 {
         let series = &self.total.series;
-        let excuse =
-            series.excuse_for(span, &judged.rating, direction, Source::TOTAL, &self.habits);
+        let excuse = series.excuse_for(
+            span,
+            &judged.rating,
+            direction,
+            self.total.taught(),
+            &self.habits,
+        );
         if excuse.is_some() || series.is_learning(span, 0) {
             0.0
         } else {
@@ -119,7 +124,9 @@ impl Model {
         let empty = Step::default();
         let counted = step.unwrap_or(&empty);
         if self.total.is_launch(span, counted.total) && self.episodes.open.is_empty() {
+            let precedents = std::mem::take(&mut self.total.precedents);
             *self = Self::default();
+            self.total.precedents = precedents;
         }
         let judged = self.total.judge(span, counted.total);
         let row = out.wants_rows().then(|| {
@@ -193,6 +200,7 @@ impl Model {
         let series = &self.total.series;
         let whole = Whole {
             habits: &self.habits,
+            precedents: &self.total.precedents,
             expected: judged.expected,
             count: step.total,
             is_ordinary: series.departure.is_none(),

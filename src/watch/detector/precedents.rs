@@ -1,15 +1,16 @@
-//! What verdicts have taught one series: the departures that are expected, and those that are real.
+//! What verdicts have taught one distribution: the departures that are expected, and those that are real.
 
 use super::codec::stored;
 use super::departure::CALM_STEPS;
 use super::lines::Views;
 use super::rating::{Direction, Rating};
 use super::running::{Coarse, NEXT_TO_NOTHING};
+use super::source::Source;
 use super::span::Span;
 use super::tuning::tuning;
 
 /// The oldest give way.
-const MOST_PRECEDENTS: usize = 8;
+const MOST_PRECEDENTS: usize = 32;
 /// The like of a departure may be this many times as far from normal, or as near, in roots. That is
 /// about half as many events again.
 const LEEWAY: f64 = 1.25;
@@ -20,6 +21,7 @@ const LOWEST_LINE: f64 = 0.8;
 /// A departure that someone has judged.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Precedent {
+    pub source: Source,
     pub direction: Direction,
     pub is_real: bool,
     pub first: i64,
@@ -28,7 +30,7 @@ pub(super) struct Precedent {
     pub root: Coarse,
     pub distance: Coarse,
 }
-stored!(Precedent: direction, is_real, first, steps, root, distance);
+stored!(Precedent: source, direction, is_real, first, steps, root, distance);
 
 impl Precedent {
     /// Whether it is the departure that began at this step.
@@ -55,7 +57,7 @@ impl Precedent {
     }
 }
 
-/// The oldest first.
+/// The oldest first. They are not kept with the bins, since a bin that was judged may not be tracked.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Precedents {
     list: Vec<Precedent>,
@@ -65,11 +67,36 @@ stored!(Precedents: list);
 impl Precedents {
     /// A later verdict on the same departure replaces the earlier.
     pub(super) fn add(&mut self, new: Precedent) {
-        (self.list).retain(|old| (old.direction, old.first) != (new.direction, new.first));
+        (self.list).retain(|old| {
+            (old.source, old.direction, old.first) != (new.source, new.direction, new.first)
+        });
         if self.list.len() >= MOST_PRECEDENTS {
             self.list.remove(0);
         }
         self.list.push(new);
+    }
+
+    pub(super) fn of(&self, source: Source) -> Taught<'_> {
+        Taught {
+            all: &self.list,
+            source,
+        }
+    }
+}
+
+/// The precedents of one source.
+#[derive(Clone, Copy)]
+pub(super) struct Taught<'a> {
+    all: &'a [Precedent],
+    pub source: Source,
+}
+
+impl Taught<'_> {
+    fn latest_first(&self) -> impl Iterator<Item = &Precedent> {
+        self.all
+            .iter()
+            .rev()
+            .filter(|one| one.source == self.source)
     }
 
     /// Whether the latest verdict on the like of a departure called it expected, if there is one.
@@ -80,22 +107,22 @@ impl Precedents {
         direction: Direction,
         first: i64,
     ) -> Option<bool> {
-        let mut latest_first = self.list.iter().rev();
-        let like = latest_first
+        let like = self
+            .latest_first()
             .find(|one| one.direction == direction && one.covers(span, rating, first))?;
         Some(!like.is_real)
     }
 
     /// Whether the fall that began at this step was itself called expected.
     pub(super) fn dismisses_fall(&self, first: i64) -> bool {
-        let mut falls = self.list.iter().filter(|one| !one.is_real);
+        let mut falls = self.latest_first().filter(|one| !one.is_real);
         falls.any(|one| one.direction == Direction::Fall && one.began_at(first))
     }
 
     /// Keeps the lines under what was called real, however often it has come since. `lowest` gives
     /// those that normal noise needs.
     pub(super) fn lower(&self, lines: &mut Views<f64>, lowest: impl Fn(f64) -> Views<f64>) {
-        for real in self.list.iter().filter(|one| one.is_real) {
+        for real in self.latest_first().filter(|one| one.is_real) {
             let (side, lowest) = (real.direction.side(), lowest(LOWEST_LINE));
             let jump = real.distance.get() / LEEWAY / LEEWAY;
             let gathered = 1.0 - (1.0 - 1.0 / tuning().shift_steps).powf(real.steps as f64);

@@ -57,6 +57,7 @@ impl Ruling {
             .filter(|_| direction == Direction::Rise || steps <= BRIEF_STEPS);
             let distance = |count: f64| direction.sign() * (count.sqrt() - expected.sqrt());
             let precedent = Precedent {
+                source,
                 direction,
                 is_real: self.is_real,
                 first,
@@ -64,13 +65,7 @@ impl Ruling {
                 root: Coarse::new(expected.sqrt()),
                 distance: Coarse::new(distance(mean).max(extreme.map_or(0.0, distance))),
             };
-            let mut tracked = model.bins.iter_mut().flat_map(|bins| &mut bins.tracked);
-            let series = match tracked.find(|bin| bin.source == source) {
-                Some(bin) => &mut bin.series,
-                None if source.is_bin() => continue,
-                None => &mut model.total.series,
-            };
-            series.precedents.add(precedent);
+            model.total.precedents.add(precedent);
         }
         if !self.is_real {
             (model.episodes.open).retain(|episode| episode.id(name, seconds) != self.id);

@@ -8,10 +8,9 @@ use super::departure::{Departure, Former};
 use super::forecast::Expected;
 use super::habits::Habits;
 use super::lines::{Lines, Views, narrowing};
-use super::precedents::Precedents;
+use super::precedents::Taught;
 use super::rating::{Direction, Rating};
 use super::running::{Mean, NEXT_TO_NOTHING};
-use super::source::Source;
 use super::span::{DAY, FEWEST_STEPS, HOUR, Span};
 use super::tuning::tuning;
 
@@ -50,9 +49,8 @@ pub(super) struct Series {
     pub lines: Lines,
     pub departure: Option<Box<Departure>>,
     pub former: Option<Box<Former>>,
-    pub precedents: Precedents,
 }
-stored!(Series: age, reports, fractions, recent, drift, shift, mean, missing, lines, departure, former, precedents);
+stored!(Series: age, reports, fractions, recent, drift, shift, mean, missing, lines, departure, former);
 
 impl Series {
     /// Whether it is still too young for an alarm, after `later` more steps with no report.
@@ -89,14 +87,14 @@ impl Series {
         &self,
         span: &Span,
         rating: &Rating,
-        source: Source,
+        taught: Taught,
         habits: &Habits,
     ) -> Option<Excuse> {
         self.excuse_for(
             span,
             rating,
             rating.alarm().or(self.away())?,
-            source,
+            taught,
             habits,
         )
     }
@@ -106,7 +104,7 @@ impl Series {
         span: &Span,
         rating: &Rating,
         direction: Direction,
-        source: Source,
+        taught: Taught,
         habits: &Habits,
     ) -> Option<Excuse> {
         let departure = self
@@ -114,11 +112,10 @@ impl Series {
             .as_ref()
             .filter(|one| one.direction == direction);
         let first = departure.map_or(span.index, |departure| departure.first);
-        match self.precedents.expects(span, rating, direction, first) {
+        match taught.expects(span, rating, direction, first) {
             Some(is_expected) => is_expected.then_some(Excuse::Verdict),
-            None => {
-                (habits.excuses(span, source, direction, rating.count)).then_some(Excuse::Habit)
-            }
+            None => (habits.excuses(span, taught.source, direction, rating.count))
+                .then_some(Excuse::Habit),
         }
     }
 
@@ -169,7 +166,13 @@ impl Series {
     }
 
     /// Judges a span with `count` events a step.
-    pub(super) fn judge(&self, span: &Span, expected: &Expected, count: f64) -> Rating {
+    pub(super) fn judge(
+        &self,
+        span: &Span,
+        expected: &Expected,
+        count: f64,
+        taught: Taught,
+    ) -> Rating {
         let mut expected = *expected;
         if let Some(former) = &self.former {
             former.allow(&mut expected);
@@ -195,7 +198,7 @@ impl Series {
         };
         let floors = self.floors(&expected);
         let mut lines = self.lines.get(self.mean.get(), &floors);
-        (self.precedents).lower(&mut lines, |share| self.lines.of_noise(share, &floors));
+        taught.lower(&mut lines, |share| self.lines.of_noise(share, &floors));
         // A cycle that has not been seen yet can explain a gradual change, but not a jump.
         // A series that has lived through its week without cycles has them in its peaks.
         let doubt = if self.lines.days > 7 {

@@ -8,6 +8,7 @@ use super::episodes::Voice;
 use super::forecast::{Expected, Forecast, Teaching};
 use super::habits::Habits;
 use super::learning::Context;
+use super::precedents::{Precedents, Taught};
 use super::rating::{Direction, Rating};
 use super::rhythm::Rhythm;
 use super::running::{Coarse, NEXT_TO_NOTHING};
@@ -28,8 +29,10 @@ pub(super) struct Total {
     /// anomaly that is found in them begins where they do.
     pub silence: Option<Sums>,
     pub wait: Option<Box<Sums>>,
+    /// Those of its bins too.
+    pub precedents: Precedents,
 }
-stored!(Total: forecast, series, rhythm, largest, silence, wait);
+stored!(Total: forecast, series, rhythm, largest, silence, wait, precedents);
 
 /// What the total makes of a span.
 pub(super) struct Judged {
@@ -53,6 +56,10 @@ pub(super) struct Taken {
 }
 
 impl Total {
+    pub(super) fn taught(&self) -> Taught<'_> {
+        self.precedents.of(Source::TOTAL)
+    }
+
     pub(super) fn is_learning(&self, span: &Span, later: i64) -> bool {
         self.series.is_learning(span, later) && !self.rhythm.is_known()
     }
@@ -102,7 +109,7 @@ impl Total {
         let expected = expected.unwrap_or(Expected::exactly(count, count));
         Judged {
             expected,
-            rating: self.series.judge(span, &expected, count),
+            rating: self.series.judge(span, &expected, count, self.taught()),
             due: self.rhythm.expect(span, set_aside),
             set_aside,
         }
@@ -198,7 +205,7 @@ impl Total {
         let count = judged.rating.count;
         let excuse = self
             .series
-            .excuse(span, &judged.rating, Source::TOTAL, habits);
+            .excuse(span, &judged.rating, self.taught(), habits);
         let is_habit = excuse == Some(Excuse::Habit);
         // A silence says nothing of what is normal, and on the first day a change may be the cycle.
         let is_silent = count == 0.0 || self.series.missing.get() > 0.0;
@@ -275,7 +282,7 @@ impl Total {
             voice.signal.score = (size.sqrt() / self.series.least_jump() / 2.0).clamp(1.0, 10.0);
             let first = self.wait.as_ref().map_or(span.index, |wait| wait.first);
             voice.is_excused = habits.excuses(span, Source::JOB, Direction::Fall, 0.0)
-                || self.series.precedents.dismisses_fall(first);
+                || self.taught().dismisses_fall(first);
             voice.prelude = self.wait.as_deref().copied();
             habits.note(span, Source::JOB, Direction::Fall, 0.0);
         }
