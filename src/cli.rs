@@ -12,7 +12,7 @@ use crate::feeds::commands::{catalog, evaluate, feed, feedback, sample, viewer};
 use crate::server::{doctor, dropin, serve, settings};
 use crate::transfer::commands as transfer;
 use crate::transport::Client;
-use crate::watch::commands::{anomalies, backtest, incidents};
+use crate::watch::commands::{anomalies, backtest, incidents, window};
 
 /// Counts that fade, alarms when they depart from normal, and feeds that learn.
 #[derive(Parser)]
@@ -47,6 +47,8 @@ enum Command {
     Anomalies(anomalies::AnomaliesArgs),
     /// Show a watched distribution's recent steps, beside what was expected
     History(anomalies::HistoryArgs),
+    /// Show what each bin of a watched distribution counted lately, beside what was expected
+    Window(window::WindowArgs),
     /// List the distributions
     List(names::ListArgs),
     /// Delete a distribution, one of its bins, or all that match a pattern
@@ -113,6 +115,7 @@ fn run(command: Command) -> Result<(), CliError> {
         Command::Silence(command) => incidents::silence(&command),
         Command::Anomalies(args) => anomalies::anomalies(&args),
         Command::History(args) => anomalies::history(&args),
+        Command::Window(args) => window::run(&args),
         Command::Policy(args) => policy::run(&args),
         Command::Ingest(args) => ingest::run(&args),
         Command::Backtest(args) => backtest::run(&args),

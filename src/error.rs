@@ -18,6 +18,8 @@ pub enum ErrorKind {
     NoBaseline,
     /// A history was asked of a distribution that is not watched.
     NotWatched,
+    /// A window was asked for a time of which the history has nothing.
+    OutsideHistory,
     /// The distribution's law of decay does not allow the operation.
     WrongLaw,
     /// One of our keys holds a value that something else wrote. It was left alone.
@@ -41,6 +43,7 @@ impl ErrorKind {
             Self::IdempotencyConflict => "idempotency_conflict",
             Self::NoBaseline => "no_baseline",
             Self::NotWatched => "not_watched",
+            Self::OutsideHistory => "outside_history",
             Self::WrongLaw => "wrong_law",
             Self::ForeignValue => "foreign_value",
             Self::NewerFormat => "newer_format",

@@ -185,6 +185,9 @@ pub use service::config::Config;
 pub use time::ManualClock;
 pub use watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
 pub use watch::incidents::{Incident, Silence, SilenceRequest, Verdict};
-pub use watch::service::{AnomalyList, AnomalyOptions, HistoryOptions, IncidentList};
+pub use watch::live::{OtherBins, Window, WindowBin};
+pub use watch::service::{
+    AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, WindowOptions,
+};
 
 pub use crate::api::receipt::Receipt;

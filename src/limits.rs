@@ -39,6 +39,7 @@ pub(crate) const MERGED_NAMES: usize = 1_000;
 pub(crate) const MERGED_DISTRIBUTIONS: usize = 10_000;
 pub(crate) const MERGED_BINS: usize = 1_000_000;
 pub(crate) const HISTORY_STEPS: usize = 100_000;
+pub(crate) const WINDOW_BINS: usize = 100;
 pub(crate) const LISTED_ANOMALIES: usize = 10_000;
 
 pub(crate) const SILENCES: usize = 1_000;

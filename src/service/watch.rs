@@ -5,7 +5,10 @@ use crate::error::Result;
 use crate::support::glob::Scope;
 use crate::watch::detector::{Anomaly, History};
 use crate::watch::incidents::{Incident, Silence, SilenceRequest, Verdict};
-use crate::watch::service::{AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, Replaced};
+use crate::watch::live::Window;
+use crate::watch::service::{
+    AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, Replaced, WindowOptions,
+};
 
 impl Service {
     /// The anomalies of all watched distributions, the highest score first.
@@ -93,6 +96,16 @@ impl Service {
     pub async fn history(&self, name: &str, options: &HistoryOptions) -> Result<History> {
         let memory = self.memory.reservation();
         self.watches.history(name, options, &memory).await
+    }
+
+    /// What each bin of a watched distribution counted in a stretch of time, beside what was
+    /// expected. The time is rounded out to whole rows of its history.
+    ///
+    /// # Errors
+    /// If there is no such distribution, it is not watched, or its history has none of that time.
+    pub async fn window(&self, name: &str, options: &WindowOptions) -> Result<Window> {
+        let memory = self.memory.reservation();
+        self.watches.window(name, options, &memory).await
     }
 
     /// Visits every watched distribution that is due, and returns once none is. That takes at least

@@ -5,7 +5,8 @@ use ureq::http::Method;
 use super::api::{SilenceList, VerdictRequest, format_since};
 use super::detector::{Anomaly, History};
 use super::incidents::{Incident, Silence, SilenceRequest, Verdict};
-use super::service::{AnomalyList, AnomalyOptions, HistoryOptions, IncidentList};
+use super::live::Window;
+use super::service::{AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, WindowOptions};
 use crate::api::json::to_json;
 use crate::transport::route::Route;
 use crate::transport::{Client, Result};
@@ -73,6 +74,17 @@ impl Client {
         let route = Route::new("distributions")
             .name("name", name)
             .then("history")
+            .query("since", options.since.map(format_since))
+            .query("until", options.until.map(format_since));
+        self.get(&route)
+    }
+
+    /// What each bin of a watched distribution counted in a stretch of time, beside what was
+    /// expected. If its history has none of that time, the error's code is `outside_history`.
+    pub fn window(&self, name: &str, options: &WindowOptions) -> Result<Window> {
+        let route = Route::new("distributions")
+            .name("name", name)
+            .then("window")
             .query("since", options.since.map(format_since))
             .query("until", options.until.map(format_since));
         self.get(&route)

@@ -67,7 +67,7 @@ impl From<Error> for HttpError {
         let status = match error.kind() {
             ErrorKind::InvalidInput => StatusCode::BAD_REQUEST,
             ErrorKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            ErrorKind::NotFound => StatusCode::NOT_FOUND,
+            ErrorKind::NotFound | ErrorKind::OutsideHistory => StatusCode::NOT_FOUND,
             ErrorKind::IdempotencyConflict
             | ErrorKind::NoBaseline
             | ErrorKind::NotWatched

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from conftest import eventually
-from forgettable import NotFoundError
+from forgettable import NotFoundError, OutsideHistoryError
 from forgettable.types import CatalogPolicy, Comparison, Policy
 
 
@@ -143,6 +143,10 @@ def watching(client):
     )
     history = client.history("site", since=timedelta(hours=1), until=now)
     assert 12 <= len(history["steps"]) <= 14
+    window = client.window("site", since=timedelta(hours=1), until=now)
+    assert window["observed"] == sum(one["observed"] for one in window["bins"]) > 0
+    with pytest.raises(OutsideHistoryError):
+        client.window("site", until=timedelta(days=30))
     options = {"match": "s*", "since": timedelta(hours=2), "kind": ["spike"], "min_score": 1}
     [anomaly] = eventually(lambda: client.anomalies(**options, limit=1))
     assert abs(datetime.fromisoformat(anomaly["detected_at"]) - burst) <= timedelta(minutes=5)

@@ -73,6 +73,7 @@ const TABLE: &[(&str, &str, &str, Needs, Names)] = &[
     ("GET /v1/distributions/{name}/trending",     "", "", Read, Given),
     ("GET /v1/distributions/{name}/policy",       "", "", Read, Given),
     ("GET /v1/distributions/{name}/history",      "", "", Read, Given),
+    ("GET /v1/distributions/{name}/window",       "", "", Read, Given),
     ("GET /v1/snapshot",                          "name=mine&n%61me=@", "", Read, Given),
     ("GET /v1/snapshot/prometheus",               "name=@&name=mine", "", Read, Given),
     ("GET /v1/merged",                            "name=mine&name=@", "", Read, Given),

@@ -129,3 +129,35 @@ pub async fn start_instance(world: &mut World) {
     let config = world.config().default_policy(watched()).watch_worker(false);
     world.service = Service::connect(config).await.unwrap();
 }
+
+pub const COUNTRIES: [&str; 12] = [
+    "US", "BR", "IN", "DE", "GB", "JP", "FR", "MX", "CA", "ES", "ID", "AU",
+];
+
+fn zipf(rank: usize, bins: usize) -> f64 {
+    let weight = |rank: usize| 1.0 / (rank + 1) as f64;
+    weight(rank) / (0..bins).map(weight).sum::<f64>()
+}
+
+/// A country's usual share of [`countries`].
+pub fn share_of(country: &str) -> f64 {
+    let rank = COUNTRIES.iter().position(|one| *one == country);
+    zipf(rank.unwrap(), COUNTRIES.len())
+}
+
+/// Poisson traffic with a daily cycle, shared among `bins` by Zipf's law, and summed for each step.
+pub fn countries(bins: &[&'static str], daily: f64, step: f64, time: Range<f64>) -> Vec<Event> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let shares: Vec<f64> = (0..bins.len()).map(|rank| zipf(rank, bins.len())).collect();
+    let mut events = Vec::new();
+    for number in 0..((time.end - time.start) / step) as u32 {
+        let at = time.start + (f64::from(number) + 1.0) * step - 1.0;
+        let cycle = 1.0 + 0.5 * (at / DAY * std::f64::consts::TAU).sin();
+        for (bin, share) in bins.iter().zip(&shares) {
+            let mean = daily * step / DAY * cycle * share;
+            events.push((at, *bin, Poisson::new(mean).unwrap().sample(&mut rng)));
+        }
+    }
+    events.retain(|event| event.2 > 0.0);
+    events
+}

@@ -27,8 +27,8 @@ async fn a_slow_worker_does_not_write_over_the_history_that_another_saves() {
         .set_policy("d", watched().grace(Some(seconds(0.0))))
         .await
         .unwrap();
-    let early = traffic(-40..-20);
-    let late = traffic(-20..0);
+    let early = traffic(-200..-100);
+    let late = traffic(-100..0);
     // A worker sends a script's source only if Redis lacks it, and the proxies look for that.
     world.redis.run("SCRIPT FLUSH");
 

@@ -30,8 +30,14 @@ async fn world_with(policy: forgettable::PolicyChange) -> World {
 }
 
 #[tokio::test]
-async fn a_quiet_watch_takes_400_bytes_with_its_history() {
-    let world = world_with(watched()).await;
+async fn a_quiet_watch_takes_400_bytes_with_its_steps_and_500_with_eight_days() {
+    // Just under a day, `keep_history` keeps no coarse rows.
+    check_a_click_a_day(DAY - 1.0, 400).await;
+    check_a_click_a_day(DAY, 500).await;
+}
+
+async fn check_a_click_a_day(keep_history: f64, limit: usize) {
+    let world = world_with(watched().keep_history(seconds(keep_history))).await;
     let mut most = 0;
     for day in 0..30 {
         for name in [NAME, &NAME.to_uppercase()] {
@@ -40,8 +46,8 @@ async fn a_quiet_watch_takes_400_bytes_with_its_history() {
         pass(&world, DAY + [-4_000.7, 9_000.3, -5_000.1][day % 3]).await;
         most = most.max(added_bytes(&world.redis));
     }
-    println!("a click a day: at most {most} bytes");
-    assert!(most <= 400, "{most}");
+    println!("a click a day, keeping {keep_history} s: at most {most} bytes");
+    assert!(most <= limit, "{most}");
     assert!(
         world
             .redis

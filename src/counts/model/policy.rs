@@ -87,7 +87,8 @@ pub struct Policy {
     #[serde(default, with = "optional_duration")]
     #[cfg_attr(feature = "server", schema(value_type = Option<String>, example = "10m"))]
     pub grace: Option<Duration>,
-    /// How long the steps of a watched distribution are kept.
+    /// How long the steps of a watched distribution are kept. With a day or more, coarser rows reach
+    /// back eight days.
     #[serde(with = "duration")]
     #[cfg_attr(feature = "server", schema(value_type = String, example = "1d"))]
     pub keep_history: Duration,

@@ -9,7 +9,7 @@ use super::{Record, Transfer};
 use crate::error::Result;
 use crate::feeds::model::learning::LearnedPart;
 use crate::support::sync::compute;
-use crate::watch::live::kept_steps;
+use crate::watch::live::Retention;
 
 const RECORDS_AT_ONCE: usize = 16;
 
@@ -68,8 +68,8 @@ impl Transfer {
                 let now = self.now();
                 let watch = match watch.zip(policy.watch) {
                     Some((saved, step)) => {
-                        let kept = kept_steps(step, policy.keep_history);
-                        Some(compute(saved.rows.len(), move || saved.resume(now, kept)).await?)
+                        let kept = Retention::new(step, policy.keep_history);
+                        Some(compute(saved.history.rows(), move || saved.resume(now, &kept)).await?)
                     }
                     None => None,
                 };

@@ -51,7 +51,7 @@ impl Record {
     pub(crate) fn size(&self) -> usize {
         match self {
             Self::Distribution { counts, watch, .. } => {
-                counts.scores.len() + watch.as_ref().map_or(0, |watch| watch.rows.len())
+                counts.scores.len() + watch.as_ref().map_or(0, |watch| watch.history.rows())
             }
             Self::Catalog { items, .. } => items.len(),
             Self::Learned { part, .. } => part.size(),

@@ -195,12 +195,16 @@ fn describe_history(args: &HistoryArgs, history: &History) -> String {
 
 fn history_table(steps: &[HistoryStep], seconds: f64) -> String {
     let row = |(index, step): (usize, &HistoryStep)| {
+        let sum = format!("sum of {}", format_duration(step.length));
+        let end_of = |step: &HistoryStep| step.at + step.length.as_secs_f64().max(seconds);
         // Either of the last two explains a step that looks low and raised no alarm.
         let remark = if step.score >= 1.0 {
             "!"
+        } else if step.length.as_secs_f64() > seconds {
+            &sum
         } else if step.at + seconds > system_now() {
             "so far"
-        } else if index > 0 && step.at > steps[index - 1].at + seconds {
+        } else if index > 0 && step.at > end_of(&steps[index - 1]) {
             "after an outage"
         } else {
             ""

@@ -3,3 +3,4 @@
 pub(crate) mod anomalies;
 pub(crate) mod backtest;
 pub(crate) mod incidents;
+pub(crate) mod window;

@@ -6,12 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::row::{Row, rounded};
 use crate::api::json::write_count;
 use crate::error::{Error, quoted};
 use crate::time::json::{duration, optional_rfc3339, rfc3339};
-
-/// The most bins that a step of history lists, and an anomaly besides those that departed themselves.
-pub(super) const LISTED_BINS: usize = 5;
 
 /// One episode in which a distribution departed from its normal, however many steps it lasted.
 ///
@@ -216,7 +214,7 @@ pub struct History {
     pub steps: Vec<HistoryStep>,
 }
 
-/// One step, beside what was expected of it.
+/// One step, or the sum of several that are older than `keep_history`, beside what was expected.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
@@ -225,6 +223,10 @@ pub struct HistoryStep {
     #[serde(with = "rfc3339")]
     #[cfg_attr(feature = "server", schema(value_type = String, format = DateTime))]
     pub at: f64,
+    /// The time that it covers. If that is longer than a step, all but `score` are sums of its steps.
+    #[serde(default, with = "duration")]
+    #[cfg_attr(feature = "server", schema(value_type = String, required, example = "5m"))]
+    pub length: Duration,
     /// Its events.
     #[serde(serialize_with = "write_count")]
     pub observed: f64,
@@ -238,14 +240,6 @@ pub struct HistoryStep {
     pub score: f64,
     /// Its largest bins.
     pub bins: Vec<AnomalyBin>,
-}
-
-/// The history of one step, or of a run of empty steps that share it.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Row {
-    pub index: i64,
-    pub steps: i64,
-    pub row: HistoryStep,
 }
 
 /// What closing some steps gave.
@@ -278,9 +272,4 @@ impl Report {
             None => self.anomalies.push(anomaly),
         }
     }
-}
-
-/// Rounds to three decimals, the precision of the smallest increment.
-pub(crate) fn rounded(value: f64) -> f64 {
-    (value * 1e3).round() / 1e3
 }

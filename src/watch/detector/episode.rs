@@ -1,9 +1,10 @@
 //! An anomaly under way: the sources that are in it, and its sums so far.
 
-use super::anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, LISTED_BINS, rounded};
+use super::anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind};
 use super::bins::{Part, TRACKED_BINS};
 use super::codec::stored;
 use super::rating::Direction;
+use super::row::{LISTED_BINS, rounded};
 use super::source::Source;
 use super::span::Span;
 

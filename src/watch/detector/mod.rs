@@ -20,6 +20,7 @@ mod pauses;
 mod precedents;
 mod rating;
 mod rhythm;
+mod row;
 mod ruling;
 mod running;
 mod series;
@@ -33,8 +34,9 @@ mod total;
 mod tuning;
 mod upgrade;
 
+pub(crate) use anomaly::Report;
 pub use anomaly::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
-pub(crate) use anomaly::{Report, Row, rounded};
+pub(crate) use row::{Figures, LISTED_BINS, ROW_BINS, Row, RowBin, rounded};
 pub(crate) use ruling::Ruling;
 pub(crate) use step::{STEP_BINS, Step, step_index};
 pub(crate) use stepping::Detector;

@@ -1,13 +1,14 @@
 //! All that is known of one distribution, and what it does with a span: judge it, follow the
 //! episodes, and learn.
 
-use super::anomaly::{HistoryStep, LISTED_BINS, Report, Row, rounded};
+use super::anomaly::Report;
 use super::bin::Whole;
 use super::bins::{Bins, Part};
 use super::codec::stored;
 use super::episodes::{Counts, Episodes, Voice};
 use super::habits::Habits;
 use super::rating::Direction;
+use super::row::{Figures, Row, rounded};
 use super::source::Source;
 use super::span::{DAY, Span, WEEK};
 use super::step::Step;
@@ -76,28 +77,20 @@ impl Model {
     }
 
     /// The row of a step that may yet get more events, so only a rise of the total can be told.
-    pub(super) fn preview(&self, span: &Span, step: &Step) -> HistoryStep {
+    pub(super) fn preview(&self, span: &Span, step: &Step) -> Figures {
         self.row(span, step, &self.total.judge(span, step.total))
     }
 
-    fn row(&self, span: &Span, step: &Step, judged: &Judged) -> HistoryStep {
+    fn row(&self, span: &Span, step: &Step, judged: &Judged) -> Figures {
         let expected = judged.expected.mean + judged.due;
-        let mut parts = parts(&self.bins, span, judged, step);
-        parts.retain(|part| part.observed > 0.0);
-        parts.sort_by(|a, b| b.observed.total_cmp(&a.observed).then(a.name.cmp(b.name)));
+        let parts = parts(&self.bins, span, judged, step);
+        let forecasts = parts.iter().map(|part| (part.name, part.expected));
         let line = |direction| self.total.line(span, direction).unwrap_or(0.0);
-        HistoryStep {
-            at: span.time_of(span.index),
-            observed: rounded(step.total),
-            expected: rounded(expected),
+        Figures {
             low: rounded(line(Direction::Fall)),
-            high: rounded(line(Direction::Rise).max(expected)),
+            high: rounded(line(Direction::Rise)).max(expected),
             score: rounded(self.score(span, judged, Direction::Rise)),
-            bins: parts
-                .iter()
-                .take(LISTED_BINS)
-                .map(|part| part.listed().rounded())
-                .collect(),
+            ..Figures::of(step, expected, forecasts)
         }
     }
 
@@ -131,7 +124,7 @@ impl Model {
         let judged = self.total.judge(span, counted.total);
         let row = out.wants_rows().then(|| {
             let row = self.row(span, counted, &judged);
-            HistoryStep {
+            Figures {
                 score: row.score.max(self.score(span, &judged, Direction::Fall)),
                 ..row
             }

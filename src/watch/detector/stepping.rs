@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::anomaly::{Anomaly, HistoryStep, Report, Row};
+use super::anomaly::{Anomaly, Report};
 use super::codec::{Codec, Stored, stored};
 use super::cycle::slot_seconds;
 use super::model::{Given, Model};
 use super::pauses::Pauses;
 use super::rating::Direction;
+use super::row::{Figures, Row};
 use super::ruling::Ruling;
 use super::source::Source;
 use super::span::{DAY, Span, WEEK};
@@ -232,7 +233,7 @@ impl Detector {
     pub(crate) fn pass_over(&mut self, name: &str, last: &Step, out: &mut Report) {
         self.reach(name, last.index, out);
         if out.wants_rows() {
-            let row = HistoryStep {
+            let row = Figures {
                 score: 0.0,
                 ..self.preview(last)
             };
@@ -328,7 +329,7 @@ impl Detector {
     }
 
     /// The history of a step that is not closed yet.
-    pub(crate) fn preview(&self, open: &Step) -> HistoryStep {
+    pub(crate) fn preview(&self, open: &Step) -> Figures {
         let later = self.at(open.index);
         later.model.preview(&later.span(open.index, 1), open)
     }

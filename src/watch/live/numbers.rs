@@ -17,14 +17,6 @@ pub(super) fn amount(value: &mut f64, codec: &mut Codec) -> Option<()> {
     (*value >= 0.0).then_some(())
 }
 
-/// A number that is not negative, to three decimals.
-pub(super) fn thousandths(value: &mut f64, codec: &mut Codec) -> Option<()> {
-    let mut scaled = (*value * 1e3).round().clamp(0.0, f64::MAX);
-    amount(&mut scaled, codec)?;
-    *value = scaled / 1e3;
-    Some(())
-}
-
 /// A list whose elements are stored by `each`.
 pub(super) fn list<T>(
     items: &mut Vec<T>,

@@ -2,24 +2,21 @@
 
 use std::time::Duration;
 
-use super::history::{PageWrite, Rows};
+use super::history::{PageWrite, Retention, SavedHistory};
 use super::timeline::{Outage, Timeline};
 use super::{WatchState, decode, encode};
-use crate::watch::detector::{Row, step_index};
+use crate::watch::detector::step_index;
 
 #[derive(Debug)]
 pub(crate) struct SavedWatch {
     pub timeline: Timeline,
-    pub rows: Vec<Row>,
+    pub history: SavedHistory,
 }
 
 impl SavedWatch {
     /// The bytes of its model and of its history.
     pub(crate) fn encode(&self) -> [Vec<u8>; 2] {
-        [
-            encode(self.timeline.clone()),
-            encode(Rows(self.rows.clone())),
-        ]
+        [encode(self.timeline.clone()), encode(self.history.clone())]
     }
 
     /// Returns `None` unless a watch with this step could have written the bytes before `latest`.
@@ -30,32 +27,37 @@ impl SavedWatch {
         latest: f64,
     ) -> Option<Self> {
         let mut timeline = Timeline::new(step);
-        let mut rows = Rows::default();
+        let mut saved = SavedHistory::default();
         decode(&mut timeline, model)?;
-        decode(&mut rows, history)?;
+        decode(&mut saved, history)?;
         let learned_until = timeline.detector.next_index().unwrap_or_default();
         let open = timeline.open.iter().map(|step| step.index);
-        let in_order = (rows.0.last().map(|row| row.index + row.steps).into_iter())
-            .chain([learned_until])
+        let in_order = [learned_until]
+            .into_iter()
             .chain(open)
             .chain([step_index(latest, step)]);
         let is_sane = learned_until >= 0 && timeline.watermark.is_before(latest);
-        (in_order.is_sorted() && is_sane).then_some(Self {
+        (in_order.is_sorted() && is_sane && saved.is_sound(learned_until)).then_some(Self {
             timeline,
-            rows: rows.0,
+            history: saved,
         })
     }
 
     /// The state and the pages of a watch that goes on at `now`. What happened since its last event
     /// was not counted, and is no silence.
-    pub(crate) fn resume(mut self, now: f64, kept_steps: i64) -> (WatchState, Vec<PageWrite>) {
+    pub(crate) fn resume(
+        mut self,
+        now: f64,
+        retention: &Retention,
+    ) -> (WatchState, Vec<PageWrite>) {
         let (from, to) = (self.timeline.last_written(), now);
         let from = self.timeline.absence.map_or(from, |earlier| earlier.from);
         self.timeline.absence = Some(Outage { from, to });
         let mut state = WatchState::new(self.timeline.detector.step());
         state.timeline = self.timeline;
-        let oldest = state.timeline.oldest_kept(kept_steps);
-        let pages = state.history.append(self.rows, oldest).written;
+        let newest = state.timeline.newest_index();
+        let (history, pages) = self.history.resume(newest, retention);
+        state.history = history;
         (state, pages)
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::numbers::{amount, list};
 use super::watermark::{Event, Watermark};
 use crate::watch::detector::codec::{Codec, Stored, stored};
-use crate::watch::detector::{Detector, Report, Row, Ruling, STEP_BINS, Step, step_index};
+use crate::watch::detector::{Detector, Report, Row, Ruling, STEP_BINS, Step, rounded, step_index};
 
 /// Losing this share of a step is within any distribution's ordinary noise.
 const HARMLESS_LOSS: f64 = 0.02;
@@ -66,11 +66,27 @@ impl Timeline {
         self.watermark.last_written
     }
 
-    /// The oldest step of a history that keeps so many before the newest step with events.
-    pub(crate) fn oldest_kept(&self, kept_steps: i64) -> i64 {
-        self.open
-            .last()
-            .map_or(0, |newest| newest.index - kept_steps)
+    /// The newest step with events, from which a history counts its reach.
+    pub(crate) fn newest_index(&self) -> i64 {
+        self.open.last().map_or(0, |newest| newest.index)
+    }
+
+    /// The event time up to which events have come by `now`. After a backfill that is not known.
+    pub(crate) fn present(&self, now: f64) -> Option<f64> {
+        let newest = self.open.last().filter(|_| !self.is_backfill())?;
+        Some(newest.last_at.max(now - self.watermark.lag()))
+    }
+
+    /// Opens the step of the present, so that it has a row even if it has had no event yet.
+    pub(crate) fn open_present_step(&mut self, now: f64) {
+        let Some(present) = self.present(now) else {
+            return;
+        };
+        let mut step = Step::new(step_index(present, self.detector.step()));
+        if step.index > self.newest_index() {
+            step.last_at = present;
+            self.open.push(step);
+        }
     }
 
     pub(crate) fn is_backfill(&self) -> bool {
@@ -257,7 +273,7 @@ pub(super) fn close(
     pass(detector, name, step.index, blind, out);
     if detector.next_index().is_some() && blind.iter().any(|steps| steps.contains(&step.index)) {
         let mut row = detector.preview(step);
-        if row.observed < row.expected {
+        if row.observed < rounded(row.expected) {
             detector.skip(step.index + 1);
             row.score = 0.0;
             let (index, steps) = (step.index, 1);

@@ -3,6 +3,7 @@
 mod anomalies;
 mod gauges;
 mod incidents;
+mod window;
 
 use std::sync::Arc;
 
@@ -29,12 +30,14 @@ routes! {
     incidents::put_silence         => Write.on(Handler),
     incidents::delete_silence      => Write.on(Handler),
     history                        => Read.on(Path),
+    window::window                 => Read.on(Path),
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
 struct HistoryParameters {
-    /// A time, or how long ago; all that `keep_history` keeps if left out
+    /// A time, or how long ago; the steps of `keep_history` if left out. Before those come coarse rows,
+    /// each with its `length`
     #[param(value_type = Option<String>, example = "1h")]
     since: Option<Since>,
     /// A time, or how long ago

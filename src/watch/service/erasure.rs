@@ -3,7 +3,6 @@
 //!
 //! Every step can be repeated, so a deletion that fails half way is finished by sending it again.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,8 +14,8 @@ use crate::error::{Error, Result, quoted};
 use crate::redis::routing::Effect;
 use crate::support::sync::compute;
 use crate::watch::detector::AnomalyBin;
-use crate::watch::live::PageWrite;
-use crate::watch::store::FetchedWatch;
+use crate::watch::live::{Log, PageWrite};
+use crate::watch::store::{FetchedWatch, StoredWatch};
 
 /// An attempt fails if a worker saves the watch in the middle of it.
 const ATTEMPTS: usize = 20;
@@ -81,24 +80,21 @@ impl Erasure<'_> {
         let Some(mut judged) = self.empty_journal(visit).await? else {
             return Ok(false);
         };
-        self.found |= judged.state.erase_bin(self.bin);
-        if let Some(last) = judged.state.history.pages().map(|pages| *pages.end()) {
-            let page = self
-                .watches
-                .store
-                .read_pages(self.name, last..=last)
-                .await?
-                .concat();
-            judged.pages.dropped = judged.state.history.reopen_last_page(&page);
-            self.found |= judged.state.erase_bin(self.bin);
+        let history = &mut judged.state.history;
+        for log in [&mut history.steps, &mut history.coarse] {
+            if let Some(last) = log.pages().map(|pages| *pages.end()) {
+                let page = self.watches.store.read_pages(self.name, last..=last);
+                log.reopen_last_page(&page.await?.concat(), &mut judged.pages);
+            }
         }
+        self.found |= judged.state.erase_bin(self.bin);
         let Some(mut judged) = self.save(judged).await? else {
             return Ok(false);
         };
-        if let Some(pages) = judged.state.history.pages()
-            && !self.erase_from_pages(&mut judged, pages).await?
-        {
-            return Ok(false);
+        for log in [&judged.state.history.steps, &judged.state.history.coarse] {
+            if !self.erase_from_pages(&mut judged.watch, log).await? {
+                return Ok(false);
+            }
         }
         self.erase_from_index(&judged).await
     }
@@ -132,25 +128,20 @@ impl Erasure<'_> {
         Ok(saved.into_iter().next().map(|(judged, _)| judged))
     }
 
-    async fn erase_from_pages(
-        &mut self,
-        judged: &mut Judged,
-        mut left: RangeInclusive<i64>,
-    ) -> Result<bool> {
+    async fn erase_from_pages(&mut self, watch: &mut StoredWatch, log: &Log) -> Result<bool> {
         let store = &self.watches.store;
-        let history = &judged.state.history;
+        let Some(mut left) = log.pages() else {
+            return Ok(true);
+        };
         while !left.is_empty() {
             let pages = store.read_pages(self.name, left.clone()).await?;
             let changed: Vec<PageWrite> = pages
                 .iter()
                 .zip(&mut left)
-                .filter_map(|(page, number)| history.page_without(number, page, self.bin))
+                .filter_map(|(page, number)| log.page_without(number, page, self.bin))
                 .collect();
             self.found |= !changed.is_empty();
-            if !store
-                .write_pages(self.name, &mut judged.watch, &changed)
-                .await?
-            {
+            if !store.write_pages(self.name, watch, &changed).await? {
                 return Ok(false);
             }
         }

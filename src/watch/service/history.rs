@@ -3,6 +3,7 @@
 //! A read takes in the journal as a worker would, and stores nothing. So it shows every event that
 //! was acknowledged, however far behind the workers are.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::{MEMORY_PER_JOURNAL_BYTE, Watches, state_of};
@@ -11,15 +12,18 @@ use crate::limits;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
 use crate::time::Since;
-use crate::watch::detector::{History, HistoryStep, Report, Row, step_index};
-use crate::watch::live::{HistoryLog, Outlook, SavedWatch, WatchState, expand, kept_steps};
+use crate::watch::detector::{History, HistoryStep, Report, Row};
+use crate::watch::live::{Block, Log, Outlook, Reading, Retention, SavedWatch, WatchState};
 use crate::watch::store::FetchedWatch;
 
 /// A read starts again if a worker saves the watch between two pages of its journal.
 const ATTEMPTS: usize = 20;
+/// It covers the sums of a window, which has an entry for each name.
 const MEMORY_PER_PAGE_BYTE: usize = 12;
+const STEPS_AT_ONCE: usize = 512;
 
-/// Which steps of a history to give. By default they are all that the policy keeps.
+/// Which steps of a history to give. By default they are those of `keep_history`; an earlier start
+/// adds the coarse rows before them.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct HistoryOptions {
@@ -52,14 +56,30 @@ impl HistoryOptions {
     }
 }
 
+/// Whether the step of the present has a row before it has an event.
+#[derive(PartialEq)]
+pub(super) enum Present {
+    Always,
+    WithEvents,
+}
+
 /// A watch as it would be after a visit.
-struct Current {
+pub(super) struct Current {
     step: Duration,
-    kept_steps: i64,
-    state: WatchState,
+    retention: Retention,
+    pub state: WatchState,
     /// The final rows that are not in the state's history yet.
     learned: Vec<Row>,
-    outlook: Outlook,
+    pub outlook: Outlook,
+    /// The event time up to which it has its events.
+    pub counted_until: f64,
+}
+
+impl Current {
+    pub(super) fn into_reading(self, since: Option<f64>, until: Option<f64>) -> Reading {
+        let rows = [&*self.learned, &self.outlook.report.rows];
+        Reading::new(self.state.history, self.retention, rows, since, until)
+    }
 }
 
 impl Watches {
@@ -69,51 +89,50 @@ impl Watches {
         options: &HistoryOptions,
         memory: &Reservation,
     ) -> Result<History> {
-        limits::check_name("distribution", name)?;
         let resolve = |field, time: Option<Since>| {
             time.map(|time| time.resolve(field, self.now())).transpose()
         };
         let since = resolve("since", options.since)?;
         let until = resolve("until", options.until)?;
+        let current = self.watched(name, Present::WithEvents, memory).await?;
+        let (step, learning) = (current.step, current.outlook.learning);
+        let reading = current.into_reading(since, until);
+        let paged = self.paged_blocks(name, &reading, memory).await?;
+        let mut steps = Vec::new();
+        // A stored name serves many steps, so what they take is known only as they are made.
+        let mut entries = reading.steps(&paged).peekable();
+        while entries.peek().is_some() {
+            let known = steps.len();
+            steps.extend(entries.by_ref().take(STEPS_AT_ONCE));
+            memory.grow(steps[known..].iter().map(memory_of).sum())?;
+            tokio::task::yield_now().await;
+        }
+        Ok(History {
+            step,
+            learning,
+            steps,
+        })
+    }
+
+    /// Fails unless the distribution is there, and is watched.
+    pub(super) async fn watched(
+        &self,
+        name: &str,
+        present: Present,
+        memory: &Reservation,
+    ) -> Result<Current> {
+        limits::check_name("distribution", name)?;
         let fetched = self.with_whole_journal(name, memory).await?;
         let is_unwatched = fetched.is_unwatched;
-        let Some(current) = self.current(name, fetched).await? else {
+        self.current(name, fetched, present).await?.ok_or_else(|| {
             if !is_unwatched {
-                return Err(Error::no_distribution(name));
+                return Error::no_distribution(name);
             }
             let message = format!(
                 "{} is not watched; set `watch` in its policy, to a step such as 5m",
                 quoted(name)
             );
-            return Err(Error::new(ErrorKind::NotWatched, message));
-        };
-        let Current {
-            step,
-            state,
-            outlook,
-            ..
-        } = current;
-        let recent = [state.history.tail(), &current.learned, &outlook.report.rows];
-        let last = recent.iter().rev().find_map(|rows| rows.last());
-        let end = last.map_or(0, |last| last.index + last.steps);
-        // The open step comes on top of those that are kept.
-        let first =
-            (end - 1 - current.kept_steps).max(since.map_or(0, |since| step_index(since, step)));
-        let end = until.map_or(end, |until| {
-            end.min((until / step.as_secs_f64()).ceil() as i64)
-        });
-
-        let mut rows = self
-            .paged_rows(name, &state.history, first..end, memory)
-            .await?;
-        rows.extend(recent.into_iter().flatten().cloned());
-        memory.grow(
-            end.saturating_sub(first).max(0) as usize * size_of::<HistoryStep>() + memory.bytes(),
-        )?;
-        Ok(History {
-            step,
-            learning: outlook.learning,
-            steps: expand(&rows, first..end, step).collect(),
+            Error::new(ErrorKind::NotWatched, message)
         })
     }
 
@@ -125,20 +144,29 @@ impl Watches {
         memory: &Reservation,
     ) -> Result<Option<SavedWatch>> {
         let fetched = self.with_whole_journal(name, memory).await?;
-        let current = self.current(name, fetched).await?;
+        let current = self.current(name, fetched, Present::WithEvents).await?;
         let Some(Current { state, learned, .. }) = current.filter(|current| current.step == step)
         else {
             return Ok(None);
         };
-        let mut rows = self
-            .paged_rows(name, &state.history, 0..i64::MAX, memory)
-            .await?;
-        rows.extend(state.history.tail().iter().cloned().chain(learned));
-        let timeline = state.timeline;
-        Ok((timeline.last_written() > 0.0).then_some(SavedWatch { timeline, rows }))
+        let WatchState {
+            timeline, history, ..
+        } = state;
+        let all_of = |log| self.blocks(name, log, Log::pages(log), i64::MAX, memory);
+        let paged = [
+            all_of(&history.steps).await?,
+            all_of(&history.coarse).await?,
+        ];
+        let history = history.save(paged, &learned);
+        Ok((timeline.last_written() > 0.0).then_some(SavedWatch { timeline, history }))
     }
 
-    async fn current(&self, name: &str, fetched: FetchedWatch) -> Result<Option<Current>> {
+    async fn current(
+        &self,
+        name: &str,
+        fetched: FetchedWatch,
+        present: Present,
+    ) -> Result<Option<Current>> {
         let FetchedWatch { now, watch, .. } = fetched;
         let Some(watch) = watch else {
             return Ok(None);
@@ -155,12 +183,16 @@ impl Watches {
                 if watch.whole >= watch.waiting {
                     state.timeline.learn(&name, now, &outages, &mut learned);
                 }
+                let timeline = &mut state.timeline;
+                if present == Present::Always {
+                    timeline.open_present_step(now);
+                }
+                let outlook = timeline.outlook(&name, now, &outages, Report::default());
                 Ok(Some(Current {
                     step: watch.step,
-                    kept_steps: kept_steps(watch.step, watch.keep_history),
-                    outlook: state
-                        .timeline
-                        .outlook(&name, now, &outages, Report::default()),
+                    retention: Retention::new(watch.step, watch.keep_history),
+                    counted_until: timeline.present(now).unwrap_or(outlook.as_of).min(now),
+                    outlook,
                     learned: learned.rows,
                     state,
                 }))
@@ -199,24 +231,45 @@ impl Watches {
         )))
     }
 
-    /// The rows in pages that may hold any of `steps`.
-    async fn paged_rows(
+    /// The blocks of steps and of coarse rows that a reading needs from pages.
+    pub(super) async fn paged_blocks(
         &self,
         name: &str,
-        history: &HistoryLog,
-        steps: std::ops::Range<i64>,
+        reading: &Reading,
         memory: &Reservation,
-    ) -> Result<Vec<Row>> {
-        let (mut rows, mut numbers) = (Vec::<Row>::new(), history.pages_from(steps.start));
-        while let Some(left) = numbers.as_mut().filter(|left| !left.is_empty())
-            && rows.last().is_none_or(|last| last.index < steps.end)
-        {
+    ) -> Result<[Vec<Block>; 2]> {
+        let (log, [steps, coarse]) = (&reading.log, reading.pages());
+        let steps = self.blocks(name, &log.steps, steps.0, steps.1, memory);
+        let coarse = self.blocks(name, &log.coarse, coarse.0, coarse.1, memory);
+        Ok(tokio::try_join!(steps, coarse)?.into())
+    }
+
+    /// The blocks in these pages of a log, as far as they begin before the step `end`.
+    async fn blocks(
+        &self,
+        name: &str,
+        log: &Log,
+        mut numbers: Option<RangeInclusive<i64>>,
+        end: i64,
+        memory: &Reservation,
+    ) -> Result<Vec<Block>> {
+        let mut blocks = Vec::new();
+        while let Some(left) = numbers.as_mut().filter(|left| !left.is_empty()) {
             let pages = self.store.read_pages(name, left.clone()).await?;
             for (page, number) in pages.iter().zip(left) {
                 memory.grow(page.len() * MEMORY_PER_PAGE_BYTE)?;
-                history.read_page(number, page, &mut rows);
+                blocks.extend(log.read_page(number, page));
+                if blocks.last().and_then(Block::start) >= Some(end) {
+                    return Ok(blocks);
+                }
             }
         }
-        Ok(rows)
+        Ok(blocks)
     }
+}
+
+/// What a step takes, in a list that may have as much room again.
+fn memory_of(step: &HistoryStep) -> usize {
+    let bins = (step.bins.iter()).map(|bin| size_of_val(bin) + bin.bin.len());
+    2 * size_of_val(step) + bins.sum::<usize>()
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::state_of;
 use crate::error::Result;
 use crate::watch::detector::Report;
-use crate::watch::live::{Backfill, Outage, PageChanges, Plan, WatchState, kept_steps};
+use crate::watch::live::{Backfill, Outage, PageChanges, Plan, Retention, WatchState};
 use crate::watch::store::{Lease, StoredWatch, Told, WatchChange};
 
 /// A watch that was fetched, with as much of its journal as this visit takes.
@@ -80,8 +80,8 @@ impl Visit {
         state
             .listing
             .update(learned.anomalies, outlook.report.anomalies, now);
-        let oldest = timeline.oldest_kept(kept_steps(watch.step, watch.keep_history));
-        let pages = state.history.append(learned.rows, oldest);
+        let retention = Retention::new(watch.step, watch.keep_history);
+        let pages = (state.history).append(&learned.rows, timeline.newest_index(), &retention);
         let due = if is_behind {
             (watch.entries() < watch.whole).then_some(now.floor())
         } else {
@@ -115,7 +115,7 @@ impl Judged {
             &self.watch,
             &self.state,
             &self.plan,
-            dropped,
+            &dropped,
         )
     }
 }

@@ -15,6 +15,7 @@ mod status;
 mod upgrade;
 mod verdicts;
 mod visit;
+mod window;
 mod worker;
 
 use std::sync::{Arc, Mutex};
@@ -25,6 +26,7 @@ pub use history::HistoryOptions;
 pub use incidents::IncidentList;
 pub use options::AnomalyOptions;
 pub(crate) use silences::Replaced;
+pub use window::WindowOptions;
 
 use super::live::{Unreadable, WatchState};
 use super::outbox::AlertRoute;

@@ -11,7 +11,7 @@
 //! | `h` | the head, below |
 //! | a number | an entry of the journal: a byte that is 1 if it ends its request, the time of the write, and bins. A bin is 2 bytes of length, its name, a float for the events that have no time, 4 bytes for the number of the others, and `by` and `at` for each |
 //! | `A`, `B`, … | the state. One of up to 1,008 bytes that has no pages is cut into pieces of 63, which keeps the hash in Redis's compact encoding |
-//! | `p` NUMBER | a page of history: the rows whose last step, divided by 32, gives that number |
+//! | `p` NUMBER | a page of history: the blocks of rows whose last step, divided by 32, gives that number. Those of coarse rows are numbered from 2^40, and span four rows |
 //!
 //! | Bytes of the head | Hold |
 //! |---|---|
@@ -22,7 +22,7 @@
 //! | 5, 3, 3, 4 | the journal: its first number, its entries, those of whole requests, its bytes |
 //!
 //! Zeros at the end of the head may be left out. The state is a version byte, 2, and then the
-//! detector, the open steps, the watermark, the latest rows of history with the range of its pages, and the
+//! detector, the open steps, the watermark, the latest steps and coarse rows with the ranges of their pages, and the
 //! anomalies that are provisional or not yet listed. The `Stored` implementations in `live/` and `detector/`
 //! give each field. A higher format or version gives `newer_format`. A state that cannot be read is
 //! logged, and the watch learns afresh.

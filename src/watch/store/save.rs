@@ -33,17 +33,18 @@ impl WatchChange {
         watch: &StoredWatch,
         state: &WatchState,
         plan: &Plan,
-        dropped: Range<i64>,
+        dropped: &[Range<i64>],
     ) -> Self {
         let new_token: [u8; 6] = rand::random();
         let options = [
             (BUSY, plan.is_busy),
-            (HAS_PAGES, state.history.pages().is_some()),
+            (HAS_PAGES, state.history.has_pages()),
             (HAS_ANOMALIES, state.listing.has_any()),
         ];
         let options: u8 = options.iter().filter(|one| one.1).map(|one| one.0).sum();
         let whole = |number: f64, bytes: usize| (number as u64).to_le_bytes()[..bytes].to_vec();
         let room = |events: f64| ((events * ROOM_SHARE) as f32).to_le_bytes().to_vec();
+        let edges = dropped.iter().flat_map(|pages| [pages.start, pages.end]);
         let packed = [
             watch.token.clone(),
             new_token.to_vec(),
@@ -55,8 +56,7 @@ impl WatchChange {
             room(plan.later_room),
             whole(plan.room_until, 5),
             whole(plan.closed, 5),
-            whole(dropped.start as f64, 5),
-            whole(dropped.end as f64, 5),
+            edges.flat_map(|edge| whole(edge as f64, 6)).collect(),
         ];
         Self {
             name: name.to_owned(),

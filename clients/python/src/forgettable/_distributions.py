@@ -27,6 +27,7 @@ from .types import (
     Receipt,
     Time,
     TimeOrAge,
+    Window,
 )
 
 _ONE = "/v1/distributions/{name}"
@@ -225,3 +226,10 @@ class Distributions:
     ) -> Plan[History]:
         """The recent steps of a watched distribution, beside what was expected of each."""
         return call("GET", f"{_ONE}/history", {"name": name, "since": since, "until": until})
+
+    @operation
+    def window(
+        self, name: Name, *, since: TimeOrAge | None = None, until: TimeOrAge | None = None
+    ) -> Plan[Window]:
+        """What each bin of a watched distribution counted, beside what was expected of it."""
+        return call("GET", f"{_ONE}/window", {"name": name, "since": since, "until": until})

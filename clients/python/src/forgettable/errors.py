@@ -87,6 +87,12 @@ class NotWatchedError(RefusedError):
     code = "not_watched"
 
 
+class OutsideHistoryError(RefusedError):
+    """A window was asked for a time of which the history has nothing."""
+
+    code = "outside_history"
+
+
 class WrongLawError(RefusedError):
     """The distribution's law of decay does not allow this."""
 

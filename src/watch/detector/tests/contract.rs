@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::traffic::{START, Traffic, day, scaled};
 use super::{FIVE_MINUTES, anomalies};
 use crate::watch::detector::step::STEP_BINS;
-use crate::watch::detector::{AnomalyKind, Detector, HistoryStep, Report, Step, step_index};
+use crate::watch::detector::{AnomalyKind, Detector, Figures, Report, Step, step_index};
 
 /// Ten days with a spike, a silence and a long gap.
 fn eventful(rate: f64) -> Vec<Step> {
@@ -56,7 +56,7 @@ fn the_rows_cover_every_step_once_and_the_band_holds_the_ordinary_ones() {
         let row = &out.rows.last().unwrap().row;
         assert!(preview.score <= row.score);
         let score = row.score;
-        assert_eq!(*row, HistoryStep { score, ..preview });
+        assert_eq!(*row, Figures { score, ..preview });
     }
     assert!(
         out.rows

@@ -40,8 +40,8 @@ local function save_watch(set_key, key, change, state)
   end
   if state == '' or not head then return state == '' and not head and 0 or CHANGED end
   local _, token, old_pieces, _, _, _, _, _, _, first, waiting, whole, bytes = unpack_from(HEAD, head)
-  local old_token, new_token, read, read_bytes, due, options, room, later_room, room_until, closed, drop_from, drop_to =
-    unpack_from('<c6c6I3I4I5BffI5I5I5I5', change)
+  local old_token, new_token, read, read_bytes, due, options, room, later_room, room_until, closed, drops_at =
+    unpack_from('<c6c6I3I4I5BffI5I5', change)
   -- A failover can take away entries that the worker has read, and leave the token as it was.
   if token ~= old_token or read > waiting then return CHANGED end
 
@@ -54,7 +54,10 @@ local function save_watch(set_key, key, change, state)
   else
     delete_fields(key, first, first + read, tonumber)
     delete_fields(key, pieces + 1, old_pieces + 1, piece_field)
-    delete_fields(key, drop_from, drop_to, page_field)
+    for at = drops_at, #change, 12 do
+      local from, to = unpack_from('<I6I6', change, at)
+      delete_fields(key, from, to, page_field)
+    end
   end
   waiting, whole, bytes = waiting - read, max(0, whole - read), max(0, bytes - read_bytes)
   first = waiting > 0 and first + read or 0

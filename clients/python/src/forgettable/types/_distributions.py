@@ -189,6 +189,7 @@ class Anomaly(TypedDict):
 
 class HistoryStep(TypedDict):
     at: str
+    length: str
     observed: float
     expected: float
     low: float
@@ -201,3 +202,26 @@ class History(TypedDict):
     step: str
     learning: bool
     steps: list[HistoryStep]
+
+
+class WindowBin(TypedDict):
+    bin: str
+    observed: float
+    expected: float
+    partial: NotRequired[bool]
+
+
+class OtherBins(TypedDict):
+    observed: float
+    expected: float
+
+
+class Window(TypedDict):
+    since: str
+    until: str
+    complete: bool
+    learning: bool
+    observed: float
+    expected: float
+    bins: list[WindowBin]
+    other: OtherBins

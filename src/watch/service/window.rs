@@ -1,0 +1,91 @@
+//! Summing a stretch of a watch's history by bin.
+
+use std::time::Duration;
+
+use super::Watches;
+use super::history::Present;
+use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::support::memory::Reservation;
+use crate::support::sync::compute;
+use crate::time::{Since, format_time};
+use crate::watch::live::Window;
+
+const DEFAULT_SECONDS: f64 = 3_600.0;
+
+/// Which time a window covers. By default it ends now, and begins an hour before its end.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct WindowOptions {
+    pub(crate) since: Option<Since>,
+    pub(crate) until: Option<Since>,
+}
+
+impl WindowOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// From `unix_seconds`.
+    pub fn since(mut self, unix_seconds: f64) -> Self {
+        self.since = Some(Since::Time(unix_seconds));
+        self
+    }
+
+    /// From this long ago.
+    pub fn within(mut self, span: Duration) -> Self {
+        self.since = Some(Since::Ago(span));
+        self
+    }
+
+    /// Up to `unix_seconds`.
+    pub fn until(mut self, unix_seconds: f64) -> Self {
+        self.until = Some(Since::Time(unix_seconds));
+        self
+    }
+
+    /// Up to this long ago.
+    pub fn until_ago(mut self, span: Duration) -> Self {
+        self.until = Some(Since::Ago(span));
+        self
+    }
+}
+
+impl Watches {
+    pub(crate) async fn window(
+        &self,
+        name: &str,
+        options: &WindowOptions,
+        memory: &Reservation,
+    ) -> Result<Window> {
+        let now = self.now();
+        let resolve = |field, time: Option<Since>| time.map(|time| time.resolve(field, now));
+        let until = resolve("until", options.until).unwrap_or(Ok(now))?;
+        let since = resolve("since", options.since);
+        let since = since.unwrap_or(Ok(until.min(now) - DEFAULT_SECONDS))?;
+        let [from, to] = [since, until].map(|time| format_time(time.max(0.0)));
+        if since >= until {
+            return Err(Error::invalid(format!(
+                "since ({from}) must be before until ({to})"
+            )));
+        }
+        let current = self.watched(name, Present::Always, memory).await?;
+        let (as_of, learning) = (current.counted_until, current.outlook.learning);
+        // Events that come with a delay are not missing yet, but the time after a backfill is.
+        let is_backfill = current.state.timeline.is_backfill();
+        let asked = since..until.min(if is_backfill { now } else { as_of });
+        // An event of this very instant is in the window that ends now.
+        let reading = current.into_reading(Some(since), (until < now).then_some(until));
+        let paged = self.paged_blocks(name, &reading, memory).await?;
+        let work = reading.most_entries();
+        let window = compute(work, move || reading.window(&paged, asked, as_of, learning));
+        window.await?.filter(|_| since <= now).ok_or_else(|| {
+            let message = format!(
+                "the history of {} has nothing from {from} to {to}; its watch was not counting \
+                 then, or keeps less than that",
+                quoted(name)
+            );
+            Error::new(ErrorKind::OutsideHistory, message)
+        })
+    }
+}
