@@ -17,13 +17,17 @@ async function follow(t, name, options) {
   return page;
 }
 
-test('the demo opens on anomalies of every kind', async (t) => {
+test('the demo opens on incidents of every kind, and on one with many distributions', async (t) => {
   const page = await open(t, at(demo));
   await eventually(async () => {
-    const kinds = await page.locator('.anomaly .kind').allTextContents();
+    const kinds = await page.locator('.incident .kind').allTextContents();
     assert.equal(new Set(kinds).size, 4);
   });
-  await page.locator('.anomaly', { hasText: 'synthetic:site:visits' }).getByText('BR').waitFor();
+  await page.locator('.incident', { hasText: 'synthetic:site:visits' }).getByText('BR').waitFor();
+  const pages = page.locator('.incident', { hasText: 'synthetic:page:*' });
+  await pages.getByText('12 distributions').waitFor();
+  await pages.click();
+  await page.locator('.cause', { hasText: /^crawler is/ }).waitFor();
 });
 
 test('it leads to forgetting and to a riser', async (t) => {

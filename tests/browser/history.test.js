@@ -63,7 +63,7 @@ test('its anomalies are listed, and each moves the chart to its time', async (t)
   const page = await open(t, view('eventful'));
   await shows(page, '.episodes .kind', ['Spike', 'Spike', 'Silence']);
   await page.locator('.episodes .chosen').getByText('Under way').waitFor();
-  await page.getByRole('link', { name: 'Silence' }).click();
+  await page.locator('.episodes').getByRole('link', { name: 'Silence' }).click();
   await shows(page, '.lead', ['No events, against 800 expected']);
   await page.locator('.plot rect.silence.chosen').waitFor();
   await observes(page, '0');
@@ -128,19 +128,22 @@ test('a backfill shows its last steps, however long ago they were', async (t) =>
 });
 
 test('a watch whose events ended hours ago says so, and its line stops short', async (t) => {
-  await watch(server, 'stopped', {}, { endedAgo: 3 * HOUR });
-  const page = await open(t, view('stopped', { span: '12h' }));
+  // Beside others that went on, it would be judged silent, and its line would go on at zero.
+  const own = await serverFor(t);
+  await watch(own, 'stopped', {}, { endedAgo: 3 * HOUR });
+  const page = await open(t, at(own, 'distribution', { name: 'stopped', span: '12h' }));
   await page.getByText(/^No events for [23]\sh$/).waitFor();
   const line = await page.locator('path.observed:not(.open, .so-far)').boundingBox();
   const plot = await chart(page).boundingBox();
   assert.ok(line.x + line.width < plot.x + 0.9 * plot.width);
-  await visit(page, view('steady'));
+  await watch(own, 'going');
+  await visit(page, at(own, 'distribution', { name: 'going' }));
   await chart(page).waitFor();
   await shows(page, '.watched .caution', []);
 });
 
 test('one press reaches yesterday, however short the steps', async (t) => {
-  await server.count('fine', {}, { half_life: 'never', watch: '10s', keep_history: '3d' });
+  await server.count('fine', {}, { half_life: 'never', watch: '10s' });
   const now = Date.now() / 1000;
   // Yesterday at this time it had 7 events in each step.
   const past = Array.from({ length: 1080 }, (_, n) => now - 26 * HOUR + 10 * n);
@@ -153,6 +156,33 @@ test('one press reaches yesterday, however short the steps', async (t) => {
   const page = await open(t, view('fine'));
   await page.getByRole('button', { name: 'Yesterday' }).click();
   await observes(page, '7');
+});
+
+test('the sums of old steps are drawn at their mean, and read out as sums', async (t) => {
+  await watch(server, 'summed', {}, { policy: { keep_history: '1d' } });
+  const page = await open(t, view('summed', { span: '7d' }));
+  await page.getByText(/flat: the mean over 3\sh/).waitFor();
+  const line = await page.locator('path.observed:not(.open, .so-far)').getAttribute('d');
+  assert.equal(line.match(/M/g).length, 1);
+  assert.equal(new Set(line.match(/,[\d.]+/g)).size, 1, `steady traffic is not level: ${line}`);
+  await chart(page).press('Home');
+  await chart(page).press('ArrowRight');
+  await observes(page, '600');
+  assert.match(await fact(readout(page), 'Sum of steps'), /\d\d:\d\d to /);
+});
+
+test('its bins stand against what is normal, now and at this hour yesterday', async (t) => {
+  await watch(server, 'moved', { ...during(25, 24, { ...USUAL, PT: 700 }), ...spike(3000) });
+  const page = await open(t, view('moved'));
+  const side = (name) => `.normal [aria-label="${name}"]`;
+  await shows(page, `${side('The last hour')} .spike:first-child :is(.label, b)`, ['BR', '3,000']);
+  const yesterday = side('The same hour yesterday');
+  await shows(page, `${yesterday} .spike :is(.label, b)`, ['PT', '1,400']);
+  await shows(page, `${yesterday} .hue-none:has(:text-is("US"))`, ['US240vs 240']);
+
+  await watch(server, 'recent', {}, { steps: 5 });
+  await visit(page, view('recent'));
+  await page.locator(yesterday).getByText('The history has nothing of that time').waitFor();
 });
 
 test('a name with wildcards shows only its own anomalies', async (t) => {

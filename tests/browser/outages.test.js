@@ -9,6 +9,9 @@ import { spike, watch } from './traffic.js';
 const server = await serverFor({ after });
 await watch(server, 'country', spike(3000));
 await server.send('PUT', 'catalogs/videos', [{ id: 'clip', category: 'US' }]);
+const incident = await eventually(
+  async () => (await server.send('GET', 'incidents')).incidents[0].id,
+);
 
 /** Each view, with something that it shows only when it has its data. */
 const VIEWS = [
@@ -17,6 +20,7 @@ const VIEWS = [
   ['distribution', { name: 'country' }, '.plot rect.chosen'],
   ['feeds', {}, '.names a'],
   ['feed', { name: 'videos' }, 'main :text-is("clip")'],
+  [`incidents/${incident}`, {}, 'main:has(.verdicts) .members td'],
 ];
 
 async function openAll(t, origin) {

@@ -12,6 +12,7 @@ import {
   assertFits,
   assertTouchable,
   at,
+  eventually,
   open,
   proxyFor,
   serverFor,
@@ -30,16 +31,24 @@ const usual = Object.fromEntries([...'abcdef'].map((letter) => [LONG + letter, 1
 await watch(server, LONG, { 0: { ...usual, [LONG]: 1e15 } }, { usual });
 await watch(server, 'young', {}, { steps: 1 });
 await server.send('PUT', `catalogs/${LONG}`, [{ id: LONG, category: LONG, score: 1e300 }]);
+await server.send('PUT', 'silences/long', { match: `${LONG}?`, until: '1h', comment: LONG });
+const longest = await eventually(async () => {
+  const { incidents } = await server.send('GET', `incidents?match=${LONG}`);
+  return incidents[0].id;
+});
+await server.send('POST', `incidents/${longest}/verdict`, { verdict: 'seen', comment: LONG });
 
 /** Each view in its states, with something that it shows only when it is complete. */
 const VIEWS = [
   ['', { since: '7d' }, '.results:has([aria-label=Ended]) svg'],
   ['', { match: 'young', since: '90m' }, '.verdict'],
+  [`incidents/${longest}`, {}, 'main:has(.members td):has(.verdicts) .plot rect.chosen'],
+  ['silences', {}, '.silences:has(.allowed) li'],
   ['distributions', {}, '.leading'],
   [
     'distribution',
     { name: LONG, to: 'country', bin: LONG },
-    'main:has(.movers):has(.found b) .key',
+    'main:has(.movers):has(.found b):has(.against) .key',
   ],
   ['distribution', { name: 'site' }, '.plot rect.chosen'],
   ['distribution', { name: 'young' }, '.caution'],
@@ -49,16 +58,18 @@ const VIEWS = [
   ['feed', { name: LONG }, 'main h3'],
 ];
 
-/** Runs `check` on every view, with all its tables open. */
+/** Runs `check` on every view, with all its tables and forms open. */
 async function forEachView(t, options, check) {
   const page = await open(t, at(server, 'none'), options);
   await check(page);
   for (const [view, query, ready] of VIEWS) {
     await visit(page, at(server, view, query));
     await page.locator(ready).first().waitFor();
-    for (const summary of await page.locator('summary:visible', { hasText: 'table' }).all()) {
+    for (const summary of await page
+      .locator('summary:visible', { hasText: /table|Silence/ })
+      .all()) {
       await summary.click();
-      await summary.locator('..').locator('table').waitFor();
+      await summary.locator('..').locator('table, .reach .label').first().waitFor();
     }
     await check(page);
   }
@@ -119,7 +130,10 @@ test('a name that a browser would rewrite in a path is opened all the same', asy
 test('it works behind a path prefix, and so do its commands', async (t) => {
   const page = await open(t, `${(await proxyFor(t, server, '/tools/counts')).url}/`);
   await page.getByRole('link', { name: 'Spike in site' }).click();
-  await page.locator('.plot rect.chosen').waitFor();
+  await page.getByRole('button', { name: 'Mark seen' }).click();
+  await shows(page, '.heading .mark', ['Seen']);
+  await page.locator('.charted a').click();
+  await page.locator('.watched rect.chosen').waitFor();
   const advice = page.locator('code', { hasText: '/tools/counts' });
   assert.match(await server.run(advice), /baseline-half-life +never/);
 });
@@ -144,21 +158,27 @@ for (const colorScheme of ['light', 'dark']) {
     }));
 }
 
-test('the Tab key goes from the title through the filters to an anomaly and its chart @firefox', async (t) => {
+test('the Tab key goes from the title through the filters to an incident, its answers and its chart @firefox', async (t) => {
   const page = await open(t, at(server, '', { match: 'site' }));
-  await page.locator('.anomaly').waitFor();
+  await page.locator('.incident').waitFor();
   const tabThrough = async (names) => {
     for (const name of names) {
       await page.keyboard.press('Tab');
-      const focused = () => document.activeElement.ariaLabel ?? document.activeElement.textContent;
+      const focused = () => {
+        const { ariaLabel, labels, textContent } = document.activeElement;
+        return ariaLabel ?? labels?.[0]?.textContent ?? textContent;
+      };
       assert.equal(await page.evaluate(focused), name);
     }
   };
+  await tabThrough(['1 silence in force']);
   await tabThrough(['Filter by name', 'Any kind', 'Spike', 'Drop', 'Silence', 'Mix']);
-  await tabThrough(['Now', '1h', '6h', '1d', '7d', 'All', 'Spike in site']);
+  await tabThrough(['Now', '1h', '6h', '1d', '7d', 'All', 'Routine too', 'Spike in site']);
   await page.keyboard.press('Enter');
   await shows(page, 'h1:focus', ['site']);
   await page.locator('.plot rect.chosen').waitFor();
+  await page.getByLabel('Comment').waitFor();
+  await tabThrough(['Comment', 'Mark seen', 'Mark real', 'Mark expected', 'Silence it…']);
   await tabThrough([
     '12h',
     '1d',
@@ -167,9 +187,10 @@ test('the Tab key goes from the title through the filters to an anomaly and its 
     '30d',
     'Earlier',
     'Later',
-    'A week ago',
+    'Last week',
     'Yesterday',
     'Latest',
+    'site',
     'Events in each step',
   ]);
 });

@@ -4,9 +4,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { at, open, proxyFor, serverFor, shows } from './support.js';
-import { HOUR, USUAL, during, spike, watch, watchAll } from './traffic.js';
+import { HOUR, USUAL, during, family, spike, watch, watchAll } from './traffic.js';
 
-const NAMES = '.anomaly h3 .label';
+const NAMES = '.incident h3 .label';
 const VERDICT = '.verdict strong';
 
 test('nothing watched, learning and nothing unusual are told apart', async (t) => {
@@ -36,7 +36,7 @@ test('nothing watched, learning and nothing unusual are told apart', async (t) =
   }
 });
 
-test('the watch of a backfill is not taken for none, and its anomalies can be found', async (t) => {
+test('the watch of a backfill is not taken for none, and its incidents can be found', async (t) => {
   const own = await serverFor(t);
   await watch(own, 'past', during(30, 30, { ...USUAL, BR: 5000 }), { endedAgo: 9000 * HOUR });
   const page = await open(t, at(own));
@@ -58,7 +58,7 @@ test('workers that lag do not pass for nothing unusual', async (t) => {
   await shows(page, VERDICT, ['Too far behind to say']);
   await page.getByRole('link', { name: 'shop:calm' }).click();
   await page.getByRole('region', { name: 'Anomalies' }).getByText('4 min behind').waitFor();
-  await page.getByRole('link', { name: 'Anomalies' }).click();
+  await page.getByRole('link', { name: 'Incidents' }).click();
   await shows(page, NAMES, ['link:large']);
   await page.getByText('The workers are 4 min behind').waitFor();
   proxy.intercept = undefined;
@@ -67,15 +67,14 @@ test('workers that lag do not pass for nothing unusual', async (t) => {
 
 test('the totals are those of all watches, and a sample is never good news', async (t) => {
   const own = await serverFor(t, '--watch', '1h');
-  const names = (family, count) => Array.from({ length: count }, (_, n) => `${family}:${n}`);
-  await watchAll(own, names('api', 32));
-  await watchAll(own, names('shop', 200), {}, { steps: 1 });
+  await watchAll(own, family('api', 32));
+  await watchAll(own, family('shop', 200), undefined, { steps: 1 });
   const page = await open(t, at(own));
   await page.getByText('232 active watches, 200 learning').waitFor();
   await page.getByText('200 of 232 watches cannot say yet').waitFor();
   assert.equal(await page.locator('.verdict.calm').count(), 0);
 
-  await watchAll(own, names('link', 1000), {}, { steps: 1 });
+  await watchAll(own, family('link', 1000), undefined, { steps: 1 });
   await page.reload();
   await page.getByText(/Of 1,232 active watches, a random sample says that about 9\d/).waitFor();
   await shows(page, '.verdict.unsure strong', ['Nothing is listed in the last hour']);

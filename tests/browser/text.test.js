@@ -31,7 +31,7 @@ for (const [text, order] of MIXED) {
     await server.count(`${text}2`, USUAL);
     await server.send('PUT', `catalogs/${encodeURIComponent(text)}`, [{ id: 'a' }]);
     const pages = [
-      [at(server, '', { match: text }), ['.anomaly h3', '.anomaly .parts', '.chips']],
+      [at(server, '', { match: text }), ['.incident h3', '.incident .parts', '.chips']],
       [at(server, 'distributions', { q: text }), ['.names a > .label', '.leading']],
       [at(server, 'feeds', { q: text }), ['.names a']],
       [
@@ -59,14 +59,14 @@ test('a text keeps its order when its middle is left out @firefox', async (t) =>
 test('control characters in a bin cannot reorder the figures beside it @firefox', async (t) => {
   await watch(server, 'override', spike(9000, '\u2069\u202ecba'));
   const page = await open(t, at(server, '', { match: 'override' }));
-  await assertReadingOrder(page.locator('.anomaly .parts li').first(), ['cba', '9,000', 'vs']);
+  await assertReadingOrder(page.locator('.incident .parts li').first(), ['cba', '9,000', 'vs']);
 });
 
 test('a long text is folded, and the keyboard or a finger unfolds it for good @firefox', async (t) => {
   const url = `https://example.com/${'path/'.repeat(60)}page-12345`;
   await watch(server, url, spike(90_000, url));
   const pages = [
-    [at(server, '', { match: 'example' }), '.anomaly .parts'],
+    [at(server, '', { match: 'example' }), '.incident .parts'],
     ...['h1', '.episodes table', '.bars', '.pair .parts'].map((place) => [view(url), place]),
   ];
   const phone = await open(t, at(server, 'none'), PHONE);

@@ -19,14 +19,20 @@ export async function watch(server, name, changes = {}, options = {}) {
   await server.send('POST', `distributions/-/increments?${query}`, events.flat());
 }
 
+export function family(name, count) {
+  return Array.from({ length: count }, (_, n) => `${name}:${n}`);
+}
+
 /** The same for many distributions at once, on a server that was started with `--watch 1h`. */
-export async function watchAll(server, names, changes = {}, { steps = 12 } = {}) {
+export async function watchAll(server, names, changesOf = () => ({}), { steps = 12 } = {}) {
   const end = Date.now() / 1000;
-  const events = Array.from({ length: steps }, (_, ago) =>
-    Object.entries(changes[ago] ?? USUAL).map(([bin, by]) => ({ bin, by, at: end - ago * HOUR })),
-  ).flat();
-  const all = names.flatMap((distribution) => events.map((event) => ({ distribution, ...event })));
-  await server.send('POST', 'increments', all);
+  const eventsOf = (distribution) =>
+    Array.from({ length: steps }, (_, ago) =>
+      Object.entries(changesOf(distribution)[ago] ?? USUAL).map(([bin, by]) => {
+        return { distribution, bin, by, at: end - ago * HOUR };
+      }),
+    ).flat();
+  await server.send('POST', 'increments', names.flatMap(eventsOf));
 }
 
 /** Changes for a spike that is under way. */

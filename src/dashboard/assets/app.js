@@ -2,15 +2,20 @@
 
 import { showDistribution } from './counts/distribution.js';
 import { showFeed } from './feeds/feed.js';
+import { showIncident } from './incidents/incident.js';
+import { showIncidents } from './incidents/list.js';
 import { showSearch } from './search/search.js';
 import { ApiError, session } from './shell/api.js';
 import { connection } from './shell/connection.js';
 import { rememberPlace, restorePlace } from './shell/place.js';
-import { address, currentRoute } from './shell/routes.js';
+import { address, currentRoute, incidentIn } from './shell/routes.js';
 import { now, timeOfDay } from './shell/time.js';
+import { showSilences } from './silences/silences.js';
 import { fill, heading, refill } from './ui/dom.js';
 import { empty, errorAlert, tokenPrompt } from './ui/states.js';
-import { showAnomalies } from './watch/anomalies.js';
+
+/** The list of incidents took the place of that of anomalies, to which there may still be links. */
+const LIST_VIEWS = ['', 'incidents', 'anomalies'];
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -28,13 +33,17 @@ function abortView() {
 function show() {
   const { view, query } = currentRoute();
   const page = { root, query, signal: abortView() };
-  const section = `to-${view || 'anomalies'}`;
+  const incident = incidentIn(view);
+  const isList = LIST_VIEWS.includes(view);
+  const section = `to-${isList || incident ? 'incidents' : view}`;
   for (const link of document.querySelectorAll('nav a'))
     link.setAttribute('aria-current', String(link.id.startsWith(section)));
   byId('forget-token').hidden = !session.token;
 
   const name = query.get('name');
-  if (view === '') showAnomalies(page);
+  if (isList) showIncidents(page);
+  else if (incident) showIncident(page, incident);
+  else if (view === 'silences') showSilences(page);
   else if (view === 'distributions') showSearch(page, 'distributions');
   else if (view === 'feeds') showSearch(page, 'catalogs');
   else if (view === 'distribution' && name) showDistribution(page, name);

@@ -1,7 +1,12 @@
 // A list of labelled bars. Rows are kept between updates, so that their widths animate.
 
 import { foldable, html, refill } from '../ui/dom.js';
+import { amount } from '../ui/format.js';
 
+/** A bin is coloured if it is this many times its expected count, or that share of it, and beyond chance. */
+const [NOTABLE_RATIO, NOTABLE_DEVIATIONS] = [1.5, 4];
+
+/** @typedef {{bin?: string, observed: number, expected: number, partial?: boolean}} Pair Without `bin` it is all others. */
 /**
  * @typedef {object} Bar
  * @property {string} name
@@ -67,4 +72,40 @@ export class Bars {
     });
     refill(this.element, ...rows);
   }
+}
+
+/** @param {Pair[]} pairs */
+export function largestIn(pairs) {
+  return Math.max(0, ...pairs.flatMap(({ observed, expected }) => [observed, expected]));
+}
+
+/**
+ * Bars of events, each with a mark at what was expected.
+ * @param {string} name
+ * @param {Pair[]} pairs
+ * @param {number} [largest] The count that fills the track.
+ */
+export function barsAgainst(name, pairs, largest = largestIn(pairs)) {
+  const rows = pairs.map(({ bin, observed, expected, partial }) => {
+    const [low, high] = [Math.min(observed, expected), Math.max(observed, expected)];
+    const isNotable =
+      high > NOTABLE_RATIO * low && high - low > NOTABLE_DEVIATIONS * Math.sqrt(high);
+    // A partial count that is low may only be lacking events.
+    const tone =
+      !isNotable || (partial && observed < expected)
+        ? 'hue-none'
+        : observed > expected
+          ? 'spike'
+          : 'drop';
+    const mark = html('u', { style: `left: ${(100 * expected) / (largest || 1)}%` });
+    return html(
+      'li',
+      { class: tone, 'data-key': bin === undefined ? '' : `=${bin}` },
+      bin === undefined ? html('span', { class: 'others' }, 'All others') : foldable(bin, 28),
+      html('span', { class: 'track' }, barSegment(observed / (largest || 1)), mark),
+      html('b', {}, partial && '≥', amount(observed)),
+      html('span', { class: 'note' }, `vs ${amount(expected)}`),
+    );
+  });
+  return html('ol', { class: 'against', 'aria-label': name }, ...rows);
 }

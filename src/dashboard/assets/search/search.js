@@ -48,7 +48,7 @@ export function showSearch({ root, query, signal }, kind) {
     type: 'search',
     'aria-label': `Search ${kind}`,
     'aria-keyshortcuts': '/',
-    placeholder: 'Part of a name, or a pattern: user:*',
+    placeholder: 'Part of a name, or user:*',
   });
   const hint = html('kbd', { 'aria-hidden': 'true' }, '/');
   const form = html('form', { class: 'search', role: 'search' }, input, hint);

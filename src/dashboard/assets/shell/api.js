@@ -1,4 +1,4 @@
-// The service's HTTP interface. Every call is a read with no side effects.
+// The service's HTTP interface. Only `send` changes anything.
 
 import { connection } from './connection.js';
 import { setClock } from './time.js';
@@ -93,7 +93,10 @@ function urlOf(path, query) {
   const parameters = new URLSearchParams(query);
   const parts = path.map((part, index) => {
     if (index % 2 === 0 || !/^\.{0,2}$|[/\\]/.test(part)) return part;
-    parameters.set(['viewers', 'items'].includes(path[index - 1] ?? '') ? 'id' : 'name', part);
+    parameters.set(
+      ['viewers', 'items', 'incidents', 'silences'].includes(path[index - 1] ?? '') ? 'id' : 'name',
+      part,
+    );
     return '-';
   });
   return `v1/${parts.map(encodeURIComponent).join('/')}?${parameters}`;
@@ -118,19 +121,39 @@ function keepDigits(_key, value, { source = '' } = {}) {
  * @returns {Promise<any>}
  */
 export function get(path, query, signal, body) {
-  return request(urlOf(path, query), signal, body);
+  return request(urlOf(path, query), signal, body === undefined ? 'GET' : 'POST', body);
+}
+
+/**
+ * Makes a change. Leaving the view does not cancel it, since it may have arrived already.
+ * @param {'POST' | 'PUT' | 'DELETE'} method
+ * @param {string[]} path
+ * @param {unknown} [body]
+ */
+export function send(method, path, body) {
+  return request(urlOf(path, {}), new AbortController().signal, method, body);
+}
+
+/**
+ * @param {AbortSignal} signal
+ * @returns {Promise<boolean>}
+ */
+export async function mayWrite(signal) {
+  return (await request('dashboard/rights', signal)).write;
 }
 
 /**
  * Like `get`, for any URL of the server.
  * @param {string} url
  * @param {AbortSignal} signal
+ * @param {string} [method]
  * @param {unknown} [body]
  * @returns {Promise<any>}
  */
-export async function request(url, signal, body) {
+export async function request(url, signal, method = 'GET', body = undefined) {
   const response = await fetch(url, {
-    ...(body !== undefined && { method: 'POST', body: JSON.stringify(body) }),
+    method,
+    body: body === undefined ? null : JSON.stringify(body),
     headers: session.token ? { authorization: `Bearer ${session.token}` } : {},
     signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
     cache: 'no-store',

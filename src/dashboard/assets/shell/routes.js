@@ -16,6 +16,26 @@ export function address(view, query = {}) {
   return `#/${view}${text && '?'}${text}`;
 }
 
+/**
+ * Alerts link to this address, so it must stay as it is.
+ * @param {string} id
+ */
+export function incidentAddress(id) {
+  return address(`incidents/${encodeURIComponent(id)}`);
+}
+
+/**
+ * The id in the view of an incident. None if it is another view, or is badly escaped.
+ * @param {string} view
+ */
+export function incidentIn(view) {
+  try {
+    return decodeURIComponent(/^incidents\/(.+)/.exec(view)?.[1] ?? '');
+  } catch {
+    return '';
+  }
+}
+
 export function currentRoute() {
   const [view = '', ...query] = location.hash.replace(/^#\/?/, '').split('?');
   return { view, query: new URLSearchParams(query.join('?')) };

@@ -1,4 +1,4 @@
-// An anomaly in words.
+// An anomaly or an incident in words.
 
 import { address } from '../shell/routes.js';
 import { moment, now } from '../shell/time.js';
@@ -6,6 +6,7 @@ import { foldable, html } from '../ui/dom.js';
 import { amount, duration, percent } from '../ui/format.js';
 
 /** @typedef {import('./api.js').Anomaly} Anomaly */
+/** @typedef {import('./api.js').Episode} Episode */
 
 export const KINDS = { spike: 'Spike', drop: 'Drop', silence: 'Silence', mix: 'Mix' };
 export const STATES = {
@@ -20,7 +21,7 @@ export function addressOf({ distribution, id }) {
   return address('distribution', { name: distribution, anomaly: id });
 }
 
-/** @param {Pick<Anomaly, 'kind'>} anomaly */
+/** @param {Pick<Episode, 'kind'>} episode */
 export function kindTag({ kind }) {
   return html('span', { class: `tag kind ${kind}` }, KINDS[kind]);
 }
@@ -30,7 +31,7 @@ export function score(value) {
   return value < 100 ? value.toFixed(1) : amount(value);
 }
 
-/** @param {Anomaly} anomaly */
+/** @param {Episode} episode */
 export function whatHappened({ kind, observed, expected }) {
   const [events, usual] = [
     `${amount(observed)} event${observed === 1 ? '' : 's'}`,
@@ -56,7 +57,15 @@ export function partList(bins, write) {
   return html('ul', { class: 'parts', 'aria-label': 'Bins, observed against expected' }, ...parts);
 }
 
-/** @param {Anomaly} anomaly */
+/**
+ * Whether it is under way, or how it ended.
+ * @param {Episode} episode
+ */
+export function standing(episode) {
+  return episode.to === null ? STATES[episode.state] : when(episode).start;
+}
+
+/** @param {Episode} episode */
 export function when({ from, to, state, ended }) {
   if (state === 'unfinished')
     return { start: `From ${moment(from)}`, length: 'its end is not known' };

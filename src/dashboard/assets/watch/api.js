@@ -1,26 +1,27 @@
 // The routes on watching. Their times and durations become seconds here.
 
-import { MAX_QUERY_LENGTH, get, request } from '../shell/api.js';
+import { MAX_QUERY_LENGTH, get, nullIf, request } from '../shell/api.js';
 import { parseDuration, parseTime } from '../shell/time.js';
 
 /** @typedef {'spike' | 'drop' | 'silence' | 'mix'} AnomalyKind */
 /** @typedef {{bin: string, observed: number, expected: number}} Part */
 /**
- * @typedef {object} Anomaly
+ * @typedef {object} Episode What an anomaly and an incident have in common.
  * @property {string} id
- * @property {string} distribution
  * @property {AnomalyKind} kind
  * @property {number} score
  * @property {number} from
- * @property {number} detected
  * @property {number | null} to Null until it is known to have ended.
  * @property {'current' | 'unfinished' | 'ended'} state It is `unfinished` if a backfill ends during it.
  * @property {'recovered' | 'new_normal' | 'unwatched' | null} ended
  * @property {number} observed
  * @property {number} expected
  * @property {Part[]} bins
+ * @property {boolean} silenced
  */
-/** @typedef {{at: number, observed: number, expected: number, low: number, high: number, score: number, bins: Part[]}} Step */
+/** @typedef {Episode & {distribution: string, detected: number, incident: string}} Anomaly */
+/** @typedef {{from: number, to: number, observed: number, expected: number, learning: boolean, complete: boolean, bins: (Part & {partial?: boolean})[], other: Omit<Part, 'bin'>}} BinWindow */
+/** @typedef {{at: number, length: number, observed: number, expected: number, low: number, high: number, score: number, bins: Part[]}} Step An old one may be the sum of several. */
 /** @typedef {{step: number, learning: boolean, steps: Step[]}} History */
 /** @typedef {{distribution: string, learning: boolean, anomaly: AnomalyKind | null}} WatchState */
 /**
@@ -34,32 +35,46 @@ import { parseDuration, parseTime } from '../shell/time.js';
  */
 
 /**
- * The highest anomalies since some time, and the highest of those that are under way now.
  * @param {Record<string, string>} query
  * @param {AbortSignal} signal
- * @returns {Promise<{highest: Anomaly[], current: Anomaly[]}>}
+ * @returns {Promise<{total: number, anomalies: Anomaly[]}>}
  */
 export async function anomalies(query, signal) {
-  /** @type {(changes: Record<string, string>) => Promise<Anomaly[]>} */
-  const ask = async (changes) =>
-    (await get(['anomalies'], { ...query, ...changes }, signal)).anomalies.map(anomalyOf);
-  const current = await ask({ since: '0s' });
-  const highest = query.since === '0s' ? current : await ask({});
-  return { highest, current };
+  const { total, anomalies: highest } = await get(['anomalies'], query, signal);
+  return { total, anomalies: highest.map(anomalyOf) };
+}
+
+/**
+ * @param {any} answer An anomaly or an incident.
+ * @returns {Pick<Episode, 'from' | 'to' | 'state'>}
+ */
+export function periodOf(answer) {
+  return {
+    from: parseTime(answer.started_at),
+    to: answer.ended_at && parseTime(answer.ended_at),
+    state: answer.ended_at ? 'ended' : answer.unfinished ? 'unfinished' : 'current',
+  };
 }
 
 /**
  * @param {any} answer
  * @returns {Anomaly}
  */
-function anomalyOf(answer) {
-  return {
-    ...answer,
-    from: parseTime(answer.started_at),
-    detected: parseTime(answer.detected_at),
-    to: answer.ended_at && parseTime(answer.ended_at),
-    state: answer.ended_at ? 'ended' : answer.unfinished ? 'unfinished' : 'current',
-  };
+export function anomalyOf(answer) {
+  return { ...answer, ...periodOf(answer), detected: parseTime(answer.detected_at) };
+}
+
+/**
+ * @param {string} name
+ * @param {Record<string, string>} range `since` and `until`, as how long ago.
+ * @param {AbortSignal} signal
+ * @returns {Promise<BinWindow | null>} Null if the history has nothing of that time.
+ */
+export async function binsWithin(name, range, signal) {
+  const answer = await get(['distributions', name, 'window'], range, signal).catch(
+    nullIf('outside_history'),
+  );
+  return answer && { ...answer, from: parseTime(answer.since), to: parseTime(answer.until) };
 }
 
 /**
@@ -71,7 +86,11 @@ function anomalyOf(answer) {
 export async function history(name, range, signal) {
   const query = Object.entries(range).map(([key, value]) => [key, String(value)]);
   const { step, learning, steps } = await get(['distributions', name, 'history'], query, signal);
-  const timed = steps.map((/** @type {any} */ one) => ({ ...one, at: parseTime(one.at) }));
+  const timed = steps.map((/** @type {any} */ one) => ({
+    ...one,
+    at: parseTime(one.at),
+    length: parseDuration(one.length),
+  }));
   return { step: parseDuration(step), learning, steps: timed };
 }
 

@@ -4,7 +4,7 @@ import { DAY, HOUR, MINUTE, now, parseDuration, writeDuration } from '../shell/t
 import { history } from './api.js';
 
 /** @typedef {{span: number, until?: number}} Window Without `until` it ends at the latest step. */
-/** @typedef {{step: number, kept: number}} Watch */
+/** @typedef {{step: number, kept: number, reach: number}} Watch Steps are `kept` for one time, and their sums `reach` further. */
 
 const SPANS = [
   5 * MINUTE,
@@ -16,23 +16,30 @@ const SPANS = [
 ];
 /** A week in steps of five minutes. This bounds the size of an answer. */
 const MAX_STEPS = 2016;
+/** A watch that keeps a day of steps also has coarser rows for this long. */
+const COARSE_REACH = 8 * DAY;
 const [MIN_STEPS, DEFAULT_STEPS, MIN_STEPS_AROUND_EPISODE] = [12, 360, 72];
 
 /**
  * @param {import('../shell/api.js').Policy} policy That of a watched distribution.
  * @returns {Watch}
  */
-export function watchOf({ watch, keep_history: kept }) {
-  return { step: parseDuration(watch ?? '1s'), kept: parseDuration(kept) };
+export function watchOf({ watch, keep_history: keepHistory }) {
+  const kept = parseDuration(keepHistory);
+  const reach = kept >= DAY ? Math.max(kept, COARSE_REACH) : kept;
+  return { step: parseDuration(watch ?? '1s'), kept, reach };
 }
 
 /**
  * The lengths to choose from, up to the first that holds all that is kept.
  * @param {Watch} watch
  */
-export function spansOf({ step, kept }) {
-  const spans = SPANS.filter((span) => span >= MIN_STEPS * step && span <= MAX_STEPS * step);
-  return spans.filter((_, index) => index === 0 || (spans[index - 1] ?? 0) < kept);
+export function spansOf({ step, kept, reach }) {
+  const fits = (/** @type {number} */ span) => Math.min(span, kept) <= MAX_STEPS * step;
+  const spans = SPANS.filter((span) => span >= MIN_STEPS * step && fits(span));
+  // The last day of the coarse rows is there to be compared with, and is not worth a longer span.
+  const longest = Math.max(kept, reach - DAY);
+  return spans.filter((_, index) => index === 0 || (spans[index - 1] ?? 0) < longest);
 }
 
 /**
@@ -40,8 +47,8 @@ export function spansOf({ step, kept }) {
  * @param {import('./api.js').Anomaly} anomaly
  * @param {Watch} watch
  */
-export function outlastsHistory({ state, from }, { kept }) {
-  return state === 'current' && from < now() - kept;
+export function outlastsHistory({ state, from }, { reach }) {
+  return state === 'current' && from < now() - reach;
 }
 
 /**
@@ -86,6 +93,6 @@ export function stepFetcher(name) {
     if (found.steps.length === 0)
       found = await history(name, latest ? { since: latest - span } : {}, signal);
     const end = (latest = found.steps.at(-1)?.at) ?? 0;
-    return { ...found, steps: found.steps.filter(({ at }) => at >= end - span) };
+    return { ...found, steps: found.steps.filter(({ at, length }) => at + length > end - span) };
   };
 }

@@ -3,22 +3,18 @@
 import { Plot } from '../charts/plot.js';
 import { latestOnly, poll } from '../shell/poll.js';
 import { currentRoute, pushQuery } from '../shell/routes.js';
-import { DAY, moment, now, period, writeDuration, zone } from '../shell/time.js';
-import { button, dataTable, definitionList, lazyDetails, toggleGroup } from '../ui/controls.js';
-import { foldable, html, panel, refill } from '../ui/dom.js';
-import { brief, duration, exact } from '../ui/format.js';
+import { DAY, moment, now, period, writeDuration } from '../shell/time.js';
+import { button, lazyDetails, toggleGroup } from '../ui/controls.js';
+import { html, panel, refill } from '../ui/dom.js';
+import { duration } from '../ui/format.js';
 import { caution, empty, errorAlert, loading } from '../ui/states.js';
-import { partList, score } from './anomaly-text.js';
+import { drawingOf, legend, stepTable } from './history-figures.js';
 import { spansOf, stepFetcher, windowOf } from './history-window.js';
 import { LEARNING } from './status.js';
-import { axisMaximum, explainingBin, isOpen, lullOf, startsAfter, stepMarks } from './steps.js';
+import { lullOf, startsAfter } from './steps.js';
 
 /** @typedef {import('./api.js').Anomaly} Anomaly */
 /** @typedef {import('./api.js').History} History */
-/** @typedef {import('./api.js').Step} Step */
-
-/** A young watch's few steps are not stretched over the whole chart. */
-const MIN_WIDTH_IN_STEPS = 12;
 
 export class HistoryPanel {
   #spans = toggleGroup('Length', (span) => this.#go({ ...this.#window, span: Number(span) }));
@@ -26,7 +22,7 @@ export class HistoryPanel {
   #later = button('›', () => this.#move(1), { 'aria-label': 'Later' });
   #latest = button('Latest', () => this.#go({ span: this.#window.span }));
   #yesterday = button('Yesterday', () => this.#goBack(DAY));
-  #lastWeek = button('A week ago', () => this.#goBack(7 * DAY));
+  #lastWeek = button('Last week', () => this.#goBack(7 * DAY));
   #notices = html('div', {}, loading());
   #legend = html('div', { class: 'legend note' });
   #table = lazyDetails('These steps as a table', () => [this.#history && stepTable(this.#history)]);
@@ -43,6 +39,8 @@ export class HistoryPanel {
   #anomalies = [];
   /** @type {Anomaly | undefined} */
   #chosen;
+  /** @type {Anomaly | undefined} */
+  #asked;
 
   /**
    * @param {string} name
@@ -55,7 +53,7 @@ export class HistoryPanel {
     this.#fetchSteps = stepFetcher(name);
     this.#nextSignal = latestOnly(signal);
     const moves = html('div', { class: 'switch', role: 'group', 'aria-label': 'Move in time' });
-    this.#lastWeek.hidden = watch.kept <= 7 * DAY;
+    this.#lastWeek.hidden = watch.reach <= 7 * DAY;
     moves.append(this.#earlier, this.#later, this.#lastWeek, this.#yesterday, this.#latest);
     const tools = html('div', { class: 'tools' }, this.#spans.element, moves);
     const parts = [this.#notices, this.#legend, this.#plot.element, this.#explanation];
@@ -66,19 +64,20 @@ export class HistoryPanel {
    * The first call starts the chart, since an anomaly that was asked for decides what it shows.
    * @param {Anomaly[]} anomalies
    * @param {Anomaly | undefined} chosen
+   * @param {boolean} isAsked Whether the page is about the chosen one.
    */
-  mark(anomalies, chosen) {
+  mark(anomalies, chosen, isAsked) {
     [this.#anomalies, this.#chosen] = [anomalies, chosen];
-    const { query } = currentRoute();
+    this.#asked = isAsked ? chosen : undefined;
     if (this.#window.span) this.#show();
-    else this.#load(windowOf(query, this.#watch, query.has('anomaly') ? chosen : undefined));
+    else this.#load(windowOf(currentRoute().query, this.#watch, this.#asked));
   }
 
   /** @param {number} direction */
   #move(direction) {
     const { span, until } = this.#window;
     const last = this.#history?.steps.at(-1);
-    const end = until ?? (last ? last.at + this.#watch.step : now());
+    const end = until ?? (last ? last.at + last.length : now());
     const next = Math.round(end + (direction * span) / 2);
     this.#go(next < now() && (until || direction < 0) ? { span, until: next } : { span });
   }
@@ -119,12 +118,12 @@ export class HistoryPanel {
     const history = this.#history;
     if (!history) return;
     const { span, until } = this.#window;
-    const asked = currentRoute().query.has('anomaly') ? this.#chosen : undefined;
+    const asked = this.#asked;
     const drawing = drawingOf(history, this.#anomalies, this.#chosen, asked);
     const lull = until ? undefined : lullOf(history);
     // The axis goes on to the present, so that a line that has stopped is seen to stop.
     if (drawing && lull && now() - drawing.to < span) drawing.to = Math.max(drawing.to, now());
-    const kept = `This distribution keeps the latest ${duration(this.#watch.kept)}, as its keep_history says.`;
+    const kept = `Under its keep_history, this history reaches back ${duration(this.#watch.reach)}.`;
     const none = until
       ? empty(`No steps are kept from ${period(until - span, until)}`, kept)
       : empty('No steps yet', 'The watch starts at the next event.');
@@ -152,96 +151,3 @@ function lullNotice({ since, isStartKnown, isJudged }) {
 
 const EXPLANATION =
   'The expected count is the watch’s forecast for a step, from the level and the daily and weekly cycle that it has learned. One step outside the band raises an alarm. So can several inside it, or a change of mix.';
-
-/**
- * @param {History} history
- * @param {Anomaly[]} anomalies
- * @param {Anomaly | undefined} chosen
- * @param {Anomaly | undefined} episode The chosen one, if the address asks for it.
- * @returns {import('../charts/plot.js').Drawing | undefined}
- */
-function drawingOf(history, anomalies, chosen, episode) {
-  const { step: length, steps } = history;
-  const [first, last] = [steps[0], steps.at(-1)];
-  if (!first || !last) return undefined;
-  const to = last.at + length;
-  // The cursor starts on the worst step of an episode that was asked for, if that is in view.
-  const inEpisode = steps.filter(
-    ({ at }) => episode && at >= episode.from && at < (episode.to ?? to),
-  );
-  // Otherwise it starts on the latest step that is closed, or is already above its band.
-  const latest = steps.findLast((step) => !isOpen(history, step) || step.observed > step.high);
-  const worst = inEpisode.toSorted((a, b) => b.score - a.score)[0] ?? latest ?? last;
-  return {
-    from: Math.min(first.at, to - MIN_WIDTH_IN_STEPS * length),
-    to,
-    maxValue: axisMaximum(history),
-    tick: brief,
-    marks: (scales) => stepMarks(history, anomalies, chosen, scales),
-    stops: steps.map(({ at }) => at + length / 2),
-    defaultStop: steps.indexOf(worst),
-    describe: (index) => describe(history, steps[index] ?? last),
-  };
-}
-
-/**
- * @param {History} history
- * @param {Step} step
- */
-function describe(history, step) {
-  const time = period(step.at, step.at + history.step);
-  const values = {
-    [isOpen(history, step) ? 'So far' : 'Observed']: exact(step.observed),
-    Expected: exact(step.expected),
-    Band: bandOf(step),
-    Score: score(step.score),
-  };
-  return {
-    spoken: [time, ...Object.entries(values).map((pair) => pair.join(' '))].join('; '),
-    shown: [definitionList('step', { Step: time, ...values }), partList(step.bins, exact)],
-  };
-}
-
-/** @param {Step} step */
-function bandOf({ low, high }) {
-  return `${exact(low)} to ${exact(high)}`;
-}
-
-/**
- * @param {History} history
- * @param {Anomaly | undefined} chosen
- */
-function legend(history, chosen) {
-  /** @type {(classes: string, ...words: import('../ui/dom.js').Child[]) => HTMLElement} */
-  const key = (classes, ...words) =>
-    html('span', { class: `key ${classes}` }, html('span', {}, ...words));
-  const [bin, first, last] = [
-    explainingBin(history, chosen),
-    history.steps[0],
-    history.steps.at(-1),
-  ];
-  const end = (last?.at ?? 0) + history.step;
-  return [
-    key('observed', `Events in ${duration(history.step)}`),
-    key('band', 'Expected, with its band'),
-    bin !== undefined &&
-      key(`explaining ${chosen?.kind}`, 'Bin ', foldable(bin, 28), ' (faint: at most)'),
-    html('span', { class: 'range' }, `${period(first?.at ?? 0, end)} ${zone(end)}`),
-  ];
-}
-
-/** @param {History} history */
-function stepTable(history) {
-  const rows = history.steps.toReversed().map((step) => ({
-    key: String(step.at),
-    class: step.score >= 1 ? 'alarming' : '',
-    cells: [
-      `${moment(step.at)}${isOpen(history, step) ? ' (open)' : ''}`,
-      exact(step.observed),
-      exact(step.expected),
-      bandOf(step),
-      score(step.score),
-    ],
-  }));
-  return dataTable('Steps', ['Start', 'Observed', 'Expected', 'Band', 'Score'], rows);
-}

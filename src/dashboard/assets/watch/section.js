@@ -1,15 +1,18 @@
-// The part of a distribution's page that is about its watch: its history beside its anomalies.
+// The part of a distribution's page that is about its watch: its history beside its anomalies,
+// and its bins against their normal.
 
 import { latestOnly, poll } from '../shell/poll.js';
+import { incidentAddress } from '../shell/routes.js';
 import { moment, now } from '../shell/time.js';
 import { button, dataTable, definitionList } from '../ui/controls.js';
 import { fill, foldable, html, panel, refill } from '../ui/dom.js';
 import { amount, duration, exact } from '../ui/format.js';
 import { caution, errorAlert, loading } from '../ui/states.js';
-import { STATES, addressOf, kindTag, score, whatHappened, when } from './anomaly-text.js';
+import { addressOf, kindTag, score, standing, whatHappened } from './anomaly-text.js';
 import * as api from './api.js';
 import { watchOf } from './history-window.js';
 import { HistoryPanel } from './history.js';
+import { normalPanel } from './normal.js';
 import { lagWarning, watchCommand } from './status.js';
 
 const POLL_INTERVAL_MS = 5000;
@@ -23,7 +26,7 @@ const NEW_NORMAL =
  * @param {string} name
  */
 export function watchSection({ query, signal }, name) {
-  const element = html('div');
+  const element = html('div', { class: 'content' });
   const nextSignal = latestOnly(signal);
   let shown = '';
 
@@ -36,7 +39,8 @@ export function watchSection({ query, signal }, name) {
     if (!policy?.watch) return fill(element, policy && notWatched(name));
     const history = new HistoryPanel(name, watchOf(policy), current);
     const anomalies = anomaliesPanel(name, query.get('anomaly'), history, current);
-    fill(element, html('div', { class: 'watched' }, history.element, anomalies));
+    const pair = html('div', { class: 'watched' }, history.element, anomalies);
+    fill(element, pair, normalPanel(name, watchOf(policy), current));
   }
   return { element, show };
 }
@@ -90,13 +94,13 @@ function anomaliesPanel(name, id, history, signal) {
     );
     toggle.hidden = others.length <= COLLAPSED_ROWS;
     refill(toggle, isExpanded ? 'Show fewer' : `Show all ${others.length}`);
-    history.mark(all, chosen);
+    history.mark(all, chosen, id !== null);
   }
 
   async function step() {
     warning = lagWarning(await api.watchesOf([name], signal));
     const query = { match, since: '0', limit: String(MAX_ANOMALIES) };
-    const { highest } = await api.anomalies(query, signal);
+    const { anomalies: highest } = await api.anomalies(query, signal);
     all = highest
       .filter(({ distribution }) => distribution === name)
       .sort((a, b) => b.from - a.from);
@@ -106,7 +110,7 @@ function anomaliesPanel(name, id, history, signal) {
   /** @param {unknown} error */
   function failed(error) {
     refill(body, errorAlert(error));
-    history.mark([], undefined);
+    history.mark([], undefined, false);
   }
 
   poll({ step, failed, intervalMs: () => POLL_INTERVAL_MS, signal });
@@ -130,7 +134,8 @@ function details(anomaly) {
       'p',
       {},
       kindTag(anomaly),
-      html('b', {}, to === null ? STATES[state] : when(anomaly).start),
+      html('b', {}, standing(anomaly)),
+      anomaly.silenced && html('span', { class: 'tag plain' }, 'Silenced'),
     ),
     html('p', { class: 'lead' }, whatHappened(anomaly)),
     definitionList('step', {
@@ -147,6 +152,7 @@ function details(anomaly) {
       { class: 'note' },
       'A score of 1 is the alarm line, on one scale for all distributions.',
     ),
+    html('a', { class: 'onward', href: incidentAddress(anomaly.incident) }, 'Open its incident'),
   );
 }
 

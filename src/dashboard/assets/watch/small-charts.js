@@ -1,4 +1,4 @@
-// Fetches the histories for the small charts in a list of anomalies.
+// Fetches the histories for the small charts in a list of incidents, each of one anomaly.
 //
 // The list can be long and may stay open all day, so the load is bounded: only rows near the
 // viewport get a chart, requests go one at a time, and a chart that cannot change is fetched once.

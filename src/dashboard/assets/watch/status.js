@@ -1,4 +1,4 @@
-// What an empty list of anomalies means. It is good news only if something is watched, has
+// What an empty list of incidents means. It is good news only if something is watched, has
 // finished learning, and has been judged up to now.
 
 import { nullIf, policy } from '../shell/api.js';
@@ -25,7 +25,7 @@ export const LEARNING =
 
 /** @param {import('./api.js').Watches} status */
 export function lagWarning({ lag_seconds: lag }) {
-  const advice = 'Anomalies are listed that much late. If this lasts, add instances.';
+  const advice = 'Incidents are listed that much late. If this lasts, add instances.';
   return lag >= NOTABLE_LAG_SECONDS && caution(`The workers are ${duration(lag)} behind`, advice);
 }
 
@@ -80,7 +80,7 @@ export class WatchStatus {
 
   /**
    * What to show in place of an empty list.
-   * @param {import('./anomaly-filters.js').Filters} filters
+   * @param {import('../incidents/filters.js').Filters} filters
    */
   verdict({ kinds, since, period }) {
     const { active, learning, complete } = this.#status;

@@ -16,20 +16,38 @@ const MIN_EPISODE_WIDTH = 3;
 /** A shorter time without events is not worth a notice. */
 const [MIN_LULL_STEPS, MIN_LULL_SECONDS] = [2, 60];
 
+/**
+ * The charts are of events in one step, so a row that sums several is drawn at their mean.
+ * @param {History} history
+ * @param {Step} row
+ * @param {number} value
+ */
+function perStep({ step }, { length }, value) {
+  return (value * step) / length;
+}
+
 /** @param {History} history */
-export function axisMaximum({ steps }) {
-  const counts = Math.max(...steps.map(({ observed, expected }) => Math.max(observed, expected)));
-  const band = Math.max(...steps.map(({ high }) => high));
+export function axisMaximum(history) {
+  /** @param {(step: Step) => number} valueOf */
+  const highest = (valueOf) =>
+    Math.max(...history.steps.map((step) => perStep(history, step, valueOf(step))));
+  const counts = highest(({ observed, expected }) => Math.max(observed, expected));
+  const band = highest(({ high }) => high);
   return Math.max(1, counts, Math.min(band, MAX_BAND_RATIO * counts));
 }
 
 /**
  * Whether a step is still taking events, so that a low count means nothing yet.
- * @param {History} history
  * @param {Step} step
  */
-export function isOpen({ step: length }, { at }) {
+export function isOpen({ at, length }) {
   return at + length > now();
+}
+
+/** @param {History} history */
+export function endOf({ steps }) {
+  const last = steps.at(-1);
+  return last ? last.at + last.length : 0;
 }
 
 /**
@@ -40,7 +58,7 @@ export function lullOf({ step: length, steps }) {
   const [first, last] = [steps[0], steps.at(-1)];
   if (!first || !last) return undefined;
   const busy = steps.findLast(({ observed }) => observed > 0);
-  const since = busy ? busy.at + length : first.at;
+  const since = busy ? busy.at + busy.length : first.at;
   const longAgo = now() - Math.max(MIN_LULL_STEPS * length, MIN_LULL_SECONDS);
   if (since > longAgo) return undefined;
   return { since, isStartKnown: Boolean(busy), isJudged: last.at + length > longAgo };
@@ -53,23 +71,28 @@ export function lullOf({ step: length, steps }) {
  * @param {import('../charts/plot.js').Scales} scale
  */
 export function stepMarks(history, anomalies, chosen, { x, y, top, bottom }) {
-  const { step: length, steps } = history;
+  const { steps } = history;
   const runs = contiguousRuns(history);
-  /** @type {(step: Step, value: number) => [number, number]} */
-  const point = (step, value) => [x(step.at + length / 2), y(value)];
+  /** A step is a point, and a sum of steps a flat stretch. @type {(step: Step, value: number) => [number, number][]} */
+  const points = (step, value) => {
+    const { at, length } = step;
+    const times = length > history.step ? [at, at + length] : [at + length / 2];
+    return times.map((time) => [x(time), y(perStep(history, step, value))]);
+  };
   /** @type {(name: string, valueOf: (step: Step) => number | undefined) => SVGElement} */
   const line = (name, valueOf) => {
-    const pointOf = (/** @type {Step} */ step) => {
+    const pointsOf = (/** @type {Step} */ step) => {
       const value = valueOf(step);
-      return value === undefined ? undefined : point(step, value);
+      return value === undefined ? undefined : points(step, value);
     };
-    return svg('path', { class: name, d: runs.map((run) => linePath(run.map(pointOf))).join('') });
+    const paths = runs.map((run) => linePath(run.flatMap(pointsOf)));
+    return svg('path', { class: name, d: paths.join('') });
   };
   const band = runs.map((run) => {
-    const highs = run.map((step) => point(step, step.high));
-    return `${linePath([...highs, ...run.map((step) => point(step, step.low)).reverse()])}Z`;
+    const highs = run.flatMap((step) => points(step, step.high));
+    return `${linePath([...highs, ...run.flatMap((step) => points(step, step.low)).reverse()])}Z`;
   });
-  const [start, end] = [steps[0]?.at ?? 0, (steps.at(-1)?.at ?? 0) + length];
+  const [start, end] = [steps[0]?.at ?? 0, endOf(history)];
   const episodes = anomalies
     .filter(({ from, to }) => from < end && (to ?? end) > start)
     .map(({ id, kind, from, to }) => {
@@ -79,7 +102,7 @@ export function stepMarks(history, anomalies, chosen, { x, y, top, bottom }) {
     });
 
   /** @param {Step} step */
-  const isClosed = (step) => !isOpen(history, step);
+  const isClosed = (step) => !isOpen(step);
   const [last, before] = runs.at(-1)?.toReversed() ?? [];
   const open = last && !isClosed(last) ? last : undefined;
   // A line down to a step that is still filling would look like a drop.
@@ -112,10 +135,11 @@ export function stepMarks(history, anomalies, chosen, { x, y, top, bottom }) {
  * @param {History} history
  * @param {Anomaly | undefined} anomaly
  */
-export function explainingBin({ steps }, anomaly) {
+export function explainingBin(history, anomaly) {
+  const { steps } = history;
   const hasSeveral = steps.some(({ bins }) => bins.length > 1);
-  const [first, last] = [steps[0]?.at ?? 0, steps.at(-1)?.at ?? 0];
-  const isInView = anomaly && anomaly.from <= last && (anomaly.to ?? Infinity) > first;
+  const [first, end] = [steps[0]?.at ?? 0, endOf(history)];
+  const isInView = anomaly && anomaly.from < end && (anomaly.to ?? Infinity) > first;
   return isInView && hasSeveral && anomaly.kind !== 'silence' ? anomaly.bins[0]?.bin : undefined;
 }
 
@@ -134,8 +158,8 @@ export function startsAfter({ steps }, { to }) {
  * @param {Anomaly} anomaly
  */
 export function smallChart(history, anomaly) {
-  const [from, last] = [history.steps[0]?.at ?? 0, history.steps.at(-1)?.at ?? 0];
-  const ranges = { from, to: last + history.step, ceiling: axisMaximum(history) };
+  const from = history.steps[0]?.at ?? 0;
+  const ranges = { from, to: endOf(history), ceiling: axisMaximum(history) };
   // Only a change of mix needs a bin's line. The other kinds show in the total.
   const chosen = anomaly.kind === 'mix' ? anomaly : { ...anomaly, bins: [] };
   return svg(
@@ -170,11 +194,12 @@ function maxUnlistedCount({ observed, bins }) {
  * An outage leaves steps out, and no line may be drawn across it.
  * @param {History} history
  */
-function contiguousRuns({ step: length, steps }) {
+function contiguousRuns({ steps }) {
   /** @type {Step[][]} */
   const runs = [];
   for (const [index, step] of steps.entries()) {
-    if (steps[index - 1]?.at !== step.at - length) runs.push([]);
+    const before = steps[index - 1];
+    if (!before || before.at + before.length !== step.at) runs.push([]);
     runs.at(-1)?.push(step);
   }
   return runs;

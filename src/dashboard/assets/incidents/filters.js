@@ -1,13 +1,13 @@
-// The filters of the list of anomalies. Their state is kept in the address.
+// The filters of the list of incidents. Their state is kept in the address.
 
 import { patternOf } from '../shell/names.js';
 import { debounceInput } from '../shell/poll.js';
 import { currentRoute, pushQuery, replaceQuery } from '../shell/routes.js';
 import { nameField, toggleGroup } from '../ui/controls.js';
 import { html } from '../ui/dom.js';
-import { KINDS } from './anomaly-text.js';
+import { KINDS } from '../watch/anomaly-text.js';
 
-/** @typedef {{match: string, kinds: string[], since: string, period: string}} Filters */
+/** @typedef {{match: string, kinds: string[], since: string, period: string, withRoutine: boolean}} Filters */
 
 const DEFAULT_SINCE = '1h';
 /** Each value of `since`, with its button and its words in a sentence. */
@@ -29,6 +29,7 @@ export function currentFilters() {
     kinds: query.get('kind')?.split(',').filter(Boolean) ?? [],
     since,
     period: PERIODS.get(since)?.[1] ?? `since ${since}`,
+    withRoutine: query.has('routine'),
   };
 }
 
@@ -40,7 +41,7 @@ export function filterBar(onChange, signal) {
   const pattern = nameField(currentRoute().query.get('match') ?? '', {
     type: 'search',
     'aria-label': 'Filter by name',
-    placeholder: 'Part of a name, or a pattern: link:*',
+    placeholder: 'Part of a name, or link:*',
   });
   const kinds = toggleGroup('Kinds', (kind) => {
     const chosen = new Set(kind ? currentFilters().kinds : []);
@@ -51,7 +52,11 @@ export function filterBar(onChange, signal) {
     choose({ since: since === DEFAULT_SINCE ? null : since }),
   );
   const form = html('form', { class: 'filters', role: 'search' }, pattern);
-  form.append(kinds.element, times.element);
+  const routine = html('input', { type: 'checkbox' });
+  routine.checked = currentFilters().withRoutine;
+  routine.addEventListener('change', () => choose({ routine: routine.checked ? '1' : null }));
+  const meaning = { title: 'What a family of names has on most days, and raises no alert' };
+  form.append(kinds.element, times.element, html('label', meaning, routine, 'Routine too'));
   /** While this is set, edits replace the history entry, so that one Back undoes them all. */
   let isTyping = false;
 
