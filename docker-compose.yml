@@ -9,6 +9,9 @@ services:
       - "127.0.0.1:8080:8080"
     environment:
       FORGETTABLE_REDIS_URL: redis://redis:6379
+      FORGETTABLE_CONFIG: /etc/forgettable/forgettable.toml
+      # Where the links in alerts lead.
+      FORGETTABLE_PUBLIC_URL: ${FORGETTABLE_PUBLIC_URL:-http://localhost:8080}
       # It needs no token here, where the port is published on loopback alone.
       FORGETTABLE_ALLOW_OPEN: "true"
       # The name by which other services in this file reach it.
@@ -17,6 +20,13 @@ services:
       FORGETTABLE_HALF_LIFE:
       FORGETTABLE_WRITE_TOKEN:
       FORGETTABLE_READ_TOKEN:
+      # For the [[alert]] tables of the config file.
+      ALERT_WEBHOOK:
+      ALERT_SECRET:
+      ALERT_ROUTING_KEY:
+    volumes:
+      # The folder, because a mounted file would not show what an editor has saved over it.
+      - ./deploy/config:/etc/forgettable:ro,z
     depends_on:
       redis:
         condition: service_healthy
