@@ -1,4 +1,4 @@
-"""A webhook receiver that checks each alert's signature and prints its text.
+"""A webhook receiver that checks each alert's signature and prints its text and link.
 
 Usage: ALERT_SECRET=... python3 print_alerts.py PORT
 """
@@ -19,7 +19,8 @@ class Handler(BaseHTTPRequestHandler):
         given = self.headers.get("X-Forgettable-Signature", "")
         is_signed = hmac.compare_digest(given.encode(), expected.encode())
         if is_signed:
-            print(json.loads(body)["text"], flush=True)
+            alert = json.loads(body)
+            print(*filter(None, [alert["text"], alert["url"]]), flush=True)
         self.send_response(204 if is_signed else 401)
         self.end_headers()
 

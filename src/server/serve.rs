@@ -79,7 +79,9 @@ async fn serve_on(
         old.point_to_import(&service.db, &redis_url, address).await;
     }
     let demo = demo::start(&service, settings).await?;
-    let deliveries = Deliveries::start(&service.watches, &settings.alert);
+    let public_url = settings.public_url();
+    let mut deliveries =
+        Deliveries::start(&service.watches, &settings.alert, public_url.as_deref());
     let mut routes = http::routes(&service, settings.http_options());
     if let Some(old) = legacy {
         routes = old.add_routes(routes, &service.counts);
@@ -88,7 +90,10 @@ async fn serve_on(
     let reloading = async {
         while hangups.next().await {
             match reload(settings, &service, &app).await {
-                Ok(_) => tracing::info!("reloaded the config file"),
+                Ok(fresh) => {
+                    deliveries.replace(&fresh.alert);
+                    tracing::info!("reloaded the config file");
+                }
                 Err(error) => {
                     tracing::error!("cannot reload, so the settings stay as they were: {error}")
                 }

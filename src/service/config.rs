@@ -9,7 +9,6 @@ use crate::counts::service::Policies;
 use crate::error::Result;
 use crate::redis::routing::{RedisSettings, Setting};
 use crate::time::ManualClock;
-use crate::watch::outbox::AlertRoute;
 
 /// Where a [`Service`](super::Service) keeps its data, and what new distributions are like.
 ///
@@ -28,7 +27,6 @@ pub struct Config {
     pub(crate) key_prefix: String,
     default_policy: PolicyChange,
     rules: Vec<(String, PolicyChange)>,
-    pub(crate) alert_routes: Vec<AlertRoute>,
     pub(crate) memory_bytes: Option<usize>,
     pub(crate) clock: Option<ManualClock>,
     pub(crate) seed: Option<u64>,
@@ -54,7 +52,6 @@ impl Config {
             key_prefix: "ft:".to_owned(),
             default_policy: PolicyChange::new(),
             rules: Vec::new(),
-            alert_routes: Vec::new(),
             memory_bytes: None,
             clock: None,
             seed: None,

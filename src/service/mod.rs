@@ -53,7 +53,7 @@ impl Service {
         let policies = config.policies()?;
         let memory = Budget::new(config.memory_bytes);
         let db = Database::open(config.redis, &config.key_prefix, config.clock)?;
-        let watches = Watches::new(db.clone(), memory.clone(), config.alert_routes);
+        let watches = Watches::new(db.clone(), memory.clone());
         if config.watch_worker {
             watches.start_watching();
         }

@@ -1,5 +1,7 @@
 //! Registering and encoding Prometheus metrics.
 
+use std::sync::atomic::{AtomicI64, Ordering};
+
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
@@ -40,4 +42,30 @@ pub(crate) fn gauge(registry: &mut Registry, name: &str, help: &str) -> Gauge {
 /// An empty registry for the product's metrics. No label holds a user's text, so their number is fixed.
 pub(crate) fn registry() -> Registry {
     Registry::with_prefix("forgettable")
+}
+
+/// One owner's part of a gauge that is a sum. It is taken out when it is dropped.
+pub(crate) struct GaugePart {
+    sum: Gauge,
+    own: AtomicI64,
+}
+
+impl GaugePart {
+    pub(crate) fn of(sum: &Gauge) -> Self {
+        Self {
+            sum: sum.clone(),
+            own: AtomicI64::new(0),
+        }
+    }
+
+    pub(crate) fn set(&self, value: usize) {
+        let before = self.own.swap(value as i64, Ordering::Relaxed);
+        self.sum.inc_by(value as i64 - before);
+    }
+}
+
+impl Drop for GaugePart {
+    fn drop(&mut self) {
+        self.set(0);
+    }
 }

@@ -8,3 +8,4 @@ pub(crate) mod metrics;
 pub(crate) mod seeds;
 pub(crate) mod sync;
 pub(crate) mod tls;
+pub(crate) mod variables;

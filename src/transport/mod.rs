@@ -8,6 +8,8 @@ pub(crate) mod clock;
 mod early_answer;
 mod error;
 pub(crate) mod exchange;
+#[cfg(feature = "cli")]
+mod forwarding;
 pub(crate) mod json_lines;
 mod proxy;
 #[cfg(feature = "cli")]

@@ -10,7 +10,8 @@ pub(crate) mod commands;
 pub(crate) mod detector;
 pub(crate) mod incidents;
 pub(crate) mod live;
-pub(crate) mod outbox;
+#[cfg(feature = "cli")]
+mod outbox;
 #[cfg(feature = "server")]
 pub(crate) mod routes;
 pub(crate) mod service;

@@ -3,17 +3,21 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Instant;
 
 use serde_json::Value;
 
 /// In place of a status: take the request, and never answer.
 pub const HANG: u16 = 0;
 
+/// Returns the status of the answer, more lines for its head, and its body.
+type Judge = Box<dyn Fn(&Received) -> (u16, &'static str, String) + Send>;
+
 #[derive(Clone, Debug)]
 pub struct Received {
+    pub at: Instant,
     pub path: String,
     /// By their names in lower case.
     pub headers: HashMap<String, String>,
@@ -26,16 +30,20 @@ pub struct Received {
 #[derive(Clone)]
 pub struct Receiver {
     pub url: String,
-    status: Arc<AtomicU16>,
+    judge: Arc<Mutex<Judge>>,
     received: Arc<Mutex<Vec<Received>>>,
 }
 
 impl Receiver {
     pub fn answering(status: u16) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::on("127.0.0.1", status)
+    }
+
+    pub fn on(loopback: &str, status: u16) -> Self {
+        let listener = TcpListener::bind((loopback, 0)).unwrap();
         let receiver = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
-            status: Arc::new(status.into()),
+            judge: Arc::new(Mutex::new(Box::new(move |_| (status, "", String::new())))),
             received: Arc::default(),
         };
         let shared = receiver.clone();
@@ -49,7 +57,11 @@ impl Receiver {
     }
 
     pub fn answer(&self, status: u16) {
-        self.status.store(status, Ordering::SeqCst);
+        self.judge(move |_| (status, "", String::new()));
+    }
+
+    pub fn judge(&self, judge: impl Fn(&Received) -> (u16, &'static str, String) + Send + 'static) {
+        *self.judge.lock().unwrap() = Box::new(judge);
     }
 
     /// Every request so far, in order.
@@ -57,10 +69,12 @@ impl Receiver {
         self.received.lock().unwrap().clone()
     }
 
-    /// Those that were answered with a 200.
+    /// Those that were answered with a 2xx.
     pub fn taken(&self) -> Vec<Received> {
         let requests = self.requests().into_iter();
-        requests.filter(|request| request.answered == 200).collect()
+        requests
+            .filter(|request| request.answered / 100 == 2)
+            .collect()
     }
 
     fn serve(&self, stream: TcpStream) -> Option<()> {
@@ -78,22 +92,23 @@ impl Receiver {
         let mut body = String::new();
         let length = headers.get("content-length")?.parse().ok()?;
         (&mut reader).take(length).read_to_string(&mut body).ok()?;
-        let (json, answered) = (
-            serde_json::from_str(&body).ok()?,
-            self.status.load(Ordering::SeqCst),
-        );
-        self.received.lock().unwrap().push(Received {
+        let mut request = Received {
+            at: Instant::now(),
+            json: serde_json::from_str(&body).ok()?,
             path,
             headers,
             body,
-            json,
-            answered,
-        });
-        match answered {
+            answered: HANG,
+        };
+        let (status, head, text) = self.judge.lock().unwrap()(&request);
+        request.answered = status;
+        self.received.lock().unwrap().push(request);
+        match status {
             HANG => reader.read_to_end(&mut Vec::new()).map(drop).ok(),
             _ => write!(
                 &stream,
-                "HTTP/1.1 {answered} X\r\nlocation: /moved\r\ncontent-length: 0\r\n\r\n"
+                "HTTP/1.1 {status} X\r\n{head}location: /moved\r\ncontent-length: {}\r\n\r\n{text}",
+                text.len()
             )
             .ok(),
         }

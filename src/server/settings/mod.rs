@@ -6,6 +6,7 @@ mod config_file;
 mod default_policy;
 mod exposure;
 mod matches;
+mod public_url;
 mod rereading;
 mod resolve;
 mod tables;
@@ -40,6 +41,9 @@ pub(crate) struct Settings {
     /// The address to listen on [default: 127.0.0.1:8080]
     #[arg(long, value_name = "ADDR")]
     pub listen: Option<String>,
+    /// Where people reach this server, such as https://counts.example.com, for the links in alerts
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
     /// A TOML file with any of these settings, policies by name, tokens and alerts. SIGHUP reloads those three
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]

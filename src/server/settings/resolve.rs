@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use clap::FromArgMatches;
 use clap::parser::ValueSource;
 
-use super::{Settings, config_file, tokens};
+use super::{Settings, config_file, public_url, tokens};
 use crate::console::error::CliError;
 use crate::limits::MIB;
 use crate::redis::routing::Setting;
@@ -152,6 +152,9 @@ impl Settings {
                 "--allow-host takes a name with no scheme or path, such as counts.example.com",
             );
         }
+        if self.has_unusable_public_url() {
+            return Some(public_url::UNUSABLE);
+        }
         if private && self.sentinel_master.is_some() {
             return Some("--sentinel-master needs the sentinels, each as a --redis-url");
         }
@@ -184,7 +187,6 @@ impl Settings {
     pub(crate) fn config(&self, first_url: String) -> Config {
         let mut config = Config::new(first_url).default_policy(self.default_policy.0);
         config.redis.setting_name = flag_of;
-        config.alert_routes = self.alert.iter().map(|alert| alert.route.clone()).collect();
         apply!(config:
             another_url(self.redis_url.iter().skip(1)),
             sentinel_master(&self.sentinel_master),
@@ -216,6 +218,7 @@ impl Settings {
             token(self.token.iter().map(|table| table.0.clone())),
             allow_host(&self.allow_host),
             allow_host(&self.listen),
+            allow_host(self.public_host()),
             cors_origin(&self.cors_origin),
             max_connections(self.max_connections),
             request_timeout(self.request_timeout.map(|span| span.0)),

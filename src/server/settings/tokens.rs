@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::api::json::secret;
+use crate::support::variables::secret_in_variable;
 use crate::web::tokens::{Right, Token};
 
 pub(super) const UNUSABLE: &str = "a token must be printable ASCII with no spaces, and not empty";
@@ -30,7 +31,7 @@ impl TryFrom<TokenFields> for TokenTable {
     fn try_from(fields: TokenFields) -> Result<Self, String> {
         let secret = match (fields.token, fields.token_env) {
             (Some(secret), None) => secret,
-            (None, Some(variable)) => std::env::var(&variable).map_err(|_| not_set(&variable))?,
+            (None, Some(variable)) => secret_in_variable("token", &variable)?,
             _ => return Err("a [[token]] needs one of token and token_env".to_owned()),
         };
         if !is_usable(&secret) {
@@ -49,14 +50,6 @@ impl TryFrom<TokenFields> for TokenTable {
         }
         Ok(Self(token))
     }
-}
-
-/// Only a name in capitals is shown, since anything else may be the token itself.
-fn not_set(variable: &str) -> String {
-    let is_name = variable.starts_with(|first: char| first.is_ascii_uppercase())
-        && !variable.contains(char::is_lowercase);
-    let shown = if is_name { variable } else { "a variable" };
-    format!("token_env names {shown}, which is not set")
 }
 
 pub(super) fn is_usable(token: &str) -> bool {

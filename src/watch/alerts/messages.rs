@@ -1,18 +1,14 @@
-//! The requests that carry alerts to a webhook or to Alertmanager.
+//! Packing alerts into requests.
 
 use aws_lc_rs::hmac;
-use serde::Serialize;
-use serde_json::json;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::config::Protocol;
-use super::text;
+use super::formats::{Format, Writer};
 use crate::api::json::to_json;
-use crate::time::format_time;
-use crate::watch::detector::Anomaly;
-use crate::watch::outbox::{Alert, AlertStatus};
+use crate::watch::outbox::Alert;
 
-/// Alertmanager resolves a firing alert by itself if it hears nothing of it for this long.
-const VALID_SECONDS: f64 = 15.0 * 60.0;
+/// With its text, a group then stays under 64 kB, a common limit on bodies.
+pub(super) const GROUP_BYTES: usize = 56_000;
 
 /// One request.
 pub(super) struct Message {
@@ -22,100 +18,59 @@ pub(super) struct Message {
     pub body: Vec<u8>,
 }
 
-#[derive(Serialize)]
-struct Single<'a> {
-    #[serde(flatten)]
-    anomaly: &'a Anomaly,
-    status: &'static str,
-    text: String,
-    sent_at: String,
+/// The indexes of the alerts that go together, the group with the highest first. A group has one
+/// status, and at most `most_bytes` unless it is a single alert.
+pub(super) fn groups(writer: &Writer, alerts: &[Alert], most_bytes: usize) -> Vec<Vec<usize>> {
+    let mut groups: Vec<(Vec<usize>, usize)> = Vec::new();
+    for (index, alert) in alerts.iter().enumerate() {
+        let bytes = writer.bytes_in_group(alert);
+        let has_room = |(members, taken): &&mut (Vec<usize>, usize)| {
+            let first = &alerts[members[0]];
+            let shares_status = first.notice.is_resolved() == alert.notice.is_resolved();
+            (shares_status || writer.format == Format::Alertmanager)
+                && first.largest_group == alert.largest_group
+                && alert.largest_group.is_none_or(|most| members.len() < most)
+                && taken + bytes <= most_bytes
+        };
+        match groups.iter_mut().find(has_room) {
+            Some((members, taken)) => {
+                members.push(index);
+                *taken += bytes;
+            }
+            None => groups.push((vec![index], bytes)),
+        }
+    }
+    groups.into_iter().map(|(members, _)| members).collect()
 }
 
-#[derive(Serialize)]
-struct Group<'a> {
-    id: &'a str,
-    status: &'static str,
-    text: String,
-    sent_at: String,
-    anomalies: Vec<&'a Anomaly>,
-}
-
-/// The messages that together carry each alert once.
-pub(super) fn for_alerts(
-    protocol: &Protocol,
-    alerts: &[Alert],
-    is_group: bool,
-    now: f64,
-) -> Vec<Message> {
-    let indexes = 0..alerts.len();
-    let Protocol::Webhook { secret } = protocol else {
-        let list: Vec<_> = alerts
-            .iter()
-            .map(|alert| for_alertmanager(alert, now))
-            .collect();
-        return vec![Message {
-            carries: indexes.collect(),
-            headers: Vec::new(),
-            body: to_json(&list),
-        }];
-    };
-    let parts: Vec<Vec<usize>> = if is_group {
-        let (firing, resolved) =
-            indexes.partition(|&index| alerts[index].status == AlertStatus::Firing);
-        vec![firing, resolved]
-    } else {
-        indexes.map(|index| vec![index]).collect()
-    };
-    let message = |part| for_webhook(alerts, part, secret.as_deref(), now);
-    parts.into_iter().filter_map(message).collect()
-}
-
-fn for_webhook(
+pub(super) fn message(
+    writer: &Writer,
     alerts: &[Alert],
     carries: Vec<usize>,
     secret: Option<&str>,
-    now: f64,
 ) -> Option<Message> {
-    let mut carried: Vec<_> = carries.iter().map(|&index| &alerts[index]).collect();
-    carried.sort_by(|a, b| b.anomaly.score.total_cmp(&a.anomaly.score));
+    let carried: Vec<_> = carries.iter().map(|&index| &alerts[index]).collect();
     let first = *carried.first()?;
-    let sent_at = format_time(now);
-    let status = match first.status {
-        AlertStatus::Firing => "firing",
-        AlertStatus::Resolved => "resolved",
-    };
-    let (id, body) = if carried.len() == 1 {
-        let anomaly = &first.anomaly;
-        let text = text::of_alert(first);
-        (
-            anomaly.id.clone(),
-            to_json(&Single {
-                anomaly,
-                status,
-                text,
-                sent_at,
-            }),
-        )
+    let id = if carried.len() == 1 {
+        first.identity.anomaly.clone()
     } else {
         let hashes = carried
             .iter()
-            .map(|alert| xxhash_rust::xxh3::xxh3_64(alert.anomaly.id.as_bytes()));
-        let id = format!("group-{:016x}", hashes.fold(0, u64::wrapping_add));
-        let body = to_json(&Group {
-            id: &id,
-            status,
-            text: text::of_group(&carried),
-            sent_at,
-            anomalies: carried.iter().map(|alert| &alert.anomaly).collect(),
-        });
-        (id, body)
+            .map(|alert| xxh3_64(alert.identity.anomaly.as_bytes()));
+        format!("group-{:016x}", hashes.fold(0, u64::wrapping_add))
     };
-    // A receiver that drops repeats must not take an anomaly's return for one.
-    let key = match carried.iter().map(|alert| alert.returns).sum() {
-        0_usize => format!("{id}:{status}"),
-        returns => format!("{id}:{status}:{returns}"),
+    let body = to_json(&writer.body(&id, first, &carried));
+    // A receiver that drops repeats must not take a growth or a return for one.
+    let status = first.notice.status();
+    let key = match carried.iter().map(|alert| u64::from(alert.round)).sum() {
+        0_u64 => format!("{id}:{status}"),
+        rounds => format!("{id}:{status}:{rounds}"),
     };
-    let mut headers = vec![("idempotency-key", key)];
+    let mut headers = Vec::new();
+    // Alertmanager's repeats are meant, and a gateway before it must not drop them.
+    if writer.format != Format::Alertmanager {
+        headers.push(("idempotency-key", key));
+    }
     headers.extend(secret.map(|secret| ("x-forgettable-signature", signature(secret, &body))));
     Some(Message {
         carries,
@@ -127,32 +82,6 @@ fn for_webhook(
 fn signature(secret: &str, body: &[u8]) -> String {
     let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body);
     format!("sha256={}", hex::encode(tag))
-}
-
-/// The labels are an alert's identity there, so they hold only what does not change.
-fn for_alertmanager(alert: &Alert, now: f64) -> serde_json::Value {
-    let anomaly = &alert.anomaly;
-    let ends_at = match alert.status {
-        AlertStatus::Firing => now + VALID_SECONDS,
-        AlertStatus::Resolved => anomaly.ended_at.unwrap_or(now).min(now),
-    };
-    json!({
-        "labels": {
-            "alertname": "ForgettableAnomaly",
-            "distribution": anomaly.distribution,
-            "kind": alert.first_kind,
-            "id": anomaly.id,
-        },
-        "annotations": {
-            "summary": text::of_alert(alert),
-            "score": anomaly.score.to_string(),
-            "observed": anomaly.observed.to_string(),
-            "expected": anomaly.expected.to_string(),
-            "detected_at": format_time(anomaly.detected_at),
-        },
-        "startsAt": format_time(anomaly.started_at.min(ends_at)),
-        "endsAt": format_time(ends_at),
-    })
 }
 
 #[cfg(test)]

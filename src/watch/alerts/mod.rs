@@ -1,60 +1,79 @@
 //! Delivering alerts. Each destination has a task of its own, so a slow one delays no other, and
 //! no request waits for any.
+//!
+//! A `sender` polls its outbox. In a `turn` it follows the incidents' changes, and then its
+//! `courier` sends the highest alerts, as `messages` in one of the `formats`.
 
 mod config;
+mod courier;
+mod formats;
 mod messages;
+mod posting;
+mod sender;
 mod text;
+mod turn;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use config::{Destination, merge};
 use futures_util::future::join_all;
+use sender::{POLL, Sender};
 use tokio::sync::watch;
-use tokio::task::{JoinHandle, spawn_blocking};
-use tokio::time::{sleep, timeout};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
-use super::outbox::{Alert, AlertLease};
+use super::outbox::{Claim, Directory, Outbox};
 use super::service::Watches;
 use crate::error::Result;
-use crate::support::memory::Reservation;
 
-const POLL: Duration = Duration::from_millis(500);
-/// A receiver has this long to answer. The outbox's lease is longer.
-const ANSWER_TIME: Duration = Duration::from_secs(10);
-/// Were a delivery not recorded, it would be repeated. So that is tried through a short outage.
-const SETTLE_TRIES: usize = 8;
-/// What an alert takes beyond its names while its message is written.
-const BYTES_PER_ALERT: usize = 4 * 1024;
-/// The buffers of the connection that carries a message, and its thread.
-const BYTES_PER_POST: usize = 384 * 1024;
-const SHARE_AGAIN: Duration = Duration::from_secs(60);
+const CLAIM_AGAIN: Duration = Duration::from_secs(5);
+/// An outbox is abandoned if nobody has claimed it while this instance claimed its own this many
+/// times in a row. An outage of Redis therefore abandons none.
+const CLAIMS_MISSED: u32 = 4;
 /// At a stop, deliveries under way have this long to end and be recorded.
 const DRAIN: Duration = Duration::from_secs(2);
 
 pub(crate) struct Deliveries {
+    watches: Arc<Watches>,
+    public_url: Option<Arc<str>>,
+    /// Dropping it tells the tasks to end after their turn.
     stop: watch::Sender<()>,
     tasks: Vec<JoinHandle<()>>,
 }
 
 impl Deliveries {
-    pub(crate) fn start(watches: &Arc<Watches>, destinations: &[Destination]) -> Self {
-        let (stop, stopping) = watch::channel(());
-        let start = |destination: &Destination| {
-            tracing::info!("alerts go to {}", destination.receiver.shown);
-            let sender = AlertSender {
-                watches: watches.clone(),
-                destination: destination.clone(),
-                pending: 0,
-                is_failing: false,
-            };
-            tokio::spawn(sender.run(stopping.clone()))
+    /// `public_url` has no slash at its end.
+    pub(crate) fn start(
+        watches: &Arc<Watches>,
+        destinations: &[Destination],
+        public_url: Option<&str>,
+    ) -> Self {
+        let mut deliveries = Self {
+            watches: watches.clone(),
+            public_url: public_url.map(Arc::from),
+            stop: watch::Sender::new(()),
+            tasks: Vec::new(),
         };
-        let mut tasks: Vec<_> = destinations.iter().map(start).collect();
-        if !destinations.is_empty() {
-            tasks.push(tokio::spawn(keep_sharing(watches.clone(), stopping)));
+        deliveries.replace(destinations);
+        deliveries
+    }
+
+    /// A delivery under way ends as it began. Its lease keeps the new sender waiting until then.
+    pub(crate) fn replace(&mut self, destinations: &[Destination]) {
+        self.stop = watch::Sender::new(());
+        self.tasks.retain(|task| !task.is_finished());
+        for destination in destinations {
+            tracing::info!("alerts go to {}", destination.shown);
         }
-        Self { stop, tasks }
+        if !destinations.is_empty() {
+            self.tasks.push(tokio::spawn(serve(
+                self.watches.clone(),
+                destinations.to_vec(),
+                self.public_url.clone(),
+                self.stop.subscribe(),
+            )));
+        }
     }
 
     pub(crate) async fn stop(self) {
@@ -63,114 +82,63 @@ impl Deliveries {
     }
 }
 
-/// Renews the copy of the routes in Redis, which expires and may be lost with Redis's data.
-async fn keep_sharing(watches: Arc<Watches>, mut stopping: watch::Receiver<()>) {
-    while stopping.has_changed().is_ok() {
-        let shared = watches.share_alert_routes().await;
-        let pause = if shared.is_ok() { SHARE_AGAIN } else { POLL };
-        let _ = timeout(pause, stopping.changed()).await;
-    }
-}
-
-fn bytes_of(alert: &Alert) -> usize {
-    let bins = alert.anomaly.bins.iter().map(|bin| bin.bin.len());
-    BYTES_PER_ALERT + alert.anomaly.distribution.len() + bins.sum::<usize>()
-}
-
-struct AlertSender {
+/// Finds each destination's outbox, starts its sender, and keeps claiming the outboxes.
+async fn serve(
     watches: Arc<Watches>,
-    destination: Destination,
-    pending: usize,
-    is_failing: bool,
+    destinations: Vec<Destination>,
+    public_url: Option<Arc<str>>,
+    mut stopping: watch::Receiver<()>,
+) {
+    let db = &watches.store.db;
+    let claims: Vec<_> = destinations.iter().map(|one| one.claim).collect();
+    let ids = loop {
+        if let Ok(directory) = Directory::read(db).await {
+            break directory.ids_for(&claims);
+        }
+        if timeout(POLL, stopping.changed()).await.is_ok() {
+            return;
+        }
+    };
+    let mut senders = Vec::new();
+    for (destination, id) in destinations.into_iter().zip(&ids) {
+        let outbox = Outbox::new(db.clone(), id.clone());
+        let sender = Sender::new(watches.clone(), destination, outbox, public_url.clone());
+        senders.push(tokio::spawn(sender.run(stopping.clone())));
+    }
+    let mut in_a_row: u32 = 0;
+    while stopping.has_changed().is_ok() {
+        let claimed = claim(&watches, &ids, &claims, in_a_row >= CLAIMS_MISSED).await;
+        in_a_row = claimed.map_or(0, |()| in_a_row.saturating_add(1));
+        let _ = timeout(CLAIM_AGAIN, stopping.changed()).await;
+    }
+    join_all(senders).await;
 }
 
-impl AlertSender {
-    async fn run(mut self, mut stopping: watch::Receiver<()>) {
-        while stopping.has_changed().is_ok() {
-            match self.round().await {
-                Ok(true) => continue,
-                Ok(false) => {}
-                // The probe reports an outage.
-                Err(error) => tracing::debug!(%error, "alerts wait for the next poll"),
-            }
-            let _ = timeout(POLL, stopping.changed()).await;
-        }
+/// Claims the outboxes, and counts what waits in abandoned ones as dropped. It is left there, in
+/// case their table comes back.
+async fn claim(
+    watches: &Watches,
+    ids: &[String],
+    claims: &[Claim],
+    may_abandon: bool,
+) -> Result<()> {
+    let db = &watches.store.db;
+    let directory = Directory::read(db).await?;
+    let now = watches.now();
+    directory.claim(ids, claims, now).await?;
+    if !may_abandon {
+        return Ok(());
     }
-
-    /// Sends the alerts that are due, and returns whether there were any.
-    async fn round(&mut self) -> Result<bool> {
-        let outbox = self.destination.route.outbox.clone();
-        let lease = self
-            .watches
-            .lease_alerts(&outbox, &mut self.pending)
-            .await?;
-        if lease.given_up > 0 {
-            let receiver = &self.destination.receiver.shown;
-            let alerts = lease.given_up;
+    for id in directory.unclaimed_since(now - (CLAIMS_MISSED * CLAIM_AGAIN).as_secs_f64()) {
+        let alerts = Outbox::new(db.clone(), id.clone()).glance().await?.waiting;
+        if directory.abandon(&id).await? && alerts > 0 {
+            watches.store.metrics.alerts_dropped.inc_by(alerts as u64);
             tracing::error!(
-                receiver,
                 alerts,
-                "gave up on alerts that were not delivered within retry_for"
+                "dropped alerts that waited for a receiver that no instance has any longer; \
+                 a table with a name keeps them through a change of URL"
             );
         }
-        if lease.alerts.is_empty() {
-            return Ok(false);
-        }
-        // A lease has a bounded size, and cannot be refused: requests that fill the budget must not
-        // silence the alerts about them.
-        let memory = self.watches.memory.reservation();
-        memory.set(lease.alerts.iter().map(bytes_of).sum());
-        let delivered = self.send(&lease, &memory).await;
-        let settle = || self.watches.settle_alerts(&outbox, &lease, &delivered);
-        for _ in 1..SETTLE_TRIES {
-            if settle().await.is_ok() {
-                return Ok(true);
-            }
-            sleep(POLL).await;
-        }
-        settle().await.map(|()| true)
     }
-
-    /// Returns, for each alert, whether the receiver took it.
-    async fn send(&mut self, lease: &AlertLease, memory: &Reservation) -> Vec<bool> {
-        let Destination {
-            protocol, receiver, ..
-        } = &self.destination;
-        let messages =
-            messages::for_alerts(protocol, &lease.alerts, lease.is_group, self.watches.now());
-        let message_bytes = messages
-            .iter()
-            .map(|message| BYTES_PER_POST + message.body.capacity());
-        memory.set(memory.bytes() + message_bytes.sum::<usize>());
-        let posts = messages.into_iter().map(|message| {
-            let receiver = receiver.clone();
-            spawn_blocking(move || {
-                (
-                    receiver.post(&message.headers, &message.body, ANSWER_TIME),
-                    message.carries,
-                )
-            })
-        });
-        let (mut delivered, mut failure) = (vec![false; lease.alerts.len()], None);
-        for (outcome, carried) in join_all(posts).await.into_iter().flatten() {
-            carried
-                .into_iter()
-                .for_each(|index| delivered[index] = outcome.is_ok());
-            failure = failure.or(outcome.err());
-        }
-        let receiver = &receiver.shown;
-        match (
-            std::mem::replace(&mut self.is_failing, failure.is_some()),
-            failure,
-        ) {
-            (false, Some(cause)) => tracing::warn!(
-                receiver,
-                cause,
-                "cannot deliver alerts; they are kept and tried again"
-            ),
-            (true, None) => tracing::info!(receiver, "alerts are delivered again"),
-            _ => {}
-        }
-        delivered
-    }
+    Ok(())
 }

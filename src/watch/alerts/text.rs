@@ -5,98 +5,129 @@ use std::time::Duration;
 use crate::console::print::{counted, harmless};
 use crate::time::format_time;
 use crate::watch::commands::anomalies::events;
-use crate::watch::detector::{AnomalyBin, AnomalyEnd, AnomalyKind};
-use crate::watch::outbox::{Alert, AlertStatus};
+use crate::watch::detector::{AnomalyEnd, AnomalyKind};
+use crate::watch::outbox::{Alert, Notice};
 
 const SHOWN_BINS: usize = 3;
 const SHOWN_ALERTS: usize = 5;
-const LONGEST_BIN_CHARS: usize = 80;
+/// These count what is shown, after spelling out, so that any line fits in Discord's 2,000.
+const LONGEST_NAME: usize = 512;
+const LONGEST_NAME_IN_GROUP: usize = 120;
+const LONGEST_BIN: usize = 80;
 
-/// A name or bin as a span of code, in which chat tools apply no formatting. What could end the
-/// span, or make a link or a mention even inside it, is spelled out.
-fn code(text: &str, most_chars: usize) -> String {
-    let spell = |letter: char| match letter {
-        '`' | '<' | '>' | '@' => letter.escape_unicode().to_string(),
-        _ => letter.to_string(),
-    };
-    let kept: String = text.chars().take(most_chars).map(spell).collect();
-    let more = if text.chars().nth(most_chars).is_some() {
-        "…"
-    } else {
-        ""
-    };
-    format!("`{}{more}`", harmless(&kept))
+/// What a name or a bin stands between.
+#[derive(Clone, Copy)]
+pub(super) enum Quoting {
+    /// A span of code, in which chat tools apply no formatting.
+    Code,
+    /// For text that is shown as it is.
+    Plain,
 }
 
-fn subject(alert: &Alert) -> String {
-    let anomaly = &alert.anomaly;
-    let kind = match anomaly.kind {
+impl Quoting {
+    /// What could end the quote, or make a link or a mention even inside it, is spelled out.
+    /// `most` is in UTF-16 units, the strictest way in which a service counts characters.
+    fn quote(self, text: &str, most: usize) -> String {
+        let mark = match self {
+            Self::Code => '`',
+            Self::Plain => '"',
+        };
+        let (mut shown, mut length) = (String::from(mark), 0);
+        for letter in text.chars() {
+            let spelled = match (letter, self) {
+                // Teams would fill in `{{DATE(…)}}`.
+                ('`' | '<' | '>' | '@', _) | ('"' | '{', Self::Plain) => {
+                    letter.escape_unicode().to_string()
+                }
+                _ => harmless(&letter.to_string()).into_owned(),
+            };
+            length += spelled.encode_utf16().count();
+            if length > most {
+                shown.push('…');
+                break;
+            }
+            shown.push_str(&spelled);
+        }
+        shown.push(mark);
+        shown
+    }
+}
+
+fn subject(alert: &Alert, quoting: Quoting, longest_name: usize) -> String {
+    let report = &alert.report;
+    let kind = match report.kind {
         AnomalyKind::Mix => "change of mix",
         kind => kind.as_str(),
     };
-    format!(
-        "{kind} in {} (score {:.1})",
-        code(&anomaly.distribution, usize::MAX),
-        anomaly.score
-    )
+    let members = match report.distributions {
+        1 => String::new(),
+        number => format!("{number} distributions, "),
+    };
+    let names = quoting.quote(&report.names, longest_name);
+    format!("{kind} in {names} ({members}score {:.1})", report.score)
 }
 
 /// "Resolved" tells a reader that all is well, so it is kept for traffic that came back.
 fn heading(alert: &Alert) -> &'static str {
-    match (alert.status, alert.anomaly.ended) {
-        (AlertStatus::Firing, _) => "Firing",
-        (AlertStatus::Resolved, None | Some(AnomalyEnd::Recovered)) => "Resolved",
-        (AlertStatus::Resolved, Some(AnomalyEnd::NewNormal)) => "Now the normal",
-        (AlertStatus::Resolved, Some(AnomalyEnd::Unwatched)) => "No longer watched",
+    match (alert.notice, alert.report.ended) {
+        (Notice::Start | Notice::StillFiring, _) => "Firing",
+        (Notice::Growth, _) => "Growing",
+        (_, Some(AnomalyEnd::Recovered)) => "Resolved",
+        (_, Some(AnomalyEnd::NewNormal)) => "Now the normal",
+        (_, Some(AnomalyEnd::Unwatched)) => "No longer watched",
+        (_, None) => "Ended",
     }
 }
 
-pub(super) fn of_alert(alert: &Alert) -> String {
-    let anomaly = &alert.anomaly;
-    let start = format_time(anomaly.started_at);
-    let when = anomaly.ended_at.map_or_else(
+/// The alerts share a status, and have the highest first.
+pub(super) fn of(alerts: &[&Alert], quoting: Quoting) -> String {
+    match alerts {
+        [alert] => of_one(alert, quoting),
+        _ => of_group(alerts, quoting),
+    }
+}
+
+fn of_one(alert: &Alert, quoting: Quoting) -> String {
+    let report = &alert.report;
+    let start = format_time(report.started_at);
+    let when = report.ended_at.map_or_else(
         || format!("since {start}"),
         |end| {
-            let length = Duration::from_secs((end - anomaly.started_at) as u64);
+            let length = Duration::from_secs((end - report.started_at) as u64);
             format!("for {} from {start}", humantime::format_duration(length))
         },
     );
-    let bin = |bin: &AnomalyBin| {
-        let name = code(&bin.bin, LONGEST_BIN_CHARS);
-        format!(
+    let mut text = format!(
+        "{}: {} {when}. Counted {} against {} expected",
+        heading(alert),
+        subject(alert, quoting, LONGEST_NAME),
+        events(report.observed),
+        events(report.expected),
+    );
+    for bin in report.bins.iter().take(SHOWN_BINS) {
+        let name = quoting.quote(&bin.bin, LONGEST_BIN);
+        text += &format!(
             "; {name} {} against {}",
             events(bin.observed),
             events(bin.expected)
-        )
-    };
-    format!(
-        "{}: {} {when}. Counted {} against {} expected{}",
-        heading(alert),
-        subject(alert),
-        events(anomaly.observed),
-        events(anomaly.expected),
-        anomaly
-            .bins
-            .iter()
-            .take(SHOWN_BINS)
-            .map(bin)
-            .collect::<String>()
-    )
+        );
+    }
+    text
 }
 
-/// The alerts share a status, and have the highest score first.
-pub(super) fn of_group(alerts: &[&Alert]) -> String {
-    let highest: Vec<_> = alerts
-        .iter()
-        .take(SHOWN_ALERTS)
-        .map(|alert| subject(alert))
+fn of_group(alerts: &[&Alert], quoting: Quoting) -> String {
+    let highest = alerts.iter().take(SHOWN_ALERTS);
+    let highest: Vec<_> = highest
+        .map(|alert| subject(alert, quoting, LONGEST_NAME_IN_GROUP))
         .collect();
-    let number = counted(alerts.len() as u64, "more alert");
+    let is_resolved = alerts.iter().any(|alert| alert.notice.is_resolved());
+    let mixed = if is_resolved { "Ended" } else { "Firing" };
     let headings = alerts.iter().map(|alert| heading(alert));
-    let shared = headings.reduce(|a, b| if a == b { a } else { "Ended" });
+    let shared = headings.reduce(|a, b| if a == b { a } else { mixed });
     format!(
-        "{}: {number}, sent together. The highest: {}",
-        shared.unwrap_or_default(),
+        "{}: {}, sent together. The highest: {}",
+        shared.unwrap_or(mixed),
+        counted(alerts.len() as u64, "more alert"),
         highest.join(", ")
     )
 }
@@ -104,36 +135,48 @@ pub(super) fn of_group(alerts: &[&Alert]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::watch::outbox::{Identity, Report};
+
+    fn ended(why: &str) -> Alert {
+        let anomaly = serde_json::json!({
+            "id": "1", "distribution": "d", "kind": "drop", "score": 2, "bins": [],
+            "started_at": "2026-01-05T10:00:00Z", "detected_at": "2026-01-05T10:05:00Z",
+            "ended_at": "2026-01-05T11:00:00Z", "ended": why, "observed": 1, "expected": 90,
+        });
+        Alert {
+            incident: "1".to_owned(),
+            notice: Notice::End,
+            identity: Identity {
+                anomaly: "1".to_owned(),
+                distribution: "d".to_owned(),
+                kind: AnomalyKind::Drop,
+            },
+            round: 0,
+            largest_group: None,
+            report: Report::of_anomaly(serde_json::from_value(anomaly).unwrap()),
+        }
+    }
 
     #[test]
     fn only_traffic_that_came_back_is_called_resolved() {
-        let alert = |ended: &str| Alert {
-            status: AlertStatus::Resolved,
-            is_refresh: false,
-            first_kind: AnomalyKind::Drop,
-            returns: 0,
-            anomaly: serde_json::from_value(serde_json::json!({
-                "id": "1", "distribution": "d", "kind": "drop", "score": 2, "bins": [],
-                "started_at": "2026-01-05T10:00:00Z", "detected_at": "2026-01-05T10:05:00Z",
-                "ended_at": "2026-01-05T11:00:00Z", "ended": ended, "observed": 1, "expected": 90,
-            }))
-            .unwrap(),
-        };
-        let recovered = alert("recovered");
-        assert!(of_alert(&recovered).starts_with("Resolved: drop"));
-        for other in ["new_normal", "unwatched"].map(alert) {
-            assert!(!of_alert(&other).contains("Resolved"));
-            assert!(of_group(&[&recovered, &other]).starts_with("Ended: "));
+        let recovered = ended("recovered");
+        assert!(of(&[&recovered], Quoting::Code).starts_with("Resolved: drop"));
+        for other in ["new_normal", "unwatched"].map(ended) {
+            assert!(!of(&[&other], Quoting::Code).contains("Resolved"));
+            assert!(of(&[&recovered, &other], Quoting::Code).starts_with("Ended: "));
         }
     }
 
     #[test]
     fn a_name_cannot_format_link_mention_or_break_the_line() {
+        let code = |text, most| Quoting::Code.quote(text, most);
         assert_eq!(code("link:a_b*c?x=1&y=東京", 80), "`link:a_b*c?x=1&y=東京`");
         assert_eq!(
             code("`<!channel>\n@here\u{202e}", 80),
             r"`\u{60}\u{3c}!channel\u{3e}\n\u{40}here\u{202e}`"
         );
         assert_eq!(code("ééé", 2), "`éé…`");
+        assert_eq!(code("😀@@", 9), r"`😀\u{40}…`");
+        assert_eq!(Quoting::Plain.quote("{{\"", 80), r#""\u{7b}\u{7b}\u{22}""#);
     }
 }

@@ -161,6 +161,7 @@ impl Outline {
         let mut present = KINDS.iter().zip(kinds).filter(|(_, sums)| sums.0 > 0);
         *news > 0
             && !self.incident.routine
+            && self.incident.score >= filter.min_incident_score
             && highest.first().map_or(1.0, |first| first.0) >= filter.min_score
             && present.any(|(kind, _)| filter.kinds.is_empty() || filter.kinds.contains(kind))
     }

@@ -11,6 +11,7 @@ pub(crate) struct AlertFilter {
     pub glob: Glob,
     /// That of the highest anomaly.
     pub min_score: f64,
+    pub min_incident_score: f64,
     /// Empty for all.
     pub kinds: Vec<AnomalyKind>,
 }

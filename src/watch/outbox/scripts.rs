@@ -1,9 +1,11 @@
-//! The Lua scripts that work on an outbox. Delivery frees memory, so it goes on when Redis is full.
+//! The Lua scripts that work on an outbox. Its size is bounded, and they run when Redis is full,
+//! since that is when alerts matter.
 
 scripts! {
-    QUEUE: Stages = outbox, queue;
+    PEEK: Reads = outbox, peek;
     LEASE: Deletes = outbox, lease;
-    SETTLE: Deletes = outbox, settle;
-    SHARE_ROUTES: Stages = share_routes;
-    SHARED_ROUTES: Reads = shared_routes;
+    READ: Reads = outbox, read;
+    SAVE: Deletes = outbox, save;
+    LIST: Reads = list;
+    ENTER: Deletes = enter;
 }

@@ -1,10 +1,9 @@
-//! Taking a deleted bin's name out of a watch: its journal, model and history, its anomalies, and the
-//! alerts that wait to be sent. The bin's events stay in the totals of their steps.
+//! Taking a deleted bin's name out of a watch: its journal, model and history, and its anomalies.
+//! Outboxes keep no bins. The bin's events stay in the totals of their steps.
 //!
 //! Every step can be repeated, so a deletion that fails half way is finished by sending it again.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::Watches;
 use super::filing::AnomalyChange;
@@ -162,11 +161,6 @@ impl Erasure<'_> {
             }
             anomalies.retain_mut(|anomaly| AnomalyBin::erase(&mut anomaly.bins, self.bin));
             self.found |= !anomalies.is_empty();
-
-            // As for a backfill, this changes the alerts that wait and begins none.
-            self.watches
-                .queue_alerts(&anomalies, judged.now, Duration::ZERO, true)
-                .await?;
             let erased = anomalies.into_iter().map(|anomaly| AnomalyChange::Erased {
                 key: (anomaly.distribution, anomaly.id),
                 bin: self.bin,

@@ -1,6 +1,5 @@
 //! Watching distributions: the worker that keeps their models, and the reads of what it finds.
 
-mod alerts;
 mod anomalies;
 mod changes;
 mod erasure;
@@ -29,7 +28,6 @@ pub(crate) use silences::Replaced;
 pub use window::WindowOptions;
 
 use super::live::{Unreadable, WatchState};
-use super::outbox::AlertRoute;
 use super::store::{StoredWatch, WatchStore};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::redis::Database;
@@ -42,7 +40,6 @@ const MEMORY_PER_JOURNAL_BYTE: usize = 32;
 pub(crate) struct Watches {
     pub store: Arc<WatchStore>,
     pub memory: Budget,
-    alert_routes: Vec<AlertRoute>,
     /// Held for a round of the worker, so that catching up does not end while one is under way.
     round: tokio::sync::Mutex<()>,
     is_upgraded: tokio::sync::OnceCell<()>,
@@ -51,15 +48,10 @@ pub(crate) struct Watches {
 }
 
 impl Watches {
-    pub(crate) fn new(
-        db: Arc<Database>,
-        memory: Budget,
-        alert_routes: Vec<AlertRoute>,
-    ) -> Arc<Self> {
+    pub(crate) fn new(db: Arc<Database>, memory: Budget) -> Arc<Self> {
         Arc::new(Self {
             store: WatchStore::new(db),
             memory,
-            alert_routes,
             round: Default::default(),
             is_upgraded: Default::default(),
             followed_at: Mutex::default(),

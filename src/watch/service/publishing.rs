@@ -7,7 +7,7 @@ use super::filing::AnomalyChange;
 use super::judging::Judged;
 use crate::error::Result;
 use crate::redis::routing::Effect;
-use crate::watch::detector::{Anomaly, AnomalyEnd};
+use crate::watch::detector::AnomalyEnd;
 use crate::watch::incidents::{AnomalyKey, Member};
 
 /// A look-up returns at most this many anomalies.
@@ -44,10 +44,6 @@ impl Watches {
         let mut changes = Vec::new();
         for (watch, one) in all.iter().enumerate() {
             changes.extend(one.changes(now).map(|change| (watch, change)));
-            let step = one.watch.step;
-            let is_backfill = one.state.timeline.is_backfill();
-            self.queue_alerts(&one.state.listing.to_publish, one.as_of, step, is_backfill)
-                .await?;
         }
         // An incident begins with its first anomaly, as it does in a backtest.
         let detected_at = |change: &AnomalyChange| match change {
@@ -83,21 +79,6 @@ impl Watches {
             };
             let (name, revision) = names[index];
             keys.retain(|key| key.0 == name);
-            let under_way = found
-                .into_iter()
-                .map(|one| one.anomaly)
-                .filter(|one| one.distribution == name && one.ended_at.is_none());
-            let now = self.now();
-            let ended: Vec<_> = under_way
-                .map(|one| Anomaly {
-                    ended_at: Some(now.max(one.detected_at)),
-                    ended: Some(AnomalyEnd::Unwatched),
-                    unfinished: false,
-                    ..one
-                })
-                .collect();
-            self.queue_alerts(&ended, now, std::time::Duration::ZERO, false)
-                .await?;
             let may_have_more = self.withdraw(keys.into_iter(), revision).await? == IDS_AT_ONCE;
             names.drain(..index + usize::from(!may_have_more));
         }

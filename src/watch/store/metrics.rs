@@ -66,7 +66,11 @@ impl Metrics {
             ),
             alerts_delivered: counter(r, "alerts_delivered", "Alerts that a receiver took"),
             alert_failures: counter(r, "alert_failures", "Failed tries to deliver an alert"),
-            alerts_dropped: counter(r, "alerts_dropped", "Alerts given up, or without room"),
+            alerts_dropped: counter(
+                r,
+                "alerts_dropped",
+                "Alerts given up, refused, abandoned or without room",
+            ),
             alerts_pending: gauge(r, "alerts_pending", "Alerts that wait for delivery"),
             registry,
         }
