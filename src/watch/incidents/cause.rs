@@ -9,6 +9,9 @@ const SURE: f64 = 2.0;
 /// A bin that is less than this far from its forecast, about four standard deviations, is no sign.
 const LEAST_DISTANCE: f64 = 2.0;
 
+/// Traffic can grow without bound and can only fall to nothing, and what is lost is the more urgent.
+const WORTH_OF_A_GAIN: f64 = 0.25;
+
 /// Where in a distribution a change lies.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Spread {
@@ -46,9 +49,19 @@ fn change(bin: &AnomalyBin) -> f64 {
 /// The events that an anomaly gained or lost, over the root of its traffic. They are those of its
 /// total, or of a bin if that says more.
 pub(super) fn weight(anomaly: &Anomaly) -> f64 {
-    let bins = anomaly.bins.iter();
-    bins.map(|bin| distance(bin.observed, bin.expected))
-        .fold(distance(anomaly.observed, anomaly.expected), f64::max)
+    let of = |observed: f64, expected: f64| {
+        let worth = if observed > expected {
+            WORTH_OF_A_GAIN
+        } else {
+            1.0
+        };
+        worth * distance(observed, expected)
+    };
+    let bins = anomaly
+        .bins
+        .iter()
+        .map(|bin| of(bin.observed, bin.expected));
+    bins.fold(of(anomaly.observed, anomaly.expected), f64::max)
 }
 
 impl<'a> Cause<'a> {

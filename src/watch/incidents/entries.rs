@@ -5,7 +5,7 @@
 //! |---|---|
 //! | a member | the id of its incident, its name, 0xFF and its own id |
 //! | an incident that may be joined | a hash of a trait, its onset in whole seconds, and its id |
-//! | a lone rise | a hash of its family and its day, its weight, a hash of its name, and its id |
+//! | a lone rise | a hash of its family and its day, its weight, a hash of its name, its hour, and its id |
 //! | a rise that was called real | a hash of its family, its weight inverted, and its id |
 //!
 //! Numbers are big-endian, so that the order of the bytes is theirs.
@@ -17,19 +17,20 @@ use super::incident::Verdict;
 use super::member::Member;
 use super::names::family;
 use super::summary::{ID_BYTES, Summary, family_key};
-use crate::watch::detector::Anomaly;
+use crate::watch::detector::{Anomaly, AnomalyKind};
 
-const DAY: f64 = 86_400.0;
+const HOUR: f64 = 3_600.0;
+const DAY: f64 = 24.0 * HOUR;
 /// The anomalies of one cause begin within so many steps of each other.
 const FEW_STEPS: f64 = 3.0;
 /// One that scores under this has crept over its line, and may have begun so many steps before.
-const FAINT: (f64, f64) = (2.0, 24.0);
+const FAINT: (f64, f64) = (3.0, 12.0);
 /// While an incident of so many distributions lasts, more may join it for a day. By then each has
-/// had its busy hours, in which it can tell.
-const SEVERAL: i64 = 3;
-/// What is usual in a family is taken from so many days.
-const USUAL_DAYS: u64 = 7;
-
+/// had its busy hours, in which it can tell. Rises need more, since chance brings them together.
+const SEVERAL: [i64; 2] = [3, 6];
+/// What is usual in a family is taken from so many of the heaviest rises of so many days.
+const RISES_A_DAY: usize = 12;
+const USUAL_DAYS: u64 = 3;
 const HASH_BYTES: usize = 8;
 /// No text has this byte, and nothing that follows a start begins with so many.
 const LAST: [u8; 9] = [0xFF; 9];
@@ -48,6 +49,30 @@ pub(crate) struct Query {
     pub most: usize,
 }
 
+/// A rise that no other distribution of its family had a part in.
+pub(super) struct Rise {
+    pub weight: f64,
+    /// A hash of its distribution's name.
+    pub name: u32,
+    pub hour: u32,
+}
+
+pub(super) fn hour_of(time: f64) -> u32 {
+    (time / HOUR) as u32
+}
+
+/// What else an incident must have, for a member that a query has led to it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Bond {
+    /// Nothing, since they began together.
+    Together,
+    /// It has lasted until the member began.
+    Lasting,
+    /// That, and nothing in the member's family. Then the member is a larger count of the same events,
+    /// as a site's is of a link's, and took longer to tell.
+    Echo,
+}
+
 impl Entry {
     pub(crate) fn bytes(&self) -> &[u8] {
         let (Self::Member(bytes) | Self::Lead(bytes)) = self;
@@ -59,10 +84,14 @@ impl Entry {
         str::from_utf8(self.bytes().last_chunk::<ID_BYTES>()?).ok()
     }
 
-    /// The weight of a lone rise, and the hash of its name.
-    pub(super) fn rise(&self) -> Option<(f64, &[u8])> {
-        let (weight, rest) = self.bytes().get(HASH_BYTES..)?.split_first_chunk()?;
-        Some((f32::from_be_bytes(*weight).into(), rest.get(..4)?))
+    pub(super) fn rise(&self) -> Option<Rise> {
+        let (numbers, _) = self.bytes().get(HASH_BYTES..)?.as_chunks();
+        let [weight, name, hour] = numbers.first_chunk()?.map(u32::from_be_bytes);
+        Some(Rise {
+            weight: f32::from_bits(weight).into(),
+            name,
+            hour,
+        })
     }
 
     /// The weight of a rise that was called real.
@@ -97,14 +126,14 @@ impl Query {
         Self::starting_with(start, Entry::Member, most)
     }
 
-    /// The heaviest lone rises of a member's family, for each of the days before its own.
-    pub(super) fn rises_before(member: &Member) -> impl Iterator<Item = Self> {
+    /// The heaviest lone rises of a member's family, for its own day and those just before.
+    pub(super) fn recent_rises(member: &Member) -> impl Iterator<Item = Self> {
         let (key, day) = (
             family_key(&member.anomaly.distribution),
             (member.anomaly.started_at / DAY) as u64,
         );
-        let days = day.saturating_sub(USUAL_DAYS)..day;
-        days.map(move |day| Self::starting_with(of_day(key, day).into(), Entry::Lead, 6))
+        let days = day.saturating_sub(USUAL_DAYS - 1)..=day;
+        days.map(move |day| Self::starting_with(of_day(key, day).into(), Entry::Lead, RISES_A_DAY))
     }
 
     /// The lightest rise of a member's family that was called real.
@@ -113,9 +142,8 @@ impl Query {
         Self::starting_with(start.into(), Entry::Lead, 1)
     }
 
-    /// The incidents that a member may join, each query with whether they must have lasted until it
-    /// began. If not, they began together with it.
-    pub(super) fn kin(member: &Member) -> Vec<(Self, bool)> {
+    /// The incidents that a member may join.
+    pub(super) fn kin(member: &Member) -> Vec<(Self, Bond)> {
         let anomaly = &member.anomaly;
         let cause = Cause::of(anomaly);
         let (start, few) = (anomaly.started_at, FEW_STEPS * member.step);
@@ -125,14 +153,24 @@ impl Query {
             most: 4,
         };
         let is_in_bins = cause.spread != Spread::AllBins;
+        // A silence is dated from its first empty step, however long it took to tell.
+        let is_faint = anomaly.score < FAINT.0 && anomaly.kind != AnomalyKind::Silence;
+        let late = if is_in_bins && !cause.rises {
+            Bond::Lasting
+        } else {
+            Bond::Echo
+        };
         let mut queries = Vec::new();
         for hash in traits(&anomaly.distribution, &cause, cause.spread) {
-            queries.push((query(hash, start - few, anomaly.detected_at + few), false));
-            if is_in_bins && anomaly.score < FAINT.0 {
-                queries.push((query(hash, start - FAINT.1 * member.step, start), true));
+            queries.push((
+                query(hash, start - few, anomaly.detected_at + few),
+                Bond::Together,
+            ));
+            if is_faint {
+                queries.push((query(hash, start - FAINT.1 * member.step, start), late));
             }
             if is_in_bins || !cause.rises {
-                queries.push((query(lasting(hash), start - DAY, start), true));
+                queries.push((query(lasting(hash), start - DAY, start), Bond::Lasting));
             }
         }
         queries
@@ -146,7 +184,7 @@ impl Query {
     /// All that it needs to know what is usual in its family.
     pub(crate) fn for_usual(member: &Member) -> impl Iterator<Item = Self> {
         let rises = Cause::of(&member.anomaly).rises;
-        let all = Self::rises_before(member).chain([Self::real_rise(member)]);
+        let all = Self::recent_rises(member).chain([Self::real_rise(member)]);
         all.filter(move |_| rises)
     }
 }
@@ -198,7 +236,7 @@ impl Summary {
         let mut leads = Vec::new();
         for hash in self.traits.iter().filter(|_| distributions > 0) {
             leads.push(lead(&[hash, &seconds(self.onset)]));
-            if distributions >= SEVERAL {
+            if distributions >= SEVERAL[usize::from(self.rises)] {
                 leads.push(lead(&[&lasting(*hash), &seconds(self.onset)]));
             }
         }
@@ -211,7 +249,8 @@ impl Summary {
             } else if family.distributions == 1 && weight > 0.0 {
                 let name = xxh3_64(family.names.start.as_bytes()) as u32;
                 let day = of_day(family.key, (self.onset / DAY) as u64);
-                leads.push(lead(&[&day, &weight.to_be_bytes(), &name.to_be_bytes()]));
+                let numbers = [weight.to_bits(), name, hour_of(self.onset)].map(u32::to_be_bytes);
+                leads.push(lead(&[&day, numbers.as_flattened()]));
             }
         }
         leads

@@ -6,19 +6,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cause::{Cause, Spread};
-use super::entries::{Entry, Query, traits};
+use super::entries::{Bond, Entry, Query, Rise, hour_of, traits};
 use super::incident::{Incident, Judgement, Verdict};
 use super::member::Member;
 use super::selection::Selection;
-use super::summary::Summary;
+use super::summary::{Summary, family_key};
 use super::sums::Sums;
 use crate::watch::detector::Anomaly;
 
 /// An incident takes on the traits of its members, until it has so many.
 const MOST_TRAITS: usize = 32;
-/// Rises are usual in a family if so many of its distributions had one, on so many days of a week.
-const USUAL_DISTRIBUTIONS: usize = 3;
-const USUAL_DAYS: usize = 2;
+/// Rises are usual in a family if so many of its distributions have lately had one, each in an hour
+/// of its own. So nothing that happens all at once makes the next one routine.
+const USUAL_RISES: usize = 6;
 
 #[derive(Default)]
 pub(crate) struct Filing {
@@ -37,8 +37,9 @@ impl Filing {
     pub(crate) fn place(&self, member: &mut Member) {
         let anomaly = &member.anomaly;
         let spread = Cause::of(anomaly).spread;
+        let family = family_key(&anomaly.distribution);
         let mut kin = Vec::new();
-        for (query, must_last) in Query::kin(member) {
+        for (query, bond) in Query::kin(member) {
             let found = self.find(&query).filter_map(Entry::incident);
             let found = found.filter_map(|id| self.summaries.get(id));
             kin.extend(found.filter(|summary| {
@@ -47,7 +48,8 @@ impl Filing {
                 });
                 let has_lasted = summary.lasted_until() >= anomaly.started_at;
                 (summary.rises || summary.spread.allows(spread))
-                    && (has_lasted || !must_last)
+                    && (has_lasted || bond == Bond::Together)
+                    && !(bond == Bond::Echo && summary.occupied().any(|one| one.key == family))
                     && !is_dismissed
             }));
         }
@@ -107,27 +109,25 @@ impl Filing {
         });
     }
 
-    /// The weight that lone rises in a member's family have reached on the middle one of the recent
-    /// days, or 0 if they are rare. A fall is never routine, however many others there are.
+    /// The weight of the second heaviest of the recent rises in a member's family, or 0 if they are
+    /// rare. A fall is never routine, however many others there are.
     fn usual_weight(&self, member: &Member) -> f64 {
         if !Cause::of(&member.anomaly).rises {
             return 0.0;
         }
-        let peak = |query: Query| {
-            let rises: Vec<_> = self.find(&query).filter_map(Entry::rise).collect();
-            let names: BTreeSet<_> = rises.iter().map(|rise| rise.1).collect();
-            let heaviest = rises.first().map(|rise| rise.0);
-            heaviest.filter(|_| names.len() >= USUAL_DISTRIBUTIONS)
-        };
-        let mut peaks: Vec<f64> = Query::rises_before(member).filter_map(peak).collect();
-        if peaks.len() < USUAL_DAYS {
+        let found = Query::recent_rises(member).flat_map(|query| self.find(&query));
+        let mut rises: Vec<Rise> = found.filter_map(Entry::rise).collect();
+        rises.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        let (mut names, mut hours) = (BTreeSet::new(), BTreeSet::new());
+        let own_hour = hour_of(member.anomaly.started_at);
+        rises.retain(|one| one.hour < own_hour && names.insert(one.name) && hours.insert(one.hour));
+        if rises.len() < USUAL_RISES {
             return 0.0;
         }
-        peaks.sort_by(f64::total_cmp);
         let real = self.find(&Query::real_rise(member)).next();
         // The like of what was called real may have half its events.
         let real = real.and_then(Entry::real_weight).map(|weight| 0.7 * weight);
-        peaks[(peaks.len() - 1) / 2].min(real.unwrap_or(f64::INFINITY))
+        rises[1].weight.min(real.unwrap_or(f64::INFINITY))
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) struct Family {
     pub key: u32,
     pub names: Names,
     pub distributions: i64,
-    /// The weight that a rise in this family usually reaches in a day, or 0 if they are rare.
+    /// The weight under which a rise in this family was routine when this began, or 0 if none was.
     pub usual: f64,
     /// Of its anomalies that are not silenced, and of those that are.
     pub sums: [Sums; 2],

@@ -3,7 +3,7 @@
 //! They are for the half `dev`, on which the constants were chosen. `FORGETTABLE_TEST_HALF=test`
 //! scores the other, which is worth less each time that it is looked at.
 
-use super::real::{Labelled, SETS, load, table, watch};
+use super::real::{Labelled, SETS, load, table, watch, watch_with_verdicts};
 use super::{FIVE_MINUTES, anomalies, false_alarms, planted};
 use crate::watch::detector::span::{DAY, HOUR, WEEK};
 use crate::watch::detector::tuning::{TRIED, TUNING, Tuning};
@@ -46,9 +46,13 @@ struct Scores {
 
 impl Scores {
     fn of(all: &[Labelled]) -> Self {
+        Self::with_verdicts(all, f64::INFINITY)
+    }
+
+    fn with_verdicts(all: &[Labelled], delay: f64) -> Self {
         let mut scores = Self::default();
         for series in all {
-            let found = watch(&[series], series.values.len());
+            let found = watch_with_verdicts(&[series], series.values.len(), delay);
             let tally = &mut scores.sets[SETS.iter().position(|set| *set == series.set).unwrap()];
             tally.false_alarms += found.iter().filter(|one| series.is_false(one.0)).count() as f64;
             for event in series.scored_events() {
@@ -99,6 +103,25 @@ fn most_events_are_found_with_few_false_alarms() {
     }
     assert!(f1 >= 0.5 && false_alarms <= 12.0);
     assert!(repeats >= 0.85 * fresh);
+}
+
+#[test]
+#[ignore = "needs FORGETTABLE_TEST_DATA"]
+fn verdicts_given_an_hour_later_raise_the_score() {
+    let all = half();
+    let [without, with] = [f64::INFINITY, HOUR].map(|delay| Scores::with_verdicts(&all, delay));
+    for (name, scores) in [("without", &without), ("with", &with)] {
+        let (sets, f1, false_alarms) = (
+            scores.sets.map(|set| set.f1()),
+            scores.mean_f1(),
+            scores.false_alarms(),
+        );
+        let found: f64 = scores.sets.iter().map(|set| set.found).sum();
+        println!(
+            "{name} verdicts: mean F1 {f1:.3} {sets:.3?}, {found} found, {false_alarms:.1} false alarms in 100 days"
+        );
+    }
+    assert!(with.mean_f1() > without.mean_f1());
 }
 
 fn print_each_constant_halved_and_doubled(all: &[Labelled]) {

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::watch::detector::span::WEEK;
-use crate::watch::detector::{Anomaly, Detector, Report, Step};
+use crate::watch::detector::{Anomaly, Detector, Report, Ruling, Step};
 
 pub(super) const SETS: [&str; 3] = ["nab", "ms", "aiops"];
 
@@ -110,16 +110,31 @@ impl Labelled {
     }
 
     pub(super) fn is_false(&self, row: usize) -> bool {
-        row >= self.scored_from && self.events.iter().all(|event| !event.rows.contains(&row))
+        row >= self.scored_from && !self.is_in_an_event(row)
+    }
+
+    fn is_in_an_event(&self, row: usize) -> bool {
+        self.events.iter().any(|event| event.rows.contains(&row))
     }
 }
 
 /// Watches some series as the bins of one distribution, for so many rows, as `backtest` would with
 /// a row at the start of each step. Returns each anomaly with the row that its `detected_at` is in.
 pub(super) fn watch(bins: &[&Labelled], rows: usize) -> Vec<(usize, Anomaly)> {
+    watch_with_verdicts(bins, rows, f64::INFINITY)
+}
+
+/// The same, and each anomaly is called real or expected by its label, `delay` after its detection.
+pub(super) fn watch_with_verdicts(
+    bins: &[&Labelled],
+    rows: usize,
+    delay: f64,
+) -> Vec<(usize, Anomaly)> {
     let Labelled { seconds, start, .. } = *bins[0];
     let length = Duration::from_secs_f64(seconds);
     let (mut detector, mut out) = (Detector::new(length), Report::without_rows());
+    let row_of = |one: &Anomaly| ((one.detected_at - start) / seconds) as usize;
+    let mut judged = 0;
     for row in 0..rows {
         let at = start + row as f64 * seconds;
         let mut step = Step::new((at / seconds) as i64);
@@ -127,7 +142,17 @@ pub(super) fn watch(bins: &[&Labelled], rows: usize) -> Vec<(usize, Anomaly)> {
             step.add(length, at, &bin.name, bin.values[row]);
         }
         detector.close("d", &step, &mut out);
+        let now = at + seconds;
+        while let Some(due) = out
+            .anomalies
+            .get(judged)
+            .filter(|one| one.detected_at + delay <= now)
+        {
+            let is_real = bins.iter().any(|bin| bin.is_in_an_event(row_of(due)));
+            detector.rule("d", &Ruling::new(due, now, is_real));
+            judged += 1;
+        }
     }
-    let with_row = |one: Anomaly| (((one.detected_at - start) / seconds) as usize, one);
+    let with_row = |one: Anomaly| (row_of(&one), one);
     out.anomalies.into_iter().map(with_row).collect()
 }
