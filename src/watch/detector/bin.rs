@@ -144,6 +144,7 @@ impl Bin {
         let outside = count.sqrt() - count.max(own.least).min(own.most).sqrt();
         let is_past =
             |direction: &Direction| direction.sign() * outside >= rating.reach(*direction);
+        let is_habit = excuse == Some(Excuse::Habit);
         let is_judged = excuse.is_none() && !self.series.is_learning(span, 0);
         let stands_out = Direction::BOTH
             .into_iter()
@@ -156,8 +157,8 @@ impl Bin {
             &rating,
             Context {
                 is_reported: true,
-                is_excused: excuse.is_some(),
-                may_adopt: excuse != Some(Excuse::Habit),
+                is_habit,
+                may_adopt: !is_habit,
             },
         );
         if let Some(level) = lesson.level {

@@ -18,8 +18,8 @@ const ANOTHER_SCALE: f64 = 4.0;
 pub(super) struct Context {
     /// Whether the source reported in it, if only that it had no events.
     pub is_reported: bool,
-    /// Whether it departed in the same way a week ago, or the like was called expected.
-    pub is_excused: bool,
+    /// Whether it departed in the same way a week ago.
+    pub is_habit: bool,
     /// Whether a departure that has lasted is to become the normal now.
     pub may_adopt: bool,
 }
@@ -46,7 +46,7 @@ impl Series {
             self.begin_departure(span, rating, &mut lesson.signal);
         }
         if self.age > 0 {
-            self.learn_lines(span, rating, context.is_excused);
+            self.learn_lines(span, rating, context.is_habit);
         }
         self.learn_recent(span, rating, context.is_reported);
         let Some(departure) = &mut self.departure else {
@@ -90,7 +90,7 @@ impl Series {
         self.departure = Some(Box::new(Departure::new(span, rating, direction, offset)));
     }
 
-    fn learn_lines(&mut self, span: &Span, rating: &Rating, is_excused: bool) {
+    fn learn_lines(&mut self, span: &Span, rating: &Rating, is_habit: bool) {
         let Rating {
             count,
             residual,
@@ -107,7 +107,7 @@ impl Series {
         // and its first fault must not pass for that.
         let is_drawn_out = self.lines.days == 0 && self.age as f64 >= span.steps_in(DAY);
         let is_first_fault = is_drawn_out && away.is_some() && !self.lines.is_stormy();
-        if !is_excused && !is_first_fault {
+        if !is_habit && !is_first_fault {
             // Before the day is known, a shift is mostly the day itself.
             let shift = if rating.expected.knows_day() || self.lines.days > 0 {
                 rating.views.shift

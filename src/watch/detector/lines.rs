@@ -131,11 +131,11 @@ impl Lines {
         }
     }
 
-    /// This share of the lines that it would have if its noise were normal and it had no faults.
-    pub(super) fn of_noise(&self, share: f64, floors: &Views<f64>) -> Views<f64> {
+    /// The lines that it would have if its noise were normal and it had no faults.
+    pub(super) fn of_noise(&self, floors: &Views<f64>) -> Views<f64> {
         let calm = Self {
             peaks: Views::default(),
-            noise: Mean::new(share * self.noise.get()),
+
             ..*self
         };
         calm.get(0.0, floors)

@@ -11,12 +11,13 @@ use super::tuning::tuning;
 
 /// The oldest give way.
 const MOST_PRECEDENTS: usize = 32;
-/// The like of a departure may be this many times as far from normal, or as near, in roots. That is
-/// about half as many events again.
-const LEEWAY: f64 = 1.25;
-/// The lines come down for what was called real, but no further than this share of those that
-/// normal noise needs.
-const LOWEST_LINE: f64 = 0.8;
+/// The like of what was expected may be this many times as far from normal, in roots, which is about
+/// a fifth more events. The departure that was judged may itself go further.
+const LIKE_EXPECTED: f64 = 1.1;
+const ITSELF: f64 = 1.5;
+/// The like of what was real may be this many times nearer, and the lines stay this much under it.
+const LIKE_REAL: f64 = 1.6;
+const UNDER_REAL: f64 = 1.25;
 
 /// A departure that someone has judged.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,9 +34,9 @@ pub(super) struct Precedent {
 stored!(Precedent: source, direction, is_real, first, steps, root, distance);
 
 impl Precedent {
-    /// Whether it is the departure that began at this step.
-    fn began_at(&self, first: i64) -> bool {
-        (self.first - CALM_STEPS..=self.first + self.steps).contains(&first)
+    /// Whether it is the departure that began at `first` and goes on in this span.
+    fn is_itself(&self, span: &Span, first: i64) -> bool {
+        first <= self.first + self.steps && span.end_index() > self.first - CALM_STEPS
     }
 
     /// Whether a departure that began at `first` is like it so far.
@@ -46,14 +47,16 @@ impl Precedent {
             Direction::Rise => 1.0,
             Direction::Fall => rating.expected.mean.sqrt() / self.root.get().max(NEXT_TO_NOTHING),
         };
-        let noise = rating.reach(self.direction) / 3.0;
+        let (own, noise) = (self.distance.get(), rating.reach(self.direction) / 4.0);
         if self.is_real {
-            return distance >= self.distance.get() * scale.min(1.0) / LEEWAY - noise;
+            return distance >= own * scale.min(1.0) / LIKE_REAL - noise;
+        }
+        let is_within = |leeway: f64| distance <= own * scale.max(1.0) * leeway + noise;
+        if self.is_itself(span, first) {
+            return is_within(ITSELF);
         }
         // Ten expected minutes of maintenance must not excuse an outage of a day.
-        let is_as_brief = span.end_index() - first <= 2 * self.steps + CALM_STEPS;
-        distance <= self.distance.get() * scale.max(1.0) * LEEWAY + noise
-            && (is_as_brief || self.began_at(first))
+        is_within(LIKE_EXPECTED) && span.end_index() - first <= 2 * self.steps + CALM_STEPS
     }
 }
 
@@ -92,14 +95,12 @@ pub(super) struct Taught<'a> {
 }
 
 impl Taught<'_> {
-    fn latest_first(&self) -> impl Iterator<Item = &Precedent> {
-        self.all
-            .iter()
-            .rev()
-            .filter(|one| one.source == self.source)
+    fn own(&self) -> impl Iterator<Item = &Precedent> {
+        self.all.iter().filter(|one| one.source == self.source)
     }
 
-    /// Whether the latest verdict on the like of a departure called it expected, if there is one.
+    /// Whether a departure was itself called expected, or its like was more often than real. `None`
+    /// if nothing like it has been judged.
     pub(super) fn expects(
         &self,
         span: &Span,
@@ -107,27 +108,36 @@ impl Taught<'_> {
         direction: Direction,
         first: i64,
     ) -> Option<bool> {
-        let like = self
-            .latest_first()
-            .find(|one| one.direction == direction && one.covers(span, rating, first))?;
-        Some(!like.is_real)
+        let along = self.own().filter(|one| one.direction == direction);
+        let votes = along
+            .filter(|one| one.covers(span, rating, first))
+            .map(|one| match one.is_real {
+                true => -1,
+                false if one.is_itself(span, first) => MOST_PRECEDENTS as i64,
+                false => 1,
+            });
+        votes.reduce(|sum, vote| sum + vote).map(|sum| sum > 0)
     }
 
     /// Whether the fall that began at this step was itself called expected.
-    pub(super) fn dismisses_fall(&self, first: i64) -> bool {
-        let mut falls = self.latest_first().filter(|one| !one.is_real);
-        falls.any(|one| one.direction == Direction::Fall && one.began_at(first))
+    pub(super) fn dismisses_fall(&self, span: &Span, first: i64) -> bool {
+        let mut falls = self.own().filter(|one| !one.is_real);
+        falls.any(|one| one.direction == Direction::Fall && one.is_itself(span, first))
     }
 
     /// Keeps the lines under what was called real, however often it has come since. `lowest` gives
-    /// those that normal noise needs.
-    pub(super) fn lower(&self, lines: &mut Views<f64>, lowest: impl Fn(f64) -> Views<f64>) {
-        for real in self.latest_first().filter(|one| one.is_real) {
-            let (side, lowest) = (real.direction.side(), lowest(LOWEST_LINE));
-            let jump = real.distance.get() / LEEWAY / LEEWAY;
-            let gathered = 1.0 - (1.0 - 1.0 / tuning().shift_steps).powf(real.steps as f64);
-            lines.jump[side] = lines.jump[side].min(jump.max(lowest.jump[side]));
-            lines.shift[side] = lines.shift[side].min((jump * gathered).max(lowest.shift[side]));
+    /// those that noise alone needs.
+    pub(super) fn lower(&self, lines: &mut Views<f64>, lowest: impl Fn() -> Views<f64>) {
+        for real in self.own().filter(|one| one.is_real) {
+            let (side, lowest) = (real.direction.side(), lowest());
+            let line = real.distance.get() / UNDER_REAL;
+            // What lasted long enough for a shift to tell needs no lower line for single steps.
+            let (own, lowest, line) = if real.steps as f64 >= tuning().shift_steps {
+                (&mut lines.shift, lowest.shift, line / 2.0)
+            } else {
+                (&mut lines.jump, lowest.jump, line)
+            };
+            own[side] = own[side].min(line.max(lowest[side]));
         }
     }
 }

@@ -19,28 +19,49 @@ pub(crate) struct Ruling {
     is_real: bool,
     from: f64,
     until: f64,
-    /// Each source that departed, with its events and those that were expected.
-    sources: Vec<(Source, [f64; 2])>,
+    parts: Vec<Part>,
 }
-stored!(Ruling: id, is_real, from, until, sources);
+stored!(Ruling: id, is_real, from, until, parts);
+
+/// A source that departed, with its events and those that were expected.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Part {
+    source: Source,
+    direction: Direction,
+    sums: [f64; 2],
+}
+stored!(Part: source, direction, sums);
 
 impl Ruling {
     /// `judged_until` is as far as an anomaly with no end is known.
     pub(crate) fn new(anomaly: &Anomaly, judged_until: f64, is_real: bool) -> Self {
-        let total = (anomaly.kind != AnomalyKind::Mix)
-            .then_some((Source::TOTAL, [anomaly.observed, anomaly.expected]));
+        let part = |source, falls: bool, sums| Part {
+            source,
+            direction: Direction::BOTH[usize::from(falls)],
+            sums,
+        };
+        // A job that is overdue is a fall, whatever else was counted meanwhile.
+        let falls = anomaly.kind != AnomalyKind::Spike;
+        let total = part(Source::TOTAL, falls, [anomaly.observed, anomaly.expected]);
+        let total = Some(total).filter(|_| anomaly.kind != AnomalyKind::Mix);
         // Any of its bins could raise the like again, but only the first is sure to have mattered.
         let bins = anomaly
             .bins
             .iter()
             .take(if is_real { 1 } else { usize::MAX });
-        let bins = bins.map(|bin| (Source::bin(&bin.bin), [bin.observed, bin.expected]));
+        let bins = bins.map(|bin| {
+            part(
+                Source::bin(&bin.bin),
+                bin.observed < bin.expected,
+                [bin.observed, bin.expected],
+            )
+        });
         Self {
             id: anomaly.id.clone(),
             is_real,
             from: anomaly.started_at,
             until: (anomaly.ended_at).unwrap_or(judged_until.max(anomaly.detected_at)),
-            sources: total.into_iter().chain(bins).collect(),
+            parts: total.into_iter().chain(bins).collect(),
         }
     }
 
@@ -48,9 +69,14 @@ impl Ruling {
     pub(super) fn apply(&self, model: &mut Model, name: &str, seconds: f64) {
         let first = (self.from / seconds).round() as i64;
         let steps = ((self.until / seconds).ceil() as i64 - first).max(1);
-        for &(source, sums) in &self.sources {
+        for &Part {
+            source,
+            direction,
+            sums,
+        } in &self.parts
+        {
             let [mean, expected] = sums.map(|sum| sum / steps as f64);
-            let direction = Direction::BOTH[usize::from(mean < expected)];
+
             let extreme = (model
                 .habits
                 .extreme(source, direction, first..first + steps))
@@ -65,7 +91,9 @@ impl Ruling {
                 root: Coarse::new(expected.sqrt()),
                 distance: Coarse::new(distance(mean).max(extreme.map_or(0.0, distance))),
             };
-            model.total.precedents.add(precedent);
+            if !self.is_real || precedent.distance.get() > 0.0 {
+                model.total.precedents.add(precedent);
+            }
         }
         if !self.is_real {
             (model.episodes.open).retain(|episode| episode.id(name, seconds) != self.id);

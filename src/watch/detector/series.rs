@@ -198,7 +198,7 @@ impl Series {
         };
         let floors = self.floors(&expected);
         let mut lines = self.lines.get(self.mean.get(), &floors);
-        taught.lower(&mut lines, |share| self.lines.of_noise(share, &floors));
+        taught.lower(&mut lines, || self.lines.of_noise(&floors));
         // A cycle that has not been seen yet can explain a gradual change, but not a jump.
         // A series that has lived through its week without cycles has them in its peaks.
         let doubt = if self.lines.days > 7 {

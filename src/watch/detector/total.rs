@@ -215,7 +215,7 @@ impl Total {
             &judged.rating,
             Context {
                 is_reported,
-                is_excused: excuse.is_some(),
+                is_habit,
                 may_adopt,
             },
         );
@@ -282,7 +282,7 @@ impl Total {
             voice.signal.score = (size.sqrt() / self.series.least_jump() / 2.0).clamp(1.0, 10.0);
             let first = self.wait.as_ref().map_or(span.index, |wait| wait.first);
             voice.is_excused = habits.excuses(span, Source::JOB, Direction::Fall, 0.0)
-                || self.taught().dismisses_fall(first);
+                || self.taught().dismisses_fall(span, first);
             voice.prelude = self.wait.as_deref().copied();
             habits.note(span, Source::JOB, Direction::Fall, 0.0);
         }

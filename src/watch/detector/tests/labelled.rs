@@ -3,7 +3,7 @@
 //! They are for the half `dev`, on which the constants were chosen. `FORGETTABLE_TEST_HALF=test`
 //! scores the other, which is worth less each time that it is looked at.
 
-use super::real::{Labelled, SETS, load, table, watch, watch_with_verdicts};
+use super::real::{Help, Labelled, SETS, load, table, watch, watch_with};
 use super::{FIVE_MINUTES, anomalies, false_alarms, planted};
 use crate::watch::detector::span::{DAY, HOUR, WEEK};
 use crate::watch::detector::tuning::{TRIED, TUNING, Tuning};
@@ -46,13 +46,13 @@ struct Scores {
 
 impl Scores {
     fn of(all: &[Labelled]) -> Self {
-        Self::with_verdicts(all, f64::INFINITY)
+        Self::with(all, Help::None)
     }
 
-    fn with_verdicts(all: &[Labelled], delay: f64) -> Self {
+    fn with(all: &[Labelled], help: Help) -> Self {
         let mut scores = Self::default();
         for series in all {
-            let found = watch_with_verdicts(&[series], series.values.len(), delay);
+            let found = watch_with(&[series], series.values.len(), help);
             let tally = &mut scores.sets[SETS.iter().position(|set| *set == series.set).unwrap()];
             tally.false_alarms += found.iter().filter(|one| series.is_false(one.0)).count() as f64;
             for event in series.scored_events() {
@@ -98,18 +98,21 @@ fn most_events_are_found_with_few_false_alarms() {
     println!("mean F1 {f1:.3}, with {false_alarms:.1} false alarms in 100 days");
     let [fresh, repeats] = [scores.after_none, scores.after_three].map(|tally| tally.recall());
     println!("recall {repeats:.2} after three events in a week, and {fresh:.2} after none");
+    // Series with many events may be harder in any case. This compares the same events.
+    let unblunted = Scores::with(&all, Help::Silences).after_three.recall();
+    println!("recall {unblunted:.2} of those after three, if no earlier event is learned");
     if std::env::var_os("FORGETTABLE_TEST_ABLATE").is_some() {
         print_each_constant_halved_and_doubled(&all);
     }
     assert!(f1 >= 0.5 && false_alarms <= 12.0);
-    assert!(repeats >= 0.85 * fresh);
+    assert!(repeats >= 0.85 * fresh.max(unblunted));
 }
 
 #[test]
 #[ignore = "needs FORGETTABLE_TEST_DATA"]
 fn verdicts_given_an_hour_later_raise_the_score() {
     let all = half();
-    let [without, with] = [f64::INFINITY, HOUR].map(|delay| Scores::with_verdicts(&all, delay));
+    let [without, with] = [Help::None, Help::Verdicts].map(|help| Scores::with(&all, help));
     for (name, scores) in [("without", &without), ("with", &with)] {
         let (sets, f1, false_alarms) = (
             scores.sets.map(|set| set.f1()),

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::watch::detector::span::WEEK;
+use crate::watch::detector::span::{HOUR, WEEK};
 use crate::watch::detector::{Anomaly, Detector, Report, Ruling, Step};
 
 pub(super) const SETS: [&str; 3] = ["nab", "ms", "aiops"];
@@ -121,19 +121,32 @@ impl Labelled {
 /// Watches some series as the bins of one distribution, for so many rows, as `backtest` would with
 /// a row at the start of each step. Returns each anomaly with the row that its `detected_at` is in.
 pub(super) fn watch(bins: &[&Labelled], rows: usize) -> Vec<(usize, Anomaly)> {
-    watch_with_verdicts(bins, rows, f64::INFINITY)
+    watch_with(bins, rows, Help::None)
 }
 
-/// The same, and each anomaly is called real or expected by its label, `delay` after its detection.
-pub(super) fn watch_with_verdicts(
-    bins: &[&Labelled],
-    rows: usize,
-    delay: f64,
-) -> Vec<(usize, Anomaly)> {
+/// What a watch is told of the labels.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Help {
+    None,
+    /// Each anomaly is called real or expected, an hour after its detection.
+    Verdicts,
+    /// Each event is silenced beforehand, so that it cannot blunt the next.
+    Silences,
+}
+
+pub(super) fn watch_with(bins: &[&Labelled], rows: usize, help: Help) -> Vec<(usize, Anomaly)> {
     let Labelled { seconds, start, .. } = *bins[0];
     let length = Duration::from_secs_f64(seconds);
     let (mut detector, mut out) = (Detector::new(length), Report::without_rows());
     let row_of = |one: &Anomaly| ((one.detected_at - start) / seconds) as usize;
+    if help == Help::Silences {
+        let times = |event: &Event| {
+            let [from, until] =
+                [*event.rows.start(), event.rows.end() + 1].map(|row| start + row as f64 * seconds);
+            (from, until)
+        };
+        detector.set_silences(bins.iter().flat_map(|bin| &bin.events).map(times));
+    }
     let mut judged = 0;
     for row in 0..rows {
         let at = start + row as f64 * seconds;
@@ -146,7 +159,7 @@ pub(super) fn watch_with_verdicts(
         while let Some(due) = out
             .anomalies
             .get(judged)
-            .filter(|one| one.detected_at + delay <= now)
+            .filter(|one| help == Help::Verdicts && one.detected_at + HOUR <= now)
         {
             let is_real = bins.iter().any(|bin| bin.is_in_an_event(row_of(due)));
             detector.rule("d", &Ruling::new(due, now, is_real));
