@@ -150,7 +150,21 @@ def watching(client):
     options = {"match": "s*", "since": timedelta(hours=2), "kind": ["spike"], "min_score": 1}
     [anomaly] = eventually(lambda: client.anomalies(**options, limit=1))
     assert abs(datetime.fromisoformat(anomaly["detected_at"]) - burst) <= timedelta(minutes=5)
-    assert '"site"' in client.anomaly_gauges(**options, limit=1)
+    options |= {"limit": 1, "under_way": False, "incident": anomaly["incident"], "bin": "US"}
+    assert '"site"' in client.anomaly_gauges(**options)
+    assert client.anomaly_list(**options)["total"] == 1
+    [incident] = client.incidents(**options)["incidents"]
+    assert (incident["id"], incident["verdict"]) == (anomaly["incident"], None)
+    assert client.give_verdict(incident["id"], "seen", comment="mine")["verdict"] == "seen"
+    assert client.incident(incident["id"])["comment"] == "mine"
+
+    hour = timedelta(hours=1)
+    silence = client.set_silence("..", match="s*", from_=now - hour, until=2 * hour, comment="sale")
+    assert abs(datetime.fromisoformat(silence["until"]) - now - hour) < timedelta(seconds=1)
+    assert client.silences() == [silence]
+    assert client.anomalies(**options)[0]["silenced"]
+    client.delete_silence("..")
+    assert client.silences() == []
 
     assert client.delete_matching("s*")["matched"] == 1
     assert client.anomalies() == []

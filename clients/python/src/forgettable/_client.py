@@ -16,9 +16,10 @@ from ._operations import Operations
 from ._plan import Awaiting, Blocking, Pause, Plan, Request, T
 from ._report import Dropped
 from ._retry import with_retries
+from ._watching import Watching
 
 
-class _Common(Distributions, Catalogs, Operations):
+class _Common(Distributions, Watching, Catalogs, Operations):
     def __init__(
         self,
         url: str | None = None,

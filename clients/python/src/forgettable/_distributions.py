@@ -1,4 +1,4 @@
-"""Counting, reading, changing and watching distributions."""
+"""Counting, reading and changing distributions."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Unpack
@@ -9,14 +9,11 @@ from ._http import Settings
 from ._plan import Plan, Request, call, operation, text
 from ._retry import counted_once
 from .types import (
-    Anomaly,
-    AnomalyOptions,
     Bin,
     CompareOptions,
     Comparison,
     Distribution,
     Event,
-    History,
     Matched,
     Merged,
     Name,
@@ -26,8 +23,6 @@ from .types import (
     ReadOptions,
     Receipt,
     Time,
-    TimeOrAge,
-    Window,
 )
 
 _ONE = "/v1/distributions/{name}"
@@ -208,28 +203,3 @@ class Distributions:
     ) -> Plan[Merged]:
         """The sum of the expected counts of the distributions that match, up to 10,000."""
         return _one_distribution("/v1/merged", {"match": match, "top": top, "bin": bin})
-
-    @operation
-    def anomalies(self, **options: Unpack[AnomalyOptions]) -> Plan[list[Anomaly]]:
-        """The anomalies of watched distributions, highest score first."""
-        answer = yield Request("GET", "/v1/anomalies", options)
-        return list(answer["anomalies"])
-
-    @operation
-    def anomaly_gauges(self, **options: Unpack[AnomalyOptions]) -> Plan[str]:
-        """The same as gauges, in Prometheus's text format."""
-        return text("/v1/anomalies/prometheus", options)
-
-    @operation
-    def history(
-        self, name: Name, *, since: TimeOrAge | None = None, until: TimeOrAge | None = None
-    ) -> Plan[History]:
-        """The recent steps of a watched distribution, beside what was expected of each."""
-        return call("GET", f"{_ONE}/history", {"name": name, "since": since, "until": until})
-
-    @operation
-    def window(
-        self, name: Name, *, since: TimeOrAge | None = None, until: TimeOrAge | None = None
-    ) -> Plan[Window]:
-        """What each bin of a watched distribution counted, beside what was expected of it."""
-        return call("GET", f"{_ONE}/window", {"name": name, "since": since, "until": until})

@@ -7,3 +7,4 @@ Answers may gain fields in later releases of the server. Their times are RFC 333
 from ._distributions import *  # noqa: F403
 from ._feeds import *  # noqa: F403
 from ._values import *  # noqa: F403
+from ._watching import *  # noqa: F403

@@ -1,9 +1,8 @@
 """What is sent and answered about distributions."""
 
-from collections.abc import Iterable
-from typing import Literal, NotRequired, TypeAlias, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
-from ._values import Duration, Name, Names, Time, TimeOrAge
+from ._values import Duration, Name, Names, Time
 
 # Counting
 
@@ -151,77 +150,3 @@ class Matched(TypedDict):
 class Imported(TypedDict):
     distributions: int
     catalogs: int
-
-
-# Watching
-
-AnomalyKind: TypeAlias = Literal["spike", "drop", "silence", "mix"]
-
-
-class AnomalyOptions(TypedDict, total=False):
-    match: str | None
-    since: TimeOrAge | None
-    kind: AnomalyKind | Iterable[AnomalyKind] | None
-    min_score: float | None
-    limit: int | None
-
-
-class AnomalyBin(TypedDict):
-    bin: str
-    observed: float
-    expected: float
-
-
-class Anomaly(TypedDict):
-    id: str
-    distribution: str
-    kind: AnomalyKind
-    score: float
-    started_at: str
-    detected_at: str
-    ended_at: str | None
-    ended: Literal["recovered", "new_normal", "unwatched"] | None
-    unfinished: bool
-    observed: float
-    expected: float
-    bins: list[AnomalyBin]
-
-
-class HistoryStep(TypedDict):
-    at: str
-    length: str
-    observed: float
-    expected: float
-    low: float
-    high: float
-    score: float
-    bins: list[AnomalyBin]
-
-
-class History(TypedDict):
-    step: str
-    learning: bool
-    steps: list[HistoryStep]
-
-
-class WindowBin(TypedDict):
-    bin: str
-    observed: float
-    expected: float
-    partial: NotRequired[bool]
-
-
-class OtherBins(TypedDict):
-    observed: float
-    expected: float
-
-
-class Window(TypedDict):
-    since: str
-    until: str
-    complete: bool
-    learning: bool
-    observed: float
-    expected: float
-    bins: list[WindowBin]
-    other: OtherBins
