@@ -10,8 +10,10 @@ use serde::Deserialize;
 
 use super::format;
 use super::format::{Imported, Reader};
-use super::service::{ExportMessage, Transfer};
+use super::service::{ExportMessage, Record, Transfer};
+use crate::error::quoted;
 use crate::limits;
+use crate::support::glob::Scope;
 use crate::support::sync::compute;
 use crate::web::auth::Access::Write;
 use crate::web::auth::Reach::Handler;
@@ -33,7 +35,7 @@ struct ExportParameters {
     prefix: Option<String>,
 }
 
-/// Export distributions and catalogs
+/// Export distributions, catalogs, incidents and silences
 ///
 /// The answer is JSON Lines. It is whole only if its last line is `{"end": …}`.
 #[utoipa::path(get, path = "/v1/export", tag = "operations",
@@ -84,14 +86,42 @@ async fn import(transfer: Arc<Transfer>, mut request: Request) -> HandlerResult 
         Ok((records, memory.bytes().saturating_sub(body.len())))
     });
     let (records, bytes) = parsing.await?;
-    for record in &records {
-        check_name(request.scope(), record.name())?;
-        if record.is_of_a_viewer() && request.scope().globs().is_some() {
+    let scope = request.scope();
+    if scope.globs().is_some() {
+        check_scope(&transfer, &records, scope).await?;
+    }
+    let imported = Imported::count(&records);
+    transfer.import(records, scope.clone(), bytes).await?;
+    Ok(json(&imported))
+}
+
+/// Refuses records that reach beyond a token's `match`, before any is written.
+async fn check_scope(
+    transfer: &Transfer,
+    records: &[Record],
+    scope: &Scope,
+) -> Result<(), HttpError> {
+    let mut silences = Vec::new();
+    for record in records {
+        (record.names().into_iter()).try_for_each(|name| check_name(scope, name))?;
+        if record.is_of_a_viewer() {
             let message = "the export has viewers' records, which need a token that has no `match`";
             return Err(HttpError::forbidden(message));
         }
+        if let Record::Silence(silence) = record {
+            silences.push(silence);
+        }
     }
-    let imported = Imported::count(&records);
-    transfer.import(records, bytes).await?;
-    Ok(json(&imported))
+    if silences.is_empty() {
+        return Ok(());
+    }
+    let foreign = transfer.watches.foreign_silences(scope).await?;
+    for silence in silences {
+        if !scope.covers(&silence.glob) || foreign.contains(&silence.id) {
+            let id = quoted(&silence.id);
+            let message = format!("the silence {id} reaches beyond this token's `match`");
+            return Err(HttpError::forbidden(&message));
+        }
+    }
+    Ok(())
 }

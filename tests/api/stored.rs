@@ -84,11 +84,16 @@ fn assert_holds(ours: &Value, theirs: &Value, place: &str) {
 }
 
 /// The lines of an export in a fixed order. A watch's model is left out, since it is compared by
-/// the history and the anomalies that it gives.
+/// the history and the anomalies that it gives. So are the incidents, which that release did not export.
 fn export_lines(export: &[u8]) -> Value {
     let lines = serde_json::Deserializer::from_slice(export).into_iter::<Value>();
     let mut lines: Vec<Value> = lines.map(Result::unwrap).collect();
+    lines.retain(|line| line.get("incident").is_none());
+    let records = lines.len() - 2;
     for line in &mut lines {
+        if let Some(end) = line.get_mut("end") {
+            *end = json!(records);
+        }
         if let Some(watch) = line.get_mut("watch") {
             *watch = json!(true);
         }

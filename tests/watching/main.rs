@@ -18,6 +18,7 @@ mod races;
 mod routes;
 mod silences;
 mod sizes;
+mod transfer;
 mod verdicts;
 mod windows;
 mod zeros;

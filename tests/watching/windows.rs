@@ -134,6 +134,24 @@ async fn of_the_open_step_only_the_part_that_has_passed_is_expected() {
 }
 
 #[tokio::test]
+async fn a_quiet_link_is_held_against_its_own_calm_days() {
+    let world = World::new(watched()).await;
+    let mut events = countries(&COUNTRIES[..3], 20.0, STEP, START - 8.0 * DAY..START);
+    events.extend([-3.0 * DAY, -STEP].map(|ago| (START + ago, "bot", 3_000.0)));
+    events.retain(|(at, bin, _)| *bin != "US" || *at < START - DAY);
+    backfill(&world, "d", &events).await;
+    let options = between(START - DAY, START);
+    let window = world.window("d", &options).await.unwrap();
+    assert_true_to(&window, &events);
+    let bin = |name| window.bins.iter().find(|bin| bin.bin == name).unwrap();
+    assert_eq!((bin("bot").observed, bin("bot").expected), (3_000.0, 0.0));
+    assert_eq!(bin("US").observed, 0.0);
+    // Its share is 6/11, and 140 events tell that to within 0.13 at three standard errors.
+    assert!((bin("US").expected / window.expected - 6.0 / 11.0).abs() < 0.13);
+    assert!(window.other.expected < 0.01, "{window:?}");
+}
+
+#[tokio::test]
 async fn among_many_bins_a_count_is_true_or_says_that_it_may_be_short() {
     let world = World::new(watched()).await;
     let name = |number| &*format!("referrer {number}").leak();

@@ -1,6 +1,6 @@
-//! The export format: JSON Lines with a versioned first line, one line for each distribution or
-//! catalog, several for what a catalog has learned, and a last line that counts them, so that a
-//! file cut short is known.
+//! The export format: JSON Lines with a versioned first line, one line for each silence,
+//! distribution or catalog, several for a large incident and for what a catalog has learned, and a
+//! last line that counts them, so that a file cut short is known.
 
 mod reader;
 mod size;
@@ -18,6 +18,7 @@ use crate::counts::model::{PolicyChange, StoredDistribution};
 use crate::error::Error;
 use crate::feeds::model::Item;
 use crate::feeds::model::learning::LearnedPart;
+use crate::watch::incidents::{IncidentPart, Silence};
 
 const FORMAT: &str = "forgettable-export";
 const VERSION: u64 = 1;
@@ -64,6 +65,12 @@ enum LineOut<'a> {
     First {
         format: &'a str,
         version: u64,
+    },
+    Silence {
+        silence: &'a Silence,
+    },
+    Incident {
+        incident: &'a IncidentPart,
     },
     Distribution {
         distribution: &'a str,
@@ -121,6 +128,8 @@ pub(crate) fn failure_line(error: &Error) -> Vec<u8> {
 
 pub(crate) fn record_line(record: &Record) -> Vec<u8> {
     let line = match record {
+        Record::Silence(silence) => LineOut::Silence { silence },
+        Record::Incident(incident) => LineOut::Incident { incident },
         Record::Distribution {
             name,
             counts,

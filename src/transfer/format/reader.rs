@@ -14,6 +14,7 @@ use crate::limits;
 use crate::support::memory::Reservation;
 use crate::time::check_event_time;
 use crate::transfer::service::Record;
+use crate::watch::incidents::{IncidentPart, Silence};
 
 #[derive(Deserialize)]
 struct FirstLine {
@@ -36,6 +37,8 @@ struct LineIn<'a> {
     items: Option<Vec<NewItem<'a>>>,
     learned: Option<String>,
     part: Option<LearnedPart>,
+    silence: Option<Silence>,
+    incident: Option<IncidentPart>,
     end: Option<usize>,
     failed: Option<String>,
 }
@@ -128,8 +131,11 @@ impl Reader {
             }
             None => {
                 *records += 1;
-                self.names += usize::from(line.learned.is_none());
-                return line.into_record(self.now).map(Some);
+                let record = line.into_record(self.now)?;
+                let is_name =
+                    matches!(record, Record::Distribution { .. } | Record::Catalog { .. });
+                self.names += usize::from(is_name);
+                return Ok(Some(record));
             }
         }
         Ok(None)
@@ -151,6 +157,12 @@ fn check_first_line(line: &str) -> Result<()> {
 
 impl LineIn<'_> {
     fn into_record(self, now: f64) -> Result<Record> {
+        if let Some(silence) = self.silence {
+            return silence.check().map(|()| Record::Silence(silence));
+        }
+        if let Some(part) = self.incident {
+            return part.check(now).map(|()| Record::Incident(part));
+        }
         if let (Some(catalog), Some(part)) = (self.learned, self.part) {
             limits::check_name("catalog", &catalog)?;
             part.check(now)?;

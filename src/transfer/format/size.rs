@@ -7,7 +7,8 @@ use serde::de::IgnoredAny;
 const BYTES_PER_BIN: usize = 112;
 const BYTES_PER_ITEM: usize = 256;
 const BYTES_PER_RECORD: usize = 1_024;
-const BYTES_PER_LEARNED_BYTE: usize = 16;
+/// Of what a catalog has learned, or of an incident.
+const BYTES_PER_PART_BYTE: usize = 16;
 const BYTES_PER_ATTRIBUTES: usize = 512;
 /// A watch is in hexadecimal, and a row of history is several times larger in memory than stored.
 const BYTES_PER_DIGIT: usize = 12;
@@ -22,6 +23,7 @@ struct Lists {
     baseline: Option<Box<Self>>,
     watch: Option<IgnoredAny>,
     part: Option<IgnoredAny>,
+    incident: Option<IgnoredAny>,
 }
 
 pub(super) fn parsed_bytes(line: &[u8]) -> usize {
@@ -30,12 +32,11 @@ pub(super) fn parsed_bytes(line: &[u8]) -> usize {
             let sets = [lists.counts, lists.baseline].into_iter().flatten();
             let bins: usize = sets.map(|set| set.bins.len()).sum();
             let watch = lists.watch.map_or(0, |_| line.len() * BYTES_PER_DIGIT);
-            let learned = lists
-                .part
-                .map_or(0, |_| line.len() * BYTES_PER_LEARNED_BYTE);
+            let part =
+                (lists.part.or(lists.incident)).map_or(0, |_| line.len() * BYTES_PER_PART_BYTE);
             let attributes = memchr::memmem::find_iter(line, b"\"attributes\"").count();
             watch
-                + learned
+                + part
                 + attributes * BYTES_PER_ATTRIBUTES
                 + bins * BYTES_PER_BIN
                 + lists.items.map_or(0, |items| items.len()) * BYTES_PER_ITEM

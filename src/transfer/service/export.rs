@@ -1,4 +1,4 @@
-//! Reading every distribution and catalog, as a stream of records.
+//! Reading every silence, incident, distribution and catalog, as a stream of records.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,6 +19,8 @@ use crate::redis::list_options::ListOptions;
 use crate::support::glob::Scope;
 use crate::support::memory::Reservation;
 use crate::support::sync::{compute, uninterrupted};
+use crate::watch::detector::Anomaly;
+use crate::watch::incidents::IncidentPart;
 
 /// Names in flight at once: enough to hide the round trips, too few to queue for a scan.
 const AT_ONCE: usize = 4;
@@ -103,16 +105,22 @@ impl Transfer {
     async fn send_records(self: &Arc<Self>, wanted: &ListOptions, sink: &RecordSink) -> Result<()> {
         let placement = self.db.placement().await?;
         let mut catalogs = BTreeSet::new();
-        // The start waits for the first page, so that a dead Redis is a plain error.
-        let mut start = Some(ExportMessage::Start);
+        let (prefix, scope) = (&wanted.prefix, &wanted.scope);
+        // The start waits for a first answer, so that a dead Redis is a plain error.
+        let silences = self.watches.export_silences(prefix, scope).await?;
+        sink.send(ExportMessage::Start).await?;
+        for silence in silences {
+            let record = Record::Silence(silence);
+            sink.send(ExportMessage::Record(record, self.memory.reservation()))
+                .await?;
+        }
+        let send = |part| self.send_incident(part, sink);
+        self.watches.export_incidents(prefix, scope, send).await?;
         for kind in [Kind::Distribution, Kind::Catalog] {
             let mut next = Some(wanted.clone());
             while let Some(options) = next {
                 let page = self.db.list_kind(kind, &options).await?;
                 next = page.cursor.map(|cursor| options.cursor(cursor));
-                if let Some(start) = start.take() {
-                    sink.send(start).await?;
-                }
                 let mut names = page.names;
                 if kind == Kind::Distribution {
                     names = self.send_small_distributions(&names, sink).await?;
@@ -189,6 +197,15 @@ impl Transfer {
             }
         }
         Ok(())
+    }
+
+    async fn send_incident(&self, part: IncidentPart, sink: &RecordSink) -> Result<()> {
+        // Each anomaly is in the part and in the line, whose buffer may be half empty.
+        let bytes = 4 * part.anomalies().map(Anomaly::heap_bytes).sum::<usize>();
+        let reserve = || async { self.memory.reserve(bytes) };
+        let memory = sink.waiting_for_memory(reserve).await?;
+        sink.send(ExportMessage::Record(Record::Incident(part), memory))
+            .await
     }
 
     async fn send_learned(

@@ -8,6 +8,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::{Record, Transfer};
 use crate::error::Result;
 use crate::feeds::model::learning::LearnedPart;
+use crate::support::glob::Scope;
 use crate::support::sync::compute;
 use crate::watch::live::Retention;
 
@@ -18,21 +19,26 @@ impl Transfer {
     async fn check_replaceable(&self, record: &Record) -> Result<()> {
         match record {
             Record::Catalog { name, .. } => self.feeds.store.catalog_head(name).await.map(drop),
-            Record::Learned { .. } => Ok(()),
+            Record::Learned { .. } | Record::Silence(_) | Record::Incident(_) => Ok(()),
             Record::Distribution { name, .. } => self.counts.store.header(name).await.map(drop),
         }
     }
 
     /// Replaces each name that the records hold, once it has checked that all of them can be.
     /// The caller has reserved the `bytes` that they take.
-    pub(crate) async fn import(self: &Arc<Self>, records: Vec<Record>, bytes: usize) -> Result<()> {
+    pub(crate) async fn import(
+        self: &Arc<Self>,
+        records: Vec<Record>,
+        scope: Scope,
+        bytes: usize,
+    ) -> Result<()> {
         for some in records.chunks(RECORDS_AT_ONCE) {
             try_join_all(some.iter().map(|record| self.check_replaceable(record))).await?;
         }
         let service = self.clone();
         let several = records.len() > 1;
         let write = async move {
-            match service.restore_all(records).await {
+            match service.restore_all(records, &scope).await {
                 Err(error) if several => Err(error.after_partial_write()),
                 outcome => outcome,
             }
@@ -40,8 +46,18 @@ impl Transfer {
         self.memory.carry_through(bytes, write).await
     }
 
-    async fn restore_all(self: Arc<Self>, records: Vec<Record>) -> Result<()> {
-        let restores = records
+    async fn restore_all(self: Arc<Self>, records: Vec<Record>, scope: &Scope) -> Result<()> {
+        let (mut silences, mut incidents, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for record in records {
+            match record {
+                Record::Silence(silence) => silences.push(silence),
+                Record::Incident(part) => incidents.push(part),
+                other => others.push(other),
+            }
+        }
+        self.watches.import_silences(silences, scope).await?;
+        self.watches.import_incidents(&incidents, scope).await?;
+        let restores = others
             .into_iter()
             .map(|record| self.clone().restore(record));
         let restoring = stream::iter(restores).buffer_unordered(RECORDS_AT_ONCE);
@@ -55,6 +71,7 @@ impl Transfer {
     async fn restore(self: Arc<Self>, record: Record) -> Result<Option<(String, LearnedPart)>> {
         let restored = match record {
             Record::Learned { catalog, part } => return Ok(Some((catalog, part))),
+            Record::Silence(_) | Record::Incident(_) => Ok(()),
             Record::Catalog { name, items } => {
                 self.feeds.replace_catalog(&name, items).await.map(drop)
             }

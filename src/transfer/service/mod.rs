@@ -19,7 +19,7 @@ pub(crate) struct Transfer {
     db: Arc<Database>,
     pub memory: Budget,
     counts: Arc<Counts>,
-    watches: Arc<Watches>,
+    pub watches: Arc<Watches>,
     feeds: Arc<Feeds>,
 }
 

@@ -3,10 +3,14 @@
 use crate::counts::model::StoredDistribution;
 use crate::feeds::model::Item;
 use crate::feeds::model::learning::LearnedPart;
+use crate::watch::incidents::{IncidentPart, Silence};
 use crate::watch::live::SavedWatch;
 
 /// One line of an export.
 pub(crate) enum Record {
+    /// Silences and incidents come before the distributions.
+    Silence(Silence),
+    Incident(IncidentPart),
     Distribution {
         name: String,
         counts: Box<StoredDistribution>,
@@ -25,11 +29,13 @@ pub(crate) enum Record {
 }
 
 impl Record {
-    /// The distribution or catalog that it belongs to.
-    pub(crate) fn name(&self) -> &str {
+    /// The distributions or the catalog that it belongs to. A silence has a pattern instead.
+    pub(crate) fn names(&self) -> Vec<&str> {
         match self {
-            Self::Distribution { name, .. } | Self::Catalog { name, .. } => name,
-            Self::Learned { catalog, .. } => catalog,
+            Self::Distribution { name, .. } | Self::Catalog { name, .. } => vec![name],
+            Self::Learned { catalog, .. } => vec![catalog],
+            Self::Incident(part) => part.anomalies().map(|one| &*one.distribution).collect(),
+            Self::Silence(_) => Vec::new(),
         }
     }
 
@@ -55,6 +61,8 @@ impl Record {
             }
             Self::Catalog { items, .. } => items.len(),
             Self::Learned { part, .. } => part.size(),
+            Self::Incident(part) => 8 * part.anomalies().len(),
+            Self::Silence(_) => 1,
         }
     }
 }

@@ -127,6 +127,11 @@ impl Detector {
         self.pauses.reach(&self.span(next, 1), &mut self.model);
     }
 
+    /// Whether it is busy enough to learn the share of each bin.
+    pub(crate) fn has_shares(&self) -> bool {
+        self.model.bins.is_some()
+    }
+
     /// Whether it is too young to raise an alarm.
     pub(crate) fn is_learning(&self) -> bool {
         self.model.total.is_learning(&self.span(0, 1), 0)

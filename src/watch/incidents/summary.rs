@@ -9,10 +9,11 @@ use super::sums::Sums;
 use crate::watch::detector::codec::{Codec, Stored, stored, stored_as_index};
 
 const VERSION: u8 = 1;
-pub(super) const ID_BYTES: usize = 16;
+pub(crate) const ID_BYTES: usize = 16;
 /// The families that come after so many share one more.
 const OWN_FAMILIES: usize = 7;
 const OTHER_FAMILIES: u32 = 0;
+pub(super) const MOST_FAMILIES: usize = OWN_FAMILIES + 1;
 
 stored_as_index!(Spread: Spread::ALL);
 

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::numbers::list;
 use super::versioned::{decode, encode};
-use crate::watch::detector::codec::{Codec, Stored};
+use crate::watch::detector::codec::{Codec, Stored, stored_as_index};
 use crate::watch::detector::{Anomaly, AnomalyBin, AnomalyEnd};
 
 /// An anomaly under way is published again this often, even if it has not changed. The index and
@@ -25,10 +25,21 @@ const STATES: [(bool, Option<AnomalyEnd>, bool); 6] = [
     (true, Some(AnomalyEnd::Unwatched), false),
 ];
 
+/// What the index may hold under a watch's name, besides what the watch has put there.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Inherited {
+    /// The anomalies of an earlier watch of the same name.
+    #[default]
+    Leftovers,
+    Nothing,
+    /// Those too, and the ones that were imported with this watch.
+    Imports,
+}
+stored_as_index!(Inherited: [Inherited::Leftovers, Inherited::Nothing, Inherited::Imports]);
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {
-    /// Whether the index is known to hold nothing from an earlier watch of the same name.
-    pub is_own: bool,
+    pub inherited: Inherited,
     has_any: bool,
     /// The id and a digest of each listed anomaly that later events may change or take back.
     unsettled: Vec<(String, u32)>,
@@ -39,6 +50,11 @@ pub(crate) struct Listing {
 impl Listing {
     pub(crate) fn has_any(&self) -> bool {
         self.has_any
+    }
+
+    /// Notes that the index has anomalies which the watch did not put there, and which go with it.
+    pub(crate) fn note_anomalies(&mut self) {
+        self.has_any = true;
     }
 
     pub(crate) fn has_changes(&self) -> bool {
@@ -96,7 +112,7 @@ impl Listing {
 
 impl Stored for Listing {
     fn code(&mut self, codec: &mut Codec) -> Option<()> {
-        self.is_own.code(codec)?;
+        self.inherited.code(codec)?;
         self.has_any.code(codec)?;
         if self.has_any {
             self.unsettled.code(codec)?;

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 pub(crate) use history::{Block, HistoryLog, Log, PageChanges, PageWrite, Reading, Retention};
 pub use history::{OtherBins, Window, WindowBin};
-pub(crate) use listing::{Listing, decode_anomaly, encode_anomaly};
+pub(crate) use listing::{Inherited, Listing, decode_anomaly, encode_anomaly};
 pub(crate) use outlook::{Outlook, Plan};
 pub(crate) use saved::SavedWatch;
 #[cfg(feature = "cli")]

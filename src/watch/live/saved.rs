@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::history::{PageWrite, Retention, SavedHistory};
+use super::listing::Inherited;
 use super::timeline::{Outage, Timeline};
 use super::{WatchState, decode, encode};
 use crate::watch::detector::step_index;
@@ -14,6 +15,12 @@ pub(crate) struct SavedWatch {
 }
 
 impl SavedWatch {
+    /// Says that events were counted up to `now`, so that a silence which is under way stays one.
+    pub(crate) fn was_counted_until(&mut self, now: f64) {
+        let (from, to) = (now, now);
+        self.timeline.absence.get_or_insert(Outage { from, to });
+    }
+
     /// The bytes of its model and of its history.
     pub(crate) fn encode(&self) -> [Vec<u8>; 2] {
         [encode(self.timeline.clone()), encode(self.history.clone())]
@@ -58,6 +65,7 @@ impl SavedWatch {
         let newest = state.timeline.newest_index();
         let (history, pages) = self.history.resume(newest, retention);
         state.history = history;
+        state.listing.inherited = Inherited::Imports;
         (state, pages)
     }
 }

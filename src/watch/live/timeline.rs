@@ -89,6 +89,10 @@ impl Timeline {
         }
     }
 
+    pub(crate) fn has_shares(&self) -> bool {
+        self.detector.has_shares()
+    }
+
     pub(crate) fn is_backfill(&self) -> bool {
         self.watermark.is_backfill()
     }

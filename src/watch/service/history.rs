@@ -6,6 +6,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use super::judging::tell;
 use super::{MEMORY_PER_JOURNAL_BYTE, Watches, state_of};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
@@ -14,7 +15,7 @@ use crate::support::sync::compute;
 use crate::time::Since;
 use crate::watch::detector::{History, HistoryStep, Report, Row};
 use crate::watch::live::{Block, Log, Outlook, Reading, Retention, SavedWatch, WatchState};
-use crate::watch::store::FetchedWatch;
+use crate::watch::store::{FetchedWatch, Told};
 
 /// A read starts again if a worker saves the watch between two pages of its journal.
 const ATTEMPTS: usize = 20;
@@ -56,11 +57,13 @@ impl HistoryOptions {
     }
 }
 
-/// Whether the step of the present has a row before it has an event.
-#[derive(PartialEq)]
-pub(super) enum Present {
-    Always,
-    WithEvents,
+/// What a watch is read for.
+pub(super) enum Purpose {
+    History,
+    /// The step of the present has a row before it has an event.
+    Window,
+    /// What it learns is kept, so it must know the latest silences and verdicts.
+    Export(Told),
 }
 
 /// A watch as it would be after a visit.
@@ -76,9 +79,15 @@ pub(super) struct Current {
 }
 
 impl Current {
-    pub(super) fn into_reading(self, since: Option<f64>, until: Option<f64>) -> Reading {
+    pub(super) fn reading(&self, since: Option<f64>, until: Option<f64>) -> Reading {
         let rows = [&*self.learned, &self.outlook.report.rows];
-        Reading::new(self.state.history, self.retention, rows, since, until)
+        Reading::new(
+            self.state.history.clone(),
+            self.retention,
+            rows,
+            since,
+            until,
+        )
     }
 }
 
@@ -94,9 +103,9 @@ impl Watches {
         };
         let since = resolve("since", options.since)?;
         let until = resolve("until", options.until)?;
-        let current = self.watched(name, Present::WithEvents, memory).await?;
+        let current = self.watched(name, Purpose::History, memory).await?;
         let (step, learning) = (current.step, current.outlook.learning);
-        let reading = current.into_reading(since, until);
+        let reading = current.reading(since, until);
         let paged = self.paged_blocks(name, &reading, memory).await?;
         let mut steps = Vec::new();
         // A stored name serves many steps, so what they take is known only as they are made.
@@ -118,13 +127,13 @@ impl Watches {
     pub(super) async fn watched(
         &self,
         name: &str,
-        present: Present,
+        purpose: Purpose,
         memory: &Reservation,
     ) -> Result<Current> {
         limits::check_name("distribution", name)?;
         let fetched = self.with_whole_journal(name, memory).await?;
         let is_unwatched = fetched.is_unwatched;
-        self.current(name, fetched, present).await?.ok_or_else(|| {
+        self.current(name, fetched, purpose).await?.ok_or_else(|| {
             if !is_unwatched {
                 return Error::no_distribution(name);
             }
@@ -143,9 +152,17 @@ impl Watches {
         step: Duration,
         memory: &Reservation,
     ) -> Result<Option<SavedWatch>> {
+        // A verdict leaves the index once the watch has it, so this order cannot miss one.
+        let purpose = Purpose::Export(self.store.told(&[name]).await);
         let fetched = self.with_whole_journal(name, memory).await?;
-        let current = self.current(name, fetched, Present::WithEvents).await?;
-        let Some(Current { state, learned, .. }) = current.filter(|current| current.step == step)
+        let now = fetched.now;
+        let current = self.current(name, fetched, purpose).await?;
+        let Some(Current {
+            state,
+            learned,
+            outlook,
+            ..
+        }) = current.filter(|current| current.step == step)
         else {
             return Ok(None);
         };
@@ -158,14 +175,18 @@ impl Watches {
             all_of(&history.coarse).await?,
         ];
         let history = history.save(paged, &learned);
-        Ok((timeline.last_written() > 0.0).then_some(SavedWatch { timeline, history }))
+        let mut saved = SavedWatch { timeline, history };
+        if !outlook.report.anomalies.is_empty() {
+            saved.was_counted_until(now);
+        }
+        Ok(Some(saved).filter(|saved| saved.timeline.last_written() > 0.0))
     }
 
     async fn current(
         &self,
         name: &str,
         fetched: FetchedWatch,
-        present: Present,
+        purpose: Purpose,
     ) -> Result<Option<Current>> {
         let FetchedWatch { now, watch, .. } = fetched;
         let Some(watch) = watch else {
@@ -178,13 +199,16 @@ impl Watches {
             move || {
                 let mut state = state_of(&name, &watch)?;
                 let mut learned = Report::default();
+                if let Purpose::Export(told) = &purpose {
+                    tell(&mut state.timeline, &name, told);
+                }
                 state.timeline.add(watch.events());
                 // Steps that a request is still filling must stay open in an export.
                 if watch.whole >= watch.waiting {
                     state.timeline.learn(&name, now, &outages, &mut learned);
                 }
                 let timeline = &mut state.timeline;
-                if present == Present::Always {
+                if matches!(purpose, Purpose::Window) {
                     timeline.open_present_step(now);
                 }
                 let outlook = timeline.outlook(&name, now, &outages, Report::default());

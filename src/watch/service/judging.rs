@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::state_of;
 use crate::error::Result;
 use crate::watch::detector::Report;
-use crate::watch::live::{Backfill, Outage, PageChanges, Plan, Retention, WatchState};
+use crate::watch::live::{Backfill, Outage, PageChanges, Plan, Retention, Timeline, WatchState};
 use crate::watch::store::{Lease, StoredWatch, Told, WatchChange};
 
 /// A watch that was fetched, with as much of its journal as this visit takes.
@@ -44,6 +44,14 @@ pub(super) struct Surroundings {
     pub told: Told,
 }
 
+/// Gives a watch its silences, and the verdicts that it has yet to take.
+pub(super) fn tell(timeline: &mut Timeline, name: &str, told: &Told) {
+    timeline.set_silences(|learned| (told.silences).over(name, move |_, until| until > learned));
+    for ruling in told.rulings(name) {
+        timeline.rule(name, &ruling);
+    }
+}
+
 impl Visit {
     pub(super) fn judge(self, around: &Surroundings) -> Result<Judged> {
         let outages = &around.outages;
@@ -57,11 +65,7 @@ impl Visit {
         let mut learned = Report::default();
         let mut state = state_of(name, &watch)?;
         let timeline = &mut state.timeline;
-        let silences = &around.told.silences;
-        timeline.set_silences(|learned| silences.over(name, move |_, until| until > learned));
-        for ruling in around.told.rulings(name) {
-            timeline.rule(name, &ruling);
-        }
+        tell(timeline, name, &around.told);
         let added = timeline.add(watch.events());
         // While events are waiting, the time since the last one that was read is no silence.
         let is_behind = watch.entries() < watch.waiting;

@@ -11,6 +11,7 @@ mod options;
 mod publishing;
 mod silences;
 mod status;
+mod transfer;
 mod upgrade;
 mod verdicts;
 mod visit;

@@ -11,6 +11,7 @@ use crate::error::{Error, Result, quoted};
 use crate::limits::MIB;
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
+use crate::watch::live::Inherited;
 use crate::watch::store::{Due, FetchedWatch, Lease, WatchChange};
 
 /// A visit stops at the first end of a request past either of these.
@@ -208,12 +209,18 @@ impl Watches {
         if !backfilled.is_empty() {
             self.store.backfills(&backfilled).await;
         }
-        let new = judged.iter().filter(|one| !one.state.listing.is_own);
+        let inherits = |one: &Judged, what| one.state.listing.inherited == what;
+        let new = judged
+            .iter()
+            .filter(|one| inherits(one, Inherited::Leftovers));
         self.withdraw_all(new.map(|one| (&*one.lease.name, one.revision)).collect())
             .await?;
+        let mut imported: Vec<_> = judged.iter_mut().collect();
+        imported.retain(|one| inherits(one, Inherited::Imports));
+        self.adopt_anomalies(&mut imported).await?;
         judged
             .iter_mut()
-            .for_each(|one| one.state.listing.is_own = true);
+            .for_each(|one| one.state.listing.inherited = Inherited::Nothing);
 
         let write = |mut one: Judged| async move {
             let pages = &one.pages.written;

@@ -5,7 +5,7 @@ use super::{WatchStore, scripts};
 use crate::error::Result;
 use crate::redis::RESERVED_BYTE;
 use crate::redis::reply::{self, Fields};
-use crate::watch::incidents::{AnomalyKey, Member, Selection, member_prefix};
+use crate::watch::incidents::{AnomalyKey, ID_BYTES, Member, Selection, member_prefix};
 
 /// Only those that ended over an hour ago give way. Their watches may still change the others,
 /// which would then be counted as new.
@@ -116,6 +116,15 @@ pub(crate) struct MemberQuery {
 }
 
 impl MemberQuery {
+    /// Over one incident after another.
+    pub(crate) fn of_all_incidents() -> Self {
+        Self {
+            id_bytes: ID_BYTES,
+            from: Some(Vec::new()),
+            to: vec![RESERVED_BYTE],
+        }
+    }
+
     pub(crate) fn new(incident: &str, selection: &Selection) -> Self {
         let start = member_prefix(incident, &start_of_fields(selection));
         Self {

@@ -47,14 +47,23 @@ impl Draft {
     }
 
     /// Adds an anomaly, or replaces an earlier state of it in the same incident.
-    pub(crate) fn put(&mut self, revision: f64, mut member: Member) {
+    pub(crate) fn put(&mut self, revision: f64, member: Member) {
+        self.put_as(revision, member, true);
+    }
+
+    /// The same for one that is imported, whose incident knows already what is usual in its family.
+    pub(crate) fn put_back(&mut self, revision: f64, member: Member) {
+        self.put_as(revision, member, false);
+    }
+
+    fn put_as(&mut self, revision: f64, mut member: Member, may_be_new: bool) {
         let earlier = self.records.remove(&member.key());
         let earlier = earlier.filter(|(_, earlier)| earlier.is_filed);
         if let Some((_, earlier)) = &earlier {
             self.filing.remove(earlier);
         }
         member.is_filed = true;
-        self.filing.add(&member, earlier.is_none());
+        self.filing.add(&member, may_be_new && earlier.is_none());
         self.touch_incident(&member.anomaly.incident);
         self.touched.insert(member.key());
         self.records.insert(member.key(), (revision, member));

@@ -141,6 +141,15 @@ impl Reading {
         self.rows(paged).for_each(|(row, _)| sum.add(&row));
         sum.finish(asked, learning)
     }
+
+    /// The sum of the rows that raised no alarm, which shows where events usually come from.
+    pub(crate) fn usual(&self, paged: &[Vec<Block>; 2]) -> Option<Window> {
+        // Nothing is to be expected, so that the bins are ranked by their events alone.
+        let mut sum = WindowSum::new(self.retention.seconds(), 0.0);
+        let calm = self.rows(paged).filter(|(row, _)| row.row.score < 1.0);
+        calm.for_each(|(row, _)| sum.add(&row));
+        sum.finish(0.0..0.0, false)
+    }
 }
 
 /// The rows among `steps`. Only a run of empty steps can cross an edge, and it is cut there.

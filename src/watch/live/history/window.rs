@@ -51,7 +51,7 @@ pub struct WindowBin {
     /// Its events.
     #[serde(serialize_with = "write_count")]
     pub observed: f64,
-    /// The events that were expected of it; 0 if its usual share is not tracked.
+    /// The events that were expected of it; 0 if it has no usual share.
     pub expected: f64,
     /// Present and true if some of its events may be in `other`, since there were too many bins to name.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -68,6 +68,33 @@ pub struct OtherBins {
     pub observed: f64,
     /// The events that were expected of them.
     pub expected: f64,
+}
+
+impl Window {
+    /// Divides what was expected as the events of `usual` were, for a watch that learns no shares.
+    pub(crate) fn share_out(&mut self, usual: Option<&Self>) {
+        self.bins.retain(|bin| bin.observed > 0.0);
+        self.bins.iter_mut().for_each(|bin| bin.expected = 0.0);
+        let mut left = self.expected;
+        let each = usual.map_or(0.0, |usual| self.expected / usual.observed);
+        for WindowBin { bin, observed, .. } in usual.iter().flat_map(|usual| &usual.bins) {
+            let expected = rounded((each * observed).min(left));
+            // A bin that is not listed is known to have had nothing only if no events are unnamed.
+            let may_join = self.other.observed == 0.0 && self.bins.len() < WINDOW_BINS;
+            match self.bins.iter_mut().find(|own| own.bin == *bin) {
+                Some(own) => own.expected = expected,
+                None if may_join && expected > 0.0 => self.bins.push(WindowBin {
+                    bin: bin.clone(),
+                    observed: 0.0,
+                    expected,
+                    partial: false,
+                }),
+                None => continue,
+            }
+            left = rounded(left - expected);
+        }
+        self.other.expected = left;
+    }
 }
 
 /// The rows that leave bins out, and about how many events one bin could have unseen in them.
