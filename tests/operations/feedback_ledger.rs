@@ -18,7 +18,7 @@ const CATALOGS: usize = 8;
 const PAIRS: usize = 25;
 const PACE: Duration = Duration::from_millis(20);
 
-struct Stop<'a>(&'a AtomicBool);
+pub struct Stop<'a>(pub &'a AtomicBool);
 
 impl Drop for Stop<'_> {
     fn drop(&mut self) {

@@ -13,8 +13,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::common::{lines, wait_until_ready};
-use crate::feedback_ledger;
 use crate::support::{Http, eventually, wait_until};
+use crate::{feedback_ledger, incident_ledger};
 
 const WRITERS: usize = 6;
 const NAMES_AT_ONCE: usize = 8;
@@ -60,7 +60,8 @@ pub fn rounds() -> usize {
 /// Runs `strike` under traffic until it has said enough times that it struck, then audits.
 /// The last instance must live throughout.
 pub fn run(scenario: &str, instances: &[Http], strike: impl FnMut(&Ledger) -> bool) {
-    let lost = feedback_ledger::beside(instances, || losses(scenario, rounds(), instances, strike));
+    let traffic = || losses(scenario, rounds(), instances, strike);
+    let lost = feedback_ledger::beside(instances, || incident_ledger::beside(instances, traffic));
     assert!(lost.is_empty(), "{scenario}: these were lost: {lost:?}");
 }
 

@@ -15,6 +15,7 @@ mod feedback_ledger;
 mod feeds;
 mod foreign;
 mod hosted;
+mod incident_ledger;
 mod largest_calls;
 mod ledger;
 mod limits;

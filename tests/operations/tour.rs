@@ -237,7 +237,17 @@ fn watching(http: &Http) {
     let is_listed = || http.get("/v1/anomalies?since=0").ok()["anomalies"][0]["observed"] == 9_000;
     wait_until("the spike is listed", is_listed);
     assert_eq!(http.get("/dashboard/watches").ok()["complete"], true);
+    let incidents = || http.get("/v1/incidents?since=0").ok();
+    let id = incidents()["incidents"][0]["id"].clone();
+    let verdict = format!("/v1/incidents/{}/verdict", id.as_str().unwrap());
+    http.post(&verdict, json!({"verdict": "real"})).ok();
+    let silence = json!({"match": "watched", "from": 1_700_000_000, "until": "1d"});
+    let silence = http.put("/v1/silences/tour", silence).ok();
+    let answered = incidents();
+    let first = &answered["incidents"][0];
+    assert!(first["verdict"] == "real" && first["silenced"] == true);
     let export = http.get("/v1/export?prefix=watched").text;
+    http.delete("/v1/silences/tour").ok();
     http.delete_whole(path).ok();
     assert!(!is_listed());
     http.post("/v1/import", export).ok();
@@ -245,6 +255,11 @@ fn watching(http: &Http) {
         http.get(&format!("{path}/history")).ok()["steps"][90]["observed"],
         9_000
     );
+    let window = http.get(&format!("{path}/window?since=0")).ok();
+    assert_eq!(window["bins"][0]["observed"], 18_900);
+    assert_eq!(incidents(), answered);
+    assert_eq!(http.get("/v1/silences").ok()["silences"], json!([silence]));
+    http.delete("/v1/silences/tour").ok();
     http.delete_whole(path).ok();
 }
 
