@@ -174,6 +174,21 @@ test('a long list keeps what is under way, and fetches only the charts in view',
   await last.locator('svg').waitFor();
 });
 
+test('routine incidents can be asked for, and are marked', async (t) => {
+  const listed = () => server.send('GET', 'incidents');
+  await eventually(async () => assert.equal((await listed()).total, 2));
+  const json = await listed();
+  Object.assign(json.incidents[1], { routine: true, score: 0.4 });
+  const proxy = await proxyFor(t, server);
+  proxy.intercept = (path) => path.includes('min_score=0') && { json };
+  const page = await open(t, at(proxy));
+  await shows(page, NAMES, ['link:large', 'link:small']);
+  await shows(page, '.incident .mark', []);
+  await page.getByLabel('Routine too').check();
+  await page.reload();
+  await shows(page, '.incident .mark', ['Routine']);
+});
+
 test('an address of the list of anomalies shows incidents, with its filters', async (t) => {
   const page = await open(t, at(server, 'anomalies', { match: 'small' }));
   await shows(page, NAMES, ['link:small']);

@@ -1,6 +1,8 @@
 // Answering an incident: its page, verdicts and silences.
 
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
 
 import { HOSTILE, at, eventually, fact, open, proxyFor, serverFor, shows } from './support.js';
@@ -142,6 +144,22 @@ test('someone who may only read is told what is needed, and can go on with a tok
   await page.keyboard.type('writer\n');
   await press(page, 'Mark seen');
   await shows(page, '.heading .mark', ['Seen']);
+});
+
+test('a customer’s token shows only their part of an incident, and of the watches', async (t) => {
+  const config = join(server.dir, 'tokens.toml');
+  writeFileSync(config, "[[token]]\ntoken = 'c1'\ncan = ['read']\nmatch = 'link:c1:*'");
+  const shared = await serverFor(t, '--watch', '1h', '--write-token', 'w', '--config', config);
+  await watchAll(shared, [...family('link:c1', 2), ...family('link:c2', 3)], () => spike(9000));
+  await incidentOf(shared, '*', 5);
+  const page = await open(t, at(shared));
+  await page.locator('.token input:focus').waitFor();
+  await page.keyboard.type('c1\n');
+  await page.getByText('2 active watches').waitFor();
+  await page.locator('.incident', { hasText: '2 distributions' }).click();
+  await page.getByText('2 anomalies').waitFor();
+  await page.getByText('needs a token with the right to write').waitFor();
+  assert.doesNotMatch(await page.locator('main').textContent(), /c2/);
 });
 
 test('a verdict that fails says so, and keeps its comment for another try', async (t) => {
