@@ -1,4 +1,4 @@
-"""Prints three days of a synthetic web server log that ends now, for docs/tutorials/alerts.md.
+"""Prints three days of a synthetic web server log that ends now, for docs/tutorials/counting.md.
 
 Yesterday has two incidents: a forum links to /pricing, and later /checkout gets no requests.
 """

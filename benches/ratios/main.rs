@@ -16,6 +16,7 @@ mod replicas;
 mod sampler;
 mod spread;
 mod stalls;
+mod storm;
 mod throughput;
 mod watch;
 
@@ -38,7 +39,7 @@ struct Plan {
     /// For memory and logs: another build to measure
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_forgettable"))]
     binary: String,
-    /// For patterns and watch: how many distributions, over 10,000
+    /// For patterns and watch: how many distributions, over 10,000. A storm has a tenth as many
     #[arg(long, default_value_t = 1_000_000)]
     distributions: usize,
     /// For watch: the increments a second. Its rows are increments and scale
@@ -76,6 +77,7 @@ enum Part {
     Feeds,
     Learning,
     Watch,
+    Storm,
 }
 
 /// A Redis on loopback that keeps nothing on disk, and one instance on it.
@@ -130,6 +132,7 @@ fn main() {
             Part::Fairness => fairness::run(&plan),
             Part::Memory => memory::run(&plan),
             Part::Watch => watch::run(&plan),
+            Part::Storm => storm::run(&plan),
             Part::Learning => learning::run(&plan),
             Part::Feeds => feeds::run(&plan),
         }

@@ -14,7 +14,7 @@ use crate::{Plan, table};
 /// which is more than under longer steps.
 const STEP_SECONDS: u64 = 10;
 const STEADY_SECONDS: u64 = 4 * STEP_SECONDS;
-const TWO_DAYS: u64 = 172_800;
+pub const TWO_DAYS: u64 = 172_800;
 const SENDERS: usize = 24;
 /// One distribution in this many has an anomaly when they are listed.
 const ANOMALOUS: usize = 1_000;
@@ -25,7 +25,7 @@ fn start(step: &str) -> (Redis, Server) {
     (redis, server)
 }
 
-fn info(redis: &Redis, field: &str) -> f64 {
+pub fn info(redis: &Redis, field: &str) -> f64 {
     redis.info(field).parse().unwrap()
 }
 
@@ -40,7 +40,7 @@ fn cpu(redis: &Redis, server: &Server) -> [f64; 2] {
     })
 }
 
-fn wait_for_workers(server: &Server) {
+pub fn wait_for_workers(server: &Server) {
     let mut calm_polls = 0;
     while calm_polls < 10 {
         std::thread::sleep(Duration::from_millis(250));
@@ -51,7 +51,7 @@ fn wait_for_workers(server: &Server) {
 
 /// Gives each distribution a report of `by` events, from so many seconds ago. A report of none
 /// starts a watch's learning, which one event would not.
-fn fill(server: &Server, names: impl Iterator<Item = usize>, ago: u64, by: u8) {
+pub fn fill(server: &Server, names: impl Iterator<Item = usize>, ago: u64, by: u8) {
     let at = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() - ago;
     let event = |name| format!(r#"{{"distribution":"d{name}","bin":"bin0","by":{by},"at":{at}}}"#);
     data::send(server, names.map(event));

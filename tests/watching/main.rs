@@ -13,6 +13,7 @@ mod history_sizes;
 mod incidents;
 mod lifetime;
 mod live;
+mod on_call;
 mod outages;
 mod races;
 mod routes;

@@ -15,6 +15,8 @@ mod selection;
 mod silence;
 mod summary;
 mod sums;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use entries::{Entry, Query, member_prefix};
 pub(crate) use filing::{Filing, group};
