@@ -7,7 +7,7 @@ use crate::watch::detector::{Anomaly, History};
 use crate::watch::incidents::{Incident, Silence, SilenceRequest, Verdict};
 use crate::watch::live::Window;
 use crate::watch::service::{
-    AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, Replaced, WindowOptions,
+    AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, Replaced, WindowOptions, no_incident,
 };
 
 impl Service {
@@ -55,9 +55,8 @@ impl Service {
         verdict: Verdict,
         comment: Option<&str>,
     ) -> Result<Incident> {
-        self.watches
-            .give_verdict(id, verdict, comment, &Scope::ALL)
-            .await
+        let giving = self.watches.give_verdict(id, verdict, comment, &Scope::ALL);
+        giving.await?.ok_or_else(|| no_incident(id))
     }
 
     /// The silences, those of the last 30 days too.

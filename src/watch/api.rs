@@ -16,7 +16,7 @@ pub(crate) struct SilenceList {
 #[serde(deny_unknown_fields)]
 pub(crate) struct VerdictRequest {
     pub verdict: Verdict,
-    /// What the next person should know; up to 1,000 bytes
+    /// What the next person should know; up to 1,000 bytes. If left out, the last comment stays
     pub comment: Option<String>,
 }
 

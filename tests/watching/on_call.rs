@@ -25,7 +25,7 @@ fn teach(api: &Api, names: &[impl AsRef<str>]) {
 
 fn incident_of(http: &Http, distributions: usize) -> Value {
     eventually("the incident is whole", || {
-        let first = http.get("/v1/incidents").ok()["incidents"][0].take();
+        let first = http.get("/v1/incidents").ok()["incidents"][0].clone();
         (first["distributions"] == distributions).then_some(first)
     })
 }

@@ -90,8 +90,37 @@ async fn what_is_under_way_is_silenced_at_once_and_heard_again_when_that_is_lift
     assert!(!incidents(&world).await[0].silenced);
 
     assert!(world.delete_silence("move").await.unwrap());
+    assert_eq!(world.silences().await.unwrap(), []);
+    // A fall is heard again once a step has shown that it goes on.
+    assert_eq!(marks().await, [true, false]);
+    pass(&world, 2.0 * STEP).await;
     assert_eq!(marks().await, [false, false]);
     assert!(!world.delete_silence("move").await.unwrap());
+}
+
+#[tokio::test]
+async fn maintenance_whose_silence_is_lifted_as_it_ends_is_still_not_heard_or_learned() {
+    let world = taught().await;
+    usual_step(&world, "d").await;
+    let silence = SilenceRequest::lasting("d", seconds(DAY));
+    world.set_silence("maintenance", &silence).await.unwrap();
+    pass(&world, 48.0 * STEP).await;
+    world.delete_silence("maintenance").await.unwrap();
+    for _ in 0..8 {
+        assert!(incidents(&world).await.iter().all(|one| one.silenced));
+        usual_step(&world, "d").await;
+    }
+    // Four hours at the same time of last week would be a habit.
+    let week = traffic(57..7 * 288 + 1);
+    world.clock.advance((7.0 * 288.0 + 1.0 - 57.0) * STEP);
+    send(&world, "d", &week).await;
+    usual_step(&world, "d").await;
+    pass(&world, 36.0 * STEP).await;
+    let found = listed(&world).await;
+    assert_eq!(
+        Vec::from_iter(found.iter().map(|one| one.silenced)),
+        [true, false]
+    );
 }
 
 #[tokio::test]

@@ -38,6 +38,8 @@ async fn seen_is_shown_to_the_next_person_and_ends_nothing() {
         ),
         (Some(Verdict::Seen), Some("on it"), None)
     );
+    let again = world.give_verdict(&id, Verdict::Real, None).await.unwrap();
+    assert_eq!(again.comment, incident.comment);
     for missing in ["0123456789abcdef", "!", ""] {
         let error = world
             .give_verdict(missing, Verdict::Seen, None)

@@ -203,6 +203,7 @@ impl Model {
         for said in bins.take(span, whole, step) {
             if let Some(direction) = said.signal.direction {
                 self.habits.note(span, said.source, direction, said.count);
+                (self.total.precedents).follow(span, said.source, said.count);
             }
             standing_out.extend(said.stands_out.map(|direction| (said.source, direction)));
             taken.voices.push(Voice {

@@ -15,6 +15,8 @@ const MOST_PRECEDENTS: usize = 32;
 /// a fifth more events. The departure that was judged may itself go further.
 const LIKE_EXPECTED: f64 = 1.1;
 const ITSELF: f64 = 1.5;
+/// A rise may be judged early in a step, so until the next is over it may have ten times the events.
+const ITSELF_AT_FIRST: f64 = 3.0;
 /// The like of what was real may be this many times nearer, and the lines stay this much under it.
 const LIKE_REAL: f64 = 1.6;
 const UNDER_REAL: f64 = 1.25;
@@ -39,6 +41,11 @@ impl Precedent {
         first <= self.first + self.steps && span.end_index() > self.first - CALM_STEPS
     }
 
+    fn is_growing(&self, span: &Span) -> bool {
+        self.direction == Direction::Rise
+            && (self.first..=self.first + self.steps).contains(&span.index)
+    }
+
     /// Whether a departure that began at `first` is like it so far.
     fn covers(&self, span: &Span, rating: &Rating, first: i64) -> bool {
         let distance = self.direction.sign() * rating.residual;
@@ -53,7 +60,11 @@ impl Precedent {
         }
         let is_within = |leeway: f64| distance <= own * scale.max(1.0) * leeway + noise;
         if self.is_itself(span, first) {
-            return is_within(ITSELF);
+            return is_within(if self.is_growing(span) {
+                ITSELF_AT_FIRST
+            } else {
+                ITSELF
+            });
         }
         // Ten expected minutes of maintenance must not excuse an outage of a day.
         is_within(LIKE_EXPECTED) && span.end_index() - first <= 2 * self.steps + CALM_STEPS
@@ -68,11 +79,23 @@ pub(super) struct Precedents {
 stored!(Precedents: list);
 
 impl Precedents {
-    /// A later verdict on the same departure replaces the earlier.
+    /// Forgets an earlier verdict on the anomaly that began at this step.
+    pub(super) fn retract(&mut self, first: i64) {
+        self.list.retain(|old| old.first != first);
+    }
+
+    /// Takes the count of a source that is rising, which a verdict may have come too early to know.
+    pub(super) fn follow(&mut self, span: &Span, source: Source, count: f64) {
+        let own = self
+            .list
+            .iter_mut()
+            .filter(|one| one.source == source && one.is_growing(span));
+        for one in own {
+            one.distance = Coarse::new(one.distance.get().max(count.sqrt() - one.root.get()));
+        }
+    }
+
     pub(super) fn add(&mut self, new: Precedent) {
-        (self.list).retain(|old| {
-            (old.source, old.direction, old.first) != (new.source, new.direction, new.first)
-        });
         if self.list.len() >= MOST_PRECEDENTS {
             self.list.remove(0);
         }

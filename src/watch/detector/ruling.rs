@@ -7,6 +7,7 @@ use super::precedents::Precedent;
 use super::rating::Direction;
 use super::running::Coarse;
 use super::source::Source;
+use super::span::Span;
 
 /// The lowest step of a longer fall may be no more than the night.
 const BRIEF_STEPS: i64 = 12;
@@ -19,9 +20,11 @@ pub(crate) struct Ruling {
     is_real: bool,
     from: f64,
     until: f64,
+    /// Whether its sums may include the step that was still open after that.
+    may_go_on: bool,
     parts: Vec<Part>,
 }
-stored!(Ruling: id, is_real, from, until, parts);
+stored!(Ruling: id, is_real, from, until, may_go_on, parts);
 
 /// A source that departed, with its events and those that were expected.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,6 +64,7 @@ impl Ruling {
             is_real,
             from: anomaly.started_at,
             until: (anomaly.ended_at).unwrap_or(judged_until.max(anomaly.detected_at)),
+            may_go_on: anomaly.kind == AnomalyKind::Spike && anomaly.ended_at.is_none(),
             parts: total.into_iter().chain(bins).collect(),
         }
     }
@@ -68,7 +72,20 @@ impl Ruling {
     /// It changes nothing when repeated. An expected anomaly is forgotten, as the index has ended it.
     pub(super) fn apply(&self, model: &mut Model, name: &str, seconds: f64) {
         let first = (self.from / seconds).round() as i64;
-        let steps = ((self.until / seconds).ceil() as i64 - first).max(1);
+        let mut steps = ((self.until / seconds).ceil() as i64 - first).max(1);
+        let span = Span {
+            index: first,
+            steps: 1,
+            seconds,
+        };
+        if let (true, Some(total), Some(usual)) = (
+            self.may_go_on,
+            self.parts.first(),
+            model.total.forecast.expect(&span),
+        ) {
+            steps += i64::from(total.sums[1] > (steps as f64 + 0.5) * usual.mean);
+        }
+        model.total.precedents.retract(first);
         for &Part {
             source,
             direction,

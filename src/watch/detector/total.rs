@@ -221,6 +221,7 @@ impl Total {
         );
         if let Some(direction) = lesson.signal.direction {
             habits.note(span, Source::TOTAL, direction, count);
+            self.precedents.follow(span, Source::TOTAL, count);
         }
         let departure = self.series.departure.as_ref();
         let teaching = if lesson.is_ordinary {

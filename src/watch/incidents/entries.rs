@@ -17,13 +17,13 @@ use super::incident::Verdict;
 use super::member::Member;
 use super::names::family;
 use super::summary::{ID_BYTES, Summary, family_key};
-use crate::watch::detector::{Anomaly, AnomalyKind};
+use crate::watch::detector::Anomaly;
 
 const HOUR: f64 = 3_600.0;
 const DAY: f64 = 24.0 * HOUR;
 /// The anomalies of one cause begin within so many steps of each other.
 const FEW_STEPS: f64 = 3.0;
-/// One that scores under this has crept over its line, and may have begun so many steps before.
+/// A fall that scores under this has crept over its line, and may have begun so many steps before.
 const FAINT: (f64, f64) = (3.0, 12.0);
 /// While an incident of so many distributions lasts, more may join it for a day. By then each has
 /// had its busy hours, in which it can tell. Rises need more, since chance brings them together.
@@ -59,18 +59,6 @@ pub(super) struct Rise {
 
 pub(super) fn hour_of(time: f64) -> u32 {
     (time / HOUR) as u32
-}
-
-/// What else an incident must have, for a member that a query has led to it.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Bond {
-    /// Nothing, since they began together.
-    Together,
-    /// It has lasted until the member began.
-    Lasting,
-    /// That, and nothing in the member's family. Then the member is a larger count of the same events,
-    /// as a site's is of a link's, and took longer to tell.
-    Echo,
 }
 
 impl Entry {
@@ -142,8 +130,9 @@ impl Query {
         Self::starting_with(start.into(), Entry::Lead, 1)
     }
 
-    /// The incidents that a member may join.
-    pub(super) fn kin(member: &Member) -> Vec<(Self, Bond)> {
+    /// The incidents that a member may join, each query with whether they must have lasted until it
+    /// began. If not, they began together with it.
+    pub(super) fn kin(member: &Member) -> Vec<(Self, bool)> {
         let anomaly = &member.anomaly;
         let cause = Cause::of(anomaly);
         let (start, few) = (anomaly.started_at, FEW_STEPS * member.step);
@@ -153,25 +142,26 @@ impl Query {
             most: 4,
         };
         let is_in_bins = cause.spread != Spread::AllBins;
-        // A silence is dated from its first empty step, however long it took to tell.
-        let is_faint = anomaly.score < FAINT.0 && anomaly.kind != AnomalyKind::Silence;
-        let late = if is_in_bins && !cause.rises {
-            Bond::Lasting
-        } else {
-            Bond::Echo
-        };
+        // Every spike is faint when it is first found, so that says nothing of one.
+        let is_faint = anomaly.score < FAINT.0 && is_in_bins && !cause.rises;
         let mut queries = Vec::new();
         for hash in traits(&anomaly.distribution, &cause, cause.spread) {
-            queries.push((
-                query(hash, start - few, anomaly.detected_at + few),
-                Bond::Together,
-            ));
+            queries.push((query(hash, start - few, anomaly.detected_at + few), false));
+        }
+        // Nearly all distributions have some bin in common, which hours later is no sign of one cause.
+        for hash in cause
+            .leaders()
+            .filter(|_| is_in_bins)
+            .map(|bin| of_leader(bin, &cause))
+        {
+            queries.push((query(lasting(hash), start - DAY, start), true));
             if is_faint {
-                queries.push((query(hash, start - FAINT.1 * member.step, start), late));
+                queries.push((query(hash, start - FAINT.1 * member.step, start), true));
             }
-            if is_in_bins || !cause.rises {
-                queries.push((query(lasting(hash), start - DAY, start), Bond::Lasting));
-            }
+        }
+        if cause.spread != Spread::SomeBins && !cause.rises {
+            let hash = of_family(&anomaly.distribution, &cause);
+            queries.push((query(lasting(hash), start - DAY, start), true));
         }
         queries
     }
@@ -209,21 +199,28 @@ fn of_real(family: u32) -> [u8; HASH_BYTES] {
     of_day(family, u64::MAX)
 }
 
+fn of_leader(bin: &str, cause: &Cause) -> [u8; HASH_BYTES] {
+    hash(bin.as_bytes(), 1 + u64::from(cause.rises))
+}
+
+fn of_family(name: &str, cause: &Cause) -> [u8; HASH_BYTES] {
+    hash(family(name).as_bytes(), 3 + u64::from(cause.rises))
+}
+
 /// What an anomaly may have in common with others of its cause, if the change has this spread.
 ///
 /// A rise is known by its leading bins, and one in all bins also by its family. A fall in all bins
 /// is known by its family and by any of its bins, since one outage takes the links, their customers
 /// and the site. It has nothing in common with a fall in some bins.
 pub(super) fn traits(name: &str, cause: &Cause, spread: Spread) -> Vec<[u8; HASH_BYTES]> {
-    let of = |kind: u64, text: &str| hash(text.as_bytes(), 2 * kind + u64::from(cause.rises));
     let mut traits = Vec::new();
     if cause.rises || spread != Spread::AllBins {
-        traits.extend(cause.leaders().map(|bin| of(1, bin)));
+        traits.extend(cause.leaders().map(|bin| of_leader(bin, cause)));
     }
     if cause.spread != Spread::SomeBins && spread != Spread::SomeBins {
-        traits.push(of(2, family(name)));
+        traits.push(of_family(name, cause));
         let bins = cause.bins.iter().filter(|_| !cause.rises);
-        traits.extend(bins.map(|bin| of(3, &bin.bin)));
+        traits.extend(bins.map(|bin| hash(bin.bin.as_bytes(), 5)));
     }
     traits
 }
@@ -241,6 +238,8 @@ impl Summary {
             }
         }
         let is_real = (self.judgement.as_ref()).is_some_and(|one| one.verdict == Verdict::Real);
+        // What one customer calls real must not change what is routine for all.
+        let is_real = is_real && !self.is_closed;
         for family in self.occupied().filter(|_| self.rises) {
             let weight = family.sums[0].weight() as f32;
             if is_real {

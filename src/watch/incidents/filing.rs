@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cause::{Cause, Spread};
-use super::entries::{Bond, Entry, Query, Rise, hour_of, traits};
+use super::entries::{Entry, Query, Rise, hour_of, traits};
 use super::incident::{Incident, Judgement, Verdict};
 use super::member::Member;
 use super::selection::Selection;
-use super::summary::{Summary, family_key};
+use super::summary::Summary;
 use super::sums::Sums;
 use crate::watch::detector::Anomaly;
 
@@ -37,9 +37,9 @@ impl Filing {
     pub(crate) fn place(&self, member: &mut Member) {
         let anomaly = &member.anomaly;
         let spread = Cause::of(anomaly).spread;
-        let family = family_key(&anomaly.distribution);
+
         let mut kin = Vec::new();
-        for (query, bond) in Query::kin(member) {
+        for (query, must_last) in Query::kin(member) {
             let found = self.find(&query).filter_map(Entry::incident);
             let found = found.filter_map(|id| self.summaries.get(id));
             kin.extend(found.filter(|summary| {
@@ -48,8 +48,8 @@ impl Filing {
                 });
                 let has_lasted = summary.lasted_until() >= anomaly.started_at;
                 (summary.rises || summary.spread.allows(spread))
-                    && (has_lasted || bond == Bond::Together)
-                    && !(bond == Bond::Echo && summary.occupied().any(|one| one.key == family))
+                    && (has_lasted || !must_last)
+                    && !summary.is_closed
                     && !is_dismissed
             }));
         }
@@ -96,7 +96,8 @@ impl Filing {
     pub(crate) fn add(&mut self, member: &Member, is_new: bool) {
         let anomaly = &member.anomaly;
         let is_alone = self.is_alone(member);
-        let usual = is_new.then(|| self.usual_weight(member));
+        // A change of mix may turn into a fall, which is never routine.
+        let usual = (is_new || !Cause::of(anomaly).rises).then(|| self.usual_weight(member));
         self.entries.insert(Entry::member(anomaly));
         (self.summaries.entry(anomaly.incident.clone()))
             .or_insert_with(|| Summary::begun_by(member));
@@ -136,6 +137,7 @@ fn take_on_traits(summary: &mut Summary, anomaly: &Anomaly) {
     // A spike that is found early has only a few events to show where it lies.
     if summary.anomalies() == 1 {
         (summary.spread, summary.traits) = Default::default();
+        summary.rises = cause.rises;
     }
     if summary.spread == Spread::Unclear {
         summary.spread = cause.spread;

@@ -130,13 +130,17 @@ impl Member {
         };
         let last_seen = anomaly.ended_at.unwrap_or(self.judged_until);
         let reached = self.lasted_until().min(now);
-        silences
-            .over(&anomaly.distribution, |from, until| {
-                let has_reached = reached > from || (anomaly.is_under_way() && reached == from);
-                has_reached && began < until && last_seen < until + self.step
-            })
-            .next()
-            .is_some()
+        // A fall may be over although no step has shown that yet, as when maintenance has just ended.
+        let is_sure = anomaly.kind == AnomalyKind::Spike && anomaly.is_under_way();
+        let mut over = silences.over(&anomaly.distribution, |pause| {
+            let has_reached =
+                reached > pause.from || (anomaly.is_under_way() && reached == pause.from);
+            has_reached
+                && began < pause.until
+                && last_seen < pause.until + self.step
+                && !(pause.is_lifted && is_sure)
+        });
+        over.next().is_some()
     }
 
     pub(crate) fn encode(&self) -> Vec<u8> {

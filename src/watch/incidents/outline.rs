@@ -65,7 +65,12 @@ impl Summary {
         if judgement.is_some_and(|one| one.verdict == Verdict::Real) {
             share_of_usual = 1.0;
         }
-        let has_ended = sums.under_way + sums.unfinished == 0;
+        let endless = if for_alert {
+            sums.awaited
+        } else {
+            sums.unfinished
+        };
+        let has_ended = sums.under_way + endless == 0;
         let kind = heaviest(
             sums.kinds
                 .iter()

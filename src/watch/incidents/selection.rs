@@ -58,6 +58,17 @@ impl Selection {
         std::cmp::max_by_key(one.prefix(), other.prefix(), |prefix| prefix.len())
     }
 
+    /// Texts of which every name in it begins with exactly one, in order.
+    pub(crate) fn prefixes(&self) -> Vec<&str> {
+        let mut all: Vec<_> = match self.0[1].globs() {
+            Some(globs) if self.prefix().is_empty() => globs.iter().map(Glob::prefix).collect(),
+            _ => vec![self.prefix()],
+        };
+        all.sort_unstable();
+        all.dedup_by(|longer, shorter| longer.starts_with(*shorter));
+        all
+    }
+
     fn covers(&self, names: &Names) -> bool {
         match names.end {
             None => self.contains(&names.start),
@@ -88,7 +99,7 @@ impl Selection {
     /// Whether it asks for the family as a whole. What is routine among all customers is still news
     /// to the one whom it concerns.
     pub(super) fn spans_family_of(&self, names: &Names) -> bool {
-        let family = family(&names.start);
-        self.each_has(|glob| !glob.is_literal() && family.starts_with(glob.prefix()))
+        let whole_family = format!("{}*", family(&names.start));
+        self.each_has(|glob| glob.covers(&whole_family))
     }
 }

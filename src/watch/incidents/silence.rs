@@ -126,25 +126,40 @@ impl SilenceRequest {
     }
 }
 
-/// Silences, ready to be held against names.
+/// A silence, ready to be held against names.
+#[derive(Debug)]
+pub(crate) struct Pause {
+    glob: Glob,
+    pub from: f64,
+    pub until: f64,
+    /// Whether it is what had passed of a silence when that was lifted or replaced.
+    pub is_lifted: bool,
+}
+
 #[derive(Debug, Default)]
-pub(crate) struct Silences(Vec<(Glob, f64, f64)>);
+pub(crate) struct Silences(Vec<Pause>);
 
 impl Silences {
-    pub(crate) fn new<'a>(all: impl IntoIterator<Item = &'a Silence>) -> Self {
-        let ready = |one: &Silence| Some((Glob::new(&one.glob).ok()?, one.from, one.until));
-        Self(all.into_iter().filter_map(ready).collect())
+    pub(crate) fn new(kept: &[Silence], lifted: &[Silence]) -> Self {
+        let all = kept.iter().chain(lifted).enumerate();
+        let ready = all.filter_map(|(index, one)| {
+            Some(Pause {
+                glob: Glob::new(&one.glob).ok()?,
+                from: one.from,
+                until: one.until,
+                is_lifted: index >= kept.len(),
+            })
+        });
+        Self(ready.collect())
     }
 
-    /// The start and the end of each silence over a name whose times are wanted.
+    /// The start and the end of each that is over a name, and is wanted.
     pub(crate) fn over(
         &self,
         name: &str,
-        is_wanted: impl Fn(f64, f64) -> bool,
+        is_wanted: impl Fn(&Pause) -> bool,
     ) -> impl Iterator<Item = (f64, f64)> {
-        let found = self.0.iter();
-        found
-            .filter(move |(glob, from, until)| is_wanted(*from, *until) && glob.matches(name))
-            .map(|(_, from, until)| (*from, *until))
+        let found = (self.0.iter()).filter(move |one| is_wanted(one) && one.glob.matches(name));
+        found.map(|one| (one.from, one.until))
     }
 }

@@ -46,8 +46,10 @@ pub(crate) struct Summary {
     /// One that has lost its members stays, so that each name keeps its place.
     pub(super) families: Vec<Family>,
     pub judgement: Option<Judgement>,
+    /// Whether it takes no more members, because its verdict came from someone who may judge only some names.
+    pub is_closed: bool,
 }
-stored!(Summary: id, rises, spread, onset, traits, families, judgement);
+stored!(Summary: id, rises, spread, onset, traits, families, judgement, is_closed);
 
 impl Summary {
     /// The incident that a member names, before it has any.
@@ -89,9 +91,9 @@ impl Summary {
         self.occupied().map(|family| family.distributions).sum()
     }
 
-    /// Whether any of its anomalies has no end.
+    /// Whether an alert would still be firing. What a backfill left unfinished does not keep it so.
     pub(crate) fn is_open(&self) -> bool {
-        (self.all_sums()).any(|sums| sums.under_way + sums.unfinished > 0)
+        (self.all_sums()).any(|sums| sums.under_way + sums.awaited > 0)
     }
 
     /// The time until which it is known to have lasted.

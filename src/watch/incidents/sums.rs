@@ -25,8 +25,9 @@ pub(super) struct Sums {
     pub ends: [f64; ENDS.len()],
     pub under_way: i64,
     pub unfinished: i64,
-    /// Those that may raise an alert.
+    /// Those that may raise an alert, and those of them whose end it still waits for.
     pub news: i64,
+    pub awaited: i64,
     pub started_at: f64,
     /// The latest end of those that are not under way.
     pub until: f64,
@@ -37,7 +38,7 @@ pub(super) struct Sums {
     /// Each with its score, the highest first.
     pub highest: Vec<(f64, AnomalyKey)>,
 }
-stored!(Sums: kinds, ends, under_way, unfinished, news, started_at, until, observed, expected, bins, highest);
+stored!(Sums: kinds, ends, under_way, unfinished, news, awaited, started_at, until, observed, expected, bins, highest);
 
 impl Sums {
     pub(super) fn of(member: &Member) -> Self {
@@ -50,6 +51,7 @@ impl Sums {
             under_way: anomaly.is_under_way().into(),
             unfinished: anomaly.unfinished.into(),
             news: member.is_news().into(),
+            awaited: (member.is_news() && anomaly.ended_at.is_none()).into(),
             started_at: anomaly.started_at,
             until: Some(member.lasted_until())
                 .filter(|until| until.is_finite())
@@ -113,6 +115,7 @@ impl Sums {
         self.under_way += times * other.under_way;
         self.unfinished += times * other.unfinished;
         self.news += times * other.news;
+        self.awaited += times * other.awaited;
         shift(&mut self.observed, other.observed);
         shift(&mut self.expected, other.expected);
         let mut new = Vec::new();

@@ -95,6 +95,11 @@ fn a_lasting_outage_takes_those_that_are_found_later_and_one_dead_link_does_not(
             expected
         );
     }
+    // It shares bins with them, and no family.
+    let mut outage = links(0..3, 0.0, DEAD);
+    outage.iter_mut().for_each(|one| one.ended_at = None);
+    outage.push(anomaly("checkout", 8.0 * HOUR, DEAD));
+    assert_eq!(sizes(outage), [3, 1]);
     let over = [links(0..3, 0.0, DEAD), links(9..10, 8.0 * HOUR, DEAD)];
     assert_eq!(sizes(over.concat()), [3, 1]);
 }

@@ -61,13 +61,12 @@ pub(super) async fn get_incident(watches: Arc<Watches>, request: Request) -> Han
 pub(super) async fn give_verdict(watches: Arc<Watches>, mut request: Request) -> HandlerResult {
     let VerdictRequest { verdict, comment } = body(&mut request).await?;
     let (id, scope) = (request.name(), request.scope());
-    if scope.globs().is_some() && !watches.is_within(id, scope).await? {
-        return Err(HttpError::forbidden(
-            "this incident reaches beyond this token's `match`; silence the names within it instead",
-        ));
-    }
-    let giving = watches.give_verdict(id, verdict, comment.as_deref(), scope);
-    Ok(json(&giving.await?))
+    let incident = watches
+        .give_verdict(id, verdict, comment.as_deref(), scope)
+        .await?;
+    incident.as_ref().map(json).ok_or_else(|| {
+        HttpError::forbidden("this incident reaches beyond this token's `match`; silence the names within it instead")
+    })
 }
 
 /// List the silences

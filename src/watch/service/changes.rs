@@ -80,14 +80,15 @@ impl Watches {
                     };
             }
             outlines.push(outline);
-            news.push(is_news);
+            news.extend(is_news.then_some(summary.id));
         }
         // It cannot be refused: requests that fill the budget must not silence the alerts about them.
         let incidents = self.complete(outlines).await?;
         memory.set(incidents.iter().map(Incident::heap_bytes).sum());
-        let mut found = incidents.into_iter().zip(news).peekable();
+        let mut found = incidents.into_iter().peekable();
         let next_for = |id: &&str| {
-            let (incident, is_news) = found.next_if(|(incident, _)| incident.id == *id)?;
+            let incident = found.next_if(|incident| incident.id == *id)?;
+            let is_news = news.contains(&incident.id);
             Some(Alertable { incident, is_news })
         };
         Ok(ids.iter().map(next_for).collect())

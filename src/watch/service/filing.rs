@@ -112,10 +112,7 @@ impl Watches {
     }
 
     /// Also returns the watches that have verdicts to take.
-    #[expect(
-        clippy::type_complexity,
-        reason = "its one caller takes the pair apart"
-    )]
+
     async fn attempt_to_file(
         &self,
         changes: &[AnomalyChange<'_>],

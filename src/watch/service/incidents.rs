@@ -26,7 +26,7 @@ pub struct IncidentList {
     pub incidents: Vec<Incident>,
 }
 
-pub(super) fn no_incident(id: &str) -> Error {
+pub(crate) fn no_incident(id: &str) -> Error {
     Error::not_found(format!("there is no incident {}", quoted(id)))
 }
 

@@ -46,7 +46,7 @@ pub(super) struct Surroundings {
 
 /// Gives a watch its silences, and the verdicts that it has yet to take.
 pub(super) fn tell(timeline: &mut Timeline, name: &str, told: &Told) {
-    timeline.set_silences(|learned| (told.silences).over(name, move |_, until| until > learned));
+    timeline.set_silences(|learned| (told.silences).over(name, move |one| one.until > learned));
     for ruling in told.rulings(name) {
         timeline.rule(name, &ruling);
     }

@@ -24,6 +24,7 @@ use std::time::Instant;
 pub use anomalies::AnomalyList;
 pub use history::HistoryOptions;
 pub use incidents::IncidentList;
+pub(crate) use incidents::no_incident;
 pub use options::AnomalyOptions;
 pub(crate) use silences::Replaced;
 pub use window::WindowOptions;

@@ -8,7 +8,7 @@ use crate::limits;
 use crate::redis::routing::Effect;
 use crate::support::glob::{Glob, Scope};
 use crate::support::sync::uninterrupted;
-use crate::watch::incidents::{Selection, Silence, Silences};
+use crate::watch::incidents::{Selection, Silence};
 use crate::watch::store::IndexQuery;
 
 /// What was under an id before a change.
@@ -76,7 +76,7 @@ impl Watches {
 
     /// Brings up to date the anomalies that a silence concerns, or did.
     async fn apply_silences_under(&self, silence: &Silence) -> Result<()> {
-        let silences = Silences::new(&self.store.read_silences().await?.kept);
+        let silences = self.store.read_silences().await?.ready();
         let selection = Selection::new(Some(Glob::new(&silence.glob)?), &Scope::ALL);
         let mut query = IndexQuery::new(silence.from, 0.0, &selection);
         while let Some(mut page) = self.store.list_anomalies(&mut query).await? {

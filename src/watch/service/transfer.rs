@@ -10,7 +10,7 @@ use super::filing::{AnomalyChange, CHANGES_AT_ONCE};
 use super::judging::Judged;
 use super::publishing::IDS_AT_ONCE;
 use super::{Replaced, Watches};
-use crate::error::{Error, ErrorKind, Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::redis::routing::Effect;
 use crate::support::glob::{Glob, Scope};
 use crate::watch::detector::AnomalyEnd;
@@ -57,7 +57,7 @@ impl Watches {
                     continue;
                 };
                 if last_id != *id {
-                    is_whole = self.is_all_within(id, scope).await?.unwrap_or(false);
+                    is_whole = self.lies_within(summary, scope).await? == Some(true);
                     last_id.clone_from(&summary.id);
                 }
                 for members in members.chunks(PART_ANOMALIES) {
@@ -66,17 +66,6 @@ impl Watches {
             }
         }
         Ok(())
-    }
-
-    /// `None` if the incident has nothing in a scope that is narrower than all names.
-    async fn is_all_within(&self, id: &str, scope: &Scope) -> Result<Option<bool>> {
-        if scope.globs().is_none() {
-            return Ok(Some(true));
-        }
-        match self.is_within(id, scope).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            outcome => outcome.map(Some),
-        }
     }
 
     /// The ids that a caller cannot use, since their silences reach beyond its scope.
@@ -150,7 +139,7 @@ impl Watches {
         // As with a verdict, a caller has no say over an incident that reaches beyond its scope.
         let mut is_own = BTreeMap::new();
         for summary in &summaries {
-            let is_within = self.is_all_within(&summary.id, scope).await?;
+            let is_within = self.lies_within(summary, scope).await?;
             is_own.insert(summary.id.clone(), is_within == Some(true));
         }
         draft.know(summaries);
@@ -158,7 +147,11 @@ impl Watches {
             let summaries = &mut draft.filing.summaries;
             (summaries.entry(part.id.clone())).or_insert_with(|| part.empty_summary());
             if is_own.get(&part.id) != Some(&false) {
-                draft.filing.edit(&part.id, |summary| part.fill_in(summary));
+                draft.filing.edit(&part.id, |summary| {
+                    let before = summary.judgement.clone();
+                    part.fill_in(summary);
+                    summary.is_closed |= summary.judgement != before && !scope.covers("*");
+                });
             }
         }
         for mut member in members {

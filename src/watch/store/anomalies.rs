@@ -110,9 +110,8 @@ pub(super) fn records_in(replies: &mut Fields, keys: &[AnomalyKey]) -> Result<Ve
 /// A walk over the members of an incident, in the order of their names.
 pub(crate) struct MemberQuery {
     id_bytes: usize,
-    /// `None` after the last page.
-    from: Option<Vec<u8>>,
-    to: Vec<u8>,
+    /// The ranges of entries that are left, the next one last.
+    ranges: Vec<[Vec<u8>; 2]>,
 }
 
 impl MemberQuery {
@@ -126,11 +125,18 @@ impl MemberQuery {
     }
 
     pub(crate) fn new(incident: &str, selection: &Selection) -> Self {
-        let start = member_prefix(incident, &start_of_fields(selection));
+        let starts = match selection.prefixes()[..] {
+            [_] => vec![start_of_fields(selection)],
+            ref several => several.iter().rev().map(|&start| start.into()).collect(),
+        };
+        let range = |start| {
+            let from = member_prefix(incident, start);
+            let to = [&from[..], &[RESERVED_BYTE; 2]].concat();
+            [from, to]
+        };
         Self {
             id_bytes: incident.len(),
-            to: [&start[..], &[RESERVED_BYTE; 2]].concat(),
-            from: Some(start),
+            ranges: starts.into_iter().map(range).collect(),
         }
     }
 }
@@ -198,12 +204,13 @@ impl WatchStore {
         &self,
         query: &mut MemberQuery,
     ) -> Result<Option<Vec<Member>>> {
-        let Some(from) = query.from.take() else {
+        let Some([from, to]) = query.ranges.pop() else {
             return Ok(None);
         };
-        let commands = Commands::default().between(Key::Members, &from, &query.to, PAGE);
+        let commands = Commands::default().between(Key::Members, &from, &to, PAGE);
         let entries = self.read_index(commands).await?.1.list()?.all_bytes()?;
-        query.from = entries.get(PAGE - 1).map(|last| [&last[..], &[0]].concat());
+        let after = entries.get(PAGE - 1).map(|last| [&last[..], &[0]].concat());
+        query.ranges.extend(after.map(|from| [from, to]));
         let key = |entry: &Vec<u8>| key_in(entry.get(query.id_bytes..)?);
         let keys: Vec<_> = entries.iter().filter_map(key).collect();
         self.anomalies_at(&keys).await.map(Some)
