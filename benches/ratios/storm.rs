@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::load::median;
-use crate::support::{Receiver, Redis, Server};
+use crate::support::receiver::Receiver;
+use crate::support::{Redis, Server};
 use crate::watch::{TWO_DAYS, fill, info, wait_for_workers};
 use crate::{Plan, data, table};
 

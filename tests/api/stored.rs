@@ -211,3 +211,19 @@ fn its_data_directory_opens() {
         );
     }
 }
+
+#[test]
+fn each_of_its_anomalies_is_an_incident_that_takes_a_verdict() {
+    let api = at_the_time(redis_after(&unzipped("keys.resp.gz")));
+    let anomalies = api.get("/v1/anomalies?since=0").ok();
+    assert_ne!(anomalies["total"], 0);
+    assert_eq!(
+        api.get("/v1/incidents?since=0").ok()["total"],
+        anomalies["total"]
+    );
+    for anomaly in anomalies["anomalies"].as_array().unwrap() {
+        let path = format!("/v1/incidents/{}/verdict", anomaly["id"].as_str().unwrap());
+        let incident = api.post(&path, json!({"verdict": "seen"})).ok();
+        assert_eq!(incident["anomalies"], json!([anomaly]));
+    }
+}

@@ -112,7 +112,6 @@ impl Watches {
     }
 
     /// Also returns the watches that have verdicts to take.
-
     async fn attempt_to_file(
         &self,
         changes: &[AnomalyChange<'_>],

@@ -119,8 +119,7 @@ impl MemberQuery {
     pub(crate) fn of_all_incidents() -> Self {
         Self {
             id_bytes: ID_BYTES,
-            from: Some(Vec::new()),
-            to: vec![RESERVED_BYTE],
+            ranges: vec![[Vec::new(), vec![RESERVED_BYTE]]],
         }
     }
 
