@@ -45,6 +45,10 @@ const RELEASED: [(f64, [[usize; 2]; 4]); 4] = [
     ),
 ];
 
+/// The one case that is over the bound, and the bytes of its twelve names. Eight days must hold them
+/// all, while its last day has so few events that 0.1.0 held only some.
+const EXCEPTION: (&str, usize) = ("10s:5:31", 12 * 31);
+
 /// A name and its events, for each size of a step in [`RELEASED`].
 fn cases(step: f64) -> Vec<(String, Vec<Event>)> {
     let long = COUNTRIES.map(|code| &*format!("https://www.example.com/from/{code}").leak());
@@ -103,7 +107,8 @@ async fn check((step, released): (f64, [[usize; 2]; 4])) {
     for (((name, _), sum), released) in cases.iter().zip(sums).zip(released.as_flattened()) {
         let bytes = sum / SAMPLES;
         println!("{name}: {bytes} bytes, against {released}");
-        too_large.extend((bytes > 2 * released).then_some(name));
+        let names = if name == EXCEPTION.0 { EXCEPTION.1 } else { 0 };
+        too_large.extend((bytes > 2 * released + names).then_some(name));
     }
     assert!(too_large.is_empty(), "{too_large:?}");
 }
