@@ -189,3 +189,34 @@ async fn instances_that_find_anomalies_at_once_agree_on_one_incident() {
     );
     assert_sums(&other).await;
 }
+
+#[tokio::test]
+async fn a_larger_spike_is_queued_ahead_of_a_storm_that_came_before_it() {
+    let mut world = World::new(watched()).await;
+    start_instance(&mut world).await;
+    let names = Vec::from_iter((0..100).map(|number| format!("link:{number}")));
+    for name in names.iter().map(String::as_str).chain(["checkout"]) {
+        send(&world, name, &[(world.clock.now() - DAY, "US", 0.0)]).await;
+        world.increment(name, "US", 1.0).await.unwrap();
+    }
+    world.catch_up().await.unwrap();
+    for name in &names {
+        world.increment(name, "BR", 500.0).await.unwrap();
+    }
+    world.clock.advance(5.0);
+    // No one of its increments is larger than those of the storm.
+    for _ in 0..10 {
+        world.increment("checkout", "error", 500.0).await.unwrap();
+    }
+    let queues = (0..16).map(|number| format!("ft:q:{{{number}}}"));
+    let entries = queues.map(|key| {
+        world
+            .redis
+            .command::<Vec<String>>(&["ZRANGE", &key, "0", "-1"])
+    });
+    let own = entries
+        .into_iter()
+        .find(|all| all.iter().any(|entry| entry.contains("checkout")))
+        .unwrap();
+    assert!(own.len() > 1 && own[0].contains("checkout"), "{own:?}");
+}

@@ -37,6 +37,15 @@ async fn three_days_of_zeros_teach_a_watch_that_the_first_errors_are_a_spike() {
 }
 
 #[tokio::test]
+async fn one_old_zero_gets_a_watch_past_learning_for_its_very_first_event() {
+    let world = World::new(watched()).await;
+    send(&world, "d", &[(START - 2.0 * DAY, "500", 0.0)]).await;
+    pass(&world, 10.0).await;
+    world.increment("d", "500", 1_000.0).await.unwrap();
+    assert_eq!(kinds(&world).await, [Spike]);
+}
+
+#[tokio::test]
 async fn a_zero_with_no_time_starts_a_watch_even_beside_actors() {
     let world = World::new(watched().once_per(Some(seconds(DAY)))).await;
     world.increment("d", "500", 0.0).await.unwrap();

@@ -218,7 +218,8 @@ fn look_ahead(
     for (position, step) in open.iter().enumerate() {
         preview_gap(&ahead, next, step.index, report);
         next = Some(step.index + 1);
-        if step.index > awaited.start {
+        // A watch that is still learning has no line to lower, and needs the time to grow old enough.
+        if step.index > awaited.start && !ahead.is_learning() {
             ahead.skip(step.index);
         }
         let is_spike = |one: &Anomaly| one.kind == AnomalyKind::Spike;

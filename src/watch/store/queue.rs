@@ -1,7 +1,8 @@
 //! The queues that say when each watch is next due. A watch that is idle is in none.
 //!
 //! Each is a sorted set of the keys of watches, chosen by the XXH3 of the distribution's name. A
-//! score is when the watch is due: less 10^11 if it is urgent, and plus 10^11 for the end of a lease.
+//! score is when the watch is due: less 10^11 if it is urgent and 10^10 for each rank of its spike, or
+//! plus 10^11 for the end of a lease.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};

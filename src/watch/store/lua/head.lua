@@ -10,11 +10,13 @@
 local HEAD, HEAD_BYTES = '<Bc6BI5ffI5BI5I5I3I3I4', 47
 -- An increment changes only the end, from `room` on.
 local HEAD_END = '<fI5BI5I5I3I3I4'
-local CLOSED_AT, ROOM_AT, FLAGS_AT, WAITING_AT = 9, 18, 27, 38
+local CLOSED_AT, ROOM_AT, WAITING_AT = 9, 18, 38
 local URGENT, QUEUED, BUSY = 1, 2, 4
 -- In a queue, urgent entries have this taken from their time and leased ones have it added, so
 -- that ZADD LT keeps whichever is the more pressing.
 local BAND = 1e11
+-- An urgent one also loses this for each rank, so that a larger spike does not wait behind a storm.
+local RANK = 1e10
 
 -- A head with an empty journal. Its token comes from Redis's own clock, which a test cannot stop.
 local function new_head(pieces)
@@ -43,8 +45,13 @@ local function soon(now)
   return math.floor(now) + (ARGV[1] == '' and 1 or 0)
 end
 
-local function queue_score(due, flags)
-  return flags % (2 * URGENT) == URGENT and due - BAND or due
+-- A spike gains a rank whenever the events past its line have grown fourfold.
+local function rank_of(room)
+  return room > -16 and 0 or math.floor(math.min(math.log(-room) / math.log(4), 40)) - 1
+end
+
+local function queue_score(due, flags, room)
+  return flags % (2 * URGENT) == URGENT and due - BAND - RANK * rank_of(room) or due
 end
 
 local function piece_field(number)

@@ -34,8 +34,8 @@ do
   -- On a cluster the queue is in another slot, so the caller must add the entry. It is asked to
   -- at every write until a worker has been, since an earlier caller may have died before it could.
   function watch.remind(argument, head)
-    local flags, due = unpack_from('<BI5', head, FLAGS_AT)
-    if due > 0 and band(flags, QUEUED) == 0 then watch.note(argument, 'due', queue_score(due, flags)) end
+    local room, _, flags, due = unpack_from('<fI5BI5', head, ROOM_AT)
+    if due > 0 and band(flags, QUEUED) == 0 then watch.note(argument, 'due', queue_score(due, flags, room)) end
   end
 
   -- Appends packed bins that add up to `total`. `is_backfill` says that some are not of the present.
@@ -56,13 +56,13 @@ do
     -- A quiet distribution waits a whole step, so that a million do not all come due at one instant.
     local wanted = (flags >= BUSY and now - now % step or now) + step + GRACE
     if is_backfill or room <= 0 or bytes >= READ_AT_BYTES then wanted = soon(now) end
-    local turns_urgent = room <= 0 and flags % (2 * URGENT) == 0
+    local turns_urgent = room <= 0 and (flags % (2 * URGENT) == 0 or rank_of(room) > rank_of(room + total))
     -- An entry that is long overdue may have been lost in a failover.
     local is_overdue = due > 0 and due < now - OVERDUE
     if due == 0 or wanted <= due - 1 or turns_urgent or is_overdue or completes_request then
       if is_overdue then due = math.floor(now) elseif due == 0 or wanted < due then due = ceil(wanted) end
-      flags = band(flags, URGENT + BUSY) + (turns_urgent and URGENT or 0)
-      if queue and try('ZADD', queue, 'LT', queue_score(due, flags), key) then flags = flags + QUEUED end
+      flags = turns_urgent and band(flags, BUSY) + URGENT or band(flags, URGENT + BUSY)
+      if queue and try('ZADD', queue, 'LT', queue_score(due, flags, room), key) then flags = flags + QUEUED end
     end
     head = sub(head, 1, ROOM_AT - 1) .. pack(HEAD_END, room, room_until, flags, due, first, waiting, whole, bytes)
     call('HSET', key, 'h', head, field, entry)

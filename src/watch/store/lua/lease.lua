@@ -4,29 +4,29 @@
 -- Returns the score of the lease, then the entries.
 local now, most = clock(), tonumber(ARGV[2])
 local lease = exact(BAND + math.floor(now) + ARGV[3])
-local taken, is_taken, changes = { lease, ARGV[4] }, {}, {}
+local taken, changes = { lease, ARGV[4] }, {}
 
 local function oldest(band, count)
-  return call('ZRANGE', KEYS[1], band, exact(band + now), 'BYSCORE', 'LIMIT', '0', count)
+  local from = band == -BAND and '-inf' or band
+  return call('ZRANGE', KEYS[1], from, exact(band + now), 'BYSCORE', 'LIMIT', '0', count)
 end
 
 local function take(entries)
   for _, entry in ipairs(entries) do
-    if #taken <= most and not is_taken[entry] then taken[#taken + 1], is_taken[entry] = entry, true end
+    if #taken <= most then taken[#taken + 1] = entry end
   end
 end
 
 local urgent = oldest(-BAND, most)
--- A storm of spikes must not hold up all else. So a share goes to the latest spikes, and one to the
--- watches whose steps have ended, which is how a fall is found.
 if #urgent == most and most >= 4 then
-  local share = math.floor(most / 4)
-  take(call('ZRANGE', KEYS[1], exact(now - BAND), -BAND, 'BYSCORE', 'REV', 'LIMIT', '0', share))
-  take(oldest(0, share))
-end
-take(urgent)
-for _, band in ipairs({ BAND, 0 }) do
-  if #taken <= most then take(oldest(band, most + 1 - #taken)) end
+  -- A storm of spikes must not hold up the watches whose steps have ended, which is how a fall is found.
+  take(oldest(0, math.floor(most / 4)))
+  take(urgent)
+else
+  take(urgent)
+  for _, band in ipairs({ BAND, 0 }) do
+    if #taken <= most then take(oldest(band, most + 1 - #taken)) end
+  end
 end
 for i = 2, #taken do changes[2 * i - 3], changes[2 * i - 2] = lease, taken[i] end
 if changes[1] then call('ZADD', KEYS[1], unpack(changes)) end

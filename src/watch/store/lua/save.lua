@@ -74,7 +74,7 @@ local function save_watch(set_key, key, change, state)
   fields[2] = head:match('^.*[^%z]')
   call('HSET', key, unpack(fields))
   set_lifetime(set, now, key)
-  return queue_score(due, flags)
+  return queue_score(due, flags, 0)
 end
 
 local scores = {}
