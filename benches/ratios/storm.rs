@@ -44,7 +44,6 @@ fn storm(members: usize) -> Vec<String> {
     let config = format!("--config={}", config.path().display());
     let server = Server::on(&redis, &["--redis-timeout=30s", "--watch=1h", &config]);
     fill(&server, 0..members + 2, TWO_DAYS, 0);
-    fill(&server, 0..members + 2, 0, 1);
     let bytes_before = info(&redis, "used_memory");
 
     let started = Instant::now();

@@ -103,10 +103,19 @@ impl Series {
             let jump = (residual - self.recent.get()).abs() / crowding;
             self.lines.learn_noise(span, jump, rating.lines.jump[0]);
         }
-        // Whatever the first day holds is taken as ordinary. A quiet series draws that day out,
-        // and its first fault must not pass for that.
-        let is_drawn_out = self.lines.days == 0 && self.age as f64 >= span.steps_in(DAY);
-        let is_first_fault = is_drawn_out && away.is_some() && !self.lines.is_stormy();
+        // Whatever the first day holds is taken as ordinary, but for two plain faults. A quiet series
+        // draws that day out, and has its first. And smooth traffic jumps to four times its mean.
+        let is_drawn_out = self.age as f64 >= span.steps_in(DAY);
+        let is_plain = |departure: &Departure| {
+            let mean = self.mean.get();
+            departure.was_sudden
+                && residual > mean
+                && tuning().roughness * self.lines.noise.get() < mean
+        };
+        let departure = self.departure.as_deref();
+        let is_first_fault = self.lines.days == 0
+            && !self.lines.is_stormy()
+            && departure.is_some_and(|departure| is_drawn_out || is_plain(departure));
         if !is_habit && !is_first_fault {
             // Before the day is known, a shift is mostly the day itself.
             let shift = if rating.expected.knows_day() || self.lines.days > 0 {

@@ -107,7 +107,9 @@ fn spread(anomaly: &Anomaly, leader: &AnomalyBin, rises: bool) -> Spread {
     let moved = expected * leader.observed / leader.expected.max(f64::MIN_POSITIVE);
     let odds = 2.0 * (distance(observed, expected).powi(2) - distance(observed, moved).powi(2));
     let is_alone = change(leader) >= NEARLY_ALL * (anomaly.observed - anomaly.expected);
-    if odds < -SURE || (rises && (is_alone || odds < SURE)) {
+    // Among few events, the leading bin is the one that chance has taken furthest.
+    let has_halved = observed < expected / 2.0;
+    if rises && (is_alone || odds < SURE) || (odds < -SURE && !has_halved) {
         Spread::SomeBins
     } else if odds > SURE {
         Spread::AllBins

@@ -75,6 +75,12 @@ fn causes_at_one_moment_stay_apart_whichever_is_found_first() {
 }
 
 #[test]
+fn an_outage_takes_a_link_whose_other_bins_kept_some_events() {
+    let both = [links(0..4, 0.0, DEAD), links(4..5, 0.0, [0.0, 0.4, 0.4])];
+    assert_eq!(sizes(both.concat()), [5]);
+}
+
+#[test]
 fn families_with_no_bin_in_common_fail_apart() {
     let mut checkout = anomaly("checkout", 0.0, DEAD);
     checkout.bins.truncate(1);

@@ -1,6 +1,6 @@
 //! How a watch happened to begin makes no difference to what it finds later.
 
-use super::traffic::{Clumping, START, Traffic, day, office_hours, scaled};
+use super::traffic::{Clumping, START, Traffic, day, flat, office_hours, scaled};
 use super::{FIVE_MINUTES, anomalies, lines};
 use crate::watch::detector::span::{DAY, HOUR};
 use crate::watch::detector::{AnomalyKind, Step, step_index};
@@ -103,4 +103,22 @@ fn test_clicks_before_a_launch_change_nothing() {
             assert_eq!(anomalies(FIVE_MINUTES, &all), alone, "{hours_before:?}");
         }
     }
+}
+
+#[test]
+fn a_burst_on_the_first_day_does_not_hide_the_falls_that_follow() {
+    let traffic = Traffic {
+        shape: flat,
+        clumping: Clumping::Poisson,
+        born: Some(0.0),
+        ..Traffic::new(200.0, 4.0, 1)
+    };
+    let found = traffic.anomalies(0.0, |time, rates| {
+        scaled(day(0, 8.0), 0.1, 60.0)(time, rates);
+        scaled(day(0, 12.0), 0.25, 0.0)(time, rates);
+        scaled(day(3, 17.0), 2.0, 0.5)(time, rates);
+    });
+    let kinds = Vec::from_iter(found.iter().map(|one| one.kind));
+    let expected = [AnomalyKind::Spike, AnomalyKind::Silence, AnomalyKind::Drop];
+    assert_eq!(kinds, expected, "{}", lines(&found));
 }
