@@ -186,8 +186,6 @@ pub use time::ManualClock;
 pub use watch::detector::{Anomaly, AnomalyBin, AnomalyEnd, AnomalyKind, History, HistoryStep};
 pub use watch::incidents::{Incident, Silence, SilenceRequest, Verdict};
 pub use watch::live::{OtherBins, Window, WindowBin};
-pub use watch::service::{
-    AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, WindowOptions,
-};
+pub use watch::service::{AnomalyList, AnomalyOptions, HistoryOptions, IncidentList};
 
 pub use crate::api::receipt::Receipt;

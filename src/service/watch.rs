@@ -7,7 +7,7 @@ use crate::watch::detector::{Anomaly, History};
 use crate::watch::incidents::{Incident, Silence, SilenceRequest, Verdict};
 use crate::watch::live::Window;
 use crate::watch::service::{
-    AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, Replaced, WindowOptions, no_incident,
+    AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, Replaced, no_incident,
 };
 
 impl Service {
@@ -102,7 +102,7 @@ impl Service {
     ///
     /// # Errors
     /// If there is no such distribution, it is not watched, or its history has none of that time.
-    pub async fn window(&self, name: &str, options: &WindowOptions) -> Result<Window> {
+    pub async fn window(&self, name: &str, options: &HistoryOptions) -> Result<Window> {
         let memory = self.memory.reservation();
         self.watches.window(name, options, &memory).await
     }

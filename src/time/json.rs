@@ -108,12 +108,7 @@ impl<'de> Deserialize<'de> for Since {
 
 impl Serialize for Since {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        match *self {
-            // As a number, an early time would be read as an age.
-            Self::Time(time) if time.is_finite() => rfc3339::serialize(&time, out),
-            Self::Time(time) => Time(time).serialize(out),
-            Self::Ago(span) => DurationValue(span).serialize(out),
-        }
+        out.collect_str(self)
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod json;
 
 use std::borrow::Cow;
+use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -152,6 +153,19 @@ impl Since {
                 )))
             }
             Self::Time(time) => Ok(time),
+        }
+    }
+}
+
+impl fmt::Display for Since {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            // As a number, so early a time would be read as an age.
+            Self::Time(time) if (0.0..EARLIEST_UNIX_TIME).contains(&time) => {
+                out.write_str(&format_time(time))
+            }
+            Self::Time(unix_seconds) => write!(out, "{unix_seconds}"),
+            Self::Ago(span) => out.write_str(&format_duration(span)),
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use ureq::http::Method;
 
-use super::api::{SilenceList, VerdictRequest, format_since};
+use super::api::{SilenceList, VerdictRequest};
 use super::detector::{Anomaly, History};
 use super::incidents::{Incident, Silence, SilenceRequest, Verdict};
 use super::live::Window;
-use super::service::{AnomalyList, AnomalyOptions, HistoryOptions, IncidentList, WindowOptions};
+use super::service::{AnomalyList, AnomalyOptions, HistoryOptions, IncidentList};
 use crate::api::json::to_json;
 use crate::transport::route::Route;
 use crate::transport::{Client, Result};
@@ -71,30 +71,27 @@ impl Client {
     /// The recent steps of a watched distribution. If it is not watched, the error's code is
     /// `not_watched`.
     pub fn history(&self, name: &str, options: &HistoryOptions) -> Result<History> {
-        let route = Route::new("distributions")
-            .name("name", name)
-            .then("history")
-            .query("since", options.since.map(format_since))
-            .query("until", options.until.map(format_since));
-        self.get(&route)
+        self.get(&stretch(name, "history", options))
     }
 
     /// What each bin of a watched distribution counted in a stretch of time, beside what was
     /// expected. If its history has none of that time, the error's code is `outside_history`.
-    pub fn window(&self, name: &str, options: &WindowOptions) -> Result<Window> {
-        let route = Route::new("distributions")
-            .name("name", name)
-            .then("window")
-            .query("since", options.since.map(format_since))
-            .query("until", options.until.map(format_since));
-        self.get(&route)
+    pub fn window(&self, name: &str, options: &HistoryOptions) -> Result<Window> {
+        self.get(&stretch(name, "window", options))
     }
+}
+
+fn stretch(name: &str, what: &str, options: &HistoryOptions) -> Route {
+    let route = Route::new("distributions").name("name", name).then(what);
+    route
+        .query("since", options.since)
+        .query("until", options.until)
 }
 
 fn selecting(route: Route, options: &AnomalyOptions) -> Route {
     route
         .query("match", &options.glob)
-        .query("since", options.since.map(format_since))
+        .query("since", options.since)
         .query("under_way", options.under_way.then_some(true))
         .query("incident", &options.incident)
         .query("bin", &options.bin)

@@ -3,12 +3,8 @@
 //! A size is the MEMORY USAGE of the watch's key, averaged over the last 32 hours of ten days, in
 //! which pages of every length come and go. `--nocapture` shows the figures.
 
-use std::process::{Command, Stdio};
-
-use forgettable::client::{self, Client};
-
 use crate::common::*;
-use crate::support::{Redis, START, World, wait_until};
+use crate::support::{Redis, START, World};
 
 const HOUR: f64 = 3_600.0;
 const END: f64 = START + 10.0 * DAY;
@@ -16,6 +12,7 @@ const SAMPLES: usize = 8;
 const DAILY_EVENTS: [f64; 4] = [5.0, 100.0, 2_000.0, 1_000_000.0];
 
 /// For each step, the sizes in 0.1.0 at each of [`DAILY_EVENTS`], with short names and with long.
+/// Its binary was sent the same [`cases`], and measured at the same times once its journals were empty.
 const RELEASED: [(f64, [[usize; 2]; 4]); 4] = [
     (
         10.0,
@@ -133,48 +130,4 @@ async fn in_steps_of_five_minutes() {
 #[tokio::test]
 async fn in_steps_of_an_hour() {
     check(RELEASED[3]).await;
-}
-
-/// Prints [`RELEASED`], if `FORGETTABLE_TEST_RELEASE` names the binary of 0.1.0.
-#[test]
-#[ignore = "needs the released binary"]
-fn measure_the_release() {
-    let Some(binary) = std::env::var_os("FORGETTABLE_TEST_RELEASE") else {
-        return;
-    };
-    for (step, _) in RELEASED {
-        let redis = Redis::start();
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = listener.local_addr().unwrap().to_string();
-        drop(listener);
-        let mut command = Command::new(&binary);
-        command.args(["serve", "--listen", &address, "--redis-url", &redis.url()]);
-        command.args(["--half-life=never", &format!("--watch={step}s")]);
-        let mut server = command.stderr(Stdio::null()).spawn().unwrap();
-        wait_until("it listens", || {
-            std::net::TcpStream::connect(&address).is_ok()
-        });
-        let client = Client::new(&format!("http://{address}"));
-        let mut cases = cases(step);
-        let mut sums = vec![0; cases.len()];
-        for time in sample_times() {
-            for (name, events) in &mut cases {
-                let event = |(at, bin, by): Event| client::Event::new(&*name, bin).by(by).at(at);
-                let events = take_before(events, time).into_iter().map(event);
-                client.submit(events).unwrap();
-            }
-            for ((name, _), sum) in cases.iter().zip(&mut sums) {
-                wait_until("the journal is empty", || {
-                    let fields: Vec<String> =
-                        redis.command(&["HKEYS", &format!("ft:w:{{{name}}}")]);
-                    fields.iter().all(|field| field.parse::<u64>().is_err())
-                });
-                *sum += size(&redis, name);
-            }
-        }
-        server.kill().unwrap();
-        server.wait().unwrap();
-        let means: Vec<usize> = sums.iter().map(|sum| sum / SAMPLES).collect();
-        println!("({step:?}, {:?}),", Vec::from_iter(means.chunks(2)));
-    }
 }

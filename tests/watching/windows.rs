@@ -1,7 +1,7 @@
 //! Eight days of history, and the windows that sum a part of it by bin.
 
 use forgettable::client::Client;
-use forgettable::{ErrorKind, HistoryOptions, Service, Window, WindowOptions};
+use forgettable::{ErrorKind, HistoryOptions, Service, Window};
 use serde_json::{Value, json};
 
 use crate::common::*;
@@ -9,8 +9,8 @@ use crate::support::{Api, Redis, START, World, forgettable};
 
 const HOUR: f64 = 3_600.0;
 
-fn between(since: f64, until: f64) -> WindowOptions {
-    WindowOptions::new().since(since).until(until)
+fn between(since: f64, until: f64) -> HistoryOptions {
+    HistoryOptions::new().since(since).until(until)
 }
 
 #[track_caller]
@@ -77,7 +77,7 @@ async fn eight_days_are_kept_and_any_part_of_them_is_summed_by_country() {
 
     for days in [0.0, 1.0, 7.0] {
         let until = START - days * DAY;
-        let window = WindowOptions::new().until(until);
+        let window = HistoryOptions::new().until(until);
         let window = world.window("d", &window).await.unwrap();
         assert_true_to(&window, &events);
         assert_eq!((window.since, window.until), (until - HOUR, until));
@@ -118,7 +118,7 @@ async fn of_the_open_step_only_the_part_that_has_passed_is_expected() {
     for _ in 0..3 {
         usual_step(&world, "d").await;
     }
-    let open = WindowOptions::new().since(START + 3.0 * STEP);
+    let open = HistoryOptions::new().since(START + 3.0 * STEP);
     for quarters in [1.0, 2.0, 3.0] {
         pass(&world, STEP / 4.0).await;
         let window = world.window("d", &open).await.unwrap();
@@ -204,7 +204,7 @@ fn the_route_the_client_the_command_and_an_import_give_the_same_window() {
     client.submit(events.iter().map(event)).unwrap();
     let path = "/v1/distributions/d/window";
     let answer = api.get(&format!("{path}?since=3d&until=2h")).ok();
-    let options = WindowOptions::new().within(seconds(3.0 * DAY));
+    let options = HistoryOptions::new().within(seconds(3.0 * DAY));
     let window = client.window("d", &options.until_ago(seconds(2.0 * HOUR)));
     assert_true_to(window.as_ref().unwrap(), &events);
     assert_eq!(json!(window.unwrap()), answer);

@@ -7,7 +7,7 @@ use crate::console::names::positional;
 use crate::console::print::{self, Align};
 use crate::time::{Since, format_time};
 use crate::watch::live::Window;
-use crate::watch::service::WindowOptions;
+use crate::watch::service::HistoryOptions;
 
 #[derive(clap::Args)]
 pub(crate) struct WindowArgs {
@@ -25,7 +25,7 @@ pub(crate) struct WindowArgs {
 }
 
 pub(crate) fn run(args: &WindowArgs) -> Result<(), CliError> {
-    let options = WindowOptions {
+    let options = HistoryOptions {
         since: args.since,
         until: args.until,
     };

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::time::Since;
 use crate::watch::live::Window;
-use crate::watch::service::{Watches, WindowOptions};
+use crate::watch::service::{HistoryOptions, Watches};
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, large_json};
 
@@ -30,7 +30,7 @@ struct WindowParameters {
     responses((status = 200, description = "The bins and `other` add up to the totals", body = Window)))]
 pub(super) async fn window(watches: Arc<Watches>, request: Request) -> HandlerResult {
     let WindowParameters { since, until } = request.query()?;
-    let options = WindowOptions { since, until };
+    let options = HistoryOptions { since, until };
     let memory = request.reservation();
     let window = watches.window(request.name(), &options, &memory).await?;
     large_json(memory, window.bins.len(), window).await

@@ -23,8 +23,8 @@ const ATTEMPTS: usize = 20;
 const MEMORY_PER_PAGE_BYTE: usize = 12;
 const STEPS_AT_ONCE: usize = 512;
 
-/// Which steps of a history to give. By default they are those of `keep_history`; an earlier start
-/// adds the coarse rows before them.
+/// A stretch of a watch's history. By default a history has the steps of `keep_history`, and an
+/// earlier start adds the coarse rows before them. A window ends now, and begins an hour before its end.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct HistoryOptions {
@@ -53,6 +53,12 @@ impl HistoryOptions {
     /// Only steps that began before `unix_seconds`.
     pub fn until(mut self, unix_seconds: f64) -> Self {
         self.until = Some(Since::Time(unix_seconds));
+        self
+    }
+
+    /// Only steps that began over this long ago.
+    pub fn until_ago(mut self, span: Duration) -> Self {
+        self.until = Some(Since::Ago(span));
         self
     }
 }

@@ -27,7 +27,6 @@ pub use incidents::IncidentList;
 pub(crate) use incidents::no_incident;
 pub use options::AnomalyOptions;
 pub(crate) use silences::Replaced;
-pub use window::WindowOptions;
 
 use super::live::{Unreadable, WatchState};
 use super::store::{StoredWatch, WatchStore};

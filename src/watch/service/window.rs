@@ -1,9 +1,7 @@
 //! Summing a stretch of a watch's history by bin.
 
-use std::time::Duration;
-
 use super::Watches;
-use super::history::Purpose;
+use super::history::{HistoryOptions, Purpose};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::support::memory::Reservation;
 use crate::support::sync::compute;
@@ -14,50 +12,11 @@ const DEFAULT_SECONDS: f64 = 3_600.0;
 /// A quiet distribution has the shares of this long before a window, as far as its history reaches.
 const USUAL_SECONDS: f64 = 8.0 * 86_400.0;
 
-/// Which time a window covers. By default it ends now, and begins an hour before its end.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct WindowOptions {
-    pub(crate) since: Option<Since>,
-    pub(crate) until: Option<Since>,
-}
-
-impl WindowOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// From `unix_seconds`.
-    pub fn since(mut self, unix_seconds: f64) -> Self {
-        self.since = Some(Since::Time(unix_seconds));
-        self
-    }
-
-    /// From this long ago.
-    pub fn within(mut self, span: Duration) -> Self {
-        self.since = Some(Since::Ago(span));
-        self
-    }
-
-    /// Up to `unix_seconds`.
-    pub fn until(mut self, unix_seconds: f64) -> Self {
-        self.until = Some(Since::Time(unix_seconds));
-        self
-    }
-
-    /// Up to this long ago.
-    pub fn until_ago(mut self, span: Duration) -> Self {
-        self.until = Some(Since::Ago(span));
-        self
-    }
-}
-
 impl Watches {
     pub(crate) async fn window(
         &self,
         name: &str,
-        options: &WindowOptions,
+        options: &HistoryOptions,
         memory: &Reservation,
     ) -> Result<Window> {
         let now = self.now();
