@@ -109,6 +109,10 @@ pub(crate) fn anomalies(args: &AnomaliesArgs) -> Result<(), CliError> {
     if args.prometheus {
         return print::gauges(&client.anomaly_gauges(&options)?);
     }
+    if let Some(id) = &args.incident {
+        // A mistyped id is an error, and not an incident with no anomalies.
+        client.incident(id)?;
+    }
     print::answer(&client.anomaly_list(&options)?, args.server.json, |list| {
         if list.total == 0 && args.incident.is_some() {
             return "no anomalies".to_owned();

@@ -12,6 +12,8 @@ use super::tuning::tuning;
 
 /// After a lasting change by more than this factor, the noise is learned afresh.
 const ANOTHER_SCALE: f64 = 4.0;
+/// The mean root is this many times the noise from about six Poisson events a step.
+const PLAINLY_SMOOTH: f64 = 5.0;
 
 /// What only the caller knows of a span.
 #[derive(Clone, Copy)]
@@ -98,25 +100,22 @@ impl Series {
             ..
         } = *rating;
         let away = self.away();
+        // Whatever the first day holds is taken as ordinary, but for a jump in smooth counts. So little
+        // is known then that one such fault would hide all the next. Measurements do jump about.
+        let is_young = self.lines.days == 0 && !self.lines.is_stormy();
+        let is_plain_fault = is_young
+            && self.is_counted()
+            && self.departure.as_ref().is_some_and(|one| one.was_sudden)
+            && PLAINLY_SMOOTH * self.lines.noise.get() < self.mean.get();
         // The stillness of a night or an outage says nothing of the noise.
-        if count > 0.0 || (away.is_none() && !rating.expected.is_idle()) {
+        if !is_plain_fault && (count > 0.0 || (away.is_none() && !rating.expected.is_idle())) {
             let jump = (residual - self.recent.get()).abs() / crowding;
             self.lines.learn_noise(span, jump, rating.lines.jump[0]);
         }
-        // Whatever the first day holds is taken as ordinary, but for two plain faults. A quiet series
-        // draws that day out, and has its first. And smooth traffic jumps to four times its mean.
+        // A quiet series draws its first day out, and its first fault must not pass for ordinary.
         let is_drawn_out = self.age as f64 >= span.steps_in(DAY);
-        let is_plain = |departure: &Departure| {
-            let mean = self.mean.get();
-            departure.was_sudden
-                && residual > mean
-                && tuning().roughness * self.lines.noise.get() < mean
-        };
-        let departure = self.departure.as_deref();
-        let is_first_fault = self.lines.days == 0
-            && !self.lines.is_stormy()
-            && departure.is_some_and(|departure| is_drawn_out || is_plain(departure));
-        if !is_habit && !is_first_fault {
+        let is_first_fault = is_young && is_drawn_out && away.is_some();
+        if !is_habit && !is_first_fault && !is_plain_fault {
             // Before the day is known, a shift is mostly the day itself.
             let shift = if rating.expected.knows_day() || self.lines.days > 0 {
                 rating.views.shift

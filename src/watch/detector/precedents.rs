@@ -154,13 +154,14 @@ impl Taught<'_> {
         for real in self.own().filter(|one| one.is_real) {
             let (side, lowest) = (real.direction.side(), lowest());
             let line = real.distance.get() / UNDER_REAL;
-            // What lasted long enough for a shift to tell needs no lower line for single steps.
-            let (own, lowest, line) = if real.steps as f64 >= tuning().shift_steps {
-                (&mut lines.shift, lowest.shift, line / 2.0)
-            } else {
-                (&mut lines.jump, lowest.jump, line)
-            };
-            own[side] = own[side].min(line.max(lowest[side]));
+            // What only a shift could tell needs no lower line for single steps.
+            let has_lasted = real.steps as f64 >= tuning().shift_steps;
+            if has_lasted {
+                lines.shift[side] = lines.shift[side].min((line / 2.0).max(lowest.shift[side]));
+            }
+            if !has_lasted || line >= lowest.jump[side] {
+                lines.jump[side] = lines.jump[side].min(line.max(lowest.jump[side]));
+            }
         }
     }
 }

@@ -155,8 +155,17 @@ impl Query {
             .map(|bin| of_leader(bin, &cause))
         {
             queries.push((query(lasting(hash), start - DAY, start), true));
+            let slow = FAINT.1 * member.step;
             if is_faint {
-                queries.push((query(hash, start - FAINT.1 * member.step, start), true));
+                queries.push((query(hash, start - slow, start), true));
+            }
+            // In a backfill, the faint ones may have been placed before the first.
+            if !cause.rises {
+                let known_until = member.lasted_until().min(member.judged_until);
+                queries.push((
+                    query(hash, start, known_until.min(start + 2.0 * slow)),
+                    true,
+                ));
             }
         }
         if cause.spread != Spread::SomeBins && !cause.rises {

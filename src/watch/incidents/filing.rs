@@ -142,6 +142,9 @@ fn take_on_traits(summary: &mut Summary, anomaly: &Anomaly) {
     if summary.spread == Spread::Unclear {
         summary.spread = cause.spread;
     }
+    if summary.spread == Spread::SomeBins && !summary.rises {
+        summary.onset = summary.onset.min(anomaly.started_at);
+    }
     for hash in traits(&anomaly.distribution, &cause, summary.spread) {
         if !summary.traits.contains(&hash) && summary.traits.len() < MOST_TRAITS {
             summary.traits.push(hash);

@@ -39,7 +39,7 @@ pub(crate) struct Summary {
     pub id: String,
     pub(super) rises: bool,
     pub(super) spread: Spread,
-    /// The start of the anomaly that began it.
+    /// The start of the anomaly that began it, or of the earliest if it is a fall in some bins.
     pub(super) onset: f64,
     /// The hashes of the bins and families by which anomalies may join it.
     pub(super) traits: Vec<[u8; 8]>,

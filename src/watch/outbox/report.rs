@@ -62,7 +62,11 @@ impl Report {
             ended_at: incident.ended_at,
             ended: incident.ended,
             distributions: incident.distributions,
-            names: incident.names,
+            // Families with nothing in common would only be `*`.
+            names: match &*incident.names {
+                "*" => incident.families.join(" "),
+                _ => incident.names,
+            },
             observed: incident.observed,
             expected: incident.expected,
             bins: incident.bins,

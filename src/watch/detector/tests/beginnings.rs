@@ -106,7 +106,7 @@ fn test_clicks_before_a_launch_change_nothing() {
 }
 
 #[test]
-fn a_burst_on_the_first_day_does_not_hide_the_falls_that_follow() {
+fn a_fault_on_the_first_day_does_not_hide_those_that_follow() {
     let traffic = Traffic {
         shape: flat,
         clumping: Clumping::Poisson,
@@ -115,10 +115,14 @@ fn a_burst_on_the_first_day_does_not_hide_the_falls_that_follow() {
     };
     let found = traffic.anomalies(0.0, |time, rates| {
         scaled(day(0, 8.0), 0.1, 60.0)(time, rates);
-        scaled(day(0, 12.0), 0.25, 0.0)(time, rates);
+        for hour in [12.0, 16.0] {
+            scaled(day(0, hour), 0.25, 0.0)(time, rates);
+            scaled(day(0, hour + 2.0), 0.75, 2.5)(time, rates);
+        }
         scaled(day(3, 17.0), 2.0, 0.5)(time, rates);
     });
     let kinds = Vec::from_iter(found.iter().map(|one| one.kind));
-    let expected = [AnomalyKind::Spike, AnomalyKind::Silence, AnomalyKind::Drop];
+    use AnomalyKind::{Drop, Silence, Spike};
+    let expected = [Spike, Silence, Spike, Silence, Spike, Drop];
     assert_eq!(kinds, expected, "{}", lines(&found));
 }
