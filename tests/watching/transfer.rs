@@ -114,8 +114,8 @@ fn they_come_back_whole_and_a_second_import_changes_nothing() {
 
     // The imported watch goes on with the incident that was under way, and ends it.
     for _ in 0..12 {
-        count_usual(&heir, &NAMES);
         copy.clock.advance(STEP);
+        count_usual(&heir, &NAMES);
     }
     let silence = &owner.get("/v1/incidents?kind=silence").ok()["incidents"][0];
     let path = format!("/v1/incidents/{}", silence["id"].as_str().unwrap());

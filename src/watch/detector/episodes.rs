@@ -101,23 +101,14 @@ impl Episodes {
         } else {
             3 * tuning().shift_steps as i64
         };
-        let is_along = |episode: &Episode| episode.direction == voice.signal.direction;
-        let is_kin = |episode: &Episode| {
-            let is_along = is_along(episode);
+        let kin = self.open.iter().rposition(|episode| {
+            let is_along = episode.direction == voice.signal.direction;
             let is_young = span.index - episode.detected <= reach;
-            // A fall may bring a rise of errors with it, but a spike must not hide a bin that went dark.
-            let may_differ = episode
-                .direction
-                .is_none_or(|total| total == Direction::Fall && voice.source.is_bin() && is_sudden);
+            let may_differ = episode.direction.is_none() || (voice.source.is_bin() && is_sudden);
             let follows_total = is_along && !is_sudden && episode.members.contains(&Source::TOTAL);
             let is_kin = follows_total || (is_young && (is_along || may_differ));
             is_kin && !episode.members.is_empty()
-        };
-        let kin = (self
-            .open
-            .iter()
-            .rposition(|one| is_kin(one) && is_along(one)))
-        .or_else(|| self.open.iter().rposition(is_kin));
+        });
         kin.or(self
             .open
             .len()

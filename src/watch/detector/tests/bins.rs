@@ -184,17 +184,3 @@ fn the_figures_of_an_anomaly_are_those_from_its_start_to_its_end() {
     }
     assert!(checked >= 9, "{checked}");
 }
-
-#[test]
-fn a_bin_that_goes_dark_as_another_spikes_is_an_anomaly_of_its_own() {
-    let found = Traffic::new(2_000.0, 10.0, 1).anomalies(8.0 * DAY, |time, rates| {
-        if within(time, day(9, 12.0), 1.0) {
-            (rates[2], rates[3]) = (20.0 * rates[2], 0.0);
-        }
-    });
-    let shown = found
-        .iter()
-        .map(|one| (one.kind, &*one.bins[0].bin, one.bins.len()));
-    let expected = [(AnomalyKind::Spike, "DE", 1), (AnomalyKind::Mix, "BR", 1)];
-    assert_eq!(Vec::from_iter(shown), expected, "{}", lines(&found));
-}
