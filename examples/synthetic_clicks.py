@@ -26,7 +26,13 @@ def main() -> None:
         is_blocked = country == "BR" and 26 * HOUR < age <= 28 * HOUR
         is_down = 21.5 * HOUR < age <= 22 * HOUR
         if random.random() < CLICKS_A_SECOND * cycle and not is_blocked and not is_down:
-            print(now - age, random.choice(CUSTOMERS), random.choice(LINKS), country, sep=",")
+            print(
+                now - age,
+                random.choice(CUSTOMERS),
+                random.choice(LINKS),
+                country,
+                sep=",",
+            )
 
 
 if __name__ == "__main__":
