@@ -33,7 +33,7 @@ end
 
 for index = 6, #ARGV, 5 do
   local id, bytes, wakes_at, priority, is_ready = unpack(ARGV, index, index + 4)
-  local is_new = call('HEXISTS', records, id) == 0
+  local is_new = call('HSTRLEN', records, id) == 0
   remove(id)
   if bytes ~= '' and (not is_new or make_room(priority)) then
     call('HSET', records, id, bytes)
