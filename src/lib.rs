@@ -173,9 +173,11 @@ pub use error::{Error, ErrorKind, Result};
 pub use feeds::model::learning::{CatalogPolicy, CatalogPolicyChange, Feedback, Taste};
 pub use feeds::model::{
     Attributes, CatalogSummary, CategorySummary, Chosen, Feed, FeedOptions, Filter, Item,
-    ItemDetails, Mix, Order, Sources, Warning, Why,
+    ItemDetails, ItemText, Mix, Order, Reason, Sources, Warning, Why,
 };
-pub use feeds::service::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
+pub use feeds::service::{
+    CatalogStats, ItemReport, Muted, RelatedItem, TimedItem, VariantStats, ViewerReport,
+};
 pub use redis::list_options::ListOptions;
 pub use redis::listing::NamePage;
 #[cfg(feature = "server")]

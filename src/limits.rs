@@ -32,6 +32,8 @@ pub(crate) const ATTRIBUTE_VALUES: usize = 512;
 /// The attributes that one `filter` or one `max_per` names.
 pub(crate) const RULE_ATTRIBUTES: usize = 32;
 pub(crate) const FILTER_VALUES: usize = 1_000;
+pub(crate) const AMONG_IDS: usize = 1_000;
+pub(crate) const ITEM_TEXT_BYTES: usize = 8 << 10;
 pub(crate) const PINS: usize = 100;
 pub(crate) const BLOCKS: usize = 100_000;
 pub(crate) const PAGE_NAMES: usize = 10_000;

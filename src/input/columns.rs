@@ -22,8 +22,8 @@ pub(crate) struct Columns {
     pub(super) keeps_others: bool,
     /// Those with a `default:` filter, which a JSON or W3C file may lack altogether.
     pub(super) with_default: Vec<Column>,
-    /// How many of the last names are wanted by `--where` alone.
-    pub(super) only_tested: usize,
+    /// The names that stay among a row's other columns, such as those that `--where` alone wants.
+    pub(super) shared: Vec<usize>,
 }
 
 impl Columns {
@@ -31,6 +31,12 @@ impl Columns {
     pub(crate) fn text(&mut self, name: &str) -> Column {
         self.names.push(name.to_owned());
         Column(self.names.len() - 1)
+    }
+
+    /// Asks for a column that also stays among the row's other columns.
+    pub(crate) fn shared_text(&mut self, name: &str) -> Column {
+        self.shared.push(self.names.len());
+        self.text(name)
     }
 
     /// Asks for the column that gives each record its number.
@@ -150,7 +156,7 @@ impl Columns {
         Schema {
             names,
             derived: Vec::new(),
-            claimed: wanted.len() - self.only_tested,
+            shared: self.shared.clone(),
             wanted,
             null,
         }

@@ -30,7 +30,7 @@ impl Condition {
             .iter()
             .map(|text| Self::parse(text, columns))
             .collect();
-        columns.only_tested = columns.names.len() - claimed;
+        columns.shared.extend(claimed..columns.names.len());
         conditions
     }
 

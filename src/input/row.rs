@@ -23,8 +23,8 @@ pub(super) struct Schema {
     pub derived: Vec<String>,
     /// The index of the cell for each [`Column`], if the row has it.
     pub wanted: Vec<Option<usize>>,
-    /// How many of `wanted` are not among the row's other columns.
-    pub claimed: usize,
+    /// Which of `wanted` are among the row's other columns all the same.
+    pub shared: Vec<usize>,
     /// How the format spells that there is no value.
     pub null: &'static str,
 }
@@ -185,7 +185,9 @@ impl Row {
 
     /// The columns that were not asked for, if there are any, as a JSON object.
     pub(crate) fn others_to_json(&self) -> Option<String> {
-        let json = self.json_without(&self.schema.wanted[..self.schema.claimed]);
+        let wanted = self.schema.wanted.iter().enumerate();
+        let claimed = wanted.filter(|(index, _)| !self.schema.shared.contains(index));
+        let json = self.json_without(&Vec::from_iter(claimed.map(|(_, column)| *column)));
         (json != "{}").then_some(json)
     }
 

@@ -107,6 +107,7 @@ async fn serve_on(
         }
     };
     web::listener::serve(listener, routes, shutdown).await;
+    service.feeds.flush_older_than(0.0).await;
     deliveries.stop().await;
     if let Some(demo) = demo {
         demo.stop().await;

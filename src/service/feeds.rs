@@ -1,13 +1,16 @@
 //! The library's operations on catalogs, feeds and viewers.
 
+use std::time::Duration;
+
 use super::Service;
 use crate::api::receipt::Receipt;
 use crate::error::Result;
 use crate::feeds::model::learning::{CatalogPolicy, CatalogPolicyChange, Feedback};
 use crate::feeds::model::{CatalogSummary, Feed, FeedOptions, Item};
-use crate::feeds::service::{ItemReport, ViewerReport};
+use crate::feeds::service::{CatalogStats, ItemReport, ViewerReport};
 use crate::redis::list_options::ListOptions;
 use crate::redis::listing::NamePage;
+use crate::time::Since;
 
 impl Service {
     /// Replaces a catalog, or creates it, atomically. Returns its number of items: of several with
@@ -160,6 +163,24 @@ impl Service {
     /// If there is no such catalog, or the options are invalid.
     pub async fn list_blocks(&self, catalog: &str, options: &ListOptions) -> Result<NamePage> {
         self.feeds.list_blocks(catalog, options).await
+    }
+
+    /// The click rate of a catalog's feeds, from the start of the hour that was this long ago. Pages
+    /// that other instances drew in the last second may be missing.
+    ///
+    /// # Errors
+    /// If there is no such catalog.
+    pub async fn catalog_stats(&self, catalog: &str, span: Duration) -> Result<CatalogStats> {
+        self.feeds.stats(catalog, Since::Ago(span)).await
+    }
+
+    /// Gives a viewer all that is held on `from`, and erases that. Nothing counts twice, so it is safe
+    /// to repeat. Returns whether anything was held.
+    ///
+    /// # Errors
+    /// If an id is invalid, or the two are the same.
+    pub async fn merge_viewers(&self, viewer: &str, from: &str) -> Result<bool> {
+        self.feeds.merge_viewers(viewer, from).await
     }
 
     /// Erases all that is held on a viewer, in every catalog. Returns whether there was anything.

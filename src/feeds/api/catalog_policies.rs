@@ -19,15 +19,6 @@ struct OwnFields {
     related_half_life: Option<DurationValue>,
     /// The half-life of a viewer's clicks and dislikes by category.
     taste_half_life: Option<DurationValue>,
-    /// The share of related items against popularity.
-    #[schema(minimum = 0, maximum = 1)]
-    related_share: Option<f64>,
-    /// The share of a segment's popularity against everyone's.
-    #[schema(minimum = 0, maximum = 1)]
-    segment_share: Option<f64>,
-    /// How much a viewer's taste counts.
-    #[schema(minimum = 0, maximum = 1)]
-    taste_share: Option<f64>,
     /// A viewer's feedback is erased after this long without any more.
     forget_viewers_after: Option<DurationValue>,
 }

@@ -29,13 +29,17 @@ pub(crate) struct FeedbackEvent<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<HashMap<String, Value>>))]
     attribute: Option<Map<String, Value>>,
-    /// How much it counts; 1 if left out. One viewer's event counts as 5 at most.
+    /// How much it counts; 1 if left out. One viewer's event counts as 5 at most, and a later,
+    /// higher one raises their click to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(minimum = 0.001, maximum = 1e15))]
     by: Option<f64>,
     /// When it happened; now if left out, or up to five minutes ahead.
     #[serde(skip_serializing_if = "Option::is_none")]
     at: Option<Time>,
+    /// The `page` of the feed that the click came from. If left out, the viewer's recent pages are credited.
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    page: Option<Text<'a>>,
 }
 
 /// `click` if left out.
@@ -67,6 +71,7 @@ impl<'a> FeedbackEvent<'a> {
                 .map(|(name, value)| Map::from_iter([(name.clone(), value.clone().into())])),
             by: Some(event.by).filter(|by| *by != 1.0),
             at: event.at.map(Time),
+            page: event.page.as_deref().map(text),
         }
     }
 
@@ -99,6 +104,7 @@ impl<'a> FeedbackEvent<'a> {
             segment: self.segment.map(owned),
             by: self.by.unwrap_or(1.0),
             at: self.at.map(|time| time.0),
+            page: self.page.map(owned),
         })
     }
 }

@@ -90,6 +90,9 @@ pub(crate) struct Feed<'a> {
     pub items: Vec<ItemJson<'a>>,
     /// The other items that have a positive weight and are neither excluded nor already seen.
     pub remaining: usize,
+    /// The id to give with a click on one of its items. Left out under `record=false`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<String>,
     /// Left out if there are none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
@@ -100,6 +103,7 @@ impl<'a> Feed<'a> {
         items: impl Iterator<Item = &'a Item>,
         reasons: &[Why],
         remaining: usize,
+        page: Option<String>,
         warnings: &[Warning],
         fields: Fields,
     ) -> Self {
@@ -114,6 +118,7 @@ impl<'a> Feed<'a> {
         Self {
             items: items.enumerate().map(item).collect(),
             remaining,
+            page,
             warnings: warnings.to_vec(),
         }
     }

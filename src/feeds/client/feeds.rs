@@ -1,15 +1,18 @@
 //! Feeds and viewers.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Deserializer, de};
 use ureq::http::Method;
 
 use super::catalogs::catalog_route;
 use crate::api::json::to_json;
+use crate::api::text::Text;
 use crate::feeds::api::feeds as api;
 use crate::feeds::api::items::ItemJson;
-use crate::feeds::api::viewers::Viewer;
+use crate::feeds::api::viewers::{MergeRequest, Viewer, ViewersMerged};
 use crate::feeds::model::{FeedOptions, Item, Warning, Why};
-use crate::feeds::service::ViewerReport;
+use crate::feeds::service::{CatalogStats, ViewerReport};
 use crate::transport::route::Route;
 use crate::transport::{Client, Result};
 
@@ -18,6 +21,7 @@ use crate::transport::{Client, Result};
 pub struct Feed {
     items: Vec<Item>,
     remaining: usize,
+    page: Option<String>,
     reasons: Vec<Why>,
     warnings: Vec<Warning>,
 }
@@ -30,6 +34,7 @@ impl<'de> Deserialize<'de> for FeedAnswer {
         let api::Feed {
             items,
             remaining,
+            page,
             warnings,
         } = api::Feed::deserialize(input)?;
         let reasons = items.iter().filter_map(|item| item.why).collect();
@@ -38,6 +43,7 @@ impl<'de> Deserialize<'de> for FeedAnswer {
         Ok(Self(Feed {
             items,
             remaining,
+            page,
             reasons,
             warnings,
         }))
@@ -53,6 +59,11 @@ impl Feed {
     /// How many other items have a positive weight and are neither excluded nor already seen.
     pub fn remaining(&self) -> usize {
         self.remaining
+    }
+
+    /// The id to give with a click on one of its items. There is none under `record(false)`.
+    pub fn page(&self) -> Option<String> {
+        self.page.clone()
     }
 
     /// Why each item is there, in their order. It is empty unless the feed was to be explained.
@@ -85,6 +96,29 @@ impl Client {
     pub fn viewer(&self, viewer: &str) -> Result<Vec<ViewerReport>> {
         let route = Route::new("viewers").name("id", viewer);
         Ok(self.get::<Viewer>(&route)?.catalogs)
+    }
+
+    /// The click rate of a catalog's feeds, from the start of the hour that was this long ago.
+    pub fn catalog_stats(&self, catalog: &str, span: Duration) -> Result<CatalogStats> {
+        self.stats_since(catalog, &crate::time::format_duration(span))
+    }
+
+    pub(crate) fn stats_since(&self, catalog: &str, since: &str) -> Result<CatalogStats> {
+        self.get(&catalog_route(catalog).then("stats").query("since", [since]))
+    }
+
+    /// Gives a viewer all that is held on `from`, and erases that. Returns whether anything was held.
+    pub fn merge_viewers(&self, viewer: &str, from: &str) -> Result<bool> {
+        let route = Route::new("viewers")
+            .name("id", viewer)
+            .then("merge")
+            .repeatable();
+        let body = to_json(&MergeRequest {
+            from: Text(from.into()),
+        });
+        Ok(self
+            .send::<ViewersMerged>(Method::POST, &route, None, &body)?
+            .merged)
     }
 
     /// Erases all that is held on a viewer, in every catalog. Returns whether there was anything.

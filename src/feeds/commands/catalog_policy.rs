@@ -7,7 +7,7 @@ use super::rules::RuleFlags;
 use crate::console::error::CliError;
 use crate::console::print::{self, Align};
 use crate::feeds::model::learning::CatalogPolicyChange;
-use crate::feeds::model::{number_json, plain_text};
+use crate::feeds::model::plain_text;
 
 /// The flags for how a catalog learns.
 #[derive(clap::Args)]
@@ -21,15 +21,6 @@ pub(crate) struct LearningFlags {
     /// The half-life of a viewer's taste [default: 90d]
     #[arg(long, value_name = "DURATION")]
     taste_half_life: Option<String>,
-    /// The share of related items against popularity [default: 0.5]
-    #[arg(long, value_name = "SHARE")]
-    related_share: Option<f64>,
-    /// The share of a segment's popularity against everyone's [default: 0.75]
-    #[arg(long, value_name = "SHARE")]
-    segment_share: Option<f64>,
-    /// How much a viewer's taste counts, from 0 to 1 [default: 0.5]
-    #[arg(long, value_name = "SHARE")]
-    taste_share: Option<f64>,
 }
 
 #[derive(clap::Args)]
@@ -51,15 +42,11 @@ pub(crate) struct PolicyArgs {
 impl LearningFlags {
     /// A change of the fields that were given.
     pub(crate) fn change(&self) -> CatalogPolicyChange {
-        let share = |share: Option<f64>| share.map(number_json);
         let text = |text: &Option<String>| text.clone().map(Value::from);
         let fields = [
             ("half_life", text(&self.half_life)),
             ("related_half_life", text(&self.related_half_life)),
             ("taste_half_life", text(&self.taste_half_life)),
-            ("related_share", share(self.related_share)),
-            ("segment_share", share(self.segment_share)),
-            ("taste_share", share(self.taste_share)),
         ];
         let given = fields
             .into_iter()

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::catalog_args::CatalogArgs;
 use super::catalog_policy::{self, PolicyArgs};
+use super::stats::{self, StatsArgs};
 use crate::api::common::Deleted;
 use crate::console::error::CliError;
 use crate::console::names::{self, ListArgs, positional};
@@ -23,6 +24,8 @@ pub(crate) enum CurationCommand {
     },
     /// Show how a catalog learns and the defaults of its feeds or, with any flag, change them
     Policy(Box<PolicyArgs>),
+    /// Show the click rate of its feeds, by variant
+    Stats(StatsArgs),
     /// Keep an item out of every feed, even after the catalog is replaced
     Block(ItemArgs),
     /// Lift a block
@@ -50,6 +53,7 @@ pub(crate) fn run(command: &CurationCommand) -> Result<(), CliError> {
     match command {
         CurationCommand::Item { item, patch } => show_item(item, patch.as_ref()),
         CurationCommand::Policy(args) => catalog_policy::run(args),
+        CurationCommand::Stats(args) => stats::run(args),
         CurationCommand::Block(ItemArgs { catalog, id }) => {
             let changed = catalog.server.client().block(&catalog.name, id)?;
             let what = if changed {

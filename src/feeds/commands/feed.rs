@@ -52,6 +52,7 @@ pub(crate) fn run(args: &FeedArgs) -> Result<(), CliError> {
         feed.items(),
         feed.reasons(),
         feed.remaining(),
+        feed.page(),
         feed.warnings(),
         fields,
     );
@@ -100,6 +101,7 @@ fn reasons_table(feed: &Feed) -> String {
             print::number(sources.related),
             print::number(why.taste),
             print::number(why.age),
+            why.reason.to_string(),
         ]
     };
     let names = [
@@ -112,8 +114,15 @@ fn reasons_table(feed: &Feed) -> String {
         "+ related)",
         "× taste",
         "× age",
+        "reason",
     ];
-    let align = |index| if index < 2 { Align::Left } else { Align::Right };
+    let align = |index| {
+        if (2..9).contains(&index) {
+            Align::Right
+        } else {
+            Align::Left
+        }
+    };
     let columns = std::array::from_fn(|index| (names[index], align(index)));
     print::table(
         columns,

@@ -9,7 +9,7 @@ use crate::api::json::to_json;
 use crate::api::text::non_empty;
 use crate::console::error::CliError;
 use crate::error::quoted;
-use crate::feeds::model::{Attributes, Item, distinct, listed, text_of};
+use crate::feeds::model::{Attributes, Item, distinct, listed, plain_text, text_of};
 use crate::input::pass::{InputPass, Skip, weight};
 use crate::input::{Column, Columns, Location, NoDecimalMark, Record, Row};
 use crate::limits::{ATTRIBUTE_VALUES, CATALOG_BYTES, check_name};
@@ -32,6 +32,9 @@ pub(crate) struct ItemColumns {
     /// What parts several values of an attribute: '|' for all, or region=, for one; may be repeated
     #[arg(long, value_name = "[COLUMN=]TEXT", requires = "attribute_column", value_parser = non_empty)]
     attribute_separator: Vec<String>,
+    /// A column of words that describe the item, such as its title, by which like items are found; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    text_column: Vec<String>,
     /// The column of times from which items are no longer offered
     #[arg(long, value_name = "COLUMN")]
     expires_column: Option<String>,
@@ -50,6 +53,7 @@ pub(crate) struct ItemReader {
     id: Column,
     category: Option<ListColumn>,
     attributes: Vec<ListColumn>,
+    texts: Vec<Column>,
     published: Option<Column>,
     expires: Option<Column>,
     /// The last rows with no line end, and their ids.
@@ -87,6 +91,11 @@ impl ItemColumns {
             id,
             category,
             attributes,
+            texts: self
+                .text_column
+                .iter()
+                .map(|name| columns.shared_text(name))
+                .collect(),
             published: published.map(|name| columns.time(name)),
             expires: self
                 .expires_column
@@ -217,6 +226,18 @@ impl ItemReader {
         attributes.retain(|_, value| !value.is_null());
         if !attributes.is_empty() {
             item = item.attributes(Attributes::new(&attributes.into())?);
+        }
+        let mut words = Vec::new();
+        for column in &self.texts {
+            words.extend(
+                listed(&row.json(*column)?)
+                    .iter()
+                    .filter(|value| !value.is_null())
+                    .map(plain_text),
+            );
+        }
+        if !words.is_empty() {
+            item = item.text(words.join(" "));
         }
         // An item may lack either time, though an event may not.
         if self

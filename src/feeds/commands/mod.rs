@@ -11,4 +11,5 @@ pub(crate) mod feedback;
 mod items;
 mod rules;
 pub(crate) mod sample;
+mod stats;
 pub(crate) mod viewer;

@@ -1,11 +1,11 @@
-//! `viewer show`, `mute`, `unmute` and `delete`.
+//! `viewer show`, `mute`, `unmute`, `merge` and `delete`.
 
 use crate::api::common::Deleted;
 use crate::console::connection::ServerArgs;
 use crate::console::error::CliError;
 use crate::console::names::positional;
 use crate::console::print;
-use crate::feeds::api::viewers::Viewer;
+use crate::feeds::api::viewers::{Viewer, ViewersMerged};
 use crate::feeds::model::learning::{Feedback, Taste};
 use crate::feeds::service::{Muted, TimedItem, ViewerReport};
 
@@ -20,6 +20,14 @@ pub(crate) enum ViewerCommand {
     Mute(MuteArgs),
     /// Undo a mute
     Unmute(MuteArgs),
+    /// Give a viewer all that is held on another id, such as that of an anonymous visitor, and erase that
+    Merge {
+        #[command(flatten)]
+        viewer: ViewerArgs,
+        /// The id that is to go
+        #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+        from: String,
+    },
     /// Erase all that is held on a viewer, in every catalog
     Delete(ViewerArgs),
 }
@@ -73,6 +81,17 @@ pub(crate) fn run(command: &ViewerCommand) -> Result<(), CliError> {
                 server.json,
                 |_| text,
             )
+        }
+        ViewerCommand::Merge { viewer, from } => {
+            let merged = viewer.server.client().merge_viewers(&viewer.id, from)?;
+            let [from, id] = [from, &viewer.id].map(|id| print::label(id));
+            print::answer(&ViewersMerged { merged }, viewer.server.json, |_| {
+                if merged {
+                    format!("merged {from} into {id}")
+                } else {
+                    format!("nothing was held on {from}")
+                }
+            })
         }
         ViewerCommand::Delete(ViewerArgs { id, server }) => {
             let deleted = server.client().forget_viewer(id)?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::learning::PageId;
 use super::{Catalog, HeldItem, Item};
 use crate::error::quoted;
 
@@ -15,6 +16,10 @@ pub struct Feed {
     pub(crate) remaining: usize,
     pub(crate) reasons: Vec<Why>,
     pub(crate) warnings: Vec<Warning>,
+    /// Present if its items count as shown.
+    pub(crate) page: Option<PageId>,
+    /// What the catalog has learned of how much less its later slots are looked at.
+    pub(crate) slot_bias: Option<f32>,
     /// Whether the catalog has allowed for the memory of its items' encoded forms.
     keeps_encodings: bool,
 }
@@ -26,11 +31,13 @@ pub struct Feed {
 pub struct Why {
     /// How it got its slot.
     pub chosen: Chosen,
+    /// What did most to put it there, in words.
+    pub reason: Reason,
     /// Its weight, before that is raised to the power `focus`.
     pub weight: f64,
     /// What each source gave.
     pub sources: Sources,
-    /// The factor for its categories: from the viewer's taste, or from `distribution` or `weights`.
+    /// The factor for its categories: from the viewer's taste and the words of their clicks, or from `distribution` or `weights`.
     pub taste: f64,
     /// The factor from `age_half_life`.
     pub age: f64,
@@ -41,7 +48,7 @@ pub struct Why {
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Sources {
-    /// What it has without any click: its score, scaled down as the catalog gathers evidence.
+    /// What it has without any click, from its score.
     pub score: f64,
     /// From everyone's clicks on it.
     pub popularity: f64,
@@ -69,13 +76,53 @@ pub enum Chosen {
     Recycle,
 }
 
+/// What did most to put an item in a feed. It is shown, and spelled in JSON, as a phrase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each has its phrase")]
+pub enum Reason {
+    #[serde(rename = "its score")]
+    Score,
+    #[serde(rename = "the weight of its category")]
+    Category,
+    #[serde(rename = "popular now")]
+    Popular,
+    #[serde(rename = "often clicked when it is shown")]
+    ClickedWhenShown,
+    #[serde(rename = "popular in this segment")]
+    Segment,
+    #[serde(rename = "people with the same recent clicks chose it")]
+    Related,
+    #[serde(rename = "people clicked it along with that item")]
+    ClickedNext,
+    #[serde(rename = "worded like what this viewer clicked")]
+    Alike,
+    #[serde(rename = "in a category that this viewer likes")]
+    Taste,
+    #[serde(rename = "this viewer comes back to it")]
+    ClickedBefore,
+    #[serde(rename = "on trial, since little is known of it")]
+    Trial,
+    #[serde(rename = "pinned")]
+    Pinned,
+    #[serde(rename = "shown again, since the unseen items ran out")]
+    Recycled,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
 /// Something about a request that is probably not what its caller meant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Warning {
     /// Stable, for programs: `missing_distribution`, `no_shared_category`, `unknown_attribute`,
-    /// `pin_skipped` or `no_related_items`.
+    /// `pin_skipped`, `no_related_items` or `ran_out`.
     #[cfg_attr(feature = "server", schema(example = "unknown_attribute"))]
     pub code: String,
     /// For people.
@@ -99,6 +146,8 @@ impl Feed {
             remaining,
             reasons: Vec::new(),
             warnings: Vec::new(),
+            page: None,
+            slot_bias: None,
             keeps_encodings: catalog.keeps_encodings(),
         }
     }
@@ -121,6 +170,11 @@ impl Feed {
     /// What was probably not meant by the request.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+
+    /// The id to give with a click on one of its items. There is none under `record(false)`.
+    pub fn page(&self) -> Option<String> {
+        self.page.as_ref().map(PageId::to_string)
     }
 
     /// Keeps only the items that pass a test, with their reasons. The test also gets their indexes.
@@ -155,5 +209,14 @@ impl Feed {
 impl fmt::Debug for Feed {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_list().entries(self.items()).finish()
+    }
+}
+
+/// The draw works on logarithms, so it can choose an item whose weight no float can hold. Only one
+/// that really has none is shown as 0.
+pub(super) fn shown_weight(log: f64) -> f64 {
+    match log {
+        f64::NEG_INFINITY => 0.0,
+        _ => log.exp().clamp(f64::MIN_POSITIVE, f64::MAX),
     }
 }

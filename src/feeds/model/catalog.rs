@@ -67,6 +67,8 @@ pub(crate) struct Catalog {
     pub(super) by_id: Tree,
     /// How many items have times or a list of categories, which a plain draw knows nothing of.
     pub(super) items_needing_rules: usize,
+    /// How many words its items have between them.
+    pub(super) words: usize,
     /// The memory of the items and the names of the categories.
     content_bytes: usize,
     /// Whether there is room for items to keep their encoded form.
@@ -135,12 +137,15 @@ impl Catalog {
         let groups = members.into_iter().map(|(category, entries)| {
             (category.map(str::to_owned), Group::new(Tree::new(&entries)))
         });
-        Self::of_groups(
-            groups.collect(),
-            Tree::new(&entries),
-            item_bytes,
-            needing_rules,
-        )
+        Self {
+            words: entries.iter().map(|entry| entry.item.words().len()).sum(),
+            ..Self::of_groups(
+                groups.collect(),
+                Tree::new(&entries),
+                item_bytes,
+                needing_rules,
+            )
+        }
     }
 
     /// A bound on what [`Catalog::new`] takes beyond the items that it is given.
@@ -181,6 +186,7 @@ impl Catalog {
             groups: groups.into_values().chain(unnamed).collect(),
             by_id,
             items_needing_rules,
+            words: 0,
             serial: next_serial(),
             edits: VecDeque::new(),
         }
@@ -193,6 +199,7 @@ impl Catalog {
             groups: self.groups.clone(),
             by_id: self.by_id.clone(),
             items_needing_rules: self.items_needing_rules,
+            words: self.words,
             content_bytes: self.content_bytes,
             may_keep_encodings: self.may_keep_encodings,
             earlier_encoded_bytes: self.encoded_bytes(),
@@ -212,9 +219,11 @@ impl Catalog {
                 if entry.is_some() {
                     next.content_bytes += bytes_of(item);
                     next.items_needing_rules += needs_rules;
+                    next.words += item.words().len();
                 } else {
                     next.content_bytes -= bytes_of(item);
                     next.items_needing_rules -= needs_rules;
+                    next.words -= item.words().len();
                 }
                 for category in item.group_names() {
                     if let Some(group) = self.group_named(category) {
@@ -242,6 +251,7 @@ impl Catalog {
         new_groups.extend(self.group_names().zip(next.groups));
         let item_bytes = next.content_bytes - bytes_of_names(names);
         Self {
+            words: next.words,
             may_keep_encodings: next.may_keep_encodings,
             earlier_encoded_bytes: next.earlier_encoded_bytes,
             superseded_bytes: next.superseded_bytes + bytes_of_names(names) as u64,
@@ -302,6 +312,15 @@ impl Catalog {
 
     pub(crate) fn find(&self, id: Fingerprint) -> Option<&Arc<HeldItem>> {
         Some(&self.by_id.find(id)?.item)
+    }
+
+    pub(super) fn find_by_prefix(&self, prefix: u32) -> Option<Fingerprint> {
+        self.by_id.find_by_prefix(prefix)
+    }
+
+    pub(crate) fn for_each<'a>(&'a self, mut visit: impl FnMut(Fingerprint, &'a Arc<HeldItem>)) {
+        self.by_id
+            .for_each(&mut |entry| visit(entry.key.fingerprint(), &entry.item));
     }
 
     /// The group of an item that has no list of categories.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 /// A map whose order is the same in every run, as a service with a seed needs.
-pub(super) type IdMap<Value> = std::collections::HashMap<Fingerprint, Value, FixedState>;
+pub(crate) type IdMap<Value> = std::collections::HashMap<Fingerprint, Value, FixedState>;
 
 /// A 128-bit hash of an id, which stands for the id in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,6 +66,11 @@ impl Fingerprint {
         let is_whole = |digits: &&str| self != Self::CATEGORY && digits.parse::<i64>().is_ok();
         let text = text.strip_suffix(".0").filter(is_whole).unwrap_or(text);
         Self(xxh3_64_with_seed(text.as_bytes(), self.0))
+    }
+
+    /// Its upper half, which nearly always tells an item from the others of its catalog.
+    pub(crate) fn prefix(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 
     pub(crate) fn to_bytes(self) -> [u8; 8] {

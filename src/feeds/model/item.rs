@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use serde_json::value::RawValue;
 
 use super::attributes::AttributeValue;
-use super::{Attributes, Fingerprint};
+use super::{Attributes, Fingerprint, ItemText};
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, check_name, check_time};
 
@@ -43,6 +43,8 @@ pub struct ItemDetails {
     pub published: Option<f64>,
     /// The Unix time from which it is no longer offered.
     pub expires: Option<f64>,
+    /// Words that describe it.
+    pub text: Option<ItemText>,
 }
 
 static NO_DETAILS: ItemDetails = ItemDetails {
@@ -50,11 +52,12 @@ static NO_DETAILS: ItemDetails = ItemDetails {
     attributes: None,
     published: None,
     expires: None,
+    text: None,
 };
 
 impl ItemDetails {
     pub(crate) fn is_empty(&self) -> bool {
-        !self.needs_rules() && self.attributes.is_none()
+        !self.needs_rules() && self.attributes.is_none() && self.text.is_none()
     }
 
     /// Whether even a feed with no rules of its own must take these into account.
@@ -67,6 +70,7 @@ impl ItemDetails {
         size_of::<Self>()
             + self.categories.iter().map(category).sum::<usize>()
             + self.attributes.as_ref().map_or(0, Attributes::heap_bytes)
+            + self.text.as_ref().map_or(0, ItemText::heap_bytes)
     }
 
     fn check(&self) -> Result<()> {
@@ -78,6 +82,15 @@ impl ItemDetails {
                 let message = format!("the category {} is given twice", quoted(category));
                 return Err(Error::invalid(message));
             }
+        }
+        if self
+            .text
+            .as_ref()
+            .is_some_and(|text| text.as_str().len() > limits::ITEM_TEXT_BYTES)
+        {
+            return Err(Error::too_large(
+                "text is over 8 KiB; only its first 48 different words count, so cut it",
+            ));
         }
         check_time("published", self.published.unwrap_or(0.0))?;
         check_time("expires", self.expires.unwrap_or(0.0))?;
@@ -152,6 +165,18 @@ impl Item {
     pub fn expires(mut self, unix_seconds: f64) -> Self {
         self.details_mut().expires = Some(unix_seconds);
         self
+    }
+
+    /// Sets words that describe it, such as its title. Like items are found by them before anyone
+    /// has clicked those.
+    #[must_use]
+    pub fn text(mut self, text: impl Into<String>) -> Self {
+        self.details_mut().text = Some(ItemText::new(text));
+        self
+    }
+
+    pub(super) fn words(&self) -> &[Fingerprint] {
+        self.details().text.as_ref().map_or(&[], ItemText::words)
     }
 
     /// Its categories, whether it was given one or a list.

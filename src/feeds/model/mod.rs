@@ -23,23 +23,25 @@ mod served;
 mod spelling;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tree;
 mod weight;
 
-pub use answer::{Chosen, Feed, Sources, Warning, Why};
+pub use answer::{Chosen, Feed, Reason, Sources, Warning, Why};
 pub use attributes::Attributes;
 pub(crate) use attributes::{listed, text_of};
 pub(crate) use blend::SourceWeights;
 pub(crate) use catalog::{Catalog, ItemChange};
 pub use catalog::{CatalogSummary, CategorySummary};
 pub use filter::Filter;
-pub(crate) use fingerprint::{Fingerprint, Key};
+pub(crate) use fingerprint::{Fingerprint, IdMap, Key};
 pub(crate) use item::{HeldItem, distinct};
 pub use item::{Item, ItemDetails};
 pub(crate) use page::PageRequest;
 pub(crate) use request::Fields;
 pub use request::{FeedOptions, Mix};
 pub use rules::Order;
-pub(crate) use rules::{Rules, number_json, plain_text};
+pub(crate) use rules::{Rules, plain_text};
 pub(crate) use served::Served;
 pub(crate) use spelling::parse_weight;
+pub use text::ItemText;

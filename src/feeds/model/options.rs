@@ -167,6 +167,28 @@ impl FeedOptions {
         self
     }
 
+    /// Also offers what the viewer has clicked, as far as people come back to things.
+    pub fn repeat(mut self, repeat: bool) -> Self {
+        self.rules.repeat = Some(repeat);
+        self
+    }
+
+    /// Makes the page of these ids alone, such as the results of a search; up to 1,000.
+    pub fn among<I: Into<String>>(mut self, ids: impl IntoIterator<Item = I>) -> Self {
+        self.among = Some(ids.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// The label under which the page counts in the catalog's statistics.
+    pub fn variant(mut self, label: impl Into<String>) -> Self {
+        self.variant = Some(label.into());
+        self
+    }
+
+    pub(crate) fn variant_label(&self) -> &str {
+        self.variant.as_deref().unwrap_or("default")
+    }
+
     /// Makes the feed say why each item is there.
     pub fn explain(mut self, explain: bool) -> Self {
         self.explain = explain;
@@ -215,6 +237,12 @@ impl FeedOptions {
         for id in &self.excluded {
             check_name("an id to exclude", id)?;
         }
+        let among = self.among.as_deref().unwrap_or_default();
+        limits::check_repeats("among", among.len(), limits::AMONG_IDS)?;
+        for id in among {
+            check_name("an id in among", id)?;
+        }
+        check_name("variant", self.variant_label())?;
         if let Some(viewer) = &self.viewer {
             check_name("viewer", viewer)?;
         }

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use foldhash::{HashSet, HashSetExt};
 use rand::Rng;
 
+use super::answer::shown_weight;
 use super::mask::Mask;
 use super::served::{Seen, Served};
 use super::tree::TreeEntry;
 use super::weight::Weight;
-use super::{Catalog, Feed, FeedOptions, HeldItem, Item, Key, Mix};
+use super::{Catalog, Chosen, Feed, FeedOptions, HeldItem, Item, Key, Mix, Reason, Sources, Why};
 use crate::sampling::SumTree;
 
 /// All that a draw needs. It owns its parts, so that a large one can move to another thread.
@@ -25,6 +26,8 @@ pub(crate) struct PageRequest {
     k: usize,
     most_per_group: usize,
     excluded: Vec<Key>,
+    /// The reason to give for every item, if the page is to be explained.
+    reason: Option<Reason>,
     /// The start of the page, if that is already settled. A draw then returns only the rest.
     pub settled: Vec<Arc<HeldItem>>,
 }
@@ -45,7 +48,11 @@ impl PageRequest {
         log_weights: Option<Vec<f64>>,
         options: &FeedOptions,
     ) -> Self {
+        let reason = log_weights
+            .as_ref()
+            .map_or(Reason::Score, |_| Reason::Category);
         Self {
+            reason: options.explain.then_some(reason),
             mix: log_weights.as_ref().map_or(Mix::Item, |_| options.mix),
             log_weights: log_weights.unwrap_or_else(|| vec![0.0; catalog.groups.len()]),
             k: options.k,
@@ -135,8 +142,34 @@ impl PageRequest {
             }
         }
         let items = drawn.iter().map(|entry| entry.item.clone()).collect();
-        let feed = Feed::new(&self.catalog, items, available - drawn.len());
+        let mut feed = Feed::new(&self.catalog, items, available - drawn.len());
+        if let Some(reason) = self.reason {
+            feed.reasons = feed
+                .items()
+                .map(|item| self.explain(item, reason))
+                .collect();
+        }
         (feed, hidden)
+    }
+
+    fn explain(&self, item: &Item, reason: Reason) -> Why {
+        let log_taste = self
+            .catalog
+            .group_of(item)
+            .map_or(0.0, |group| self.log_weights[group]);
+        Why {
+            chosen: Chosen::Draw,
+            reason,
+            weight: shown_weight(item.score.ln() + log_taste),
+            sources: Sources {
+                score: item.score,
+                popularity: 0.0,
+                segment: 0.0,
+                related: 0.0,
+            },
+            taste: shown_weight(log_taste),
+            age: 1.0,
+        }
     }
 
     fn start(&self, masks: &[Mask]) -> Vec<GroupProgress> {

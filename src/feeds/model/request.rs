@@ -10,7 +10,9 @@ use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Rules;
-use super::spelling::{blended, fields_of, names_of, numbers, parse_weight, text, texts};
+use super::spelling::{
+    blended, fields_of, listed_texts, names_of, numbers, parse_weight, text, texts,
+};
 #[cfg(feature = "server")]
 use crate::api::text::OneOrMany;
 use crate::api::text::Text;
@@ -22,6 +24,9 @@ use crate::time::json::DurationValue;
 use crate::time::json::duration;
 #[cfg(feature = "cli")]
 use crate::time::{format_duration, parse_duration};
+
+/// It is part of a request's id, so that a page which was kept in another format is never read.
+const KEPT_PAGE_FORMAT: u8 = 2;
 
 const DEFAULT_K: usize = 24;
 const DEFAULT_SEEN_FOR: Duration = Duration::from_secs(3_600);
@@ -84,6 +89,19 @@ pub struct FeedOptions {
     #[cfg_attr(feature = "cli", arg(allow_hyphen_values = true, value_parser = non_empty))]
     pub(crate) excluded: Vec<String>,
 
+    /// Make the page of these items alone, such as the results of a search; may be repeated
+    #[serde(deserialize_with = "listed_texts")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<OneOrMany<Text>>))]
+    #[cfg_attr(feature = "server", param(value_type = Option<Vec<String>>))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "ID"))]
+    #[cfg_attr(feature = "cli", arg(allow_hyphen_values = true, value_parser = non_empty))]
+    pub(crate) among: Option<Vec<String>>,
+    /// A label under which the page counts in the catalog's statistics [default: default]
+    #[serde(deserialize_with = "text")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<Text>))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LABEL"))]
+    #[cfg_attr(feature = "cli", arg(allow_hyphen_values = true, value_parser = non_empty))]
+    pub(crate) variant: Option<String>,
     /// Leave out what this viewer was served lately, and remember this page
     #[serde(deserialize_with = "text")]
     #[cfg_attr(feature = "server", schema(value_type = Option<Text>))]
@@ -132,7 +150,7 @@ pub struct FeedOptions {
     #[cfg_attr(feature = "cli", arg(allow_hyphen_values = true, value_parser = non_empty))]
     pub(crate) related_to: Option<String>,
 
-    /// With false, nothing is stored
+    /// With false, nothing is stored, and the items do not count as shown
     #[cfg_attr(feature = "server", schema(value_type = Option<bool>))]
     #[cfg_attr(feature = "cli", arg(long = "no-record", action = clap::ArgAction::SetFalse))]
     #[cfg_attr(
@@ -172,6 +190,8 @@ impl Default for FeedOptions {
             mix: Mix::Category,
             seed: None,
             excluded: Vec::new(),
+            among: None,
+            variant: None,
             viewer: None,
             seen_for: DEFAULT_SEEN_FOR,
             max_per_category: None,
@@ -255,7 +275,12 @@ impl FeedOptions {
         let mut request = self.to_json();
         // It is the same page, however much of each item is shown.
         request.remove("fields");
-        let mut all = Value::Array(vec![json!(catalog), json!(key), request.into()]);
+        let mut all = Value::Array(vec![
+            json!(catalog),
+            json!(key),
+            request.into(),
+            json!(KEPT_PAGE_FORMAT),
+        ]);
         all.sort_all_objects();
         Some(xxh3_128(&serde_json::to_vec(&all).unwrap_or_default()))
     }
@@ -274,7 +299,7 @@ mod tests {
         let json = concat!(
             r#"["videos","key",{"distribution":[],"exclude":[],"explain":false,"k":24,"#,
             r#""max_age":"1s","mix":"category","pin":[{"id":"v9","slot":1}],"record":true,"#,
-            r#""seen_for":"1h","share":[],"weights":{"a":2.0,"b":1.0}}]"#,
+            r#""seen_for":"1h","share":[],"weights":{"a":2.0,"b":1.0}},2]"#,
         );
         let id = options.idempotency_key("key").request_id("videos");
         assert_eq!(id, Some(xxh3_128(json.as_bytes())));

@@ -62,7 +62,7 @@ pub(crate) struct Rules {
     #[cfg_attr(feature = "cli", arg(long, hide_possible_values = true))]
     pub order: Option<Order>,
 
-    /// The share of the slots for items with few clicks, new ones first [default: 0.08 in a draw
+    /// The most slots, as a share, for items with few clicks, new ones first [default: 0.08 in a draw
     /// from what was learned, else 0]
     #[cfg_attr(feature = "server", schema(minimum = 0, maximum = 1))]
     #[cfg_attr(feature = "server", param(minimum = 0, maximum = 1))]
@@ -108,6 +108,13 @@ pub(crate) struct Rules {
         arg(require_equals = true, default_missing_value = "true")
     )]
     pub recycle: Option<bool>,
+    /// Also offer what the viewer has clicked, as far as people come back to things
+    #[cfg_attr(feature = "cli", arg(long, value_name = "BOOL", num_args = 0..=1))]
+    #[cfg_attr(
+        feature = "cli",
+        arg(require_equals = true, default_missing_value = "true")
+    )]
+    pub repeat: Option<bool>,
 }
 
 /// An item, and the slot for it, counted from 1.
@@ -155,6 +162,7 @@ impl Rules {
                 self.pins = Some(pins_of(value).ok_or_else(|| wrong(example))?);
             }
             "recycle" => self.recycle = Some(value.as_bool().ok_or(wrong("true or false"))?),
+            "repeat" => self.repeat = Some(value.as_bool().ok_or(wrong("true or false"))?),
             _ => return Err(Error::invalid(format!("unknown field {}", quoted(name)))),
         }
         self.check()
@@ -295,7 +303,7 @@ fn whole(json: &Value) -> Option<usize> {
 }
 
 /// A number that is not finite becomes text, to be refused. As null it would mean the default.
-pub(crate) fn number_json(number: f64) -> Value {
+fn number_json(number: f64) -> Value {
     if number.is_finite() {
         number.into()
     } else {
@@ -315,7 +323,7 @@ pub(super) fn half_life_of(name: &str, json: &Value) -> Result<HalfLife> {
         .map_err(|error: Error| error.at(name))
 }
 
-pub(super) fn check_range(name: &str, number: f64, most: f64) -> Result<()> {
+fn check_range(name: &str, number: f64, most: f64) -> Result<()> {
     if (0.0..=most).contains(&number) {
         return Ok(());
     }

@@ -86,6 +86,10 @@ impl Served {
         self.servings.is_empty()
     }
 
+    pub(crate) fn has_any_since(&self, since: f64) -> bool {
+        !self.window(since).is_empty()
+    }
+
     /// The items that were served at these positions, and after the time `since`.
     pub(crate) fn keys_at(&self, positions: Range<u64>, since: f64) -> impl Iterator<Item = Key> {
         let end = self.offset_of(positions.end);

@@ -71,3 +71,10 @@ pub(super) fn fields_of(value: &impl Serialize) -> Map<String, Value> {
 pub(super) fn names_of<T: Default + Serialize>() -> Vec<String> {
     fields_of(&T::default()).keys().cloned().collect()
 }
+
+/// As [`texts`], where an empty list is not the same as none.
+pub(super) fn listed_texts<'de, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Option<Vec<String>>, D::Error> {
+    texts(input).map(Some)
+}

@@ -135,6 +135,13 @@ impl Tree {
         leaf.get(found.ok()?)
     }
 
+    pub(super) fn find_by_prefix(&self, prefix: u32) -> Option<Fingerprint> {
+        let leaf = self.leaf_of(Key::lowest_with(Fingerprint(u64::from(prefix) << 32)));
+        leaf.iter()
+            .map(|entry| entry.key.fingerprint())
+            .find(|id| id.prefix() == prefix)
+    }
+
     fn leaf_of(&self, key: Key) -> &[TreeEntry] {
         let mut tree = self;
         let mut depth = 0;

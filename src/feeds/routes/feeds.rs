@@ -28,7 +28,7 @@ use crate::web::{idempotency, json_list};
 const BYTES_PER_LISTED_VALUE: usize = 96;
 
 /// Enough for all of an answer that is not an item.
-const ENVELOPE_BYTES: usize = 64;
+const ENVELOPE_BYTES: usize = 448;
 
 fn from_query(request: &Request) -> Result<FeedOptions> {
     let mut query = request.unread_query()?.without(&["weights"]);
@@ -125,6 +125,7 @@ fn answer(feed: &model::Feed, fields: Fields, memory: Reservation) -> Result<Res
             feed.items(),
             feed.reasons(),
             remaining,
+            feed.page(),
             feed.warnings(),
             fields,
         );
@@ -140,7 +141,12 @@ fn answer(feed: &model::Feed, fields: Fields, memory: Reservation) -> Result<Res
         }
         body.extend_from_slice(json);
     }
-    body.extend_from_slice(format!(r#"],"remaining":{remaining}}}"#).as_bytes());
+    // A page's id has no character that JSON escapes.
+    let end = match &feed.page {
+        Some(page) => format!(r#"],"remaining":{remaining},"page":"{page}"}}"#),
+        None => format!(r#"],"remaining":{remaining}}}"#),
+    };
+    body.extend_from_slice(end.as_bytes());
     Ok(counted_content(JSON, memory.hold(body)))
 }
 

@@ -3,6 +3,7 @@
 mod catalogs;
 mod feeds;
 mod learning;
+mod reports;
 mod viewers;
 
 use std::sync::Arc;
@@ -30,6 +31,9 @@ routes! {
     learning::list_blocks        => Read.on(Path),
     learning::block              => Write.on(Path),
     learning::unblock            => Write.on(Path),
+    reports::get_stats           => Read.on(Path),
+    reports::find_items          => Read.on(Path),
+    viewers::merge_viewers       => Write,
     viewers::get_viewer          => Write,
     viewers::forget_viewer       => Write,
 }

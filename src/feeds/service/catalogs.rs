@@ -93,6 +93,7 @@ impl Feeds {
         let feeds = self.clone();
         let name = name.to_owned();
         uninterrupted(async move {
+            feeds.drop_pending(&name);
             let deleted = feeds.store.delete_from_catalog(&name, None).await;
             feeds.catalogs.note_replacement(&name);
             feeds.rules.cache.invalidate(&name);

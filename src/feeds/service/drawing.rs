@@ -8,7 +8,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::Feeds;
 use super::cache::{CatalogRules, CountedCatalog, CountedView};
 use crate::error::{Error, Result};
-use crate::feeds::model::learning::Preferences;
+use crate::feeds::model::learning::{Preferences, Stamp};
 use crate::feeds::model::ranking::{Plan, RankedRequest, ViewInputs};
 use crate::feeds::model::{Feed, FeedOptions, Fingerprint, HeldItem, PageRequest, Served};
 use crate::feeds::store::viewers::{CachedProfile, KeptPage};
@@ -24,6 +24,7 @@ pub(super) struct FeedSource<'a> {
     pub options: &'a FeedOptions,
     /// The id of a request whose page is to be kept, for a repeat, in the viewer's record.
     pub request: Option<u128>,
+    pub stamp: Stamp,
     pub catalog: Arc<CountedCatalog>,
     pub rules: Arc<CatalogRules>,
     /// The logarithm of each group's weight, if the request gives any.
@@ -100,9 +101,11 @@ impl FeedSource<'_> {
                 && !self.rules.blocks.contains(&Fingerprint::of(&item.id))
         });
         feed.warnings = drawn.warnings;
-        // The new draw skipped the pins only because the first page had served them.
-        feed.warnings
-            .retain(|warning| warning.code != "pin_skipped");
+        // The new draw may have skipped pins or run out only because of what the first page served.
+        let is_full = feed.remaining > 0 || feed.items.len() == self.options.k;
+        feed.warnings.retain(|warning| {
+            warning.code != "pin_skipped" && !(is_full && warning.code == "ran_out")
+        });
         Ok(feed)
     }
 }
@@ -152,20 +155,19 @@ impl Feeds {
             ..
         } = source;
         let plan = Plan::new(options, &rules.policy, catalog, rules.has_feedback)?;
-        let mut inputs = ViewInputs {
+        let inputs = ViewInputs {
             catalog: catalog.contents().clone(),
             blocks: rules.blocks.clone(),
-            popularity: None,
         };
-        let mut lists = Vec::new();
+        let (mut lists, mut evidence) = (Vec::new(), None);
         if plan.is_learned() {
-            let last_click = viewer.recent.first().map(|click| click.at);
+            let last_click = viewer.clicked.first().map(|click| click.at);
             let learned = self.learned.get(name, options.max_age, last_click).await?;
             lists = self
                 .learned
                 .lists(name, &learned, plan.lists(&viewer))
                 .await?;
-            inputs.popularity = Some(learned.popularity.clone());
+            evidence = Some(learned.evidence.clone());
         }
         let counted = self.views.get(name, &plan.scope, catalog, inputs).await?;
         let given = source.weights.as_ref().map(|weights| {
@@ -177,6 +179,7 @@ impl Feeds {
             view: counted.view.clone(),
             viewer,
             lists,
+            evidence,
             given,
             now: self.now(),
         });

@@ -8,6 +8,7 @@ use super::Feeds;
 use super::drawing::{Attempt, FeedSource};
 use crate::counts::service::SharedReading;
 use crate::error::{Error, Result};
+use crate::feeds::model::learning::Stamp;
 use crate::feeds::model::{Catalog, Feed, FeedOptions, Served, SourceWeights, Warning};
 use crate::feeds::store::viewers::KeptPage;
 use crate::support::memory::{BLOCK_BYTES, Reservation};
@@ -33,6 +34,7 @@ impl Feeds {
             rules: self.rules.get(name, options.max_age).await?,
             options,
             request: request.filter(|_| is_recorded),
+            stamp: Stamp::new(options.variant_label(), self.now()),
             catalog,
             weights,
         };
@@ -43,10 +45,18 @@ impl Feeds {
             None => self.feed_for_anyone(&mut source).await?,
         };
         if let Some(request) = request.filter(|_| !is_recorded) {
-            let keeping = self.store.keep_page(name, request, KeptPage::of(&feed));
+            let keeping = self
+                .store
+                .keep_page(name, request, KeptPage::of(&feed, source.stamp));
             if let Some(earlier) = Box::pin(keeping).await? {
                 feed = source.repeat(&earlier, feed, self.now())?;
             }
+        }
+        if !options.record {
+            feed.page = None;
+        } else if feed.page.is_none() {
+            // A repeat has the id of the page that it repeats, which was counted.
+            self.show(name, options, source.stamp, &mut feed);
         }
         feed.warnings.splice(..0, warnings);
         Ok(feed)

@@ -1,7 +1,7 @@
 //! Applying feedback.
 //!
-//! Events go in rounds. A round first changes each viewer's profile, and then counts in the catalog
-//! what those changes teach. The two are in different slots of a cluster, so no script can do both.
+//! Events go in rounds. A round first changes each viewer's profile, then trains the ranker, and then
+//! counts in the catalog what those changes teach. Profiles and catalogs are in different slots of a cluster, so no script can do both.
 //! With an idempotency key a round can be run again after a failure at any point: a profile knows
 //! the clicks that it has from that request, and the catalog which rounds it has counted.
 
@@ -11,12 +11,16 @@ use std::sync::Arc;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::Feeds;
+use super::cache::{CatalogRules, CountedCatalog};
+use super::training::Choice;
 use crate::api::receipt::Receipt;
 use crate::error::{Error, Result};
 use crate::feeds::model::Fingerprint;
-use crate::feeds::model::learning::{Action, ClickUpdate, EventContext, Feedback};
+use crate::feeds::model::learning::{
+    Action, ClickUpdate, EventContext, Feedback, PageId, Preferences,
+};
 use crate::feeds::store::learning::{CLICKS_PER_CALL, FeedbackKey};
-use crate::feeds::store::viewers::StoredProfile;
+use crate::feeds::store::viewers::{RecentPage, StoredProfile};
 use crate::limits::{self, check_name};
 use crate::support::sync::compute;
 
@@ -26,9 +30,16 @@ const ROUND_EVENTS: usize = CLICKS_PER_CALL;
 /// Keeps the keys of feedback apart from those of a distribution with the catalog's name.
 const KEY_SEED: u64 = 1;
 
+/// A click that is older than this is not looked for on the viewer's recent pages.
+const LONGEST_CREDIT_SECONDS: f64 = 86_400.0;
+/// A click's time may be this much before its page's, by another clock.
+const CLOCK_SKEW_SECONDS: f64 = 60.0;
+
 /// Some events of a request.
 struct Round<'a> {
     catalog: &'a str,
+    items: &'a Arc<CountedCatalog>,
+    rules: &'a CatalogRules,
     generation: u64,
     context: EventContext<'a>,
     key: Option<FeedbackKey>,
@@ -119,6 +130,8 @@ impl Feeds {
         for (number, events) in events.chunks(ROUND_EVENTS).enumerate().skip(rounds_done) {
             let round = Round {
                 catalog: name,
+                items: &catalog,
+                rules: &rules,
                 generation,
                 context,
                 key,
@@ -140,7 +153,38 @@ impl Feeds {
 
     /// Returns false if another try of the same request has counted the round.
     async fn apply_round(&self, round: &Round<'_>, has_written: &mut bool) -> Result<bool> {
-        let updates = self.change_profiles(round, has_written).await?;
+        // Neither pages nor training are worth failing a click for.
+        let _ = self.before_events(round.catalog, round.events.len()).await;
+        let trains = !self.training.is_empty() && self.training.take(1);
+        let (applied, pages) = tokio::join!(
+            self.change_profiles(round, trains, has_written),
+            self.clicked_pages(round)
+        );
+        let (mut updates, mut choices) = (Vec::new(), Vec::new());
+        for ((event, (update, viewer)), page) in round.events.iter().zip(applied?).zip(pages) {
+            let of_credit = || {
+                Some(ClickUpdate::of_credit(
+                    Fingerprint::of(event.item()?),
+                    round.context.now,
+                ))
+            };
+            let Some(mut update) = update.or_else(|| page.as_ref().and(of_credit())) else {
+                continue;
+            };
+            update.credit = page.as_ref().map(|page| page.stamp);
+            if trains && update.is_choice {
+                choices.push(Choice {
+                    update: update.clone(),
+                    options: event.feed_options(),
+                    viewer,
+                    page,
+                });
+            }
+            updates.push(update);
+        }
+        if !choices.is_empty() {
+            let _ = Box::pin(self.train(round.catalog, round.items, round.rules, choices)).await;
+        }
         let is_new = match round.key {
             Some(_) => {
                 self.store
@@ -157,18 +201,60 @@ impl Feeds {
         Ok(is_new)
     }
 
-    /// Applies a round to the profiles of its viewers, and returns its updates in order.
+    /// For each event, the page that it is a click on: the one that it names, or else the viewer's
+    /// latest that had the item.
+    async fn clicked_pages(&self, round: &Round<'_>) -> Vec<Option<PageId>> {
+        let is_click = |event: &Feedback| matches!(event.action, Action::Click(_));
+        let time_of = |event| round.context.time_of(event);
+        let unnamed = round.events.iter().filter(|event| {
+            is_click(event)
+                && event.page.is_none()
+                && round.context.now - time_of(event) < LONGEST_CREDIT_SECONDS
+        });
+        let mut viewers: Vec<&str> = unnamed
+            .filter_map(|event| event.viewer.as_deref())
+            .collect();
+        viewers.sort_unstable();
+        viewers.dedup();
+        // If Redis is away, the profiles will say so.
+        let recent = self
+            .store
+            .recent_pages(round.catalog, &viewers)
+            .await
+            .unwrap_or_default();
+        let page_of = |event: &Feedback| {
+            let item = Fingerprint::of(event.item().filter(|_| is_click(event))?);
+            if let Some(page) = &event.page {
+                return page
+                    .parse()
+                    .ok()
+                    .filter(|page: &PageId| page.may_hold(item));
+            }
+            let pages = recent.get(viewers.binary_search(&event.viewer.as_deref()?).ok()?)?;
+            let clicked_at = round.context.time_of(event) + CLOCK_SKEW_SECONDS;
+            let had_it = |page: &&RecentPage| {
+                page.at <= clicked_at && page.id.items.contains(&item.prefix())
+            };
+            pages.iter().find(had_it).map(|page| page.id.clone())
+        };
+        round.events.iter().map(page_of).collect()
+    }
+
+    /// Applies a round to the profiles of its viewers. Returns each event's update, with the viewer as
+    /// they were before it if the round `trains`.
     async fn change_profiles(
         &self,
         round: &Round<'_>,
+        trains: bool,
         has_written: &mut bool,
-    ) -> Result<Vec<ClickUpdate>> {
-        let mut updates = vec![None; round.events.len()];
+    ) -> Result<Vec<(Option<ClickUpdate>, Preferences)>> {
+        let mut updates = Vec::new();
+        updates.resize_with(round.events.len(), || (None, Preferences::default()));
         let mut indexes_by_viewer: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (index, event) in round.events.iter().enumerate() {
             match &event.viewer {
                 Some(viewer) => indexes_by_viewer.entry(viewer).or_default().push(index),
-                None => updates[index] = round.context.anonymous_update(event),
+                None => updates[index].0 = round.context.anonymous_update(event),
             }
         }
         let viewers: Vec<&str> = indexes_by_viewer.keys().copied().collect();
@@ -191,8 +277,12 @@ impl Feeds {
             let mut must_write = round.key.is_some();
             for &index in indexes_by_viewer.get(viewer).into_iter().flatten() {
                 let event = &round.events[index];
-                updates[index] = profile.apply(event, round.context_of(index));
-                must_write |= updates[index].is_some() || !matches!(event.action, Action::Click(_));
+                if trains {
+                    updates[index].1 = Preferences::of(profile);
+                }
+                updates[index].0 = profile.apply(event, round.context_of(index));
+                must_write |=
+                    updates[index].0.is_some() || !matches!(event.action, Action::Click(_));
             }
             must_write
         };
@@ -202,7 +292,7 @@ impl Feeds {
             .store
             .update_profiles(round.catalog, profiles, life, change)
             .await?;
-        Ok(updates.into_iter().flatten().collect())
+        Ok(updates)
     }
 }
 
@@ -211,7 +301,7 @@ fn bytes_of(event: &Feedback) -> usize {
         Action::Click(item) | Action::Dislike(item) => item.len(),
         Action::Mute(name, value) | Action::Unmute(name, value) => name.len() + value.len(),
     };
-    let names = event.viewer.iter().chain(&event.segment);
+    let names = event.viewer.iter().chain(&event.segment).chain(&event.page);
     size_of::<Feedback>() + action + names.map(String::len).sum::<usize>()
 }
 
@@ -239,6 +329,7 @@ fn checked_digest(events: &[Feedback], now: f64) -> Result<u128> {
             // This byte is in no text.
             digest.update(&[0xFF]);
         }
+        digest.update(event.page.as_ref().map_or(&[], String::as_bytes));
         digest.update(&event.by.to_le_bytes());
         digest.update(&event.at.unwrap_or(0.0).to_le_bytes());
     }

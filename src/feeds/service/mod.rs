@@ -13,13 +13,23 @@ mod catalogs;
 mod drawing;
 mod feed;
 mod feedback;
+mod merging;
 mod reports;
 mod rules;
+#[cfg(feature = "server")]
+mod search;
+mod stats;
+mod training;
 mod transfer;
+mod upkeep;
 mod viewers;
 
-use cache::{CatalogCache, LearnedCache, RulesCache, ViewCache, ViewTable, ViewerCache};
+use cache::{
+    CatalogCache, LearnedCache, RulesCache, TokenBucket, ViewCache, ViewTable, ViewerCache,
+};
 pub use reports::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
+pub use stats::{CatalogStats, VariantStats};
+use upkeep::Backlog;
 
 pub(crate) struct Feeds {
     pub store: Arc<FeedStore>,
@@ -32,6 +42,11 @@ pub(crate) struct Feeds {
     learned: Arc<LearnedCache>,
     views: Arc<ViewCache>,
     viewers: ViewerCache,
+    backlog: Backlog,
+    /// Catalogs take turns at these by the hashes of their names.
+    flushes: [tokio::sync::Mutex<()>; 64],
+    /// One token for each round of feedback that trains a ranker. Under load the others only count.
+    training: TokenBucket,
 }
 
 impl Feeds {
@@ -42,9 +57,12 @@ impl Feeds {
         let catalogs = CatalogCache::new(&store, &memory, view_table.clone());
         let rules = RulesCache::new(&store, &memory);
         let learned = LearnedCache::new(&store, &memory);
-        Arc::new(Self {
+        let feeds = Arc::new(Self {
+            backlog: Backlog::default(),
+            flushes: std::array::from_fn(|_| Default::default()),
+            training: TokenBucket::new(200.0, 4_000.0),
             seeds: counts.seeds.clone(),
-            views: ViewCache::new(&store, &memory, view_table, &catalogs, &rules, &learned),
+            views: ViewCache::new(&store, &memory, view_table, &catalogs, &rules),
             viewers: ViewerCache::new(&memory),
             counts,
             catalogs,
@@ -52,7 +70,9 @@ impl Feeds {
             learned,
             store,
             memory,
-        })
+        });
+        feeds.start_upkeep();
+        feeds
     }
 
     pub(crate) fn encode_metrics(&self) -> String {

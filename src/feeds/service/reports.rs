@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Feeds;
 use crate::error::{Error, Result, quoted};
+use crate::feeds::model::learning::item_counts::{CLICKS, SHOWN};
 use crate::feeds::model::learning::{Click, Clock, Profile, Taste};
 use crate::feeds::model::{Fingerprint, Item};
 use crate::feeds::store::no_item;
+use crate::feeds::store::viewers::Serving;
 use crate::limits::{MIB, check_name};
 use crate::support::memory::Reservation;
 use crate::time::json::rfc3339;
@@ -17,7 +19,8 @@ use crate::time::json::rfc3339;
 /// Enough for a viewer's profiles in as many catalogs as are kept, and for their JSON.
 const PROFILES_BYTES: usize = 8 * MIB;
 
-/// An item, with what has been learned of it. The counts are decayed to the present.
+/// An item, with what has been learned of it. The counts hold at the catalog's latest click, as those of
+/// its feeds do.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ItemReport {
@@ -29,6 +32,10 @@ pub struct ItemReport {
     pub clicks: f64,
     /// Their part of the clicks on all items.
     pub share: f64,
+    /// The times that feeds have shown it, which fade as its clicks do.
+    pub shown: f64,
+    /// The sum of all that was counted for `related`, with the items that have dropped out of it.
+    pub related_total: f64,
     /// The items of the catalog that are linked with it, the highest count first.
     pub related: Vec<RelatedItem>,
 }
@@ -42,6 +49,8 @@ pub struct RelatedItem {
     pub id: String,
     /// The decayed count of such clicks.
     pub count: f64,
+    /// Whether it is kept out of every feed.
+    pub blocked: bool,
 }
 
 /// All that is held on a viewer for one catalog. Each list but `taste` has its oldest entry first.
@@ -97,7 +106,12 @@ impl ViewerReport {
         let muted = |(attribute, value)| Muted { attribute, value };
         Self {
             catalog,
-            clicked: profile.clicked.into_iter().map(clicked).collect(),
+            clicked: profile
+                .clicked
+                .into_iter()
+                .filter(|click| !click.is_raise)
+                .map(clicked)
+                .collect(),
             disliked: profile.disliked,
             muted: profile.muted.into_iter().map(muted).collect(),
             taste: profile.taste,
@@ -121,17 +135,26 @@ impl Feeds {
             blocked: rules.blocks.contains(&fingerprint),
             clicks: 0.0,
             share: 0.0,
+            shown: 0.0,
+            related_total: 0.0,
             related: Vec::new(),
         };
-        let learned = self.store.learned_of(catalog, fingerprint).await?;
-        if let Some((state, log_clicks, related)) = learned.filter(|(state, ..)| state.has_clicks) {
-            let exponent = |clock| state.clocks.exponent(clock, self.now().max(state.latest));
-            report.clicks = (log_clicks - exponent(Clock::Popularity)).exp();
-            report.share = (log_clicks - state.log_totals[0]).exp().min(1.0);
+        // An item can still be read from a Redis that takes no writes.
+        let _ = self.flush(catalog).await;
+        // This converts what an earlier release has learned.
+        self.learned.get(catalog, Duration::MAX, None).await?;
+        if let Some((state, counts, related)) = self.store.learned_of(catalog, fingerprint).await? {
+            let exponent = |clock| state.clocks.exponent(clock, state.latest);
+            let [own, all] =
+                counts.map(|counts| counts.relative_to(exponent(Clock::Popularity)).counts);
+            (report.clicks, report.shown) = (own[CLICKS], own[SHOWN]);
+            report.share = (own[CLICKS] / all[CLICKS].max(f64::MIN_POSITIVE)).min(1.0);
+            report.related_total = related.total_at(exponent(Clock::Related));
             let counts = related.counts_at(exponent(Clock::Related));
             let in_catalog = |(id, count)| {
+                let blocked = rules.blocks.contains(&id);
                 let id = cached.find(id)?.id.clone();
-                Some(RelatedItem { id, count })
+                Some(RelatedItem { id, count, blocked })
             };
             report.related = counts.filter_map(in_catalog).collect();
             report
@@ -157,7 +180,10 @@ impl Feeds {
             let report = ViewerReport::of(stored.catalog.clone(), stored.profile);
             reports.insert(stored.catalog, report);
         }
-        for (catalog, item, at) in self.store.servings(viewer, memory).await? {
+        for Serving {
+            catalog, item, at, ..
+        } in self.store.servings(viewer, memory).await?
+        {
             let new = |catalog: &String| ViewerReport::of(catalog.clone(), Profile::default());
             let report = reports.entry(catalog).or_insert_with_key(new);
             report.served.push(TimedItem { item, at });

@@ -90,7 +90,7 @@ impl Feeds {
         .await
     }
 
-    async fn require_catalog(&self, name: &str) -> Result<()> {
+    pub(super) async fn require_catalog(&self, name: &str) -> Result<()> {
         check_name("catalog", name)?;
         let head = self.store.catalog_head(name).await?;
         head.map(drop).ok_or_else(|| no_catalog(name))

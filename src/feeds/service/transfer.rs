@@ -10,17 +10,17 @@ use super::Feeds;
 use crate::error::Result;
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{
-    CatalogPolicy, CatalogPolicyChange, Clock, Clocks, ExportedList, ExportedViewer, LearnedPart,
-    LearnedStart, Popularity,
+    CatalogPolicy, CatalogPolicyChange, Clocks, ExportedViewer, LearnedPart, LearnedStart,
 };
 use crate::feeds::store::learning::{FIRST_CURSOR, LearningState};
 use crate::feeds::store::viewers::StoredProfile;
-use crate::limits::{BLOCKS, LARGEST_COUNT};
+use crate::limits::BLOCKS;
 use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
 use crate::support::sync::uninterrupted;
 
 const PARTS_AT_ONCE: usize = 16;
+const ROWS_PER_PART: usize = 500;
 
 impl Feeds {
     /// Passes what some catalogs have learned to `send`, each part with its catalog's name.
@@ -33,6 +33,8 @@ impl Feeds {
         // The generation of each catalog that has had feedback.
         let mut generations = HashMap::default();
         for name in catalogs {
+            // An export can still be made from a Redis that takes no writes.
+            let _ = self.flush(&name).await;
             let Some(state) = self.store.learning_state(&name).await? else {
                 continue;
             };
@@ -70,49 +72,32 @@ impl Feeds {
         state: &LearningState,
         send: impl Fn(LearnedPart) -> Sending,
     ) -> Result<()> {
-        let exponent = |clock| state.clocks.exponent(clock, state.latest);
-        let count = |top_list: usize, log: f64| {
-            let log = log - Popularity::PACES[top_list] * exponent(Clock::Popularity);
-            log.exp().min(LARGEST_COUNT)
-        };
+        if self.store.has_old_counts(name).await? {
+            self.store.upgrade_learning(name).await?;
+        }
         let memory = self.memory.reservation();
         let start = LearnedStart {
             policy: self.store.policy_fields(name).await?,
             blocks: self.store.blocks(name, "", BLOCKS, &memory).await?,
             has_feedback: state.has_feedback,
             as_of: state.has_clicks.then_some(state.latest),
-            totals: [0, 1].map(|top_list| count(top_list, state.log_totals[top_list])),
+            totals: [0.0; 2],
         };
         send(LearnedPart::Start(Box::new(start))).await?;
         drop(memory);
 
-        for top_list in 0..Popularity::PACES.len() {
-            let mut next = Some(FIRST_CURSOR.to_vec());
-            while let Some(cursor) = next {
-                let mut items;
-                (items, next) = self.store.scan_top_list(name, top_list, cursor).await?;
-                for (_, number) in &mut items {
-                    *number = count(top_list, *number);
-                }
-                items.retain(|(_, count)| *count > 0.0);
-                if !items.is_empty() {
-                    send(LearnedPart::of_top_list(top_list, items)).await?;
-                }
-            }
-        }
-
         let mut next = Some(FIRST_CURSOR.to_vec());
         while let Some(cursor) = next {
-            let lists;
-            (lists, next) = self.store.scan_lists(name, cursor).await?;
-            let mut exported = Vec::new();
-            for (id, mut tally) in lists {
-                tally.move_to(exponent(id.clock()));
-                exported.push(ExportedList::new(id, &tally));
+            let parts;
+            (parts, next) = self.store.scan_learned(name, state, cursor).await?;
+            for part in parts {
+                send(part).await?;
             }
-            if !exported.is_empty() {
-                send(LearnedPart::Lists(exported)).await?;
-            }
+        }
+        let (_, mut rows) = self.store.stats(name, 0).await?;
+        rows.retain(|row| row.pages > 0);
+        for some in rows.chunks(ROWS_PER_PART) {
+            send(LearnedPart::Stats(some.to_vec())).await?;
         }
         Ok(())
     }
@@ -146,10 +131,8 @@ impl Feeds {
                 self.rules.cache.expire(&name);
                 outcome
             }
-            LearnedPart::Popular(counts) => self.store.restore_top_list(&name, 0, &counts).await,
-            LearnedPart::Rising(counts) => self.store.restore_top_list(&name, 1, &counts).await,
-            LearnedPart::Lists(lists) => self.store.restore_lists(&name, &lists).await,
             LearnedPart::Viewer(viewer) => return self.import_viewer(&name, &viewer).await,
+            part => self.store.restore_part(&name, &part).await,
         };
         self.learned.cache.invalidate(&name);
         outcome
@@ -166,6 +149,7 @@ impl Feeds {
             clocks: Clocks::starting(latest, &policy),
             ..LearningState::new(&policy)
         };
+        self.drop_pending(name);
         self.store.restore_state(name, &state).await?;
         let mut change = CatalogPolicy::field_names()
             .fold(CatalogPolicyChange::new(), CatalogPolicyChange::reset);

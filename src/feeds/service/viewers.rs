@@ -8,7 +8,7 @@ use super::Feeds;
 use super::cache::LockedViewer;
 use super::drawing::{Attempt, Draw, FeedSource};
 use crate::error::{Error, Result, quoted};
-use crate::feeds::model::{Feed, Key};
+use crate::feeds::model::{Feed, Key, Warning};
 use crate::feeds::store::viewers::{CachedViewer, KeptPage, Recorded, ServedPage};
 use crate::limits::check_name;
 
@@ -53,6 +53,7 @@ impl Feeds {
         let mut page = ServedPage {
             viewer,
             catalog: source.name,
+            stamp: source.stamp,
             seen_for: options.seen_for,
             items: &[],
             anyway: false,
@@ -85,6 +86,24 @@ impl Feeds {
             }
             let recorded = start.items.len();
             feed.prepend(start);
+            let is_recycling = options
+                .rules
+                .recycle
+                .or(source.rules.policy.defaults.recycle)
+                == Some(true);
+            if feed.items.len() < options.k
+                && feed.remaining == 0
+                && !is_recycling
+                && locked.as_mut().has_any_since(since)
+            {
+                let problem = "has no more items that this viewer was not served lately; with recycle=true, those fill the page";
+                feed.warnings.push(Warning::about(
+                    "ran_out",
+                    "the catalog",
+                    source.name,
+                    problem,
+                ));
+            }
 
             let cached = locked.cached();
             let outcome = if options.record && feed.items.len() > recorded {
@@ -151,7 +170,7 @@ impl Feeds {
         mut recorded: usize,
         since: f64,
     ) -> Result<PageOutcome> {
-        let kept = page.request.map(|_| KeptPage::of(feed));
+        let kept = page.request.map(|_| KeptPage::of(feed, page.stamp));
         loop {
             let items = ServedPage::fitting(&feed.items[recorded..]);
             let end = recorded + items.len();

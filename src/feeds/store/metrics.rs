@@ -10,6 +10,7 @@ pub(crate) struct Metrics {
     pub registry: Registry,
     pub feeds: Counter,
     pub feedback: Counter,
+    pub lessons: Counter,
     pub view_builds: Counter,
     pub catalog_loads: Counter,
     pub catalog_cache_bytes: Gauge,
@@ -22,6 +23,7 @@ impl Metrics {
         Self {
             feeds: counter(r, "feeds", "Feeds drawn"),
             feedback: counter(r, "feedback", "Events of feedback taken in"),
+            lessons: counter(r, "ranker_steps", "Clicks that rankers have trained on"),
             view_builds: counter(
                 r,
                 "view_builds",

@@ -36,6 +36,7 @@ pub async fn serve(
     shutdown: impl Future<Output = ()>,
 ) {
     listener::serve(listener, routes(&service, options), shutdown).await;
+    service.feeds.flush_older_than(0.0).await;
 }
 
 /// The routes of every subject, and those of the server itself.

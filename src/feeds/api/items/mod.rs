@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use crate::api::json::present;
 use crate::error::{Error, Result};
-use crate::feeds::model::{Attributes, Item, ItemDetails, Why};
+use crate::feeds::model::{Attributes, Item, ItemDetails, ItemText, Why};
 use crate::time::format_time;
 use crate::time::json::Time;
 
@@ -48,6 +48,10 @@ pub(crate) struct ItemJson<'a> {
     published: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "rfc3339")]
     expires: Option<Time>,
+    /// Words that describe it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<String>))]
+    text: Option<Cow<'a, str>>,
     /// Only in a feed that was asked to explain itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<Why>,
@@ -69,6 +73,7 @@ impl<'a> ItemJson<'a> {
             attributes: attributes.map(Cow::Borrowed),
             published: details.published.map(Time),
             expires: details.expires.map(Time),
+            text: details.text.as_ref().map(|text| text.as_str().into()),
             ..Self::id_of(item)
         }
     }
@@ -84,6 +89,7 @@ impl<'a> ItemJson<'a> {
             attributes: None,
             published: None,
             expires: None,
+            text: None,
             why: None,
         }
     }
@@ -104,6 +110,7 @@ impl<'a> ItemJson<'a> {
                 attributes: attributes.transpose()?,
                 published: self.published.map(|time| time.0),
                 expires: self.expires.map(|time| time.0),
+                text: self.text.map(ItemText::new),
             }),
         })
     }

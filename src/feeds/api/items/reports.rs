@@ -24,7 +24,7 @@ struct ItemNotes {
     learned: Learned,
 }
 
-/// The counts are decayed to the present.
+/// The counts hold at the catalog's latest click.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 struct Learned {
@@ -32,6 +32,10 @@ struct Learned {
     clicks: f64,
     /// Their part of the clicks on all items.
     share: f64,
+    /// The times that feeds have shown it, which fade as its clicks do.
+    shown: f64,
+    /// The sum of all that was counted for `related`, with the items that have dropped out of it.
+    related_total: f64,
     /// Highest first.
     related: Vec<RelatedItem>,
 }
@@ -41,6 +45,8 @@ impl Serialize for ItemReport {
         let learned = Learned {
             clicks: self.clicks,
             share: self.share,
+            shown: self.shown,
+            related_total: self.related_total,
             related: self.related.clone(),
         };
         let item = &self.item;
@@ -61,6 +67,8 @@ impl<'de> Deserialize<'de> for ItemReport {
             blocked,
             clicks: learned.clicks,
             share: learned.share,
+            shown: learned.shown,
+            related_total: learned.related_total,
             related: learned.related,
         })
     }

@@ -8,7 +8,7 @@ use super::boxed;
 use crate::api::json::{parse_object, present};
 use crate::api::text::Text;
 use crate::error::Result;
-use crate::feeds::model::{Attributes, Item, ItemDetails};
+use crate::feeds::model::{Attributes, Item, ItemDetails, ItemText};
 use crate::time::json::Time;
 
 /// An item as a request gives it.
@@ -38,6 +38,9 @@ pub(crate) struct NewItem<'a> {
     published: Option<Time>,
     /// It is not offered from then on.
     expires: Option<Time>,
+    /// Words that describe it, such as its title, by which like items are found. Up to 8 KiB.
+    #[serde(borrow)]
+    text: Option<Text<'a>>,
 }
 
 impl NewItem<'_> {
@@ -53,6 +56,7 @@ impl NewItem<'_> {
                 attributes: attributes.flatten(),
                 published: self.published.map(|time| time.0),
                 expires: self.expires.map(|time| time.0),
+                text: self.text.map(|text| ItemText::new(text.0)),
             }),
         };
         if let Some(categories) = self.categories.filter(|names| !names.is_empty()) {
@@ -101,6 +105,8 @@ pub(crate) struct ItemPatch<'a> {
     published: Option<Option<Time>>,
     #[serde(default, deserialize_with = "present")]
     expires: Option<Option<Time>>,
+    #[serde(borrow, default, deserialize_with = "present")]
+    text: Option<Option<Text<'a>>>,
 }
 
 impl ItemPatch<'_> {
@@ -130,6 +136,9 @@ impl ItemPatch<'_> {
         }
         if let Some(expires) = self.expires {
             details.expires = expires.map(|time| time.0);
+        }
+        if let Some(text) = &self.text {
+            details.text = text.as_ref().map(|text| ItemText::new(owned(text)));
         }
         item.details = boxed(details);
         Ok(())

@@ -1,32 +1,49 @@
-//! The simple lists that a feed has to beat. They share no code with the feed.
-
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+//! The rivals that a feed has to beat. They share no code with the feed.
 
 use foldhash::{HashMap, HashSet};
 use rand::{Rng, RngExt};
 
+use super::neighbours::Neighbours;
+use super::popular::PopularList;
 use crate::feeds::model::Item;
-use crate::sampling::log_add;
 
 /// An item's index in the catalog.
 pub(super) type ItemIndex = usize;
+
+/// The half-lives at which the popular list is tried, and which of them is a catalog's default.
+pub(super) const HALF_LIFE_HOURS: [u32; 7] = [1, 4, 24, 72, 7 * 24, 30 * 24, 365 * 24];
+pub(super) const USUAL_HALF_LIFE: usize = 3;
+/// Item-kNN is tried with popularity at each of these half-lives and weights.
+pub(super) const BLENDS: [(usize, f64); 4] = [
+    (USUAL_HALF_LIFE, 0.3),
+    (USUAL_HALF_LIFE, 1.0),
+    (USUAL_HALF_LIFE, 4.0),
+    (0, 2.0),
+];
+/// Under `repeat`, what item-kNN adds for each of the viewer's own clicks on an item.
+const OWN_CLICK: f64 = 0.01;
+
+/// What each rival offers one viewer.
+pub(super) struct Pages {
+    pub popular: [Vec<ItemIndex>; HALF_LIFE_HOURS.len()],
+    pub knn: [Vec<ItemIndex>; BLENDS.len()],
+    pub uniform: Vec<ItemIndex>,
+}
 
 pub(super) struct Baselines {
     indexes: HashMap<String, ItemIndex>,
     /// When each item is on offer. The range is empty for a score of 0.
     offered: Vec<std::ops::Range<f64>>,
-    decay_rate: f64,
+    repeat: bool,
     first_click: Option<f64>,
-    /// The logarithm of each item's clicks, each counted as e^(rate × the time since the first).
-    /// These sort as the decayed counts do, and never have to be brought up to date.
-    log_clicks: Vec<f64>,
-    ranking: BTreeSet<(Reverse<i64>, ItemIndex)>,
-    clicked: HashMap<String, HashSet<ItemIndex>>,
+    popular: [PopularList; HALF_LIFE_HOURS.len()],
+    neighbours: Neighbours,
+    /// Each viewer's clicks, in order and as a set.
+    clicked: HashMap<String, (Vec<ItemIndex>, HashSet<ItemIndex>)>,
 }
 
 impl Baselines {
-    pub(super) fn new(items: &[Item], decay_rate: f64) -> Self {
+    pub(super) fn new(items: &[Item], repeat: bool) -> Self {
         let offered = |item: &Item| {
             let published = item.details().published;
             let expires = item.details().expires;
@@ -39,10 +56,10 @@ impl Baselines {
         Self {
             indexes: items.iter().map(|item| item.id.clone()).zip(0..).collect(),
             offered: items.iter().map(offered).collect(),
-            decay_rate,
+            repeat,
             first_click: None,
-            log_clicks: vec![f64::NEG_INFINITY; items.len()],
-            ranking: BTreeSet::new(),
+            popular: HALF_LIFE_HOURS.map(|hours| PopularList::new(items.len(), hours)),
+            neighbours: Neighbours::new(items.len()),
             clicked: HashMap::default(),
         }
     }
@@ -53,52 +70,81 @@ impl Baselines {
 
     pub(super) fn click(&mut self, item: ItemIndex, viewer: Option<&str>, by: f64, at: f64) {
         let elapsed = at - *self.first_click.get_or_insert(at);
-        // Billionths of a logarithm are fine enough to rank by, and can be a key.
-        let rank = |log_clicks: f64| (Reverse((log_clicks * 1e9) as i64), item);
-        let log_clicks = &mut self.log_clicks[item];
-        self.ranking.remove(&rank(*log_clicks));
-        *log_clicks = log_add(*log_clicks, by.ln() + self.decay_rate * elapsed);
-        self.ranking.insert(rank(*log_clicks));
+        for list in &mut self.popular {
+            list.click(item, by, elapsed);
+        }
         if let Some(viewer) = viewer {
-            self.clicked
-                .entry(viewer.to_owned())
-                .or_default()
-                .insert(item);
+            let (history, set) = self.clicked.entry(viewer.to_owned()).or_default();
+            self.neighbours.click(history, item);
+            history.push(item);
+            set.insert(item);
         }
     }
 
-    pub(super) fn has_clicked(&self, viewer: Option<&str>, item: ItemIndex) -> bool {
+    /// Whether the viewer has clicked an item, and so is not offered it.
+    pub(super) fn is_spent(&self, viewer: Option<&str>, item: ItemIndex) -> bool {
         let clicked = viewer.and_then(|viewer| self.clicked.get(viewer));
-        clicked.is_some_and(|clicked| clicked.contains(&item))
+        !self.repeat && clicked.is_some_and(|(_, set)| set.contains(&item))
     }
 
-    /// Whether an item is on offer, and the viewer has not clicked it.
-    fn is_open(&self, viewer: Option<&str>, now: f64) -> impl Fn(&ItemIndex) -> bool {
-        move |item| self.offered[*item].contains(&now) && !self.has_clicked(viewer, *item)
-    }
-
-    pub(super) fn popular(&self, k: usize, viewer: Option<&str>, now: f64) -> Vec<ItemIndex> {
-        let ranked = self.ranking.iter().map(|(_, item)| *item);
-        ranked.filter(self.is_open(viewer, now)).take(k).collect()
-    }
-
-    pub(super) fn uniform(
+    pub(super) fn pages(
         &self,
         k: usize,
         viewer: Option<&str>,
         now: f64,
         rng: &mut impl Rng,
-    ) -> Vec<ItemIndex> {
-        // A shuffle that stores only the indexes that it has changed, and stops once it has enough.
+    ) -> Pages {
+        let clicked = viewer.and_then(|viewer| self.clicked.get(viewer));
+        let spent = clicked.filter(|_| !self.repeat).map(|(_, set)| set);
+        let is_open = |item: &ItemIndex| {
+            self.offered[*item].contains(&now) && spent.is_none_or(|set| !set.contains(item))
+        };
+        let popular: [Vec<_>; _] = self
+            .popular
+            .each_ref()
+            .map(|list| list.ranked().filter(is_open).take(k).collect());
+        let history = clicked.map_or(&[][..], |(history, _)| history);
+        let mut scores = self.neighbours.scores(history);
+        for item in history.iter().filter(|_| self.repeat) {
+            *scores.entry(*item).or_default() += OWN_CLICK;
+        }
+        scores.retain(|item, _| is_open(item));
+        for item in BLENDS.iter().flat_map(|(list, _)| &popular[*list]) {
+            scores.entry(*item).or_default();
+        }
+        let knn = BLENDS.map(|(list, weight)| {
+            let blend = |(item, score): (&ItemIndex, &f64)| {
+                (score + weight * self.popular[list].share(*item), *item)
+            };
+            let mut all: Vec<_> = scores.iter().map(blend).collect();
+            let order = |a: &(f64, ItemIndex), b: &(f64, ItemIndex)| {
+                b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
+            };
+            if k < all.len() {
+                all.select_nth_unstable_by(k, order);
+                all.truncate(k);
+            }
+            all.sort_unstable_by(order);
+            all.into_iter().map(|(_, item)| item).collect()
+        });
+        let uniform = self.shuffled(rng).filter(is_open).take(k).collect();
+        Pages {
+            popular,
+            knn,
+            uniform,
+        }
+    }
+
+    /// A shuffle that stores only the indexes that it has changed, so that it can stop early.
+    fn shuffled(&self, rng: &mut impl Rng) -> impl Iterator<Item = ItemIndex> {
         let mut moved = HashMap::default();
         let size = self.offered.len();
-        let shuffled = (0..size).map(|index| {
+        (0..size).map(move |index| {
             let displaced = moved.remove(&index).unwrap_or(index);
             match rng.random_range(index..size) {
                 other if other == index => displaced,
                 other => moved.insert(other, displaced).unwrap_or(other),
             }
-        });
-        shuffled.filter(self.is_open(viewer, now)).take(k).collect()
+        })
     }
 }

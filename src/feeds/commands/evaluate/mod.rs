@@ -1,6 +1,8 @@
 //! `evaluate`: replays a click log through the code that serves feeds, with no server.
 
 mod baselines;
+mod neighbours;
+mod popular;
 mod replay;
 mod report;
 
@@ -36,10 +38,6 @@ pub(crate) struct EvaluateArgs {
     /// Score only every Nth click of that part, which is quicker. All are still learned from
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     every: u64,
-    /// Bring popularity up to date after every click, as max_age=0 does. Without this it is up to 32
-    /// clicks behind once over 500 items have clicks, which is many times quicker
-    #[arg(long)]
-    exact: bool,
     /// Print JSON instead of text for people
     #[arg(long)]
     json: bool,
@@ -134,7 +132,6 @@ pub(crate) fn run(args: &EvaluateArgs) -> Result<(), CliError> {
         )));
     }
     let mut replay = Replay::new(items, clicks, policy, options, args.seed);
-    replay.simulation.may_lag = !args.exact;
     let mut index = 0;
     pass.progress.count_events(end - first);
     log.replay(|click| {
@@ -143,7 +140,7 @@ pub(crate) fn run(args: &EvaluateArgs) -> Result<(), CliError> {
             pass.progress.bar.set_position(index - first);
         }
         if index < end {
-            replay.learn(&click);
+            replay.learn(&click)?;
         }
         index += 1;
         Ok(())

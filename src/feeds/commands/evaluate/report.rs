@@ -1,17 +1,21 @@
 //! What `evaluate` counts, and how it prints that.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use foldhash::HashSet;
 use serde_json::{Value, json};
 
-use super::baselines::ItemIndex;
+use super::baselines::{BLENDS, HALF_LIFE_HOURS, ItemIndex, Pages, USUAL_HALF_LIFE};
 use crate::console::print::{self, Align};
+use crate::time::format_duration;
 
 /// How one way of choosing items has done.
 #[derive(Default)]
 struct Score {
     hits: u64,
+    /// The sum over the hits of 1 divided by the slot.
+    reciprocal_ranks: f64,
     shown: HashSet<ItemIndex>,
 }
 
@@ -23,14 +27,33 @@ pub(super) struct Report {
     scored: u64,
     /// The scored clicks on items that the catalog lacks, which nothing can hit.
     outside_catalog: u64,
-    /// Those on an item that the same viewer had clicked before, which nothing can hit either.
+    /// Those on an item that the same viewer had clicked before, unless such are offered.
     pub repeats: u64,
     /// What the feeds have warned of.
     pub warnings: BTreeSet<String>,
-    /// The feed, the popular list and the uniform draw.
-    scores: [Score; 3],
-    /// The clicks that only one of the feed and the popular list had.
+    feed: Score,
+    popular: [Score; HALF_LIFE_HOURS.len()],
+    knn: [Score; BLENDS.len()],
+    uniform: Score,
+    /// The clicks that only one of the feed and the usual popular list had.
     disagreements: u64,
+}
+
+impl Score {
+    fn add(&mut self, clicked: Option<ItemIndex>, page: Vec<ItemIndex>) -> bool {
+        let slot = page.iter().position(|item| Some(*item) == clicked);
+        self.hits += u64::from(slot.is_some());
+        self.reciprocal_ranks += slot.map_or(0.0, |slot| 1.0 / (slot + 1) as f64);
+        self.shown.extend(page);
+        slot.is_some()
+    }
+}
+
+/// A rival gets the setting that turned out best, which flatters it a little.
+fn best(scores: &[Score]) -> usize {
+    (0..scores.len())
+        .max_by_key(|index| scores[*index].hits)
+        .unwrap_or(0)
 }
 
 impl Report {
@@ -43,28 +66,57 @@ impl Report {
         }
     }
 
-    /// Takes what the feed, the popular list and the uniform draw offered before a click.
-    pub(super) fn add(&mut self, clicked: Option<ItemIndex>, pages: [Vec<ItemIndex>; 3]) {
-        let hits = pages
-            .each_ref()
-            .map(|page| clicked.is_some_and(|item| page.contains(&item)));
-        for ((score, page), hit) in self.scores.iter_mut().zip(pages).zip(hits) {
-            score.hits += u64::from(hit);
-            score.shown.extend(page);
+    /// Takes what the feed and its rivals offered before a click.
+    pub(super) fn add(&mut self, clicked: Option<ItemIndex>, feed: Vec<ItemIndex>, rivals: Pages) {
+        let is_popular =
+            clicked.is_some_and(|item| rivals.popular[USUAL_HALF_LIFE].contains(&item));
+        self.disagreements += u64::from(self.feed.add(clicked, feed) != is_popular);
+        self.uniform.add(clicked, rivals.uniform);
+        let pages = rivals.popular.into_iter().chain(rivals.knn);
+        for (score, page) in self.popular.iter_mut().chain(&mut self.knn).zip(pages) {
+            score.add(clicked, page);
         }
         self.scored += 1;
         self.outside_catalog += u64::from(clicked.is_none());
-        self.disagreements += u64::from(hits[0] != hits[1]);
     }
 
-    fn hit_rate(&self, score: &Score) -> f64 {
-        score.hits as f64 / self.scored.max(1) as f64
+    fn best_half_life(&self) -> String {
+        format_duration(Duration::from_secs(3_600) * HALF_LIFE_HOURS[best(&self.popular)])
+    }
+
+    /// Each with its key in JSON, its label, its hit rate and its mean reciprocal rank.
+    fn rows(&self) -> [(&str, String, &Score, [f64; 2]); 5] {
+        let rows = [
+            ("feed", "feed".to_owned(), &self.feed),
+            (
+                "popular",
+                "most popular".to_owned(),
+                &self.popular[USUAL_HALF_LIFE],
+            ),
+            (
+                "best_popular",
+                format!("the same at its best half-life, {}", self.best_half_life()),
+                &self.popular[best(&self.popular)],
+            ),
+            (
+                "item_knn",
+                "item-kNN".to_owned(),
+                &self.knn[best(&self.knn)],
+            ),
+            ("uniform", "uniform".to_owned(), &self.uniform),
+        ];
+        rows.map(|(key, label, score)| {
+            let means = [score.hits as f64, score.reciprocal_ranks]
+                .map(|sum| sum / self.scored.max(1) as f64);
+            (key, label, score, means)
+        })
     }
 
     /// The feed's hits over the popular list's, and two standard errors of that. Both are scored on
     /// the same clicks, so only those on which they disagree add noise.
     fn ratio(&self) -> Option<(f64, f64)> {
-        let [feed, popular, _] = self.scores.each_ref().map(|score| score.hits as f64);
+        let [feed, popular] =
+            [&self.feed, &self.popular[USUAL_HALF_LIFE]].map(|score| score.hits as f64);
         let ratio = feed / popular;
         let variance = ratio * self.disagreements as f64 / (popular * popular);
         (popular > 0.0).then(|| (ratio, 2.0 * variance.sqrt()))
@@ -75,42 +127,45 @@ impl Report {
         let misses = [
             (
                 self.outside_catalog,
-                "on an item that is not in the catalog",
+                "on an item that is not in the catalog, where no list can hit",
             ),
             (
                 self.repeats,
-                "on an item that the viewer had clicked before",
+                "on an item that the viewer had clicked before, which only --repeat offers",
             ),
         ];
         let misses = misses.into_iter().filter(|(count, _)| *count > 0);
-        let notes = misses.map(|(count, cause)| {
-            format!("note: {count} of the scored clicks fell {cause}, where no list can hit")
-        });
+        let notes =
+            misses.map(|(count, cause)| format!("note: {count} of the scored clicks fell {cause}"));
         notes.chain(self.warnings.iter().map(|text| format!("warning: {text}")))
     }
 
     pub(super) fn to_json(&self) -> Value {
-        let [feed, popular, uniform] = self.scores.each_ref().map(|score| {
-            json!({ "hits": score.hits, "hit_rate": self.hit_rate(score), "items_shown": score.shown.len() })
-        });
         let (ratio, margin) = self.ratio().unzip();
-        json!({
+        let mut json = json!({
             "clicks": self.clicks, "scored": self.scored, "items": self.items, "k": self.k,
-            "feed": feed, "popular": popular, "uniform": uniform,
             "ratio": ratio, "margin": margin,
-        })
+        });
+        for (key, _, score, [hit_rate, mrr]) in self.rows() {
+            json[key] = json!({"hits": score.hits, "hit_rate": hit_rate, "mrr": mrr, "items_shown": score.shown.len()});
+        }
+        json["best_popular"]["half_life"] = self.best_half_life().into();
+        json
     }
 
     pub(super) fn describe(&self) -> String {
-        let row = |(name, score): (&str, &Score)| {
-            let hit_rate = format!("{:.2}%", 100.0 * self.hit_rate(score));
-            [name.to_owned(), hit_rate, score.shown.len().to_string()]
-        };
-        let names = ["feed", "most popular", "uniform"];
-        let rows: Vec<_> = names.into_iter().zip(&self.scores).map(row).collect();
+        let rows = self.rows().map(|(_, label, score, [hit_rate, mrr])| {
+            [
+                label,
+                format!("{:.2}%", 100.0 * hit_rate),
+                format!("{mrr:.4}"),
+                score.shown.len().to_string(),
+            ]
+        });
         let columns = [
             ("", Align::Left),
             ("hit rate", Align::Right),
+            ("MRR", Align::Right),
             ("items shown", Align::Right),
         ];
         let mut text = format!(

@@ -30,6 +30,12 @@ impl Clocks {
         }
     }
 
+    /// Stops the clocks for as much of a lull between two clicks as is over a half-life. What an old
+    /// log taught is then kept until new clicks outweigh it. `learn.lua` does the same.
+    pub(super) fn skip_lull(&mut self, seconds: f64) {
+        self.since += (seconds - std::f64::consts::LN_2 / self.rates[0]).max(0.0);
+    }
+
     pub(crate) fn exponent(&self, clock: Clock, time: f64) -> f64 {
         self.exponents[clock as usize] + self.rates[clock as usize] * (time - self.since)
     }

@@ -5,7 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CatalogPolicy, CatalogPolicyChange, Click, Count, ListId, Profile, Tally, Taste};
+use super::{
+    CatalogPolicy, CatalogPolicyChange, Click, Count, ItemCounts, ListId, Profile, Ranker,
+    StatsRow, Tally, Taste,
+};
 use crate::error::{Error, Result};
 use crate::feeds::model::Fingerprint;
 use crate::limits::{self, LARGEST_COUNT, check_name};
@@ -16,9 +19,12 @@ use crate::time::check_event_time;
 pub(crate) enum LearnedPart {
     /// It comes first, and replaces all that the catalog had learned.
     Start(Box<LearnedStart>),
-    /// Some items of the first top list, with their counts.
+    /// Some items with their counts. The sums over all items are under a fingerprint of zeros.
+    Items(Vec<(Fingerprint, ItemCounts)>),
+    Ranker(Box<Ranker>),
+    Stats(Vec<StatsRow>),
+    /// These two are in place of `Items` in the exports of learned feeds 1.
     Popular(Vec<(Fingerprint, f64)>),
-    /// The same for the second.
     Rising(Vec<(Fingerprint, f64)>),
     Lists(Vec<ExportedList>),
     Viewer(ExportedViewer),
@@ -28,13 +34,26 @@ pub(crate) enum LearnedPart {
 #[serde(deny_unknown_fields)]
 pub(crate) struct LearnedStart {
     /// The fields that were set.
+    #[serde(deserialize_with = "without_shares")]
     pub policy: CatalogPolicyChange,
     pub blocks: Vec<String>,
     pub has_feedback: bool,
     /// The time of the latest click, if there was one.
     pub as_of: Option<f64>,
-    /// The total of each top list.
+    /// The totals of `Popular` and `Rising`.
+    #[serde(default, skip_serializing)]
     pub totals: [f64; 2],
+}
+
+/// Learned feeds 1 had three shares, in whose place the ranker now has weights.
+fn without_shares<'de, D: serde::Deserializer<'de>>(
+    input: D,
+) -> Result<CatalogPolicyChange, D::Error> {
+    let mut policy = CatalogPolicyChange::deserialize(input)?;
+    for field in ["related_share", "segment_share", "taste_share"] {
+        policy.0.remove(field);
+    }
+    Ok(policy)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +71,9 @@ pub(crate) struct ExportedList {
 pub(crate) struct ExportedViewer {
     pub id: String,
     clicked: Vec<(String, f64)>,
+    /// For each click, what it counted and whether it raised another. Without it, each counted 1.
+    #[serde(default)]
+    counted: Vec<(f64, bool)>,
     disliked: Vec<String>,
     muted: Vec<(String, String)>,
     taste: Vec<Taste>,
@@ -59,17 +81,13 @@ pub(crate) struct ExportedViewer {
 }
 
 impl LearnedPart {
-    pub(crate) fn of_top_list(index: usize, counts: Vec<(Fingerprint, f64)>) -> Self {
-        match index {
-            0 => Self::Popular(counts),
-            _ => Self::Rising(counts),
-        }
-    }
-
     /// Its number of entries.
     pub(crate) fn size(&self) -> usize {
         match self {
             Self::Start(start) => start.blocks.len(),
+            Self::Items(items) => 8 * items.len(),
+            Self::Ranker(ranker) => ranker.latest.numbers().len(),
+            Self::Stats(rows) => 16 * rows.len(),
             Self::Popular(counts) | Self::Rising(counts) => counts.len(),
             Self::Lists(lists) => lists.iter().map(|list| list.counts.len()).sum(),
             Self::Viewer(viewer) => viewer.clicked.len(),
@@ -79,6 +97,15 @@ impl LearnedPart {
     pub(crate) fn check(&self, now: f64) -> Result<()> {
         match self {
             Self::Start(start) => start.check(now),
+            Self::Items(items) => items.iter().try_for_each(|(_, item)| {
+                let ages = item.clicked.into_iter().flatten().map(f64::abs);
+                ages.chain(item.counts).try_for_each(check_count)
+            }),
+            Self::Ranker(_) => Ok(()),
+            Self::Stats(rows) => rows.iter().try_for_each(|row| {
+                check_name("a variant", &row.variant)?;
+                check_event_time(f64::from(row.hour) * 3_600.0, now)
+            }),
             Self::Popular(counts) | Self::Rising(counts) => {
                 counts.iter().try_for_each(|(_, count)| check_count(*count))
             }
@@ -134,9 +161,15 @@ impl ExportedList {
 
 impl ExportedViewer {
     pub(crate) fn new(id: String, profile: Profile) -> Self {
+        let counted = profile
+            .clicked
+            .iter()
+            .map(|click| (click.by, click.is_raise))
+            .collect();
         let clicks = profile.clicked.into_iter();
         Self {
             id,
+            counted,
             clicked: clicks.map(|click| (click.item, click.at)).collect(),
             disliked: profile.disliked,
             muted: profile.muted,
@@ -146,10 +179,21 @@ impl ExportedViewer {
     }
 
     pub(crate) fn profile(&self) -> Profile {
-        let clicks = self.clicked.iter().cloned();
+        let counted = self
+            .counted
+            .iter()
+            .copied()
+            .chain(std::iter::repeat((1.0, false)));
+        let clicks = self.clicked.iter().cloned().zip(counted);
         Profile {
             clicked: clicks
-                .map(|(item, at)| Click { item, at, tag: 0 })
+                .map(|((item, at), (by, is_raise))| Click {
+                    item,
+                    at,
+                    tag: 0,
+                    by,
+                    is_raise,
+                })
                 .collect(),
             disliked: self.disliked.clone(),
             muted: self.muted.clone(),

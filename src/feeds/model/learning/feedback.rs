@@ -1,6 +1,8 @@
 //! What a site reports of its viewers.
 
+use super::PageId;
 use crate::error::{Error, Result};
+use crate::feeds::model::FeedOptions;
 use crate::limits::{self, check_name};
 use crate::time::check_event_time;
 
@@ -23,6 +25,7 @@ pub struct Feedback {
     pub(crate) segment: Option<String>,
     pub(crate) by: f64,
     pub(crate) at: Option<f64>,
+    pub(crate) page: Option<String>,
 }
 
 /// Each has an item's id, or an attribute's name and value.
@@ -42,6 +45,7 @@ impl Feedback {
             segment: None,
             by: 1.0,
             at: None,
+            page: None,
         }
     }
 
@@ -85,7 +89,8 @@ impl Feedback {
         self
     }
 
-    /// How much it counts, from 0.001 to 1e15. One viewer's event counts as 5 at most.
+    /// How much it counts, from 0.001 to 1e15. One viewer's event counts as 5 at most, and a later,
+    /// higher one raises their click to it.
     pub fn by(mut self, by: f64) -> Self {
         self.by = by;
         self
@@ -95,6 +100,21 @@ impl Feedback {
     pub fn at(mut self, unix_seconds: f64) -> Self {
         self.at = Some(unix_seconds);
         self
+    }
+
+    /// Credits the click to the feed whose answer had this `page`. Without it, the viewer's recent
+    /// pages are credited.
+    pub fn page(mut self, id: impl Into<String>) -> Self {
+        self.page = Some(id.into());
+        self
+    }
+
+    /// The feed that the click is taken to have been chosen from.
+    pub(crate) fn feed_options(&self) -> FeedOptions {
+        FeedOptions {
+            segment: self.segment.clone(),
+            ..FeedOptions::new()
+        }
     }
 
     /// The item that it is about.
@@ -124,6 +144,9 @@ impl Feedback {
         }
         if let Some(segment) = &self.segment {
             check_name("segment", segment)?;
+        }
+        if let Some(page) = &self.page {
+            page.parse::<PageId>()?;
         }
         limits::check_by(self.by)?;
         if let Some(at) = self.at {

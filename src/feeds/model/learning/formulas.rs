@@ -1,30 +1,15 @@
-//! How counts become weights. docs/explanation/learning.md explains and measures the model.
-//!
-//! Weights are in clicks: an item with 20 decayed clicks and nothing else for it weighs about 20.
+//! The few weights that are not learned. docs/explanation/learning.md explains the model.
 
-use std::sync::Arc;
-
-use super::constants::{
-    CONTENDERS_PRIOR, EXPLORE, FILLER, HALF_LIFE_DAYS, RECENCY, RELATED_PRIOR, SCORE_POWER,
-    SEGMENT_PRIOR, TASTE_PRIOR,
-};
-use super::preferences::PersonalWeight;
-use super::{CatalogPolicy, Clock, ListId, Personal, Popularity, Preferences, Shares, Tally};
+use super::constants::{CONTENDERS_PRIOR, EXPLORE, HALF_LIFE_DAYS, SCORE_POWER, TASTE_PRIOR};
+use super::item_counts::{CLICKS, LASTING, PACES};
+use super::{CatalogPolicy, Clock, Evidence, ItemCounts, Preferences};
 use crate::feeds::model::Fingerprint;
 
-/// The weight of an item with the mean score, before any click on it. At the default focus, all
-/// the unclicked items together weigh the same in a catalog of any size.
-pub(crate) fn floor(total: f64, items: usize) -> f64 {
-    (1_000.0 / items as f64).powf(SCORE_POWER) * 50.0 / (50.0 + total)
-}
-
-/// The factor on the floor of a category's items.
-pub(crate) fn category_prior(site: &Popularity, category: Fingerprint, share_of_items: f64) -> f64 {
-    let expected = site.categorised * share_of_items;
-    match category {
-        Fingerprint::NONE => 1.0,
-        _ => ((site.clicks_in(category) + 10.0) / (expected + 10.0)).powf(SCORE_POWER),
-    }
+/// The logarithm of the factor on the items that are no candidates. At the default focus they then
+/// weigh the same together in a catalog of any size, and less as clicks come.
+pub(crate) fn log_tail(site: &Evidence, items: usize) -> f64 {
+    let by_size = (1_000.0 / items as f64).min(1.0);
+    SCORE_POWER * (by_size * 50.0 / (50.0 + site.totals.counts[LASTING])).ln()
 }
 
 /// The rate at which a new item's weight in exploring falls with its age.
@@ -33,10 +18,16 @@ pub(crate) fn novelty_rate(policy: &CatalogPolicy) -> f64 {
     policy.half_life.rate().max(slowest)
 }
 
-/// The logarithm of the factor by which an item's clicks lower its weight in exploring. It is never
-/// above 0.
-pub(crate) fn log_uncertainty(clicks: f64) -> f64 {
-    -2.0 * clicks.ln_1p()
+/// The chance that an item is still worth a slot for exploring, after its clicks and its pages.
+pub(crate) fn uncertainty(site: &Evidence, item: &ItemCounts) -> f64 {
+    let known = item.counts[CLICKS].max(site.expected_clicks(item, 1));
+    (1.0 + known).powi(-2) * site.log_fatigue(item).exp()
+}
+
+/// The chance that a contender is still worth a slot: that its click rate may be above the usual one.
+pub(crate) fn promise(site: &Evidence, item: &ItemCounts) -> f64 {
+    let hope = 1.0 + 1.0 / (1.0 + site.expected_clicks(item, 1)).sqrt();
+    (site.appeal(item, 1) * hope).powi(6).min(1.0) * site.log_fatigue(item).exp()
 }
 
 /// The share of the slots for exploring that is offered to contenders, given their clicks. It is at
@@ -45,71 +36,31 @@ pub(crate) fn contenders_share(explore: f64, clicks: f64) -> f64 {
     0.5 * (EXPLORE / explore).min(1.0) * clicks / (clicks + CONTENDERS_PRIOR)
 }
 
-/// Shrinks a small count, which may be chance. One equal to `prior` is halved, and a far larger one
-/// is kept.
-fn shrunk(count: f64, prior: f64) -> f64 {
-    count * count / (count + prior)
+/// The chance that a click is trained on. In a burst far above the catalog's usual traffic only the
+/// first few hundred are, so that invented viewers cannot outvote the real ones.
+pub(crate) fn training_chance(site: &Evidence) -> f64 {
+    let totals = &site.totals;
+    let age = totals
+        .clicked
+        .map_or(0.0, |[first, _]| site.exponent(Clock::Popularity) - first);
+    // Steady traffic of that age leaves this much in a count of each pace.
+    let steady = |pace: f64| -(-pace * age.max(1e-9)).exp_m1() / pace;
+    let usual = totals.counts[CLICKS] * steady(PACES[0]) / steady(1.0);
+    ((4.0 * usual + 200.0) / totals.counts[0].max(1.0))
+        .powi(2)
+        .min(1.0)
 }
 
-/// What a source with a share weighs, where popularity weighs 1.
-fn odds(share: f64) -> f64 {
-    share / (1.0 - share).max(FILLER)
-}
-
-/// The weights from the lists of the viewer's recent clicks, in their order, and of their segment.
-pub(crate) fn personal(
-    viewer: &Preferences,
-    lists: &[(ListId, Arc<Tally>)],
-    site: &Popularity,
-    shares: Shares,
-) -> Personal {
-    let mut personal = Personal::default();
-    personal
-        .items
-        .reserve(lists.iter().map(|(_, list)| list.counts.len()).sum());
-    let scale = site.total + RELATED_PRIOR;
-
-    let exponent = site.exponent(Clock::Related);
-    for (index, (click, (_, list))) in viewer.recent.iter().zip(lists).enumerate() {
-        let hours = (site.as_of - click.at).max(0.0) / 3_600.0;
-        let recency = RECENCY.powi(index as i32) / (1.0 + hours).sqrt().sqrt();
-        let each =
-            scale * odds(shares.related) * recency / (list.total_at(exponent) + RELATED_PRIOR);
-        for (id, count) in list.counts_at(exponent) {
-            personal.items.entry(id).or_default().related += each * shrunk(count, 0.5);
-        }
-    }
-    if let Some((ListId::Segment(_), list)) = lists.last() {
-        let exponent = site.exponent(Clock::Popularity);
-        let each = scale * odds(shares.segment) / (list.total_at(exponent) + SEGMENT_PRIOR);
-        for (id, count) in list.counts_at(exponent) {
-            personal.items.entry(id).or_default().segment = each * shrunk(count, 10.0);
-        }
-    }
-    personal
-}
-
-/// The weights for `related_to`, from that item's list.
-pub(crate) fn related_to(list: &Tally, site: &Popularity) -> Personal {
-    let weight = |(id, count): (Fingerprint, f64)| {
-        let related = (site.total + RELATED_PRIOR) * count / list.total.max(f64::MIN_POSITIVE);
-        let segment = 0.0;
-        (id, PersonalWeight { related, segment })
-    };
-    Personal {
-        shared_part: FILLER,
-        items: list.counts_at(list.exponent).map(weight).collect(),
-    }
-}
-
-/// The logarithm of the factor for each category that the viewer or the site has clicked. A
+/// The logarithm of the viewer's taste for each category that they or the site have clicked. A
 /// category may come twice, and the later one then holds.
 pub(crate) fn log_tastes(
     viewer: &Preferences,
-    site: &Popularity,
-    shares: Shares,
+    site: &Evidence,
+    categories: usize,
     rate: f64,
 ) -> impl Iterator<Item = (Fingerprint, f64)> {
+    // A new site's clicks may all be this viewer's, so it is taken to have had some in every category.
+    const SITE_PRIOR: f64 = 20.0;
     let faded = (-rate * (site.as_of - viewer.as_of).max(0.0)).exp();
     let total: f64 = viewer
         .tastes
@@ -122,12 +73,10 @@ pub(crate) fn log_tastes(
         .chain(viewer.tastes.iter().copied());
     all.map(move |(category, clicks, dislikes)| {
         let clicks = faded * clicks + TASTE_PRIOR;
-        let dislikes = faded * dislikes;
-        let expected = total * site.clicks_in(category) / site.categorised.max(1.0) + TASTE_PRIOR;
-        let despite_dislikes = (clicks + TASTE_PRIOR) / (clicks + TASTE_PRIOR + dislikes);
-        (
-            category,
-            2.0 * shares.taste * (clicks / expected * despite_dislikes).ln(),
-        )
+        let of_site =
+            site.categories.get(&category).unwrap_or(&0.0) + SITE_PRIOR / categories.max(1) as f64;
+        let expected = total * of_site / (site.categorised + SITE_PRIOR) + TASTE_PRIOR;
+        let despite_dislikes = (clicks + TASTE_PRIOR) / (clicks + TASTE_PRIOR + faded * dislikes);
+        (category, (clicks / expected * despite_dislikes).ln())
     })
 }

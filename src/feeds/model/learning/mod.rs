@@ -1,32 +1,57 @@
-//! What a catalog learns from feedback, and how that becomes weights.
+//! What a catalog learns from feedback.
 //!
 //! One event changes the viewer's [`Profile`], which gives the [`ClickUpdate`] that the catalog is to
-//! count. That adds to the [`Popularity`] of an item and to a few bounded lists, each a [`Tally`].
-//! `formulas` turns all of those into weights.
+//! count. That adds to the [`ItemCounts`] of an item and to a few bounded lists, each a [`Tally`].
+//! The [`Ranker`] turns those into weights, and the [`Trainer`] improves it with each click.
 
 mod clocks;
 pub(crate) mod constants;
+mod evidence;
 mod export;
+pub(crate) mod features;
 mod feedback;
 pub(crate) mod formulas;
+mod impressions;
+pub(crate) mod item_counts;
+mod page_id;
 mod policy;
-mod popularity;
 mod preferences;
 mod profile;
+mod ranker;
 mod simulation;
 mod tally;
+mod trainer;
 mod update;
 
 pub(crate) use clocks::{Clock, Clocks};
-pub(crate) use constants::Shares;
+pub(crate) use evidence::{Evidence, SharedEvidence};
 pub(crate) use export::{ExportedList, ExportedViewer, LearnedPart, LearnedStart};
 pub(crate) use feedback::Action;
 pub use feedback::Feedback;
+pub(crate) use impressions::{Impressions, StatsRow};
+pub(crate) use item_counts::ItemCounts;
+pub(crate) use page_id::{PageId, Stamp};
 pub use policy::{CatalogPolicy, CatalogPolicyChange};
-pub(crate) use popularity::{Clicks, Popularity, TopList};
-pub(crate) use preferences::{Personal, Preferences};
+pub(crate) use preferences::Preferences;
 pub use profile::Taste;
 pub(crate) use profile::{EventContext, Profile};
+pub(crate) use ranker::{Ranker, Scorer, USUAL_SLOT_BIAS, Weights};
 pub(crate) use simulation::Simulation;
 pub(crate) use tally::{Count, Tally};
+pub(crate) use trainer::{Lesson, Offsets, Trainer};
 pub(crate) use update::{Click, ClickUpdate, ListId};
+
+// TUNING
+pub(crate) fn tune(name: &str, usual: f32) -> f32 {
+    static SET: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
+        std::env::var("TUNE")
+            .unwrap_or_default()
+            .split(',')
+            .filter_map(|p| p.split_once('='))
+            .map(|(a, b)| (a.to_owned(), b.parse().unwrap()))
+            .collect()
+    });
+    SET.iter()
+        .find(|one| one.0 == name)
+        .map_or(usual, |one| one.1)
+}

@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
-use super::constants::{self, Shares};
+use super::constants;
 use crate::counts::model::decay::HalfLife;
 use crate::error::{Error, Result, quoted};
-use crate::feeds::model::rules::{check_range, half_life_of, plain_text, wrong};
+use crate::feeds::model::rules::{half_life_of, plain_text, wrong};
 use crate::feeds::model::spelling::{fields_of, names_of};
 use crate::feeds::model::{FeedOptions, Rules};
 use crate::time::json::duration;
@@ -21,18 +21,13 @@ const DAY: Duration = Duration::from_secs(86_400);
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct CatalogPolicy {
-    /// The half-life of popularity: by item, by segment and by category.
+    /// The half-life of popularity: by item, by segment and by category. The ranker also sees an
+    /// item's clicks at from a 256th of this to 16 times it.
     pub half_life: HalfLife,
     /// The half-life of the links between items.
     pub related_half_life: HalfLife,
     /// The half-life of a viewer's clicks and dislikes by category.
     pub taste_half_life: HalfLife,
-    /// The share of related items against popularity in a viewer's feed, from 0 to 1.
-    pub related_share: f64,
-    /// The share of a segment's popularity against everyone's, from 0 to 1.
-    pub segment_share: f64,
-    /// How much a viewer's taste counts in their feed, from 0 to 1.
-    pub taste_share: f64,
     /// A viewer's feedback is erased after this long without any more.
     #[serde(with = "duration")]
     pub forget_viewers_after: Duration,
@@ -61,9 +56,6 @@ impl Default for CatalogPolicy {
             half_life: days(constants::HALF_LIFE_DAYS),
             related_half_life: days(constants::RELATED_HALF_LIFE_DAYS),
             taste_half_life: days(constants::TASTE_HALF_LIFE_DAYS),
-            related_share: constants::SHARES.related,
-            segment_share: constants::SHARES.segment,
-            taste_share: constants::SHARES.taste,
             forget_viewers_after: 90 * DAY,
             defaults: Rules::default(),
         }
@@ -95,19 +87,10 @@ impl CatalogPolicy {
     }
 
     fn set(&mut self, name: &str, value: &Value) -> Result<()> {
-        let share = || {
-            let share = value
-                .as_f64()
-                .ok_or_else(|| wrong(name, value, "a number"))?;
-            check_range(name, share, 1.0).map(|()| share)
-        };
         match name {
             "half_life" => self.half_life = half_life_of(name, value)?,
             "related_half_life" => self.related_half_life = half_life_of(name, value)?,
             "taste_half_life" => self.taste_half_life = half_life_of(name, value)?,
-            "related_share" => self.related_share = share()?,
-            "segment_share" => self.segment_share = share()?,
-            "taste_share" => self.taste_share = share()?,
             "forget_viewers_after" => {
                 let idle = parse_duration(&plain_text(value))
                     .ok()
@@ -123,14 +106,6 @@ impl CatalogPolicy {
     /// Every field, as the HTTP interface spells it. A default for feeds that is not set is null.
     pub(crate) fn to_json(&self) -> Map<String, Value> {
         fields_of(self)
-    }
-
-    pub(crate) fn shares(&self) -> Shares {
-        Shares {
-            related: self.related_share,
-            segment: self.segment_share,
-            taste: self.taste_share,
-        }
     }
 }
 
@@ -166,7 +141,7 @@ impl CatalogPolicyChange {
     }
 
     /// Makes defaults of those among `focus`, `order`, `explore`, `filter`, `max_per`, `newer_than`,
-    /// `age_half_life`, `pin` and `recycle` that the options have set.
+    /// `age_half_life`, `pin`, `recycle` and `repeat` that the options have set.
     pub fn defaults(mut self, options: &FeedOptions) -> Self {
         self.0.extend(options.rules.to_json());
         self

@@ -1,18 +1,17 @@
-//! What a feed needs to know of a viewer, and the weights that are theirs alone.
+//! What a feed needs to know of a viewer.
 
 use foldhash::HashSet;
 
-use super::{Profile, constants};
+use super::Profile;
 use crate::feeds::model::fingerprint::IdMap;
 use crate::feeds::model::{Fingerprint, Item};
 
 /// A [`Profile`] in the form that is quickest to draw with. It holds no text.
 #[derive(Debug, Default)]
 pub(crate) struct Preferences {
-    /// What they clicked or disliked.
-    pub hidden: Vec<Fingerprint>,
-    /// Their last few clicks, latest first, without the items that they disliked.
-    pub recent: Vec<RecentClick>,
+    /// Each item that they clicked and have not disliked, the latest first.
+    pub clicked: Vec<OwnItem>,
+    pub disliked: Vec<Fingerprint>,
     /// Categories, each with their clicks and their dislikes at the time `as_of`.
     pub tastes: Vec<(Fingerprint, f64, f64)>,
     pub as_of: f64,
@@ -22,55 +21,38 @@ pub(crate) struct Preferences {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct RecentClick {
+pub(crate) struct OwnItem {
     pub item: Fingerprint,
+    /// When they last clicked it, and what all their clicks on it come to.
     pub at: f64,
-}
-
-/// The weights that one feed adds to those that all viewers share.
-#[derive(Debug)]
-pub(crate) struct Personal {
-    /// The factor on the shared weights.
-    pub shared_part: f64,
-    pub(crate) items: IdMap<PersonalWeight>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct PersonalWeight {
-    pub related: f64,
-    pub segment: f64,
-}
-
-impl Default for Personal {
-    fn default() -> Self {
-        let items = IdMap::default();
-        Self {
-            shared_part: 1.0,
-            items,
-        }
-    }
+    pub times: f32,
 }
 
 impl Preferences {
     pub(crate) fn of(profile: &Profile) -> Self {
-        let mut recent: Vec<RecentClick> = Vec::new();
+        let disliked: Vec<_> = profile
+            .disliked
+            .iter()
+            .map(|id| Fingerprint::of(id))
+            .collect();
+        let mut clicked: Vec<OwnItem> = Vec::with_capacity(profile.clicked.len());
+        let mut places = IdMap::default();
+        places.reserve(profile.clicked.len() + disliked.len());
+        places.extend(disliked.iter().map(|id| (*id, usize::MAX)));
         for click in profile.clicked.iter().rev() {
             let item = Fingerprint::of(&click.item);
-            let at = click.at;
-            if recent.len() == constants::RECENT_CLICKS {
-                break;
-            }
-            if recent.iter().all(|other| other.item != item)
-                && !profile.disliked.contains(&click.item)
-            {
-                recent.push(RecentClick { item, at });
+            let place = *places.entry(item).or_insert_with(|| {
+                clicked.push(OwnItem {
+                    item,
+                    at: click.at,
+                    times: 0.0,
+                });
+                clicked.len() - 1
+            });
+            if let Some(own) = clicked.get_mut(place) {
+                own.times += click.by.max(1.0) as f32;
             }
         }
-        let hidden = profile
-            .clicked
-            .iter()
-            .map(|click| &click.item)
-            .chain(&profile.disliked);
         let mutes = profile
             .muted
             .iter()
@@ -80,8 +62,8 @@ impl Preferences {
         muted_attributes.dedup();
         let tastes = profile.taste.iter();
         Self {
-            hidden: hidden.map(|id| Fingerprint::of(id)).collect(),
-            recent,
+            clicked,
+            disliked,
             tastes: tastes
                 .map(|t| (Fingerprint::of_category(&t.category), t.clicks, t.dislikes))
                 .collect(),
@@ -93,9 +75,14 @@ impl Preferences {
         }
     }
 
+    /// The clicks whose related lists a feed reads.
+    pub(crate) fn recent(&self) -> &[OwnItem] {
+        &self.clicked[..self.clicked.len().min(super::tune("read", 10.0) as usize)]
+    }
+
     /// Whether they make no difference to any feed.
     pub(crate) fn is_empty(&self) -> bool {
-        self.hidden.is_empty() && self.mutes.is_empty()
+        self.clicked.is_empty() && self.disliked.is_empty() && self.mutes.is_empty()
     }
 
     pub(crate) fn has_muted(&self, item: &Item) -> bool {
@@ -107,8 +94,7 @@ impl Preferences {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let words =
-            self.hidden.len() + 2 * self.recent.len() + 3 * (self.tastes.len() + self.mutes.len());
-        size_of::<Self>() + 8 * words
+        let triples = self.clicked.capacity() + self.tastes.len() + self.mutes.len();
+        size_of::<Self>() + 8 * (self.disliked.len() + 3 * triples)
     }
 }

@@ -62,7 +62,7 @@ impl EventContext<'_> {
     }
 
     /// A time that is a little ahead counts as now, as it does for an increment.
-    fn time_of(&self, event: &Feedback) -> f64 {
+    pub(crate) fn time_of(&self, event: &Feedback) -> f64 {
         event.at.map_or(self.now, |at| at.min(self.now))
     }
 
@@ -73,7 +73,13 @@ impl EventContext<'_> {
         let item = item.clone();
         let at = self.time_of(event);
         let tag = self.tag;
-        Some(Click { item, at, tag })
+        Some(Click {
+            item,
+            at,
+            tag,
+            by: event.by,
+            is_raise: false,
+        })
     }
 
     /// What an event that has no viewer teaches.
@@ -82,7 +88,6 @@ impl EventContext<'_> {
         let categories = self.categories(event);
         Some(ClickUpdate::of_click(
             &self.click(event)?,
-            event.by,
             segment,
             categories,
             &[],
@@ -118,7 +123,7 @@ impl Profile {
     }
 
     fn click(&mut self, event: &Feedback, by: f64, context: EventContext) -> Option<ClickUpdate> {
-        let click = context.click(event)?;
+        let mut click = context.click(event)?;
         let segment = event.segment.as_deref();
         let categories = context.categories(event);
         let same_item = || {
@@ -132,22 +137,53 @@ impl Profile {
         {
             return Some(ClickUpdate::of_click(
                 first_try,
-                by,
                 segment,
                 categories,
                 &self.clicked[..index],
             ));
         }
-        // However often one viewer clicks an item, that is one opinion.
-        let half_life = context.policy.half_life.seconds();
-        if same_item().any(|(_, other)| (click.at - other.at).abs() < half_life) {
+        // However often one viewer clicks an item, that is one opinion, as strong as its strongest.
+        let within = |seconds: f64| {
+            same_item().filter(move |(_, other)| (click.at - other.at).abs() < seconds)
+        };
+        let counted: f64 = within(context.policy.half_life.seconds())
+            .map(|(_, other)| other.by)
+            .sum();
+        let is_same_visit = within(constants::VISIT_SECONDS).next().is_some();
+        // The margin allows for the rounding of what was stored.
+        click.by = Some(by - counted)
+            .filter(|more| *more > 1e-6 * by)
+            .unwrap_or(0.0);
+        click.is_raise = counted > 0.0 && click.by > 0.0;
+        if click.by == 0.0 && is_same_visit {
             return None;
         }
-        let update = ClickUpdate::of_click(&click, by, segment, categories, &self.clicked);
+        let update = ClickUpdate::of_click(&click, segment, categories, &self.clicked);
+        self.add_taste(event, context, (click.by, 0.0));
         self.clicked.push(click);
         trim(&mut self.clicked, CLICKS, |click| click.item.len());
-        self.add_taste(event, context, (by, 0.0));
         Some(update)
+    }
+
+    /// Takes on the feedback of another profile, as if this viewer had given it. Doing so again
+    /// changes nothing.
+    pub(crate) fn absorb(&mut self, other: &Self, context: EventContext) {
+        let mut counted = foldhash::HashMap::default();
+        for click in &other.clicked {
+            let by: &mut f64 = counted.entry(&click.item).or_default();
+            *by = click.by + if click.is_raise { *by } else { 0.0 };
+            self.apply(&Feedback::click(&click.item).by(*by).at(click.at), context);
+        }
+        self.clicked.sort_by(|a, b| a.at.total_cmp(&b.at));
+        let dislikes = other.disliked.iter().cloned().map(Action::Dislike);
+        let mutes = other
+            .muted
+            .iter()
+            .cloned()
+            .map(|(name, value)| Action::Mute(name, value));
+        for action in dislikes.chain(mutes) {
+            self.apply(&Feedback::new(action), context);
+        }
     }
 
     /// Shares clicks and dislikes among the categories of the event's item.
@@ -167,8 +203,11 @@ impl Profile {
         }
         self.as_of = self.as_of.max(at);
 
-        let categories = context.categories(event);
-        let each = faded(self.as_of - at) / categories.len().max(1) as f64;
+        let categories = context
+            .categories(event)
+            .iter()
+            .filter(|_| clicks + dislikes > 0.0);
+        let each = faded(self.as_of - at) / categories.clone().count().max(1) as f64;
         for category in categories {
             let clicks = each * clicks;
             let dislikes = each * dislikes;
@@ -204,6 +243,9 @@ impl Profile {
         trimmed
             .taste
             .retain(|taste| is_count(taste.clicks) && is_count(taste.dislikes));
+        trimmed
+            .clicked
+            .retain(|click| (0.0..=constants::MOST_BY_ONE_VIEWER).contains(&click.by));
         if trimmed != *self {
             let message =
                 "the viewer has more than is kept of one, or a count that is out of range";

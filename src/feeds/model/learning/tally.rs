@@ -109,7 +109,7 @@ impl Tally {
         (self.exponent - exponent).min(0.0).exp()
     }
 
-    pub(super) fn total_at(&self, exponent: f64) -> f64 {
+    pub(crate) fn total_at(&self, exponent: f64) -> f64 {
         self.total * self.factor_at(exponent)
     }
 

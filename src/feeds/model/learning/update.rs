@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Clock, constants};
+use super::{Clock, Stamp, constants};
 use crate::feeds::model::Fingerprint;
 
 /// One click of a viewer.
@@ -14,6 +14,10 @@ pub(crate) struct Click {
     pub at: f64,
     /// [`EventContext::tag`](super::EventContext::tag).
     pub tag: u32,
+    /// What the catalog counted for it. That is 0 if they came back to the item within a half-life.
+    pub by: f64,
+    /// Whether it only raised an earlier click, as a purchase does a view.
+    pub is_raise: bool,
 }
 
 /// Names one of a catalog's lists.
@@ -53,31 +57,50 @@ pub(crate) struct ClickUpdate {
     pub at: f64,
     /// Lists, each with an entry and what that gains.
     pub additions: Vec<(ListId, Fingerprint, f64)>,
+    /// Whether the viewer chose the item afresh, so that the ranker can learn from it.
+    pub is_choice: bool,
+    /// The page that the click came from.
+    pub credit: Option<Stamp>,
 }
 
 impl ClickUpdate {
     /// `earlier` has the same viewer's clicks before this one, oldest first.
     pub(super) fn of_click(
         click: &Click,
-        by: f64,
         segment: Option<&str>,
         categories: &[String],
         earlier: &[Click],
     ) -> Self {
-        let item = Fingerprint::of(&click.item);
+        let (item, by) = (Fingerprint::of(&click.item), click.by);
         let each = by / categories.len().max(1) as f64;
         let category = |name: &String| (ListId::Categories, Fingerprint::of_category(name), each);
         let mut additions: Vec<_> = categories.iter().map(category).collect();
         additions.extend(segment.map(|name| (ListId::Segment(Fingerprint::of(name)), item, by)));
 
         // Links fade slowly, so a viewer who keeps returning to an item would soon own its list.
-        let is_first = earlier.iter().all(|other| other.item != click.item);
-        let others = earlier.iter().rev().take_while(|_| is_first);
-        for (index, other) in others.take(constants::LINKED_CLICKS).enumerate() {
-            let (onward, back) = link(index);
+        let first = earlier.iter().position(|other| other.item == click.item);
+        let before = match first {
+            Some(first)
+                if click.is_raise && click.at - earlier[first].at < constants::VISIT_SECONDS =>
+            {
+                &earlier[..first]
+            }
+            Some(_) => &[],
+            None => earlier,
+        };
+        let others = before.iter().rev().filter(|other| !other.is_raise);
+        let wide = f64::from(super::tune("wide", 0.0));
+        for (index, other) in others.take(super::tune("behind", 5.0) as usize).enumerate() {
+            let (onward, back) = if index < constants::LINKED_CLICKS {
+                link(index)
+            } else {
+                (0.0, 0.0)
+            };
             let other = Fingerprint::of(&other.item);
-            additions.push((ListId::Related(other), item, by * onward));
-            additions.push((ListId::Related(item), other, by * back));
+            if index < super::tune("onward", 5.0) as usize {
+                additions.push((ListId::Related(other), item, by * (onward + wide)));
+            }
+            additions.push((ListId::Related(item), other, by * (back + wide)));
         }
         additions.retain(|(_, _, amount)| *amount > 0.0);
         let at = click.at;
@@ -86,6 +109,20 @@ impl ClickUpdate {
             by,
             at,
             additions,
+            is_choice: !click.is_raise,
+            credit: None,
+        }
+    }
+
+    /// For a click that counts for nothing but the page that it came from.
+    pub(crate) fn of_credit(item: Fingerprint, at: f64) -> Self {
+        Self {
+            item,
+            by: 0.0,
+            at,
+            additions: Vec::new(),
+            is_choice: false,
+            credit: None,
         }
     }
 }

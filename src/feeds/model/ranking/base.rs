@@ -4,10 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 
+use super::finders::Finders;
 use super::lane::{Lane, Row};
 use super::scope::Scope;
 use crate::feeds::model::fingerprint::IdMap;
-use crate::feeds::model::learning::Popularity;
+use crate::feeds::model::learning::constants;
 use crate::feeds::model::tree::Tree;
 use crate::feeds::model::{Catalog, Fingerprint, HeldItem};
 
@@ -19,8 +20,17 @@ pub(crate) type Blocks = HashSet<Fingerprint>;
 pub(crate) struct ViewInputs {
     pub catalog: Arc<Catalog>,
     pub blocks: Arc<Blocks>,
-    /// Only for a learned feed.
-    pub popularity: Option<Arc<Popularity>>,
+}
+
+impl ViewInputs {
+    /// The logarithm of the factor on every score. In a learned feed it gives the mean score a weight of 1.
+    pub(super) fn log_floor(&self, scope: &Scope) -> f64 {
+        let items = &self.catalog.by_id;
+        let log_mean = items.weight().ln() - (items.counts().drawable as f64).ln();
+        Some(-constants::SCORE_POWER * log_mean)
+            .filter(|log| scope.is_learned && log.is_finite())
+            .unwrap_or(0.0)
+    }
 }
 
 /// An item of a view, with what weighing it usually takes. The items lie all over memory, so this
@@ -29,6 +39,7 @@ pub(crate) struct ViewInputs {
 pub(super) struct ViewEntry {
     pub item: Arc<HeldItem>,
     pub log_score: f64,
+    pub published: Option<f64>,
     /// Its category, unless it has several.
     pub only_category: Option<Fingerprint>,
 }
@@ -37,6 +48,7 @@ impl ViewEntry {
     pub(super) fn new(scope: &Scope, item: &Arc<HeldItem>) -> Self {
         Self {
             log_score: scope.log_score(item),
+            published: item.details().published,
             only_category: (item.all_categories().len() <= 1)
                 .then(|| item.groups().next())
                 .flatten(),
@@ -67,13 +79,9 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub(super) fn push(
-        &mut self,
-        id: Fingerprint,
-        entry: &ViewEntry,
-        log_weight: f64,
-        exploring: Option<f64>,
-    ) {
+    pub(super) fn push(&mut self, scope: &Scope, id: Fingerprint, entry: &ViewEntry, now: f64) {
+        let log_weight = entry.log_score + scope.log_age_factor(&entry.item, now);
+        let exploring = scope.log_novelty(&entry.item, now);
         for category in entry.categories() {
             self.by_category
                 .entry(category)
@@ -104,6 +112,7 @@ impl Lanes {
 pub(super) struct Base {
     pub members: IdMap<ViewEntry>,
     pub lanes: Lanes,
+    pub finders: Finders,
     /// The attributes of the filter that no item has.
     pub unknown_attributes: Vec<Fingerprint>,
     pub heap_bytes: usize,
@@ -128,6 +137,7 @@ impl Base {
             .map(|c| c.attribute)
             .collect();
         let mut has_dates = false;
+        let (mut finders, log_floor) = (Finders::default(), inputs.log_floor(scope));
         inputs.catalog.by_id.for_each(&mut |entry| {
             let (id, item) = (entry.key.fingerprint(), &entry.item);
             unknown.retain(|attribute| item.values_of(*attribute).next().is_none());
@@ -142,8 +152,10 @@ impl Base {
             );
             if window.contains(&now) {
                 let entry = ViewEntry::new(scope, item);
-                let log_weight = entry.log_score + scope.log_age_factor(item, now);
-                rows.push(id, &entry, log_weight, scope.log_novelty(item, now));
+                rows.push(scope, id, &entry, now);
+                if scope.is_learned {
+                    finders.add(id, &entry, log_floor);
+                }
                 members.insert(id, entry);
                 has_dates |= window.start.is_finite();
             }
@@ -152,11 +164,13 @@ impl Base {
         let lanes = rows.into_lanes(scope.focus);
         Self {
             heap_bytes: lanes.heap_bytes()
+                + finders.heap_bytes()
                 + members.capacity() * size_of::<(Fingerprint, ViewEntry)>() * 8 / 7
                 + 16 * schedule.capacity()
                 + inputs.blocks.capacity() * (size_of::<Fingerprint>() + 1),
             members,
             lanes,
+            finders,
             unknown_attributes: unknown,
             items: inputs.catalog.by_id.clone(),
             blocks: inputs.blocks.clone(),

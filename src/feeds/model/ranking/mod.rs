@@ -2,18 +2,24 @@
 //!
 //! A request and the catalog's policy make a [`Plan`]. The plan's [`Scope`] says which [`View`] of
 //! the catalog it needs: the items that qualify, in lanes by weight, shared by all feeds with that
-//! scope. One page is then a race over those lanes and the viewer's own candidates.
+//! scope. One page is then a race over those lanes and the candidates that the ranker has
+//! scored for the viewer.
 
 mod base;
+mod candidates;
 mod caps;
-mod contenders;
+mod describing;
+mod explaining;
 mod exploring;
+mod finders;
 mod lane;
+mod lesson;
 mod page;
 mod plan;
 mod race;
 mod request;
 mod scope;
+mod scores;
 mod view;
 mod weights;
 

@@ -9,7 +9,7 @@ use super::RankedRequest;
 use super::caps::Caps;
 use super::exploring::Explorer;
 use super::race::{Race, Randomness, StepBudget};
-use super::weights::{Layer, Origin, Pool, Weights};
+use super::weights::{Origin, Pool, Weights};
 use crate::counts::model::decay::round_randomly;
 use crate::feeds::model::{
     Catalog, Chosen, Feed, Fingerprint, HeldItem, Mix, Order, Served, Warning,
@@ -61,11 +61,17 @@ impl RankedRequest {
         let (plan, budget) = (&self.plan, &StepBudget::new(steps));
         let seen = served.since(since).map(|key| key.fingerprint());
         let settled_ids = settled.iter().map(|item| Fingerprint::of(&item.id));
+        let clicked = if plan.repeat {
+            &[][..]
+        } else {
+            &self.viewer.clicked
+        };
         let barred = plan
             .excluded
             .iter()
-            .chain(&self.viewer.hidden)
+            .chain(&self.viewer.disliked)
             .copied()
+            .chain(clicked.iter().map(|own| own.item))
             .chain(settled_ids);
         let most_left_out = seen.len() + barred.size_hint().0;
         budget.spend(most_left_out / 2 + self.catalog().group_count());
@@ -115,7 +121,7 @@ impl<'a> Page<'a> {
     fn take(&mut self, id: Fingerprint) -> bool {
         let entry = self
             .weights
-            .unmuted(id)
+            .admitted(id)
             .filter(|_| !self.taken.contains(&id));
         entry.is_some_and(|entry| self.caps.admit(&entry.item)) && self.taken.insert(id)
     }
@@ -137,7 +143,7 @@ impl<'a> Page<'a> {
                 pins.push((id, slot - 1 - settled));
                 continue;
             } else {
-                "is muted by this viewer, or would pass a cap"
+                "is muted by this viewer, is not in among, or would pass a cap"
             };
             let warning = || Warning::about("pin_skipped", "the pinned item", name, problem);
             warnings.extend(plan.warns_of_pins.then(warning));
@@ -149,15 +155,15 @@ impl<'a> Page<'a> {
         let id = self.request.plan.related_to.as_ref()?;
         let problem = "has not yet led anyone to another, so these items are not related to it";
         let warning = || Warning::about("no_related_items", "the item", id, problem);
-        self.weights.personal.items.is_empty().then(warning)
+        self.weights.scores.related.is_empty().then(warning)
     }
 
     fn fill(&mut self, room: usize, rng: &mut impl Rng) {
         let plan = &self.request.plan;
         let (mut supply, chosen) = self.supply(rng);
         let exploring = (round_randomly(plan.explore * plan.k as f64, rng) as usize).min(room);
-        let mut explorer = (exploring > 0)
-            .then(|| Explorer::new(self.request, self.weights, self.budget, self.randomness));
+        let mut explorer =
+            (exploring > 0).then(|| Explorer::new(self.weights, self.budget, self.randomness, rng));
         // The slots for exploring are spread evenly, each in the middle of its stretch of the page.
         let explored_by = |slots: usize| (slots * exploring + room / 2) / room;
         for slot in 0..room {
@@ -180,8 +186,10 @@ impl<'a> Page<'a> {
             Order::Top => (Randomness::None, Chosen::Top),
             Order::Draw => (self.randomness, Chosen::Draw),
         };
-        let mut race =
-            |layers: &[Layer]| self.weights.open_race(layers, self.budget, randomness, rng);
+        let mut race = |of_related| {
+            self.weights
+                .open_race(of_related, self.budget, randomness, rng)
+        };
         let supply = match given {
             Some(categories)
                 if plan.order == Order::Draw && plan.mix == Mix::Category && focus > 0.0 =>
@@ -192,11 +200,8 @@ impl<'a> Page<'a> {
                     races: Default::default(),
                 }
             }
-            _ if plan.related_to.is_some() => Supply::Related([
-                race(&[Layer::Personal]),
-                race(&[Layer::Base, Layer::Overlay]),
-            ]),
-            _ => Supply::Open(race(&[Layer::Base, Layer::Overlay, Layer::Personal])),
+            _ if plan.related_to.is_some() => Supply::Related([race(true), race(false)]),
+            _ => Supply::Open(race(false)),
         };
         (supply, chosen)
     }
@@ -238,7 +243,7 @@ impl<'a> Page<'a> {
                 Pool::Open(category) | Pool::Within(category) => {
                     self.caps.is_full(category) || self.request.viewer.mutes.contains(&category)
                 }
-                Pool::Exploring | Pool::Contending => false,
+                Pool::Exploring => false,
             };
             let id = race.next(is_closed, rng)?;
             if self.take(id) {
@@ -261,11 +266,14 @@ impl<'a> Page<'a> {
         if self.slots.len() < room && plan.caps.is_empty() {
             return 0;
         }
+        let is_left = |id: &Fingerprint| {
+            !left_out.contains(id) && !self.taken.contains(id) && self.weights.can_offer(*id)
+        };
+        if let Some(among) = &plan.among {
+            return among.iter().copied().filter(is_left).count();
+        }
         if view.len <= LARGEST_COUNTED_VIEW && (given.is_some() || !viewer.mutes.is_empty()) {
-            let others = view
-                .ids()
-                .filter(|id| !left_out.contains(id) && !self.taken.contains(id));
-            return others.filter(|id| self.weights.can_offer(*id)).count();
+            return view.ids().filter(is_left).count();
         }
         let left_out = left_out.iter().filter(|id| view.get(**id).is_some());
         view.len.saturating_sub(left_out.count() + self.taken.len())
@@ -296,6 +304,8 @@ impl<'a> Page<'a> {
             .collect();
         let mut feed = Feed::new(self.request.catalog(), items, remaining);
         feed.warnings = warnings;
+        let ranker = self.weights.scores.ranker.as_ref();
+        feed.slot_bias = ranker.map(|(ranker, _)| ranker.served.slot_bias());
         if plan.explain {
             let explain = |(id, entry, chosen)| self.weights.explain(id, entry, chosen);
             feed.reasons = slots.map(explain).collect();

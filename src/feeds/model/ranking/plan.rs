@@ -1,12 +1,10 @@
 //! What a feed is to be like, once the catalog's policy has filled in what the request left out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::scope::{Novelty, Scope};
 use crate::error::Result;
-use crate::feeds::model::learning::{
-    CatalogPolicy, ListId, Preferences, Shares, constants, formulas,
-};
+use crate::feeds::model::learning::{CatalogPolicy, ListId, Preferences, constants, formulas};
 use crate::feeds::model::rules::NewerThan;
 use crate::feeds::model::{Catalog, FeedOptions, Fingerprint, Mix, Order, Rules};
 
@@ -30,7 +28,9 @@ pub(crate) struct Plan {
     pub(super) explain: bool,
     pub(super) segment: Option<Fingerprint>,
     pub(super) related_to: Option<String>,
-    pub(super) shares: Shares,
+    /// Sorted.
+    pub(super) among: Option<Vec<Fingerprint>>,
+    pub(super) repeat: bool,
     pub(super) taste_rate: f64,
 }
 
@@ -56,7 +56,7 @@ impl Plan {
         };
         let is_learned = has_feedback && options.gives_no_weights();
         !(is_learned
-            || options.explain
+            || options.among.is_some()
             || options.related_to.is_some()
             || catalog.items_needing_rules > 0
             || has_rules(&options.rules)
@@ -78,9 +78,10 @@ impl Plan {
         } else {
             (1.0, 0.0)
         };
-        // Those who ask for the heaviest or for related items get only those, unless they also ask
+        // Those who ask for the heaviest, for related items or for some by name get only those, unless they also ask
         // for exploring.
-        let is_open = order == Order::Draw && options.related_to.is_none();
+        let is_open =
+            order == Order::Draw && options.related_to.is_none() && options.among.is_none();
         let unasked = defaults.explore.unwrap_or(usual_explore);
         let explore = own.explore.unwrap_or(if is_open { unasked } else { 0.0 });
         let [filter, default_filter] =
@@ -141,7 +142,11 @@ impl Plan {
             explain: options.explain,
             segment: options.segment.as_deref().map(Fingerprint::of),
             related_to: options.related_to.clone(),
-            shares: policy.shares(),
+            among: options.among.as_ref().map(|ids| {
+                let ids = ids.iter().map(|id| Fingerprint::of(id));
+                ids.collect::<BTreeSet<_>>().into_iter().collect()
+            }),
+            repeat: own.repeat.or(defaults.repeat).unwrap_or(false),
             taste_rate: policy.taste_half_life.rate(),
         })
     }
@@ -150,17 +155,13 @@ impl Plan {
         self.scope.is_learned
     }
 
-    /// The lists that this feed reads.
+    /// The lists that this feed reads: those of the viewer's recent clicks, of `related_to`, and of the segment.
     pub(crate) fn lists(&self, viewer: &Preferences) -> Vec<ListId> {
-        match &self.related_to {
-            _ if !self.is_learned() => Vec::new(),
-            Some(id) => vec![ListId::Related(Fingerprint::of(id))],
-            None => viewer
-                .recent
-                .iter()
-                .map(|click| ListId::Related(click.item))
-                .chain(self.segment.map(ListId::Segment))
-                .collect(),
-        }
+        let items = viewer.recent().iter().map(|click| click.item);
+        let related = items
+            .chain(self.related_to.as_deref().map(Fingerprint::of))
+            .map(ListId::Related);
+        let all = related.chain(self.segment.map(ListId::Segment));
+        all.filter(|_| self.is_learned()).collect()
     }
 }

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use super::{Plan, View};
 use crate::feeds::model::Fingerprint;
-use crate::feeds::model::learning::{ListId, Preferences, Tally};
+use crate::feeds::model::learning::{ListId, Preferences, SharedEvidence, Tally};
 
 /// All that a draw needs. It owns its parts, so that a long one can move to another thread.
 pub(crate) struct RankedRequest {
     pub plan: Plan,
     pub view: Arc<View>,
     pub viewer: Arc<Preferences>,
+    /// Only for a learned feed.
+    pub evidence: Option<Arc<SharedEvidence>>,
     /// Those that [`Plan::lists`] named, in its order.
     pub lists: Vec<(ListId, Arc<Tally>)>,
     /// The logarithm of each category's weight, if the request gave weights or distributions.

@@ -1,17 +1,15 @@
 //! The items that qualify under one scope, with the weights that all viewers share.
 //!
-//! A view has two layers. The base holds every item, and is slow to make. The overlay holds the
-//! popular items and those that have changed since, and is made again whenever any of that changes.
-//! Where the overlay has an item, the base's rows for it are ignored.
+//! A view has two layers. The base holds every item, and is slow to make. The overlay holds those that
+//! have changed since, and is made again with each change. Where the overlay has an item, the base's
+//! rows for it are ignored.
 
 use std::sync::Arc;
 
 use super::base::{Base, Lanes, Rows, ViewEntry, ViewInputs, is_ahead};
-use super::contenders::Contenders;
+use super::finders::Finders;
 use super::scope::Scope;
-use crate::feeds::model::catalog::Group;
 use crate::feeds::model::fingerprint::IdMap;
-use crate::feeds::model::learning::{Clicks, constants, formulas};
 use crate::feeds::model::{Fingerprint, HeldItem, Warning};
 
 /// With this many changed items in the overlay, a new base is made in the background.
@@ -32,28 +30,17 @@ pub(crate) struct View {
     pub(super) inputs: ViewInputs,
     pub(super) base: Arc<Base>,
     /// `None` stands for an item that does not qualify, whatever the base says.
-    pub(super) overlay: IdMap<Option<Member>>,
+    pub(super) overlay: IdMap<Option<ViewEntry>>,
     pub(super) lanes: Lanes,
-    pub(super) contenders: Contenders,
+    /// Those of the overlay, with the leads of both layers.
+    pub(super) finders: Finders,
     /// How many items qualify.
     pub(super) len: usize,
     /// The logarithm of the factor that turns a score into a weight.
     pub(super) log_floor: f64,
-    /// For a category, the logarithm of a further factor on the scores of its items.
-    log_priors: IdMap<f64>,
-    /// No item outside the overlay has a higher shared weight.
-    pub(super) heaviest_in_base: f64,
     unknown_attributes: Vec<Fingerprint>,
     changes: usize,
     good_until: f64,
-}
-
-/// An item of the overlay.
-pub(super) struct Member {
-    pub entry: ViewEntry,
-    pub clicks: Clicks,
-    /// A bound on the weight from its clicks and its score.
-    pub shared_weight: f64,
 }
 
 impl View {
@@ -75,9 +62,12 @@ impl View {
         let catalog = &inputs.catalog;
         let rows: usize = catalog.groups.iter().map(|group| group.drawable).sum();
         let rows_per_item = rows.div_ceil(catalog.item_count().max(1));
-        let popular = inputs.popularity.as_ref().map_or(0, |all| all.items.len());
         let others = kept.map_or(catalog.item_count(), |kept| kept.1.len());
-        (popular + others) * (BYTES_PER_ITEM + rows_per_item * BYTES_PER_ROW)
+        others * (BYTES_PER_ITEM + rows_per_item * BYTES_PER_ROW)
+            + catalog
+                .words
+                .min(catalog.words.div_ceil(catalog.item_count().max(1)) * others)
+                * Finders::BYTES_PER_WORD
             + catalog.group_count() * BYTES_PER_LANE
     }
 
@@ -90,15 +80,12 @@ impl View {
     ) -> Self {
         let new = || KeptBase(Arc::new(Base::new(&scope, &inputs, now)), Vec::new());
         let KeptBase(base, changed) = kept.unwrap_or_else(new);
-        let (log_floor, log_priors) = priors(&inputs);
         let mut view = Self {
             overlay: IdMap::default(),
             lanes: Lanes::default(),
-            contenders: Contenders::default(),
+            finders: Finders::default(),
             len: base.members.len(),
-            log_floor,
-            log_priors,
-            heaviest_in_base: 0.0,
+            log_floor: inputs.log_floor(&scope),
             unknown_attributes: base.unknown_attributes.clone(),
             changes: changed.len(),
             good_until: base.next_change(now),
@@ -106,26 +93,18 @@ impl View {
             inputs,
             base,
         };
-        for (category, lane) in &view.base.lanes.by_category {
-            let first = lane
-                .rows
-                .first()
-                .map_or(f64::NEG_INFINITY, |row| row.log_weight);
-            let weight = (first + log_floor + view.log_prior(*category)).exp();
-            view.heaviest_in_base = view.heaviest_in_base.max(weight);
-        }
         view.add_changed(changed, now);
-        view.add_popular();
-        view.lanes = view.overlay_lanes(now);
-        view.contenders = Contenders::new(view.overlay.iter().filter_map(|(id, member)| {
-            let Member { entry, clicks, .. } =
-                member.as_ref().filter(|member| member.clicks.count > 0.0)?;
-            Some((
-                *id,
-                clicks.weight(),
-                view.scope.log_novelty(&entry.item, now)?,
-            ))
-        }));
+        let mut rows = Rows::default();
+        for (id, entry) in &view.overlay {
+            let Some(entry) = entry else { continue };
+            rows.push(&view.scope, *id, entry, now);
+            if view.scope.is_learned {
+                view.finders.add(*id, entry, view.log_floor);
+            }
+        }
+        view.lanes = rows.into_lanes(view.scope.focus);
+        view.finders
+            .inherit_leads(&view.base.finders, |id| view.overlay.contains_key(&id));
         view
     }
 
@@ -143,64 +122,11 @@ impl View {
                 .filter(|time| is_ahead(*time, now))
                 .fold(self.good_until, f64::min);
             let item = item.filter(|_| window.is_some_and(|window| window.contains(&now)));
-            let member =
-                item.map(|item| self.member(ViewEntry::new(&self.scope, item), Clicks::NONE));
+            let member = item.map(|item| ViewEntry::new(&self.scope, item));
             self.len += usize::from(member.is_some());
             self.len -= usize::from(self.get(id).is_some());
             self.overlay.insert(id, member);
         }
-    }
-
-    fn add_popular(&mut self) {
-        let Some(popularity) = self.inputs.popularity.clone() else {
-            return;
-        };
-        self.overlay.reserve(popularity.items.len().min(self.len));
-        for (id, clicks) in &popularity.items {
-            if let Some(entry) = self.entry(*id).cloned() {
-                self.overlay.insert(*id, Some(self.member(entry, *clicks)));
-            }
-        }
-    }
-
-    fn member(&self, entry: ViewEntry, clicks: Clicks) -> Member {
-        Member {
-            shared_weight: self.log_weight_of_score(&entry).exp() + clicks.weight(),
-            entry,
-            clicks,
-        }
-    }
-
-    /// The logarithm of a bound on what an item's score gives it.
-    fn log_weight_of_score(&self, entry: &ViewEntry) -> f64 {
-        let log_priors = entry.categories().map(|category| self.log_prior(category));
-        self.log_floor + entry.log_score + log_priors.fold(f64::MIN, f64::max)
-    }
-
-    fn overlay_lanes(&self, now: f64) -> Lanes {
-        let mut rows = Rows::default();
-        for (id, member) in &self.overlay {
-            let Some(member @ Member { entry, .. }) = member else {
-                continue;
-            };
-            let item = &entry.item;
-            let log_weight = if member.clicks.count > 0.0 {
-                member.shared_weight.ln()
-            } else {
-                // The weight itself may have overflowed, or been too small to hold.
-                self.log_weight_of_score(entry)
-            };
-            let novelty = self.scope.log_novelty(item, now);
-            let exploring =
-                novelty.map(|novelty| novelty + formulas::log_uncertainty(member.clicks.count));
-            rows.push(
-                *id,
-                entry,
-                log_weight + self.scope.log_age_factor(item, now),
-                exploring,
-            );
-        }
-        rows.into_lanes(self.scope.focus)
     }
 
     /// An item, if it qualifies.
@@ -210,18 +136,16 @@ impl View {
 
     pub(super) fn entry(&self, id: Fingerprint) -> Option<&ViewEntry> {
         match self.overlay.get(&id) {
-            Some(member) => member.as_ref().map(|member| &member.entry),
+            Some(member) => member.as_ref(),
             None => self.base.members.get(&id),
         }
     }
 
-    pub(super) fn clicks(&self, id: Fingerprint) -> Clicks {
-        self.overlaid(id)
-            .map_or(Clicks::NONE, |member| member.clicks)
-    }
-
-    pub(super) fn overlaid(&self, id: Fingerprint) -> Option<&Member> {
-        self.overlay.get(&id)?.as_ref()
+    /// About how many items have a word, and those of each layer if they are few.
+    pub(super) fn with_word(&self, word: Fingerprint) -> (usize, [&[Fingerprint]; 2]) {
+        let [(new, of_overlay), (old, of_base)] =
+            [&self.finders, &self.base.finders].map(|layer| layer.with_word(word));
+        (new + old, [of_overlay, of_base])
     }
 
     /// Every item that qualifies.
@@ -238,10 +162,6 @@ impl View {
         in_base.chain(overlaid).copied()
     }
 
-    pub(super) fn log_prior(&self, category: Fingerprint) -> f64 {
-        self.log_priors.get(&category).copied().unwrap_or(0.0)
-    }
-
     pub(super) fn warnings(&self) -> impl Iterator<Item = Warning> {
         let conditions = self.scope.filter.conditions().iter();
         let unknown = conditions.filter(|c| self.unknown_attributes.contains(&c.attribute));
@@ -251,11 +171,9 @@ impl View {
 
     /// Whether [`View::new`] would give the same again.
     pub(crate) fn is_current(&self, inputs: &ViewInputs, now: f64) -> bool {
-        let popularity = |inputs: &ViewInputs| inputs.popularity.as_ref().map(Arc::as_ptr);
         now < self.good_until
             && Arc::ptr_eq(&self.inputs.catalog, &inputs.catalog)
             && Arc::ptr_eq(&self.inputs.blocks, &inputs.blocks)
-            && popularity(&self.inputs) == popularity(inputs)
             && self.base.successor.get().is_none()
     }
 
@@ -281,44 +199,14 @@ impl View {
         self.base.heap_bytes
     }
 
-    /// Its memory without the base and the catalog. This counts popularity and the blocks too, since a
+    /// Its memory without the base and the catalog. This counts the blocks too, since a
     /// view that is left behind keeps its own.
     pub(crate) fn overlay_bytes(&self) -> usize {
         size_of::<Self>()
             + self.scope.filter.heap_bytes()
-            + self
-                .inputs
-                .popularity
-                .as_ref()
-                .map_or(0, |popularity| popularity.heap_bytes())
             + self.inputs.blocks.capacity() * size_of::<Fingerprint>()
             + self.lanes.heap_bytes()
-            + self.contenders.heap_bytes()
-            + self.overlay.capacity() * size_of::<(Fingerprint, Member)>()
-            + self.log_priors.capacity() * size_of::<(Fingerprint, f64)>()
-    }
-}
-
-/// The logarithms of the factor on every score, and of the further factors by category.
-fn priors(inputs: &ViewInputs) -> (f64, IdMap<f64>) {
-    let (catalog, Some(popularity)) = (&inputs.catalog, &inputs.popularity) else {
-        return (0.0, IdMap::default());
-    };
-    let items = catalog.item_count().max(1);
-    let log_mean_score = catalog.by_id.weight().ln() - (items as f64).ln();
-    let log_floor =
-        formulas::floor(popularity.total, items).ln() - constants::SCORE_POWER * log_mean_score;
-    let memberships: usize = catalog.groups.iter().map(|group| group.drawable).sum();
-    let groups = catalog.group_fingerprints().zip(&catalog.groups);
-    let prior = |(category, group): (_, &Group)| {
-        let share_of_items = group.drawable.max(1) as f64 / memberships.max(1) as f64;
-        (
-            category,
-            formulas::category_prior(popularity, category, share_of_items).ln(),
-        )
-    };
-    match catalog.groups.len() {
-        0 | 1 => (log_floor, IdMap::default()),
-        _ => (log_floor, groups.map(prior).collect()),
+            + self.finders.heap_bytes()
+            + self.overlay.capacity() * size_of::<(Fingerprint, ViewEntry)>()
     }
 }

@@ -6,10 +6,9 @@ use rand::Rng;
 use super::RankedRequest;
 use super::base::{Lanes, ViewEntry};
 use super::race::{Race, Randomness, StepBudget, Weigher};
+use super::scores::Scores;
 use super::view::View;
-use crate::feeds::model::fingerprint::IdMap;
-use crate::feeds::model::learning::{Clicks, Personal, formulas};
-use crate::feeds::model::{Chosen, Fingerprint, Sources, Why};
+use crate::feeds::model::Fingerprint;
 use crate::sampling::log_add;
 
 /// Where in a view or a request an item is entered in a race from.
@@ -17,7 +16,10 @@ use crate::sampling::log_add;
 pub(super) enum Layer {
     Base,
     Overlay,
-    Personal,
+    /// The ranker's candidates, or the items of `among`.
+    Listed,
+    /// The items of `related_to`.
+    Related,
 }
 
 /// Which items a race is between, and so which weight an item has in it.
@@ -27,71 +29,44 @@ pub(super) enum Pool {
     Open(Fingerprint),
     /// The items of one category, under `mix=category`.
     Within(Fingerprint),
-    /// The untried items.
+    /// All items, by how new they are.
     Exploring,
-    /// The items that have clicks, but too few for the page.
-    Contending,
 }
 
 pub(super) type Origin = (Layer, Pool);
 
 pub(super) struct Weights<'a> {
-    request: &'a RankedRequest,
+    pub request: &'a RankedRequest,
     view: &'a View,
     /// The items that may not be drawn.
     pub left_out: &'a HashSet<Fingerprint>,
-    pub personal: Personal,
-    /// The logarithm of the part of the blend that the shared weights keep.
-    log_shared: f64,
-    /// The logarithm of the factor for each category that has its own, and for all others.
-    log_tastes: IdMap<f64>,
+    /// Its tastes also hold the weights that the request gave.
+    pub scores: Scores,
+    /// The logarithm of the factor for a category that has none of its own.
     log_other_taste: f64,
 }
 
 impl<'a> Weights<'a> {
     pub(super) fn new(request: &'a RankedRequest, left_out: &'a HashSet<Fingerprint>) -> Self {
-        let RankedRequest {
-            plan, view, viewer, ..
-        } = request;
-        let (mut personal, mut log_tastes) = (Personal::default(), IdMap::default());
-        if let Some(popularity) = &view.inputs.popularity {
-            personal = match (&plan.related_to, request.lists.first()) {
-                (Some(_), Some((_, list))) => formulas::related_to(list, popularity),
-                _ => formulas::personal(viewer, &request.lists, popularity, plan.shares),
-            };
-            log_tastes.extend(formulas::log_tastes(
-                viewer,
-                popularity,
-                plan.shares,
-                plan.taste_rate,
-            ));
-        }
-        log_tastes.extend(request.given.iter().flat_map(|given| given.iter().copied()));
+        let learned = request.evidence.as_ref();
+        let mut scores = learned.map_or_else(Scores::default, |site| {
+            Scores::new(request, &site.read(), left_out)
+        });
+        scores
+            .log_tastes
+            .extend(request.given.iter().flatten().copied());
         Self {
             request,
-            view,
+            view: &request.view,
             left_out,
-            log_shared: personal.shared_part.ln(),
-            personal,
-            log_tastes,
+            scores,
             log_other_taste: request.given.as_ref().map_or(0.0, |_| f64::NEG_INFINITY),
         }
     }
 
     fn log_taste(&self, category: Fingerprint) -> f64 {
-        self.log_tastes
-            .get(&category)
-            .copied()
-            .unwrap_or(self.log_other_taste)
-    }
-
-    /// The logarithm of the factor that makes a bound of a row in the lane of a category.
-    fn log_factor(&self, layer: Layer, category: Fingerprint) -> f64 {
-        let of_layer = match layer {
-            Layer::Base => self.view.log_floor + self.view.log_prior(category),
-            _ => 0.0,
-        };
-        self.log_shared + of_layer + self.log_taste(category)
+        let own = self.scores.log_tastes.get(&category);
+        own.copied().unwrap_or(self.log_other_taste)
     }
 
     fn layers(&self) -> [(Layer, &'a Lanes); 2] {
@@ -101,47 +76,59 @@ impl<'a> Weights<'a> {
         ]
     }
 
-    /// The race of all items, or of those from some layers. A personal candidate runs only as that.
+    /// The race of all items but the related ones, or of those alone.
     pub(super) fn open_race<'r>(
         &'r self,
-        from: &[Layer],
+        of_related: bool,
         budget: &'r StepBudget,
         randomness: Randomness,
         rng: &mut impl Rng,
     ) -> Race<'r, Origin, Self> {
         let mut race = Race::new(self, budget, randomness, self.view.scope.focus);
-        for (layer, lanes) in self
-            .layers()
-            .into_iter()
-            .filter(|(layer, _)| from.contains(layer))
-        {
-            for (category, lane) in &lanes.by_category {
-                let origin = (layer, Pool::Open(*category));
-                race.enter_lane(lane, self.log_factor(layer, *category), origin, rng);
+        let pool = Pool::Open(Fingerprint::NONE);
+        if of_related {
+            self.enter_weighed(
+                &mut race,
+                self.scores.related.keys(),
+                (Layer::Related, pool),
+                rng,
+            );
+        } else if let Some(among) = &self.request.plan.among {
+            self.enter_weighed(&mut race, among.iter(), (Layer::Listed, pool), rng);
+        } else {
+            let log_scale = self.view.log_floor + self.scores.log_tail;
+            for (layer, lanes) in self.layers() {
+                for (category, lane) in &lanes.by_category {
+                    let log_factor = log_scale + self.log_taste(*category);
+                    race.enter_lane(lane, log_factor, (layer, Pool::Open(*category)), rng);
+                }
             }
+            let candidates = self.scores.candidates.iter();
+            race.enter_items(
+                candidates.map(|(id, own)| (*id, own.log_weight)),
+                (Layer::Listed, pool),
+                rng,
+            );
         }
-        if !from.contains(&Layer::Personal) {
-            return race;
-        }
-        let log_best_taste = self.log_tastes.values().copied().fold(0.0, f64::max);
-        let candidates = self.personal.items.iter().map(|(id, own)| {
-            let overlaid = self.view.overlaid(*id);
-            let shared = overlaid.map_or(self.view.heaviest_in_base, |member| member.shared_weight);
-            let trend = overlaid.map_or(1.0, |member| member.clicks.trend);
-            let bound = self.personal.shared_part * shared + trend * (own.related + own.segment);
-            let category = overlaid.and_then(|member| member.entry.only_category);
-            let log_taste = category.map_or(log_best_taste, |category| self.log_taste(category));
-            (*id, bound.max(f64::MIN_POSITIVE).ln() + log_taste)
-        });
-        race.enter_items(
-            candidates,
-            (Layer::Personal, Pool::Open(Fingerprint::NONE)),
-            rng,
-        );
         race
     }
 
-    /// The race within one category, or one of those for exploring.
+    fn enter_weighed<'i>(
+        &self,
+        race: &mut Race<Origin, Self>,
+        ids: impl Iterator<Item = &'i Fingerprint>,
+        origin: Origin,
+        rng: &mut impl Rng,
+    ) {
+        let weighed = ids.map(|id| (*id, self.log_weight(origin, *id)));
+        race.enter_items(
+            weighed.filter(|(_, log)| *log > f64::NEG_INFINITY),
+            origin,
+            rng,
+        );
+    }
+
+    /// The race within one category, or that for exploring.
     pub(super) fn side_race<'r>(
         &'r self,
         pool: Pool,
@@ -153,16 +140,20 @@ impl<'a> Weights<'a> {
             Pool::Within(category) => (Some(category), self.view.scope.focus),
             _ => (None, 1.0),
         };
-        let is_contending = pool == Pool::Contending;
         // An item in two races must not have the same random number in both.
-        let salt = category.map_or(1 + u64::from(is_contending), |c| c.0);
         let randomness = match randomness {
-            Randomness::Seeded(seed) => Randomness::Seeded(!seed ^ salt),
+            Randomness::Seeded(seed) => Randomness::Seeded(!seed ^ category.map_or(1, |c| c.0)),
             other => other,
         };
         let mut race = Race::new(self, budget, randomness, focus);
-        if is_contending {
-            race.enter_lane(&self.view.contenders.lane, 0.0, (Layer::Overlay, pool), rng);
+        if let Some(among) = &self.request.plan.among {
+            let has_category = |entry: &ViewEntry| {
+                category.is_none_or(|wanted| entry.categories().any(|c| c == wanted))
+            };
+            let ids = among
+                .iter()
+                .filter(|id| self.view.entry(**id).is_some_and(has_category));
+            self.enter_weighed(&mut race, ids, (Layer::Listed, pool), rng);
             return race;
         }
         for (layer, lanes) in self.layers() {
@@ -176,94 +167,70 @@ impl<'a> Weights<'a> {
 
     /// Whether an item qualifies, is not muted, and is in a category that has a weight.
     pub(super) fn can_offer(&self, id: Fingerprint) -> bool {
-        self.unmuted(id).is_some_and(|entry| {
-            entry
-                .categories()
-                .any(|category| self.log_taste(category) > f64::NEG_INFINITY)
-        })
+        let has_weight = |category| self.log_taste(category) > f64::NEG_INFINITY;
+        self.admitted(id)
+            .is_some_and(|entry| entry.categories().any(has_weight))
     }
 
-    pub(super) fn unmuted(&self, id: Fingerprint) -> Option<&'a ViewEntry> {
+    /// An item of the view, unless it is muted or `among` leaves it out.
+    pub(super) fn admitted(&self, id: Fingerprint) -> Option<&'a ViewEntry> {
+        let RankedRequest { plan, viewer, .. } = self.request;
         let entry = self.view.entry(id)?;
-        (!self.request.viewer.has_muted(&entry.item)).then_some(entry)
+        let is_listed = plan
+            .among
+            .as_ref()
+            .is_none_or(|among| among.binary_search(&id).is_ok());
+        (is_listed && !viewer.has_muted(&entry.item)).then_some(entry)
     }
 
-    /// The logarithms of the means, over an item's categories, of the taste and of the taste times
-    /// the prior.
-    fn log_means(&self, entry: &ViewEntry) -> (f64, f64) {
-        let (mut count, mut taste, mut both) = (0_u32, f64::NEG_INFINITY, f64::NEG_INFINITY);
-        for category in entry.categories() {
-            let log_taste = self.log_taste(category);
-            taste = log_add(taste, log_taste);
-            both = log_add(both, log_taste + self.view.log_prior(category));
-            count += 1;
+    /// The logarithm of the mean of the factors for an item's categories.
+    pub(super) fn log_mean_taste(&self, entry: &ViewEntry) -> f64 {
+        if let Some(category) = entry.only_category {
+            return self.log_taste(category);
         }
-        let log_count = if count == 1 {
-            0.0
-        } else {
-            f64::from(count).ln()
+        let (mut count, mut log_sum) = (0.0_f64, f64::NEG_INFINITY);
+        for category in entry.categories() {
+            log_sum = log_add(log_sum, self.log_taste(category));
+            count += 1.0;
+        }
+        log_sum - count.ln()
+    }
+
+    pub(super) fn log_weight_of(&self, id: Fingerprint, entry: &ViewEntry) -> f64 {
+        let Scores {
+            related,
+            candidates,
+            log_tail,
+            ..
+        } = &self.scores;
+        let log_weight = match (related.get(&id), candidates.get(&id)) {
+            (Some(log_count), _) => log_count + self.log_mean_taste(entry),
+            (_, Some(scored)) => scored.log_weight,
+            _ => {
+                // The lanes are bounds, so what is known of such an item can only lower it.
+                let log_known = self.request.evidence.as_ref().map_or(0.0, |site| {
+                    let site = site.read();
+                    let counts = site.of(id);
+                    site.log_fatigue(&counts) + site.appeal(&counts, 1).min(1.0).ln()
+                });
+                self.view.log_floor
+                    + entry.log_score
+                    + log_tail
+                    + log_known
+                    + self.log_mean_taste(entry)
+            }
         };
-        (taste - log_count, both - log_count)
-    }
-
-    /// What clicks give an item: everyone's, the segment's, and those on related items.
-    fn learned(&self, id: Fingerprint) -> [f64; 3] {
-        let Clicks { count, trend } = self.view.clicks(id);
-        let own = self.personal.items.get(&id).copied().unwrap_or_default();
-        [self.personal.shared_part * count, own.segment, own.related].map(|weight| trend * weight)
-    }
-
-    fn log_weight_of(&self, id: Fingerprint, entry: &ViewEntry) -> f64 {
-        let (log_taste, log_taste_and_prior) = self.log_means(entry);
-        let of_score =
-            self.log_shared + self.view.log_floor + entry.log_score + log_taste_and_prior;
-        let of_clicks = self.learned(id).iter().sum::<f64>().ln() + log_taste;
-        log_add(of_score, of_clicks)
+        log_weight
             + self
                 .view
                 .scope
                 .log_age_factor(&entry.item, self.request.now)
     }
 
-    pub(super) fn explain(&self, id: Fingerprint, entry: &ViewEntry, chosen: Chosen) -> Why {
-        // The draw works on logarithms, so it can choose an item whose weight no float can hold.
-        // Only one that really has none is shown as 0.
-        let number = |log: f64| match log {
-            f64::NEG_INFINITY => 0.0,
-            _ => log.exp().clamp(f64::MIN_POSITIVE, f64::MAX),
-        };
-        let (log_taste, log_taste_and_prior) = self.log_means(entry);
-        // A pinned item may be in a category that has no weight.
-        let log_prior = Some(log_taste_and_prior - log_taste).filter(|log| log.is_finite());
-        let log_scale = self.log_shared + self.view.log_floor + log_prior.unwrap_or(0.0);
-        let [popularity, segment, related] = self.learned(id);
-        let score = if self.view.scope.is_learned {
-            number(log_scale + entry.log_score)
-        } else {
-            entry.item.score
-        };
-        Why {
-            chosen,
-            weight: number(self.log_weight_of(id, entry)),
-            sources: Sources {
-                score,
-                popularity,
-                segment,
-                related,
-            },
-            taste: number(log_taste),
-            age: number(
-                self.view
-                    .scope
-                    .log_age_factor(&entry.item, self.request.now),
-            ),
-        }
-    }
-
     /// An item is in the lane of each of its categories, but runs only in the one whose factor is
     /// highest, since that alone is sure to give a bound.
-    fn runs_in(&self, layer: Layer, category: Fingerprint, entry: &ViewEntry) -> bool {
-        let factor = |category| (self.log_factor(layer, category), category);
+    fn runs_in(&self, category: Fingerprint, entry: &ViewEntry) -> bool {
+        let factor = |category| (self.log_taste(category), category);
         entry.only_category.is_some()
             || entry
                 .categories()
@@ -273,21 +240,20 @@ impl<'a> Weights<'a> {
 
 impl Weigher<Origin> for Weights<'_> {
     fn skips(&self, (layer, pool): Origin, id: Fingerprint) -> bool {
-        let runs_as_personal =
-            || matches!(pool, Pool::Open(_)) && self.personal.items.contains_key(&id);
+        let is_lane = matches!(layer, Layer::Base | Layer::Overlay);
         self.left_out.contains(&id)
-            || (layer != Layer::Personal && runs_as_personal())
+            || (is_lane
+                && matches!(pool, Pool::Open(_))
+                && self.scores.candidates.contains_key(&id))
+            || (layer != Layer::Related && self.scores.related.contains_key(&id))
             || (layer == Layer::Base && self.view.overlay.contains_key(&id))
-            || (pool == Pool::Contending
-                && self.view.clicks(id).weight()
-                    >= self.view.contenders.ceiling(self.request.plan.k))
     }
 
     fn log_weight(&self, (layer, pool): Origin, id: Fingerprint) -> f64 {
         let (scope, now) = (&self.view.scope, self.request.now);
-        let weight = self.unmuted(id).and_then(|entry| match pool {
-            Pool::Open(category) => (layer == Layer::Personal
-                || self.runs_in(layer, category, entry))
+        let weight = self.admitted(id).and_then(|entry| match pool {
+            Pool::Open(category) => (matches!(layer, Layer::Listed | Layer::Related)
+                || self.runs_in(category, entry))
             .then(|| self.log_weight_of(id, entry)),
             // The chance, which is the weight raised to the focus, is divided among its categories.
             Pool::Within(_) => {
@@ -297,19 +263,9 @@ impl Weigher<Origin> for Weights<'_> {
                         - log_categories / scope.focus,
                 )
             }
-            Pool::Exploring | Pool::Contending => {
-                let novelty = scope
-                    .log_novelty(&entry.item, now)
-                    .filter(|_| self.can_offer(id))?;
-                let clicks = self.view.clicks(id);
-                Some(
-                    novelty
-                        + match pool {
-                            Pool::Contending => clicks.weight().ln(),
-                            _ => formulas::log_uncertainty(clicks.count),
-                        },
-                )
-            }
+            Pool::Exploring => scope
+                .log_novelty(&entry.item, now)
+                .filter(|_| self.can_offer(id)),
         });
         weight.unwrap_or(f64::NEG_INFINITY)
     }

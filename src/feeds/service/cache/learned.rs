@@ -1,31 +1,28 @@
 //! The cache of what catalogs have learned.
 //!
-//! Popularity is fetched again once it is older than a feed allows. A list is kept until Redis's
-//! index says that it has changed, which is checked whenever popularity is fetched.
+//! Redis's index says what has changed. Once the evidence is older than a feed allows, the counts
+//! that have are fetched again, and the lists that have are marked as out of date.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::token_bucket::TokenBucket;
 use crate::error::Result;
-use crate::feeds::model::learning::{CatalogPolicy, ListId, Popularity, Tally, TopList};
+use crate::feeds::model::learning::{
+    CatalogPolicy, Evidence, ListId, SharedEvidence, Tally, Trainer,
+};
 use crate::feeds::store::FeedStore;
-use crate::feeds::store::learning::LearningState;
+use crate::feeds::store::learning::{EvidenceCursor, EvidencePage, FIELDS_PER_PAGE, LearningState};
 use crate::support::cache::LoadingCache;
 use crate::support::memory::{Budget, Cacheable, Charge, Lru};
-use crate::support::sync::{compute, lock};
+use crate::support::sync::compute;
 
-/// What an item of a top list takes while popularity is worked out.
-const BYTES_PER_TOP_ITEM: usize = 96;
-/// What popularity takes besides its items, and a list besides its entries.
-const BYTES_PER_POPULARITY: usize = 512;
+/// What a list takes besides its entries.
 const BYTES_PER_LIST: usize = 32;
 /// Lists share this many records of when they last changed.
 const CHANGE_SLOTS: usize = 4_096;
-/// If this many lists have changed, it is quicker to assume that all have.
-const MOST_CHANGES: usize = 2_048;
-/// The rate and the capacity of the token bucket, in items.
-const TOKENS_PER_SECOND: f64 = 40_000.0;
-const MOST_TOKENS: f64 = 200_000.0;
+/// More pages than this would not be kept. With more changes, it is quicker to start afresh.
+const MOST_PAGES: usize = Evidence::MOST_ITEMS.div_ceil(FIELDS_PER_PAGE);
 /// What a refresh costs besides its items.
 const TOKENS_PER_REFRESH: usize = 200;
 
@@ -35,18 +32,22 @@ pub(crate) struct LearnedCache {
     pub cache: LoadingCache<Arc<Learned>>,
     /// By the generation of a catalog's learning, and the list.
     lists: Lru<(u64, ListId), CachedList>,
-    /// After a click, popularity is refreshed before it is due while there are tokens. A small or a
+    /// After a click, the evidence is refreshed before it is due while there are tokens. A small or a
     /// quiet catalog then shows every click at once.
-    pub(super) early_refreshes: TokenBucket,
+    pub early_refreshes: TokenBucket,
 }
 
 pub(crate) struct Learned {
-    pub popularity: Arc<Popularity>,
-    generation: u64,
+    /// Successive entries of one generation share these.
+    pub evidence: Arc<SharedEvidence>,
+    pub trainer: Arc<Mutex<Option<Box<Trainer>>>>,
+    charge: Arc<Charge>,
+    pub generation: u64,
     revision: f64,
+    /// The time of the latest click.
+    as_of: f64,
     /// For each slot, a list that was read before this revision may be out of date.
     changed_at: Vec<f64>,
-    charge: Charge,
 }
 
 #[derive(Clone)]
@@ -69,23 +70,50 @@ impl Cacheable for CachedList {
     }
 }
 
-/// Limits how many items a second are handled. It holds its tokens, and when they were counted.
-pub(super) struct TokenBucket(Mutex<(f64, Instant)>);
-
-impl TokenBucket {
-    /// Takes tokens, even if that leaves a debt. Returns whether any are left.
-    pub(super) fn take(&self, count: usize) -> bool {
-        let (tokens, counted_at) = &mut *lock(&self.0);
-        let now = Instant::now();
-        let earned = TOKENS_PER_SECOND * (now - *counted_at).as_secs_f64();
-        let left = (*tokens + earned).min(MOST_TOKENS) - count as f64;
-        *tokens = left.max(-MOST_TOKENS);
-        *counted_at = now;
-        left > 0.0
+impl Learned {
+    fn empty(state: &LearningState, budget: &Budget) -> Self {
+        let learned = Self {
+            evidence: SharedEvidence::new(Evidence::new(state.latest, state.clocks)),
+            trainer: Arc::default(),
+            charge: Arc::new(budget.charge(0)),
+            generation: state.generation,
+            revision: state.revision,
+            as_of: state.latest,
+            changed_at: vec![state.revision; CHANGE_SLOTS],
+        };
+        learned.recount();
+        learned
     }
 
-    fn is_empty(&self) -> bool {
-        !self.take(0)
+    fn recount(&self) {
+        let own = size_of::<Trainer>() + size_of_val(&*self.changed_at);
+        self.charge.set(own + self.evidence.read().heap_bytes());
+    }
+
+    fn successor(&self) -> Self {
+        Self {
+            evidence: self.evidence.clone(),
+            trainer: self.trainer.clone(),
+            charge: self.charge.clone(),
+            changed_at: self.changed_at.clone(),
+            ..*self
+        }
+    }
+
+    fn apply(&mut self, page: EvidencePage) {
+        let state = page.state;
+        self.as_of = state.latest;
+        for list in page.changed_lists {
+            self.changed_at[slot_of(list)] = state.revision;
+        }
+        self.evidence.change(|evidence| {
+            evidence.advance(state.latest, state.clocks, page.totals, &page.categories);
+            evidence.ranker = Arc::new(page.ranker);
+            for (id, counts) in page.items {
+                evidence.put(id, counts);
+            }
+        });
+        self.recount();
     }
 }
 
@@ -96,7 +124,7 @@ impl LearnedCache {
             budget: budget.clone(),
             cache: LoadingCache::new(budget, store.ticker()),
             lists: Lru::new(budget),
-            early_refreshes: TokenBucket(Mutex::new((MOST_TOKENS, Instant::now()))),
+            early_refreshes: TokenBucket::new(40_000.0, 200_000.0),
         })
     }
 
@@ -109,7 +137,7 @@ impl LearnedCache {
         last_click: Option<f64>,
     ) -> Result<Arc<Learned>> {
         if let Some(fresh) = self.cache.fresh(name, max_age)
-            && last_click.is_none_or(|at| at <= fresh.popularity.as_of)
+            && last_click.is_none_or(|at| at <= fresh.as_of)
         {
             return Ok(fresh);
         }
@@ -163,6 +191,7 @@ impl LearnedCache {
         name: String,
         stale: Option<Arc<Learned>>,
     ) -> Result<Arc<Learned>> {
+        self.early_refreshes.take(TOKENS_PER_REFRESH);
         let state = self.store.learning_state(&name).await?;
         // A catalog that was deleted a moment ago has learned nothing.
         let state = state.unwrap_or_else(|| LearningState::new(&CatalogPolicy::default()));
@@ -170,67 +199,59 @@ impl LearnedCache {
         let stale = stale.filter(|stale| {
             stale.generation == state.generation && stale.revision <= state.revision
         });
-        let learned = match stale {
-            Some(unchanged) if unchanged.revision == state.revision => unchanged,
-            stale => {
-                let popularity = self.fetch_popularity(&name, state).await?;
-                let bytes = BYTES_PER_POPULARITY
-                    + popularity.heap_bytes()
-                    + CHANGE_SLOTS * size_of::<f64>();
-                Arc::new(Learned {
-                    charge: self.budget.charge(bytes),
-                    popularity: Arc::new(popularity),
-                    generation: state.generation,
-                    revision: state.revision,
-                    changed_at: self.fetch_changes(&name, stale, state.revision).await?,
-                })
+        if let Some(stale) = stale {
+            if stale.revision == state.revision {
+                return Ok(stale);
             }
-        };
-        self.early_refreshes.take(TOKENS_PER_REFRESH);
-        Ok(learned)
-    }
-
-    async fn fetch_popularity(&self, name: &str, mut state: LearningState) -> Result<Popularity> {
-        let (_, mut tallies) = self.store.lists(name, &[ListId::Categories]).await?;
-        let categories = tallies.pop().unwrap_or_default();
-        let memory = self.budget.reservation();
-        let mut top_lists = <[TopList; 2]>::default();
-        // The last state is the one to go by, since nothing that was read can be later than it.
-        for (index, top_list) in top_lists.iter_mut().enumerate() {
-            if let Some(found) = self.store.top_list(name, index).await? {
-                (state, *top_list) = found;
-                memory.grow(top_list.log_counts.len() * BYTES_PER_TOP_ITEM)?;
+            let changes = EvidenceCursor::Changed(stale.revision);
+            if let (learned, true) = self.read(&name, stale.successor(), changes).await? {
+                return Ok(Arc::new(learned));
             }
         }
-        let items = top_lists
-            .iter()
-            .map(|top_list| top_list.log_counts.len())
-            .sum();
-        self.early_refreshes.take(items);
-        let build = move || Popularity::new(state.latest, state.clocks, top_lists, &categories);
-        compute(items, build).await
+        // What changes during this is read by the next refresh, since the revision is from before it.
+        let empty = Learned::empty(&state, &self.budget);
+        let (learned, _) = self.read(&name, empty, EvidenceCursor::Ranked(0)).await?;
+        Ok(Arc::new(learned))
     }
 
-    /// Returns the new [`Learned::changed_at`].
-    async fn fetch_changes(
+    /// Applies pages from a cursor on. Also returns whether that was all of them.
+    async fn read(
         &self,
         name: &str,
-        stale: Option<Arc<Learned>>,
-        revision: f64,
-    ) -> Result<Vec<f64>> {
-        let mut changed_at = vec![revision; CHANGE_SLOTS];
-        if let Some(stale) = stale
-            && let Some(lists) = self
-                .store
-                .changed_lists(name, stale.revision, MOST_CHANGES)
-                .await?
-        {
-            changed_at.copy_from_slice(&stale.changed_at);
-            for list in lists {
-                changed_at[slot_of(list)] = revision;
+        mut learned: Learned,
+        mut cursor: EvidenceCursor,
+    ) -> Result<(Learned, bool)> {
+        for _ in 0..MOST_PAGES {
+            let page = self.store.evidence(name, cursor).await?;
+            let Some(page) = page.filter(|page| page.state.generation == learned.generation) else {
+                break;
+            };
+            if page.needs_upgrade {
+                self.store.upgrade_learning(name).await?;
+                continue;
+            }
+            let (next, revision, items) = (page.next, page.state.revision, page.items.len());
+            self.early_refreshes.take(items);
+            learned = compute(4 * items, move || {
+                learned.apply(page);
+                learned
+            })
+            .await?;
+            match (next, cursor) {
+                (Some(next), _) => cursor = next,
+                (None, EvidenceCursor::Changed(_)) => {
+                    return Ok((
+                        Learned {
+                            revision,
+                            ..learned
+                        },
+                        true,
+                    ));
+                }
+                (None, EvidenceCursor::Ranked(_)) => return Ok((learned, true)),
             }
         }
-        Ok(changed_at)
+        Ok((learned, false))
     }
 }
 

@@ -7,6 +7,7 @@ mod counted_view;
 mod learned;
 mod retire;
 mod rules;
+mod token_bucket;
 mod viewers;
 mod views;
 
@@ -15,5 +16,6 @@ pub(super) use counted_catalog::CountedCatalog;
 pub(super) use counted_view::{CountedView, ViewTable};
 pub(super) use learned::LearnedCache;
 pub(super) use rules::{CatalogRules, RulesCache};
+pub(super) use token_bucket::TokenBucket;
 pub(super) use viewers::{LockedViewer, ViewerCache};
 pub(super) use views::ViewCache;

@@ -1,14 +1,13 @@
 //! The cache of views: one for each catalog and set of rules that feeds have lately asked for.
 //!
-//! A view does not age. It is current for as long as the catalog, the blocks and the popularity that
-//! it was built from are the cached ones.
+//! A view does not age. It is current for as long as the catalog and the blocks that it
+//! was built from are the cached ones.
 
 use std::sync::Arc;
 
 use super::catalogs::CatalogCache;
 use super::counted_catalog::CountedCatalog;
 use super::counted_view::{CountedView, ViewKey, ViewRequest, ViewTable};
-use super::learned::LearnedCache;
 use super::retire::retire;
 use super::rules::RulesCache;
 use crate::error::{ErrorKind, Result};
@@ -28,7 +27,6 @@ pub(crate) struct ViewCache {
     table: Arc<ViewTable>,
     catalogs: Arc<CatalogCache>,
     rules: Arc<RulesCache>,
-    learned: Arc<LearnedCache>,
     builds: Coalescer<ViewKey, ViewRequest, Arc<CountedView>>,
 }
 
@@ -39,7 +37,6 @@ impl ViewCache {
         table: Arc<ViewTable>,
         catalogs: &Arc<CatalogCache>,
         rules: &Arc<RulesCache>,
-        learned: &Arc<LearnedCache>,
     ) -> Arc<Self> {
         Arc::new(Self {
             store: store.clone(),
@@ -47,7 +44,6 @@ impl ViewCache {
             table,
             catalogs: catalogs.clone(),
             rules: rules.clone(),
-            learned: learned.clone(),
             builds: Coalescer::default(),
         })
     }
@@ -106,17 +102,13 @@ impl ViewCache {
         if earlier.is_none() {
             self.store.metrics.view_builds.inc();
         }
-        let popularity = request.inputs.popularity.as_ref();
-        let popular = popularity.map_or(0, |popularity| popularity.items.len());
-        self.learned.early_refreshes.take(popular);
-
         let reused = earlier.clone();
         let memory = self.budget.reservation();
         let build = move || CountedView::build(request, reused.as_deref(), now, memory);
-        let counted = compute(size + popular, build).await??;
+        let counted = compute(size, build).await??;
         self.table.0.insert(key, counted.clone(), 0);
         if let Some(earlier) = earlier {
-            retire(size + popular, earlier);
+            retire(size, earlier);
         }
         Ok(counted)
     }
@@ -129,11 +121,6 @@ impl ViewCache {
         }
         if let Some(rules) = self.rules.cache.any(&request.name) {
             request.inputs.blocks = rules.blocks.clone();
-        }
-        if let Some(popularity) = &mut request.inputs.popularity
-            && let Some(learned) = self.learned.cache.any(&request.name)
-        {
-            *popularity = learned.popularity.clone();
         }
     }
 }

@@ -5,7 +5,8 @@
 //! Each id is a field. Its value is the score, two bytes for the length of the category, the
 //! category, and the JSON of `data`. If the length has the bit 0x4000, details come before `data`:
 //! floats for `published` and `expires` (NaN for none), the list of categories, and four bytes of
-//! length before the JSON of the attributes. A list has four bytes for its number of entries, and a
+//! length before the JSON of the attributes. With the bit 0x2000 as well, the item's text follows those.
+//! A list has four bytes for its number of entries, and a
 //! text two for its length. The other fields begin with 0xFF:
 //!
 //! | Field | Value |

@@ -4,7 +4,7 @@ use serde_json::value::RawValue;
 
 use super::random_word;
 use crate::error::Result;
-use crate::feeds::model::{Attributes, Item, ItemDetails};
+use crate::feeds::model::{Attributes, Item, ItemDetails, ItemText};
 use crate::redis::bytes::{Packer, Unpacker};
 use crate::redis::{RESERVED_BYTE, reply};
 
@@ -15,8 +15,10 @@ const PIECE_BYTES: usize = 128 << 10;
 const IN_PIECES: u16 = 0x8000;
 /// With the category's length, this says that details follow the category.
 const HAS_DETAILS: u16 = 0x4000;
+/// With that, this says that a text follows the details.
+const HAS_TEXT: u16 = 0x2000;
 /// The bits of the category's length that a whole item of this release never has.
-const UNKNOWN_FLAGS: u16 = 0xB000;
+const UNKNOWN_FLAGS: u16 = 0x9000;
 
 /// An item, ready to be stored.
 pub(super) struct Packed {
@@ -50,7 +52,11 @@ pub(super) fn stored_bytes(item: &Item) -> usize {
     let (category, data) = texts(item);
     let details = details_of(item).map_or(0, |details| {
         let categories: usize = details.categories.iter().map(|name| 2 + name.len()).sum();
-        24 + categories + attributes_json(details).len()
+        let text = details
+            .text
+            .as_ref()
+            .map_or(0, |text| 2 + text.as_str().len());
+        24 + categories + attributes_json(details).len() + text
     });
     item.id.len() + 10 + category.len() + details + data.len()
 }
@@ -71,9 +77,12 @@ fn pack_details(packed: &mut Packer, details: &ItemDetails) {
         packed.text(name);
     });
     packed.long_bytes(attributes_json(details).as_bytes());
+    if let Some(text) = &details.text {
+        packed.text(text.as_str());
+    }
 }
 
-fn unpack_details(rest: &mut Unpacker) -> Option<Box<ItemDetails>> {
+fn unpack_details(rest: &mut Unpacker, has_text: bool) -> Option<Box<ItemDetails>> {
     let given = |time: f64| (!time.is_nan()).then_some(time);
     Some(Box::new(ItemDetails {
         published: given(rest.float()?),
@@ -82,6 +91,11 @@ fn unpack_details(rest: &mut Unpacker) -> Option<Box<ItemDetails>> {
         attributes: match rest.long_bytes()? {
             [] => None,
             json => Some(Attributes::parse(json).ok()?),
+        },
+        text: if has_text {
+            Some(ItemText::new(rest.str()?))
+        } else {
+            None
         },
     }))
 }
@@ -95,7 +109,9 @@ impl Packed {
     pub(super) fn new(item: &Item) -> Self {
         let (category, data) = texts(item);
         let details = details_of(item);
-        let flag = if details.is_some() { HAS_DETAILS } else { 0 };
+        let flag = details.map_or(0, |details| {
+            HAS_DETAILS | (HAS_TEXT * u16::from(details.text.is_some()))
+        });
         let mut value = Packer(Vec::with_capacity(stored_bytes(item) - item.id.len()));
         value.float(item.score);
         value.bytes((category.len() as u16 | flag).to_le_bytes());
@@ -173,13 +189,15 @@ fn piece_fields(mut pointer: Unpacker) -> Option<Vec<Vec<u8>>> {
 }
 
 fn whole(id: &[u8], score: f64, length: u16, mut rest: Unpacker) -> Option<Item> {
-    let category = rest.0.split_off(..usize::from(length & !HAS_DETAILS))?;
+    let category = rest
+        .0
+        .split_off(..usize::from(length & !(HAS_DETAILS | HAS_TEXT)))?;
     let mut item = Item::new(str::from_utf8(id).ok()?).score(score);
     if !category.is_empty() {
         item.category = Some(str::from_utf8(category).ok()?.to_owned());
     }
     if length & HAS_DETAILS != 0 {
-        item.details = Some(unpack_details(&mut rest)?);
+        item.details = Some(unpack_details(&mut rest, length & HAS_TEXT != 0)?);
     }
     if !rest.0.is_empty() {
         item.data = Some(serde_json::from_slice(rest.0).ok()?);

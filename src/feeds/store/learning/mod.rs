@@ -8,27 +8,36 @@
 //! 128-bit XXH3; for a category, its 64-bit XXH3 with the seed 1.
 //!
 //! There are two clocks, for popularity and for related items. A clock's exponent at time `t` is
-//! `exponent + rate · (t − since)`, and an event is stored as its count times e to that power, so
+//! `exponent + rate · (t − since)`, and an event in a list is stored as its count times e to that power, so
 //! nothing is rewritten as time passes.
 //!
 //! | Key | Holds |
 //! |---|---|
-//! | `:popular` | for each item, the logarithm of its stored count |
-//! | `:rising` | the same with 8 times the exponent |
-//! | `:learned`, field 0xFF | the state: the format (1); flags for having had feedback (1) and clicks (2); 8 random bytes that an import renews; 8 that each change of policy or blocks renews; then floats for the revision, the latest click, the logarithms of both totals, `since`, both exponents and both rates |
+//! | `:learned`, field 0xFF | the state: the format (2); flags for having had feedback (1) and clicks (2); 8 random bytes that an import renews; 8 that each change of policy or blocks renews; then floats for the revision, the latest click, the logarithms of the two totals of format 1, `since`, both exponents and both rates |
+//! | `:learned`, `i` and an item | its counts: 11 floats in the order of `item_counts.rs`, then the exponents at which they hold, of its first click and of its last. The sums over all items are under 8 zeros |
+//! | `:learned`, field `w` | the ranker: its format (1), 8 bytes for its steps, then its latest and its served weights as 32-bit floats |
 //! | `:learned`, other fields | lists, named by `r` and an item, `s` and a segment, or `c` and 8 zeros for the categories. Each has floats for the exponent at which it holds and for its total. Each entry has a fingerprint, and 32-bit floats for its count and for the part that it inherited under Space-Saving. A wide list has the byte 1 after its total, which makes its length odd, and 64-bit floats in its entries. A list becomes wide when a count is over 1,024 times an amount added to it, or when an import has a count that 32 bits cannot hold |
-//! | `:index` | the names of the lists, scored by the revision of their last change. A revision is the time in microseconds, or higher |
+//! | `:index` | the fields of lists and of items, scored by the revision of their last change. A revision is the time in microseconds, or higher |
+//! | `:ranks` | the fields of items, scored by how much is known of them. An instance loads the highest |
+//! | `:shown` | the fields of items, scored by when they were last shown |
+//! | `:stats` | rows, scored by their hour: 4 bytes each for the hour and the tag of a page's stamp; floats for the pages, the items shown and those clicked; the variant |
+//! | `:credits` | an item and a page's stamp for each of the last 20,000 credited clicks |
 //! | `:policy` | the JSON of each field that was set |
 //! | `:blocks` | the blocked ids, all with the score 0 |
+//!
+//! Format 1 had no counts of items. In their place `:popular` and `:rising` held the logarithm of each
+//! item's stored clicks, the second with 8 times the exponent. The first read moves those over.
 
 mod codec;
 mod read;
 mod rules;
 mod scripts;
 mod transfer;
+mod upkeep;
 mod write;
 
 pub(crate) use codec::LearningState;
+pub(crate) use read::{EvidenceCursor, EvidencePage, FIELDS_PER_PAGE};
 pub(crate) use transfer::FIRST_CURSOR;
 pub(crate) use write::{CLICKS_PER_CALL, FeedbackKey};
 
@@ -40,7 +49,10 @@ use crate::redis::reply::{self, Fields};
 use crate::redis::routing::{Call, Script};
 
 /// In the order of `state.lua`.
-const KEY_SUFFIXES: [&str; 6] = ["learned", "popular", "rising", "index", "policy", "blocks"];
+const KEY_SUFFIXES: [&str; 10] = [
+    "learned", "popular", "rising", "index", "policy", "blocks", "ranks", "shown", "stats",
+    "credits",
+];
 
 impl FeedStore {
     pub(super) fn with_learning_keys(&self, call: Call, name: &str) -> Call {

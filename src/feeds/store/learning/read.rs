@@ -1,14 +1,39 @@
 //! Reading what a catalog has learned.
 
-use super::codec::{list_field, list_of_field, unpack_tally};
+use super::codec::{Field, unpack_counts, unpack_ranker, unpack_tally};
 use super::{KEY_SUFFIXES, LearningState, parse_state, scripts};
 use crate::error::Result;
 use crate::feeds::model::Fingerprint;
-use crate::feeds::model::learning::{ListId, Popularity, Tally, TopList};
+use crate::feeds::model::learning::{ItemCounts, ListId, Ranker, Tally};
 use crate::feeds::store::FeedStore;
 use crate::redis::keys::Kind;
-use crate::redis::reply::{self, Fields, malformed};
+use crate::redis::reply::{self, Fields};
 use crate::redis::routing::Call;
+
+/// About how many fields one call reads.
+pub(crate) const FIELDS_PER_PAGE: usize = 1_000;
+
+/// Which of a catalog's counts to read.
+#[derive(Clone, Copy)]
+pub(crate) enum EvidenceCursor {
+    /// Those of the items of which most is known, from a rank on.
+    Ranked(usize),
+    /// Those that have changed since a revision.
+    Changed(f64),
+}
+
+/// Some of a catalog's counts, with all that is not about one item.
+pub(crate) struct EvidencePage {
+    pub state: LearningState,
+    pub ranker: Ranker,
+    pub totals: ItemCounts,
+    pub categories: Tally,
+    /// Whether some counts are still in format 1, or in an import's copy of that.
+    pub needs_upgrade: bool,
+    pub next: Option<EvidenceCursor>,
+    pub items: Vec<(Fingerprint, ItemCounts)>,
+    pub changed_lists: Vec<ListId>,
+}
 
 impl FeedStore {
     /// This call has one key, so that feeds go on while a cluster moves the catalog's slot.
@@ -19,73 +44,85 @@ impl FeedStore {
         parse_state(&fields.bytes()?, name)
     }
 
-    /// The head of one of the two top lists, and the state that goes with it.
-    pub(crate) async fn top_list(
+    pub(crate) async fn evidence(
         &self,
         name: &str,
-        index: usize,
-    ) -> Result<Option<(LearningState, TopList)>> {
-        let numbers = [index + 1, Popularity::TOP_ITEMS].map(|number| number.to_string());
-        let ask = |call: Call| call.arg("top_list").args(numbers);
-        let (Some(state), fields) = self.read_learning(name, ask).await? else {
+        cursor: EvidenceCursor,
+    ) -> Result<Option<EvidencePage>> {
+        let (reader, from) = match cursor {
+            EvidenceCursor::Ranked(rank) => ("ranked", rank.to_string()),
+            EvidenceCursor::Changed(revision) => ("changes", revision.to_string()),
+        };
+        let ask = |call: Call| call.arg(reader).args([from, FIELDS_PER_PAGE.to_string()]);
+        let (Some(state), mut fields) = self.read_learning(name, ask).await? else {
             return Ok(None);
         };
-        let top_list = TopList {
-            log_total: state.log_totals[index],
-            log_counts: scored_items(fields)?,
+        let mut page = EvidencePage {
+            state,
+            ranker: next(&mut fields, name, unpack_ranker)?,
+            totals: next(&mut fields, name, unpack_counts)?,
+            categories: next(&mut fields, name, unpack_tally)?,
+            needs_upgrade: fields.count()? > 0,
+            next: fields.text()?.parse().ok().map(|from: f64| match cursor {
+                EvidenceCursor::Ranked(_) => EvidenceCursor::Ranked(from as usize),
+                EvidenceCursor::Changed(_) => EvidenceCursor::Changed(from),
+            }),
+            items: Vec::new(),
+            changed_lists: Vec::new(),
         };
-        Ok(Some((state, top_list)))
+        while fields.remaining() > 0 {
+            match (
+                Field::parse(&fields.bytes()?),
+                next(&mut fields, name, unpack_counts)?,
+            ) {
+                (Some(Field::Item(id)), counts) => page.items.push((id, counts)),
+                (Some(Field::List(list)), _) => page.changed_lists.push(list),
+                _ => {}
+            }
+        }
+        Ok(Some(page))
     }
 
-    /// A few lists, in their order, and the revision at which they were read.
+    /// Some lists, in their order, and the revision at which they were read.
     pub(crate) async fn lists(&self, name: &str, lists: &[ListId]) -> Result<(f64, Vec<Tally>)> {
-        let list_fields = lists.iter().copied().map(list_field);
-        let ask = |call: Call| call.arg("lists").args(list_fields);
+        let list_fields = lists.iter().map(|list| Field::List(*list).bytes());
+        let ask = |call: Call| call.arg("fields").args(list_fields);
         let (state, mut fields) = self.read_learning(name, ask).await?;
-        let tallies = lists.iter().map(|_| next_tally(&mut fields, name));
+        let tallies = lists.iter().map(|_| next(&mut fields, name, unpack_tally));
         let revision = state.map_or(0.0, |state| state.revision);
         Ok((revision, tallies.collect::<Result<_>>()?))
     }
 
-    /// The lists that have changed since a revision, unless there are `most` or more.
-    pub(crate) async fn changed_lists(
-        &self,
-        name: &str,
-        since: f64,
-        most: usize,
-    ) -> Result<Option<Vec<ListId>>> {
-        let numbers = [since.to_string(), most.to_string()];
-        let ask = |call: Call| call.arg("changes").args(numbers);
-        let (_, fields) = self.read_learning(name, ask).await?;
-        let names = fields.all_bytes()?;
-        let lists = names.iter().filter_map(|name| list_of_field(name));
-        Ok((names.len() < most).then(|| lists.collect()))
-    }
-
-    /// One item's entry in the first top list, and its related items.
+    /// One item's counts, the totals, and its related items.
     pub(crate) async fn learned_of(
         &self,
         name: &str,
         item: Fingerprint,
-    ) -> Result<Option<(LearningState, f64, Tally)>> {
-        let related = list_field(ListId::Related(item));
-        let ask = |call: Call| call.arg("item").arg(item.to_bytes()).arg(related);
+    ) -> Result<Option<(LearningState, [ItemCounts; 2], Tally)>> {
+        let wanted = [
+            Field::Item(item),
+            Field::Item(Fingerprint::NONE),
+            Field::List(ListId::Related(item)),
+        ];
+        let ask = |call: Call| call.arg("fields").args(wanted.map(Field::bytes));
         let (state, mut fields) = self.read_learning(name, ask).await?;
-        let log_count = reply::float(&fields.value()?).unwrap_or(f64::NEG_INFINITY);
-        let related = next_tally(&mut fields, name)?;
-        Ok(state.map(|state| (state, log_count, related)))
+        let counts = [
+            next(&mut fields, name, unpack_counts)?,
+            next(&mut fields, name, unpack_counts)?,
+        ];
+        let related = next(&mut fields, name, unpack_tally)?;
+        Ok(state.map(|state| (state, counts, related)))
     }
 }
 
-pub(super) fn next_tally(fields: &mut Fields, name: &str) -> Result<Tally> {
-    unpack_tally(&fields.bytes_or_nil()?).ok_or_else(|| reply::refusal(b"foreign", name))
-}
-
-pub(super) fn scored_items(mut fields: Fields) -> Result<Vec<(Fingerprint, f64)>> {
-    let count = fields.remaining() / 2;
-    let item = |_| {
-        let id = fields.bytes()?.try_into().map_err(|_| malformed())?;
-        Ok((Fingerprint::from_bytes(id), fields.float()?))
-    };
-    (0..count).map(item).collect()
+/// The next value of a reply. One that is missing is empty.
+pub(super) fn next<T: Default>(
+    fields: &mut Fields,
+    name: &str,
+    unpack: fn(&[u8]) -> Option<T>,
+) -> Result<T> {
+    match &fields.bytes_or_nil()?[..] {
+        [] => Ok(T::default()),
+        bytes => unpack(bytes).ok_or_else(|| reply::refusal(b"foreign", name)),
+    }
 }

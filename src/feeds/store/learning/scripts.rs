@@ -3,10 +3,14 @@
 scripts! {
     STATE: Reads = state, read_state;
     READ: Reads = state, read;
-    LEARN: Writes = state, write, tally, learn;
+    LEARN: Writes = state, write, fields, items, stats, tally, learn;
+    SHOW: Writes = state, write, fields, items, stats, show;
+    SET_RANKER: Writes = state, write, set_ranker;
+    SWEEP: Deletes = state, write, fields, sweep;
+    UPGRADE: Writes = state, write, fields, items, upgrade;
     CLAIM: Writes = claim;
     SET_POLICY: Writes = state, write, set_policy;
     BLOCK: Writes = state, write, block;
     UNBLOCK: Deletes = state, write, block;
-    RESTORE: Writes = state, write, restore;
+    RESTORE: Writes = state, write, fields, items, restore;
 }

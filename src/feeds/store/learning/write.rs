@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::codec::list_field;
+use super::codec::{Field, pack_row};
 use super::scripts;
 use crate::error::Result;
-use crate::feeds::model::learning::{ClickUpdate, ListId, Popularity};
+use crate::feeds::model::learning::{ClickUpdate, ListId, StatsRow};
 use crate::feeds::store::FeedStore;
 use crate::redis::bytes::Packer;
 use crate::redis::keys::Kind;
@@ -40,13 +40,27 @@ impl FeedStore {
         key: Option<FeedbackKey>,
         round: usize,
     ) -> Result<bool> {
-        let mut clicks = Packer::default();
+        let (mut clicks, mut credits) = (Packer::default(), Packer::default());
         let mut lists = BTreeMap::new();
         for update in updates {
-            clicks
-                .fingerprint(update.item)
-                .float(update.by)
-                .float(update.at);
+            if update.by > 0.0 {
+                clicks
+                    .fingerprint(update.item)
+                    .float(update.by)
+                    .float(update.at);
+            }
+            if let Some(stamp) = update.credit {
+                let row = StatsRow {
+                    hour: stamp.hour(self.now()),
+                    tag: stamp.tag(),
+                    clicked: 1,
+                    ..StatsRow::default()
+                };
+                credits
+                    .fingerprint(update.item)
+                    .bytes(stamp.0)
+                    .bytes(pack_row(&row));
+            }
             for (list, id, amount) in &update.additions {
                 let additions = lists.entry(*list).or_insert_with(|| heading(*list));
                 additions.fingerprint(*id).float(*amount).float(update.at);
@@ -57,8 +71,8 @@ impl FeedStore {
             call = call.key(self.feedback_record(name, key));
         }
         let call = call
-            .args([round.to_string(), Popularity::PACES[1].to_string()])
-            .arg(clicks.0)
+            .arg(round.to_string())
+            .args([clicks.0, credits.0])
             .args(lists.into_values().map(|additions| additions.0));
         Ok(self.change_learning(call, name).await?.count()? > 0)
     }
@@ -99,7 +113,7 @@ impl FeedStore {
 }
 
 fn heading(list: ListId) -> Packer {
-    let mut packed = Packer(list_field(list));
+    let mut packed = Packer(Field::List(list).bytes());
     packed.bytes((list.capacity() as u16).to_le_bytes());
     packed.bytes([list.clock() as u8 + 1]);
     packed

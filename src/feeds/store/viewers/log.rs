@@ -9,7 +9,7 @@
 //! | | Bytes |
 //! |---|---|
 //! | a block | floats for its start, its end and its latest time; the stamp of its last page; its pages |
-//! | a page | its time; a random stamp of 8 bytes; 2 bytes for the number of items, up to 64; 4 for the length of the rest; the catalog's name; each id, after 0xFF |
+//! | a page | its time; the 8 bytes of its stamp; 2 bytes for the number of items, up to 64; 4 for the length of the rest; the catalog's name; each id, after 0xFF |
 //!
 //! A block takes pages until it has 24 items, so the set stays near 4,200 members at most, and is
 //! quickly freed when it expires.
@@ -21,6 +21,7 @@
 use foldhash::HashMap;
 
 use crate::error::Result;
+use crate::feeds::model::learning::Stamp;
 use crate::feeds::model::{Key, Served};
 use crate::redis::RESERVED_BYTE;
 use crate::redis::bytes::Unpacker;
@@ -29,16 +30,13 @@ use crate::redis::reply::{Fields, malformed};
 /// How many of the latest items count as served, over all catalogs. `record.lua` has it too.
 const MOST_REMEMBERED: u64 = 100_000;
 
-/// Random bytes that tell one write from every other. With the position alone, a log that was
-/// erased, or cut short by a failover, could grow back and pass for the one that was cached.
-pub(super) type Stamp = [u8; 8];
-
 /// What a viewer was served, as far as this instance has read.
 #[derive(Default)]
 pub(super) struct ViewerLog {
     /// The position that the next item will have.
     pub(super) end: u64,
-    /// The stamp of the last page; none if there is no page.
+    /// The stamp of the last page, if there is one. With the position alone, a log that was erased, or
+    /// cut short by a failover, could grow back and pass for the one that was cached.
     pub(super) stamp: Option<Stamp>,
     /// By the key of the catalog's name.
     catalogs: HashMap<Key, Served>,
@@ -87,7 +85,7 @@ impl LogSegment {
 pub(super) struct StoredPage<'a> {
     pub position: u64,
     pub time: f64,
-    stamp: Stamp,
+    pub stamp: Stamp,
     pub catalog: &'a [u8],
     pub items: Vec<&'a [u8]>,
 }
@@ -115,7 +113,7 @@ fn parse_block(mut block: Unpacker) -> Option<Vec<StoredPage>> {
     block.take::<24>()?;
     while !block.0.is_empty() {
         let time = block.float()?;
-        let stamp = block.take()?;
+        let stamp = Stamp(block.take()?);
         let count = u16::from_le_bytes(block.take()?);
         let mut names = block.long_bytes()?.split(|&byte| byte == RESERVED_BYTE);
         let page = StoredPage {

@@ -15,6 +15,7 @@ mod scripts;
 pub(crate) use cached::{CachedProfile, CachedViewer};
 pub(crate) use kept_page::KeptPage;
 pub(crate) use profiles::StoredProfile;
+pub(crate) use reading::{RecentPage, Serving};
 pub(crate) use recording::{Recorded, ServedPage};
 
 use crate::error::Result;

@@ -5,8 +5,9 @@
 //!
 //! For each catalog, by its fingerprint, the field `s…` has a random stamp that each write renews,
 //! and `p…` the profile. The empty field lists the fingerprints, latest last. A profile is the
-//! format (1), the catalog's name, the 8 bytes of its learning state that an import renews, the
-//! time of the taste, and four lists: clicks (id, time, and 4 bytes that tag a keyed request),
+//! format (2), the catalog's name, the 8 bytes of its learning state that an import renews, the
+//! time of the taste, and four lists: clicks (id, time, 4 bytes that tag a keyed request, and a 32-bit
+//! float for what it counted, negated if it raised another; in format 1 each counted 1),
 //! disliked ids, mutes (name, value), and tastes (category, clicks, dislikes).
 
 use std::time::{Duration, Instant};
@@ -21,7 +22,7 @@ use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields, malformed};
 use crate::redis::routing::{Call, Script};
 
-const FORMAT: u8 = 1;
+const FORMAT: u8 = 2;
 /// How long a write is tried again while other requests keep changing the profile.
 const RETRY_FOR: Duration = Duration::from_secs(5);
 
@@ -54,8 +55,8 @@ impl StoredProfile {
         let bytes = fields.bytes_or_nil()?;
         let (catalog, generation, profile) = match bytes.split_first() {
             None => Default::default(),
-            Some((&FORMAT, rest)) => {
-                unpack(rest).ok_or_else(|| reply::refusal(b"foreign", viewer))?
+            Some((&format @ 1..=FORMAT, rest)) => {
+                unpack(format, rest).ok_or_else(|| reply::refusal(b"foreign", viewer))?
             }
             Some(_) => return Err(reply::refusal(b"newer", viewer)),
         };
@@ -75,6 +76,8 @@ fn pack(catalog: &str, generation: u64, profile: &Profile) -> Vec<u8> {
     packed.list(&profile.clicked, |packed, click| {
         packed.text(&click.item).float(click.at);
         packed.bytes(click.tag.to_le_bytes());
+        let by = if click.is_raise { -click.by } else { click.by };
+        packed.bytes((by as f32).to_le_bytes());
     });
     packed.list(&profile.disliked, |packed, item| {
         packed.text(item);
@@ -89,17 +92,29 @@ fn pack(catalog: &str, generation: u64, profile: &Profile) -> Vec<u8> {
     packed.0
 }
 
-fn unpack(bytes: &[u8]) -> Option<(String, u64, Profile)> {
+fn unpack(format: u8, bytes: &[u8]) -> Option<(String, u64, Profile)> {
     let mut rest = Unpacker(bytes);
     let catalog = rest.text()?;
     let generation = u64::from_le_bytes(rest.take()?);
     let profile = Profile {
         as_of: rest.float()?,
         clicked: rest.list(|rest| {
+            let (item, at, tag) = (
+                rest.text()?,
+                rest.float()?,
+                u32::from_le_bytes(rest.take()?),
+            );
+            let by = if format == 1 {
+                1.0
+            } else {
+                f32::from_le_bytes(rest.take()?)
+            };
             Some(Click {
-                item: rest.text()?,
-                at: rest.float()?,
-                tag: u32::from_le_bytes(rest.take()?),
+                item,
+                at,
+                tag,
+                by: by.abs().into(),
+                is_raise: by < 0.0,
             })
         })?,
         disliked: rest.list(Unpacker::text)?,
@@ -212,7 +227,11 @@ impl FeedStore {
     }
 
     /// Runs one call for each viewer, in one round trip for each primary.
-    async fn run_for_viewers(&self, calls: Vec<Call>, viewers: &[&str]) -> Vec<Result<Fields>> {
+    pub(super) async fn run_for_viewers(
+        &self,
+        calls: Vec<Call>,
+        viewers: &[&str],
+    ) -> Vec<Result<Fields>> {
         // A cluster holds a call back only if it has several keys, and these have one each.
         let held = || Err(Error::unavailable("the cluster is moving this viewer"));
         let replies = self.db.redis.run_all(&calls).await.into_iter().zip(viewers);

@@ -3,17 +3,65 @@
 use super::log::{LogSegment, pages_of};
 use super::{CachedViewer, scripts};
 use crate::error::Result;
+use crate::feeds::model::Key;
+use crate::feeds::model::learning::{PageId, Stamp};
 use crate::feeds::store::FeedStore;
 use crate::redis::reply;
 use crate::support::memory::Reservation;
 
+/// An item that a viewer was served.
+pub(crate) struct Serving {
+    pub catalog: String,
+    pub item: String,
+    pub at: f64,
+    pub stamp: Stamp,
+}
+
+/// A page that a viewer was served lately, or up to 64 items of it.
+pub(crate) struct RecentPage {
+    pub id: PageId,
+    pub at: f64,
+}
+
 impl FeedStore {
-    /// Every serving in a viewer's log, oldest first: its catalog, its item and its time.
+    /// For each viewer, their last few pages from a catalog, latest first.
+    pub(crate) async fn recent_pages(
+        &self,
+        catalog: &str,
+        viewers: &[&str],
+    ) -> Result<Vec<Vec<RecentPage>>> {
+        let calls = viewers
+            .iter()
+            .map(|viewer| self.viewer_call(&scripts::READ_LATEST, viewer));
+        let pages = |reply: Result<reply::Fields>| {
+            let mut recent = Vec::new();
+            for block in reply?.all_bytes()? {
+                let pages = pages_of(&block)?.into_iter().rev();
+                recent.extend(pages.filter(|page| page.catalog == catalog.as_bytes()).map(
+                    |page| RecentPage {
+                        id: PageId::new(
+                            page.stamp,
+                            page.items.iter().map(|id| Key::of(id).fingerprint()),
+                        ),
+                        at: page.time,
+                    },
+                ));
+            }
+            Ok(recent)
+        };
+        self.run_for_viewers(calls.collect(), viewers)
+            .await
+            .into_iter()
+            .map(pages)
+            .collect()
+    }
+
+    /// Every serving in a viewer's log, oldest first.
     pub(crate) async fn servings(
         &self,
         viewer: &str,
         memory: &Reservation,
-    ) -> Result<Vec<(String, String, f64)>> {
+    ) -> Result<Vec<Serving>> {
         let mut servings = Vec::new();
         let mut position = 0;
         loop {
@@ -34,7 +82,12 @@ impl FeedStore {
                     memory.grow(2 * block.len() + page.items.len() * (page.catalog.len() + 128))?;
                     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
                     for id in &page.items {
-                        servings.push((text(page.catalog), text(id), page.time));
+                        servings.push(Serving {
+                            catalog: text(page.catalog),
+                            item: text(id),
+                            at: page.time,
+                            stamp: page.stamp,
+                        });
                     }
                     position = page.position + page.items.len() as u64;
                 }

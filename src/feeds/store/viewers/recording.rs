@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::log::{LogPage, Stamp};
+use super::log::LogPage;
 use super::{CachedViewer, KeptPage, StoredProfile, scripts};
 use crate::error::{Error, Result};
+use crate::feeds::model::learning::Stamp;
 use crate::feeds::model::{Fingerprint, HeldItem, Key};
 use crate::feeds::store::FeedStore;
 use crate::redis::keys::Kind;
@@ -22,6 +23,7 @@ const CALL_BYTES: usize = 128 << 10;
 pub(crate) struct ServedPage<'a> {
     pub viewer: &'a str,
     pub catalog: &'a str,
+    pub stamp: Stamp,
     pub seen_for: Duration,
     /// No more than [`ServedPage::fitting`] allows.
     pub items: &'a [Arc<HeldItem>],
@@ -74,13 +76,13 @@ impl FeedStore {
         cached: &mut CachedViewer,
     ) -> Result<Recorded> {
         let viewer = page.viewer;
-        let stamp = rand::random::<Stamp>();
+        let stamp = page.stamp;
         let call = self
             .expecting(&scripts::RECORD, page, cached)
-            .arg(cached.log.stamp.map_or_else(Vec::new, Vec::from))
+            .arg(cached.log.stamp.map_or_else(Vec::new, |last| last.0.into()))
             .arg(page.seen_for.as_secs_f64().to_string())
             .arg(if page.anyway { "anyway" } else { "" })
-            .arg(stamp)
+            .arg(stamp.0)
             .arg(page.kept.map_or_else(Vec::new, |kept| kept.0.clone()))
             .args(page.pages());
         let key = || self.db.keys.of(Kind::Viewer, viewer);

@@ -1,15 +1,13 @@
--- Counts one round of feedback. KEYS[8], if there is one, is the record of its idempotency key, and
--- ARGV[3] the number of the round. ARGV[4]: how many times as fast the second top list fades.
--- ARGV[5]: for each click its item, its amount and its time. ARGV[6..]: for each list its name, its
--- capacity, its clock, and then its additions in the same form.
-local MOST_ITEMS, MOST_LISTS, LOG_LEAST_CLICKS = 1000000, 1000000, math.log(1e-4)
--- A list goes when nothing has been added to it for this many times its mean life.
-local IDLE_LIVES = 8
-local ADDITION, ADDITION_BYTES = '<c8dd', 24
+-- Counts one round of feedback. KEYS[12], if there is one, is the record of its idempotency key, and
+-- ARGV[3] the number of the round. ARGV[4]: for each click its item, its amount and its time.
+-- ARGV[5]: for each click on a page its item, the page's stamp, and a row for the statistics.
+-- ARGV[6..]: for each list its name, its capacity, its clock, and then its additions as in ARGV[4].
+local ADDITION, ADDITION_BYTES, CREDIT_BYTES = '<c8dd', 24, 48
 local LIST_NAME_BYTES, LIST_HEADING_BYTES, FIRST_LIST_ARGUMENT = 9, 12, 6
-local record = KEYS[8]
-local round = tonumber(ARGV[3])
+local FIRST_CREDITED, LAST_CREDITED, IGNORED, REMEMBERED_CREDITS = 6, 7, 11, 20000
 
+local record = KEYS[12]
+local round = tonumber(ARGV[3])
 if record then
   local done = tonumber(call('HGET', record, 'rounds') or '0')
   -- Written for a repeat too, so that a WAIT on this connection covers the first attempt.
@@ -18,12 +16,7 @@ if record then
   if done > round then return { 0 } end
 end
 
-local function log_add(a, b)
-  if a < b then a, b = b, a end
-  return a + math.log(1 + math.exp(b - a))
-end
-
-local clicks = ARGV[5]
+local clicks, credits = ARGV[4], ARGV[5]
 state.flags = bit.bor(state.flags, HAS_FEEDBACK)
 if clicks ~= '' and bit.band(state.flags, HAS_CLICKS) == 0 then
   local _, _, first_time = struct.unpack(ADDITION, clicks)
@@ -32,28 +25,42 @@ if clicks ~= '' and bit.band(state.flags, HAS_CLICKS) == 0 then
   state.latest = first_time
 end
 
-for top_list, pace in ipairs({ 1, tonumber(ARGV[4]) }) do
-  local key = TOP_LISTS[top_list]
-  local added = 0
-  for from = 1, #clicks, ADDITION_BYTES do
-    local id, amount, at = struct.unpack(ADDITION, clicks, from)
-    local gain = math.log(amount) + pace * exponent_at(1, at)
-    local known = call('ZSCORE', key, id)
-    local score = known and log_add(tonumber(known), gain) or gain
-    added = added + call('ZADD', key, exact(score), id)
-    state.log_totals[top_list] = log_add(state.log_totals[top_list], gain)
-    state.latest = math.max(state.latest, at)
-  end
-  -- Dropping faded items faster than new ones come keeps a top list bounded.
-  if added > 0 then
-    local faded = call('ZCOUNT', key, '-inf', exact(LOG_LEAST_CLICKS + pace * exponent_at(1, state.latest)))
-    local dropped = math.min(2 * added, math.max(faded, call('ZCARD', key) - MOST_ITEMS))
-    if dropped > 0 then call('ZREMRANGEBYRANK', key, '0', dropped - 1) end
+for from = 1, #clicks, ADDITION_BYTES do want_item(clicks:sub(from, from + 7)) end
+for from = 1, #credits, CREDIT_BYTES do want_item(credits:sub(from, from + 7)) end
+read_items()
+
+-- For each clock, its exponent at the time of each click.
+local exponents = { {}, {} }
+for from = 1, #clicks, ADDITION_BYTES do
+  local id, amount, at = struct.unpack(ADDITION, clicks, from)
+  -- The clocks stand still for as much of a lull as is over a half-life.
+  state.since = state.since + math.max(0, at - state.latest - math.log(2) / state.rates[1])
+  state.latest = math.max(state.latest, at)
+  local exponent = exponent_at(1, at)
+  exponents[1][at], exponents[2][at] = exponent, exponent_at(2, at)
+  for _, field in ipairs({ 'i' .. id, TOTALS }) do
+    local item = item_at(field, exponent)
+    add_to_item(item, 1, LASTING, amount, exponent)
+    if exponent < item[FIRST] then item[FIRST] = exponent end
+    if exponent >= item[LAST] then item[LAST], item[IGNORED] = exponent, 0 end
   end
 end
 
+local present = exponent_at(1, state.latest)
+for from = 1, #credits, CREDIT_BYTES do
+  -- An item of a page is clicked once, however often that is reported.
+  if call('ZADD', CREDITS, 'NX', revision, credits:sub(from, from + 15)) == 1 then
+    for _, field in ipairs({ 'i' .. credits:sub(from, from + 7), TOTALS }) do
+      add_to_item(item_at(field, present), FIRST_CREDITED, LAST_CREDITED, 1, present)
+    end
+    add_to_stats(credits:sub(from + 16, from + CREDIT_BYTES - 1))
+  end
+end
+if credits ~= '' then call('ZREMRANGEBYRANK', CREDITS, '0', -1 - REMEMBERED_CREDITS) end
+
+local written = {}
 if #ARGV >= FIRST_LIST_ARGUMENT then
-  local names, written, touched = {}, {}, {}
+  local names = {}
   for i = FIRST_LIST_ARGUMENT, #ARGV do names[#names + 1] = ARGV[i]:sub(1, LIST_NAME_BYTES) end
   for i, bytes in ipairs(call('HMGET', LEARNED, unpack(names))) do
     local additions = ARGV[FIRST_LIST_ARGUMENT + i - 1]
@@ -61,22 +68,12 @@ if #ARGV >= FIRST_LIST_ARGUMENT then
     local capacity, which = struct.unpack('<I2B', additions, LIST_NAME_BYTES + 1)
     for from = LIST_HEADING_BYTES + 1, #additions, ADDITION_BYTES do
       local id, amount, at = struct.unpack(ADDITION, additions, from)
-      add_to_tally(tally, id, amount, exponent_at(which, at), capacity)
+      add_to_tally(tally, id, amount, exponents[which][at], capacity)
     end
     written[2 * i - 1], written[2 * i] = names[i], pack_tally(tally)
-    touched[2 * i - 1], touched[2 * i] = revision, names[i]
-  end
-  call('HSET', LEARNED, unpack(written))
-  local added = call('ZADD', INDEX, unpack(touched))
-  if added > 0 then
-    local idle_since = (now - IDLE_LIVES / math.min(state.rates[1], state.rates[2])) * 1e6
-    local idle = call('ZCOUNT', INDEX, '0', exact(math.max(idle_since, 0)))
-    local dropped = math.min(2 * added, math.max(idle, call('ZCARD', INDEX) - MOST_LISTS))
-    if dropped > 0 then
-      call('HDEL', LEARNED, unpack(call('ZRANGE', INDEX, '0', dropped - 1)))
-      call('ZREMRANGEBYRANK', INDEX, '0', dropped - 1)
-    end
   end
 end
+write_fields(pack_items(written))
+
 save_state()
 return { 1 }

@@ -1,34 +1,52 @@
 -- Returns the state, and then what ARGV[2] names.
+local ITEM = 105 -- The letter i.
 local readers = {}
 
--- The top ARGV[4] of the top list ARGV[3], with their scores.
-function readers.top_list()
-  return call('ZRANGE', TOP_LISTS[tonumber(ARGV[3])], '0', ARGV[4] - 1, 'REV', 'WITHSCORES')
+-- A reply for the fields: the ranker, the totals, the categories and whether anything is left in
+-- format 1; where to go on from, if there is more; and then each field, with its bytes if it is an item's.
+local function evidence(fields, next_page)
+  local reply = call('HMGET', LEARNED, RANKER, TOTALS, 'c\0\0\0\0\0\0\0\0')
+  reply[4], reply[5] = call('EXISTS', unpack(OLD_TOP_LISTS)), next_page or ''
+  for _, field in ipairs(fields) do
+    reply[#reply + 1] = field
+    reply[#reply + 1] = field:byte() == ITEM and call('HGET', LEARNED, field)
+  end
+  return reply
 end
 
--- The next cursor, then some of the top list ARGV[3] from the cursor ARGV[4].
-function readers.scan_top_list()
-  return call('ZSCAN', TOP_LISTS[tonumber(ARGV[3])], ARGV[4], 'COUNT', '1000')
+-- ARGV[4] of the items of which most is known, from the rank ARGV[3].
+function readers.ranked()
+  local after = ARGV[3] + ARGV[4]
+  local fields = call('ZRANGE', RANKS, ARGV[3], after - 1, 'REV')
+  return evidence(fields, #fields == tonumber(ARGV[4]) and tostring(after))
 end
 
--- The next cursor, then some lists from the cursor ARGV[3].
-function readers.scan_lists()
+-- About ARGV[4] of the fields that have changed since the revision ARGV[3]. Those of one revision stay together.
+function readers.changes()
+  local from = '(' .. ARGV[3]
+  local last = call('ZRANGE', INDEX, from, '+inf', 'BYSCORE', 'LIMIT', ARGV[4], '1', 'WITHSCORES')[2]
+  return evidence(call('ZRANGE', INDEX, from, last or '+inf', 'BYSCORE'), last)
+end
+
+-- The next cursor, then some fields from the cursor ARGV[3].
+function readers.scan()
   return call('HSCAN', LEARNED, ARGV[3], 'COUNT', '100')
 end
 
--- The lists ARGV[3..].
-function readers.lists()
+-- The fields ARGV[3..].
+function readers.fields()
   return call('HMGET', LEARNED, unpack(ARGV, 3))
 end
 
--- Up to ARGV[4] of the lists that have changed since the revision ARGV[3].
-function readers.changes()
-  return call('ZRANGE', INDEX, '(' .. ARGV[3], '+inf', 'BYSCORE', 'LIMIT', '0', ARGV[4])
+-- ARGV[4] fields at random with their revisions, if there are over ARGV[3] in all.
+function readers.surplus()
+  if call('ZCARD', INDEX) <= tonumber(ARGV[3]) then return {} end
+  return call('ZRANDMEMBER', INDEX, ARGV[4], 'WITHSCORES')
 end
 
--- The score of the item ARGV[3] in the first top list, and its list ARGV[4].
-function readers.item()
-  return { call('ZSCORE', TOP_LISTS[1], ARGV[3]), call('HGET', LEARNED, ARGV[4]) }
+-- How many items were shown since the hour ARGV[3], and the rows of the statistics from then.
+function readers.stats()
+  return { call('ZCOUNT', LAST_SHOWN, ARGV[3] * 3600, '+inf'), call('ZRANGE', STATS, ARGV[3], '+inf', 'BYSCORE') }
 end
 
 function readers.policy()
