@@ -108,7 +108,7 @@ fn evaluate_site(shell: &Shell, flags: &str) -> Value {
 #[test]
 fn the_top_items_are_those_of_a_replay_over_http() {
     let (shell, hits, shown) = replay_over_http("order=top&k=5&max_per=channel:1");
-    let report = evaluate_site(&shell, "--exact --order top -k 5 --max-per channel:1");
+    let report = evaluate_site(&shell, "--order top -k 5 --max-per channel:1");
     assert_eq!(report["scored"], CLICKS / 5);
     assert_eq!(report["feed"]["hits"], hits);
     assert_eq!(report["feed"]["items_shown"], shown);
@@ -178,7 +178,7 @@ fn no_list_is_shown_a_click_before_it_is_scored() {
         .map(|n| format!("{},{n},{n}\n", START + f64::from(n)))
         .collect();
     shell.write("log.csv", format!("time,viewer,item\n{rows}"));
-    let report = shell.json(&format!("{EVALUATE} --exact --order top --every 4"));
+    let report = shell.json(&format!("{EVALUATE} --order top --every 4"));
     assert_eq!(report["scored"], 100);
     assert_eq!(
         [&report["feed"]["hits"], &report["popular"]["hits"]],

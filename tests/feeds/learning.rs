@@ -33,7 +33,11 @@ fn a_catalog_is_drawn_by_score_until_it_has_had_feedback() {
 fn popularity_fades_at_its_half_life_and_a_new_half_life_applies_from_the_latest_click() {
     let api = with_items(3);
     send(&api, [json!({"item": "v0", "by": 80})]);
-    api.clock.advance(9.0 * DAY);
+    // The catalog's clock runs for as long as clicks keep coming.
+    for _ in 0..3 {
+        api.clock.advance(3.0 * DAY);
+        send(&api, [json!({"item": "v2", "by": 0.001})]);
+    }
     assert_close(&learned(&api, "v0")["clicks"], 10.0);
     send(
         &api,
@@ -42,12 +46,14 @@ fn popularity_fades_at_its_half_life_and_a_new_half_life_applies_from_the_latest
             json!({"item": "v1", "by": 20, "at": START + 6.0 * DAY}),
         ],
     );
-    assert_close(&learned(&api, "v1")["share"], 0.75);
+    assert_close(&learned(&api, "v1")["share"], 30.0 / 40.00175);
     assert_eq!(page(&api, "order=top"), ["v1", "v0", "v2"]);
 
     api.put("/v1/catalogs/c/policy", json!({"half_life": "1h"}))
         .ok();
     api.clock.advance(3_600.0);
+    assert_close(&learned(&api, "v0")["clicks"], 10.0);
+    send(&api, [json!({"item": "v2"})]);
     assert_close(&learned(&api, "v0")["clicks"], 5.0);
 }
 
@@ -171,13 +177,14 @@ fn an_old_log_sent_at_once_teaches_what_live_traffic_did() {
     }
     late.clock.advance(3_650.0 * DAY);
     send(&late, log);
-    let query = format!("{FEED}?viewer=3&segment=1&order=top&explain=true&record=false");
-    let (live, late) = (live.get(&query).ok(), late.get(&query).ok());
-    assert_eq!(feed_ids(&live), feed_ids(&late));
-    assert_close(
-        &late["items"][0]["why"]["weight"],
-        live["items"][0]["why"]["weight"].as_f64().unwrap(),
-    );
+    for item in 0..40 {
+        let [live, late] = [&live, &late].map(|api| learned(api, &format!("v{item}")));
+        assert_close(&late["clicks"], live["clicks"].as_f64().unwrap());
+        assert_eq!(late["related"], live["related"]);
+    }
+    // A log trains the ranker on counts that are up to 32 clicks behind, which can swap near ties.
+    let query = "viewer=3&segment=1&order=top&k=5&record=false";
+    assert_eq!(page(&live, query), page(&late, query));
 }
 
 #[test]
@@ -264,16 +271,17 @@ fn what_has_faded_is_dropped_as_new_clicks_come() {
     send(&api, pairs(0));
     api.clock.advance(1_100.0 * DAY);
     send(&api, pairs(50));
-    for key in ["popular", "rising", "index"] {
+    for (key, count) in [("ranks", 100), ("index", 200)] {
         assert_eq!(
             api.redis
                 .command::<usize>(&["ZCARD", &format!("ft:c:{{c}}:{key}")]),
-            100,
+            count,
             "{key}"
         );
     }
     assert_eq!(
         api.redis.command::<usize>(&["HLEN", "ft:c:{c}:learned"]),
-        101
+        // The others are the state and the totals.
+        202
     );
 }

@@ -20,12 +20,15 @@ fn events() -> Value {
 fn all_that_is_known(api: &Http) -> Vec<Value> {
     let items = (0..20).map(|n| learned(api, &format!("v{n}")));
     let viewers = (0..5).map(|n| api.get(&format!("/v1/viewers/{n}")).ok());
-    let feed = api
-        .get(&format!(
-            "{FEED}?order=top&segment=s&explain=true&max_age=0"
-        ))
-        .ok();
-    items.chain(viewers).chain([feed]).collect()
+    // A retry may train the ranker again, so the counts of the segment and the categories are read as stored.
+    let export = api.get("/v1/export").text;
+    let lines = export.lines().map(|line| line.parse::<Value>().unwrap());
+    let mut lists: Vec<_> = lines
+        .filter_map(|line| line["part"]["lists"].as_array().cloned())
+        .flatten()
+        .collect();
+    lists.sort_by_key(|list| list["of"].to_string());
+    items.chain(viewers).chain(lists).collect()
 }
 
 fn catalog_on(redis: Redis) -> Api {
@@ -70,7 +73,7 @@ fn feedback_that_is_cut_off_at_any_step_is_completed_by_its_retry() {
             let api = catalog_on(Redis::on_port(&[]));
             let proxy = Proxy::to(&api.redis);
             let instance = api.instance_at(&proxy.url()).with("Idempotency-Key", "k");
-            page(&instance, "");
+            page(&instance, "record=false");
             for _ in 0..3 {
                 proxy.plan(mishap, step, 1);
                 instance.post(FEEDBACK, events());

@@ -4,6 +4,7 @@
 pub mod support;
 
 mod audience;
+mod closed_loop;
 mod concurrency;
 mod decay;
 mod feeds;

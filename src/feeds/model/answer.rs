@@ -18,8 +18,8 @@ pub struct Feed {
     pub(crate) warnings: Vec<Warning>,
     /// Present if its items count as shown.
     pub(crate) page: Option<PageId>,
-    /// What the catalog has learned of how much less its later slots are looked at.
-    pub(crate) slot_bias: Option<f32>,
+    /// In a learned feed, how good a chance each item has of a click, whatever its merit.
+    pub(crate) exposures: Vec<f64>,
     /// Whether the catalog has allowed for the memory of its items' encoded forms.
     keeps_encodings: bool,
 }
@@ -147,7 +147,7 @@ impl Feed {
             reasons: Vec::new(),
             warnings: Vec::new(),
             page: None,
-            slot_bias: None,
+            exposures: Vec::new(),
             keeps_encodings: catalog.keeps_encodings(),
         }
     }

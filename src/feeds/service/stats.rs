@@ -37,7 +37,7 @@ pub struct VariantStats {
     pub clicked: u64,
     /// `clicked` over `shown`.
     pub click_rate: f64,
-    /// Half the width of Wilson's 95% interval, which takes the clicks to be independent.
+    /// How far the rate is from the further end of Wilson's 95% interval, which takes the clicks to be independent.
     pub margin: f64,
 }
 
@@ -48,8 +48,8 @@ impl VariantStats {
         let clicked = self.clicked.min(self.shown);
         let shown = self.shown.max(1) as f64;
         let click_rate = clicked as f64 / shown;
-        let margin =
-            Z * (shown * click_rate * (1.0 - click_rate) + Z * Z / 4.0).sqrt() / (shown + Z * Z);
+        let spread = Z * (shown * click_rate * (1.0 - click_rate) + Z * Z / 4.0).sqrt();
+        let margin = (spread + Z * Z * (0.5 - click_rate).abs()) / (shown + Z * Z);
         Self {
             variant: variant.to_owned(),
             clicked,

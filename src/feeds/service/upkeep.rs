@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 
 use super::Feeds;
 use crate::error::Result;
-use crate::feeds::model::learning::{Impressions, PageId, Stamp, USUAL_SLOT_BIAS};
+use crate::feeds::model::learning::{Impressions, PageId, Stamp};
 use crate::feeds::model::{Feed, FeedOptions, Fingerprint};
 use crate::support::memory::Charge;
 use crate::support::sync::{every, lock};
@@ -20,8 +20,6 @@ const MANY_EVENTS: usize = 512;
 const MANY_PAGES: u64 = 16;
 /// What counting an item as shown costs, against reading one.
 const TOKENS_PER_ITEM: usize = 3;
-/// Each sweep drops up to 128 fields, so this keeps ahead of what [`MANY_EVENTS`] or a second's pages add.
-const MOST_SWEEPS: usize = 32;
 
 /// By catalog.
 #[derive(Default)]
@@ -59,12 +57,11 @@ impl Feeds {
         let ids: Vec<_> = feed.items().map(|item| Fingerprint::of(&item.id)).collect();
         feed.page = Some(PageId::new(stamp, ids.iter().copied()));
         let page = (stamp, options.variant_label(), self.now());
-        let slot_bias = feed.slot_bias.unwrap_or(USUAL_SLOT_BIAS);
         self.with_pending(name, |pending| {
             let before = pending.impressions.heap_bytes();
             pending
                 .impressions
-                .add_page(page, &ids, slot_bias, &mut rand::rng());
+                .add_page(page, &ids, &feed.exposures, &mut rand::rng());
             let after = pending.impressions.heap_bytes();
             if after > before {
                 pending.charge.add(after - before);
@@ -125,12 +122,7 @@ impl Feeds {
         }
         self.merge_ranker(name).await?;
         let catalog = self.catalogs.get(name).await?;
-        for _ in 0..MOST_SWEEPS {
-            if !self.store.sweep(name, &catalog).await? {
-                break;
-            }
-        }
-        Ok(())
+        self.store.sweep(name, &catalog).await
     }
 
     /// Forgets the pages of a catalog that is deleted, so that they do not count in one of the same name.

@@ -166,7 +166,7 @@ impl Evidence {
         // Clicks from elsewhere on the site would make the pages look better than they are.
         const HIGHEST_RATE: f64 = 0.1;
         let totals = &self.totals.counts;
-        let rate = (totals[CLICKS] / totals[SEEN[1]].max(1.0)).min(HIGHEST_RATE);
+        let rate = (totals[CLICKS] / totals[SEEN[0]].max(1.0)).min(HIGHEST_RATE);
         // Chance explains a few missing clicks. Pages are counted a second or two after their clicks,
         // which for a busy item explains many more.
         let excused = 4.0 + item.counts[0] / 200.0;

@@ -51,8 +51,8 @@ pub(crate) const FIRST_WEIGHTS: [(usize, f32); 15] = [
     (WORDS_OF_ALL, 0.3),
     (OWN.start, 0.2),
     (SEGMENT, 0.6),
-    (APPEAL[0], 0.5),
-    (APPEAL[1], 0.5),
+    (APPEAL[0], 0.75),
+    (APPEAL[1], 0.75),
     (TASTE, 1.0),
     (SCORE, 1.0),
 ];

@@ -1,7 +1,7 @@
 //! The few weights that are not learned. docs/explanation/learning.md explains the model.
 
 use super::constants::{CONTENDERS_PRIOR, EXPLORE, HALF_LIFE_DAYS, SCORE_POWER, TASTE_PRIOR};
-use super::item_counts::{CLICKS, LASTING, PACES};
+use super::item_counts::{CLICKS, CREDITED, LASTING, PACES};
 use super::{CatalogPolicy, Clock, Evidence, ItemCounts, Preferences};
 use crate::feeds::model::Fingerprint;
 
@@ -10,6 +10,12 @@ use crate::feeds::model::Fingerprint;
 pub(crate) fn log_tail(site: &Evidence, items: usize) -> f64 {
     let by_size = (1_000.0 / items as f64).min(1.0);
     SCORE_POWER * (by_size * 50.0 / (50.0 + site.totals.counts[LASTING])).ln()
+}
+
+/// How far the ranker has learned from its own pages, from 0 to 1.
+pub(crate) fn credited_share(site: &Evidence) -> f64 {
+    let counts = &site.totals.counts;
+    (counts[CREDITED[0]] / (counts[CLICKS] + 200.0)).min(1.0)
 }
 
 /// The rate at which a new item's weight in exploring falls with its age.

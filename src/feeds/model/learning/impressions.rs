@@ -7,6 +7,7 @@ use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
 use super::Stamp;
+use super::ranker::usual_attention;
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::fingerprint::IdMap;
 
@@ -49,7 +50,7 @@ impl Impressions {
         &mut self,
         (stamp, variant, now): (Stamp, &str, f64),
         items: &[Fingerprint],
-        slot_bias: f32,
+        exposures: &[f64],
         rng: &mut impl Rng,
     ) {
         if self.rows.len() < 2 * MOST_VARIANTS || self.rows.contains_key(&stamp.tag()) {
@@ -62,7 +63,11 @@ impl Impressions {
             row.pages += 1;
             row.shown += items.len() as u64;
         }
-        for (slot, id) in (1_u16..).zip(items) {
+        for (slot, id) in items.iter().enumerate() {
+            let exposure = exposures
+                .get(slot)
+                .copied()
+                .unwrap_or_else(|| usual_attention(slot));
             let unit = 2_f64.powi(self.thinning);
             let (sums, weight) = match self.items.entry(*id) {
                 Entry::Occupied(known) => (known.into_mut(), 1.0),
@@ -72,7 +77,7 @@ impl Impressions {
                 Entry::Vacant(_) => continue,
             };
             sums[0] += weight;
-            sums[1] += weight * f64::from(f32::from(slot).powf(-slot_bias));
+            sums[1] += weight * exposure;
             while self.items.len() > MOST_ITEMS {
                 self.thin(rng);
             }
@@ -108,7 +113,7 @@ mod tests {
         let mut impressions = Impressions::default();
         let page = (Stamp::new("a", 0.0), "a", 0.0);
         for number in 1..=100_000 {
-            impressions.add_page(page, &[Fingerprint(0), Fingerprint(number)], 1.0, rng);
+            impressions.add_page(page, &[Fingerprint(0), Fingerprint(number)], &[], rng);
         }
         assert!(impressions.items.len() <= MOST_ITEMS);
         assert_eq!(impressions.items.remove(&Fingerprint(0)), Some([1e5; 2]));

@@ -6,8 +6,9 @@ use crate::limits::LARGEST_COUNT;
 
 /// How many times as fast as the catalog's `half_life` each count fades. The first five are clicks,
 /// which by default halve in 17 minutes, 2 hours, 9 hours, 3 days and 48 days.
-pub(crate) const PACES: [f64; COUNTS] =
-    [256.0, 40.0, 8.0, 1.0, 0.0625, 8.0, 1.0, 8.0, 1.0, 1.0, 1.0];
+pub(crate) const PACES: [f64; COUNTS] = [
+    256.0, 40.0, 8.0, 1.0, 0.0625, 1.0, 0.25, 1.0, 0.25, 1.0, 1.0,
+];
 pub(crate) const COUNTS: usize = 11;
 pub(crate) const CLICK_PACES: usize = 5;
 
@@ -15,7 +16,8 @@ pub(crate) const RISING: usize = 2;
 /// The clicks that fade at the catalog's `half_life`.
 pub(crate) const CLICKS: usize = 3;
 pub(crate) const LASTING: usize = 4;
-/// The clicks that were credited to a page, at two paces.
+/// The clicks that were credited to a page, at two paces. The first also forgets all but about the
+/// last 40, so that a busy item's rate follows a change of taste however soon that comes.
 pub(crate) const CREDITED: [usize; 2] = [5, 6];
 /// The times that it was shown, each weighted by how much its slot is looked at, at the same paces.
 pub(crate) const SEEN: [usize; 2] = [7, 8];

@@ -35,23 +35,8 @@ pub use policy::{CatalogPolicy, CatalogPolicyChange};
 pub(crate) use preferences::Preferences;
 pub use profile::Taste;
 pub(crate) use profile::{EventContext, Profile};
-pub(crate) use ranker::{Ranker, Scorer, USUAL_SLOT_BIAS, Weights};
+pub(crate) use ranker::{Ranker, Scorer, Weights, attention};
 pub(crate) use simulation::Simulation;
 pub(crate) use tally::{Count, Tally};
 pub(crate) use trainer::{Lesson, Offsets, Trainer};
 pub(crate) use update::{Click, ClickUpdate, ListId};
-
-// TUNING
-pub(crate) fn tune(name: &str, usual: f32) -> f32 {
-    static SET: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::var("TUNE")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|p| p.split_once('='))
-            .map(|(a, b)| (a.to_owned(), b.parse().unwrap()))
-            .collect()
-    });
-    SET.iter()
-        .find(|one| one.0 == name)
-        .map_or(usual, |one| one.1)
-}

@@ -6,6 +6,9 @@ use super::Profile;
 use crate::feeds::model::fingerprint::IdMap;
 use crate::feeds::model::{Fingerprint, Item};
 
+/// A feed reads the related items and the words of this many of the viewer's clicks.
+const RECENT_CLICKS: usize = 8;
+
 /// A [`Profile`] in the form that is quickest to draw with. It holds no text.
 #[derive(Debug, Default)]
 pub(crate) struct Preferences {
@@ -77,7 +80,7 @@ impl Preferences {
 
     /// The clicks whose related lists a feed reads.
     pub(crate) fn recent(&self) -> &[OwnItem] {
-        &self.clicked[..self.clicked.len().min(super::tune("read", 10.0) as usize)]
+        &self.clicked[..self.clicked.len().min(RECENT_CLICKS)]
     }
 
     /// Whether they make no difference to any feed.

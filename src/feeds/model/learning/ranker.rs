@@ -19,7 +19,17 @@ pub(crate) const WEIGHTS: usize = SLOT_BIAS + 1;
 
 /// Until a catalog has learned better, the slot `n` is taken to be looked at in proportion to n to
 /// minus this power.
-pub(crate) const USUAL_SLOT_BIAS: f32 = 0.5;
+const USUAL_SLOT_BIAS: f32 = 0.5;
+
+/// How much the slot with an index is looked at, where the first has 1.
+pub(crate) fn attention(index: usize, slot_bias: f32) -> f64 {
+    ((index + 1) as f32).powf(-slot_bias).into()
+}
+
+/// [`attention`] at the usual bias, which takes only a root.
+pub(super) fn usual_attention(index: usize) -> f64 {
+    ((index + 1) as f64).sqrt().recip()
+}
 
 /// No weight that training gives comes near this, and below it no score can overflow.
 const LARGEST_WEIGHT: f32 = 100.0;
@@ -52,7 +62,7 @@ impl Default for Weights {
         let mut weights = [0.0; WEIGHTS];
         for (index, weight) in (0_u64..).zip(&mut weights[..OUTPUT_ROW * HIDDEN]) {
             let uniform = (xxh3_64(&index.to_le_bytes()) >> 40) as f32 / (1 << 24) as f32;
-            *weight = super::tune("init", 0.3) * (uniform - 0.5);
+            *weight = 0.3 * (uniform - 0.5);
         }
         for (feature, weight) in FIRST_WEIGHTS {
             weights[DIRECT + feature] = weight;

@@ -5,12 +5,18 @@ use super::features::{Context, Row};
 use super::ranker::{
     BIAS_ROW, CONTEXT_ROW, DIRECT, HIDDEN, Hidden, OUTPUT_ROW, Ranker, SLOT_BIAS, WEIGHTS, Weights,
 };
-use super::tune;
 
+/// Adam's learning rate, and that for a click on a page, which says more.
+const RATE: f32 = 0.001;
+const PAGE_RATE: f32 = 0.002;
 /// The rate rises to its full size over this many clicks, so that a catalog's first few do no harm.
 const WARM_UP_STEPS: f32 = 200.0;
 /// Each step pulls the weights back to those of a new catalog by this share of the rate.
 const WEIGHT_DECAY: f32 = 0.01;
+/// Before this many steps that pull is far stronger, since so few clicks can show a pattern by chance.
+const TRUSTED_STEPS: f32 = 1_500.0;
+/// The served weights are an average over about this many steps.
+const AVERAGED_STEPS: f32 = 2_000.0;
 /// A change is merged after this many steps, or after a second.
 const STEPS_PER_MERGE: u64 = 64;
 
@@ -72,9 +78,13 @@ impl Trainer {
         }
         self.new_steps += 1;
         self.age = self.age.saturating_add(1);
-        let warmth = self.shared_steps.saturating_add(self.new_steps) as f32 / WARM_UP_STEPS;
-        let rate = tune("rate", 0.002) * warmth.min(1.0);
+        let steps = self.shared_steps.saturating_add(self.new_steps) as f32;
+        let rate = match lesson.offsets {
+            Offsets::Sampled(_) => RATE,
+            Offsets::Slots(_) => PAGE_RATE,
+        } * (steps / WARM_UP_STEPS).min(1.0);
         let unbiased = rate * (1.0 - 0.999_f32.powi(self.age)).sqrt();
+        let pull_back = (rate * (WEIGHT_DECAY + (TRUSTED_STEPS / steps).powi(2))).min(0.5);
         let [means, squares] = &mut self.moments;
         for (index, weight) in self.own.0.iter_mut().enumerate() {
             let slope = gradient[index];
@@ -82,7 +92,7 @@ impl Trainer {
             means[index] += 0.1 * (slope - means[index]) + 1e-20;
             squares[index] += 0.001 * (slope * slope - squares[index]) + 1e-20;
             *weight -= unbiased * means[index] / (squares[index].sqrt() + 1e-4)
-                + rate * WEIGHT_DECAY * (*weight - self.first.0[index]);
+                + pull_back * (*weight - self.first.0[index]);
         }
     }
 
@@ -126,7 +136,7 @@ impl RankerChange {
             .map(|(weight, change)| weight + share * change)
             .collect();
         let steps = shared.steps.saturating_add(self.steps);
-        let pull = (self.steps as f32 * (4.0 / steps as f32).max(tune("average", 0.001))).min(1.0);
+        let pull = (self.steps as f32 * (1.5 / steps as f32).max(1.0 / AVERAGED_STEPS)).min(1.0);
         let served = shared.served.0.iter().zip(&latest);
         let served: Vec<_> = served.map(|(old, new)| old + pull * (new - old)).collect();
         Some(Ranker {

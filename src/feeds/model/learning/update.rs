@@ -89,18 +89,11 @@ impl ClickUpdate {
             None => earlier,
         };
         let others = before.iter().rev().filter(|other| !other.is_raise);
-        let wide = f64::from(super::tune("wide", 0.0));
-        for (index, other) in others.take(super::tune("behind", 5.0) as usize).enumerate() {
-            let (onward, back) = if index < constants::LINKED_CLICKS {
-                link(index)
-            } else {
-                (0.0, 0.0)
-            };
+        for (index, other) in others.take(constants::LINKED_CLICKS).enumerate() {
+            let (onward, back) = link(index);
             let other = Fingerprint::of(&other.item);
-            if index < super::tune("onward", 5.0) as usize {
-                additions.push((ListId::Related(other), item, by * (onward + wide)));
-            }
-            additions.push((ListId::Related(item), other, by * (back + wide)));
+            additions.push((ListId::Related(other), item, by * onward));
+            additions.push((ListId::Related(item), other, by * back));
         }
         additions.retain(|(_, _, amount)| *amount > 0.0);
         let at = click.at;

@@ -9,8 +9,20 @@ use crate::feeds::model::fingerprint::IdMap;
 use crate::feeds::model::learning::constants::VISIT_SECONDS;
 use crate::feeds::model::learning::features::quick_ln;
 use crate::feeds::model::learning::item_counts::{CLICK_PACES, CLICKS, LASTING};
-use crate::feeds::model::learning::{Clock, Evidence, ListId, tune};
+use crate::feeds::model::learning::{Clock, Evidence, ListId};
 
+/// How many are scored for a page of the usual size.
+const CANDIDATES: usize = 160;
+/// For how many of the viewer's last clicks items with the same words are found, and how many for each.
+const ALIKE_CLICKS: usize = 2;
+const ALIKE_ITEMS: usize = 100;
+/// How many items each chart gives. The fast ones have few that the slow ones lack.
+const CHART_ITEMS: [usize; CLICK_PACES] = [16, 24, 32, 48, 80];
+/// How many more are taken from the categories that the viewer likes, and how far down they are looked for.
+const LIKED_ITEMS: usize = 32;
+const LIKED_DEPTH: usize = 400;
+/// A viewer likes a category if the logarithm of their taste for it is over this.
+const LOG_LIKED: f64 = 0.4;
 /// How far down a chart a feed looks for items that it may offer. Those of the slow paces serve
 /// narrow filters and late pages.
 const CHART_DEPTHS: [usize; 2] = [256, 4_096];
@@ -63,7 +75,7 @@ impl<'a> Gathering<'a> {
             .iter()
             .take(if with_own { OWN_ITEMS } else { 0 });
         for (place, own) in (1..).zip(own) {
-            let candidate = gathering.propose(own.item, 0.1 * own.times / f32::from(4 + place));
+            let candidate = gathering.propose(own.item, 0.03 * own.times / f32::from(4 + place));
             candidate.own = place;
         }
         gathering
@@ -135,6 +147,7 @@ impl<'a> Gathering<'a> {
     /// that pass `is_open`.
     pub(super) fn best(
         mut self,
+        log_tastes: &IdMap<f64>,
         is_open: impl Fn(Fingerprint) -> bool,
     ) -> Vec<(Candidate, &'a ViewEntry)> {
         let RankedRequest { plan, view, .. } = self.request;
@@ -146,9 +159,30 @@ impl<'a> Gathering<'a> {
                 .take(CHART_DEPTHS[usize::from(pace >= CLICKS)].max(plan.k));
             let chart = chart.take_while(|(_, clicks)| *clicks > 0.01 || pace == LASTING);
             let open = chart.filter(|(id, _)| is_open(*id) && view.entry(*id).is_some());
-            for (id, clicks) in open.take(plan.k.max(tune("chart", 50.0) as usize)) {
+            for (id, clicks) in open.take(plan.k.max(CHART_ITEMS[pace])) {
                 self.propose(id, (0.2 * clicks / total) as f32);
             }
+        }
+        let liked: Vec<_> = log_tastes
+            .iter()
+            .filter(|(_, log)| **log > LOG_LIKED)
+            .collect();
+        let liking = |id| {
+            let mut categories = view.entry(id)?.categories();
+            categories
+                .find_map(|category| liked.iter().find(|one| *one.0 == category))
+                .map(|one| one.1.exp())
+        };
+        let chart = site
+            .chart(LASTING)
+            .take(if liked.is_empty() { 0 } else { LIKED_DEPTH });
+        let open = chart
+            .filter_map(|(id, clicks)| Some((id, clicks * liking(id).filter(|_| is_open(id))?)));
+        for (id, clicks) in open.take(LIKED_ITEMS) {
+            self.propose(
+                id,
+                (0.5 * clicks / (site.totals.counts[LASTING] + 10.0)) as f32,
+            );
         }
         for id in view.finders.leads() {
             self.propose(id, 0.003);
@@ -160,7 +194,7 @@ impl<'a> Gathering<'a> {
             .map(|(place, one)| u64::from(!one.rough.to_bits()) << 32 | u64::from(place))
             .collect();
         // Looking an item up is the slow part, so only as many are as it takes.
-        let wanted = (2 * plan.k).max(tune("ranked", 200.0) as usize);
+        let wanted = (2 * plan.k).max(CANDIDATES);
         let (mut best, mut rest) = (Vec::with_capacity(wanted), &mut order[..]);
         while best.len() < wanted && !rest.is_empty() {
             let count = (wanted - best.len()).max(16).min(rest.len());
@@ -175,10 +209,7 @@ impl<'a> Gathering<'a> {
 
     fn add_alike(&mut self) {
         let RankedRequest { view, viewer, .. } = self.request;
-        for (place, click) in (1_u8..)
-            .zip(viewer.recent())
-            .take(tune("alike", 2.0) as usize)
-        {
+        for (place, click) in (1_u8..).zip(viewer.recent()).take(ALIKE_CLICKS) {
             let words = view
                 .inputs
                 .catalog
@@ -187,12 +218,11 @@ impl<'a> Gathering<'a> {
             let mut words: Vec<_> = words.iter().map(|word| view.with_word(*word)).collect();
             words.sort_by_key(|(count, _)| *count);
             let items = words.into_iter().flat_map(|(count, layers)| {
-                let rough = tune("wr", 0.001)
-                    * quick_ln(1.0 + view.len as f32 / count.max(1) as f32)
+                let rough = 0.001 * quick_ln(1.0 + view.len as f32 / count.max(1) as f32)
                     / f32::from(place);
                 layers.into_iter().flatten().map(move |id| (*id, rough))
             });
-            for (id, rough) in items.take(tune("postings", 100.0) as usize) {
+            for (id, rough) in items.take(ALIKE_ITEMS) {
                 self.propose(id, rough);
             }
         }

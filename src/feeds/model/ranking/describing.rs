@@ -7,7 +7,7 @@ use crate::feeds::model::Fingerprint;
 use crate::feeds::model::fingerprint::IdMap;
 use crate::feeds::model::learning::features::{self as f, Context, Row, quick_ln};
 use crate::feeds::model::learning::item_counts::{CLICK_PACES, LASTING, RISING, SEEN};
-use crate::feeds::model::learning::{Clock, Evidence, ItemCounts, formulas, tune};
+use crate::feeds::model::learning::{Clock, Evidence, ItemCounts, formulas};
 
 /// Hours for each unit of the popularity clock's exponent, at the default half-life.
 const HOURS: f64 = 72.0 / std::f64::consts::LN_2;
@@ -97,7 +97,7 @@ impl<'a> Describer<'a> {
         }
         describer.usual = recent.first().map(|_| [context[2], context[3]]);
         // Inputs near 0 leave each hidden unit room to be on for some pages and off for others.
-        describer.context = context.map(|value| tune("cs", 0.5) * (value - 3.0));
+        describer.context = context.map(|value| 0.5 * (value - 3.0));
         describer
     }
 

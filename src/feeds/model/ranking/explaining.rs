@@ -35,6 +35,23 @@ fn gain(scorer: &Scorer, row: &Row, reasons: &[Reason]) -> f64 {
 }
 
 impl Weights<'_> {
+    /// How many times as likely this viewer is to click an item as anyone is. An item that is shown
+    /// only to those who like its kind must not pass for one that everyone likes.
+    pub(super) fn affinity(&self, id: Fingerprint) -> f64 {
+        const PERSONAL: [Reason; 5] = [
+            Reason::Related,
+            Reason::ClickedBefore,
+            Reason::Alike,
+            Reason::Taste,
+            Reason::Segment,
+        ];
+        let share = self.scores.credited_share;
+        let scored = (share > 0.0).then(|| self.scores.of(id)).flatten();
+        scored.map_or(1.0, |(scorer, row)| {
+            (share * gain(&scorer, row, &PERSONAL).clamp(-2.0, 2.0)).exp()
+        })
+    }
+
     pub(super) fn explain(&self, id: Fingerprint, entry: &ViewEntry, chosen: Chosen) -> Why {
         let request = self.request;
         let log_weight = self.log_weight_of(id, entry);
@@ -49,10 +66,7 @@ impl Weights<'_> {
         };
         if self.scores.related.contains_key(&id) {
             (parts, reason) = ([0.0, 0.0, 0.0, 1.0], Reason::ClickedNext);
-        } else if let Some((row, (ranker, context))) =
-            self.scores.rows.get(&id).zip(self.scores.ranker.as_ref())
-        {
-            let scorer = &ranker.served.scorer(context);
+        } else if let Some((scorer, row)) = &self.scores.of(id) {
             let part = |reasons| gain(scorer, row, reasons).clamp(0.0, 50.0).exp_m1();
             parts[1] = part(&[Reason::Popular, Reason::ClickedWhenShown]);
             parts[2] = part(&[Reason::Segment]);

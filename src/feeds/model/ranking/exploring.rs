@@ -10,7 +10,10 @@ use rand::{Rng, RngExt};
 use super::race::{Race, Randomness, StepBudget};
 use super::weights::{Origin, Pool, Weights};
 use crate::feeds::model::Fingerprint;
-use crate::feeds::model::learning::{Evidence, ItemCounts, constants, formulas, tune};
+use crate::feeds::model::learning::{Evidence, ItemCounts, constants, formulas};
+
+/// A slot goes back to the ranker once this many items were found to be known well enough.
+const MOST_DOUBTS: usize = 8;
 
 /// The candidates for one page.
 pub(super) struct Explorer<'a> {
@@ -61,7 +64,7 @@ impl<'a> Explorer<'a> {
     ) -> Option<Fingerprint> {
         let mut doubts = 0;
         let mut contender = self.contender(rng);
-        while doubts < tune("tries", 8.0) as usize {
+        while doubts < MOST_DOUBTS {
             let untried = self.untried.next(|_| false, rng)?;
             // New items go first, so an older contender keeps the slot only by its share of their novelty.
             let keeps_slot = |id: &Fingerprint| {

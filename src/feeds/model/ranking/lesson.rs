@@ -8,10 +8,10 @@ use super::base::ViewEntry;
 use super::candidates::{Candidate, Gathering};
 use super::describing::Describer;
 use crate::feeds::model::Fingerprint;
-use crate::feeds::model::learning::{
-    ClickUpdate, Lesson, Offsets, PageId, constants, formulas, tune,
-};
+use crate::feeds::model::learning::{ClickUpdate, Lesson, Offsets, PageId, constants, formulas};
 
+/// About how many candidates a click is compared with.
+const NEGATIVES: f32 = 32.0;
 /// A viewer who has clicked this many items in a day teaches the ranker no more that day.
 const DAILY_LESSONS: usize = 200;
 
@@ -32,12 +32,15 @@ impl RankedRequest {
         {
             return None;
         }
+        let describer = Describer::new(self, &site);
         // The viewer's own items always take part, since any request may ask for `repeat`.
         let gathering = Gathering::new(self, &site, true);
         let mut choices = match page {
             Some(page) => self.slots(gathering, page),
             None => sample(
-                gathering.best(|id| !self.viewer.disliked.contains(&id)),
+                gathering.best(&describer.log_tastes, |id| {
+                    !self.viewer.disliked.contains(&id)
+                }),
                 click.item,
                 rng,
             )?,
@@ -46,7 +49,6 @@ impl RankedRequest {
             .iter()
             .position(|((one, _), _)| one.id == click.item)?;
         choices.swap(0, chosen);
-        let describer = Describer::new(self, &site);
         let row =
             |((one, entry), offset): Choice| (describer.row(&one, entry, &site.of(one.id)), offset);
         let (rows, offsets): (Vec<_>, _) = choices.into_iter().map(row).unzip();
@@ -98,7 +100,7 @@ fn sample<'a>(
     let sum: f32 = others.clone().map(|(one, _)| one.rough.sqrt()).sum();
     let mut reached: f32 = rng.random();
     for other in others {
-        let chance = (tune("negatives", 32.0) * other.0.rough.sqrt() / sum).min(1.0);
+        let chance = (NEGATIVES * other.0.rough.sqrt() / sum).min(1.0);
         reached += chance;
         if reached >= 1.0 {
             reached -= 1.0;

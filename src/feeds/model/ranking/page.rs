@@ -11,6 +11,7 @@ use super::exploring::Explorer;
 use super::race::{Race, Randomness, StepBudget};
 use super::weights::{Origin, Pool, Weights};
 use crate::counts::model::decay::round_randomly;
+use crate::feeds::model::learning::attention;
 use crate::feeds::model::{
     Catalog, Chosen, Feed, Fingerprint, HeldItem, Mix, Order, Served, Warning,
 };
@@ -304,8 +305,19 @@ impl<'a> Page<'a> {
             .collect();
         let mut feed = Feed::new(self.request.catalog(), items, remaining);
         feed.warnings = warnings;
-        let ranker = self.weights.scores.ranker.as_ref();
-        feed.slot_bias = ranker.map(|(ranker, _)| ranker.served.slot_bias());
+        if let Some((ranker, _)) = self
+            .weights
+            .scores
+            .ranker
+            .as_ref()
+            .filter(|_| plan.is_recorded)
+        {
+            let bias = ranker.served.slot_bias();
+            let exposure = |(slot, (id, ..)): (_, (_, _, _))| {
+                attention(slot, bias) * self.weights.affinity(id)
+            };
+            feed.exposures = slots.clone().enumerate().map(exposure).collect();
+        }
         if plan.explain {
             let explain = |(id, entry, chosen)| self.weights.explain(id, entry, chosen);
             feed.reasons = slots.map(explain).collect();

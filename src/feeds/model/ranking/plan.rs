@@ -26,6 +26,7 @@ pub(crate) struct Plan {
     pub(super) warns_of_pins: bool,
     pub(super) recycle: bool,
     pub(super) explain: bool,
+    pub(super) is_recorded: bool,
     pub(super) segment: Option<Fingerprint>,
     pub(super) related_to: Option<String>,
     /// Sorted.
@@ -140,6 +141,7 @@ impl Plan {
             warns_of_pins: own.pins.is_some(),
             recycle: own.recycle.or(defaults.recycle).unwrap_or(false),
             explain: options.explain,
+            is_recorded: options.record,
             segment: options.segment.as_deref().map(Fingerprint::of),
             related_to: options.related_to.clone(),
             among: options.among.as_ref().map(|ids| {

@@ -9,9 +9,9 @@ use super::candidates::Gathering;
 use super::describing::Describer;
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::fingerprint::IdMap;
-use crate::feeds::model::learning::features::{Context, FEATURES, Row};
+use crate::feeds::model::learning::features::{Context, FEATURES, Row, SCORE};
 use crate::feeds::model::learning::item_counts::{CLICKS, RISING};
-use crate::feeds::model::learning::{Clock, Evidence, Ranker, formulas};
+use crate::feeds::model::learning::{Clock, Evidence, Ranker, Scorer, formulas};
 
 #[derive(Default)]
 pub(super) struct Scores {
@@ -23,8 +23,9 @@ pub(super) struct Scores {
     pub log_tastes: IdMap<f64>,
     /// The ranker that was used, with the context.
     pub ranker: Option<(Arc<Ranker>, Context)>,
-    /// The candidates' features, if they are to be explained.
-    pub rows: IdMap<Row>,
+    pub rows: Vec<Row>,
+    /// How far the ranker has learned from its own pages, from 0 to 1.
+    pub credited_share: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -33,36 +34,52 @@ pub(super) struct Scored {
     pub log_weight: f64,
     /// Its clicks, with more for those that are recent.
     pub clicks: f64,
+    /// Where its features are in [`Scores::rows`].
+    pub row: usize,
 }
 
 impl Scores {
+    /// A candidate's features, with what scored them.
+    pub(super) fn of(&self, id: Fingerprint) -> Option<(Scorer<'_>, &Row)> {
+        let (ranker, context) = self.ranker.as_ref()?;
+        let row = self.rows.get(self.candidates.get(&id)?.row)?;
+        Some((ranker.served.scorer(context), row))
+    }
+
     pub(super) fn new(
         request: &RankedRequest,
         site: &Evidence,
         left_out: &HashSet<Fingerprint>,
     ) -> Self {
         let plan = &request.plan;
+        let describer = Describer::new(request, site);
         let gathering = Gathering::new(request, site, plan.repeat);
         let found = match &plan.among {
             Some(among) => gathering.only(among.iter().copied()),
-            None => gathering.best(|id| !left_out.contains(&id)),
+            None => gathering.best(&describer.log_tastes, |id| !left_out.contains(&id)),
         };
-        let describer = Describer::new(request, site);
         let scorer = site.ranker.served.scorer(&describer.context);
         let blank = scorer.score(&[0.0; FEATURES]);
+        let share = formulas::credited_share(site);
+        // Pages teach click rates, which differ far less than clicks do, so their draw needs more focus.
+        let sharpness = 1.0 + share;
+        let rising_scale = (site.totals.counts[CLICKS] + 1.0) / (site.totals.counts[RISING] + 1.0);
+        let mut merits = Vec::with_capacity(found.len());
         let mut scores = Self::default();
         scores.candidates.reserve(found.len());
+        scores.rows.reserve(found.len());
         for (candidate, entry) in &found {
             let counts = site.of(candidate.id);
             let row = describer.row(candidate, entry, &counts);
             let scored = Scored {
-                log_weight: f64::from(scorer.score(&row) - blank) + site.log_fatigue(&counts),
-                clicks: 0.5 * counts.counts[CLICKS] + 4.0 * counts.counts[RISING],
+                row: scores.rows.len(),
+                log_weight: sharpness * f64::from(scorer.score(&row) - blank)
+                    + site.log_fatigue(&counts),
+                clicks: 0.5 * (counts.counts[CLICKS] + counts.counts[RISING] * rising_scale),
             };
+            merits.push(scored.log_weight - sharpness * f64::from(row[SCORE]));
             scores.candidates.insert(candidate.id, scored);
-            if plan.explain {
-                scores.rows.insert(candidate.id, row);
-            }
+            scores.rows.push(row);
         }
         if let Some((_, list)) = plan
             .related_to
@@ -74,8 +91,15 @@ impl Scores {
                 .related
                 .extend(counts.map(|(id, count)| (id, count.max(f64::MIN_POSITIVE).ln())));
         }
+        // A ranker sees few items of which nothing is known, and may come to overrate them. So once it
+        // is trained, the other items count for no more than the middle candidate.
+        let middle = merits.len() / 2;
+        let median = (middle > 0).then(|| *merits.select_nth_unstable_by(middle, f64::total_cmp).1);
+        let log_doubt =
+            median.unwrap_or(0.0).min(0.0) * (site.ranker.steps as f64 / 1_000.0).min(1.0);
         Self {
-            log_tail: formulas::log_tail(site, request.view.len),
+            log_tail: formulas::log_tail(site, request.view.len) + log_doubt,
+            credited_share: share,
             ranker: Some((site.ranker.clone(), describer.context)),
             log_tastes: describer.log_tastes,
             ..scores

@@ -17,6 +17,10 @@ const ITEMS_PER_CALL: usize = 256;
 /// get are safe, and so are those on items that are away for a while.
 const FIELDS_PER_ITEM: usize = 3;
 const SPARE_FIELDS: usize = 4_096;
+/// A sweep makes this many passes at most, which keeps ahead of a second's new fields. It gives up
+/// sooner if they find nothing.
+const MOST_SWEEPS: usize = 32;
+const MOST_MISSES: usize = 4;
 
 impl FeedStore {
     pub(crate) async fn count_impressions(
@@ -67,40 +71,34 @@ impl FeedStore {
             .transpose()
     }
 
-    /// If far more is held than the catalog's items account for, drops some that is about departed
-    /// items. Returns whether there may be more to drop.
-    pub(crate) async fn sweep(&self, name: &str, catalog: &Catalog) -> Result<bool> {
-        let numbers = [
-            FIELDS_PER_ITEM * catalog.item_count() + SPARE_FIELDS,
-            ITEMS_PER_CALL,
-        ];
-        let ask = |call: Call| {
-            call.arg("surplus")
-                .args(numbers.map(|number| number.to_string()))
-        };
-        let (_, mut sample) = self.read_learning(name, ask).await?;
-        let mut departed = Vec::new();
-        while sample.remaining() > 0 {
-            let (field, revision) = (sample.bytes()?, sample.float()?);
-            if let Some(Field::Item(id) | Field::List(ListId::Related(id))) = Field::parse(&field)
-                && catalog.find(id).is_none()
-            {
-                departed.push((revision, field));
+    /// While far more is held than the catalog's items account for, drops what is about departed items.
+    pub(crate) async fn sweep(&self, name: &str, catalog: &Catalog) -> Result<()> {
+        let allowed = FIELDS_PER_ITEM * catalog.item_count() + SPARE_FIELDS;
+        let mut misses = 0;
+        for _ in 0..MOST_SWEEPS {
+            let numbers = [allowed as f64, ITEMS_PER_CALL as f64, rand::random()];
+            let ask = |call: Call| {
+                call.arg("surplus")
+                    .args(numbers.map(|number| number.to_string()))
+            };
+            let mut fields = self.read_learning(name, ask).await?.1.all_bytes()?;
+            if fields.is_empty() || misses == MOST_MISSES {
+                break;
+            }
+            fields.retain(|field| match Field::parse(field) {
+                Some(Field::Item(id) | Field::List(ListId::Related(id))) => {
+                    catalog.find(id).is_none()
+                }
+                _ => false,
+            });
+            if fields.is_empty() {
+                misses += 1;
+            } else {
+                let call = self.usual_learning_call(&scripts::SWEEP, name);
+                self.change_learning(call.args(fields), name).await?;
             }
         }
-        // The newer half may be of items that are about to arrive.
-        departed.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        departed.truncate(departed.len() / 2);
-        if departed.is_empty() {
-            return Ok(false);
-        }
-        let call = self.usual_learning_call(&scripts::SWEEP, name);
-        self.change_learning(
-            call.args(departed.into_iter().map(|(_, field)| field)),
-            name,
-        )
-        .await?;
-        Ok(true)
+        Ok(())
     }
 
     pub(crate) async fn has_old_counts(&self, name: &str) -> Result<bool> {

@@ -1,6 +1,6 @@
 -- The counts of items, as the Rust type `ItemCounts` has them. Each is a list of the eleven counts,
 -- the exponent at which they hold, and those of the first and the last click.
-local PACES = { 256, 40, 8, 1, 1 / 16, 8, 1, 8, 1, 1, 1 }
+local PACES = { 256, 40, 8, 1, 1 / 16, 1, 1 / 4, 1, 1 / 4, 1, 1 }
 local LASTING, SHOWN, AT, FIRST, LAST = 5, 10, 12, 13, 14
 local ITEM_LAYOUT, LARGEST_COUNT = '<dddddddddddddd', 1e30
 

@@ -38,10 +38,13 @@ function readers.fields()
   return call('HMGET', LEARNED, unpack(ARGV, 3))
 end
 
--- ARGV[4] fields at random with their revisions, if there are over ARGV[3] in all.
+-- If there are over ARGV[3] fields, ARGV[4] of the older half, from the share ARGV[5] of that on. The
+-- newer half may be of items that are about to arrive.
 function readers.surplus()
-  if call('ZCARD', INDEX) <= tonumber(ARGV[3]) then return {} end
-  return call('ZRANDMEMBER', INDEX, ARGV[4], 'WITHSCORES')
+  local count = call('ZCARD', INDEX)
+  if count <= tonumber(ARGV[3]) then return {} end
+  local from = math.max(0, math.floor(count / 2 * ARGV[5] - ARGV[4] / 2))
+  return call('ZRANGE', INDEX, from, from + ARGV[4] - 1)
 end
 
 -- How many items were shown since the hour ARGV[3], and the rows of the statistics from then.

@@ -1,6 +1,7 @@
 -- Counts what feeds have shown. ARGV[3]: for each item the times that it was shown, and the same
 -- weighted by its slots. ARGV[4..]: rows for the statistics.
 local SHOWING, SHOWING_BYTES, FIRST_SEEN, LAST_SEEN, IGNORED = '<c8dd', 24, 8, 9, 11
+local FIRST_CREDITED, RECENT_CLICKS = 6, 40
 
 local showings, times, time = ARGV[3], {}, exact(now)
 for from = 1, #showings, SHOWING_BYTES do
@@ -14,11 +15,15 @@ local function add(field, shown, seen)
   local item = item_at(field, present)
   add_to_item(item, FIRST_SEEN, LAST_SEEN, seen, present)
   item[SHOWN], item[IGNORED] = item[SHOWN] + shown, item[IGNORED] + seen
+  return item
 end
 local all_shown, all_seen = 0, 0
 for from = 1, #showings, SHOWING_BYTES do
   local id, shown, seen = struct.unpack(SHOWING, showings, from)
-  add('i' .. id, shown, seen)
+  local item = add('i' .. id, shown, seen)
+  -- Clicks are counted sooner than pages, so a very busy item must keep about a minute's.
+  local kept = (RECENT_CLICKS + item[1] / 30) / item[FIRST_CREDITED]
+  if kept < 1 then item[FIRST_CREDITED], item[FIRST_SEEN] = kept * item[FIRST_CREDITED], kept * item[FIRST_SEEN] end
   all_shown, all_seen = all_shown + shown, all_seen + seen
 end
 add(TOTALS, all_shown, all_seen)

@@ -6,7 +6,8 @@ local CONVERSIONS = { { 1, 4, LASTING }, { 8, 3, 3 } }
 
 local popped, moved = {}, 0
 for which, key in ipairs(OLD_TOP_LISTS) do
-  popped[which] = call('ZPOPMAX', key, AT_ONCE)
+  popped[which] = call('ZRANGE', key, '0', AT_ONCE - 1, 'REV', 'WITHSCORES')
+  call('ZREMRANGEBYRANK', key, -AT_ONCE, '-1')
   for i = 1, #popped[which], 2 do want_item(popped[which][i]) end
   moved = moved + #popped[which] / 2
 end
