@@ -17,6 +17,9 @@ def tour(client):
     catalogs(client)
     learning(client)
     curating(client)
+    finding(client)
+    measuring(client)
+    logging_in(client)
     operations(client)
     watching(client)
 
@@ -101,7 +104,9 @@ def learning(client):
     client.feedback("films", viewer="ann", kind="mute", attribute={"channel": "c"})
     item = client.item("films", "a")
     assert item["learned"]["clicks"] == pytest.approx(1, rel=1e-2)
-    assert [related["id"] for related in item["learned"]["related"]] == ["b"]
+    [related] = item["learned"]["related"]
+    assert (related["id"], related["blocked"]) == ("b", False)
+    assert item["learned"]["related_total"] == pytest.approx(related["count"])
     assert ids(client.feed("films", order="top", explore=0, k=2, max_age=0)) == ["b", "a"]
     for _ in range(2):
         feed = client.feed("films", viewer="ann", explain=True, idempotency_key="page")
@@ -130,6 +135,56 @@ def curating(client):
     client.unblock("films", "..")
     assert ids(client.feed("films", k=1, pin=[{"id": "d", "slot": 1}])) == ["d"]
     assert sorted(ids(client.feed("films"))) == ["b", "c", "d"]
+
+
+def finding(client):
+    items = [{"id": "a", "text": "Red shoes"}, {"id": "b", "data": {"title": "Red hat"}}]
+    client.replace_catalog("shop", [*items, {"id": "c"}, {"id": 7}])
+    assert client.item("shop", "a")["text"] == "Red shoes"
+    assert client.change_item("shop", "c", text="Blue hat")["text"] == "Blue hat"
+    client.submit_feedback("shop", [{"item": "b", "by": 3}, {"item": "c", "by": 2}])
+    found = client.find_items("shop", "RED")
+    assert [item["id"] for item in found] == ["b", "a"]
+    assert [item["clicks"] for item in found] == pytest.approx([3, 0], rel=1e-2)
+    assert [item["id"] for item in client.find_items("shop", limit=2)] == ["b", "c"]
+    assert "text" not in client.change_item("shop", "c", text=None)
+    feed = client.feed("shop", among={"a", 7}, record=False, explain=True)
+    assert sorted(ids(feed)) == ["7", "a"]
+    assert "page" not in feed
+    assert all(item["why"]["reason"] for item in feed["items"])
+
+
+def measuring(client):
+    def figures(**options):
+        stats = client.catalog_stats("shop", **options)
+        fields = ["pages", "shown", "clicked", "click_rate"]
+        return {one["variant"]: [one[field] for field in fields] for one in stats["variants"]}
+
+    assert figures() == {}
+    client.feed("shop", among="c")
+    # With no viewer, only `page` can tie the click to its variant.
+    page = client.feed("shop", among=["a", "b"], variant="new")["page"]
+    client.feedback("shop", item="a", page=page)
+    wanted = {"default": [1, 1, 0, 0], "new": [1, 2, 1, 0.5]}
+    eventually(lambda: figures() == wanted)
+    assert figures(since=timedelta(hours=2)) == wanted
+    assert figures(since=datetime.now(UTC) - timedelta(hours=2)) == wanted
+    assert client.catalog_stats("shop")["items_shown"] == 3
+    assert eventually(lambda: client.item("shop", "a")["learned"]["shown"]) == pytest.approx(
+        1, rel=1e-2
+    )
+
+
+def logging_in(client):
+    client.feedback("shop", viewer="anon/7", item="c")
+    assert client.merge_viewer("..", from_="anon/7")
+    assert not client.merge_viewer("..", from_="anon/7")
+    assert not client.merge_viewer("..", from_=8)
+    options = {"viewer": "..", "among": "c", "record": False}
+    assert ids(client.feed("shop", **options)) == []
+    assert ids(client.feed("shop", **options, repeat=True)) == ["c"]
+    assert client.set_catalog_policy("shop", repeat=True)["repeat"]
+    assert ids(client.feed("shop", **options)) == ["c"]
 
 
 def watching(client):

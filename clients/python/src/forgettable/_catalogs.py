@@ -12,15 +12,18 @@ from ._retry import counted_once
 from .types import (
     CatalogPolicy,
     CatalogPolicyChange,
+    CatalogStats,
     CatalogSummary,
     Feed,
     Feedback,
     FeedOptions,
+    FoundItem,
     ItemPatch,
     ItemReport,
     Name,
     NewItem,
     Receipt,
+    TimeOrAge,
     Viewer,
 )
 
@@ -55,6 +58,15 @@ class Catalogs:
         return call("GET", _ITEM, {"name": catalog, "id": id})
 
     @operation
+    def find_items(
+        self, catalog: Name, search: str | None = None, *, limit: int | None = None
+    ) -> Plan[list[FoundItem]]:
+        """The most clicked items, or those whose id, text or data has the words of `search`."""
+        query = {"name": catalog, "search": search, "limit": limit}
+        answer = yield Request("GET", f"{_ONE}/items", query)
+        return list(answer["items"])
+
+    @operation
     def change_item(self, catalog: Name, id: Name, **change: Unpack[ItemPatch]) -> Plan[ItemReport]:
         """Changes the fields that are named. None removes one."""
         return call("PATCH", _ITEM, {"name": catalog, "id": id}, to_json(change))
@@ -73,6 +85,11 @@ class Catalogs:
     def catalog_summary(self, name: Name) -> Plan[CatalogSummary]:
         """How many items a catalog holds, in all and by category."""
         return call("GET", _ONE, {"name": name})
+
+    @operation
+    def catalog_stats(self, name: Name, *, since: TimeOrAge | None = None) -> Plan[CatalogStats]:
+        """The click rate of each variant, by whole hours. Unless given, `since` is 24 hours."""
+        return call("GET", f"{_ONE}/stats", {"name": name, "since": since})
 
     @operation
     def list_catalogs(
@@ -148,6 +165,13 @@ class Catalogs:
     def viewer(self, id: Name) -> Plan[Viewer]:
         """All that is held on a viewer."""
         return call("GET", "/v1/viewers/{id}", {"id": id})
+
+    @operation
+    def merge_viewer(self, id: Name, *, from_: Name) -> Plan[bool]:
+        """Moves all that is held on `from_` to `id`, and gives whether there was anything."""
+        body = to_json({"from": from_})
+        answer = yield Request("POST", "/v1/viewers/{id}/merge", {"id": id}, body)
+        return bool(answer["merged"])
 
     @operation
     def forget_viewer(self, id: Name) -> Plan[bool]:

@@ -1,7 +1,7 @@
 """What is sent and answered about catalogs, feeds and viewers."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Required, TypedDict
+from typing import Any, Literal, NotRequired, Required, TypedDict
 
 from ._values import Duration, Name, Names, Time, TimeOrAge
 
@@ -15,6 +15,8 @@ class ItemPatch(TypedDict, total=False):
     attributes: Mapping[str, Any] | None
     published: Time | None
     expires: Time | None
+    #: Words that describe it, by which like items are found. Up to 1,024 bytes.
+    text: str | None
     data: Any
 
 
@@ -35,6 +37,8 @@ class Why(TypedDict):
     sources: Sources
     taste: float
     age: float
+    #: A short phrase in English, for people.
+    reason: str
 
 
 class Item(TypedDict, total=False):
@@ -47,6 +51,7 @@ class Item(TypedDict, total=False):
     attributes: dict[str, Any]
     published: str
     expires: str
+    text: str
     data: Any
     #: Only in a feed with `explain=True`.
     why: Why
@@ -55,17 +60,26 @@ class Item(TypedDict, total=False):
 class RelatedItem(TypedDict):
     id: str
     count: float
+    blocked: bool
 
 
 class Learned(TypedDict):
     clicks: float
+    #: The times that it was on a recorded page, faded as `clicks` is.
+    shown: float
     share: float
     related: list[RelatedItem]
+    #: The total of its related list, which can be more than the counts in `related` add up to.
+    related_total: float
 
 
 class ItemReport(Item):
     blocked: bool
     learned: Learned
+
+
+class FoundItem(Item):
+    clicks: float
 
 
 class CategorySummary(TypedDict):
@@ -92,6 +106,8 @@ class Feedback(TypedDict, total=False):
     attribute: Mapping[str, Any]
     by: float
     at: Time | None
+    #: The `page` of the feed that led to this click.
+    page: str | None
 
 
 class Pin(TypedDict):
@@ -111,6 +127,7 @@ class _Rules(TypedDict, total=False):
     age_half_life: Duration | None
     pin: Iterable[Pin] | None
     recycle: bool | None
+    repeat: bool | None
 
 
 class FeedOptions(_Rules, total=False):
@@ -124,6 +141,10 @@ class FeedOptions(_Rules, total=False):
     mix: Literal["category", "item"]
     seed: int | None
     exclude: Names | None
+    #: The page is made of these alone. Up to 1,000.
+    among: Names | None
+    #: The label under which `catalog_stats` counts this page.
+    variant: Name | None
     seen_for: Duration
     max_per_category: int | None
     max_age: Duration
@@ -141,15 +162,29 @@ class Feed(TypedDict):
     items: list[Item]
     remaining: int
     warnings: list[FeedWarning]
+    #: To send back with a click. A feed with `record=False` has none.
+    page: NotRequired[str]
+
+
+class VariantStats(TypedDict):
+    variant: str
+    pages: int
+    shown: int
+    clicked: int
+    click_rate: float
+    #: Half the width of a 95% interval round `click_rate`.
+    margin: float
+
+
+class CatalogStats(TypedDict):
+    variants: list[VariantStats]
+    items_shown: int
 
 
 class CatalogPolicyChange(_Rules, total=False):
     half_life: Duration | None
     related_half_life: Duration | None
     taste_half_life: Duration | None
-    related_share: float | None
-    segment_share: float | None
-    taste_share: float | None
     forget_viewers_after: Duration | None
 
 
@@ -159,9 +194,6 @@ class CatalogPolicy(TypedDict):
     half_life: str
     related_half_life: str
     taste_half_life: str
-    related_share: float
-    segment_share: float
-    taste_share: float
     forget_viewers_after: str
     focus: float | None
     order: Literal["draw", "top"] | None
@@ -172,6 +204,7 @@ class CatalogPolicy(TypedDict):
     age_half_life: str | None
     pin: list[Pin] | None
     recycle: bool | None
+    repeat: bool | None
 
 
 # Viewers
