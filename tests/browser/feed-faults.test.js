@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
-import { choose, enter, teach, titles } from './feed-data.js';
+import { choose, enter, panel, teach, titles } from './feed-data.js';
 import {
   HOSTILE,
   PHONE,
@@ -26,10 +26,18 @@ async function fullOf(name, text) {
     id,
     categories: [text, 'other'],
     attributes: { [text]: text, channel: id },
+    text,
     data: { title: text, [text]: text, url: `${server.url}/a.png`, image: `${server.url}/a.png` },
   });
   await server.send('PUT', `catalogs/${name}`, [text, 'clicked', 'muted'].map(item));
-  await server.send('PUT', `catalogs/${name}/policy`, { max_per: { [text]: 9 } });
+  await server.send('PUT', `catalogs/${name}/policy`, {
+    max_per: { [text]: 9 },
+    pin: [{ id: `${text}!`, slot: 2 }],
+  });
+  await server.send(
+    'GET',
+    `catalogs/${name}/feed?${new URLSearchParams({ variant: text.slice(0, 60) })}`,
+  );
   await server.send('POST', `catalogs/${name}/feedback`, [
     ...['clicked', text].map((id) => ({ viewer: 'earlier', item: id, segment: text })),
     { viewer: text, item: 'clicked' },
@@ -40,10 +48,13 @@ async function fullOf(name, text) {
     await server.count(`${name}:${kind}`, { [text]: 5 });
   const query = { name, viewer: text, segment: text, explore: '0', pin: `${text}?:1` };
   return [
-    [at(server, 'feed', query), '.slots'],
+    [at(server, 'feed', query), 'main:has(.variant) .slots'],
     [at(server, 'feed', { ...query, distribution: `${name}:clicks` }), '.cards'],
     [at(server, 'feed', { ...query, item: text }), '.item .why'],
     [at(server, 'feed', { ...query, filter: text }), '.refusal:not(:empty)'],
+    [at(server, 'feed', { name, find: text.slice(0, 60) }), '.matches li:first-child'],
+    [at(server, 'feed', { name, distribution: text }), '.caution code'],
+    [at(server, 'feed', { name, item: `${text}!` }), '.item:has(.pinning) .caution'],
   ];
 }
 
@@ -138,6 +149,9 @@ test('on a phone the feed starts on the first screen, and its fields are a tap a
   const page = await open(t, at(server, 'feed', { name: 'near', viewer: 'v1', focus: '2' }), PHONE);
   const { y } = await page.locator('.slots > li').first().boundingBox();
   assert.ok(y < PHONE.viewport.height / 2, `it starts ${y} pixels down`);
+  await tap(page.getByRole('button', { name: 'Click rate' }));
+  const stats = await panel(page, 'Click rate').boundingBox();
+  assert.ok(stats.y >= 0 && stats.y < PHONE.viewport.height / 2, `the rates are at ${stats.y}`);
   await tap(page.getByText('Viewer, weights and rules'));
   await choose(page, 'Viewer', 'v2');
   await shows(page, '.preview h2', ['A page for v2']);

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { setTimeout as pause } from 'node:timers/promises';
 
-import { panel, teach, titles } from './feed-data.js';
+import { enter, panel, teach, titles } from './feed-data.js';
 import { at, fact, open, serverFor, shows } from './support.js';
 
 const server = await serverFor({ after });
@@ -98,11 +99,79 @@ test('any id can be looked up, and a missing one says so', async (t) => {
   const items = ids.map((id) => ({ id, data: { title: `Title of ${id}` } }));
   await server.send('POST', 'catalogs/videos/items', items);
   const page = await open(t, at(server, 'feed', { name: 'videos' }));
-  for (const id of [...ids, 'nothing']) {
-    await page.getByLabel('Item id').fill(id);
-    await page.keyboard.press('Enter');
-    await page.getByText(id === 'nothing' ? 'No such item' : 'It is on offer').waitFor();
-    await shows(page, 'h1', [id === 'nothing' ? id : `Title of ${id}`]);
+  for (const id of ids) {
+    await enter(page, 'Title or id', id);
+    await page.getByText('It is on offer').waitFor();
+    await shows(page, 'h1', [`Title of ${id}`]);
     await page.goBack();
   }
+  await enter(page, 'Title or id', 'nothing');
+  await shows(page, '.matches', ['No item has nothing in its id, text or data.']);
+  await page.goto(item('nothing'));
+  await page.getByText('No such item').waitFor();
+  await shows(page, 'h1', ['nothing']);
+});
+
+test('an item is found by its title, and Back returns to the matches @firefox', async (t) => {
+  const films = {
+    1535108: 'Elysium (2013)',
+    1: 'Iron Man',
+    2: 'Iron Man 3',
+    3: '1984',
+    1984: 'Up',
+  };
+  const items = Object.entries(films).map(([id, title]) => ({ id, data: { title } }));
+  await server.send('PUT', 'catalogs/films', items);
+  await server.send('POST', 'catalogs/films/feedback', { item: '2', by: 4 });
+  const page = await open(t, at(server, 'feed', { name: 'films' }));
+  await enter(page, 'Title or id', 'elysium');
+  await shows(page, 'h1', ['Elysium (2013)']);
+  await page.goBack();
+
+  await enter(page, 'Title or id', '1984');
+  await shows(page, '.matches a', ['Up', '1984']);
+  await enter(page, 'Title or id', 'Iron Man');
+  await shows(page, '.matches :is(a, b)', ['Iron Man 3', '4 clicks', 'Iron Man', '0 clicks']);
+  await page.locator('.matches a').last().click();
+  await shows(page, 'h1', ['Iron Man']);
+  await page.goBack();
+  await shows(page, '.matches a', ['Iron Man 3', 'Iron Man']);
+});
+
+test('related items have their share of the whole list, and a blocked one is marked', async (t) => {
+  const others = Array.from({ length: 150 }, (_, n) => `other-${n}`);
+  const items = ['hub', 'best', 'next', ...others].map((id) => ({ id }));
+  await server.send('PUT', 'catalogs/wide', items);
+  await server.send('PUT', 'catalogs/wide/blocks/next');
+  // More items follow the hub than its list keeps.
+  const followers = [...Array(30).fill('best'), ...Array(20).fill('next'), ...others];
+  const log = followers.flatMap((id, n) => ['hub', id].map((one) => ({ viewer: n, item: one })));
+  await server.send('POST', 'catalogs/wide/feedback', log);
+  const page = await open(t, item('hub', { name: 'wide' }));
+  await shows(page, '.ranking li:nth-child(-n+2)', ['best15.0%', 'nextBlocked10.0%']);
+  await shows(page, '.ranking .tag', ['Blocked']);
+});
+
+test('a title opens when it is clicked straight after typing a viewer @firefox', async (t) => {
+  const page = await open(t, at(server, 'feed', { name: 'videos', order: 'top' }));
+  const first = page.locator('.slots h3 a').first();
+  const title = await first.textContent();
+  await page.getByLabel('Viewer', { exact: true }).pressSequentially('v1');
+  await first.hover();
+  await page.mouse.down();
+  // The press commits the field. It lasts long enough for a page to be drawn, as a slow finger's does.
+  await page.locator('.preview[aria-busy=true]').waitFor();
+  await pause(1000);
+  await page.mouse.up();
+  await shows(page, 'h1', [title]);
+  await panel(page, 'In the feed').getByText('for v1').waitFor();
+});
+
+test('what a viewer has clicked is on offer under `repeat`', async (t) => {
+  const page = await open(t, item('news-0', { viewer: 'v1', repeat: 'true' }));
+  await page.getByText('It is on offer').waitFor();
+  await page.getByRole('link', { name: '← videos' }).click();
+  await page.getByText('What they clicked may come again').waitFor();
+  await page.getByLabel('Repeat').selectOption('false');
+  await page.getByText('are not offered those again').waitFor();
 });

@@ -61,11 +61,13 @@ test('a viewer’s taste, clicks and mutes are shown, and a stranger is called o
 test('a preview stores nothing', async (t) => {
   const own = await serverFor(t);
   await teach(own, 'videos');
+  await own.send('PUT', 'catalogs/videos/policy', { pin: [{ id: 'news-9', slot: 9 }] });
   await own.count('clicks', { music: 1e6, news: 1e6 }, { half_life: '1m', decay: 'poisson' });
   // An export has what is stored of a distribution, and not what it has faded to.
   const stored = async () => ({
     exported: (await (await fetch(`${own.url}/v1/export`)).text()).split('\n').slice(1).sort(),
     viewer: await own.send('GET', 'viewers/v1'),
+    stats: await own.send('GET', 'catalogs/videos/stats'),
     stranger: (await fetch(`${own.url}/v1/viewers/v2`)).status,
   });
   const before = await stored();
@@ -138,7 +140,7 @@ test('what the server refuses is said beside its field, and warnings above the p
 
   await choose(page, 'Filter', 'colour!:red');
   await choose(page, 'Pins', 'gone:1');
-  await shows(page, '.caution strong', ['Check the filter', 'A pin was skipped']);
+  await shows(page, '.caution strong', ['Check the filter', 'A pin was skipped', 'Preview only']);
   await page.locator('.caution', { hasText: '“colour”' }).waitFor();
 });
 
@@ -159,6 +161,23 @@ test('what is popular moves on while the page holds still, whatever the policy p
   await server.send('POST', 'catalogs/ruled/feedback', { item: 'music-7', by: 5000 });
   await shows(page, '.ranking.from-popularity li', ['Song 75,000', ...popular]);
   assert.deepEqual(await titles(page), drawn);
+});
+
+test('what is popular does not depend on the policy’s filter or its rules on age', async (t) => {
+  await server.send('PUT', 'catalogs/aged', [
+    { id: 'classic', category: 'film', published: '2001-01-01T00:00:00Z' },
+    ...Array.from({ length: 40 }, (_, id) => ({ id, category: 'clip', published: new Date() })),
+  ]);
+  await server.send('POST', 'catalogs/aged/feedback', { item: 'classic', by: 9, segment: 'JP' });
+  const none = { age_half_life: null, filter: null, newer_than: null };
+  const rules = [{ age_half_life: '1d' }, { filter: { category: 'clip' } }, { newer_than: '1d' }];
+  for (const rule of rules) {
+    await server.send('PUT', 'catalogs/aged/policy', { ...none, ...rule });
+    const page = await open(t, feed({ name: 'aged', segment: 'JP' }));
+    await shows(page, '.ranking.from-popularity li', ['classic9']);
+    await shows(page, '.ranking.from-segment a', ['classic']);
+    await page.locator('.slots').waitFor();
+  }
 });
 
 test('the viewers and segments that a site has counted are offered', async (t) => {

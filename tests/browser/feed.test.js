@@ -19,6 +19,7 @@ const ids = (page) => page.locator('.cards .note .label').allTextContents();
 test('24 cards stand beside the weights that drew them, and refresh draws others @firefox', async (t) => {
   const page = await open(t, at(server, 'feeds'));
   await page.getByRole('link', { name: 'videos' }).click();
+  await choose(page, 'Weights from', 'clicks');
   await shows(page, '.bars .label', ['music', 'news', 'unseen']);
   await shows(page, '.bars b', ['300', '100', '1']);
   assert.equal(await page.getByLabel('Weights from').inputValue(), 'clicks');
@@ -37,6 +38,33 @@ test('24 cards stand beside the weights that drew them, and refresh draws others
   await page.getByRole('button', { name: 'Refresh' }).press('Enter');
   await eventually(async () => assert.notDeepEqual(await ids(page), first));
   await shows(page, ':focus', ['Refresh']);
+});
+
+test('a catalog with no feedback shows the page of a stranger, and guesses no distribution', async (t) => {
+  await server.send('PUT', 'catalogs/fresh', [
+    { id: 'song', category: 'music', score: 2 },
+    { id: 'story', category: 'news', score: 3 },
+  ]);
+  const url = at(server, 'feed', { name: 'fresh', order: 'top' });
+  const page = await open(t, url);
+  // By the distribution `clicks`, which fits these categories, the song would come first.
+  await shows(page, '.cards h3', ['story', 'song']);
+  assert.equal(await page.getByLabel('Weights from').inputValue(), '');
+  assert.equal(page.url(), url);
+  await server.send('POST', 'catalogs/fresh/feedback', { item: 'song' });
+  await page.getByRole('button', { name: 'Refresh' }).click();
+  await page.locator('.slots').waitFor();
+});
+
+test('a missing distribution comes with the command that mends it', async (t) => {
+  const page = await open(t, at(server, 'feed', { name: 'videos', distribution: "it's new" }));
+  await server.run(page.locator('.caution code'));
+  await eventually(async () => {
+    await page.getByRole('button', { name: 'Refresh' }).click();
+    await page.locator('.preview[aria-busy=false]').waitFor();
+    assert.equal(await page.locator('.caution').count(), 0);
+  });
+  await page.getByText('Each weight is a category’s decayed count').waitFor();
 });
 
 test('the weights can come from another distribution, a missing one, or scores', async (t) => {

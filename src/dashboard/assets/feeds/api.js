@@ -14,13 +14,20 @@ import { get, nullIf } from '../shell/api.js';
  * @property {Record<string, unknown>} [attributes]
  * @property {string} [published]
  * @property {string} [expires]
+ * @property {string} [text]
  * @property {unknown} [data]
  */
 /** @typedef {'score' | 'popularity' | 'segment' | 'related'} Source */
-/** @typedef {{chosen: string, weight: number, sources: Record<Source, number>, taste: number, age: number}} Why */
+/** @typedef {{chosen: string, weight: number, sources: Record<Source, number>, taste: number, age: number, reason: string}} Why */
 /** @typedef {Item & {why: Why}} Drawn */
-/** @typedef {{items: Drawn[], remaining: number, warnings?: {code: string, message: string}[]}} Feed */
-/** @typedef {{clicks: number, share: number, related: {id: string, count: number}[]}} Learned */
+/** @typedef {Item & {clicks: number}} Found */
+/** @typedef {{code: string, message: string}} Warning */
+/** @typedef {{items: Drawn[], remaining: number, warnings?: Warning[]}} Feed */
+/** @typedef {{id: string, slot: number}} Pin */
+/** @typedef {{variant: string, pages: number, shown: number, clicked: number, click_rate: number, margin: number}} Variant */
+/** @typedef {{variants: Variant[], items_shown: number}} Stats */
+/** @typedef {{id: string, count: number, blocked: boolean}} Related */
+/** @typedef {{clicks: number, shown: number, share: number, related: Related[], related_total: number}} Learned */
 /** @typedef {Item & {blocked: boolean, learned: Learned}} Report */
 /**
  * @typedef {object} Profile What is held on a viewer for one catalog. Each list has its oldest first.
@@ -57,6 +64,46 @@ export function policy(name, signal) {
 }
 
 /**
+ * In the order of their slots.
+ * @param {Policy} rules
+ */
+export function pinsOf(rules) {
+  return /** @type {Pin[]} */ (rules.pin ?? []).toSorted((a, b) => a.slot - b.slot);
+}
+
+/**
+ * @param {string} name
+ * @param {string} since
+ * @param {AbortSignal} signal
+ * @returns {Promise<Stats>}
+ */
+export function stats(name, since, signal) {
+  return get(['catalogs', name, 'stats'], { since }, signal);
+}
+
+/**
+ * The most clicked first, whatever the policy's rules.
+ * @param {string} name
+ * @param {string} search Empty for all the items.
+ * @param {number} limit
+ * @param {AbortSignal} signal
+ * @returns {Promise<Found[]>}
+ */
+export async function findItems(name, search, limit, signal) {
+  const query = { limit: String(limit), ...(search && { search }) };
+  return (await get(['catalogs', name, 'items'], query, signal)).items;
+}
+
+/**
+ * Whether a preview may have what its viewer has clicked.
+ * @param {Choices} choices
+ * @param {Policy} rules
+ */
+export function repeats({ repeat }, rules) {
+  return repeat ? repeat === 'true' : Boolean(rules.repeat);
+}
+
+/**
  * @param {string} parameter
  * @param {string} text
  */
@@ -66,7 +113,7 @@ function termsOf(parameter, text) {
 }
 
 /**
- * A page with its explanations, which is not recorded as served.
+ * A page with its explanations, which is not recorded as served or shown.
  * @param {string} name
  * @param {Choices} choices Those that are empty are left to the catalog's policy.
  * @param {AbortSignal} signal
@@ -84,16 +131,38 @@ export function preview(name, choices, signal) {
 }
 
 /**
- * The items with the highest weights for an unknown viewer, whatever the policy's pins and caps.
+ * The items with the highest weights for an unknown viewer, whatever the policy's rules.
  * @param {string} name
  * @param {Policy} rules
  * @param {string} segment Empty for everyone.
  * @param {AbortSignal} signal
  */
 export async function topItems(name, rules, segment, signal) {
-  const caps = Object.keys(rules.max_per ?? {}).map((attribute) => [attribute, NO_CAP]);
-  const max_per = caps.length > 0 ? JSON.stringify(Object.fromEntries(caps)) : '';
-  return (await preview(name, { order: 'top', pin: '[]', max_per, segment }, signal)).items;
+  /** @type {(rule: string, value: unknown) => string} */
+  const lift = (rule, value) => {
+    const lifted = Object.keys(rules[rule] ?? {}).map((attribute) => [attribute, value]);
+    return lifted.length > 0 ? JSON.stringify(Object.fromEntries(lifted)) : '';
+  };
+  const anyItem = { pin: '[]', max_per: lift('max_per', NO_CAP), filter: lift('filter', null) };
+  const anyAge = { newer_than: 'none', age_half_life: 'never' };
+  return (await preview(name, { order: 'top', ...anyItem, ...anyAge, segment }, signal)).items;
+}
+
+/**
+ * The pins of the policy that even a stranger's page skips. The service skips them without a word.
+ * @param {string} name
+ * @param {Policy} rules
+ * @param {AbortSignal} signal
+ */
+export async function deadPins(name, rules, signal) {
+  const pins = pinsOf(rules);
+  if (pins.length === 0) return [];
+  // With their slots closed up, a short page holds them all.
+  const pin = pins.map(({ id }, index) => ({ id, slot: index + 1 }));
+  const options = { k: pins.length, pin, order: 'top', fields: 'id', record: false };
+  /** @type {{items: {id: string}[]}} */
+  const { items } = await get(['catalogs', name, 'feed'], {}, signal, options);
+  return pins.filter(({ id }) => !items.some((drawn) => drawn.id === id));
 }
 
 /**

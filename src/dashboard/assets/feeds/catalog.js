@@ -1,9 +1,9 @@
 // What holds for a whole catalog: what is popular in it now, and its policy.
 
-import { addressWith } from '../shell/routes.js';
-import { definition, nameField } from '../ui/controls.js';
+import { definition } from '../ui/controls.js';
 import { foldable, html, panel, refill } from '../ui/dom.js';
 import * as feeds from './api.js';
+import { lookUpPanel } from './lookup.js';
 import { ranking } from './text.js';
 
 const MAX_POPULAR_ITEMS = 8;
@@ -13,9 +13,6 @@ const POLICY_FIELDS = {
   half_life: 'Half-life of popularity',
   related_half_life: 'Half-life of related items',
   taste_half_life: 'Half-life of taste',
-  related_share: 'Share of related items',
-  segment_share: 'Share of a segment',
-  taste_share: 'Share of taste',
   forget_viewers_after: 'Viewers forgotten after',
   filter: 'Filter',
   max_per: 'Caps',
@@ -26,6 +23,7 @@ const POLICY_FIELDS = {
   newer_than: 'Only items newer than',
   age_half_life: 'Half-life by age',
   recycle: 'Recycles served items',
+  repeat: 'Repeats clicked items',
 };
 
 /**
@@ -53,56 +51,50 @@ function policyFacts(policy) {
 }
 
 /**
- * @param {feeds.Drawn[]} items
+ * @param {import('./text.js').Ranked[]} all
  * @param {feeds.Source} source
  * @param {string} ifNone
  */
-function leaders(items, source, ifNone) {
-  const rows = items
-    .map((item) => ({ item, size: item.why.sources[source] }))
-    .filter(({ size }) => size > 0)
-    .sort((a, b) => b.size - a.size);
+function leaders(all, source, ifNone) {
+  const rows = all.filter(({ size }) => size > 0).sort((a, b) => b.size - a.size);
   if (rows.length === 0) return html('p', { class: 'note' }, ifNone);
   return ranking(rows.slice(0, MAX_POPULAR_ITEMS), `from-${source}`);
-}
-
-/** A form that opens an item by its id, since an item that is never drawn has no link to it. */
-function lookUp() {
-  const input = nameField('', { required: '' });
-  const caption = html('label', {}, 'Item id', input);
-  const form = html('form', { class: 'look-up' }, caption, html('button', {}, 'Open'));
-  form.addEventListener('submit', (event) => {
-    event.preventDefault();
-    location.hash = addressWith({ item: input.value });
-  });
-  return form;
 }
 
 export class CatalogPanels {
   #popular = html('div');
   #policy = html('div');
-  element = html(
-    'div',
-    { class: 'content whole-catalog' },
-    panel('Popular now', null, this.#popular),
-    panel('Look up an item', null, lookUp()),
-    panel('Policy', null, this.#policy),
-  );
+  #name;
 
   /**
    * @param {string} name
+   * @param {AbortSignal} signal
+   */
+  constructor(name, signal) {
+    this.#name = name;
+    this.element = html(
+      'div',
+      { class: 'content whole-catalog' },
+      lookUpPanel(name, signal),
+      panel('Popular now', null, this.#popular),
+      panel('Policy', null, this.#policy),
+    );
+  }
+
+  /**
    * @param {string} segment Empty for no segment.
    * @param {AbortSignal} signal
    */
-  async update(name, segment, signal) {
-    const policy = await feeds.policy(name, signal);
-    const [overall, inSegment] = await Promise.all([
-      feeds.topItems(name, policy, '', signal),
-      segment ? feeds.topItems(name, policy, segment, signal) : [],
+  async update(segment, signal) {
+    const policy = await feeds.policy(this.#name, signal);
+    const [popular, top] = await Promise.all([
+      feeds.findItems(this.#name, '', MAX_POPULAR_ITEMS, signal),
+      feeds.topItems(this.#name, policy, segment, signal),
     ]);
-    const hasClicks = overall.some(({ why }) => why.sources.popularity > 0);
-    const meaning =
-      'Recent clicks, as of the catalog’s latest. They count for more while an item is rising.';
+    const overall = popular.map((item) => ({ item, size: item.clicks }));
+    const inSegment = top.map((item) => ({ item, size: item.why.sources.segment }));
+    const hasClicks = overall.some(({ size }) => size > 0);
+    const meaning = 'Recent clicks, whether or not the rules let feeds have the item.';
     refill(
       this.#popular,
       leaders(overall, 'popularity', 'No clicks yet. Send this catalog feedback, and it learns.'),
@@ -111,6 +103,6 @@ export class CatalogPanels {
       segment && leaders(inSegment, 'segment', 'No clicks are known from this segment.'),
     );
     refill(this.#policy, policyFacts(policy));
-    return { policy, isLearned: overall.some(feeds.isLearned) };
+    return { policy, isLearned: hasClicks || top.some(feeds.isLearned) };
   }
 }

@@ -21,11 +21,14 @@ const AUDIENCE = {
 const RULES = {
   filter: ['Filter', 'Such as name:value, name!:value or name<:10, with commas between.'],
   max_per: ['Caps', 'The most that share a value, such as category:3.'],
-  pin: ['Pins', 'An id and its slot, such as v9:1.'],
+  pin: ['Pins', 'An id and its slot, such as v9:1. Preview only.'],
   order: ['Order', 'Top leaves nothing to chance.'],
   focus: ['Focus', '0 is uniform. More favours the heaviest.'],
   explore: ['Explore', 'The share for items with few clicks.'],
+  repeat: ['Repeat', 'Whether what they have clicked may come again.'],
 };
+/** @type {Record<string, string[]>} */
+const MENUS = { order: ['draw', 'top'], repeat: ['true', 'false'] };
 const PARAMETERS = [...Object.keys(AUDIENCE), 'distribution', ...Object.keys(RULES)];
 /** The service's defaults, which apply where the policy sets nothing. */
 const LEARNED_DEFAULTS = { focus: '4', explore: '0.08' };
@@ -51,9 +54,10 @@ function invalidParameter(error) {
 
 /** @param {string} name */
 function inputFor(name) {
-  if (name === 'order') {
+  const menu = MENUS[name];
+  if (menu) {
     const option = (/** @type {string} */ value) => html('option', { value }, value || 'default');
-    return html('select', {}, ...['', 'draw', 'top'].map(option));
+    return html('select', {}, ...['', ...menu].map(option));
   }
   return nameField('', name in OTHER_DEFAULTS ? { inputmode: 'decimal' } : {});
 }
@@ -113,7 +117,8 @@ export class Controls {
     const audience = html('div', { class: 'fields' }, ...fieldsOf(AUDIENCE), source);
     const rules = html('div', { class: 'fields rules' }, ...fieldsOf(RULES));
     const summary = html('summary', {}, 'Rules and ranking');
-    this.#rules = html('details', {}, summary, rules, this.#attributes);
+    const scope = html('p', { class: 'note' }, 'These change this preview, and no viewer’s feed.');
+    this.#rules = html('details', {}, summary, scope, rules, this.#attributes);
     this.element = html(
       'section',
       { class: 'panel controls', 'aria-label': 'Preview' },
@@ -123,7 +128,7 @@ export class Controls {
     );
 
     const choices = currentChoices();
-    for (const name of PARAMETERS) this.set(name, choices[name] ?? '');
+    for (const name of PARAMETERS) this.#set(name, choices[name] ?? '');
     // On a phone the fields would fill the screen, so they are all folded, and the feed is in view.
     if (matchMedia('(width < 40rem)').matches) {
       summary.after(audience);
@@ -157,9 +162,8 @@ export class Controls {
    * @param {string} value
    */
   #choose(name, value) {
-    this.set(name, value);
-    // An empty `distribution` stays in the address, or the page would pick a default again.
-    pushQuery({ [name]: value || (name === 'distribution' ? '' : null) });
+    this.#set(name, value);
+    pushQuery({ [name]: value || null });
     this.#onChange();
   }
 
@@ -167,7 +171,7 @@ export class Controls {
    * @param {string} name
    * @param {string} value
    */
-  set(name, value) {
+  #set(name, value) {
     this.#field(name).input.value = value;
   }
 
@@ -198,7 +202,7 @@ export class Controls {
     const defaults = isLearned && !distribution ? LEARNED_DEFAULTS : OTHER_DEFAULTS;
     /** @type {(name: string, text: string) => void} */
     const suggest = (name, text) => this.#field(name).input.setAttribute('placeholder', text);
-    for (const name of Object.keys(RULES).filter((rule) => rule !== 'order'))
+    for (const name of Object.keys(RULES).filter((rule) => !MENUS[rule]))
       suggest(name, policyText(policy, name) || (defaults[name] ?? 'none'));
     if ((order || policy.order) === 'top') suggest('explore', '0');
     suggest('distribution', isLearned ? 'what it has learned' : 'scores alone');

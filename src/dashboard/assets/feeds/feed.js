@@ -2,39 +2,26 @@
 
 import { hasCode } from '../shell/api.js';
 import { latestOnly, poll } from '../shell/poll.js';
-import { currentRoute, replaceQuery } from '../shell/routes.js';
+import { addressWith } from '../shell/routes.js';
 import { command } from '../ui/command.js';
 import { button } from '../ui/controls.js';
 import { fill, foldable, heading, html, panel, refill } from '../ui/dom.js';
 import { plural } from '../ui/format.js';
-import {
-  caution,
-  empty,
-  errorAlert,
-  isSynthetic,
-  loading,
-  sentence,
-  syntheticTag,
-} from '../ui/states.js';
+import { linkReleased } from '../ui/press.js';
+import { empty, errorAlert, isSynthetic, loading, syntheticTag } from '../ui/states.js';
 import * as feeds from './api.js';
 import { CategoryFeed } from './cards.js';
 import { CatalogPanels } from './catalog.js';
 import { Controls, currentChoices } from './controls.js';
 import { showItem } from './item.js';
+import { statsPanel } from './stats.js';
 import { loadViewer, viewerFacts } from './viewer.js';
-import { categoryWeights, likelyDistribution } from './weights.js';
+import { deadPinWarning, previewPinWarning, serviceWarning } from './warnings.js';
+import { categoryWeights } from './weights.js';
 import { slots } from './why.js';
 
 const POLL_INTERVAL_MS = 5000;
 const PAGE_CACHE_TTL_MS = 600_000;
-
-/** @type {Record<string, string>} */
-const WARNINGS = {
-  missing_distribution: 'This page follows no distribution',
-  no_shared_category: 'This page follows no distribution',
-  unknown_attribute: 'Check the filter',
-  pin_skipped: 'A pin was skipped',
-};
 
 /**
  * The latest page, and the item that was opened from it. A draw is random, so without this a reader
@@ -51,7 +38,7 @@ export function showFeed(page, name) {
   const item = page.query.get('item');
   if (!item) return showPreview(page, name);
   if (cachedPage) cachedPage.opened ??= item;
-  showItem(page, name, item);
+  showItem(page, name, item, () => (cachedPage = undefined));
 }
 
 /**
@@ -60,7 +47,7 @@ export function showFeed(page, name) {
  */
 function showPreview({ root, query, signal }, name) {
   const controls = new Controls(start, signal);
-  const [wholeCatalog, byCategory] = [new CatalogPanels(), new CategoryFeed()];
+  const [wholeCatalog, byCategory] = [new CatalogPanels(name, signal), new CategoryFeed()];
   const refresh = button('Refresh', start, { class: 'primary' });
   const repeat = html('input', { type: 'checkbox' });
   // The demo's category weights drift, so that page redraws itself. Others hold still to be read.
@@ -73,23 +60,26 @@ function showPreview({ root, query, signal }, name) {
   const viewerPanel = panel('This viewer', null, known);
   const causes = html('div', { class: 'content causes' }, viewerPanel, byCategory.weights);
   const content = html('div', { class: 'feed', hidden: '' }, causes, preview, wholeCatalog.element);
-  const head = heading(name, syntheticTag(name), size);
-  fill(root, head, controls.element, errorBox, warnings, content);
+  const stats = statsPanel(name, signal);
+  const head = html('div', { class: 'feed-head' }, heading(name, syntheticTag(name), size));
+  fill(root, head, stats, controls.element, errorBox, warnings, content);
+  // On a phone the feed comes first, and the button leads past it.
+  if (matchMedia('(width < 40rem)').matches) {
+    causes.before(stats);
+    head.append(button('Click rate', () => stats.scrollIntoView()));
+  }
+  content.addEventListener('click', keepChoices);
 
   /** @param {AbortSignal} current */
   async function draw(current) {
+    await linkReleased(current);
     const { distribution: given, segment = '' } = currentChoices();
     const [catalog, { policy, isLearned }, viewers, segments] = await Promise.all([
       feeds.catalog(name, current),
-      wholeCatalog.update(name, given ? '' : segment, current),
+      wholeCatalog.update(given ? '' : segment, current),
       feeds.suggestions(name, 'viewers', current),
       feeds.suggestions(name, 'segments', current),
     ]);
-    if (!isLearned && catalog.items > 0 && !currentRoute().query.has('distribution')) {
-      const likely = await likelyDistribution(catalog, current);
-      replaceQuery('distribution', likely);
-      controls.set('distribution', likely);
-    }
     controls.showDefaults(policy, isLearned);
     controls.showSuggestions('viewer', viewers);
     controls.showSuggestions('segment', segments);
@@ -104,22 +94,28 @@ function showPreview({ root, query, signal }, name) {
     const cached = isCached ? cachedPage : undefined;
     const feed = cached?.feed ?? (await feeds.preview(name, choices, current));
     const isByCategory = Boolean(distribution) || !isLearned;
-    const [viewer, weights] = await Promise.all([
+    const [viewer, weights, deadPins] = await Promise.all([
       loadViewer(name, id, current),
       isByCategory && categoryWeights(catalog, feed.items, distribution, current),
+      feeds.deadPins(name, policy, current),
     ]);
 
+    await linkReleased(current);
     if (weights) byCategory.showWeights(weights, distribution, feed);
     byCategory.weights.hidden = !weights || weights.length === 0;
     viewerPanel.hidden = !id;
     causes.hidden = viewerPanel.hidden && byCategory.weights.hidden;
-    refill(known, ...viewerFacts(id, viewer));
+    refill(known, ...viewerFacts(id, viewer, feeds.repeats(choices, policy)));
     refill(title, ...titleFor(id, isByCategory ? '' : segment));
-    const audience = { segment, recent: viewer.recent };
     if (feed.items.length === 0) refill(drawn, nothingDrawn(name, catalog));
     else if (isByCategory) refill(drawn, byCategory.cards(feed.items), footnote(feed, false));
-    else refill(drawn, slots(feed.items, audience), footnote(feed, true));
-    refill(warnings, ...(feed.warnings ?? []).map(warning));
+    else refill(drawn, slots(feed.items, viewer.recent), footnote(feed, true));
+    refill(
+      warnings,
+      ...(feed.warnings ?? []).map((warning) => serviceWarning(warning, catalog, distribution)),
+      ...deadPins.map(deadPinWarning),
+      choices.pin && previewPinWarning(),
+    );
     controls.suggestFrom(feed.items);
     controls.showError(null);
     refill(errorBox);
@@ -153,7 +149,7 @@ function showPreview({ root, query, signal }, name) {
       const { distribution, segment = '' } = currentChoices();
       const holdsStill = isDrawn && !repeat.checked;
       isDrawn = false;
-      if (holdsStill) await wholeCatalog.update(name, distribution ? '' : segment, current);
+      if (holdsStill) await wholeCatalog.update(distribution ? '' : segment, current);
       else await draw(current);
       isDrawn = true;
       preview.setAttribute('aria-busy', 'false');
@@ -173,9 +169,14 @@ function titleFor(viewer, segment) {
   return ['A page for ', who, ...(segment ? [' in ', foldable(segment)] : [])];
 }
 
-/** @param {{code: string, message: string}} warning */
-function warning({ code, message }) {
-  return caution(WARNINGS[code] ?? 'Check the request', sentence(message));
+/**
+ * A field is committed by the very press that follows a link, so the link lacks its new value.
+ * @param {MouseEvent} event
+ */
+function keepChoices({ target }) {
+  const link = target instanceof Element && target.closest('a');
+  const item = link && new URLSearchParams(link.hash.split('?')[1]).get('item');
+  if (item) link.setAttribute('href', addressWith({ item }));
 }
 
 /**

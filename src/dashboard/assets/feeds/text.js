@@ -74,19 +74,25 @@ export function when(time) {
   return isRecent ? `${duration(Math.max(0, seconds))} ago` : day(parseTime(time));
 }
 
+export function blockedTag() {
+  return html('span', { class: 'tag' }, 'Blocked');
+}
+
+/** @typedef {{item: Item, size: number, isBlocked?: boolean}} Ranked */
+
 /**
  * Items with a bar and a figure each, the largest first.
- * @param {{item: Item, size: number}[]} rows
+ * @param {Ranked[]} rows
  * @param {string} hue A class that gives the bars their colour.
  * @param {(size: number) => string} [format]
  */
 export function ranking(rows, hue, format = amount) {
   const maxSize = Math.max(...rows.map(({ size }) => size));
-  const row = (/** @type {{item: Item, size: number}} */ { item, size }) =>
+  const row = (/** @type {Ranked} */ { item, size, isBlocked }) =>
     html(
       'li',
       { 'data-key': item.id },
-      itemLink(item),
+      html('div', { class: 'tags' }, itemLink(item), isBlocked && blockedTag()),
       html('b', {}, format(size)),
       html('span', { class: 'track' }, barSegment(size / maxSize)),
     );

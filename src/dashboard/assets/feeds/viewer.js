@@ -89,9 +89,10 @@ function muteList(muted) {
 /**
  * @param {string} id
  * @param {Viewer} viewer
+ * @param {boolean} repeats Whether what they have clicked may be offered again.
  * @returns {Child[]}
  */
-export function viewerFacts(id, { profile, isHidden, clicks }) {
+export function viewerFacts(id, { profile, isHidden, clicks }, repeats) {
   if (isHidden) {
     const needs = 'A viewer’s record needs a token with the right to write, on every name.';
     return [html('p', { class: 'note' }, needs), tokenButton()];
@@ -104,7 +105,10 @@ export function viewerFacts(id, { profile, isHidden, clicks }) {
   /** @type {(title: string, rows: unknown[], list: () => Child) => Child[]} */
   const part = (title, rows, list) => (rows.length > 0 ? [html('h3', {}, title), list()] : []);
   const dislikes = disliked.length > 0 ? ` and disliked ${disliked.length}` : '';
-  const held = `They have clicked ${plural(clicked.length, 'item')}${dislikes}, and are not offered those again.`;
+  const again = repeats
+    ? '. What they clicked may come again'
+    : ', and are not offered those again';
+  const held = `They have clicked ${plural(clicked.length, 'item')}${dislikes}${again}.`;
   const divided = 'A click is divided among its item’s categories, and fades.';
   const hasFractions = taste.some(({ clicks: size }) => amount(size).includes('.'));
   const lately = ` They were served ${plural(served.length, 'item')} lately, and this preview leaves out those of the last hour.`;

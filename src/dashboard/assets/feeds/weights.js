@@ -1,7 +1,6 @@
 // The category weights behind a feed, worked out as the service does.
 
 import * as api from '../shell/api.js';
-import { findNames } from '../shell/names.js';
 import { categoriesOf } from './text.js';
 
 /** @typedef {import('./api.js').Catalog} Catalog */
@@ -52,17 +51,4 @@ function batches(names) {
     length += added;
   }
   return all;
-}
-
-/**
- * Among the first few distributions, one whose leading bins are mostly categories of the catalog.
- * @param {Catalog} catalog
- * @param {AbortSignal} signal
- */
-export async function likelyDistribution(catalog, signal) {
-  const categories = new Set(catalog.categories.map(({ category }) => category));
-  const { names } = await findNames('distributions', '', 8, signal);
-  /** @param {api.Distribution} candidate */
-  const fits = ({ bins }) => 2 * bins.filter(({ bin }) => categories.has(bin)).length > bins.length;
-  return (await api.snapshot(names, signal)).find(fits)?.name ?? '';
 }

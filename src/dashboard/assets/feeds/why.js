@@ -3,30 +3,19 @@
 import { barSegment } from '../charts/bars.js';
 import { foldable, html } from '../ui/dom.js';
 import { amount } from '../ui/format.js';
+import { sentence } from '../ui/states.js';
 import { attributePairs, categoriesOf, commaList, itemLink, when } from './text.js';
 
 /** @typedef {import('./api.js').Drawn} Drawn */
 /** @typedef {import('./api.js').Source} Source */
-/** @typedef {import('../ui/dom.js').Child} Child */
-/**
- * @typedef {object} Audience Whom a page was drawn for.
- * @property {string} segment
- * @property {import('./api.js').Report[]} recent The viewer's last clicks, the latest first.
- */
+/** @typedef {import('./api.js').Report[]} Recent The viewer's last clicks, the latest first. */
 
 /** @type {Source[]} */
 const SOURCES = ['popularity', 'segment', 'related', 'score'];
-/** @type {Record<string, [string, string]>} */
-const SLOTS = {
-  pin: ['Pinned', 'It has this slot whatever it weighs.'],
-  explore: ['Exploring', 'It gets a chance to earn clicks.'],
-  recycle: ['Recycled', 'They were served it before, and nothing unseen is left.'],
-};
-/** A factor is put into words if it is beyond this, either way. */
-const NOTABLE_FACTOR = 1.25;
+/** @type {Record<string, string>} */
+const SLOTS = { pin: 'Pinned', explore: 'Exploring', recycle: 'Recycled' };
 /** A source with less than this part of the whole is left out of the bar and the figures. */
 const MIN_SOURCE_SHARE = 0.005;
-const FEW_CLICKS = 5;
 const MAX_ATTRIBUTES = 5;
 
 /**
@@ -34,53 +23,31 @@ const MAX_ATTRIBUTES = 5;
  * @param {Drawn} item
  */
 export function slotTag({ why }) {
-  const name = SLOTS[why.chosen]?.[0];
+  const name = SLOTS[why.chosen];
   return name && html('span', { class: 'slot-tag' }, name);
 }
 
 /**
+ * The click that led to an item, by its title. The service's reason has no titles or links.
  * @param {Drawn} item
- * @param {Audience} audience
- * @returns {Child[]}
+ * @param {Recent} recent
  */
-function mainSource({ id, why: { sources } }, { segment, recent }) {
-  const largest = Math.max(...Object.values(sources));
-  if (sources.score === largest) return ['It goes by its score, with few clicks or none.'];
-  if (sources.popularity === largest)
-    return [largest < FEW_CLICKS ? 'A few have clicked it lately.' : 'Popular with everyone.'];
-  if (sources.segment === largest) return ['Popular in ', foldable(segment), '.'];
+function origin({ id }, recent) {
   const [first, ...more] = recent.filter(({ learned }) =>
     learned.related.some((other) => other.id === id),
   );
-  if (!first) return ['Related to their last clicks.'];
+  if (!first) return null;
   const others = more.length > 0 && ` and ${more.length} more of their clicks`;
-  return ['Related to ', itemLink(first, 48), others || ', which they clicked', '.'];
+  const words = ['Related to ', itemLink(first, 48), others || ', which they clicked', '.'];
+  return html('p', { class: 'origin note' }, ...words);
 }
 
 /**
  * @param {Drawn} item
- * @param {Audience} audience
- * @returns {Child[]}
- */
-function reason(item, audience) {
-  const { chosen, taste, age } = item.why;
-  if (SLOTS[chosen]) return [slotTag(item), ` ${SLOTS[chosen][1]}`];
-  const [category = '', ...more] = categoriesOf(item);
-  const kind = category && more.length === 0 ? foldable(category) : 'items of its kind';
-  return [
-    ...mainSource(item, audience),
-    ...(taste > NOTABLE_FACTOR ? [' They favour ', kind, '.'] : []),
-    ...(taste < 1 / NOTABLE_FACTOR ? [' They lean away from ', kind, '.'] : []),
-    age < 1 / NOTABLE_FACTOR && ' Its age counts against it.',
-  ];
-}
-
-/**
- * @param {Drawn} item
- * @param {Audience} audience
+ * @param {Recent} recent
  * @param {number} maxWeight The weight that fills the bar.
  */
-export function explanation(item, audience, maxWeight) {
+export function explanation(item, recent, maxWeight) {
   const { weight, sources, taste, age } = item.why;
   const sum = Object.values(sources).reduce((total, part) => total + part);
   const shown = SOURCES.filter((source) => sources[source] > MIN_SOURCE_SHARE * sum);
@@ -97,7 +64,8 @@ export function explanation(item, audience, maxWeight) {
   return html(
     'div',
     { class: 'why' },
-    html('p', { class: 'reason' }, ...reason(item, audience)),
+    html('p', { class: 'reason' }, slotTag(item), ' ', sentence(item.why.reason)),
+    shown.includes('related') && origin(item, recent),
     html('span', { class: 'track' }, ...parts),
     html('b', {}, html('span', { class: 'note' }, 'Weight '), amount(weight)),
     html('p', { class: 'terms note' }, ...terms, ...factors),
@@ -123,9 +91,9 @@ function attributeLine(item) {
 /**
  * A learned page, each item beside its explanation.
  * @param {Drawn[]} items
- * @param {Audience} audience
+ * @param {Recent} recent
  */
-export function slots(items, audience) {
+export function slots(items, recent) {
   const maxWeight = Math.max(...items.map(({ why }) => why.weight));
   const row = (/** @type {Drawn} */ item, /** @type {number} */ index) =>
     html(
@@ -133,7 +101,7 @@ export function slots(items, audience) {
       { 'data-key': item.id },
       html('span', { class: 'place note' }, String(index + 1)),
       html('div', {}, html('h3', {}, itemLink(item)), attributeLine(item)),
-      explanation(item, audience, maxWeight),
+      explanation(item, recent, maxWeight),
     );
   return html('ol', { class: 'slots', 'aria-label': 'Feed' }, ...items.map(row));
 }

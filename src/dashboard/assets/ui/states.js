@@ -90,7 +90,7 @@ export function tokenPrompt(wasRefused) {
   });
   const refusal = 'The server does not know that token. Try another.';
   const rights =
-    'Counts and incidents need the right to read, and a viewer’s feed the right to feed. Verdicts, silences and a viewer’s record need the right to write. The token is kept until you close this tab.';
+    'Counts and incidents need the right to read, and a viewer’s feed the right to feed. Verdicts, silences, blocks, pins and a viewer’s record need the right to write. The token is kept until you close this tab.';
   const form = html(
     'form',
     { class: 'panel token' },
