@@ -109,9 +109,10 @@ def learning(client):
     assert item["learned"]["related_total"] == pytest.approx(related["count"])
     assert ids(client.feed("films", order="top", explore=0, k=2, max_age=0)) == ["b", "a"]
     for _ in range(2):
-        feed = client.feed("films", viewer="ann", explain=True, idempotency_key="page")
-        assert (ids(feed), feed["warnings"]) == (["d"], [])
+        feed = client.feed("films", k=1, viewer="ann", explain=True, idempotency_key="page")
+        assert (ids(feed), feed["remaining"], feed["warnings"]) == (["d"], 0, [])
         assert feed["items"][0]["why"]["weight"] > 0
+    assert [one["code"] for one in client.feed("films", viewer="ann")["warnings"]] == ["ran_out"]
     assert client.feed("films", filter={"none": 1})["warnings"]
     [held] = client.viewer("ann")["catalogs"]
     assert [click["item"] for click in held["clicked"]] == ["a", "b"]
