@@ -59,7 +59,7 @@ test('it leads to a viewer with a taste, and on to related items, with no typing
     await shows(page, '.taste li:first-child .label', ['music']);
     await page.getByText('Rules and ranking').click();
     await assertAccessible(page);
-    await page.locator('.reason', { hasText: 'They favour music' }).locator('a').first().click();
+    await page.locator('.origin a').first().click();
     await page.getByText('They have clicked it').waitFor();
     await page.locator('.ranking a').first().waitFor();
     await assertAccessible(page);

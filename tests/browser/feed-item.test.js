@@ -49,7 +49,7 @@ test('coming back from an item finds the same page, at that item @firefox', asyn
   assert.notDeepEqual(await titles(page), drawn);
 });
 
-test('what an old log taught is still shown, though its counts have faded', async (t) => {
+test('what an old log taught is shown as it stood at the latest click', async (t) => {
   await server.send('PUT', 'catalogs/old', [{ id: 'a' }, { id: 'b' }, { id: 'c' }]);
   const visit = (viewer, ids) =>
     ids.map((id) => ({ viewer, item: id, at: '2013-08-01T00:00:00Z' }));
@@ -57,7 +57,9 @@ test('what an old log taught is still shown, though its counts have faded', asyn
   await server.send('POST', 'catalogs/old/feedback', log);
   const page = await open(t, item('a', { name: 'old' }));
   await shows(page, '.ranking li', ['b75.0%', 'c25.0%']);
-  await page.getByText('Its clicks have faded').waitFor();
+  assert.equal(await fact(page, 'Recent clicks'), '4');
+  await page.getByRole('link', { name: '← old' }).click();
+  await shows(page, '.ranking.from-popularity li', ['a4', 'b3', 'c1']);
 });
 
 test('an item that a viewer is not offered says why not', async (t) => {

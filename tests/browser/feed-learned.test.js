@@ -10,6 +10,11 @@ await teach(server, 'videos');
 const feed = (query) => at(server, 'feed', { name: 'videos', ...query });
 const row = (page, title) => page.locator(`.slots > li:has(h3 :text-is("${title}"))`);
 const explained = (page, title, part) => row(page, title).locator(part).allTextContents();
+const rounded = (size) =>
+  size.toLocaleString(
+    'en',
+    size < 10 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 },
+  );
 
 test('each item says what put it on the page, with the figures of the service @firefox', async (t) => {
   const choices = { viewer: 'v1', segment: 'JP', order: 'top' };
@@ -23,16 +28,18 @@ test('each item says what put it on the page, with the figures of the service @f
     leaders.map(({ data }) => data.title),
   );
 
-  for (const [title, reason, source] of [
-    ['Story 1', 'Related to Story 0, which they clicked. They favour news.', 'related'],
-    ['Song 3', 'Popular in JP. They lean away from music.', 'segment'],
-    ['Song 0', 'Popular with everyone. They lean away from music.', 'popularity'],
+  for (const [title, origin, source] of [
+    ['Story 1', ['Related to Story 0, which they clicked.'], 'related'],
+    ['Song 3', [], 'segment'],
+    ['Song 0', [], 'popularity'],
   ]) {
     const { why } = leaders.find(({ data }) => data.title === title);
+    const reason = `${why.reason[0].toUpperCase()}${why.reason.slice(1)}.`;
     assert.deepEqual(await explained(page, title, '.reason'), [reason]);
-    const figure = Math.round(why.sources[source]);
+    assert.deepEqual(await explained(page, title, '.origin'), origin);
+    const figure = rounded(why.sources[source]);
     assert.deepEqual(await explained(page, title, `.term.from-${source}`), [`${source} ${figure}`]);
-    assert.deepEqual(await explained(page, title, '.why b'), [`Weight ${Math.round(why.weight)}`]);
+    assert.deepEqual(await explained(page, title, '.why b'), [`Weight ${rounded(why.weight)}`]);
 
     const widthOf = async (part) => (await row(page, title).locator(part).boundingBox()).width;
     const drawn = (await widthOf(`i.from-${source}`)) / (await widthOf('.track'));
@@ -44,6 +51,7 @@ test('each item says what put it on the page, with the figures of the service @f
 test('pinned and exploring slots are told from the others', async (t) => {
   const page = await open(t, feed({ order: 'top', explore: '0.25', pin: 'news-9:2' }));
   await shows(page, '.slots > li:nth-child(2) :is(h3, .slot-tag)', ['Story 9', 'Pinned']);
+  assert.deepEqual(await explained(page, 'Story 9', '.reason'), ['Pinned']);
   assert.equal(await page.locator('.slot-tag', { hasText: 'Exploring' }).count(), 6);
 });
 

@@ -94,13 +94,15 @@ export class CatalogPanels {
     const overall = popular.map((item) => ({ item, size: item.clicks }));
     const inSegment = top.map((item) => ({ item, size: item.why.sources.segment }));
     const hasClicks = overall.some(({ size }) => size > 0);
-    const meaning = 'Recent clicks, whether or not the rules let feeds have the item.';
+    const meaning = 'Recent clicks, as of the catalog’s latest, whatever its rules leave out.';
+    const part = 'The part of each one’s weight that comes from this segment’s clicks.';
     refill(
       this.#popular,
       leaders(overall, 'popularity', 'No clicks yet. Send this catalog feedback, and it learns.'),
       hasClicks && html('p', { class: 'note' }, meaning),
       segment && html('h3', {}, 'In ', foldable(segment)),
       segment && leaders(inSegment, 'segment', 'No clicks are known from this segment.'),
+      inSegment.some(({ size }) => size > 0) && html('p', { class: 'note' }, part),
     );
     refill(this.#policy, policyFacts(policy));
     return { policy, isLearned: hasClicks || top.some(feeds.isLearned) };

@@ -20,8 +20,6 @@ import { explanation } from './why.js';
 const POLL_INTERVAL_MS = 10_000;
 const MAX_RELATED = 12;
 const FOLDED_LENGTH = 200;
-/** Clicks fall below this fraction of popularity only if the catalog has long had no feedback. */
-const FADED_RATIO = 0.05;
 
 /**
  * @param {import('../shell/routes.js').Page} page
@@ -144,10 +142,7 @@ function description(report) {
   return html('dl', { class: 'pairs fields-of-item' }, ...all);
 }
 
-/**
- * Shares are shown, because the counts of an old log have faded to nothing while feeds still use them.
- * @param {import('./text.js').Ranked[]} related
- */
+/** @param {import('./text.js').Ranked[]} related */
 function relatedPanel(related) {
   const note =
     related.length > 0
@@ -189,13 +184,9 @@ async function feedStatusPanel(name, report, policy, signal) {
       ? `By weight it is number ${heavier + 1}.`
       : `At least ${heavier} items weigh more, so it comes only by luck, by exploring or by a pin.`;
   const maxWeight = Math.max(...[own, ...items].map(({ why }) => why.weight));
-  const hasFaded = report.learned.clicks < FADED_RATIO * own.why.sources.popularity;
-  const faded =
-    'Its clicks have faded, but feeds weigh them as they stood at the catalog’s latest click.';
   return box(
     html('p', {}, html('strong', {}, 'It is on offer. '), !distribution && rank),
     feeds.isLearned(own) && explanation(own, viewer.recent, maxWeight),
-    hasFaded && html('p', { class: 'note' }, faded),
   );
 }
 

@@ -27,6 +27,14 @@ export function slotTag({ why }) {
   return name && html('span', { class: 'slot-tag' }, name);
 }
 
+/** @param {Drawn} item */
+function reason(item) {
+  const [tag, words] = [slotTag(item), sentence(item.why.reason)];
+  if (!tag) return [words];
+  // The reason for a pin may be no more than the word on its tag.
+  return words.textContent === `${tag.textContent}.` ? [tag] : [tag, ' ', words];
+}
+
 /**
  * The click that led to an item, by its title. The service's reason has no titles or links.
  * @param {Drawn} item
@@ -64,7 +72,7 @@ export function explanation(item, recent, maxWeight) {
   return html(
     'div',
     { class: 'why' },
-    html('p', { class: 'reason' }, slotTag(item), ' ', sentence(item.why.reason)),
+    html('p', { class: 'reason' }, ...reason(item)),
     shown.includes('related') && origin(item, recent),
     html('span', { class: 'track' }, ...parts),
     html('b', {}, html('span', { class: 'note' }, 'Weight '), amount(weight)),
