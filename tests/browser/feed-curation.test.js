@@ -11,6 +11,11 @@ const server = await serverFor({ after });
 const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
 const pins = async (name) => (await server.send('GET', `catalogs/${name}/policy`)).pin;
 
+/** Replaces the one digit by keys, since in Firefox `fill` appends to a number. */
+async function typeSlot(page, digit) {
+  for (const key of ['End', 'Backspace', digit]) await page.getByLabel('Slot').press(key);
+}
+
 /** The ids on a page that the site would get. */
 async function served(name) {
   const { items } = await server.send('GET', `catalogs/${name}/feed?order=top&record=false`);
@@ -44,13 +49,13 @@ test('a pin made on an item’s page is real, and keeps the rest of the policy @
   const page = await open(t, at(server, 'feed', { name: 'pinning', item: 'news-9' }));
   await page.getByText('It is neither blocked nor pinned').waitFor();
   assert.equal(await page.getByLabel('Slot').inputValue(), '2');
-  await page.getByLabel('Slot').fill('1');
+  await typeSlot(page, '1');
   await press(page, 'Pin');
   await panel(page, 'Block or pin').getByText('the same slot').waitFor();
 
   // A colleague pins another while this page is open.
   await server.send('PUT', 'catalogs/pinning/policy', { pin: [first, late] });
-  await page.getByLabel('Slot').fill('3');
+  await typeSlot(page, '3');
   await press(page, 'Pin');
   await shows(page, '.heading .tag', ['Pinned to slot 3']);
   await shows(page, '.problem, .caution', []);
