@@ -122,16 +122,27 @@ pub fn run(plan: &Plan) {
         ),
         ("the large catalog", &large, plain),
         ("the same, with that filter", &large, filtered),
+        (
+            "the same, with 100 filters that each keep 99 in 100",
+            &large,
+            |viewer| format!("&filter=region!:{}", viewer % 100),
+        ),
     ];
     let rows = rows.iter().filter(|(name, ..)| name.contains(&plan.rows));
-    let mut runs = vec![Vec::new(); 5];
+    let mut runs = vec![Vec::new(); 6];
     for _ in 0..plan.runs {
         for ((_, site, more), runs) in rows.clone().zip(&mut runs) {
             site.rewind(&redis, &server);
             let feeds = site.feeds(&server, *more);
-            server
-                .get(&format!("/v1/catalogs/{}/feed?k=1{}", site.items, more(0)))
-                .ok();
+            for viewer in 0..100 {
+                server
+                    .get(&format!(
+                        "/v1/catalogs/{}/feed?k=1{}",
+                        site.items,
+                        more(viewer)
+                    ))
+                    .ok();
+            }
             runs.push((bare(&redis, 1, plan.seconds), feeds.run(plan.seconds)));
         }
     }
@@ -175,8 +186,8 @@ fn memory(redis: &Redis) -> f64 {
 fn sizes(redis: &Redis, all: f64) {
     let usage = |key: &str| redis.command::<f64>(&["MEMORY", "USAGE", key, "SAMPLES", "0"]);
     let key = |part: &str| format!("ft:c:{{{SMALL}}}:{part}");
-    let clicked = redis.command::<f64>(&["ZCARD", &key("popular")]);
-    let learned: f64 = ["learned", "popular", "rising", "index"]
+    let clicked = redis.command::<f64>(&["ZCARD", &key("ranks")]);
+    let learned: f64 = ["learned", "ranks", "index"]
         .map(|part| usage(&key(part)))
         .iter()
         .sum();

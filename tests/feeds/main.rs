@@ -20,6 +20,7 @@ mod rules;
 mod rules_model;
 mod transfer;
 mod viewers;
+mod wide_filters;
 
 use serde_json::{Value, json};
 use support::{Api, Http, feed_ids};

@@ -297,7 +297,7 @@ fn warnings_name_what_was_probably_not_meant_and_are_otherwise_left_out() {
 #[test]
 fn only_the_ids_can_be_asked_for() {
     let feed = videos()
-        .get(&format!("{FEED}?order=top&k=2&fields=id"))
+        .get(&format!("{FEED}?order=top&k=2&fields=id&record=false"))
         .ok();
     assert_eq!(
         feed,

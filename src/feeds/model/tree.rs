@@ -185,6 +185,19 @@ impl Tree {
         }
     }
 
+    pub(super) fn first_entries(&self, count: usize) -> Vec<&TreeEntry> {
+        let (mut found, mut unvisited) = (Vec::with_capacity(count), vec![self]);
+        while found.len() < count
+            && let Some(tree) = unvisited.pop()
+        {
+            match tree {
+                Self::Leaf(entries) => found.extend(entries.iter().take(count - found.len())),
+                Self::Branch(branch) => unvisited.extend(branch.children.iter().rev()),
+            }
+        }
+        found
+    }
+
     /// Visits the entries in order of key.
     pub(super) fn for_each<'a>(&'a self, visit: &mut impl FnMut(&'a TreeEntry)) {
         match self {

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use super::finders::Finders;
 use super::lane::{Lane, Row};
 use super::scope::Scope;
+use super::sieve::PassCounts;
 use crate::feeds::model::fingerprint::IdMap;
 use crate::feeds::model::learning::constants;
 use crate::feeds::model::tree::Tree;
@@ -113,6 +114,7 @@ pub(super) struct Base {
     pub members: IdMap<ViewEntry>,
     pub lanes: Lanes,
     pub finders: Finders,
+    pub pass_counts: PassCounts,
     /// The attributes of the filter that no item has.
     pub unknown_attributes: Vec<Fingerprint>,
     pub heap_bytes: usize,
@@ -165,12 +167,14 @@ impl Base {
         Self {
             heap_bytes: lanes.heap_bytes()
                 + finders.heap_bytes()
+                + 2 * PassCounts::bytes(members.len())
                 + members.capacity() * size_of::<(Fingerprint, ViewEntry)>() * 8 / 7
                 + 16 * schedule.capacity()
                 + inputs.blocks.capacity() * (size_of::<Fingerprint>() + 1),
             members,
             lanes,
             finders,
+            pass_counts: PassCounts::default(),
             unknown_attributes: unknown,
             items: inputs.catalog.by_id.clone(),
             blocks: inputs.blocks.clone(),

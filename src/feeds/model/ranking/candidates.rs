@@ -151,14 +151,14 @@ impl<'a> Gathering<'a> {
         is_open: impl Fn(Fingerprint) -> bool,
     ) -> Vec<(Candidate, &'a ViewEntry)> {
         let RankedRequest { plan, view, .. } = self.request;
-        let site = self.site;
+        let (request, site) = (self.request, self.site);
         for pace in 0..CLICK_PACES {
             let total = site.totals.counts[pace] + 10.0;
             let chart = site
                 .chart(pace)
                 .take(CHART_DEPTHS[usize::from(pace >= CLICKS)].max(plan.k));
             let chart = chart.take_while(|(_, clicks)| *clicks > 0.01 || pace == LASTING);
-            let open = chart.filter(|(id, _)| is_open(*id) && view.entry(*id).is_some());
+            let open = chart.filter(|(id, _)| is_open(*id) && request.entry(*id).is_some());
             for (id, clicks) in open.take(plan.k.max(CHART_ITEMS[pace])) {
                 self.propose(id, (0.2 * clicks / total) as f32);
             }
@@ -168,7 +168,7 @@ impl<'a> Gathering<'a> {
             .filter(|(_, log)| **log > LOG_LIKED)
             .collect();
         let liking = |id| {
-            let mut categories = view.entry(id)?.categories();
+            let mut categories = request.entry(id)?.categories();
             categories
                 .find_map(|category| liked.iter().find(|one| *one.0 == category))
                 .map(|one| one.1.exp())
@@ -202,7 +202,7 @@ impl<'a> Gathering<'a> {
             let next;
             (next, rest) = rest.split_at_mut(count);
             let next = next.iter().map(|key| self.found[*key as u32 as usize]);
-            best.extend(next.filter_map(|one| Some((one, view.entry(one.id)?))));
+            best.extend(next.filter_map(|one| Some((one, request.entry(one.id)?))));
         }
         best
     }
@@ -243,7 +243,7 @@ impl<'a> Gathering<'a> {
                     id,
                     ..Candidate::default()
                 }),
-                self.request.view.entry(id)?,
+                self.request.entry(id)?,
             ))
         };
         ids.filter_map(candidate).collect()

@@ -20,6 +20,7 @@ mod race;
 mod request;
 mod scope;
 mod scores;
+mod sieve;
 mod view;
 mod weights;
 

@@ -136,7 +136,7 @@ impl<'a> Page<'a> {
         let (plan, mut pins) = (&self.request.plan, Vec::new());
         for (name, slot) in plan.pins.iter().filter(|(_, slot)| *slot > settled) {
             let id = Fingerprint::of(name);
-            let problem = if self.request.view.get(id).is_none() {
+            let problem = if self.request.entry(id).is_none() {
                 "is not in the catalog, is blocked, or is ruled out by its score, its times or the filter"
             } else if self.weights.left_out.contains(&id) {
                 "is excluded, or this viewer has been served it, or has clicked or disliked it"
@@ -276,8 +276,12 @@ impl<'a> Page<'a> {
         if view.len <= LARGEST_COUNTED_VIEW && (given.is_some() || !viewer.mutes.is_empty()) {
             return view.ids().filter(is_left).count();
         }
-        let left_out = left_out.iter().filter(|id| view.get(**id).is_some());
-        view.len.saturating_sub(left_out.count() + self.taken.len())
+        let left_out = left_out
+            .iter()
+            .filter(|id| self.request.entry(**id).is_some());
+        // Without the steps for it the draw is made again elsewhere, so any number will do.
+        let passing = view.count_passing(&plan.sieve, self.budget).unwrap_or(0);
+        passing.saturating_sub(left_out.count() + self.taken.len())
     }
 
     /// Fills up with the seen items whose last serving is the oldest.

@@ -3,14 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::scope::{Novelty, Scope};
+use super::sieve;
 use crate::error::Result;
 use crate::feeds::model::learning::{CatalogPolicy, ListId, Preferences, constants, formulas};
 use crate::feeds::model::rules::NewerThan;
-use crate::feeds::model::{Catalog, FeedOptions, Fingerprint, Mix, Order, Rules};
+use crate::feeds::model::{Catalog, FeedOptions, Filter, Fingerprint, Mix, Order, Rules};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
     pub(crate) scope: Scope,
+    /// A wide filter, which is applied in the draw and not in the scope.
+    pub(super) sieve: Filter,
     pub(super) k: usize,
     pub(super) order: Order,
     pub(super) mix: Mix,
@@ -112,9 +115,17 @@ impl Plan {
         pins.sort_unstable_by_key(|(_, slot)| *slot);
         let excluded = options.excluded.iter().chain(&options.related_to);
 
+        let filter = filter.over(&default_filter)?;
+        // A category that has a share of the page might have no item that passes.
+        let (sieve, filter) = if options.gives_no_weights() && sieve::is_wide(&filter, catalog) {
+            (filter, Filter::default())
+        } else {
+            (Filter::default(), filter)
+        };
         Ok(Self {
+            sieve,
             scope: Scope {
-                filter: filter.over(&default_filter)?,
+                filter,
                 newer_than: own
                     .newer_than
                     .or(defaults.newer_than)

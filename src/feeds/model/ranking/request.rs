@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::base::ViewEntry;
 use super::{Plan, View};
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{ListId, Preferences, SharedEvidence, Tally};
@@ -18,4 +19,13 @@ pub(crate) struct RankedRequest {
     /// The logarithm of each category's weight, if the request gave weights or distributions.
     pub given: Option<Vec<(Fingerprint, f64)>>,
     pub now: f64,
+}
+
+impl RankedRequest {
+    /// An item, if it qualifies under the whole filter.
+    pub(super) fn entry(&self, id: Fingerprint) -> Option<&ViewEntry> {
+        self.view
+            .entry(id)
+            .filter(|entry| self.plan.sieve.admits(&entry.item))
+    }
 }

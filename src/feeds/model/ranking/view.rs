@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::base::{Base, Lanes, Rows, ViewEntry, ViewInputs, is_ahead};
 use super::finders::Finders;
 use super::scope::Scope;
+use super::sieve::PassCounts;
 use crate::feeds::model::fingerprint::IdMap;
 use crate::feeds::model::{Fingerprint, HeldItem, Warning};
 
@@ -34,6 +35,7 @@ pub(crate) struct View {
     pub(super) lanes: Lanes,
     /// Those of the overlay, with the leads of both layers.
     pub(super) finders: Finders,
+    pub(super) pass_counts: PassCounts,
     /// How many items qualify.
     pub(super) len: usize,
     /// The logarithm of the factor that turns a score into a weight.
@@ -84,6 +86,7 @@ impl View {
             overlay: IdMap::default(),
             lanes: Lanes::default(),
             finders: Finders::default(),
+            pass_counts: PassCounts::default(),
             len: base.members.len(),
             log_floor: inputs.log_floor(&scope),
             unknown_attributes: base.unknown_attributes.clone(),

@@ -175,7 +175,7 @@ impl<'a> Weights<'a> {
     /// An item of the view, unless it is muted or `among` leaves it out.
     pub(super) fn admitted(&self, id: Fingerprint) -> Option<&'a ViewEntry> {
         let RankedRequest { plan, viewer, .. } = self.request;
-        let entry = self.view.entry(id)?;
+        let entry = self.request.entry(id)?;
         let is_listed = plan
             .among
             .as_ref()
