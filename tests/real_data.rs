@@ -241,35 +241,50 @@ fn videos_make_fresh_feeds_in_the_shares_of_a_decayed_distribution() {
     }
 }
 
-/// The feed's hits and the films that it showed, each over the popular list's, on the last fifth of
-/// MovieTweetings.
-fn films_against_the_popular_list(flags: &str) -> [f64; 2] {
-    let [events, items] =
-        ["events.csv.gz", "items.csv"].map(|name| data(&format!("movietweetings/{name}")));
-    let report = Shell::offline().json(&format!(
+/// The report on the last fifth of a log whose items have titles.
+fn evaluate(log: &str, flags: &str) -> Value {
+    let [events, items] = ["events.csv.gz", "items.csv"].map(|name| data(&format!("{log}/{name}")));
+    Shell::offline().json(&format!(
         "evaluate {events} --item-column item --viewer-column user --time-column time \
-         --items {items} --category-column genres --category-separator '|' {flags}"
-    ));
-    assert_eq!([&report["scored"], &report["k"]], [20_000, 24]);
-    // Worked out from the file by a separate program.
-    assert_eq!(report["popular"]["hits"], 5_623);
-    ["hits", "items_shown"].map(|figure| {
-        report["feed"][figure].as_f64().unwrap() / report["popular"][figure].as_f64().unwrap()
-    })
+         --items {items} --text-column title {flags}"
+    ))
+}
+
+/// The feed's hit rate in per cent, once it is checked to be above each rival's.
+fn hit_rate(report: &Value) -> f64 {
+    let rates =
+        ["feed", "best_popular", "item_knn"].map(|list| report[list]["hit_rate"].as_f64().unwrap());
+    assert!(rates[0] > rates[1].max(rates[2]), "{report}");
+    100.0 * rates[0]
 }
 
 #[test]
 #[ignore = "needs FORGETTABLE_TEST_DATA"]
-fn a_drawn_feed_of_films_hits_as_often_as_the_popular_list_and_shows_ten_times_as_many() {
-    let [hits, shown] = films_against_the_popular_list("");
-    assert!(hits >= 1.0 && shown >= 10.0, "{hits}, {shown}");
+fn feeds_of_films_beat_their_rivals() {
+    let genres = "--category-column genres --category-separator '|'";
+    let [top, drawn] = ["top", "draw"]
+        .map(|order| evaluate("movietweetings", &format!("{genres} --order {order}")));
+    assert!(
+        hit_rate(&top) >= 32.5 && hit_rate(&drawn) >= 30.7,
+        "{top}, {drawn}"
+    );
+    assert!(
+        drawn["feed"]["items_shown"].as_u64() >= Some(9_779),
+        "{drawn}"
+    );
 }
 
 #[test]
 #[ignore = "needs FORGETTABLE_TEST_DATA"]
-fn the_top_of_a_feed_of_films_beats_the_popular_list() {
-    let [hits, _] = films_against_the_popular_list("--order top");
-    assert!(hits >= 1.06, "{hits}");
+fn feeds_of_a_shop_beat_their_rivals() {
+    for (flags, least) in [
+        ("--order top", 18.2),
+        ("", 17.2),
+        ("--order top --repeat", 41.0),
+    ] {
+        let report = evaluate("retail", flags);
+        assert!(hit_rate(&report) >= least, "{report}");
+    }
 }
 
 #[test]

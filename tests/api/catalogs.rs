@@ -31,7 +31,7 @@ fn data_comes_back_untouched_and_the_best_of_one_id_is_kept() {
     assert_eq!(api.put(CATALOG, lines).text, r#"{"items":1}"#);
     let item = format!(r#"{{"id":"7","category":"10","score":3.0,"data":{data}}}"#);
     assert_eq!(
-        api.get("/v1/catalogs/c/feed").text,
+        api.get("/v1/catalogs/c/feed?record=false").text,
         format!(r#"{{"items":[{item}],"remaining":0}}"#)
     );
 }
@@ -59,7 +59,7 @@ fn a_bad_item_is_named_and_the_old_catalog_stays() {
     assert_eq!(sorted_ids(&api), ["old"]);
     api.put("/v1/catalogs/c?allow_empty=true", "[]").ok();
     assert_eq!(
-        api.get("/v1/catalogs/c/feed").ok(),
+        api.get("/v1/catalogs/c/feed?record=false").ok(),
         json!({"items": [], "remaining": 0})
     );
 }

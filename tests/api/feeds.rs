@@ -33,12 +33,14 @@ fn a_seed_gives_the_same_feed_on_any_instance_however_the_catalog_was_built() {
     )
     .ok();
     api.clock.advance(600.0);
-    let seeded = api.get(&format!("{FEED}?k=6&distribution=d&seed=42")).ok();
+    let seeded = api
+        .get(&format!("{FEED}?k=6&distribution=d&seed=42&record=false"))
+        .ok();
     assert_eq!(
         other
             .post(
                 "/v1/catalogs/twin/feed",
-                r#"{"k":6,"distribution":"d","seed":42}"#
+                r#"{"k":6,"distribution":"d","seed":42,"record":false}"#
             )
             .ok(),
         seeded
@@ -210,7 +212,7 @@ fn a_feed_request_may_give_null_for_any_field_but_none_twice() {
     let fields = &document["components"]["schemas"]["FeedRequest"]["properties"];
     let names = fields.as_object().unwrap().keys();
     let nulls: serde_json::Value = names.map(|name| (name, ())).collect();
-    assert_eq!(nulls.as_object().unwrap().len(), 25);
+    assert_eq!(nulls.as_object().unwrap().len(), 28);
     let feed = api.post(FEED, nulls).ok();
     assert_eq!(feed["items"].as_array().unwrap().len(), 3);
     for (body, mentions) in [

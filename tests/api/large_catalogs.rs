@@ -264,7 +264,7 @@ fn an_answer_is_the_same_whether_or_not_the_catalog_keeps_its_items_encoded() {
         r#"{"id":"a\"","category":"é","data":[1, 2]} {"id":"b"}"#,
     )
     .ok();
-    let feed = || api.get("/v1/catalogs/c/feed?seed=1").text;
+    let feed = || api.get("/v1/catalogs/c/feed?seed=1&record=false").text;
     let (first, kept) = (feed(), feed());
     let large = format!(r#"{{"id":"c","score":0,"data":"{}"}}"#, "x".repeat(100_000));
     api.post(ITEMS, large).ok();

@@ -71,7 +71,7 @@ fn stalled_readers_fill_the_budget_while_small_requests_go_on() {
     for path in [
         "/v1/distributions/other",
         "/v1/distributions/big?top=10",
-        "/v1/catalogs/c/feed",
+        "/v1/catalogs/c/feed?record=false",
     ] {
         http.get(path).ok();
     }
@@ -95,7 +95,7 @@ fn every_kind_of_large_answer_counts_until_it_is_sent() {
         "/v1/distributions/big/compare?to=big&min_count=0",
         "/v1/snapshot?name=big",
         "/v1/snapshot/prometheus?name=big",
-        "/v1/catalogs/c/feed",
+        "/v1/catalogs/c/feed?record=false",
         "/v1/export?prefix=big",
         "/v1/export?prefix=c",
     ] {
@@ -149,7 +149,7 @@ fn a_body_counts_with_its_parsed_form() {
         ("PUT", "/v1/catalogs/d", many(|n| format!("{{\"id\":{n}}}"))),
         (
             "POST",
-            "/v1/catalogs/c/feed",
+            "/v1/catalogs/c/feed?record=false",
             json!({"exclude": vec![1; 100_000]}).to_string(),
         ),
         ("POST", "/v1/import", api.get("/v1/export").text),

@@ -40,7 +40,11 @@ fn every_part_of_every_path_can_be_given_in_the_query() {
                     ""
                 };
                 let target = format!("{dashed}?{part}={too_long}{to}");
-                let body = if matches!(&**method, "put" | "post" | "patch") {
+                let body = if path.ends_with("verdict") {
+                    r#"{"verdict": "seen"}"#
+                } else if path.ends_with("merge") {
+                    r#"{"from": "anon"}"#
+                } else if matches!(&**method, "put" | "post" | "patch") {
                     "{}"
                 } else {
                     ""

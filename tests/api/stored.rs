@@ -34,6 +34,13 @@ fn recorded() -> Value {
     let steps = &mut recorded["answers"]["/v1/distributions/site/history"]["steps"];
     let open = steps.as_array_mut().unwrap().last_mut().unwrap();
     *open = json!({"at": open["at"], "observed": open["observed"]});
+    // The ranker has weights in place of these.
+    let answers = recorded["answers"].as_object_mut().unwrap().values_mut();
+    for answer in answers.filter_map(Value::as_object_mut) {
+        answer.retain(|field, _| {
+            !["related_share", "segment_share", "taste_share"].contains(&&**field)
+        });
+    }
     recorded
 }
 
@@ -83,12 +90,41 @@ fn assert_holds(ours: &Value, theirs: &Value, place: &str) {
     }
 }
 
+/// Moves the items' clicks at the two paces that both formats have, with their totals, into one last
+/// line. That release had two top lists, where there are now counts for each item.
+fn fold_clicks(lines: &mut Vec<Value>) {
+    const TOTALS: &str = "0000000000000000";
+    let mut clicks = json!({"popular": {}, "rising": {}});
+    for part in lines.iter_mut().filter_map(|line| line.get_mut("part")) {
+        let start = part.get_mut("start").and_then(Value::as_object_mut);
+        let totals = start.and_then(|start| start.remove("totals"));
+        for (index, (list, pace)) in [("popular", 3), ("rising", 2)].into_iter().enumerate() {
+            let entries = |kind: &str| part[kind].as_array().cloned().unwrap_or_default();
+            let new = entries("items")
+                .into_iter()
+                .map(|item| json!([item[0], item[1]["counts"][pace]]));
+            let total = totals.as_ref().map(|totals| json!([TOTALS, totals[index]]));
+            for entry in entries(list).into_iter().chain(new).chain(total) {
+                clicks[list][entry[0].as_str().unwrap()] = entry[1].clone();
+            }
+        }
+    }
+    assert_eq!(clicks["popular"].as_object().unwrap().len(), 4);
+    lines.retain(|line| {
+        ["popular", "rising", "items"]
+            .iter()
+            .all(|kind| line["part"].get(kind).is_none())
+    });
+    lines.push(clicks);
+}
+
 /// The lines of an export in a fixed order. A watch's model is left out, since it is compared by
 /// the history and the anomalies that it gives. So are the incidents, which that release did not export.
 fn export_lines(export: &[u8]) -> Value {
     let lines = serde_json::Deserializer::from_slice(export).into_iter::<Value>();
     let mut lines: Vec<Value> = lines.map(Result::unwrap).collect();
     lines.retain(|line| line.get("incident").is_none());
+    fold_clicks(&mut lines);
     let records = lines.len() - 2;
     for line in &mut lines {
         if let Some(end) = line.get_mut("end") {
@@ -141,6 +177,25 @@ fn its_keys_still_keep_retries_actors_and_pages_from_repeating() {
     let mut unseen = feed_ids(&api.get(feed).ok());
     unseen.sort();
     assert_eq!(unseen, ["v6", "v7"]);
+}
+
+#[test]
+fn what_its_catalog_had_learned_ranks_feeds_and_goes_on_growing() {
+    let api = at_the_time(redis_after(&unzipped("keys.resp.gz")));
+    let path = |rest: &str| format!("/v1/catalogs/videos/{rest}");
+    api.post(
+        &path("feedback"),
+        json!([{"viewer": "cy", "item": "v1"}, {"viewer": "bob", "item": "v1", "by": 3}]),
+    )
+    .ok();
+    let feed = api
+        .get(&path("feed?viewer=cy&order=top&k=2&explain=true"))
+        .ok();
+    assert_eq!(feed_ids(&feed), ["v2", "v3"]);
+    assert!(feed["items"][0]["why"]["sources"]["related"].as_f64() > Some(0.0));
+    let clicks = api.get(&path("items/v1")).ok()["learned"]["clicks"].as_f64();
+    assert_close(clicks.unwrap(), 5.0, FADED_MEANWHILE);
+    assert!(!api.redis.keys().iter().any(|key| key.ends_with(":popular")));
 }
 
 #[test]

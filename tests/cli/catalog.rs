@@ -72,8 +72,9 @@ fn each_flag_of_feed_reaches_the_server() {
     let feed = |flags: &str| shell.json(&format!("feed videos {flags}"));
     let categories =
         |flags: &str| texts(feed(flags)["items"].as_array().unwrap(), "category").concat();
-    assert_eq!(feed("--seed 3"), feed("--seed 3"));
-    assert_ne!(feed("--seed 3"), feed("--seed 4"));
+    assert_eq!(feed("--seed 3")["items"], feed("--seed 3")["items"]);
+    assert_ne!(feed("--seed 3")["items"], feed("--seed 4")["items"]);
+    assert_eq!(feed_ids(&feed("--among -7")), ["-7"]);
     assert_eq!(categories("-k 5 --weight b=2 --mix item"), "bbbbb");
     assert_eq!(categories("--max-per-category 2").len(), 4);
     let rest = feed_ids(&feed("-k 60 --exclude -1 --exclude -2"));

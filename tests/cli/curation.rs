@@ -68,11 +68,35 @@ fn the_flags_of_a_feed_are_its_parameters() {
 }
 
 #[test]
+fn a_visitors_page_is_credited_after_they_log_in() {
+    let api = videos();
+    run(&api, "feed c --viewer anon --variant new --order top -k 4");
+    assert_eq!(
+        run(&api, "viewer merge ann --from anon").0,
+        "merged anon into ann\n"
+    );
+    api.post(
+        "/v1/catalogs/c/feedback",
+        json!({"viewer": "ann", "item": "v1"}),
+    )
+    .ok();
+    let lines = [
+        "variant  pages  shown  clicked      click rate",
+        "new          1      4        1  25.00% ± 44.94",
+        "4 different items shown",
+    ];
+    assert_eq!(
+        Vec::from_iter(run(&api, "catalog stats c --since 2h").0.lines()),
+        lines
+    );
+}
+
+#[test]
 fn an_editor_sets_a_policy_blocks_and_patches() {
     let api = videos();
     let policy = answer(
         &api,
-        "catalog policy c --half-life 12h --taste-share 0 --pin v5:1 --order top",
+        "catalog policy c --half-life 12h --repeat --pin v5:1 --order top",
     );
     assert_eq!(policy, api.get("/v1/catalogs/c/policy").ok());
     assert_eq!(
@@ -84,9 +108,9 @@ fn an_editor_sets_a_policy_blocks_and_patches() {
         "3d"
     );
     assert!(
-        run(&api, "catalog policy c --taste-share NaN")
+        run(&api, "catalog policy c --explore NaN")
             .1
-            .contains("taste_share")
+            .contains("explore")
     );
 
     run(&api, "catalog block c v0");

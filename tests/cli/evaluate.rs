@@ -71,13 +71,14 @@ fn write_site(shell: &Shell) -> Vec<Click> {
     clicks
 }
 
-/// Sends the clicks to a server one by one, and asks for a feed before each of the last fifth.
-fn replay_over_http(query: &str) -> (Shell, u64, usize) {
+/// Sends the clicks one by one to some instances in turn, and asks for a feed before each of the last fifth.
+fn replay_over_http(instances: usize, query: &str) -> (Shell, u64, usize) {
     let (api, shell) = serve_at(START);
     let clicks = write_site(&shell);
     shell
         .run(&format!("catalog load c items.csv {ITEM_COLUMNS}"))
         .ok();
+    let instances = Vec::from_iter((0..instances).map(|_| api.another()));
     let (mut now, mut hits, mut shown) = (START, 0, HashSet::new());
     for (place, click) in clicks.iter().enumerate() {
         let Click {
@@ -87,6 +88,7 @@ fn replay_over_http(query: &str) -> (Shell, u64, usize) {
             item,
         } = click;
         api.clock.advance(time - std::mem::replace(&mut now, *time));
+        let api = &instances[place % instances.len()];
         if place >= CLICKS * 4 / 5 {
             let asked = format!("viewer={viewer}&segment={region}&max_age=0&record=false&{query}");
             let page = feed_ids(&api.get(&format!("/v1/catalogs/c/feed?{asked}")).ok());
@@ -107,7 +109,7 @@ fn evaluate_site(shell: &Shell, flags: &str) -> Value {
 
 #[test]
 fn the_top_items_are_those_of_a_replay_over_http() {
-    let (shell, hits, shown) = replay_over_http("order=top&k=5&max_per=channel:1");
+    let (shell, hits, shown) = replay_over_http(1, "order=top&k=5&max_per=channel:1");
     let report = evaluate_site(&shell, "--order top -k 5 --max-per channel:1");
     assert_eq!(report["scored"], CLICKS / 5);
     assert_eq!(report["feed"]["hits"], hits);
@@ -119,8 +121,68 @@ fn the_top_items_are_those_of_a_replay_over_http() {
 }
 
 #[test]
+fn so_they_nearly_are_through_two_instances_that_each_train_on_half() {
+    let (shell, hits, _) = replay_over_http(2, "order=top&k=5");
+    let report = evaluate_site(&shell, "--order top -k 5");
+    // The two rankers differ by their optimisers' state, which can only swap near ties at the page's end.
+    assert!(
+        report["feed"]["hits"].as_u64().unwrap().abs_diff(hits) <= 2,
+        "{hits} beside {report}"
+    );
+}
+
+#[test]
+fn clicks_of_one_time_do_not_predict_each_other() {
+    let shell = Shell::offline();
+    let rows: String = (0..1_000)
+        .map(|n| format!("{},{n},{}\n", START + f64::from(n / 10), n / 10))
+        .collect();
+    shell.write("log.csv", format!("time,viewer,item\n{rows}"));
+    let report = shell.json(&format!("{EVALUATE} --order top"));
+    for list in ["feed", "popular", "best_popular", "item_knn"] {
+        assert_eq!(report[list]["hits"], 0, "{list}");
+    }
+}
+
+#[test]
+fn words_find_what_nobody_has_clicked_and_neighbours_what_others_have() {
+    let shell = Shell::offline();
+    let items: String = (0..2_000)
+        .map(|n| format!("{n},series{},part\n", n / 2))
+        .collect();
+    shell.write("items.csv", format!("id,title,kind\n{items}"));
+    // Each viewer clicks both parts of a series, of which there are so many.
+    let run = |series: i32, flags: &str| {
+        let rows: String = (0..2_000)
+            .map(|n| {
+                format!(
+                    "{},{},{}\n",
+                    START + 600.0 * f64::from(n),
+                    n / 2,
+                    n % (2 * series)
+                )
+            })
+            .collect();
+        shell.write("log.csv", format!("time,viewer,item\n{rows}"));
+        shell.json(&format!(
+            "{EVALUATE} --items items.csv --order top -k 2 {flags}"
+        ))
+    };
+    let words = run(1_000, "--text-column title --text-column kind");
+    assert_eq!(
+        [&words["feed"]["hits"], &words["item_knn"]["hits"]],
+        [200, 0]
+    );
+    let links = run(100, "");
+    assert_eq!(
+        [&links["item_knn"]["mrr"], &links["popular"]["mrr"]],
+        [0.5, 0.0]
+    );
+}
+
+#[test]
 fn a_drawn_feed_hits_as_often_as_in_a_replay_over_http() {
-    let (shell, hits, _) = replay_over_http("k=10");
+    let (shell, hits, _) = replay_over_http(2, "k=10");
     let hits_with = |seed| {
         evaluate_site(&shell, &format!("-k 10 --seed {seed}"))["feed"]["hits"]
             .as_f64()
@@ -206,10 +268,12 @@ fn it_prints_a_table_and_says_what_could_not_be_hit() {
     );
     let lines = [
         "scored 4 of 5 clicks, with pages of 24 from 1 item",
-        "              hit rate  items shown",
-        "feed            50.00%            1",
-        "most popular    50.00%            1",
-        "uniform         50.00%            1",
+        "                                hit rate     MRR  items shown",
+        "feed                              50.00%  0.5000            1",
+        "most popular                      50.00%  0.5000            1",
+        "popular, best half-life (365d)    50.00%  0.5000            1",
+        "item-kNN                          50.00%  0.5000            1",
+        "uniform                           50.00%  0.5000            1",
         "the feed has 1.000 ± 0.000 times the hits of the most popular",
     ];
     assert_eq!(ran.ok().lines().collect::<Vec<_>>(), lines);

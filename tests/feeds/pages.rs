@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Api, Http, START};
+use crate::support::{Api, Http, Redis, START, Server, wait_until};
 use crate::*;
 
 fn stats(api: &Http, query: &str) -> Value {
@@ -227,4 +227,15 @@ fn among_makes_the_page_of_those_items_under_every_rule() {
     assert_eq!(ask(json!({"among": []})), (Vec::new(), 0));
     api.post(FEED, json!({"among": vec!["v1"; 1_001]}))
         .refused(400, "invalid_input", "among");
+}
+
+#[test]
+fn an_idle_server_counts_its_pages_by_itself() {
+    let redis = Redis::start();
+    let [one, other] = [(); 2].map(|()| Server::serve(&["--redis-url", &redis.url()]));
+    load(&one, [json!({"id": "v"})]);
+    feed(&one, "");
+    wait_until("the page is counted", || {
+        counts(&other, "") == json!([["default", 1, 1, 0]])
+    });
 }

@@ -289,7 +289,7 @@ fn a_token_with_a_match_neither_exports_nor_imports_viewers() {
         .post("/v1/catalogs/c/feedback", r#"{"viewer":"bob","item":"v"}"#)
         .ok();
     let (own, whole) = (scoped.get("/v1/export").text, admin.get("/v1/export").text);
-    assert!(own.contains("popular") && !own.contains("bob") && whole.contains("bob"));
+    assert!(own.contains(r#""part":{"items""#) && !own.contains("bob") && whole.contains("bob"));
     scoped
         .post("/v1/import", whole)
         .refused(403, "forbidden", "viewers");

@@ -114,12 +114,12 @@ fn audit(http: &Http, requests: usize) {
             .filter(|list| list["of"]["item"].is_null())
             .map(|list| &list["total"])
             .collect();
-        totals.extend(
-            parts
-                .clone()
-                .flat_map(|part| part["start"]["totals"].as_array().into_iter().flatten()),
-        );
-        assert!(clicks == 0.0 || totals.len() == 4, "{totals:?}");
+        let items = parts
+            .clone()
+            .flat_map(|part| part["items"].as_array().into_iter().flatten());
+        let sums = items.filter(|item| item[0] == "0000000000000000");
+        totals.extend(sums.flat_map(|item| &item[1]["counts"].as_array().unwrap()[..5]));
+        assert!(clicks == 0.0 || totals.len() == 7, "{totals:?}");
         assert!(
             totals.iter().all(|total| near(total, clicks)),
             "{totals:?} are not all {clicks}"

@@ -52,13 +52,22 @@ fn learning(http: &Http) {
         let feed = keyed
             .get(&path("/feed?viewer=20&segment=s&k=1&fields=id"))
             .ok();
-        assert_eq!(feed, json!({"items": [{"id": "7"}], "remaining": 45}));
+        assert_eq!(
+            feed,
+            json!({"items": [{"id": "7"}], "remaining": 45, "page": feed["page"]})
+        );
     }
     keyed.get(&path("/feed")).ok();
     assert_eq!(
         http.get("/v1/viewers/20").ok()["catalogs"][0]["served"][0]["item"],
         "7"
     );
+    http.post("/v1/viewers/19/merge", json!({"from": "20"}))
+        .ok();
+    http.post(&path("/feedback"), json!({"viewer": "19", "item": 7}))
+        .ok();
+    let stats = &http.get(&path("/stats")).ok()["variants"][0];
+    assert_eq!([&stats["pages"], &stats["clicked"]], [2, 1]);
     http.delete(&path("/blocks/3")).ok();
     http.delete_whole(&path("")).ok();
     (0..=20).for_each(|viewer| drop(http.delete(&format!("/v1/viewers/{viewer}")).ok()));

@@ -93,7 +93,8 @@ impl Feeds {
         let feeds = self.clone();
         let name = name.to_owned();
         uninterrupted(async move {
-            feeds.drop_pending(&name);
+            // Its pages must not count in a later catalog of the same name.
+            feeds.backlog.take(&name);
             let deleted = feeds.store.delete_from_catalog(&name, None).await;
             feeds.catalogs.note_replacement(&name);
             feeds.rules.cache.invalidate(&name);

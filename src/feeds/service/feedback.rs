@@ -153,8 +153,7 @@ impl Feeds {
 
     /// Returns false if another try of the same request has counted the round.
     async fn apply_round(&self, round: &Round<'_>, has_written: &mut bool) -> Result<bool> {
-        // Neither pages nor training are worth failing a click for.
-        let _ = self.before_events(round.catalog, round.events.len()).await;
+        self.before_events(round.catalog, round.events.len()).await;
         let trains = !self.training.is_empty() && self.training.take(1);
         let (applied, pages) = tokio::join!(
             self.change_profiles(round, trains, has_written),
@@ -183,6 +182,7 @@ impl Feeds {
             updates.push(update);
         }
         if !choices.is_empty() {
+            // Training is not worth failing a click for.
             let _ = Box::pin(self.train(round.catalog, round.items, round.rules, choices)).await;
         }
         let is_new = match round.key {

@@ -8,6 +8,7 @@ use crate::support::memory::Budget;
 use crate::support::metrics::encode;
 use crate::support::seeds::Seeds;
 
+mod backlog;
 mod cache;
 mod catalogs;
 mod drawing;
@@ -24,12 +25,12 @@ mod transfer;
 mod upkeep;
 mod viewers;
 
+use backlog::Backlog;
 use cache::{
     CatalogCache, LearnedCache, RulesCache, TokenBucket, ViewCache, ViewTable, ViewerCache,
 };
 pub use reports::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
 pub use stats::{CatalogStats, VariantStats};
-use upkeep::Backlog;
 
 pub(crate) struct Feeds {
     pub store: Arc<FeedStore>,
@@ -43,8 +44,6 @@ pub(crate) struct Feeds {
     views: Arc<ViewCache>,
     viewers: ViewerCache,
     backlog: Backlog,
-    /// Catalogs take turns at these by the hashes of their names.
-    flushes: [tokio::sync::Mutex<()>; 64],
     /// One token for each round of feedback that trains a ranker. Under load the others only count.
     training: TokenBucket,
 }
@@ -58,8 +57,7 @@ impl Feeds {
         let rules = RulesCache::new(&store, &memory);
         let learned = LearnedCache::new(&store, &memory);
         let feeds = Arc::new(Self {
-            backlog: Backlog::default(),
-            flushes: std::array::from_fn(|_| Default::default()),
+            backlog: Backlog::new(&memory),
             training: TokenBucket::new(200.0, 4_000.0),
             seeds: counts.seeds.clone(),
             views: ViewCache::new(&store, &memory, view_table, &catalogs, &rules),

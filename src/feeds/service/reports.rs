@@ -139,8 +139,7 @@ impl Feeds {
             related_total: 0.0,
             related: Vec::new(),
         };
-        // An item can still be read from a Redis that takes no writes.
-        let _ = self.flush(catalog).await;
+        self.flush(catalog).await;
         // This converts what an earlier release has learned.
         self.learned.get(catalog, Duration::MAX, None).await?;
         if let Some((state, counts, related)) = self.store.learned_of(catalog, fingerprint).await? {

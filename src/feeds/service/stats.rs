@@ -64,8 +64,7 @@ impl Feeds {
     pub(crate) async fn stats(&self, name: &str, since: Since) -> Result<CatalogStats> {
         let since = since.resolve("since", self.now())?;
         self.require_catalog(name).await?;
-        // The statistics can still be read from a Redis that takes no writes.
-        let _ = self.flush(name).await;
+        self.flush(name).await;
         let hours = ((self.now() - since) / 3_600.0).clamp(1.0, 30.0 * 24.0) as usize;
         let _memory = self.memory.reserve(hours * STATS_BYTES_PER_HOUR / 8)?;
         let (items_shown, rows) = self.store.stats(name, (since / 3_600.0) as u32).await?;

@@ -33,8 +33,7 @@ impl Feeds {
         // The generation of each catalog that has had feedback.
         let mut generations = HashMap::default();
         for name in catalogs {
-            // An export can still be made from a Redis that takes no writes.
-            let _ = self.flush(&name).await;
+            self.flush(&name).await;
             let Some(state) = self.store.learning_state(&name).await? else {
                 continue;
             };
@@ -149,7 +148,7 @@ impl Feeds {
             clocks: Clocks::starting(latest, &policy),
             ..LearningState::new(&policy)
         };
-        self.drop_pending(name);
+        self.backlog.take(name);
         self.store.restore_state(name, &state).await?;
         let mut change = CatalogPolicy::field_names()
             .fold(CatalogPolicyChange::new(), CatalogPolicyChange::reset);

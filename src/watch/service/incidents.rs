@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Watches;
 use super::options::{AnomalyOptions, Wanted};
 use crate::error::{Error, Result, quoted};
+use crate::limits::check_name;
 use crate::support::glob::Scope;
 use crate::support::memory::Reservation;
 use crate::watch::incidents::{Incident, Outline, Selection, Summary};
@@ -74,6 +75,7 @@ impl Watches {
     }
 
     pub(crate) async fn incident(&self, id: &str, scope: &Scope) -> Result<Incident> {
+        check_name("id", id)?;
         self.upgrade_index().await?;
         let summary = self.store.summaries(&[id]).await?.1.pop();
         let summary = summary.ok_or_else(|| no_incident(id))?;

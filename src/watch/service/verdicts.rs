@@ -6,6 +6,7 @@ use super::Watches;
 use super::incidents::no_incident;
 use crate::error::Result;
 use crate::limits::check_comment;
+use crate::limits::check_name;
 use crate::redis::routing::Effect;
 use crate::support::glob::Scope;
 use crate::support::sync::uninterrupted;
@@ -33,6 +34,7 @@ impl Watches {
         comment: Option<&str>,
         scope: &Scope,
     ) -> Result<Option<Incident>> {
+        check_name("id", id)?;
         check_comment(comment)?;
         self.upgrade_index().await?;
         let judgement = Judgement {

@@ -4,11 +4,8 @@ use foldhash::{HashMap, HashSet};
 use rand::{Rng, RngExt};
 
 use super::neighbours::Neighbours;
-use super::popular::PopularList;
+use super::popular::{ItemIndex, PopularList};
 use crate::feeds::model::Item;
-
-/// An item's index in the catalog.
-pub(super) type ItemIndex = usize;
 
 /// The half-lives at which the popular list is tried, and which of them is a catalog's default.
 pub(super) const HALF_LIFE_HOURS: [u32; 7] = [1, 4, 24, 72, 7 * 24, 30 * 24, 365 * 24];

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::baselines::ItemIndex;
+use super::popular::ItemIndex;
 
 /// How many of a viewer's last clicks are paired with the next, and are asked for their neighbours.
 const WINDOW: usize = 10;

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::baselines::ItemIndex;
 use crate::sampling::log_add;
+
+/// An item's index in the catalog.
+pub(super) type ItemIndex = usize;
 
 pub(super) struct PopularList {
     decay_rate: f64,

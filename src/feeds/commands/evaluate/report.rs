@@ -6,7 +6,8 @@ use std::time::Duration;
 use foldhash::HashSet;
 use serde_json::{Value, json};
 
-use super::baselines::{BLENDS, HALF_LIFE_HOURS, ItemIndex, Pages, USUAL_HALF_LIFE};
+use super::baselines::{BLENDS, HALF_LIFE_HOURS, Pages, USUAL_HALF_LIFE};
+use super::popular::ItemIndex;
 use crate::console::print::{self, Align};
 use crate::time::format_duration;
 
@@ -95,7 +96,7 @@ impl Report {
             ),
             (
                 "best_popular",
-                format!("the same at its best half-life, {}", self.best_half_life()),
+                format!("popular, best half-life ({})", self.best_half_life()),
                 &self.popular[best(&self.popular)],
             ),
             (

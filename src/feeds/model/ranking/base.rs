@@ -57,6 +57,11 @@ impl ViewEntry {
         }
     }
 
+    pub(super) fn is_above_mean(&self, log_floor: f64) -> bool {
+        // The margin keeps rounding from making leads of items whose scores are all the same.
+        self.log_score + log_floor > 1e-6
+    }
+
     pub(super) fn categories(&self) -> impl Iterator<Item = Fingerprint> {
         let several = self.only_category.is_none().then(|| self.item.groups());
         self.only_category
@@ -156,7 +161,7 @@ impl Base {
                 let entry = ViewEntry::new(scope, item);
                 rows.push(scope, id, &entry, now);
                 if scope.is_learned {
-                    finders.add(id, &entry, log_floor);
+                    finders.add(id, item, entry.is_above_mean(log_floor));
                 }
                 members.insert(id, entry);
                 has_dates |= window.start.is_finite();

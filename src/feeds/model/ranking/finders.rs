@@ -1,8 +1,7 @@
 //! How a learned feed finds items that have no clicks: by their words, their score or their date.
 
-use super::base::ViewEntry;
-use crate::feeds::model::Fingerprint;
 use crate::feeds::model::fingerprint::IdMap;
+use crate::feeds::model::{Fingerprint, Item};
 
 /// A word keeps this many of its items. One that has more says too little to find any by.
 const ITEMS_PER_WORD: usize = 64;
@@ -22,9 +21,9 @@ impl Finders {
     /// The most that one word of one item takes.
     pub(super) const BYTES_PER_WORD: usize = 128;
 
-    /// `log_floor` takes the mean score off an entry's.
-    pub(super) fn add(&mut self, id: Fingerprint, entry: &ViewEntry, log_floor: f64) {
-        for word in entry.item.words() {
+    /// `is_above_mean` says whether its score is.
+    pub(super) fn add(&mut self, id: Fingerprint, item: &Item, is_above_mean: bool) {
+        for word in item.words() {
             let (count, items) = self.words.entry(*word).or_default();
             *count += 1;
             match *count {
@@ -32,9 +31,8 @@ impl Finders {
                 _ => *items = Vec::new(),
             }
         }
-        let score = Some(entry.log_score).filter(|log| log + log_floor > 1e-6);
-        self.add_lead(0, score, id);
-        self.add_lead(1, entry.item.details().published, id);
+        self.add_lead(0, is_above_mean.then_some(item.score), id);
+        self.add_lead(1, item.details().published, id);
     }
 
     fn add_lead(&mut self, kind: usize, value: Option<f64>, id: Fingerprint) {

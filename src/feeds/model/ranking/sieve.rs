@@ -3,15 +3,11 @@
 //! A view of their own would be nearly as large as the catalog, so a few dozen would push each other out
 //! of the cache. They share the unfiltered view instead, and the draw passes over what they rule out.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
 
-use super::base::ViewEntry;
-use super::race::StepBudget;
-use super::view::View;
 use crate::feeds::model::{Catalog, Filter};
-use crate::support::sync::lock;
 
 /// A smaller catalog's views cost little to keep.
 const LARGE_CATALOG: usize = 10_000;
@@ -58,47 +54,21 @@ impl PassCounts {
         (64 * REMEMBERED_FILTERS).min(8 * items)
     }
 
-    fn get(&self, filter: &Filter, count: impl FnOnce() -> Option<usize>) -> Option<usize> {
-        if let Some(known) = lock(&self.0).get(&filter.digest()) {
+    pub(super) fn get(
+        &self,
+        filter: &Filter,
+        count: impl FnOnce() -> Option<usize>,
+    ) -> Option<usize> {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = lock().get(&filter.digest()) {
             return Some(*known);
         }
         let count = count()?;
-        let mut counts = lock(&self.0);
+        let mut counts = lock();
         if counts.len() == REMEMBERED_FILTERS {
             counts.clear();
         }
         counts.insert(filter.digest(), count);
         Some(count)
-    }
-}
-
-impl View {
-    /// How many of its items pass a filter, or `None` if finding that out would take too many steps.
-    pub(super) fn count_passing(&self, filter: &Filter, budget: &StepBudget) -> Option<usize> {
-        if filter.conditions().is_empty() {
-            return Some(self.len);
-        }
-        let can_afford = |steps| {
-            budget.spend(steps);
-            !budget.is_spent()
-        };
-        let members = &self.base.members;
-        self.pass_counts.get(filter, || {
-            let in_base = self.base.pass_counts.get(filter, || {
-                can_afford(members.len()).then(|| {
-                    members
-                        .values()
-                        .filter(|entry| filter.admits(&entry.item))
-                        .count()
-                })
-            })?;
-            let passes = |entry: Option<&ViewEntry>| {
-                usize::from(entry.is_some_and(|entry| filter.admits(&entry.item)))
-            };
-            let correct = |count, (id, new): (_, &Option<_>)| {
-                count + passes(new.as_ref()) - passes(members.get(id))
-            };
-            can_afford(self.overlay.len()).then(|| self.overlay.iter().fold(in_base, correct))
-        })
     }
 }

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use super::base::{Base, Lanes, Rows, ViewEntry, ViewInputs, is_ahead};
 use super::finders::Finders;
+use super::race::StepBudget;
 use super::scope::Scope;
 use super::sieve::PassCounts;
 use crate::feeds::model::fingerprint::IdMap;
-use crate::feeds::model::{Fingerprint, HeldItem, Warning};
+use crate::feeds::model::{Filter, Fingerprint, HeldItem, Warning};
 
 /// With this many changed items in the overlay, a new base is made in the background.
 const MANY_CHANGES: usize = 2_048;
@@ -102,7 +103,8 @@ impl View {
             let Some(entry) = entry else { continue };
             rows.push(&view.scope, *id, entry, now);
             if view.scope.is_learned {
-                view.finders.add(*id, entry, view.log_floor);
+                view.finders
+                    .add(*id, &entry.item, entry.is_above_mean(view.log_floor));
             }
         }
         view.lanes = rows.into_lanes(view.scope.focus);
@@ -149,6 +151,35 @@ impl View {
         let [(new, of_overlay), (old, of_base)] =
             [&self.finders, &self.base.finders].map(|layer| layer.with_word(word));
         (new + old, [of_overlay, of_base])
+    }
+
+    /// How many of its items pass a filter, or `None` if finding that out would take too many steps.
+    pub(super) fn count_passing(&self, filter: &Filter, budget: &StepBudget) -> Option<usize> {
+        if filter.conditions().is_empty() {
+            return Some(self.len);
+        }
+        let can_afford = |steps| {
+            budget.spend(steps);
+            !budget.is_spent()
+        };
+        let members = &self.base.members;
+        self.pass_counts.get(filter, || {
+            let in_base = self.base.pass_counts.get(filter, || {
+                can_afford(members.len()).then(|| {
+                    members
+                        .values()
+                        .filter(|entry| filter.admits(&entry.item))
+                        .count()
+                })
+            })?;
+            let passes = |entry: Option<&ViewEntry>| {
+                usize::from(entry.is_some_and(|entry| filter.admits(&entry.item)))
+            };
+            let correct = |count, (id, new): (_, &Option<_>)| {
+                count + passes(new.as_ref()) - passes(members.get(id))
+            };
+            can_afford(self.overlay.len()).then(|| self.overlay.iter().fold(in_base, correct))
+        })
     }
 
     /// Every item that qualifies.
