@@ -47,7 +47,34 @@ struct Round<'a> {
     events: &'a [Feedback],
 }
 
+/// What came of one event.
+#[derive(Default)]
+struct Applied {
+    update: Option<ClickUpdate>,
+    /// The viewer as they were before it, if the round trains the ranker.
+    viewer: Preferences,
+    page: Option<PageId>,
+}
+
 impl Round<'_> {
+    /// The page that an event is a click on: the one that it names, or else the latest that had the item.
+    fn clicked_page(&self, event: &Feedback, recent: &[RecentPage]) -> Option<PageId> {
+        let Action::Click(item) = &event.action else {
+            return None;
+        };
+        let item = Fingerprint::of(item);
+        if let Some(page) = &event.page {
+            return page
+                .parse()
+                .ok()
+                .filter(|page: &PageId| page.may_hold(item));
+        }
+        let clicked_at = self.context.time_of(event) + CLOCK_SKEW_SECONDS;
+        let had_it =
+            |page: &&RecentPage| page.at <= clicked_at && page.id.items.contains(&item.prefix());
+        recent.iter().find(had_it).map(|page| page.id.clone())
+    }
+
     fn context_of(&self, index: usize) -> EventContext<'_> {
         let in_request = (self.number * ROUND_EVENTS + index) as u64;
         let tag =
@@ -155,12 +182,17 @@ impl Feeds {
     async fn apply_round(&self, round: &Round<'_>, has_written: &mut bool) -> Result<bool> {
         self.before_events(round.catalog, round.events.len()).await;
         let trains = !self.training.is_empty() && self.training.take(1);
-        let (applied, pages) = tokio::join!(
-            self.change_profiles(round, trains, has_written),
-            self.clicked_pages(round)
-        );
+        let applied = self.change_profiles(round, trains, has_written).await?;
         let (mut updates, mut choices) = (Vec::new(), Vec::new());
-        for ((event, (update, viewer)), page) in round.events.iter().zip(applied?).zip(pages) {
+        for (
+            event,
+            Applied {
+                update,
+                viewer,
+                page,
+            },
+        ) in round.events.iter().zip(applied)
+        {
             let of_credit = || {
                 Some(ClickUpdate::of_credit(
                     Fingerprint::of(event.item()?),
@@ -201,67 +233,38 @@ impl Feeds {
         Ok(is_new)
     }
 
-    /// For each event, the page that it is a click on: the one that it names, or else the viewer's
-    /// latest that had the item.
-    async fn clicked_pages(&self, round: &Round<'_>) -> Vec<Option<PageId>> {
-        let is_click = |event: &Feedback| matches!(event.action, Action::Click(_));
-        let time_of = |event| round.context.time_of(event);
-        let unnamed = round.events.iter().filter(|event| {
-            is_click(event)
-                && event.page.is_none()
-                && round.context.now - time_of(event) < LONGEST_CREDIT_SECONDS
-        });
-        let mut viewers: Vec<&str> = unnamed
-            .filter_map(|event| event.viewer.as_deref())
-            .collect();
-        viewers.sort_unstable();
-        viewers.dedup();
-        // If Redis is away, the profiles will say so.
-        let recent = self
-            .store
-            .recent_pages(round.catalog, &viewers)
-            .await
-            .unwrap_or_default();
-        let page_of = |event: &Feedback| {
-            let item = Fingerprint::of(event.item().filter(|_| is_click(event))?);
-            if let Some(page) = &event.page {
-                return page
-                    .parse()
-                    .ok()
-                    .filter(|page: &PageId| page.may_hold(item));
-            }
-            let pages = recent.get(viewers.binary_search(&event.viewer.as_deref()?).ok()?)?;
-            let clicked_at = round.context.time_of(event) + CLOCK_SKEW_SECONDS;
-            let had_it = |page: &&RecentPage| {
-                page.at <= clicked_at && page.id.items.contains(&item.prefix())
-            };
-            pages.iter().find(had_it).map(|page| page.id.clone())
-        };
-        round.events.iter().map(page_of).collect()
-    }
-
-    /// Applies a round to the profiles of its viewers. Returns each event's update, with the viewer as
-    /// they were before it if the round `trains`.
+    /// Applies a round to the profiles of its viewers. Returns what came of each event.
     async fn change_profiles(
         &self,
         round: &Round<'_>,
         trains: bool,
         has_written: &mut bool,
-    ) -> Result<Vec<(Option<ClickUpdate>, Preferences)>> {
+    ) -> Result<Vec<Applied>> {
         let mut updates = Vec::new();
-        updates.resize_with(round.events.len(), || (None, Preferences::default()));
+        updates.resize_with(round.events.len(), Applied::default);
         let mut indexes_by_viewer: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (index, event) in round.events.iter().enumerate() {
             match &event.viewer {
                 Some(viewer) => indexes_by_viewer.entry(viewer).or_default().push(index),
-                None => updates[index].0 = round.context.anonymous_update(event),
+                None => updates[index].update = round.context.anonymous_update(event),
             }
         }
         let viewers: Vec<&str> = indexes_by_viewer.keys().copied().collect();
-        let profiles = self
-            .store
-            .profiles_in(Fingerprint::of(round.catalog), &viewers)
-            .await?;
+        let needs_pages = round.events.iter().any(|event| {
+            event.page.is_none()
+                && round.context.now - round.context.time_of(event) < LONGEST_CREDIT_SECONDS
+        });
+        let found =
+            self.store
+                .profiles_and_pages(Fingerprint::of(round.catalog), &viewers, needs_pages);
+        let (profiles, pages): (Vec<_>, Vec<_>) = found.await?.into_iter().unzip();
+        for (event, applied) in round.events.iter().zip(&mut updates) {
+            let viewer = event
+                .viewer
+                .as_deref()
+                .and_then(|viewer| viewers.binary_search(&viewer).ok());
+            applied.page = round.clicked_page(event, viewer.map_or(&[], |index| &pages[index]));
+        }
         let mut generation = round.generation;
         // A profile of another generation is emptied, so it must not be this instance that is behind.
         if profiles
@@ -278,11 +281,11 @@ impl Feeds {
             for &index in indexes_by_viewer.get(viewer).into_iter().flatten() {
                 let event = &round.events[index];
                 if trains {
-                    updates[index].1 = Preferences::of(profile);
+                    updates[index].viewer = Preferences::of(profile);
                 }
-                updates[index].0 = profile.apply(event, round.context_of(index));
+                updates[index].update = profile.apply(event, round.context_of(index));
                 must_write |=
-                    updates[index].0.is_some() || !matches!(event.action, Action::Click(_));
+                    updates[index].update.is_some() || !matches!(event.action, Action::Click(_));
             }
             must_write
         };

@@ -58,7 +58,7 @@ impl Feeds {
         let learned = LearnedCache::new(&store, &memory);
         let feeds = Arc::new(Self {
             backlog: Backlog::new(&memory),
-            training: TokenBucket::new(200.0, 4_000.0),
+            training: TokenBucket::new(100.0, 4_000.0),
             seeds: counts.seeds.clone(),
             views: ViewCache::new(&store, &memory, view_table, &catalogs, &rules),
             viewers: ViewerCache::new(&memory),

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
+use super::features::quick_ln;
 use super::item_counts::{
     CLICK_PACES, CLICKS, COUNTS, CREDITED, IGNORED, MOST_LOG_GROWTH, PACES, SEEN, fading,
 };
@@ -170,10 +171,8 @@ impl Evidence {
         // Chance explains a few missing clicks. Pages are counted a second or two after their clicks,
         // which for a busy item explains many more.
         let excused = 4.0 + item.counts[0] / 200.0;
-        match item.counts[IGNORED] * rate / excused {
-            0.0 => 0.0,
-            missed => -(missed * missed).ln_1p(),
-        }
+        let missed = (item.counts[IGNORED] * rate / excused).min(1e9) as f32;
+        -f64::from(quick_ln(1.0 + missed * missed))
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {

@@ -59,6 +59,7 @@ pub(crate) const FIRST_WEIGHTS: [(usize, f32); 15] = [
 
 /// The natural logarithm of a positive number, to within 0.0002. Unlike `ln`, it compiles to vector
 /// instructions, and gives the same bits on every machine.
+#[inline(always)]
 pub(crate) fn quick_ln(number: f32) -> f32 {
     const ONE: u32 = 1.0_f32.to_bits();
     const FRACTION: u32 = (1 << 23) - 1;

@@ -121,22 +121,33 @@ impl Scorer<'_> {
 
     pub(super) fn score_with_hidden(&self, row: &Row) -> (f32, Hidden) {
         let rows = self.weights.rows();
-        let hidden = add_products(self.biases, row, rows).map(|sum| sum.max(0.0));
+        let mut hidden = add_products(self.biases, row, rows);
+        for sum in &mut hidden {
+            *sum = if *sum > 0.0 { *sum } else { 0.0 };
+        }
         let direct = dot(row, &self.weights.0[DIRECT..SLOT_BIAS]);
         (direct + dot(&hidden, &rows[OUTPUT_ROW]), hidden)
     }
 }
 
-fn add_products(mut sums: Hidden, inputs: &[f32], rows: &[Hidden]) -> Hidden {
-    for (input, row) in inputs.iter().zip(rows) {
-        for (sum, weight) in sums.iter_mut().zip(row) {
-            *sum += input * weight;
+/// The fixed sizes let the compiler keep the sums in vector registers.
+#[inline(always)]
+fn add_products<const INPUTS: usize>(
+    mut sums: Hidden,
+    inputs: &[f32; INPUTS],
+    rows: &[Hidden],
+) -> Hidden {
+    let rows = &rows[..INPUTS];
+    for index in 0..INPUTS {
+        for (unit, sum) in sums.iter_mut().enumerate() {
+            *sum += inputs[index] * rows[index][unit];
         }
     }
     sums
 }
 
 /// Four running sums let the compiler use vector instructions, which one sum would forbid.
+#[inline(always)]
 fn dot(left: &[f32], right: &[f32]) -> f32 {
     let mut sums = [0.0; 4];
     for (left, right) in left.as_chunks::<4>().0.iter().zip(right.as_chunks::<4>().0) {

@@ -12,17 +12,17 @@ use crate::feeds::model::learning::item_counts::{CLICK_PACES, CLICKS, LASTING};
 use crate::feeds::model::learning::{Clock, Evidence, ListId};
 
 /// How many are scored for a page of the usual size.
-const CANDIDATES: usize = 160;
+const CANDIDATES: usize = 128;
 /// For how many of the viewer's last clicks items with the same words are found, and how many for each.
 const ALIKE_CLICKS: usize = 2;
 const ALIKE_ITEMS: usize = 100;
 /// How many items each chart gives. The fast ones have few that the slow ones lack.
-const CHART_ITEMS: [usize; CLICK_PACES] = [16, 24, 32, 48, 80];
+const CHART_ITEMS: [usize; CLICK_PACES] = [12, 16, 24, 40, 64];
 /// How many more are taken from the categories that the viewer likes, and how far down they are looked for.
 const LIKED_ITEMS: usize = 32;
 const LIKED_DEPTH: usize = 400;
 /// A viewer likes a category if the logarithm of their taste for it is over this.
-const LOG_LIKED: f64 = 0.4;
+const LOG_LIKED: f64 = 0.6;
 /// How far down a chart a feed looks for items that it may offer. Those of the slow paces serve
 /// narrow filters and late pages.
 const CHART_DEPTHS: [usize; 2] = [256, 4_096];

@@ -185,7 +185,9 @@ impl<'a> Describer<'a> {
         for amount in &mut row[..f::AMOUNTS] {
             *amount = 1.0 + amount.clamp(0.0, LARGEST_AMOUNT);
         }
-        row = row.map(quick_ln);
+        for feature in &mut row {
+            *feature = quick_ln(*feature);
+        }
         row[f::TASTE] = log_taste;
         row[f::SCORE] = (entry.log_score + view.log_floor) as f32;
         let own = [row[f::CLICKS + LASTING], row[f::SINCE_FIRST_CLICK]];

@@ -21,8 +21,8 @@
 use foldhash::HashMap;
 
 use crate::error::Result;
-use crate::feeds::model::learning::Stamp;
-use crate::feeds::model::{Key, Served};
+use crate::feeds::model::learning::{PageId, Stamp};
+use crate::feeds::model::{Fingerprint, Key, Served};
 use crate::redis::RESERVED_BYTE;
 use crate::redis::bytes::Unpacker;
 use crate::redis::reply::{Fields, malformed};
@@ -100,6 +100,30 @@ impl StoredPage<'_> {
             items: self.items.iter().map(Key::of).collect(),
         }
     }
+}
+
+/// A page that a viewer was served lately, or up to 64 items of it.
+pub(crate) struct RecentPage {
+    pub id: PageId,
+    pub at: f64,
+}
+
+/// The pages from one catalog in some blocks. Both have the latest first.
+pub(super) fn recent_pages(blocks: Fields, catalog: Fingerprint) -> Result<Vec<RecentPage>> {
+    let fingerprint = |name: &&[u8]| Key::of(name).fingerprint();
+    let mut recent = Vec::new();
+    for block in blocks.all_bytes()? {
+        let pages = pages_of(&block)?.into_iter().rev();
+        recent.extend(
+            pages
+                .filter(|page| fingerprint(&page.catalog) == catalog)
+                .map(|page| RecentPage {
+                    id: PageId::new(page.stamp, page.items.iter().map(fingerprint)),
+                    at: page.time,
+                }),
+        );
+    }
+    Ok(recent)
 }
 
 pub(super) fn pages_of(block: &[u8]) -> Result<Vec<StoredPage<'_>>> {

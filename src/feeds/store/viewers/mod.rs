@@ -14,8 +14,9 @@ mod scripts;
 
 pub(crate) use cached::{CachedProfile, CachedViewer};
 pub(crate) use kept_page::KeptPage;
+pub(crate) use log::RecentPage;
 pub(crate) use profiles::StoredProfile;
-pub(crate) use reading::{RecentPage, Serving};
+pub(crate) use reading::Serving;
 pub(crate) use recording::{Recorded, ServedPage};
 
 use crate::error::Result;

@@ -12,6 +12,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::log::{RecentPage, recent_pages};
 use super::scripts;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feeds::model::Fingerprint;
@@ -137,14 +138,34 @@ impl FeedStore {
         catalog: Fingerprint,
         viewers: &[&str],
     ) -> Result<Vec<StoredProfile>> {
+        let found = self.profiles_and_pages(catalog, viewers, false).await?;
+        Ok(found.into_iter().map(|(profile, _)| profile).collect())
+    }
+
+    /// The same, each with the viewer's last few pages from the catalog if those are `wanted`.
+    pub(crate) async fn profiles_and_pages(
+        &self,
+        catalog: Fingerprint,
+        viewers: &[&str],
+        wanted: bool,
+    ) -> Result<Vec<(StoredProfile, Vec<RecentPage>)>> {
         let call = |viewer: &&str| {
-            self.profile_call(&scripts::READ_PROFILE, viewer)
+            let log = wanted.then(|| self.db.keys.of(Kind::Viewer, viewer));
+            let call = self.profile_call(&scripts::READ_PROFILE, viewer);
+            log.into_iter()
+                .fold(call, Call::key)
                 .arg(catalog.to_bytes())
         };
-        let calls = viewers.iter().map(call).collect();
-        let replies = self.run_for_viewers(calls, viewers).await;
-        let parse =
-            |(fields, viewer): (Result<Fields>, &&str)| StoredProfile::parse(&mut fields?, viewer);
+        let replies = self
+            .run_for_viewers(viewers.iter().map(call).collect(), viewers)
+            .await;
+        let parse = |(fields, viewer): (Result<Fields>, &&str)| {
+            let mut fields = fields?;
+            Ok((
+                StoredProfile::parse(&mut fields, viewer)?,
+                recent_pages(fields.list()?, catalog)?,
+            ))
+        };
         replies.into_iter().zip(viewers).map(parse).collect()
     }
 
@@ -227,18 +248,18 @@ impl FeedStore {
     }
 
     /// Runs one call for each viewer, in one round trip for each primary.
-    pub(super) async fn run_for_viewers(
-        &self,
-        calls: Vec<Call>,
-        viewers: &[&str],
-    ) -> Vec<Result<Fields>> {
-        // A cluster holds a call back only if it has several keys, and these have one each.
-        let held = || Err(Error::unavailable("the cluster is moving this viewer"));
-        let replies = self.db.redis.run_all(&calls).await.into_iter().zip(viewers);
-        let fields = |(reply, viewer): (Option<_>, &&str)| {
-            reply::found(reply.unwrap_or_else(held)?, viewer)?.ok_or_else(malformed)
-        };
-        replies.map(fields).collect()
+    async fn run_for_viewers(&self, calls: Vec<Call>, viewers: &[&str]) -> Vec<Result<Fields>> {
+        let replies = self.db.redis.run_all(&calls).await;
+        let mut all = Vec::with_capacity(calls.len());
+        for ((reply, call), viewer) in replies.into_iter().zip(&calls).zip(viewers) {
+            let reply = match reply {
+                Some(reply) => reply,
+                // A cluster holds back a call with several keys while it moves their slot.
+                None => Box::pin(self.db.redis.run(call)).await,
+            };
+            all.push(reply.and_then(|reply| reply::found(reply, viewer)?.ok_or_else(malformed)));
+        }
+        all
     }
 
     fn profile_call(&self, script: &'static Script, viewer: &str) -> Call {

@@ -3,8 +3,7 @@
 use super::log::{LogSegment, pages_of};
 use super::{CachedViewer, scripts};
 use crate::error::Result;
-use crate::feeds::model::Key;
-use crate::feeds::model::learning::{PageId, Stamp};
+use crate::feeds::model::learning::Stamp;
 use crate::feeds::store::FeedStore;
 use crate::redis::reply;
 use crate::support::memory::Reservation;
@@ -17,45 +16,7 @@ pub(crate) struct Serving {
     pub stamp: Stamp,
 }
 
-/// A page that a viewer was served lately, or up to 64 items of it.
-pub(crate) struct RecentPage {
-    pub id: PageId,
-    pub at: f64,
-}
-
 impl FeedStore {
-    /// For each viewer, their last few pages from a catalog, latest first.
-    pub(crate) async fn recent_pages(
-        &self,
-        catalog: &str,
-        viewers: &[&str],
-    ) -> Result<Vec<Vec<RecentPage>>> {
-        let calls = viewers
-            .iter()
-            .map(|viewer| self.viewer_call(&scripts::READ_LATEST, viewer));
-        let pages = |reply: Result<reply::Fields>| {
-            let mut recent = Vec::new();
-            for block in reply?.all_bytes()? {
-                let pages = pages_of(&block)?.into_iter().rev();
-                recent.extend(pages.filter(|page| page.catalog == catalog.as_bytes()).map(
-                    |page| RecentPage {
-                        id: PageId::new(
-                            page.stamp,
-                            page.items.iter().map(|id| Key::of(id).fingerprint()),
-                        ),
-                        at: page.time,
-                    },
-                ));
-            }
-            Ok(recent)
-        };
-        self.run_for_viewers(calls.collect(), viewers)
-            .await
-            .into_iter()
-            .map(pages)
-            .collect()
-    }
-
     /// Every serving in a viewer's log, oldest first.
     pub(crate) async fn servings(
         &self,

@@ -2,7 +2,6 @@
 
 scripts! {
     READ: Reads = head, log, read;
-    READ_LATEST: Reads = read_latest;
     CONFIRM: Reads = head, log, expect, read;
     RECORD: Writes = head, log, expect, recent, record;
     DELETE: Deletes = head, delete;
