@@ -149,7 +149,7 @@ fn a_body_counts_with_its_parsed_form() {
         ("PUT", "/v1/catalogs/d", many(|n| format!("{{\"id\":{n}}}"))),
         (
             "POST",
-            "/v1/catalogs/c/feed?record=false",
+            "/v1/catalogs/c/feed",
             json!({"exclude": vec![1; 100_000]}).to_string(),
         ),
         ("POST", "/v1/import", api.get("/v1/export").text),

@@ -42,6 +42,8 @@ fn every_part_of_every_path_can_be_given_in_the_query() {
                 let target = format!("{dashed}?{part}={too_long}{to}");
                 let body = if path.ends_with("verdict") {
                     r#"{"verdict": "seen"}"#
+                } else if path.contains("silences") && method == "put" {
+                    r#"{"match": "d", "until": "1h"}"#
                 } else if path.ends_with("merge") {
                     r#"{"from": "anon"}"#
                 } else if matches!(&**method, "put" | "post" | "patch") {

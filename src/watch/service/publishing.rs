@@ -53,9 +53,10 @@ impl Watches {
         changes.sort_by(|a, b| detected_at(&a.1).total_cmp(&detected_at(&b.1)));
         let (watches, changes): (Vec<_>, Vec<_>) = changes.into_iter().unzip();
         let mut is_current = vec![true; all.len()];
+        // Replicas must have this, since the watch, on another node, will record that it was published.
         for (watch, was_made) in watches
             .into_iter()
-            .zip(self.file(&changes, Effect::Stages).await?)
+            .zip(self.file(&changes, Effect::Writes).await?)
         {
             is_current[watch] &= was_made;
         }

@@ -35,6 +35,7 @@ impl Watches {
         new: Option<Silence>,
         scope: &Scope,
     ) -> Result<Replaced> {
+        limits::check_name("id", id)?;
         new.iter().try_for_each(Silence::check)?;
         let (watches, id, scope) = (self.clone(), id.to_owned(), scope.clone());
         uninterrupted(async move {

@@ -15,7 +15,7 @@ class ItemPatch(TypedDict, total=False):
     attributes: Mapping[str, Any] | None
     published: Time | None
     expires: Time | None
-    #: Words that describe it, by which like items are found. Up to 1,024 bytes.
+    #: Words that describe it, by which like items are found. Up to 8 KiB.
     text: str | None
     data: Any
 
