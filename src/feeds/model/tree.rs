@@ -117,6 +117,28 @@ impl Tree {
         }
     }
 
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Leaf(entries) => entries.len(),
+            Self::Branch(branch) => branch.counts.items,
+        }
+    }
+
+    /// The entry that has so many before it in order of key.
+    pub(super) fn nth(&self, mut index: usize) -> Option<&TreeEntry> {
+        let children = match self {
+            Self::Leaf(entries) => return entries.get(index),
+            Self::Branch(branch) => &branch.children,
+        };
+        for child in children {
+            match index.checked_sub(child.len()) {
+                Some(rest) => index = rest,
+                None => return child.nth(index),
+            }
+        }
+        None
+    }
+
     /// The sum of all the scores.
     pub(super) fn weight(&self) -> Weight {
         match self {

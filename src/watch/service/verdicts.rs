@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::Watches;
 use super::incidents::no_incident;
 use crate::error::Result;
-use crate::limits::check_comment;
-use crate::limits::check_name;
+use crate::limits::{check_comment, check_name};
 use crate::redis::routing::Effect;
 use crate::support::glob::Scope;
 use crate::support::sync::uninterrupted;
@@ -34,7 +33,9 @@ impl Watches {
         comment: Option<&str>,
         scope: &Scope,
     ) -> Result<Option<Incident>> {
-        check_name("id", id)?;
+        if !id.is_empty() {
+            check_name("id", id)?;
+        }
         check_comment(comment)?;
         self.upgrade_index().await?;
         let judgement = Judgement {

@@ -5,6 +5,7 @@
 //! scope. One page is then a race over those lanes and the candidates that the ranker has
 //! scored for the viewer.
 
+mod arrivals;
 mod base;
 mod candidates;
 mod caps;

@@ -15,10 +15,13 @@ use std::collections::BinaryHeap;
 
 use rand::{Rng, RngExt};
 use rand_distr::Exp1;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::arrivals::{Arrivals, hashed_time};
 use super::lane::Lane;
 use crate::feeds::model::Fingerprint;
+
+/// How many rows of a lane a seeded race times in one go.
+const HASHED_ROWS: usize = 16;
 
 /// Where the random times come from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,8 +29,7 @@ pub(super) enum Randomness {
     /// There are none, so the heaviest item wins.
     None,
     Random,
-    /// From a hash of this seed and the id. Every item then has to be timed, but the outcome does
-    /// not depend on how an instance happens to have arranged its lanes.
+    /// From this seed, by way of [`Arrivals`] for the items of lanes.
     Seeded(u64),
 }
 
@@ -66,6 +68,8 @@ pub(super) struct Race<'a, Origin, W> {
     /// Each with the logarithm of the factor that its rows share.
     lanes: Vec<(&'a Lane, f64, Origin)>,
     origins: Vec<Origin>,
+    /// In a seeded race, with the logarithm of a bound on the weights in all lanes.
+    arrivals: Option<(Arrivals<'a>, f64, Origin)>,
     candidates: BinaryHeap<Candidate>,
 }
 
@@ -84,6 +88,8 @@ enum CandidateKind {
         end: u32,
         time: f64,
     },
+    /// The arrivals from this one on.
+    Arrivals { index: usize },
     /// An item whose key comes from a bound on its weight.
     Bounded { origin: u32, log_time: f64 },
     /// An item whose key comes from its true weight.
@@ -105,28 +111,33 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
             focus,
             lanes: Vec::new(),
             origins: Vec::new(),
+            arrivals: None,
             candidates: BinaryHeap::with_capacity(128),
         }
     }
 
-    /// Enters the items of a lane, whose weights are at most those of its rows times a factor.
-    pub(super) fn enter_lane(
+    /// Enters the items of lanes, whose weights are at most those of their rows times a factor. It can be
+    /// called once. In a seeded race, the earliest of them come from `arrivals`, with its origin.
+    pub(super) fn enter_lanes(
         &mut self,
-        lane: &'a Lane,
-        log_factor: f64,
-        origin: Origin,
+        lanes: impl Iterator<Item = (&'a Lane, f64, Origin)>,
+        arrivals: impl FnOnce(u64) -> (Arrivals<'a>, Origin),
         rng: &mut impl Rng,
     ) {
-        if log_factor == f64::NEG_INFINITY {
-            return;
+        let lanes = lanes.filter(|(_, log_factor, _)| *log_factor > f64::NEG_INFINITY);
+        self.lanes = lanes.collect();
+        if let Randomness::Seeded(seed) = self.randomness {
+            let heaviest = |(lane, log_factor, _): &(&Lane, f64, _)| {
+                Some(lane.rows.first()?.log_weight + log_factor)
+            };
+            let log_bound = self.lanes.iter().filter_map(heaviest).reduce(f64::max);
+            let (arrivals, origin) = arrivals(seed);
+            self.arrivals = log_bound.map(|log_bound| (arrivals, log_bound, origin));
+            self.enter_arrivals(0);
         }
-        if let Randomness::Seeded(_) = self.randomness {
-            let rows = lane.rows.iter();
-            let bounds = rows.map(|row| (row.id, row.log_weight + log_factor));
-            return self.enter_items(bounds, origin, rng);
+        for number in 0..self.lanes.len() {
+            self.enter_stretch(number, 0, self.lanes[number].0.rows.len(), 0.0, rng);
         }
-        self.lanes.push((lane, log_factor, origin));
-        self.enter_stretch(self.lanes.len() - 1, 0, lane.rows.len(), 0.0, rng);
     }
 
     /// Enters single items, each with the logarithm of a bound on its weight.
@@ -134,6 +145,16 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
         &mut self,
         items: impl Iterator<Item = (Fingerprint, f64)>,
         origin: Origin,
+        rng: &mut impl Rng,
+    ) {
+        self.enter_items_after(items, origin, 0.0, rng);
+    }
+
+    fn enter_items_after(
+        &mut self,
+        items: impl Iterator<Item = (Fingerprint, f64)>,
+        origin: Origin,
+        after: f64,
         rng: &mut impl Rng,
     ) {
         let mut candidates = std::mem::take(&mut self.candidates);
@@ -144,17 +165,39 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
             self.budget.spend(1);
             let log_time = match self.randomness {
                 Randomness::None => 0.0,
-                Randomness::Random => exponential(rng).ln(),
-                Randomness::Seeded(seed) => {
-                    let bits = xxh3_64_with_seed(&id.to_bytes(), seed) >> 12;
-                    (-((bits as f64 + 0.5) / (1u64 << 52) as f64).ln()).ln()
-                }
+                Randomness::Random => (after + exponential(rng)).ln(),
+                Randomness::Seeded(seed) => (after + hashed_time(id, seed)).ln(),
             };
             let (key, origin) = (self.key(log_bound, log_time), number);
             let kind = CandidateKind::Bounded { origin, log_time };
             Candidate { key, id, kind }
         }));
         self.candidates = candidates;
+    }
+
+    fn enter_arrivals(&mut self, index: usize) {
+        if let Some((arrivals, log_bound, _)) = &mut self.arrivals
+            && let Some((id, time)) = arrivals.get(index)
+        {
+            let log_bound = *log_bound;
+            let (key, kind) = (self.key(log_bound, time.ln()), CandidateKind::Arrivals { index });
+            self.candidates.push(Candidate { key, id, kind });
+        }
+    }
+
+    /// Gives their own times to the first rows of a seeded stretch, and enters the rest again.
+    fn hash_rows(&mut self, number: usize, start: usize, end: usize, rng: &mut impl Rng) {
+        let (lane, log_factor, origin) = self.lanes[number];
+        let Some((mut arrivals, log_bound, of_arrivals)) = self.arrivals.take() else {
+            return;
+        };
+        let (horizon, middle) = (arrivals.horizon, end.min(start + HASHED_ROWS));
+        let rows = lane.rows[start..middle].iter();
+        let late = rows.filter(|row| !arrivals.includes(row.id));
+        let bounds = late.map(|row| (row.id, row.log_weight + log_factor));
+        self.enter_items_after(bounds, origin, horizon, rng);
+        self.arrivals = Some((arrivals, log_bound, of_arrivals));
+        self.enter_stretch(number, middle, end, 0.0, rng);
     }
 
     /// The next winner, or `None` if there is none or the steps are spent. Nothing more is taken
@@ -172,7 +215,18 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
                 CandidateKind::Bounded { origin, log_time } => {
                     (candidate.id, self.origins[origin as usize], log_time)
                 }
+                CandidateKind::Arrivals { index } => {
+                    self.enter_arrivals(index + 1);
+                    let (arrivals, _, origin) = self.arrivals.as_mut()?;
+                    (candidate.id, *origin, arrivals.get(index)?.1.ln())
+                }
                 CandidateKind::Stretch { lane, .. } if is_closed(self.lanes[lane as usize].2) => {
+                    continue;
+                }
+                CandidateKind::Stretch {
+                    lane, start, end, ..
+                } if self.arrivals.is_some() => {
+                    self.hash_rows(lane as usize, start as usize, end as usize, rng);
                     continue;
                 }
                 CandidateKind::Stretch {
@@ -247,7 +301,11 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
                     self.key(lane.rows[0].log_weight + log_factor, time.ln()),
                 )
             }
-            _ => (0.0, self.key(lane.rows[start].log_weight + log_factor, 0.0)),
+            _ => {
+                let earliest = self.arrivals.as_ref().map_or(1.0, |one| one.0.horizon);
+                let log_bound = lane.rows[start].log_weight + log_factor;
+                (0.0, self.key(log_bound, earliest.ln()))
+            }
         };
         let id = lane.rows[start].id;
         let (lane, start, end) = (number as u32, start as u32, end as u32);

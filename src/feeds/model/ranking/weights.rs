@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use rand::Rng;
 
 use super::RankedRequest;
+use super::arrivals::Arrivals;
 use super::base::{Lanes, ViewEntry};
 use super::race::{Race, Randomness, StepBudget, Weigher};
 use super::scores::Scores;
@@ -16,6 +17,8 @@ use crate::sampling::log_add;
 pub(super) enum Layer {
     Base,
     Overlay,
+    /// The items of both that come first in a seeded race.
+    Early,
     /// The ranker's candidates, or the items of `among`.
     Listed,
     /// The items of `related_to`.
@@ -97,12 +100,13 @@ impl<'a> Weights<'a> {
             self.enter_weighed(&mut race, among.iter(), (Layer::Listed, pool), rng);
         } else {
             let log_scale = self.view.log_floor + self.scores.log_tail;
-            for (layer, lanes) in self.layers() {
-                for (category, lane) in &lanes.by_category {
+            let lanes = self.layers().into_iter().flat_map(|(layer, lanes)| {
+                lanes.by_category.iter().map(move |(category, lane)| {
                     let log_factor = log_scale + self.log_taste(*category);
-                    race.enter_lane(lane, log_factor, (layer, Pool::Open(*category)), rng);
-                }
-            }
+                    (lane, log_factor, (layer, Pool::Open(*category)))
+                })
+            });
+            race.enter_lanes(lanes, |seed| self.arrivals(seed, pool), rng);
             let candidates = self.scores.candidates.iter();
             race.enter_items(
                 candidates.map(|(id, own)| (*id, own.log_weight)),
@@ -111,6 +115,12 @@ impl<'a> Weights<'a> {
             );
         }
         race
+    }
+
+    fn arrivals(&self, seed: u64, pool: Pool) -> (Arrivals<'a>, Origin) {
+        let RankedRequest { plan, view, .. } = self.request;
+        let arrivals = Arrivals::new(&view.inputs.catalog.by_id, seed, plan.k);
+        (arrivals, (Layer::Early, pool))
     }
 
     fn enter_weighed<'i>(
@@ -147,21 +157,14 @@ impl<'a> Weights<'a> {
         };
         let mut race = Race::new(self, budget, randomness, focus);
         if let Some(among) = &self.request.plan.among {
-            let has_category = |entry: &ViewEntry| {
-                category.is_none_or(|wanted| entry.categories().any(|c| c == wanted))
-            };
-            let ids = among
-                .iter()
-                .filter(|id| self.view.entry(**id).is_some_and(has_category));
-            self.enter_weighed(&mut race, ids, (Layer::Listed, pool), rng);
+            self.enter_weighed(&mut race, among.iter(), (Layer::Listed, pool), rng);
             return race;
         }
-        for (layer, lanes) in self.layers() {
+        let lanes = self.layers().into_iter().filter_map(|(layer, lanes)| {
             let lane = category.map_or(Some(&lanes.exploring), |c| lanes.by_category.get(&c));
-            if let Some(lane) = lane {
-                race.enter_lane(lane, 0.0, (layer, pool), rng);
-            }
-        }
+            Some((lane?, 0.0, (layer, pool)))
+        });
+        race.enter_lanes(lanes, |seed| self.arrivals(seed, pool), rng);
         race
     }
 
@@ -240,7 +243,7 @@ impl<'a> Weights<'a> {
 
 impl Weigher<Origin> for Weights<'_> {
     fn skips(&self, (layer, pool): Origin, id: Fingerprint) -> bool {
-        let is_lane = matches!(layer, Layer::Base | Layer::Overlay);
+        let is_lane = matches!(layer, Layer::Base | Layer::Overlay | Layer::Early);
         self.left_out.contains(&id)
             || (is_lane
                 && matches!(pool, Pool::Open(_))
@@ -252,11 +255,12 @@ impl Weigher<Origin> for Weights<'_> {
     fn log_weight(&self, (layer, pool): Origin, id: Fingerprint) -> f64 {
         let (scope, now) = (&self.view.scope, self.request.now);
         let weight = self.admitted(id).and_then(|entry| match pool {
-            Pool::Open(category) => (matches!(layer, Layer::Listed | Layer::Related)
+            Pool::Open(category) => (!matches!(layer, Layer::Base | Layer::Overlay)
                 || self.runs_in(category, entry))
             .then(|| self.log_weight_of(id, entry)),
             // The chance, which is the weight raised to the focus, is divided among its categories.
-            Pool::Within(_) => {
+            Pool::Within(category) => {
+                entry.categories().find(|own| *own == category)?;
                 let log_categories = (entry.categories().count() as f64).ln();
                 Some(
                     entry.log_score + scope.log_age_factor(&entry.item, now)
