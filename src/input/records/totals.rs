@@ -104,8 +104,8 @@ impl TotalsDetector {
 }
 
 fn is_label(text: &str) -> bool {
-    // This runs on every cell, and most are numbers or dates.
-    if text.starts_with(|c: char| c.is_ascii_digit()) {
+    // This runs on every cell, and most are numbers, dates or ids. No label has a digit.
+    if text.len() < 3 || text.ends_with(|c: char| c.is_ascii_digit()) {
         return false;
     }
     let text = text.trim().trim_end_matches(':');

@@ -136,7 +136,7 @@ impl Series {
     }
 
     fn learn_recent(&mut self, span: &Span, rating: &Rating, is_reported: bool) {
-        if rating.count.fract() != 0.0 {
+        if rating.count > 0.0 && rating.count.fract() != 0.0 {
             self.fractions = self.fractions.saturating_add(64);
         } else if rating.count > 0.0 {
             self.fractions = self.fractions.saturating_sub(64);

@@ -120,12 +120,18 @@ impl Lines {
         // Noise that was measured over few steps is uncertain.
         let margin = tuning().margin * (1.0 + 4.0 / (self.samples as f64 + 1.0));
         let (peaks, normal) = (&self.peaks, NOISE_TO_PEAK * self.noise.get());
-        let tail = |side: usize| self.roughness(mean) * (peaks.jump[side].get() - normal).max(0.0);
+        let (roughness, least_shift) = (self.roughness(mean), 0.7 * normal / narrowing());
+        let jump = |side: usize| {
+            let tail = roughness * (peaks.jump[side].get() - normal).max(0.0);
+            (margin * (normal + tail)).max(floors.jump[side])
+        };
         // What would be no surprise takes some of the noise out of a shift.
-        let shift = |side: usize| peaks.shift[side].get().max(0.7 * normal / narrowing());
+        let shift = |side: usize| {
+            (margin * peaks.shift[side].get().max(least_shift)).max(floors.shift[side])
+        };
         Views {
-            jump: [0, 1].map(|side| (margin * (normal + tail(side))).max(floors.jump[side])),
-            shift: [0, 1].map(|side| (margin * shift(side)).max(floors.shift[side])),
+            jump: [jump(0), jump(1)],
+            shift: [shift(0), shift(1)],
             silence: (margin * peaks.silence.get()).max(floors.silence),
             height: f64::INFINITY,
         }

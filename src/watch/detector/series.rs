@@ -156,10 +156,13 @@ impl Series {
         } else {
             missing *= expected.level;
         }
-        let least = self.least_move();
+        let ([rise, fall], least) = (sides, self.least_move());
         Views {
-            jump: sides.map(|side| side.max(least)),
-            shift: sides.map(|side| (side / narrowing()).max(least)),
+            jump: [rise.max(least), fall.max(least)],
+            shift: [
+                (rise / narrowing()).max(least),
+                (fall / narrowing()).max(least),
+            ],
             silence: missing.sqrt().max(NEXT_TO_NOTHING),
             height: least,
         }

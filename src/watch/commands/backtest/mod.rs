@@ -96,8 +96,8 @@ pub(crate) fn run(args: &BacktestArgs) -> Result<(), CliError> {
     pass.replay(spool, |event| {
         let at = event.at.unwrap_or_default();
         if stray != Some(at) {
-replay.add(&event.into(), at);
-}
+            replay.add(&event.into(), at);
+        }
         if replay.distributions() > MOST_DISTRIBUTIONS {
             return Err(CliError::Usage(format!(
                 "the input has over {MOST_DISTRIBUTIONS} distributions; take a part of them with --where"

@@ -14,12 +14,51 @@ use crate::watch::live::count_in;
 /// this many.
 const FEWEST_TO_SWEEP: usize = 4_096;
 
+/// The bins and amounts at a distribution's latest time. They are added in the order of their bins,
+/// as the service adds them, since in a step with too many bins the order decides which are named.
+#[derive(Default)]
+struct Ties {
+    /// Most times have one event, which then needs no allocation.
+    first_bin: String,
+    first_by: Option<f64>,
+    /// How often each bin had the bits of each amount.
+    others: BTreeMap<(String, u64), u64>,
+}
+
+impl Ties {
+    fn push(&mut self, bin: &str, by: f64) {
+        if self.first_by.is_none() {
+            bin.clone_into(&mut self.first_bin);
+            self.first_by = Some(by);
+        } else {
+            *self
+                .others
+                .entry((bin.to_owned(), by.to_bits()))
+                .or_default() += 1;
+        }
+    }
+
+    fn drain(&mut self, mut add: impl FnMut(&str, f64)) {
+        let Some(by) = self.first_by.take() else {
+            return;
+        };
+        if self.others.is_empty() {
+            return add(&self.first_bin, by);
+        }
+        *self
+            .others
+            .entry((self.first_bin.clone(), by.to_bits()))
+            .or_default() += 1;
+        for ((bin, by), times) in std::mem::take(&mut self.others) {
+            add(&bin, f64::from_bits(by) * times as f64);
+        }
+    }
+}
+
 struct Watched {
     detector: Detector,
     open: Option<Step>,
-    /// The bins and amounts at the latest time. They are added in the order of their bins, as the
-    /// service adds them, since in a step with too many bins the order decides which are named.
-    ties: BTreeMap<(String, u64), u64>,
+    ties: Ties,
     ties_at: f64,
     /// The time of the second newest event, which a live watch also goes by.
     frontier: f64,
@@ -33,15 +72,8 @@ impl Watched {
             self.detector.close(name, &ended, &mut self.report);
         }
         let open = self.open.get_or_insert_with(|| Step::new(index));
-        for ((bin, by), times) in std::mem::take(&mut self.ties) {
-            count_in(
-                open,
-                step,
-                self.ties_at,
-                &bin,
-                f64::from_bits(by) * times as f64,
-            );
-        }
+        self.ties
+            .drain(|bin, by| count_in(open, step, self.ties_at, bin, by));
     }
 
     /// Judges it up to the step `end`, in which the input ends.
@@ -144,7 +176,7 @@ impl Replay {
                 detector: Detector::new(self.step),
                 open: None,
                 frontier: 0.0,
-                ties: BTreeMap::new(),
+                ties: Ties::default(),
                 ties_at: at,
                 report: Report::without_rows(),
             }),
@@ -153,8 +185,7 @@ impl Replay {
             watched.add_ties(name, self.step);
             watched.ties_at = at;
         }
-        let tie = (event.bin.to_owned(), event.by.unwrap_or(1.0).to_bits());
-        *watched.ties.entry(tie).or_default() += 1;
+        watched.ties.push(event.bin, event.by.unwrap_or(1.0));
     }
 
     /// Judges each distribution up to the end of the input, as a backfill does. One stray event does
