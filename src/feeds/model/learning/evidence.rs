@@ -125,7 +125,16 @@ impl Evidence {
 
     /// An item's counts as they are now.
     pub(crate) fn of(&self, id: Fingerprint) -> ItemCounts {
-        let mut found = self.items.get(&id).copied().unwrap_or_default();
+        self.brought_up(self.stored(id))
+    }
+
+    #[inline]
+    pub(crate) fn stored(&self, id: Fingerprint) -> ItemCounts {
+        self.items.get(&id).copied().unwrap_or_default()
+    }
+
+    /// Stored counts as they are now.
+    pub(crate) fn brought_up(&self, mut found: ItemCounts) -> ItemCounts {
         for (count, factor) in found.counts.iter_mut().zip(self.factors) {
             *count *= factor;
         }

@@ -14,23 +14,24 @@ pub(crate) const RELATED: Range<usize> = 8..16;
 pub(crate) const WORDS_OF_LAST: usize = 16;
 pub(crate) const WORDS_OF_ALL: usize = 17;
 pub(crate) const CATEGORIES_OF_LAST: usize = 18;
-/// How often, how many clicks ago and how long ago the viewer clicked this very item.
-pub(crate) const OWN: Range<usize> = 19..22;
-pub(crate) const SEGMENT: usize = 22;
-pub(crate) const SEEN: usize = 23;
-pub(crate) const SINCE_PUBLISHED: usize = 24;
+/// How often, how many clicks ago and how long ago the viewer clicked this very item; then the parts of its
+/// [`Habit`](super::habit::Habit).
+pub(crate) const OWN: Range<usize> = 19..26;
+pub(crate) const SEGMENT: usize = 26;
+pub(crate) const SEEN: usize = 27;
+pub(crate) const SINCE_PUBLISHED: usize = 28;
 /// Up to here each is the logarithm of 1 plus an amount. The rest are logarithms of ratios.
-pub(crate) const AMOUNTS: usize = 25;
+pub(crate) const AMOUNTS: usize = 29;
 /// Its click rate against the catalog's, at two paces.
-pub(crate) const APPEAL: [usize; 2] = [25, 26];
-pub(crate) const TASTE: usize = 27;
-pub(crate) const SCORE: usize = 28;
+pub(crate) const APPEAL: [usize; 2] = [29, 30];
+pub(crate) const TASTE: usize = 31;
+pub(crate) const SCORE: usize = 32;
 /// How far its popularity and its age are from those of what the viewer usually clicks.
-pub(crate) const UNUSUAL: [usize; 2] = [29, 30];
+pub(crate) const UNUSUAL: [usize; 2] = [33, 34];
 /// 1 if it was first clicked after the viewer's last click.
-pub(crate) const IS_NEW_TO_VIEWER: usize = 31;
+pub(crate) const IS_NEW_TO_VIEWER: usize = 35;
 
-pub(crate) const FEATURES: usize = 32;
+pub(crate) const FEATURES: usize = 36;
 pub(crate) type Row = [f32; FEATURES];
 
 /// What all candidates of one page share: facts about the viewer, their last click and the traffic.

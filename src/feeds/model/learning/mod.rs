@@ -11,6 +11,7 @@ mod export;
 pub(crate) mod features;
 mod feedback;
 pub(crate) mod formulas;
+mod habit;
 mod impressions;
 pub(crate) mod item_counts;
 mod page_id;

@@ -149,13 +149,16 @@ impl Profile {
         let counted: f64 = within(context.policy.half_life.seconds())
             .map(|(_, other)| other.by)
             .sum();
-        let is_same_visit = within(constants::VISIT_SECONDS).next().is_some();
+        // Within a visit they may come back to it once, from another item. Anything else is a repeated report.
+        let comes_back = |last: &Click| last.item != click.item && last.at < click.at;
+        let allowed = usize::from(self.clicked.last().is_some_and(comes_back));
+        let is_repeated = within(constants::VISIT_SECONDS).count() > allowed;
         // The margin allows for the rounding of what was stored.
         click.by = Some(by - counted)
             .filter(|more| *more > 1e-6 * by)
             .unwrap_or(0.0);
         click.is_raise = counted > 0.0 && click.by > 0.0;
-        if click.by == 0.0 && is_same_visit {
+        if click.by == 0.0 && is_repeated {
             return None;
         }
         let update = ClickUpdate::of_click(&click, segment, categories, &self.clicked);

@@ -27,7 +27,7 @@ const LOG_LIKED: f64 = 0.6;
 /// narrow filters and late pages.
 const CHART_DEPTHS: [usize; 2] = [256, 4_096];
 /// How many of the viewer's own items may come again.
-const OWN_ITEMS: usize = 300;
+const OWN_ITEMS: usize = 1_000;
 /// A list is taken to have this many more clicks, on items that it does not name.
 const RELATED_PRIOR: f32 = 10.0;
 const SEGMENT_PRIOR: f64 = 100.0;
@@ -69,13 +69,13 @@ impl<'a> Gathering<'a> {
         };
         gathering.add_related();
         gathering.add_segment();
-        let own = request
-            .viewer
-            .clicked
-            .iter()
-            .take(if with_own { OWN_ITEMS } else { 0 });
-        for (place, own) in (1..).zip(own) {
-            let candidate = gathering.propose(own.item, 0.03 * own.times / f32::from(4 + place));
+        let own = request.viewer.clicked.iter().zip(&request.viewer.habits);
+        let own = own.take(if with_own { OWN_ITEMS } else { 0 });
+        for (place, (own, habit)) in (1..).zip(own) {
+            let rough = 0.03 * own.times / f32::from(4 + place)
+                + 0.02 * habit.is_near
+                + 0.007 * habit.lately;
+            let candidate = gathering.propose(own.item, rough);
             candidate.own = place;
         }
         gathering

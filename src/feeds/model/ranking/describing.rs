@@ -140,15 +140,18 @@ impl<'a> Describer<'a> {
         row[f::RELATED].copy_from_slice(&candidate.related);
         row[f::SEGMENT] = candidate.segment;
         row[f::SEEN] = counts.counts[SEEN[1]] as f32;
-        if let Some(own) = usize::from(candidate.own)
-            .checked_sub(1)
-            .and_then(|place| viewer.clicked.get(place))
+        if let Some(place) = usize::from(candidate.own).checked_sub(1)
+            && let Some((own, habit)) = viewer.clicked.get(place).zip(viewer.habits.get(place))
         {
             let since = (self.site.as_of - own.at) as f32 / 600.0;
             row[f::OWN].copy_from_slice(&[
                 3.0 * own.times,
                 100.0 / f32::from(candidate.own),
                 since,
+                10.0 * habit.follows,
+                10.0 * habit.is_near,
+                10.0 * habit.lately,
+                10.0 * habit.returning,
             ]);
         }
         if let Some(published) = entry.published {

@@ -12,8 +12,6 @@ use crate::feeds::model::learning::{ClickUpdate, Lesson, Offsets, PageId, consta
 
 /// About how many candidates a click is compared with.
 const NEGATIVES: f32 = 32.0;
-/// A viewer who has clicked this many items in a day teaches the ranker no more that day.
-const DAILY_LESSONS: usize = 200;
 
 /// A row of a lesson, with its offset.
 type Choice<'a> = ((Candidate, &'a ViewEntry), f32);
@@ -26,8 +24,7 @@ impl RankedRequest {
         let site = self.evidence.as_ref()?.read();
         // The same click gives the same lesson, here and in a replay.
         let rng = &mut Xoshiro256PlusPlus::seed_from_u64(click.item.0 ^ click.at.to_bits());
-        let earlier = self.viewer.clicked.get(DAILY_LESSONS);
-        if earlier.is_some_and(|earlier| click.at - earlier.at < 86_400.0)
+        if !self.viewer.may_teach(click.at)
             || rng.random::<f64>() >= formulas::training_chance(&site)
         {
             return None;

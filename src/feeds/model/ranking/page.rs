@@ -33,9 +33,9 @@ struct Page<'a> {
 
 /// Where the slots that are not for exploring get their items.
 enum Supply<'a> {
-    Open(Race<'a, Origin, Weights<'a>>),
+    Open(Box<Race<'a, Origin, Weights<'a>>>),
     /// The related items, and when those run out, the others.
-    Related([Race<'a, Origin, Weights<'a>>; 2]),
+    Related(Box<[Race<'a, Origin, Weights<'a>>; 2]>),
     /// Each slot goes to a category by its weight. A category's race starts with its first slot.
     ByCategory {
         categories: &'a [(Fingerprint, f64)],
@@ -201,8 +201,8 @@ impl<'a> Page<'a> {
                     races: Default::default(),
                 }
             }
-            _ if plan.related_to.is_some() => Supply::Related([race(true), race(false)]),
-            _ => Supply::Open(race(false)),
+            _ if plan.related_to.is_some() => Supply::Related(Box::new([race(true), race(false)])),
+            _ => Supply::Open(Box::new(race(false))),
         };
         (supply, chosen)
     }

@@ -180,7 +180,10 @@ impl<'a, Origin: Copy, W: Weigher<Origin>> Race<'a, Origin, W> {
             && let Some((id, time)) = arrivals.get(index)
         {
             let log_bound = *log_bound;
-            let (key, kind) = (self.key(log_bound, time.ln()), CandidateKind::Arrivals { index });
+            let (key, kind) = (
+                self.key(log_bound, time.ln()),
+                CandidateKind::Arrivals { index },
+            );
             self.candidates.push(Candidate { key, id, kind });
         }
     }

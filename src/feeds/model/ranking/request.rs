@@ -24,8 +24,9 @@ pub(crate) struct RankedRequest {
 impl RankedRequest {
     /// An item, if it qualifies under the whole filter.
     pub(super) fn entry(&self, id: Fingerprint) -> Option<&ViewEntry> {
-        self.view
-            .entry(id)
-            .filter(|entry| self.plan.sieve.admits(&entry.item))
+        let sieve = &self.plan.sieve;
+        let passes =
+            |entry: &&ViewEntry| sieve.conditions().is_empty() || sieve.admits(&entry.item);
+        self.view.entry(id).filter(passes)
     }
 }

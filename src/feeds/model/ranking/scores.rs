@@ -68,8 +68,10 @@ impl Scores {
         let mut scores = Self::default();
         scores.candidates.reserve(found.len());
         scores.rows.reserve(found.len());
-        for (candidate, entry) in &found {
-            let counts = site.of(candidate.id);
+        // Looked up in a loop of their own, the counts come from memory side by side and not in turn.
+        let all_counts: Vec<_> = found.iter().map(|(one, _)| site.stored(one.id)).collect();
+        for ((candidate, entry), stored) in found.iter().zip(all_counts) {
+            let counts = site.brought_up(stored);
             let row = describer.row(candidate, entry, &counts);
             let scored = Scored {
                 row: scores.rows.len(),
