@@ -5,9 +5,8 @@
 --
 -- Lua hashes every string that it makes, and that is most of the cost here. So the changed entries
 -- are kept beside the stored bytes, by their index, and the list is put together only once.
-local NARROW = { mark = '', header_bytes = 16, entry_bytes = 16, entry = '<c8ff', count = '<f' }
-local WIDE = { mark = '\1', header_bytes = 17, entry_bytes = 24, entry = '<c8dd', count = '<d' }
-local ID_BYTES = 8
+local NARROW = { mark = '', header_bytes = 16, entry_bytes = 16, entry = '<c8ff', count = 'xxxxxxxxfxxxx' }
+local WIDE = { mark = '\1', header_bytes = 17, entry_bytes = 24, entry = '<c8dd', count = 'xxxxxxxxdxxxxxxxx' }
 local RESCALE_EXPONENT, NEGLIGIBLE, WIDENING_RATIO = 20, 1e-9, 1024
 local pack, unpack_from = struct.pack, struct.unpack
 
@@ -72,13 +71,10 @@ end
 local function smallest_index(tally)
   local counts = tally.counts
   if not counts then
-    local bytes, layout = tally.bytes, tally.layout
-    local format, index = layout.count, 0
-    counts = {}
-    for at = start_of(tally, 1) + ID_BYTES, #bytes, layout.entry_bytes do
-      index = index + 1
-      counts[index] = unpack_from(format, bytes, at)
-    end
+    -- One call reads all the counts, and then the position after them, which `size` leaves out.
+    local first, layout = start_of(tally, 1), tally.layout
+    local stored_entries = (#tally.bytes - first + 1) / layout.entry_bytes
+    counts = stored_entries > 0 and { unpack_from('<' .. layout.count:rep(stored_entries), tally.bytes, first) } or {}
     for changed in pairs(tally.changed) do counts[changed] = select(2, entry_at(tally, changed)) end
     tally.counts = counts
   end
