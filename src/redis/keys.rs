@@ -14,6 +14,8 @@ pub(crate) enum Kind {
     /// How the last draw of a distribution fell.
     Luck,
     Catalog,
+    /// The names of the catalogs.
+    Directory,
     Viewer,
     /// A viewer's feedback.
     Profile,
@@ -40,6 +42,7 @@ impl Kind {
             Self::Baseline => b'b',
             Self::Luck => b'l',
             Self::Catalog => b'c',
+            Self::Directory => b'n',
             Self::Viewer => b'v',
             Self::Profile => b'f',
             Self::Idempotency => b'i',

@@ -58,21 +58,25 @@ impl ListOptions {
         }
         Ok((limit, self.glob.as_deref().map(Glob::new).transpose()?))
     }
+
+    pub(crate) fn filter<'a>(&'a self, kind: Kind, glob: Option<&'a Glob>) -> NameFilter<'a> {
+        NameFilter {
+            kind,
+            prefix: &self.prefix,
+            glob,
+            scope: &self.scope,
+            side_keys: match kind {
+                Kind::Distribution => SideKeys::Orphaned,
+                _ => SideKeys::Ignored,
+            },
+        }
+    }
 }
 
 impl Database {
     pub(crate) async fn list_kind(&self, kind: Kind, options: &ListOptions) -> Result<NamePage> {
         let (limit, glob) = options.checked()?;
-        let filter = NameFilter {
-            kind,
-            prefix: &options.prefix,
-            glob: glob.as_ref(),
-            scope: &options.scope,
-            side_keys: match kind {
-                Kind::Distribution => SideKeys::Orphaned,
-                _ => SideKeys::Ignored,
-            },
-        };
+        let filter = options.filter(kind, glob.as_ref());
         let cursor = options.cursor.as_deref();
         self.list(&filter, limit, cursor).await
     }

@@ -68,20 +68,20 @@ impl<'a> NameFilter<'a> {
 
     /// What Redis is asked to match. It never gets the glob itself, which it would read by other
     /// rules, and on which it could spend a long time.
-    fn longest_prefix(&self) -> &str {
+    pub(crate) fn longest_prefix(&self) -> &str {
         let of_glob = self.glob.map_or("", Glob::prefix);
         let prefixes = [self.prefix, of_glob, self.scope.prefix()].into_iter();
         prefixes.max_by_key(|prefix| prefix.len()).unwrap_or("")
     }
 
-    fn allows(&self, name: &str) -> bool {
+    pub(crate) fn allows(&self, name: &str) -> bool {
         name.starts_with(self.prefix)
             && self.scope.contains(name)
             && self.glob.is_none_or(|glob| glob.matches(name))
     }
 }
 
-fn unknown_cursor(text: &str) -> Error {
+pub(crate) fn unknown_cursor(text: &str) -> Error {
     let text = quoted(text);
     Error::invalid(format!("cursor {text} is not one that a page gave"))
 }
@@ -243,7 +243,7 @@ impl Database {
             // A name is listed for the first of these kinds that it has a key of, and so only once.
             for &earlier in &kinds[..rank] {
                 if filter.side_keys == SideKeys::Orphaned && !found.is_empty() {
-                    found = self.without_key(earlier, found).await?;
+                    found = self.by_key(earlier, found, false).await?;
                 }
             }
             names.extend(found);

@@ -9,8 +9,13 @@ use super::{Database, scripts};
 use crate::error::Result;
 
 impl Database {
-    /// Those of the names that have no key of this kind.
-    pub(super) async fn without_key(&self, kind: Kind, names: Vec<String>) -> Result<Vec<String>> {
+    /// Those of the names that have a key of this kind, or those that have none.
+    pub(crate) async fn by_key(
+        &self,
+        kind: Kind,
+        names: Vec<String>,
+        has_one: bool,
+    ) -> Result<Vec<String>> {
         let mut exists = Vec::with_capacity(names.len());
         for reply in self.run_for_each(&scripts::EXISTS, &names, &[kind]).await? {
             let mut fields = Fields::of(reply)?;
@@ -18,8 +23,11 @@ impl Database {
                 exists.push(fields.count()? > 0);
             }
         }
-        let absent = names.into_iter().zip(exists).filter(|(_, exists)| !exists);
-        Ok(absent.map(|(name, _)| name).collect())
+        let kept = names
+            .into_iter()
+            .zip(exists)
+            .filter(|(_, exists)| *exists == has_one);
+        Ok(kept.map(|(name, _)| name).collect())
     }
 
     /// Runs a reading script on the keys of some names, in order: in one call, or on a cluster in a

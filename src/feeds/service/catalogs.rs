@@ -7,7 +7,6 @@ use crate::error::{Error, Result, quoted};
 use crate::feeds::model::{CatalogSummary, CategorySummary, Item, distinct};
 use crate::feeds::store::no_item;
 use crate::limits::check_name;
-use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
 use crate::redis::listing::NamePage;
 use crate::support::sync::{compute, uninterrupted};
@@ -114,7 +113,7 @@ impl Feeds {
     }
 
     pub(crate) async fn list_catalogs(&self, options: &ListOptions) -> Result<NamePage> {
-        self.store.db.list_kind(Kind::Catalog, options).await
+        self.store.list_catalogs(options).await
     }
 
     /// Returns the number of distinct ids.

@@ -29,6 +29,7 @@
 //! is read in the same way.
 
 mod changes;
+mod directory;
 mod load;
 mod packing;
 mod scripts;

@@ -23,14 +23,20 @@ impl FeedStore {
             let call = self.write_call(&scripts::PUBLISH, name).key(&*keys[0]);
             let sizes = [fields, items.len(), bytes].map(|size| size.to_string());
             let call = self.db.only_at_rest(call.args(sizes), name);
+            self.enter_catalog(name).await?;
             self.db.run(call, name).await
         };
-        self.db.discarding_on_failure(&keys, replacing).await
+        self.db.discarding_on_failure(&keys, replacing).await?;
+        let entered = self.enter_catalog(name).await;
+        entered.map_err(Error::after_partial_write)
     }
 
     /// Adds or updates items, in steps if they are many or large. No id may come twice.
     pub(crate) async fn update_catalog(&self, name: &str, items: &[Item]) -> Result<()> {
-        self.check_room(name, items).await?;
+        let exists = self.check_room(name, items).await?;
+        if !exists && !items.is_empty() {
+            self.enter_catalog(name).await?;
+        }
         let mut wrote_some = false;
         let updating = async {
             let small = items.iter().filter(|item| !is_large(item));
@@ -84,6 +90,10 @@ impl FeedStore {
         if reply.count()? > 0 {
             self.remove_loose_pieces(name).await;
         }
+        if id.is_none() {
+            // A name that stays in the directory is not listed.
+            let _ = self.strike_off(name).await;
+        }
         Ok(existed)
     }
 
@@ -97,6 +107,10 @@ impl FeedStore {
     async fn finish_update(&self, name: &str, mut reply: Fields) -> Result<()> {
         if reply.count()? > 0 {
             self.remove_loose_pieces(name).await;
+        }
+        if reply.count()? > 0 {
+            let entered = self.enter_catalog(name).await;
+            entered.map_err(Error::after_partial_write)?;
         }
         if reply.remaining() > 0 {
             return Err(past_the_limits(reply.count()?, reply.count()?));
@@ -120,11 +134,12 @@ impl FeedStore {
     }
 
     /// Refuses an update as a whole, before any step of it is written. Other writers may take the room
-    /// meanwhile, so `update.lua` checks each step again.
-    async fn check_room(&self, name: &str, items: &[Item]) -> Result<()> {
+    /// meanwhile, so `update.lua` checks each step again. Returns whether the catalog exists.
+    async fn check_room(&self, name: &str, items: &[Item]) -> Result<bool> {
         let mut count = items.len();
         let mut bytes: usize = items.iter().map(stored_bytes).sum();
-        if let Some(head) = self.catalog_head(name).await? {
+        let head = self.catalog_head(name).await?;
+        if let Some(head) = &head {
             count += head.items;
             bytes += head.bytes;
         }
@@ -139,7 +154,7 @@ impl FeedStore {
                 bytes = bytes.saturating_sub(overlap.count()?);
             }
         }
-        check_size(count, bytes)
+        check_size(count, bytes).map(|()| head.is_some())
     }
 
     fn write_call(&self, script: &'static Script, name: &str) -> Call {

@@ -1,6 +1,7 @@
 -- Adds or updates items. ARGV[3..]: ids and values. ARGV[2] is also a new catalog's generation.
--- Returns what finish_change does. If the catalog would grow past a limit it changes no item, and
--- returns 1 and then the items and the bytes that it would have had.
+-- Returns what finish_change does, and 1 if the catalog is new. If it would grow past a limit, this
+-- changes no item, and returns 1, 0, and the items and the bytes that it would have had.
+local is_new = head and 0 or 1
 head = head or { generation = ARGV[2], revision = 0, bytes = 0 }
 -- As in limits.rs. The limit on bytes is on the JSON, which may be two bytes shorter for each item.
 local MOST_ITEMS, MOST_BYTES, BYTES_BEYOND_JSON = 1000000, 268435456, 2
@@ -25,7 +26,7 @@ local is_too_large = new_bytes > 0 and total_bytes - BYTES_BEYOND_JSON * items >
 if has_too_many or is_too_large then
   for _, uploaded in pairs(uploads) do uploaded.due = 0 end
   if next(uploads) then save() end
-  return { 1, items, total_bytes }
+  return { 1, 0, items, total_bytes }
 end
 
 for token in pairs(uploads) do state.loose[token] = nil end
@@ -37,4 +38,4 @@ for i = 3, #ARGV, 2 do
 end
 head.bytes = total_bytes
 call('HSET', KEYS[1], unpack(ARGV, 3))
-return { finish_change(ids) }
+return { finish_change(ids), is_new }
