@@ -1,11 +1,11 @@
-//! Making load with wrk and redis-benchmark.
+//! Making load with wrk and redis-benchmark, and measuring it.
 
 use std::io::{BufWriter, Write};
 use std::process::Command;
 
 use tempfile::NamedTempFile;
 
-use crate::support::Redis;
+use crate::support::{Redis, Server};
 
 pub const CONNECTIONS: u32 = 64;
 
@@ -99,6 +99,25 @@ pub fn bare(redis: &Redis, depth: u32, seconds: u32) -> Measured {
         rate: number(1),
         p99_ms: number(6),
     }
+}
+
+/// The sum of a pair of user and system times, which begins at this field of a process's statistics.
+fn cpu_seconds(pid: u32, field: usize) -> f64 {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let ticks = stat.split(' ').skip(field).take(2);
+    ticks
+        .map(|ticks| ticks.parse::<f64>().unwrap() / 100.0)
+        .sum()
+}
+
+/// The CPU seconds of Redis and of the server.
+pub fn cpu(redis: &Redis, server: &Server) -> [f64; 2] {
+    [redis.pid(), server.pid()].map(|pid| cpu_seconds(pid, 13))
+}
+
+/// The CPU seconds of the programs that this one has run to their end.
+pub fn cpu_of_children() -> f64 {
+    cpu_seconds(std::process::id(), 15)
 }
 
 pub fn output_of(command: &mut Command) -> String {

@@ -13,6 +13,7 @@ mod logs;
 mod memory;
 mod patterns;
 mod replicas;
+mod routes;
 mod sampler;
 mod spread;
 mod stalls;
@@ -33,7 +34,7 @@ struct Plan {
     /// Another build of forgettable to run beside, in throughput and spread
     #[arg(long, value_name = "BINARY")]
     beside: Option<std::path::PathBuf>,
-    /// Only the rows of throughput, learning, memory or patterns whose name has this in it; or of feeds: speed, million, values
+    /// Only the rows of routes, throughput, learning, memory or patterns whose name has this in it; or of feeds: speed, million, values
     #[arg(long, default_value = "")]
     rows: String,
     /// For memory and logs: another build to measure
@@ -65,6 +66,7 @@ struct Plan {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
     Sampler,
+    Routes,
     Throughput,
     Replicas,
     Growth,
@@ -122,6 +124,7 @@ fn main() {
     } {
         match part {
             Part::Sampler => sampler::run(&plan),
+            Part::Routes => routes::run(&plan),
             Part::Throughput => throughput::run(&plan),
             Part::Replicas => replicas::run(&plan),
             Part::Logs => logs::run(&plan),

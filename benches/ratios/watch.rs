@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use serde_json::json;
 
 use crate::data::{self, MANY, increment, scattered};
-use crate::load::{Load, median};
+use crate::load::{Load, cpu, median};
 use crate::support::{Redis, Server};
 use crate::{Plan, table};
 
@@ -27,17 +27,6 @@ fn start(step: &str) -> (Redis, Server) {
 
 pub fn info(redis: &Redis, field: &str) -> f64 {
     redis.info(field).parse().unwrap()
-}
-
-/// The CPU seconds of Redis and of the server.
-fn cpu(redis: &Redis, server: &Server) -> [f64; 2] {
-    [redis.pid(), server.pid()].map(|pid| {
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-        let ticks = stat.split(' ').skip(13).take(2);
-        ticks
-            .map(|ticks| ticks.parse::<f64>().unwrap() / 100.0)
-            .sum()
-    })
 }
 
 pub fn wait_for_workers(server: &Server) {
