@@ -82,7 +82,12 @@ impl Keys {
     /// One of several keys of a kind that go with a name.
     pub(crate) fn numbered(&self, kind: Kind, name: &str, number: u128) -> Vec<u8> {
         let mut key = self.of(kind, name);
-        key.extend(format!(":{number:032x}").bytes());
+        let mut digits = [0; 32];
+        // This fails only if the lengths differ.
+        let _ = hex::encode_to_slice(number.to_be_bytes(), &mut digits);
+        key.reserve_exact(1 + digits.len());
+        key.push(b':');
+        key.extend(digits);
         key
     }
 

@@ -1,12 +1,18 @@
-//! Asking one question of the keys of many names.
+//! Running one script on the keys of many names.
 
 use redis::Value;
 
 use super::keys::Kind;
-use super::reply::Fields;
+use super::reply::{self, Fields};
 use super::routing::{Call, Script};
 use super::{Database, scripts};
 use crate::error::Result;
+
+/// What one name adds to a call.
+pub(crate) struct Operands {
+    pub keys: Vec<Vec<u8>>,
+    pub arguments: Vec<Vec<u8>>,
+}
 
 impl Database {
     /// Those of the names that have a key of this kind, or those that have none.
@@ -58,5 +64,51 @@ impl Database {
             });
         }
         Ok(replies)
+    }
+
+    /// Runs a writing script for some names, and returns a reply for each. The script answers with a
+    /// list, and may stop early to keep the call short. The caller gives no more than one call can carry.
+    pub(crate) async fn write_for_each(
+        &self,
+        script: &'static Script,
+        names: &[Operands],
+    ) -> Vec<Result<Value>> {
+        let names_per_call = match self.redis.keys_must_share_slot().await {
+            Ok(true) => 1,
+            Ok(false) => names.len(),
+            Err(error) => return vec![Err(error); names.len()],
+        };
+        let call_for = |names: &[Operands]| {
+            let keys = names.iter().flat_map(|name| name.keys.iter().cloned());
+            let arguments = names.iter().flat_map(|name| name.arguments.iter().cloned());
+            keys.fold(self.call(script), Call::key).args(arguments)
+        };
+        let mut replies = Vec::with_capacity(names.len());
+        while replies.len() < names.len() {
+            let groups = names[replies.len()..].chunks(names_per_call);
+            let calls: Vec<Call> = groups.clone().map(call_for).collect();
+            let results = self.redis.run_all(&calls).await;
+            for ((group, call), result) in groups.zip(&calls).zip(results) {
+                // After one failure, waiting for each slot that is on the move would take too long.
+                let failure = replies
+                    .iter()
+                    .find_map(|reply: &Result<_>| reply.as_ref().err());
+                let result = match (result, failure) {
+                    (Some(result), _) => result,
+                    (None, Some(error)) => Err(error.clone()),
+                    (None, None) => self.redis.run(call).await,
+                };
+                let failure = match result {
+                    Ok(Value::Array(done)) if (1..=group.len()).contains(&done.len()) => {
+                        replies.extend(done.into_iter().map(Ok));
+                        continue;
+                    }
+                    Ok(_) => reply::malformed().after_partial_write(),
+                    Err(error) => error,
+                };
+                replies.extend(vec![Err(failure); group.len()]);
+            }
+        }
+        replies
     }
 }

@@ -11,7 +11,7 @@ mod database;
 pub(crate) mod keys;
 pub(crate) mod list_options;
 pub(crate) mod listing;
-mod many;
+pub(crate) mod many;
 mod metrics;
 pub(crate) mod reply;
 pub(crate) mod routing;

@@ -72,8 +72,12 @@ impl<V: Cacheable> Cache<V> {
     /// The value, if it is at most `max_age` seconds old and has not been invalidated.
     pub(crate) fn fresh(&self, name: &str, ticks: f64, max_age: f64) -> Option<V> {
         let Stamped { value, stamp } = self.entries.get(name)?;
-        let is_valid = stamp.epoch == self.epoch(name).load(Ordering::SeqCst);
-        (is_valid && stamp.is_within(max_age, ticks)).then_some(value)
+        (self.is_valid(name, stamp) && stamp.is_within(max_age, ticks)).then_some(value)
+    }
+
+    /// Whether the name has not been invalidated since the stamp was taken.
+    pub(crate) fn is_valid(&self, name: &str, stamp: Stamp) -> bool {
+        stamp.epoch == self.epoch(name).load(Ordering::SeqCst)
     }
 
     /// The value, however old.

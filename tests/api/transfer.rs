@@ -272,3 +272,22 @@ fn a_name_that_cannot_be_replaced_stops_an_import_before_it_begins() {
         .refused(409, "foreign_value", "videos");
     assert_eq!(api.redis.keys(), ["ft:c:{videos}"]);
 }
+
+#[test]
+fn another_instance_sees_an_import_that_changes_only_the_name_of_a_bin() {
+    let api = Api::start();
+    let by = |bin| if bin == 0 { 1e15 } else { 1.0 };
+    let wide = (0..5_000).map(|bin| json!({"bin": format!("b{bin}"), "by": by(bin)}));
+    api.post("/v1/distributions/d/increments", wide.collect::<Value>())
+        .ok();
+    let (export, reader) = (api.get("/v1/export").text, api.another());
+    for name in ["first", "second"] {
+        api.post(
+            "/v1/import",
+            export.replace("\"b0\"", &format!("\"{name}\"")),
+        )
+        .ok();
+        let sample = reader.get("/v1/distributions/d/sample?k=1&seed=1").ok();
+        assert_eq!(sample["bins"][0]["bin"], name);
+    }
+}

@@ -50,7 +50,7 @@ def reading(client):
     assert [counts(read) for read in both] == [{"a": 2, "JP": 0}, {}]
     assert 'bin="a"' in client.snapshot_gauges("browser", **options)
     assert {bin["bin"] for bin in client.sample("browser", 5, seed=1, floor=True)} == {"a", "7"}
-    options = {"top": 1, "bottom": 1, "min_count": 0}
+    options = {"top": 1, "bottom": 1, "min_count": 0, "max_age": 0}
     assert client.compare("country", "browser", **options)["divergence"] == pytest.approx(1)
     trending = client.trending("country", **options)
     assert (trending["bins"][0]["bin"], set(trending)) == ("US", set(Comparison.__annotations__))

@@ -27,5 +27,6 @@ mod reloading;
 mod rights;
 mod settings;
 mod setups;
+mod spread;
 mod tls;
 mod tour;

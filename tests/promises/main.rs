@@ -10,6 +10,7 @@ mod decay;
 mod feeds;
 mod forgetting;
 mod large;
+mod large_answers;
 mod model;
 mod paging;
 mod paging_model;

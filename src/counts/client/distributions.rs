@@ -123,7 +123,9 @@ fn reading(route: Route, options: &ReadOptions) -> Route {
 }
 
 fn comparing(route: Route, options: &CompareOptions) -> Route {
+    let max_age = Some(options.max_age).filter(|age| !age.is_zero());
     route
+        .query("max_age", max_age.map(format_duration))
         .query("top", options.top)
         .query("bottom", options.bottom)
         .query("min_count", [options.min_count])

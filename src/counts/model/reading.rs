@@ -140,6 +140,10 @@ impl Reading {
         }
     }
 
+    pub(crate) fn has_every_bin(&self) -> bool {
+        self.coverage.is_none()
+    }
+
     pub(crate) fn covers(&self, selection: &Selection) -> bool {
         self.coverage.as_ref().is_none_or(|coverage| {
             !selection.is_whole()

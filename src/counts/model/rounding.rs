@@ -106,7 +106,7 @@ impl PartialDistribution {
     }
 }
 
-fn round_if(rounded: bool, total: f64) -> f64 {
+pub(super) fn round_if(rounded: bool, total: f64) -> f64 {
     if rounded { total.round() } else { total }
 }
 
@@ -114,7 +114,11 @@ fn round_if(rounded: bool, total: f64) -> f64 {
 ///
 /// Each bin rounds up at a fraction of its own, fixed by a hash. So a count never rises with
 /// time, and a long tail of bins at 0.4 keeps its total, where plain rounding would erase it.
-fn count_function(header: &Header, now: f64, rounded: bool) -> impl Fn(&str, f64) -> f64 + use<> {
+pub(super) fn count_function(
+    header: &Header,
+    now: f64,
+    rounded: bool,
+) -> impl Fn(&str, f64) -> f64 + use<> {
     let count_of = header.counts_at(now);
     let seed = header.state.origin.to_bits();
     move |bin, score| {

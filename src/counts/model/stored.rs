@@ -4,7 +4,7 @@
 //! to its bin: forward decay (Cormode, Shkapenyuk, Srivastava and Xu, 2009). Writes commute,
 //! and one factor turns every score into a count.
 
-use super::Policy;
+use super::{Decay, Policy};
 use crate::limits::MAX_BINS;
 
 /// Under `prune`, a bin whose expected count is below this is dead.
@@ -64,6 +64,11 @@ impl Header {
         };
         let drained = self.policy.linear.map_or(0.0, |rule| rule.loss(elapsed));
         move |score| (score / divisor * factor - drained).max(0.0)
+    }
+
+    /// Whether a read gives whole counts that were drawn, and not expected ones.
+    pub(crate) fn is_drawn(&self, wants_expected: bool) -> bool {
+        !wants_expected && self.policy.decay != Decay::Expected
     }
 
     /// The time since the latest event. It is never negative, though a failover can set the clock back.

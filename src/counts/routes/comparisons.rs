@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::counts::model::{CompareOptions, Comparison};
 use crate::counts::service::Counts;
+use crate::time::json::DurationValue;
 use crate::web::parameters::maybe;
 use crate::web::request::Request;
 use crate::web::response::{HandlerResult, large_json};
@@ -20,6 +21,9 @@ struct CompareParameters {
     /// The count that a bin must have, or be expected to have; 5 if left out
     #[param(minimum = 0)]
     min_count: Option<f64>,
+    /// An answer that lacks the writes of this long will do
+    #[param(value_type = Option<String>, example = "0")]
+    max_age: Option<DurationValue>,
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]
@@ -40,6 +44,11 @@ async fn answer(
     let options = maybe(CompareOptions::new(), query.top, CompareOptions::top);
     let options = maybe(options, query.bottom, CompareOptions::bottom);
     let options = maybe(options, query.min_count, CompareOptions::min_count);
+    let options = maybe(
+        options,
+        query.max_age.map(|age| age.0),
+        CompareOptions::max_age,
+    );
     let memory = request.reservation();
     let comparison = counts
         .comparisons

@@ -56,9 +56,7 @@ impl Counts {
         .await
     }
 
-    /// Runs a change to its end, then drops the cached readings. They go even if the change
-    /// failed, since part of it may have been stored.
-    pub(crate) async fn change_distribution<T: Send + 'static, Change>(
+    async fn change_distribution<T: Send + 'static, Change>(
         self: &Arc<Self>,
         name: &str,
         change: impl FnOnce(Arc<Self>, String) -> Change,
@@ -67,12 +65,26 @@ impl Counts {
         Change: Future<Output = Result<T>> + Send + 'static,
     {
         limits::check_name("distribution", name)?;
+        let change = change(self.clone(), name.to_owned());
+        self.change_distributions(vec![name.to_owned()], change)
+            .await
+    }
+
+    /// Runs a change to its end, then drops what is cached of these names. That goes even if the
+    /// change failed, since part of it may have been stored.
+    pub(crate) async fn change_distributions<T: Send + 'static>(
+        self: &Arc<Self>,
+        names: Vec<String>,
+        change: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
         let counts = self.clone();
-        let name = name.to_owned();
-        let change = change(counts.clone(), name.clone());
         uninterrupted(async move {
             let outcome = change.await;
-            counts.readers.invalidate(&name);
+            for name in &names {
+                counts.readers.invalidate(name);
+                counts.comparisons.invalidate(name);
+                counts.sampled.invalidate(name);
+            }
             outcome
         })
         .await

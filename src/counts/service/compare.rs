@@ -1,111 +1,153 @@
 //! Comparing a distribution with another, or with its own baseline.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use crate::counts::model::{
-    CompareOptions, Comparison, FullComparison, Relation, StoredDistribution,
-};
+use tokio::sync::OnceCell;
+
+use super::kept::{Keeper, Kept, SecondSet, Sets, Source};
+use crate::counts::model::{CompareOptions, Comparison, Pairing, Relation, StoredDistribution};
 use crate::counts::store::CountStore;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits::check_name;
-use crate::redis::keys::Kind;
-use crate::support::coalescer::Coalescer;
 use crate::support::memory::{Budget, Reservation};
-use crate::support::sync::compute;
+use crate::support::sync::{compute, lock};
 
-/// A name, and the name of the other distribution unless it is the baseline.
-type Pair = (String, Option<String>);
+/// An answer needs a pass over all bins, so readers share one for this long if nothing is written.
+const SHARED_SECONDS: f64 = 1.0;
+/// How many different questions about one pairing keep their answers, and the most bins in one.
+const SHARED_ANSWERS: usize = 4;
+const MOST_SHARED_BINS: usize = 1_000;
+/// What a bin takes in an answer, beyond what it takes in a pairing.
+const BYTES_PER_DEPARTURE: usize = 56;
 
 pub(crate) struct Comparisons {
-    store: Arc<CountStore>,
-    memory: Budget,
-    rounds: Coalescer<Pair, (), Arc<SharedComparison>>,
+    /// Apart, so that one kind does not push the other out for the same name.
+    trends: Arc<Keeper<SharedPairing>>,
+    others: Arc<Keeper<SharedPairing>>,
 }
 
-/// A comparison of all bins, shared by the readers who waited for it.
-struct SharedComparison {
-    full: FullComparison,
-    memory: Reservation,
+struct SharedPairing {
+    pairing: Pairing,
+    /// What a bin of an answer takes, on average.
+    bytes_per_bin: usize,
+    answers: Mutex<Vec<Arc<SharedAnswer>>>,
 }
 
-/// What a bin takes in a comparison and its table of counts, beyond what it took when fetched.
-const BYTES_PER_COMPARED_BIN: usize = 128;
+struct SharedAnswer {
+    options: CompareOptions,
+    as_of: f64,
+    answer: OnceCell<Comparison>,
+}
 
 impl Comparisons {
-    pub(super) fn new(store: Arc<CountStore>, memory: Budget) -> Arc<Self> {
-        let rounds = Coalescer::default();
-        Arc::new(Self {
-            store,
-            memory,
-            rounds,
-        })
+    pub(super) fn new(store: &Arc<CountStore>, memory: &Budget) -> Self {
+        let [trends, others] = [(); 2].map(|()| Keeper::new(store.clone(), memory, pair));
+        Self { trends, others }
+    }
+
+    pub(super) fn invalidate(&self, name: &str) {
+        self.trends.invalidate(name);
+        self.others.invalidate(name);
     }
 
     /// Compares with `to`, or else with the baseline, and adds the size of the result to `memory`.
     pub(crate) async fn compare(
-        self: &Arc<Self>,
+        &self,
         name: &str,
         to: Option<&str>,
         options: &CompareOptions,
         memory: &Reservation,
     ) -> Result<Comparison> {
-        if let Some(to) = to {
-            check_name("to", to)?;
-        }
-        check_name("distribution", name)?;
-        let comparisons = self.clone();
-        let round = move |pair, _| comparisons.clone().compare_fully(pair);
-        let pair = (name.to_owned(), to.map(str::to_owned));
-        let shared = self.rounds.join(pair, (), round).await?;
-        let options = *options;
-        let bins = shared.full.bin_count();
-        let kept = match (options.top, options.bottom) {
-            (None, None) => bins,
-            (top, bottom) => bins.min(top.unwrap_or(0).saturating_add(bottom.unwrap_or(0))),
-        };
-        memory.grow(shared.memory.bytes() / bins.max(1) * kept)?;
-        compute(bins, move || shared.full.select(&options)).await
-    }
-
-    async fn compare_fully(self: Arc<Self>, (name, to): Pair) -> Result<Arc<SharedComparison>> {
-        let store = &self.store;
-        let memory = self.memory.reservation();
-        let (recent, usual, relation) = match &to {
+        let (keeper, second) = match to {
             Some(to) => {
-                let ([own], [other]) = tokio::try_join!(
-                    store.fetch_sets(&name, [Kind::Distribution], &memory),
-                    store.fetch_sets(to, [Kind::Distribution], &memory),
-                )?;
-                (
-                    existing(own, &name)?,
-                    existing(other, to)?,
-                    Relation::Independent,
-                )
+                check_name("to", to)?;
+                (&self.others, SecondSet::Of(to.to_owned()))
             }
-            None => {
-                let [own, slow] = store
-                    .fetch_sets(&name, [Kind::Distribution, Kind::Baseline], &memory)
-                    .await?;
-                let own = existing(own, &name)?;
-                let mut slow = baseline_of(&own, slow, &name)?;
-                // Large sets are scanned one after the other, but must be seen at one time.
-                slow.now = own.now;
-                (own, slow, Relation::Baseline)
+            None => (&self.trends, SecondSet::Baseline),
+        };
+        check_name("distribution", name)?;
+        let source = Source {
+            name: name.to_owned(),
+            second: Some(second),
+        };
+        let (kept, now) = keeper.get(source, options.max_age).await?;
+        let bins = kept.value.pairing.bin_count();
+        memory.grow(kept.value.bytes_per_bin * options.most_kept(bins))?;
+        let answer_at = async |now: f64| {
+            let working = memory
+                .budget()
+                .reserve(bins * Pairing::WORKING_BYTES_PER_BIN)?;
+            let (kept, options) = (kept.clone(), *options);
+            let answering = compute(bins, move || {
+                let (pairing, _working) = (&kept.value.pairing, working);
+                (pairing.are_gone(now), pairing.compare(now, &options))
+            });
+            match (answering.await?, to) {
+                (([true, _], _), _) => Err(Error::no_distribution(name)),
+                (([_, true], _), Some(to)) => Err(Error::no_distribution(to)),
+                ((_, answer), _) => Ok(answer),
             }
         };
-        let bins = recent.scores.len() + usual.scores.len();
-        let fetched_bytes = memory.bytes();
-        memory.grow(fetched_bytes + bins * BYTES_PER_COMPARED_BIN)?;
-        compute(bins, move || {
-            let full = FullComparison::new(&name, &recent, &usual, relation);
-            drop((recent, usual));
-            // Most bins are on both sides, and were reserved for twice.
-            let bytes_per_bin = (memory.bytes() - fetched_bytes) / bins.max(1);
-            memory.set(bytes_per_bin * full.bin_count());
-            Arc::new(SharedComparison { full, memory })
-        })
-        .await
+        match shared_answer(&kept, options, now) {
+            Some(shared) => {
+                let answering = shared.answer.get_or_try_init(|| answer_at(shared.as_of));
+                answering.await.cloned()
+            }
+            None => answer_at(now).await,
+        }
     }
+}
+
+/// Where the answer to these options is shared, unless it is large or enough others are.
+fn shared_answer(
+    kept: &Kept<SharedPairing>,
+    options: &CompareOptions,
+    now: f64,
+) -> Option<Arc<SharedAnswer>> {
+    let SharedPairing {
+        pairing,
+        bytes_per_bin,
+        answers,
+    } = &kept.value;
+    let bins_of = |options: &CompareOptions| options.most_kept(pairing.bin_count());
+    let mut answers = lock(answers);
+    let is_stale = |shared: &mut Arc<SharedAnswer>| (now - shared.as_of).abs() >= SHARED_SECONDS;
+    for stale in answers.extract_if(.., is_stale) {
+        kept.charge
+            .subtract(bytes_per_bin * bins_of(&stale.options));
+    }
+    if let Some(shared) = answers.iter().find(|shared| shared.options == *options) {
+        return Some(shared.clone());
+    }
+    if answers.len() == SHARED_ANSWERS || bins_of(options) > MOST_SHARED_BINS {
+        return None;
+    }
+    let shared = Arc::new(SharedAnswer {
+        options: *options,
+        as_of: now,
+        answer: OnceCell::new(),
+    });
+    answers.push(shared.clone());
+    drop(answers);
+    kept.charge.add(bytes_per_bin * bins_of(options));
+    Some(shared)
+}
+
+fn pair(source: &Source, [own, second]: Sets, memory: &Reservation) -> Result<SharedPairing> {
+    let name = &source.name;
+    let own = existing(own, name)?;
+    let (usual, relation) = match &source.second {
+        Some(SecondSet::Of(other)) => (existing(second, other)?, Relation::Independent),
+        _ => (baseline_of(&own, second, name)?, Relation::Baseline),
+    };
+    memory.grow((own.scores.len() + usual.scores.len()) * Pairing::BYTES_PER_BIN)?;
+    let pairing = Pairing::new(name, [own, usual], relation);
+    memory.set(pairing.heap_bytes());
+    Ok(SharedPairing {
+        bytes_per_bin: memory.bytes() / pairing.bin_count().max(1) + BYTES_PER_DEPARTURE,
+        pairing,
+        answers: Mutex::default(),
+    })
 }
 
 fn existing(stored: Option<StoredDistribution>, name: &str) -> Result<StoredDistribution> {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::Counts;
-use crate::counts::model::{Merged, Merger, ReadOptions, StoredDistribution};
+use crate::counts::model::{Merged, Merger, ReadOptions, Selection, StoredDistribution};
+use crate::counts::store::{CountStore, LARGEST_SMALL, WantedBins};
 use crate::error::{Error, Result, quoted};
 use crate::limits::{self, MERGED_BINS, MERGED_DISTRIBUTIONS};
 use crate::redis::keys::Kind;
@@ -48,15 +49,24 @@ impl Counts {
             ),
             MergeSources::Named(names) => (names.join("+"), checked(names)?),
         };
-        let names = Vec::from_iter(names);
-        let bins = self.store.stored_bins(&names).await?;
+        let mut names = Vec::from_iter(names);
+        let sizes = self.store.stored_bins(&names).await?;
+        let bins: usize = sizes.iter().sum();
         if bins > MERGED_BINS {
             return Err(Error::too_large(format!(
                 "these distributions have {bins} bins between them, and a merge takes \
                  {MERGED_BINS}; merge fewer, or count their events in one more distribution"
             )));
         }
-        let merger = self.sum(&names, memory).await?;
+        let largest = (0..names.len()).zip(sizes).max_by_key(|(_, size)| *size);
+        let last = largest.filter(|(_, size)| *size > LARGEST_SMALL);
+        let last = last.map(|(index, _)| names.remove(index));
+        let mut merger = self.sum(&names, memory).await?;
+        if let Some(last) = last {
+            merger = self
+                .add_large(merger, &last, &options.selection, memory)
+                .await?;
+        }
         let as_of = self.now();
         let selection = options.selection.clone();
         compute(merger.bin_count(), move || {
@@ -94,6 +104,41 @@ impl Counts {
             if cursor.is_none() {
                 return store.db.check_unmoved(&placement).await.map(|()| names);
             }
+        }
+    }
+
+    /// Adds the last distribution. If the others have few bins, only those and its largest are fetched.
+    async fn add_large(
+        &self,
+        mut merger: Merger,
+        name: &str,
+        selection: &Selection,
+        memory: &Reservation,
+    ) -> Result<Merger> {
+        let top = selection.top.unwrap_or(0);
+        let named = || {
+            merger
+                .bins()
+                .chain(selection.named.iter().map(String::as_str))
+        };
+        let fits_one_call = !selection.is_whole()
+            && top <= CountStore::MOST_RANKED
+            && merger.bin_count() + selection.named.len() <= WantedBins::MOST_NAMED
+            && named().map(str::len).sum::<usize>() <= WantedBins::MOST_NAMED_BYTES;
+        if fits_one_call {
+            let named = named().map(str::to_owned).collect();
+            if let Some(part) = self.store.largest_bins(name, top, named).await? {
+                let bytes_before = merger.heap_bytes;
+                merger.add_last(&part);
+                return memory
+                    .grow(merger.heap_bytes - bytes_before)
+                    .map(|()| merger);
+            }
+        }
+        let held = self.memory.reservation();
+        match self.stored(name, &held).await? {
+            Some(stored) => add(merger, stored, memory).await,
+            None => Ok(merger),
         }
     }
 

@@ -3,24 +3,27 @@
 mod changes;
 mod compare;
 mod increments;
+mod kept;
 mod merge;
 mod patterns;
 mod policies;
 mod readers;
 mod reads;
+mod samples;
 mod shared;
 
 use std::sync::{Arc, PoisonError, RwLock};
 
 use compare::Comparisons;
 pub use increments::Batch;
+use kept::Keeper;
 pub(crate) use merge::MergeSources;
 pub use patterns::{MatchOptions, MatchPage, RefusedMatch};
 pub(crate) use policies::Policies;
 use readers::Readers;
 pub(crate) use shared::SharedReading;
 
-use super::model::Policy;
+use super::model::{Policy, StoredDistribution};
 use super::store::CountStore;
 use crate::error::Result;
 use crate::redis::keys::Kind;
@@ -39,7 +42,8 @@ pub(crate) struct Counts {
     /// Deleting a distribution or a bin changes its watch too.
     watches: Arc<Watches>,
     pub readers: Arc<Readers>,
-    pub comparisons: Arc<Comparisons>,
+    pub comparisons: Comparisons,
+    sampled: Arc<Keeper<StoredDistribution>>,
 }
 
 impl Counts {
@@ -48,7 +52,8 @@ impl Counts {
         let store = CountStore::new(watches.store.db.clone(), watches.store.clone());
         Arc::new(Self {
             readers: Readers::new(store.clone(), &memory, seeds.clone()),
-            comparisons: Comparisons::new(store.clone(), memory.clone()),
+            comparisons: Comparisons::new(&store, &memory),
+            sampled: samples::keeper(store.clone(), &memory),
             store,
             memory,
             seeds,

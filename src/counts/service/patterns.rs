@@ -1,22 +1,24 @@
 //! Changing and deleting every distribution that matches a pattern, a page at a time.
 //!
-//! Each name goes through the operation for a single one, so no call to Redis is longer than usual.
-//! Those operations can be repeated, and so can a page or a whole walk.
+//! The names of a page go to Redis a few at a time, so no call is longer than usual. The operation on
+//! each can be repeated, and so can a page or a whole walk.
 
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::Counts;
-use crate::counts::model::PolicyChange;
+use crate::counts::model::{Header, PolicyChange};
+use crate::counts::store::POLICIES_PER_CALL;
 use crate::error::Result;
 use crate::limits;
 use crate::redis::keys::Kind;
 use crate::redis::listing::{NameFilter, SideKeys};
 use crate::support::glob::{Glob, Scope};
 
-/// Names in flight at once. That leaves half of the connections for writes to other requests.
+/// Calls in flight at once. That leaves half of the connections for writes to other requests.
 const AT_ONCE: usize = 8;
 
 /// Which distributions to change or delete.
@@ -96,18 +98,27 @@ impl Counts {
     ) -> Result<MatchPage> {
         change.check_alone()?;
         let dry_run = options.dry_run;
-        self.for_each_match(options, SideKeys::Ignored, |name| async move {
+        let operate = |names: Vec<String>| async move {
             if dry_run {
-                let header = self.store.header(&name).await?;
-                let changed = header.map(|header| header.policy.with(&change));
-                return Ok(changed.transpose()?.is_some());
+                let would_change = |header: Result<Option<Header>>| {
+                    let changed = header?.map(|header| header.policy.with(&change));
+                    Ok(changed.transpose()?.is_some())
+                };
+                let headers = self.store.headers(&names).await?;
+                return Ok(headers.into_iter().map(would_change).collect());
             }
-            let changing = self.change_distribution(&name, move |counts, name| async move {
-                counts.store.change_existing_policy(&name, &change).await
+            let store = self.store.clone();
+            let changing = self.change_distributions(names.clone(), async move {
+                let changed = store.change_policies(&names, &change, None).await;
+                Ok(changed
+                    .into_iter()
+                    .map(|policy| Ok(policy?.is_some()))
+                    .collect())
             });
             changing.await
-        })
-        .await
+        };
+        self.for_each_match(options, SideKeys::Ignored, POLICIES_PER_CALL, operate)
+            .await
     }
 
     pub(crate) async fn delete_matching(
@@ -115,23 +126,27 @@ impl Counts {
         options: &MatchOptions,
     ) -> Result<MatchPage> {
         if options.dry_run {
-            let counting = self.for_each_match(options, SideKeys::Orphaned, |_| async { Ok(true) });
-            return counting.await;
+            let count = |_| async { Ok(vec![Ok(true)]) };
+            return self
+                .for_each_match(options, SideKeys::Orphaned, 1, count)
+                .await;
         }
         // Every side key counts here, not just the orphaned ones. Otherwise a distribution that died
         // after the walk had passed its baseline would leave the baseline behind.
-        self.for_each_match(options, SideKeys::All, |name| async move {
-            self.delete(&name).await
+        self.for_each_match(options, SideKeys::All, 1, |names| async move {
+            Ok(join_all(names.iter().map(|name| self.delete(name))).await)
         })
         .await
     }
 
-    /// Runs `operate`, which returns whether the name still existed, on one page of matches.
-    async fn for_each_match<Operation: Future<Output = Result<bool>>>(
+    /// Runs `operate` on one page of matches, so many names at a time. It returns for each whether it
+    /// still existed.
+    async fn for_each_match<Operation: Future<Output = Result<Vec<Result<bool>>>>>(
         &self,
         options: &MatchOptions,
         side_keys: SideKeys,
-        operate: impl Fn(String) -> Operation,
+        names_per_call: usize,
+        operate: impl Fn(Vec<String>) -> Operation,
     ) -> Result<MatchPage> {
         let glob = Glob::new(&options.glob)?;
         let limit = options.limit.unwrap_or(1_000);
@@ -147,11 +162,21 @@ impl Counts {
             refused: Vec::new(),
             cursor: names.cursor,
         };
-        let operations = names.names.into_iter().map(|name| {
-            let operation = operate(name.clone());
-            async move { (operation.await, name) }
+        let groups: Vec<_> = names
+            .names
+            .chunks(names_per_call)
+            .map(<[_]>::to_vec)
+            .collect();
+        let operations = groups.into_iter().map(|names| {
+            let operation = operate(names.clone());
+            async move {
+                let outcomes = operation
+                    .await
+                    .unwrap_or_else(|error| vec![Err(error); names.len()]);
+                stream::iter(outcomes.into_iter().zip(names))
+            }
         });
-        let mut outcomes = stream::iter(operations).buffer_unordered(AT_ONCE);
+        let mut outcomes = stream::iter(operations).buffer_unordered(AT_ONCE).flatten();
         while let Some((outcome, name)) = outcomes.next().await {
             match outcome {
                 Ok(existed) => page.matched += usize::from(existed),

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use futures_util::future::try_join_all;
 
 use super::shared::SharedReading;
-use crate::counts::model::{Decay, Header, Selection};
+use crate::counts::model::Selection;
 use crate::counts::store::{CountStore, DrawToStore, Fetched, WantedBins};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -205,10 +205,10 @@ impl Readers {
                 Fetched::Missing => FetchOutcome::Missing,
                 Fetched::Header(_) => FetchOutcome::TooLarge,
                 Fetched::Part(part) => {
-                    let rounded = draws(expected, &part.header);
+                    let rounded = part.header.is_drawn(expected);
                     counts(part.into_reading(rounded))
                 }
-                Fetched::Whole(stored, _) if !draws(expected, &stored.header) => {
+                Fetched::Whole(stored, _) if !stored.header.is_drawn(expected) => {
                     counts(stored.into_reading(false))
                 }
                 // A linear draw is stored in the scores, which paged work needs to stay as they are.
@@ -245,7 +245,7 @@ impl Readers {
         let Some(stored) = self.store.scan(Kind::Distribution, &name, &memory).await? else {
             return Ok(None);
         };
-        let rounded = draws(expected, &stored.header);
+        let rounded = stored.header.is_drawn(expected);
         let size = stored.scores.len();
         compute(size, move || {
             Some(SharedReading::new(stored.into_reading(rounded), memory))
@@ -281,9 +281,4 @@ fn union(selections: Vec<Selection>) -> Option<WantedBins> {
         }
     }
     union
-}
-
-/// Whether a read gives whole counts that were drawn, and not expected ones.
-fn draws(wants_expected: bool, header: &Header) -> bool {
-    !wants_expected && header.policy.decay != Decay::Expected
 }

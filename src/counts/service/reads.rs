@@ -1,4 +1,4 @@
-//! Reading and sampling distributions.
+//! Reading distributions.
 
 use std::sync::Arc;
 
@@ -8,9 +8,7 @@ use crate::counts::model::{Decay, Distribution, ReadOptions, StoredDistribution}
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::redis::keys::Kind;
-use crate::sampling::DistinctReservoir;
 use crate::support::memory::Reservation;
-use crate::support::sync::compute;
 
 impl Counts {
     /// Reads, and adds the size of the result to `memory`.
@@ -23,39 +21,6 @@ impl Counts {
         let shared = self.existing(name, options).await?;
         memory.grow(shared.selected_bytes(&options.selection))?;
         shared.select(name, &options.selection, |read| read).await
-    }
-
-    /// The distribution, with the bins that were drawn in draw order.
-    pub(crate) async fn sample(
-        &self,
-        name: &str,
-        k: usize,
-        seed: Option<u64>,
-        floor: bool,
-    ) -> Result<Distribution> {
-        limits::check_count("k", k, limits::K)?;
-        if let Some(seed) = seed {
-            limits::check_seed(seed)?;
-        }
-        let options = ReadOptions {
-            expected: seed.is_some(),
-            ..ReadOptions::default()
-        };
-        let shared = self.existing(name, &options).await?;
-        let summary = shared.reading.summary(name, floor);
-        // Keyed by name, so that two bins trading places does not change a seeded sample.
-        let mut reservoir = DistinctReservoir::new(k, self.seeds.seed(seed));
-        compute(shared.reading.counts.len(), move || {
-            let reading = &shared.reading;
-            for index in 0..reading.listed(floor) {
-                let (bin, count) = reading.shown_at(index, floor);
-                reservoir.offer_log(bin.as_bytes(), index, count.ln());
-            }
-            let drawn = reservoir.into_sample().into_iter();
-            let bins = drawn.map(|index| reading.bin_at(index, floor)).collect();
-            Distribution { bins, ..summary }
-        })
-        .await
     }
 
     /// Fetches a whole distribution as it is stored, with no draw. Nothing is shared or cached.

@@ -2,7 +2,7 @@
 
 use super::fetched::{DrawBasis, Fetched, LARGEST_SMALL, heap_bytes, parse_fetched, parse_many};
 use super::{CountStore, scripts};
-use crate::counts::model::{Header, StoredDistribution};
+use crate::counts::model::StoredDistribution;
 use crate::error::Result;
 use crate::redis::keys::Kind;
 use crate::redis::reply::Fields;
@@ -15,14 +15,6 @@ const HEADER_MEMBERS: usize = 2;
 type Sets<const N: usize> = [Option<StoredDistribution>; N];
 
 impl CountStore {
-    pub(crate) async fn header(&self, name: &str) -> Result<Option<Header>> {
-        let [fetched] = self.fetch_up_to(name, [Kind::Distribution], -1).await?;
-        Ok(match fetched {
-            Fetched::Header(stored) => Some(stored.header),
-            _ => None,
-        })
-    }
-
     /// Every bin of a name's sets. Small sets are from one instant, and large ones are scanned.
     pub(crate) async fn fetch_sets<const N: usize>(
         &self,
@@ -31,7 +23,7 @@ impl CountStore {
         memory: &Reservation,
     ) -> Result<Sets<N>> {
         self.metrics.fetches.inc();
-        let most_bins = (LARGEST_SMALL / N) as i64;
+        let most_bins = LARGEST_SMALL / N;
         let fetched = loop {
             let fetched = self.fetch_up_to(name, kinds, most_bins).await?;
             // A baseline that is still being filled lacks some of its bins.
@@ -63,7 +55,7 @@ impl CountStore {
         &self,
         name: &str,
         kinds: [Kind; N],
-        most_bins: i64,
+        most_bins: usize,
     ) -> Result<[Fetched; N]> {
         let mut call = self
             .db
@@ -110,9 +102,9 @@ impl CountStore {
         Ok(names.iter().map(next_sets).collect())
     }
 
-    /// How many bins these distributions store between them. None is fetched.
-    pub(crate) async fn stored_bins(&self, names: &[String]) -> Result<usize> {
-        let mut bins = 0;
+    /// How many bins each of these distributions stores. None is fetched.
+    pub(crate) async fn stored_bins(&self, names: &[String]) -> Result<Vec<usize>> {
+        let mut bins = Vec::with_capacity(names.len());
         for reply in self
             .db
             .run_for_each(&scripts::SIZES, names, &[Kind::Distribution])
@@ -120,7 +112,7 @@ impl CountStore {
         {
             let mut sizes = Fields::of(reply)?;
             while sizes.remaining() > 0 {
-                bins += sizes.count()?.saturating_sub(HEADER_MEMBERS);
+                bins.push(sizes.count()?.saturating_sub(HEADER_MEMBERS));
             }
         }
         Ok(bins)

@@ -15,7 +15,7 @@ use crate::redis::reply::{self, Fields};
 
 /// A distribution with up to this many bins is fetched, drawn and stored whole, unless their names
 /// come to over a MiB.
-pub(super) const LARGEST_SMALL: usize = 4_096;
+pub(crate) const LARGEST_SMALL: usize = 4_096;
 
 /// What to fetch of a distribution that turns out to be large.
 #[derive(Default)]
@@ -148,7 +148,11 @@ pub(super) fn parse_header(fields: &mut Fields, name: &str) -> Result<(f64, Stor
 
 /// Adds the bins of a page, in which members and stored scores are parted by the reserved byte.
 /// `None` if we could not have stored one of them.
-fn parse_page(page: &[u8], header: &StoredHeader, scores: &mut Vec<(String, f64)>) -> Option<()> {
+pub(super) fn parse_page(
+    page: &[u8],
+    header: &StoredHeader,
+    scores: &mut Vec<(String, f64)>,
+) -> Option<()> {
     let mut texts = page
         .split(|&byte| byte == RESERVED_BYTE)
         .map(str::from_utf8);

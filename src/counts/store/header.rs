@@ -10,7 +10,8 @@
 //! as whole numbers. Two more members sort before the bins. They are packed, which keeps floats
 //! exact and lets a write read both with one command.
 //!
-//! The **policy** has the score −2:
+//! The **policy** has the score −2. An import gives it a random one below that, so that a reader can
+//! tell that the bins were replaced:
 //!
 //! | Bytes | Hold |
 //! |---|---|

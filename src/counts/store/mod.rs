@@ -1,12 +1,16 @@
 //! Distributions in Redis: one sorted set each, and a second for a baseline.
 
-mod changes;
+mod deletion;
 mod exact;
 mod fetch;
 mod fetched;
 mod header;
+mod headers;
 mod luck;
 mod metrics;
+mod policies;
+mod ranked;
+mod restore;
 mod scan;
 mod scripts;
 mod sets;
@@ -16,15 +20,18 @@ mod write_back;
 
 use std::sync::Arc;
 
-pub(crate) use fetched::{Fetched, WantedBins};
+pub(crate) use fetched::{Fetched, LARGEST_SMALL, WantedBins};
+pub(crate) use headers::Version;
 use metrics::Metrics;
+pub(crate) use policies::POLICIES_PER_CALL;
+pub(crate) use restore::Restored;
 use upkeep::Upkeep;
 pub(crate) use write::{Counted, Delta, Events};
 use write::{Job, Queues};
 pub(crate) use write_back::DrawToStore;
 
 use crate::redis::Database;
-use crate::watch::store::WatchStore;
+use crate::watch::store::{Due, WatchStore};
 
 pub(crate) struct CountStore {
     pub db: Arc<Database>,
@@ -45,5 +52,14 @@ impl CountStore {
             metrics,
             watches,
         })
+    }
+
+    /// Has a worker look at watches that were changed, replaced or removed.
+    async fn queue_watches(&self, names: Vec<&str>) {
+        if !names.is_empty() {
+            let now = self.db.clock.now();
+            let due = names.iter().map(|&name| (name.to_owned(), Due::at(now)));
+            self.watches.queues.add(due.collect()).await;
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Naming a distribution's two sorted sets in a call.
+//! Naming a distribution's keys in a call.
 
 use crate::redis::Database;
 use crate::redis::keys::Kind;
@@ -8,4 +8,10 @@ use crate::redis::routing::Call;
 pub(super) fn with_both_sets(db: &Database, call: Call, name: &str) -> Call {
     call.key(db.keys.of(Kind::Distribution, name))
         .key(db.keys.of(Kind::Baseline, name))
+}
+
+/// The keys of a distribution and of all that goes with it, in the order that the scripts take them.
+pub(super) fn all_keys(db: &Database, name: &str) -> [Vec<u8>; 5] {
+    use Kind::{Actors, Baseline, Distribution, Luck, Watch};
+    [Distribution, Baseline, Watch, Actors, Luck].map(|kind| db.keys.of(kind, name))
 }

@@ -1,5 +1,7 @@
 //! One call of a Lua script: the unit that is routed, retried and reported on.
 
+use std::sync::OnceLock;
+
 use redis::Cmd;
 
 /// What a script does to Redis, which decides when it is refused and whether it may be resent.
@@ -29,26 +31,50 @@ impl Effect {
 
 pub(crate) struct Script {
     pub(super) effect: Effect,
-    source: String,
+    body: String,
+    usual: Source,
+    across_slots: OnceLock<Source>,
+}
+
+struct Source {
+    text: String,
     sha: String,
 }
 
-impl Script {
+impl Source {
     /// The shebang makes Redis decide up front whether the script may run. Without one it could
     /// be stopped at its first write, or be let past the memory limit.
-    pub(crate) fn new(effect: Effect, parts: &[&str]) -> Self {
-        let flags = match effect {
-            Effect::Reads => " flags=no-writes",
-            Effect::Stages | Effect::Writes => "",
-            Effect::Deletes => " flags=allow-oom",
+    fn new(effect: Effect, more_flags: &[&str], body: &str) -> Self {
+        let flags: &[&str] = match effect {
+            Effect::Reads => &["no-writes"],
+            Effect::Stages | Effect::Writes => &[],
+            Effect::Deletes => &["allow-oom"],
         };
-        let source = format!("#!lua{flags}\n{}", parts.concat());
-        let sha = sha1_smol::Sha1::from(&source).digest().to_string();
+        let text = match [flags, more_flags].concat().join(",") {
+            flags if flags.is_empty() => format!("#!lua\n{body}"),
+            flags => format!("#!lua flags={flags}\n{body}"),
+        };
+        let sha = sha1_smol::Sha1::from(&text).digest().to_string();
+        Self { text, sha }
+    }
+}
+
+impl Script {
+    pub(crate) fn new(effect: Effect, parts: &[&str]) -> Self {
+        let body = parts.concat();
         Self {
             effect,
-            source,
-            sha,
+            usual: Source::new(effect, &[], &body),
+            across_slots: OnceLock::new(),
+            body,
         }
+    }
+
+    fn source_across_slots(&self) -> &Source {
+        self.across_slots.get_or_init(|| {
+            let body = [include_str!("lua/undeclared_keys.lua"), &self.body].concat();
+            Source::new(self.effect, &["allow-cross-slot-keys"], &body)
+        })
     }
 }
 
@@ -56,6 +82,7 @@ pub(crate) struct Call {
     pub(super) script: &'static Script,
     pub(super) keys: Vec<Vec<u8>>,
     arguments: Vec<Vec<u8>>,
+    is_across_slots: bool,
 }
 
 impl Call {
@@ -64,6 +91,7 @@ impl Call {
             script,
             keys: Vec::new(),
             arguments: Vec::new(),
+            is_across_slots: false,
         }
     }
 
@@ -83,6 +111,13 @@ impl Call {
         self
     }
 
+    /// Lets the keys be in any slots of the primary that has the first. `crossing.rs` says when that
+    /// is safe, and what the script must then do.
+    pub(crate) fn across_slots(mut self) -> Self {
+        self.is_across_slots = true;
+        self
+    }
+
     pub(super) fn first_key(&self) -> &[u8] {
         self.keys.first().map_or(&[], Vec::as_slice)
     }
@@ -91,11 +126,19 @@ impl Call {
     pub(super) fn command(&self, by_source: bool) -> Cmd {
         let operands = || self.keys.iter().chain(&self.arguments);
         let bytes = operands().map(Vec::len).sum::<usize>();
-        let mut command = Cmd::with_capacity(operands().count() + 3, bytes + 64);
-        if by_source {
-            command.arg("EVAL").arg(&self.script.source);
+        let mut command = Cmd::with_capacity(operands().count() + 4, bytes + 64);
+        let source = if self.is_across_slots {
+            self.script.source_across_slots()
         } else {
-            command.arg("EVALSHA").arg(&self.script.sha);
+            &self.script.usual
+        };
+        if by_source {
+            command.arg("EVAL").arg(&source.text);
+        } else {
+            command.arg("EVALSHA").arg(&source.sha);
+        }
+        if self.is_across_slots {
+            command.arg(0);
         }
         command.arg(self.keys.len());
         for operand in operands() {

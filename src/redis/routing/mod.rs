@@ -8,6 +8,7 @@ mod attempt;
 mod call;
 mod certificates;
 mod connection;
+mod crossing;
 mod endpoint;
 mod errors;
 mod eviction;

@@ -8,6 +8,7 @@ use redis::{Pipeline, Value};
 
 use super::attempt::{Attempt, AttemptResult, RoundTrip};
 use super::call::Call;
+use super::crossing::Crossing;
 use super::endpoint::RedisSettings;
 use super::errors::{ConnectionError, report};
 use super::health::Health;
@@ -27,6 +28,7 @@ const PAUSE: Duration = Duration::from_millis(25);
 pub(crate) struct Redis {
     pub(super) topology: Arc<Topology>,
     pub(super) health: Health,
+    pub(super) crossing: Crossing,
 }
 
 impl Redis {
@@ -34,7 +36,11 @@ impl Redis {
         let topology = Arc::new(Topology::new(settings, keys, metrics.seconds.clone())?);
         start_reviews(&topology);
         let health = Health::new(metrics.up.clone());
-        Ok(Self { topology, health })
+        Ok(Self {
+            topology,
+            health,
+            crossing: Crossing::default(),
+        })
     }
 
     /// Whether all the keys of one call, or of one transaction, must be in the same slot.

@@ -2,5 +2,6 @@
 
 scripts! {
     DENIES: Reads = denies;
+    REACH: Reads = reach;
     FENCE: Deletes = fence;
 }

@@ -2,7 +2,7 @@
 -- KEYS: the set, its baseline, its watch, its actors and its luck. ARGV[2], if given: the bin.
 -- Returns what `advance_both` does, 1 if there was something to delete and 1 if there was a watch.
 local bin = ARGV[2]
-local refusal, set, baseline = load_both(clock())
+local refusal, set, baseline = load_both(KEYS[1], KEYS[2], clock())
 if refusal then return refusal end
 local watch_head, watch_refusal = load_head(KEYS[3])
 if watch_refusal then return watch_refusal end

@@ -4,7 +4,6 @@
 -- Returns the bins evicted, the sets rescaled, the watch's notes or 0, then the number and status of
 -- each part that was not counted, or that was and left work unfinished.
 local CHECK_ONLY, KEYED, HAS_UNTIMED, HAS_DECREMENT, KEEPS_DEAD = 1, 2, 4, 8, 16
-local RECORD_LIFE_MS = '600000'
 local now, reused_set, reused_baseline = call_time, {}, {}
 
 local function copy_bins_of(part, set, baseline)
@@ -61,6 +60,8 @@ end
 -- Returns nothing if the part was counted, 'unfinished' if it was and work is left, and otherwise why
 -- not. A script cannot roll back, so everything that can refuse a part comes before its first write.
 local function count_part(part, key, baseline_key, record_key)
+  -- No such key exists, so a cluster refuses it unless the whole slot is here.
+  if KEYS.are_undeclared and redis.pcall('EXISTS', key .. ':') ~= 0 then return 'elsewhere' end
   local set, problem = load(key, now, reused_set)
   if problem and is_not_ours(problem) then return problem end
   local policy = set and set.policy or parse_header(part.new_policy).policy

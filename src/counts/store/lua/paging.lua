@@ -11,7 +11,8 @@
 -- A rewrite tells finished bins from the others by their sign, so it needs no second key. The first
 -- pass turns each positive score into its new value, negated, and the second makes it positive again.
 -- `carry` says how to convert, and `moved` is the sum of the bins that the current pass is done with.
-local budget, evicted, rescales = 300, 0, 0
+local PAGE_BINS = 300
+local budget, evicted, rescales = PAGE_BINS, 0, 0
 -- Rounding a score of this size or more changes it by under a part in 10^12.
 local LEAST_ROUNDED = 2 ^ 40
 local floor = math.floor
@@ -227,10 +228,10 @@ local function advance(set, baseline)
   end
 end
 
--- Loads a distribution and its baseline from KEYS. If either is not ours, it returns only why.
-local function load_both(now)
-  local set, problem = load(KEYS[1], now)
-  local baseline, baseline_problem = load(KEYS[2], now)
+-- Loads a distribution and its baseline. If either is not ours, it returns only why.
+local function load_both(key, baseline_key, now)
+  local set, problem = load(key, now)
+  local baseline, baseline_problem = load(baseline_key, now)
   if is_not_ours(problem) then return problem end
   if is_not_ours(baseline_problem) then return baseline_problem end
   if baseline then baseline.being_filled = set and set.work and set.work.to_copy end

@@ -1,13 +1,15 @@
--- The commonest increments, done with as little Lua as can be: events that happen now, with no
--- idempotency key, in a set that exists, is not linear, and has no baseline, no lifetime and no paged
--- work. It does what `laws.E.add` would. If that leaves nothing to do, the script ends here, before
--- it has paid for defining the functions of the general way.
+-- The commonest increments, done with as little Lua as can be: events that happen now, in a set that
+-- exists, is not linear, and has no baseline, no lifetime and no paged work, under an idempotency key
+-- only if that is new to the set. It does what `laws.E.add` and `record_part` would. If that leaves
+-- nothing to do, the script ends here, before it has paid for defining the functions of the general way.
+local RECORD_LIFE_MS = '600000'
 local call_time = clock()
 -- For increment.lua: the argument and first key of each part that is left, with the keys of its watch,
 -- and the parts that were counted here and left their sets with dead bins or past max_bins.
 local left_over, to_trim = {}, {}
 do
-  local CHECK_ONLY, KEYED, HAS_UNTIMED, KEEPS_DEAD, STATE, UNIT = 1, 2, 4, 16, '<c2ddddddd', 2 ^ 44
+  local CHECK_ONLY, KEYED, HAS_UNTIMED, KEEPS_DEAD, HAS_TIMED = 1, 2, 4, 16, 32
+  local STATE, UNIT = '<c2ddddddd', 2 ^ 44
   local try_call, byte, pack, unpack_from = redis.pcall, string.byte, struct.pack, struct.unpack
   local exp, frexp, keys, arguments, now, simple_policies = math.exp, math.frexp, KEYS, ARGV, call_time, {}
 
@@ -63,22 +65,32 @@ do
     local packed, key, is_done = arguments[i], keys[next_key], false
     local flags, policy_bytes = byte(packed, 1, 2)
     local first_key, watch_key, queue_key, actors_key = next_key
-    next_key = next_key + (flags % (2 * KEYED) >= KEYED and 3 or 2)
+    local record_key = flags % (2 * KEYED) >= KEYED and keys[first_key + 2]
+    if record_key then next_key, flags = next_key + 3, flags - KEYED else next_key = next_key + 2 end
     if watch then watch_key, queue_key, actors_key, next_key = watch.keys_of(i, next_key) end
-    if flags == HAS_UNTIMED or flags == CHECK_ONLY or flags == HAS_UNTIMED + KEEPS_DEAD then
+    local is_check = flags == CHECK_ONLY or flags == CHECK_ONLY + HAS_TIMED
+    local is_simple = is_check or flags == HAS_UNTIMED or flags == HAS_UNTIMED + KEEPS_DEAD
+    -- With undeclared keys, these two commands fail unless the rest can be done here too.
+    if is_simple and (not record_key or try_call('EXISTS', record_key) == 0) then
       local head = try_call('ZRANGE', key, '0', '1')
       local stored, policy = head[2], nil
       if stored and #stored == 58 then policy = simple_policies[head[1]] or simple_policy(head[1]) end
       local watch_head = policy and policy[4] and watch_key and watch.load_head(watch_key)
       if policy and policy[4] and (not watch_head or watch.is_full(watch_head)) then policy = nil end
-      if policy and flags == CHECK_ONLY then
+      if policy and is_check then
         is_done = true
       elseif policy then
-        -- The bins follow the flags, the policy with its length, and a time of eight bytes.
-        local new_bins, total, dead_line = add(key, stored, packed, policy_bytes + 11, policy[1], policy[2])
+        -- The bins follow the flags, the policy with its length, a time of eight bytes, and what the record holds.
+        local bins_at = policy_bytes + (record_key and 31 or 11)
+        local new_bins, total, dead_line = add(key, stored, packed, bins_at, policy[1], policy[2])
         is_done = new_bins
+        if new_bins and record_key then
+          local digest, index = unpack_from('<c16I4', packed, policy_bytes + 11)
+          call('HSET', record_key, 'digest', digest, index == 0 and '0' or index, '1')
+          call('PEXPIRE', record_key, RECORD_LIFE_MS)
+        end
         if new_bins and watch_head then
-          watch.append(i, watch_key, queue_key, watch_head, policy[4], now, packed:sub(policy_bytes + 11), total)
+          watch.append(i, watch_key, queue_key, watch_head, policy[4], now, packed:sub(bins_at), total)
         end
         local has_dead = dead_line and flags < KEEPS_DEAD and (policy[5] or call('ZCOUNT', key, '0', dead_line) > 0)
         if has_dead or new_bins and new_bins > 0 and call('ZCARD', key) - 2 > policy[3] then

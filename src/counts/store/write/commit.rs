@@ -1,57 +1,24 @@
-//! Turning a group of jobs into script calls, and the replies into each job's outcome.
+//! Sending a group of jobs, and turning the replies into each job's outcome.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use redis::Value;
 
+use super::calls::{Group, MergedPart, merge};
 use super::job::{Job, Outcome};
 use super::part::Part;
-use crate::counts::store::sets::with_both_sets;
-use crate::counts::store::{CountStore, scripts};
+use crate::counts::store::CountStore;
 use crate::error::{Error, Result};
-use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields};
-use crate::redis::routing::{Call, slot_of};
+use crate::redis::routing::Call;
 use crate::watch::store::Due;
 
-// What `journal.lua` is told of each part: the keys that come with it, and whether its request has more.
-const WITH_WATCH: u8 = 1;
-const WITH_QUEUE: u8 = 2;
-const WITH_ACTORS: u8 = 4;
-const MORE_FOLLOWS: u8 = 8;
-
-/// A part, with the mergeable parts of other jobs that were summed into it.
-struct MergedPart<'a> {
-    part: &'a Part,
-    job: usize,
-    others: Vec<&'a Part>,
-    other_jobs: Vec<usize>,
-}
-
-impl<'a> MergedPart<'a> {
-    /// Each of its parts, with the number of its job.
-    fn parts(&self) -> impl Iterator<Item = (&'a Part, usize)> {
-        let others = self
-            .others
-            .iter()
-            .copied()
-            .zip(self.other_jobs.iter().copied());
-        others.chain([(self.part, self.job)])
-    }
-
-    /// Notes that its parts did not run, and are to be sent again.
-    fn hold(&self, jobs: &[Job], outcomes: &mut [Outcome], needs_pause: bool) {
-        for (part, job) in self.parts() {
-            let index = jobs[job]
-                .parts
-                .iter()
-                .position(|own| std::ptr::eq(own, part));
-            outcomes[job].held.extend(index);
-            outcomes[job].needs_pause |= needs_pause;
-        }
-    }
+/// What came of one round of calls, besides the outcomes of the jobs.
+struct Sent<'a> {
+    events: usize,
+    /// The parts that did not run, because their slots are moving or have moved.
+    elsewhere: Vec<MergedPart<'a>>,
+    outage: Option<Error>,
 }
 
 impl CountStore {
@@ -62,18 +29,34 @@ impl CountStore {
         jobs: &[Job],
         due: &mut Vec<(String, Due)>,
     ) -> (Vec<Outcome>, Option<Error>) {
-        let (groups, reaches_queues) = match self.db.redis.keys_must_share_slot().await {
-            Ok(true) => (self.by_slot(merge(jobs)), false),
-            Ok(false) => (vec![merge(jobs)], true),
+        let mut outcomes: Vec<Outcome> = jobs.iter().map(|_| Outcome::default()).collect();
+        let groups = match self.group(merge(jobs)).await {
+            Ok(groups) => groups,
             Err(error) => {
-                let outcomes = jobs.iter().map(|_| Outcome::failed(error.clone()));
-                return (outcomes.collect(), Some(error));
+                outcomes.fill_with(|| Outcome::failed(error.clone()));
+                return (outcomes, Some(error));
             }
         };
-        let calls: Vec<Call> = groups
-            .iter()
-            .map(|group| self.call_for(group, reaches_queues))
-            .collect();
+        let mut sent = self.send(&groups, jobs, &mut outcomes, due).await;
+        if !sent.elsewhere.is_empty() {
+            // A call that declares its keys is redirected, or held back while their slot moves.
+            let groups = self.group_by_slot(sent.elsewhere);
+            sent.events += self.send(&groups, jobs, &mut outcomes, due).await.events;
+        }
+        self.metrics.events.inc_by(sent.events as u64);
+        self.metrics.batch_events.observe(sent.events as f64);
+        self.metrics.batch_requests.observe(jobs.len() as f64);
+        (outcomes, sent.outage)
+    }
+
+    async fn send<'a>(
+        &self,
+        groups: &[Group<'a>],
+        jobs: &[Job],
+        outcomes: &mut [Outcome],
+        due: &mut Vec<(String, Due)>,
+    ) -> Sent<'a> {
+        let calls: Vec<Call> = groups.iter().map(|group| self.call_for(group)).collect();
         let replies = self.db.redis.run_all(&calls).await;
         let all_failed = replies.iter().all(|reply| matches!(reply, Some(Err(_))));
         let outage = match replies.first() {
@@ -81,21 +64,24 @@ impl CountStore {
             _ => None,
         };
 
-        let mut outcomes: Vec<Outcome> = jobs.iter().map(|_| Outcome::default()).collect();
-        let mut events = 0;
-        for (group, reply) in groups.iter().zip(replies) {
+        let (mut events, mut elsewhere) = (0, Vec::new());
+        for (Group { parts: group, .. }, reply) in groups.iter().zip(replies) {
             let Some(reply) = reply else {
                 group
                     .iter()
-                    .for_each(|merged| merged.hold(jobs, &mut outcomes, true));
+                    .for_each(|merged| merged.hold(jobs, outcomes, true));
                 continue;
             };
             let statuses = reply.and_then(|reply| {
-                let statuses = self.statuses(reply, group, &mut outcomes, due);
+                let statuses = self.statuses(reply, group, outcomes, due);
                 statuses.map_err(Error::after_partial_write)
             });
             for (index, merged) in group.iter().enumerate() {
                 let status = statuses.as_ref().map(|all| all[index].as_deref());
+                if let Ok(Some(b"elsewhere")) = status {
+                    elsewhere.push(merged.clone());
+                    continue;
+                }
                 if let Ok(Some(b"wait" | b"unfinished")) = status {
                     self.upkeep.finish_later(&merged.part.target.name);
                 }
@@ -103,7 +89,7 @@ impl CountStore {
                     self.watches.known.insert(&merged.part.target.name);
                 }
                 if let Ok(Some(reason @ (b"wait" | b"watched"))) = status {
-                    merged.hold(jobs, &mut outcomes, reason == b"wait");
+                    merged.hold(jobs, outcomes, reason == b"wait");
                     continue;
                 }
                 for (part, job) in merged.parts() {
@@ -116,71 +102,11 @@ impl CountStore {
                 }
             }
         }
-        self.metrics.events.inc_by(events as u64);
-        self.metrics.batch_events.observe(events as f64);
-        self.metrics.batch_requests.observe(jobs.len() as f64);
-        (outcomes, outage)
-    }
-
-    fn by_slot<'a>(&self, group: Vec<MergedPart<'a>>) -> Vec<Vec<MergedPart<'a>>> {
-        let mut groups: BTreeMap<u16, Vec<MergedPart>> = BTreeMap::new();
-        for merged in group {
-            let key = self
-                .db
-                .keys
-                .of(Kind::Distribution, &merged.part.target.name);
-            groups.entry(slot_of(&key)).or_default().push(merged);
+        Sent {
+            events,
+            elsewhere,
+            outage,
         }
-        groups.into_values().collect()
-    }
-
-    /// The flags for `journal.lua`, which are 0 for a part that has nothing to do with a watch.
-    fn watch_flags(&self, part: &Part, reaches_queues: bool) -> u8 {
-        let known = &self.watches.known;
-        let target = &part.target;
-        if target.policy.watch.is_some() {
-            known.insert(&target.name);
-        }
-        if !part.has_actors() && !known.may_hold(&target.name) {
-            return 0;
-        }
-        let flags = [
-            (WITH_WATCH, true),
-            (WITH_QUEUE, reaches_queues),
-            (WITH_ACTORS, part.has_actors()),
-            (MORE_FOLLOWS, !part.is_last),
-        ];
-        flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum()
-    }
-
-    fn call_for(&self, group: &[MergedPart], reaches_queues: bool) -> Call {
-        let flags = group
-            .iter()
-            .map(|merged| self.watch_flags(merged.part, reaches_queues));
-        let flags: Vec<u8> = flags.collect();
-        let is_plain = flags.iter().all(|&flags| flags == 0);
-        let mut call = if is_plain {
-            self.db.call(&scripts::INCREMENT)
-        } else {
-            self.db.call(&scripts::INCREMENT_WATCHED)
-        };
-        for (MergedPart { part, others, .. }, &flags) in group.iter().zip(&flags) {
-            let name = &part.target.name;
-            call = with_both_sets(&self.db, call, name).arg(part.pack(others));
-            if let Some(record) = &part.target.idempotency {
-                call = call.key(self.db.keys.numbered(Kind::Idempotency, name, record.id));
-            }
-            if flags & WITH_WATCH != 0 {
-                call = call.key(self.db.keys.of(Kind::Watch, name));
-            }
-            if flags & WITH_QUEUE != 0 {
-                call = call.key(self.watches.queues.key_of(name));
-            }
-            if flags & WITH_ACTORS != 0 {
-                call = call.key(self.db.keys.of(Kind::Actors, name));
-            }
-        }
-        call.args((!is_plain).then_some(flags))
     }
 
     /// Acts on what `watch.note` in `journal.lua` said of the parts of a call.
@@ -246,32 +172,4 @@ fn outcome_of(part: &Part, status: Result<Option<&[u8]>, &Error>) -> Outcome {
         Ok(Some(status)) => Outcome::failed(reply::refusal(status, &part.target.name)),
         Err(error) => Outcome::failed(error.clone()),
     }
-}
-
-/// Sums the parts that add to the same distribution, where they can share one outcome.
-fn merge(jobs: &[Job]) -> Vec<MergedPart<'_>> {
-    let mut group: Vec<MergedPart> = Vec::with_capacity(jobs.len());
-    let mut by_name: HashMap<&str, usize> = HashMap::default();
-    for (job, Job { parts, .. }) in jobs.iter().enumerate() {
-        for part in parts {
-            if part.is_mergeable() {
-                let index = *by_name.entry(&part.target.name).or_insert(group.len());
-                if let Some(merged) = group
-                    .get_mut(index)
-                    .filter(|merged| merged.part.creates_like(part))
-                {
-                    merged.others.push(part);
-                    merged.other_jobs.push(job);
-                    continue;
-                }
-            }
-            group.push(MergedPart {
-                part,
-                job,
-                others: Vec::new(),
-                other_jobs: Vec::new(),
-            });
-        }
-    }
-    group
 }

@@ -3,6 +3,7 @@
 //! There is no timer: a lone request leaves at once, and the busier the service, the larger the
 //! groups. Each primary has its own queue, so one that hangs holds up only its own keys.
 
+mod calls;
 mod commit;
 mod delta;
 mod job;
@@ -20,7 +21,8 @@ pub(crate) use job::Counted;
 pub(super) use job::Job;
 use job::Outcome;
 pub(crate) use part::Events;
-use part::{PART_COST, Part, pack_by_cost};
+pub(super) use part::pack_by_cost;
+use part::{PART_COST, Part};
 pub(super) use queues::Queues;
 use queues::{Pushed, Sender};
 use tokio::sync::oneshot;

@@ -136,7 +136,7 @@ fn cut(bins: Vec<(String, Delta)>) -> Vec<Vec<(String, Delta)>> {
 }
 
 /// Groups consecutive items so that no group of several costs more than `most`.
-pub(super) fn pack_by_cost<T>(
+pub(crate) fn pack_by_cost<T>(
     items: Vec<T>,
     most: usize,
     cost: impl Fn(&T) -> usize,

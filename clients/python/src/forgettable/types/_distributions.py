@@ -71,6 +71,7 @@ class CompareOptions(TypedDict, total=False):
     top: int | None
     bottom: int | None
     min_count: float | None
+    max_age: Duration | None
 
 
 class Departure(TypedDict):
