@@ -1,4 +1,4 @@
-//! Listing names by SCAN, over every primary. There is no index, so a write pays nothing for it.
+//! Listing names by SCAN, over every primary. Distributions have no index, so an increment pays nothing for it.
 
 use std::collections::BTreeSet;
 use std::fmt;

@@ -125,6 +125,40 @@ fn catalogs_are_summarized_and_listed() {
 }
 
 #[test]
+fn catalogs_are_listed_without_a_scan_once_the_directory_is_filled() {
+    let api = Api::start();
+    let put = |name: &str| api.put(&format!("/v1/catalogs/{name}"), r#"{"id":1}"#).ok();
+    let listed = |query: &str| {
+        let (mut names, mut more) = (Vec::new(), String::new());
+        loop {
+            let page = api.get(&format!("/v1/catalogs?limit=2&{query}{more}")).ok();
+            let some = page["names"].as_array().unwrap().iter();
+            names.extend(some.map(|name| name.as_str().unwrap().to_owned()));
+            match page["cursor"].as_str() {
+                Some(cursor) => more = format!("&cursor={cursor}"),
+                None => return names,
+            }
+        }
+    };
+    for name in ["b1", "a", "b2", "gone"] {
+        put(name);
+    }
+    // An earlier release kept no directory.
+    api.redis.run("DEL ft:n:{catalogs}");
+    put("c");
+    assert_eq!(listed(""), ["a", "b1", "b2", "c", "gone"]);
+
+    let scans = api.redis.info("cmdstat_scan");
+    api.delete("/v1/catalogs/gone?whole=true").ok();
+    api.post("/v1/catalogs/b3/items", r#"{"id":1}"#).ok();
+    api.redis.run("DEL ft:c:{c}");
+    assert_eq!(listed(""), ["a", "b1", "b2", "b3"]);
+    assert_eq!(listed("prefix=b"), ["b1", "b2", "b3"]);
+    assert_eq!(api.redis.info("cmdstat_scan"), scans);
+    assert!(api.redis.keys_with("gone").is_empty());
+}
+
+#[test]
 fn every_feed_comes_whole_from_one_catalog_while_it_is_replaced() {
     let api = Api::start();
     let other = api.instance(|config| config, Default::default());
@@ -160,7 +194,7 @@ fn every_feed_comes_whole_from_one_catalog_while_it_is_replaced() {
         replaced.unwrap();
     });
     assert!(other.metric("catalog_loads_total") > 2.0);
-    assert_eq!(api.redis.keys(), ["ft:c:{c}"]);
+    assert_eq!(api.redis.keys(), ["ft:c:{c}", "ft:n:{catalogs}"]);
     assert_eq!(api.redis.command::<i64>(&["TTL", "ft:c:{c}"]), -1);
 }
 

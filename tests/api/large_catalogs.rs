@@ -253,7 +253,7 @@ fn an_abandoned_upload_is_unlinked_before_redis_would_free_it_in_one_go() {
             .refused(503, "unavailable", "lost part");
     });
     uploader.put(CATALOG, catalog(&[], "", 10_000)).ok();
-    assert_eq!(api.redis.keys(), [KEY]);
+    assert_eq!(api.redis.keys(), [KEY, "ft:n:{catalogs}"]);
 }
 
 #[test]

@@ -111,6 +111,22 @@ fn a_purchase_raises_the_view_before_it_and_a_retry_does_not() {
     assert_close(&learned(&copy, "v1")["clicks"], 5.0);
 }
 
+#[test]
+fn one_return_to_an_item_within_a_visit_is_remembered_and_not_counted() {
+    let api = with_items(2);
+    for item in ["v0", "v0", "v1", "v0", "v1", "v0"] {
+        send(&api, [click("ann", item)]);
+        api.clock.advance(10.0);
+    }
+    let viewer = api.get("/v1/viewers/ann").ok();
+    assert_eq!(
+        viewer["catalogs"][0]["clicked"].as_array().unwrap().len(),
+        4
+    );
+    let clicks = learned(&api, "v0")["clicks"].as_f64().unwrap();
+    assert!((0.99..=1.0).contains(&clicks), "{clicks}");
+}
+
 /// Sixty days in which each viewer comes daily, for one of their three staples or for something new.
 fn shop(comes_back: bool) -> Api {
     let (api, mut rng) = (with_items(400), Xoshiro256PlusPlus::seed_from_u64(1));

@@ -214,7 +214,7 @@ fn recycling_fills_up_with_what_was_served_longest_ago_but_not_with_what_was_cli
 fn a_feed_that_is_not_recorded_knows_the_viewer_and_stores_nothing() {
     let api = videos();
     assert_eq!(top(&api, "viewer=bob&record=false"), "abcde");
-    assert_eq!(api.redis.keys(), ["ft:c:{c}"]);
+    assert_eq!(api.redis.keys(), ["ft:c:{c}", "ft:n:{catalogs}"]);
     let other = api.another();
     assert_eq!(
         page(&other, "order=top&viewer=ann&record=false&k=2"),

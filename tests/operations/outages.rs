@@ -308,14 +308,16 @@ fn an_upload_that_dies_half_way_leaves_the_old_catalog() {
     // The way to Redis breaks.
     proxy.plan(Mishap::LoseCommand, "item4000", usize::MAX);
     assert_503(&server.put("/v1/catalogs/c", &upload), "unavailable", "");
-    wait_until("the part is thrown away", || redis.keys() == ["ft:c:{c}"]);
+    wait_until("the part is thrown away", || {
+        redis.keys() == ["ft:c:{c}", "ft:n:{catalogs}"]
+    });
 
     // The client gives up between two items.
     let half = head("PUT", "/v1/catalogs/c", upload.len()) + &items(2_500);
     let stream = begin(&server, &half);
     stream.shutdown(std::net::Shutdown::Write).unwrap();
     assert!(rest(stream).contains("broke off"));
-    assert_eq!(redis.keys(), ["ft:c:{c}"]);
+    assert_eq!(redis.keys(), ["ft:c:{c}", "ft:n:{catalogs}"]);
 
     // The instance is killed.
     let struck = proxy.struck();
@@ -326,7 +328,7 @@ fn an_upload_that_dies_half_way_leaves_the_old_catalog() {
     );
     wait_until("the upload is under way", || proxy.struck() > struck);
     server.kill();
-    let [_, part] = &redis.keys()[..] else {
+    let [_, _, part] = &redis.keys()[..] else {
         panic!("{:?}", redis.keys())
     };
     assert!((1..=30).contains(&redis.command::<i64>(&["TTL", part])));

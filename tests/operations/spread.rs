@@ -5,6 +5,7 @@ use std::thread;
 use serde_json::json;
 
 use crate::common::*;
+use crate::setups::add_documented_user;
 use crate::support::cluster::Cluster;
 use crate::support::managed::mock;
 use crate::support::{Http, Redis, wait_until};

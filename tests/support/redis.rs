@@ -145,7 +145,6 @@ impl Redis {
         keys
     }
 
-    /// A field of INFO; empty if there is none.
     /// The keys that have a text in a member, a field or a value.
     pub fn keys_with(&self, text: &str) -> Vec<String> {
         let holds = |key: &String| {
@@ -158,6 +157,7 @@ impl Redis {
         self.keys().into_iter().filter(holds).collect()
     }
 
+    /// A field of INFO; empty if there is none.
     pub fn info(&self, field: &str) -> String {
         let info: String = self.command(&["INFO", "everything"]);
         let value = info

@@ -80,3 +80,28 @@ fn add_echo(habits: &mut [Habit], numbers: &[usize], index: usize, strength: f32
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_followed_an_item_on_an_earlier_visit_is_expected_to_follow_it_again() {
+        // Item 0 has just been clicked. A day ago it came after item 2 and before item 1.
+        let numbers = [0, 1, 0, 2];
+        let clicks = [0.0, 1.0, 2.0, 86_400.0].map(|at| Click {
+            item: String::new(),
+            at,
+            tag: 0,
+            by: 1.0,
+            is_raise: false,
+        });
+        let [_, after, before] = habits(&clicks, &numbers, 3)[..] else {
+            panic!()
+        };
+        assert!(after.follows > 0.0 && before.follows == 0.0);
+        assert_eq!(after.is_near, before.is_near);
+        assert_eq!(after.lately, EARLIER_VISIT);
+        assert!(after.returning > 0.0);
+    }
+}
