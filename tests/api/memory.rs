@@ -159,7 +159,7 @@ fn a_body_counts_with_its_parsed_form() {
             .send(method, path, body)
             .refused(413, "too_large", "--memory-mib");
     }
-    assert_eq!(api.redis.keys().len(), 1);
+    assert_eq!(api.redis.keys(), ["ft:c:{c}", "ft:n:{catalogs}"]);
     wait_until_all_is_given_back(&tight);
 }
 

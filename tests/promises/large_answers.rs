@@ -78,7 +78,11 @@ async fn a_comparison_sees_each_write_of_another_instance_at_once() {
             0 => writer.increment("d", "new", 500.0).await.unwrap(),
             1 => assert!(writer.delete_bin("d", "b5999").await.unwrap()),
             2 => writer.increment("usual", "b1", 1.0).await.unwrap(),
-            _ => drop(writer.set_policy("d", half_life("2h")).await.unwrap()),
+            _ => {
+                writer.set_policy("d", half_life("2h")).await.unwrap();
+                // A new half-life shows only as time passes. This is too short for an answer to go stale.
+                world.clock.advance(0.5);
+            }
         }
         let seen = both(&world).await;
         assert_ne!(seen, last, "step {step}");

@@ -25,7 +25,7 @@ pub(crate) use shared::SharedReading;
 
 use super::model::{Policy, StoredDistribution};
 use super::store::CountStore;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
 use crate::redis::listing::NamePage;
@@ -43,6 +43,7 @@ pub(crate) struct Counts {
     watches: Arc<Watches>,
     pub readers: Arc<Readers>,
     pub comparisons: Comparisons,
+    /// The large distributions that were sampled whole.
     sampled: Arc<Keeper<StoredDistribution>>,
 }
 
@@ -53,7 +54,9 @@ impl Counts {
         Arc::new(Self {
             readers: Readers::new(store.clone(), &memory, seeds.clone()),
             comparisons: Comparisons::new(&store, &memory),
-            sampled: samples::keeper(store.clone(), &memory),
+            sampled: Keeper::new(store.clone(), &memory, |source, [stored, _], _| {
+                stored.ok_or_else(|| Error::no_distribution(&source.name))
+            }),
             store,
             memory,
             seeds,

@@ -1,30 +1,21 @@
 //! Sampling the bins of a distribution, with as few of them fetched as the sample allows.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use rand::RngExt;
 
 use super::Counts;
-use super::kept::{Keeper, Source};
-use crate::counts::model::{Distribution, ReadOptions, Sampler, StoredDistribution};
+use super::kept::Source;
+use crate::counts::model::{Distribution, ReadOptions, Sampler};
 use crate::counts::store::CountStore;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::limits;
-use crate::support::memory::Budget;
 use crate::support::sync::compute;
 
 /// A sample that would take more picks than this is drawn from all the bins instead.
 const MOST_PICKS: usize = 2_500;
 /// How many picks a bin of the sample is taken to need at first.
 const PICKS_PER_BIN: f64 = 2.0;
-
-/// Keeps the large distributions that were sampled whole.
-pub(super) fn keeper(store: Arc<CountStore>, memory: &Budget) -> Arc<Keeper<StoredDistribution>> {
-    Keeper::new(store, memory, |source, [stored, _], _| {
-        stored.ok_or_else(|| Error::no_distribution(&source.name))
-    })
-}
 
 impl Counts {
     /// The distribution, with the bins that were drawn in draw order.

@@ -17,8 +17,8 @@ use redis::Value;
 
 use super::call::Call;
 use super::pool::Purpose;
-use super::router::Redis;
 use super::scripts::REACH;
+use super::topology::Topology;
 use crate::support::sync::lock;
 
 /// The test also fails while a slot moves or a server is away, so it is tried again.
@@ -39,35 +39,31 @@ impl Crossing {
         }
         is_due
     }
+
+    /// `key` is one that the caller is about to write, so that a test waits for no other server than
+    /// the caller would.
+    pub(super) async fn is_allowed(&self, topology: &Topology, key: &[u8]) -> bool {
+        if !self.is_safe.load(Ordering::Relaxed)
+            && self.claim_test()
+            && Box::pin(keeps_to_its_slots(topology, key)).await == Some(true)
+        {
+            self.is_safe.store(true, Ordering::Relaxed);
+        }
+        self.is_safe.load(Ordering::Relaxed)
+    }
 }
 
-impl Redis {
-    /// Whether [`Call::across_slots`] may be used. `key` is one that the caller is about to write, so
-    /// that a test waits for no other server than the caller would.
-    pub(crate) async fn can_cross_slots(&self, key: &[u8]) -> bool {
-        let crossing = &self.crossing;
-        if !crossing.is_safe.load(Ordering::Relaxed)
-            && crossing.claim_test()
-            && Box::pin(self.keeps_to_its_slots(key)).await == Some(true)
-        {
-            crossing.is_safe.store(true, Ordering::Relaxed);
-        }
-        crossing.is_safe.load(Ordering::Relaxed)
-    }
-
-    /// Whether the key's server lets a script reach two of its own slots, and none of another server.
-    async fn keeps_to_its_slots(&self, key: &[u8]) -> Option<bool> {
-        let layout = self.topology.known()?;
-        let owner = layout.owner(key);
-        let own = layout.primaries.get(owner)?;
-        let other = layout.primaries.get(usize::from(owner == 0))?;
-        let call = Call::new(&REACH).across_slots().key(key);
-        let call = call.key(self.topology.key_on(own));
-        let call = call.key(self.topology.key_on(other));
-        let mut test = redis::pipe();
-        test.add_command(call.command(true));
-        let mut lease = own.pool.lease(Purpose::Read).await.ok()?;
-        let reply = lease.ask(&test).await.ok()?;
-        Some(reply.as_sequence()? == [1, 1, 0].map(Value::Int))
-    }
+/// Whether the key's server lets a script reach two of its own slots, and none of another server.
+async fn keeps_to_its_slots(topology: &Topology, key: &[u8]) -> Option<bool> {
+    let layout = topology.known()?;
+    let owner = layout.owner(key);
+    let own = layout.primaries.get(owner)?;
+    let other = layout.primaries.get(usize::from(owner == 0))?;
+    let call = Call::new(&REACH).across_slots().key(key);
+    let call = call.key(topology.key_on(own)).key(topology.key_on(other));
+    let mut test = redis::pipe();
+    test.add_command(call.command(true));
+    let mut lease = own.pool.lease(Purpose::Read).await.ok()?;
+    let reply = lease.ask(&test).await.ok()?;
+    Some(reply.as_sequence()? == [1, 1, 0].map(Value::Int))
 }

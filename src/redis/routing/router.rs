@@ -28,7 +28,7 @@ const PAUSE: Duration = Duration::from_millis(25);
 pub(crate) struct Redis {
     pub(super) topology: Arc<Topology>,
     pub(super) health: Health,
-    pub(super) crossing: Crossing,
+    crossing: Crossing,
 }
 
 impl Redis {
@@ -41,6 +41,11 @@ impl Redis {
             health,
             crossing: Crossing::default(),
         })
+    }
+
+    /// Whether [`Call::across_slots`] may be used for a call that begins with this key.
+    pub(crate) async fn can_cross_slots(&self, key: &[u8]) -> bool {
+        self.crossing.is_allowed(&self.topology, key).await
     }
 
     /// Whether all the keys of one call, or of one transaction, must be in the same slot.

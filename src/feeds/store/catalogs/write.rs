@@ -16,6 +16,8 @@ impl FeedStore {
     pub(crate) async fn replace_catalog(&self, name: &str, items: &[Item]) -> Result<()> {
         let bytes = items.iter().map(stored_bytes).sum();
         check_size(items.len(), bytes)?;
+        // A key that is not ours is refused before anything is uploaded or entered in the directory.
+        self.catalog_head(name).await?;
         let keys = [self.db.staging_key(name)];
         let replacing = async {
             let pairs = items.iter().map(Packed::new).flat_map(Packed::into_pairs);
