@@ -16,8 +16,16 @@ pub fn run(plan: &Plan) {
     // Both sizes stay up and take turns, so that the machine's moods fall on both alike.
     let sizes = [MANY, 10 * MANY].map(|size| {
         let (redis, filler) = start();
+        let used = || redis.info("used_memory").parse::<f64>().unwrap() / size as f64;
+        let empty = used();
         data::fill_many(&filler, 0..size);
+        let with_many = used();
         data::fill_one(&filler, "large", size);
+        println!(
+            "Among {size}, Redis takes {:.0} B for a distribution of 10 bins, and {:.0} B for a bin of a large one",
+            with_many - empty,
+            used() - with_many
+        );
         // One that has parsed no large batch, so that its memory is that of this work alone.
         let server = Server::on(&redis, &[]);
         let top = |name: &str| get(format!("/v1/distributions/{name}?top=10"));
@@ -32,6 +40,7 @@ pub fn run(plan: &Plan) {
                 scattered(size).map(|bin| increment("large", bin)),
             ),
             Load::new(&server.url, [top("large")]),
+            Load::new(&server.url, [get("/v1/distributions/large/sample?k=24".into())]),
         ];
         (redis, server, loads)
     });
@@ -46,6 +55,7 @@ pub fn run(plan: &Plan) {
         "top 10, by number of distributions",
         "increments, by number of bins",
         "top 10, by number of bins",
+        "a sample of 24, by number of bins",
     ];
     for (place, name) in names.into_iter().enumerate() {
         let run = |_| {

@@ -27,7 +27,8 @@ impl CallBatcher {
         Self { db, batches }
     }
 
-    pub(super) async fn run(&self, primary: usize, call: Call) -> Result<Value> {
+    pub(super) async fn run(&self, call: Call) -> Result<Value> {
+        let primary = self.db.redis.owner(|| call.first_key().to_vec());
         let db = self.db.clone();
         let round = move |_, calls| run_batch(db.clone(), calls);
         match self.batches.join_batch(primary, call, round).await? {

@@ -24,6 +24,9 @@ pub(crate) struct FeedStore {
     pub metrics: Metrics,
     /// The calls that wait to record a page.
     page_records: CallBatcher,
+    /// Reads are batched apart from writes, which may have to wait for replicas.
+    profile_reads: CallBatcher,
+    profile_writes: CallBatcher,
     /// By catalog, the updates that wait to be counted.
     click_updates: Coalescer<String, Vec<ClickUpdate>, ()>,
 }
@@ -33,6 +36,8 @@ impl FeedStore {
         Arc::new(Self {
             metrics: Metrics::new(),
             page_records: CallBatcher::new(db.clone()),
+            profile_reads: CallBatcher::new(db.clone()),
+            profile_writes: CallBatcher::new(db.clone()),
             click_updates: Coalescer::default(),
             db,
         })

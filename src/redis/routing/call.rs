@@ -118,7 +118,7 @@ impl Call {
         self
     }
 
-    pub(super) fn first_key(&self) -> &[u8] {
+    pub(crate) fn first_key(&self) -> &[u8] {
         self.keys.first().map_or(&[], Vec::as_slice)
     }
 

@@ -12,12 +12,15 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
+
 use super::log::{RecentPage, recent_pages};
 use super::scripts;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feeds::model::Fingerprint;
 use crate::feeds::model::learning::{Click, Profile, Taste};
 use crate::feeds::store::FeedStore;
+use crate::feeds::store::call_batcher::CallBatcher;
 use crate::redis::bytes::{Packer, Unpacker};
 use crate::redis::keys::Kind;
 use crate::redis::reply::{self, Fields, malformed};
@@ -156,9 +159,8 @@ impl FeedStore {
                 .fold(call, Call::key)
                 .arg(catalog.to_bytes())
         };
-        let replies = self
-            .run_for_viewers(viewers.iter().map(call).collect(), viewers)
-            .await;
+        let calls = viewers.iter().map(call).collect();
+        let replies = run_for_viewers(&self.profile_reads, calls, viewers).await;
         let parse = |(fields, viewer): (Result<Fields>, &&str)| {
             let mut fields = fields?;
             Ok((
@@ -214,7 +216,7 @@ impl FeedStore {
                     )
                 })
                 .unzip();
-            let replies = self.run_for_viewers(calls, &viewers).await;
+            let replies = run_for_viewers(&self.profile_writes, calls, &viewers).await;
             for (viewer, reply) in viewers.into_iter().zip(replies) {
                 match reply.and_then(|fields| conflicting_profile(fields, viewer)) {
                     Ok(None) => has_written = true,
@@ -247,26 +249,23 @@ impl FeedStore {
             .arg(life.as_millis().to_string())
     }
 
-    /// Runs one call for each viewer, in one round trip for each primary.
-    async fn run_for_viewers(&self, calls: Vec<Call>, viewers: &[&str]) -> Vec<Result<Fields>> {
-        let replies = self.db.redis.run_all(&calls).await;
-        let mut all = Vec::with_capacity(calls.len());
-        for ((reply, call), viewer) in replies.into_iter().zip(&calls).zip(viewers) {
-            let reply = match reply {
-                Some(reply) => reply,
-                // A cluster holds back a call with several keys while it moves their slot.
-                None => Box::pin(self.db.redis.run(call)).await,
-            };
-            all.push(reply.and_then(|reply| reply::found(reply, viewer)?.ok_or_else(malformed)));
-        }
-        all
-    }
-
     fn profile_call(&self, script: &'static Script, viewer: &str) -> Call {
         self.db
             .call(script)
             .key(self.db.keys.of(Kind::Profile, viewer))
     }
+}
+
+/// Runs one call for each viewer, in one round trip for each primary.
+async fn run_for_viewers(
+    batcher: &CallBatcher,
+    calls: Vec<Call>,
+    viewers: &[&str],
+) -> Vec<Result<Fields>> {
+    let replies = join_all(calls.into_iter().map(|call| batcher.run(call))).await;
+    let fields =
+        |(reply, viewer): (Result<_>, &&str)| reply::found(reply?, viewer)?.ok_or_else(malformed);
+    replies.into_iter().zip(viewers).map(fields).collect()
 }
 
 /// Reads the reply to a write. If that stored nothing, it has the profile that was in the way.

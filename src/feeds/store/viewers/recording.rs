@@ -85,9 +85,7 @@ impl FeedStore {
             .arg(stamp.0)
             .arg(page.kept.map_or_else(Vec::new, |kept| kept.0.clone()))
             .args(page.pages());
-        let key = || self.db.keys.of(Kind::Viewer, viewer);
-        let primary = self.db.redis.owner(key);
-        let answer = self.page_records.run(primary, call).await?;
+        let answer = self.page_records.run(call).await?;
         let mut fields = reply::found(answer, viewer)?.ok_or_else(reply::malformed)?;
         cached.is_read = true;
         let log = &mut cached.log;
