@@ -5,8 +5,8 @@
 --
 -- Lua hashes every string that it makes, and that is most of the cost here. So the changed entries
 -- are kept beside the stored bytes, by their index, and the list is put together only once.
-local NARROW = { mark = '', header_bytes = 16, entry_bytes = 16, entry = '<c8ff', count = 'xxxxxxxxfxxxx' }
-local WIDE = { mark = '\1', header_bytes = 17, entry_bytes = 24, entry = '<c8dd', count = 'xxxxxxxxdxxxxxxxx' }
+local NARROW = { mark = '', header_bytes = 16, entry_bytes = 16, entry = '<c8ff', numbers = 'dff' }
+local WIDE = { mark = '\1', header_bytes = 17, entry_bytes = 24, entry = '<c8dd', numbers = 'ddd' }
 local RESCALE_EXPONENT, NEGLIGIBLE, WIDENING_RATIO = 20, 1e-9, 1024
 local pack, unpack_from = struct.pack, struct.unpack
 
@@ -52,7 +52,7 @@ local function rewrite_tally(tally, layout, factor)
   tally.layout = layout
   tally.bytes = ''
   tally.total = tally.total * factor
-  tally.counts = nil
+  tally.numbers = nil
 end
 
 local function index_of(tally, id)
@@ -68,21 +68,23 @@ local function index_of(tally, id)
   return index
 end
 
+-- Entries are read as three numbers each, the fingerprint too, because that is faster than skipping
+-- bytes. So the count of an entry is at three times its index, less one.
 local function smallest_index(tally)
-  local counts = tally.counts
-  if not counts then
-    -- One call reads all the counts, and then the position after them, which `size` leaves out.
+  local numbers = tally.numbers
+  if not numbers then
+    -- One call reads them all, and then the position after them, which `size` leaves out.
     local first, layout = start_of(tally, 1), tally.layout
     local stored_entries = (#tally.bytes - first + 1) / layout.entry_bytes
-    counts = stored_entries > 0 and { unpack_from('<' .. layout.count:rep(stored_entries), tally.bytes, first) } or {}
-    for changed in pairs(tally.changed) do counts[changed] = select(2, entry_at(tally, changed)) end
-    tally.counts = counts
+    numbers = stored_entries > 0 and { unpack_from('<' .. layout.numbers:rep(stored_entries), tally.bytes, first) } or {}
+    for changed in pairs(tally.changed) do numbers[3 * changed - 1] = select(2, entry_at(tally, changed)) end
+    tally.numbers = numbers
   end
-  local smallest, least = 1, counts[1]
-  for index = 2, tally.size do
-    if counts[index] < least then smallest, least = index, counts[index] end
+  local smallest, least = 2, numbers[2]
+  for place = 5, 3 * tally.size, 3 do
+    if numbers[place] < least then smallest, least = place, numbers[place] end
   end
-  return smallest, least
+  return (smallest + 1) / 3, least
 end
 
 local function add_to_tally(tally, id, amount, exponent, capacity)
@@ -106,6 +108,6 @@ local function add_to_tally(tally, id, amount, exponent, capacity)
   if tally.layout == NARROW and count > WIDENING_RATIO * amount then rewrite_tally(tally, WIDE, 1) end
   tally.total = tally.total + amount
   tally.changed[index] = pack(tally.layout.entry, id, count + amount, inherited)
-  if tally.counts then tally.counts[index] = select(2, entry_at(tally, index)) end
+  if tally.numbers then tally.numbers[3 * index - 1] = select(2, entry_at(tally, index)) end
 end
 
