@@ -71,13 +71,13 @@ impl Timer<'_> {
     }
 
     /// Returns how often the line ran, and the CPU seconds of the program that ran it.
-    fn repeat(&mut self, line: &str) -> (f64, f64) {
+    fn repeat(&mut self, line: &str, seconds: f64) -> (f64, f64) {
         if let Some(statement) = line.strip_prefix(">>> ") {
             let root = env!("CARGO_MANIFEST_DIR");
             let mut python = Command::new("python3");
             python
                 .args(["-B", &format!("{root}/benches/ratios/routes/repeat.py")])
-                .args([statement, &self.seconds.to_string()])
+                .args([statement, &seconds.to_string()])
                 .env("PYTHONPATH", format!("{root}/clients/python/src"))
                 .env("FORGETTABLE_URL", &self.site.server.url)
                 .current_dir(&self.site.files);
@@ -86,7 +86,7 @@ impl Timer<'_> {
             return (times.parse().unwrap(), seconds.parse().unwrap());
         }
         let (started, before, mut times) = (Instant::now(), cpu_of_children(), 0.0);
-        while started.elapsed().as_secs_f64() < self.seconds {
+        while times == 0.0 || started.elapsed().as_secs_f64() < seconds {
             self.run_once(line);
             times += 1.0;
         }
@@ -95,13 +95,11 @@ impl Timer<'_> {
 
     /// The CPU seconds of one run of a line.
     fn cost(&mut self, line: &str) -> f64 {
-        if line.starts_with("GET") {
-            // The first read of something fills a cache.
-            self.run_once(line);
-        }
+        // The first run fills caches. A line that is to show their cost starts with a write.
+        self.repeat(line, 0.0);
         let used = |site: &Site| cpu(&site.redis, &site.server).iter().sum::<f64>();
         let before = used(self.site);
-        let (times, of_client) = self.repeat(line);
+        let (times, of_client) = self.repeat(line, self.seconds);
         (used(self.site) - before + of_client) / times
     }
 }
