@@ -76,7 +76,8 @@ local function smallest_index(tally)
     -- One call reads them all, and then the position after them, which `size` leaves out.
     local first, layout = start_of(tally, 1), tally.layout
     local stored_entries = (#tally.bytes - first + 1) / layout.entry_bytes
-    numbers = stored_entries > 0 and { unpack_from('<' .. layout.numbers:rep(stored_entries), tally.bytes, first) } or {}
+    local format = '<' .. layout.numbers:rep(stored_entries)
+    numbers = stored_entries > 0 and { unpack_from(format, tally.bytes, first) } or {}
     for changed in pairs(tally.changed) do numbers[3 * changed - 1] = select(2, entry_at(tally, changed)) end
     tally.numbers = numbers
   end
