@@ -22,6 +22,6 @@ names = {
 }
 times, end, before = 0, time.monotonic() + seconds, time.process_time()
 while times == 0 or time.monotonic() < end:
-    exec(statement, names)
+    exec(statement, names)  # noqa: S102 (The statement is a line of work.txt.)
     times += 1
 print(times, time.process_time() - before)
