@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Api, assert_close};
+use crate::support::proxy::{Mishap, Proxy};
+use crate::support::{Api, Redis, assert_close};
 
 pub const D: &str = "/v1/distributions/d";
 pub const ADD: &str = "/v1/distributions/d/increments";
@@ -194,4 +195,27 @@ fn whole_counts_cannot_be_had_from_a_distribution_that_keeps_expected_ones() {
     api.put(POLICY, r#"{"decay":"expected"}"#).ok();
     api.get(&format!("{D}?decay=poisson"))
         .refused(409, "wrong_law", "expected");
+}
+
+#[test]
+fn a_comparison_with_a_distribution_that_came_and_went_is_not_kept() {
+    let api = Api::start_with(Redis::on_port(&[]), |config| config, Default::default());
+    let bins = (0..5_000).map(|bin| json!({"bin": bin.to_string()}));
+    api.post("/v1/distributions/big/increments", bins.collect::<Value>())
+        .ok();
+    let proxy = Proxy::to(&api.redis);
+    let reader = api.instance_at(&proxy.url());
+    let compare = || reader.get("/v1/distributions/big/compare?to=brief");
+    assert_eq!(compare().status, 404);
+    // The reader finds it missing, and it is there by the time that its bins are read.
+    proxy.plan(Mishap::HoldReply, "ft:d:{brief}", 1);
+    std::thread::scope(|scope| {
+        scope.spawn(|| compare().ok());
+        proxy.wait_until_holding();
+        api.post("/v1/distributions/brief/increments", json!({"bin": "a"}))
+            .ok();
+        proxy.mend();
+    });
+    api.delete("/v1/distributions/brief?whole=true").ok();
+    assert_eq!(compare().status, 404);
 }

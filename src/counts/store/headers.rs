@@ -40,7 +40,8 @@ impl CountStore {
     }
 
     /// The version of the sets of some names. It is `None` if their bins can change in other ways
-    /// too, by paged work or under the linear rule.
+    /// too, by paged work or under the linear rule, or if a distribution is missing, since one could
+    /// come and go unseen.
     pub(crate) async fn version(
         &self,
         names: &[String],
@@ -49,9 +50,9 @@ impl CountStore {
         let replies = self.header_replies(names, kinds).await?;
         let owners = names
             .iter()
-            .flat_map(|name| kinds.iter().map(move |_| name));
+            .flat_map(|name| kinds.iter().map(move |kind| (name, *kind)));
         let mut facts = Vec::new();
-        for (name, reply) in owners.zip(replies) {
+        for ((name, kind), reply) in owners.zip(replies) {
             if let Some((stored, mut rest)) = self.parse_found(reply, name)? {
                 if stored.has_unfinished_work() || stored.header.policy.linear.is_some() {
                     return Ok(None);
@@ -59,6 +60,8 @@ impl CountStore {
                 facts.extend(stored.members.concat());
                 facts.extend(rest.float()?.to_le_bytes());
                 facts.extend(rest.integer()?.to_le_bytes());
+            } else if kind == Kind::Distribution {
+                return Ok(None);
             }
             facts.push(0);
         }
