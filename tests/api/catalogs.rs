@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use serde_json::{Value, json};
 
-use crate::support::{Api, Http};
+use crate::support::proxy::{Mishap, Proxy};
+use crate::support::{Api, Http, Redis};
 
 const CATALOG: &str = "/v1/catalogs/c";
 
@@ -156,6 +157,30 @@ fn catalogs_are_listed_without_a_scan_once_the_directory_is_filled() {
     assert_eq!(listed("prefix=b"), ["b1", "b2", "b3"]);
     assert_eq!(api.redis.info("cmdstat_scan"), scans);
     assert!(api.redis.keys_with("gone").is_empty());
+}
+
+#[test]
+fn a_catalog_that_is_made_again_while_its_name_is_being_struck_off_stays_listed() {
+    let api = Api::start_with(Redis::on_port(&[]), |config| config, Default::default());
+    let put = || api.put("/v1/catalogs/again", r#"{"id":1}"#).ok();
+    let listed = || api.get("/v1/catalogs").ok()["names"].clone();
+    put();
+    assert_eq!(listed(), json!(["again"]));
+    let proxy = Proxy::to(&api.redis);
+    let deleter = api.instance_at(&proxy.url());
+    // Only the last call of a deletion has the name and then a revision.
+    proxy.plan(Mishap::Hold, "\r\nagain\r\n$", 1);
+    std::thread::scope(|scope| {
+        scope.spawn(|| deleter.delete("/v1/catalogs/again?whole=true").ok());
+        proxy.wait_until_holding();
+        put();
+        proxy.mend();
+    });
+    assert_eq!(listed(), json!(["again"]));
+
+    api.delete("/v1/catalogs/again?whole=true").ok();
+    let score: Option<f64> = api.redis.command(&["ZSCORE", "ft:n:{catalogs}", "again"]);
+    assert_eq!(score, None);
 }
 
 #[test]

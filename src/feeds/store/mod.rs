@@ -29,6 +29,7 @@ pub(crate) struct FeedStore {
     profile_writes: CallBatcher,
     /// By catalog, the updates that wait to be counted.
     click_updates: Coalescer<String, Vec<ClickUpdate>, ()>,
+    directory_fills: Coalescer<(), (), ()>,
 }
 
 impl FeedStore {
@@ -39,6 +40,7 @@ impl FeedStore {
             profile_reads: CallBatcher::new(db.clone()),
             profile_writes: CallBatcher::new(db.clone()),
             click_updates: Coalescer::default(),
+            directory_fills: Coalescer::default(),
             db,
         })
     }

@@ -6,6 +6,9 @@
 //!
 //! Earlier releases kept no directory. The first listing fills it by a scan, and adds the member 0xFF.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use super::scripts;
 use crate::error::{Error, Result};
 use crate::feeds::store::FeedStore;
@@ -13,14 +16,15 @@ use crate::redis::RESERVED_BYTE;
 use crate::redis::keys::Kind;
 use crate::redis::list_options::ListOptions;
 use crate::redis::listing::{NameFilter, NamePage, SideKeys, unknown_cursor};
+use crate::redis::reply::Fields;
 use crate::redis::routing::{Call, Script};
 use crate::support::glob::Scope;
 
 const NAME: &str = "catalogs";
 const NAMES_PER_CALL: usize = 1_000;
-/// A page ends after this many calls, however few of their names matched.
-const CALLS_PER_PAGE: usize = 100;
-/// Tells a cursor of the directory, which is the last name that was seen, from one of a scan.
+/// A listing waits this long for the directory to be filled, and then scans by itself.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// Tells a cursor of the directory, which is the last name that was listed, from one of a scan.
 const CURSOR_MARK: &str = "after-";
 
 impl FeedStore {
@@ -30,17 +34,17 @@ impl FeedStore {
         self.enter([name]).await.map_err(Error::without_doubt)
     }
 
-    /// Takes out the name of a catalog that was deleted, unless it has been written again.
+    /// Takes out the name of a catalog that was deleted, unless it may have been written again.
     pub(super) async fn strike_off(&self, name: &str) -> Result<()> {
-        let call = self.directory_call(&scripts::STRIKE_OFF).arg(name);
-        self.db.run(call, NAME).await?;
-        if self.catalog_head(name).await?.is_some() {
-            self.enter([name]).await?;
+        let call = || self.directory_call(&scripts::STRIKE_OFF).arg(name);
+        let revision = self.query(call(), NAME).await?.bytes()?;
+        if self.catalog_head(name).await?.is_none() {
+            self.query(call().arg(revision), NAME).await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn list_catalogs(&self, options: &ListOptions) -> Result<NamePage> {
+    pub(crate) async fn list_catalogs(self: &Arc<Self>, options: &ListOptions) -> Result<NamePage> {
         let (limit, glob) = options.checked()?;
         let filter = options.filter(Kind::Catalog, glob.as_ref());
         let mut after = match options.cursor.as_deref() {
@@ -51,22 +55,20 @@ impl FeedStore {
             },
         };
         let (prefix, mut names) = (filter.longest_prefix().as_bytes(), Vec::new());
-        for _ in 0..CALLS_PER_PAGE {
+        loop {
             let from = match &after {
                 Some(name) => [b"(", &name[..]].concat(),
                 None => [b"[", prefix].concat(),
             };
-            let call = self.directory_call(&scripts::LIST).arg(from);
-            let call = call.arg([b"(", prefix, &[RESERVED_BYTE]].concat());
-            let Some(reply) = self
-                .db
-                .run(call.arg(NAMES_PER_CALL.to_string()), NAME)
-                .await?
-            else {
-                if self.fill_directory().await.is_ok() {
+            let to = [b"(", prefix, &[RESERVED_BYTE]].concat();
+            let Some(reply) = self.read_directory(from, to).await? else {
+                let store = self.clone();
+                let fill = move |(), _| store.clone().fill_directory();
+                let filling = self.directory_fills.join((), (), fill);
+                if let Ok(Ok(())) = tokio::time::timeout(LONGEST_WAIT, filling).await {
                     continue;
                 }
-                // A Redis that is full or read-only can still be scanned.
+                // The filling goes on, unless Redis is full or read-only.
                 return self.db.list(&filter, limit, None).await;
             };
             let read = reply.all_bytes()?;
@@ -90,7 +92,18 @@ impl FeedStore {
         Ok(NamePage { names, cursor })
     }
 
-    async fn fill_directory(&self) -> Result<()> {
+    /// The first names between two bounds, or `None` if the directory has not been filled.
+    async fn read_directory(&self, from: Vec<u8>, to: Vec<u8>) -> Result<Option<Fields>> {
+        let call = self.directory_call(&scripts::LIST).args([from, to]);
+        self.db
+            .run(call.arg(NAMES_PER_CALL.to_string()), NAME)
+            .await
+    }
+
+    async fn fill_directory(self: Arc<Self>) -> Result<()> {
+        if self.read_directory("-".into(), "+".into()).await?.is_some() {
+            return Ok(());
+        }
         let all = NameFilter {
             kind: Kind::Catalog,
             prefix: "",

@@ -8,7 +8,7 @@ scripts! {
     PIECE: Stages = head, save, piece;
     DELETE: Deletes = head, save, delete;
     SWEEP: Deletes = head, save, sweep;
-    ENTER: Writes = enter;
-    STRIKE_OFF: Deletes = strike_off;
+    ENTER: Writes = revision, enter;
+    STRIKE_OFF: Deletes = revision, strike_off;
     LIST: Reads = list;
 }

@@ -17,20 +17,27 @@ impl FeedStore {
         let bytes = items.iter().map(stored_bytes).sum();
         check_size(items.len(), bytes)?;
         // A key that is not ours is refused before anything is uploaded or entered in the directory.
-        self.catalog_head(name).await?;
+        let exists = self.catalog_head(name).await?.is_some();
         let keys = [self.db.staging_key(name)];
+        let mut is_new = false;
         let replacing = async {
             let pairs = items.iter().map(Packed::new).flat_map(Packed::into_pairs);
             let fields = self.db.stage(&keys[0], KeyType::Hash, pairs).await?;
             let call = self.write_call(&scripts::PUBLISH, name).key(&*keys[0]);
             let sizes = [fields, items.len(), bytes].map(|size| size.to_string());
             let call = self.db.only_at_rest(call.args(sizes), name);
-            self.enter_catalog(name).await?;
-            self.db.run(call, name).await
+            if !exists {
+                self.enter_catalog(name).await?;
+            }
+            is_new = self.query(call, name).await?.count()? > 0;
+            Ok(())
         };
         self.db.discarding_on_failure(&keys, replacing).await?;
-        let entered = self.enter_catalog(name).await;
-        entered.map_err(Error::after_partial_write)
+        if is_new {
+            let entered = self.enter_catalog(name).await;
+            entered.map_err(Error::after_partial_write)?;
+        }
+        Ok(())
     }
 
     /// Adds or updates items, in steps if they are many or large. No id may come twice.

@@ -1,4 +1,5 @@
 -- Puts the staged hash in KEYS[2] in the catalog's place. ARGV[2] is also the new generation.
+-- Returns 1 if the catalog is new.
 -- ARGV[3]: how many fields were staged. ARGV[4]: how many of them are items. ARGV[5]: their size.
 local CARRIED_ENTRIES, CARRIED_BYTES = 256, 131072
 local fields, items = tonumber(ARGV[3]), tonumber(ARGV[4])
@@ -6,6 +7,7 @@ if call('HLEN', KEYS[2]) ~= fields then return 'incomplete' end
 
 -- The end of the old log is carried over. An instance that goes on drawing from the old catalog
 -- while it loads the new one must still learn of the last takedowns.
+local is_new = head and 0 or 1
 local from = head and current_mark() or ''
 local new = new_state()
 local carried = {}
@@ -37,4 +39,4 @@ if state then
   log_step(from, state.replaced_at, '')
 end
 save()
-return 'ok'
+return { is_new }
