@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::Api;
+use crate::support::proxy::{Mishap, Proxy};
+use crate::support::{Api, Redis};
 use crate::*;
 
 #[test]
@@ -77,4 +78,27 @@ fn a_viewer_cannot_be_merged_into_themselves() {
             .refused(400, "invalid_input", cause);
     }
     api.get("/v1/viewers/ann").ok();
+}
+
+#[test]
+fn a_click_that_comes_during_a_merge_is_merged_too() {
+    let api = Api::start_with(Redis::on_port(&[]), |config| config, Default::default());
+    load(&api, (0..3).map(|n| json!({"id": format!("v{n}")})));
+    send(&api, [click("anon", "v0")]);
+    let proxy = Proxy::to(&api.redis);
+    let merger = api.instance_at(&proxy.url());
+    // By now the visitor has been read.
+    proxy.plan(Mishap::Hold, "ft:f:{ann}", 1);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            merger
+                .post("/v1/viewers/ann/merge", json!({"from": "anon"}))
+                .ok()
+        });
+        proxy.wait_until_holding();
+        send(&api, [click("anon", "v1")]);
+        proxy.mend();
+    });
+    assert_eq!(page(&api, "viewer=ann&record=false"), ["v2"]);
+    assert_eq!(api.get("/v1/viewers/anon").status, 404);
 }

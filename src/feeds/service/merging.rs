@@ -1,18 +1,20 @@
 //! Making one viewer of two, as when an anonymous visitor logs in.
 //!
 //! The two are in different slots of a cluster, so this copies and then erases. Copying again changes
-//! nothing, so a merge that fails can simply be repeated.
+//! nothing, so a merge that fails can simply be repeated, and one that is overtaken by a click copies again.
 
 use std::time::Duration;
 
 use foldhash::HashSet;
 
 use super::Feeds;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::feeds::model::learning::EventContext;
 use crate::feeds::model::{FeedOptions, Fingerprint};
-use crate::feeds::store::viewers::{Recorded, ServedPage, Serving, StoredProfile};
+use crate::feeds::store::viewers::{Erasure, Recorded, ServedPage, Serving, StoredProfile};
 use crate::limits::check_name;
+
+const MOST_COPIES: usize = 20;
 
 impl Feeds {
     /// Returns whether anything was held on `from`.
@@ -24,6 +26,24 @@ impl Feeds {
                 "from is the viewer themselves; name the other id",
             ));
         }
+        let mut version = Vec::new();
+        for _ in 0..MOST_COPIES {
+            match self.store.forget_unchanged_viewer(from, &version).await? {
+                Erasure::Done(was_held) => {
+                    self.viewers.remove(from);
+                    return Ok(was_held);
+                }
+                Erasure::Changed(present) => version = present,
+            }
+            self.copy_viewer(viewer, from).await?;
+        }
+        Err(Error::unavailable(format!(
+            "viewer {} keeps getting feeds or feedback, so they were not erased; merge again",
+            quoted(from)
+        )))
+    }
+
+    async fn copy_viewer(&self, viewer: &str, from: &str) -> Result<()> {
         for stored in self.store.profiles(from).await? {
             unless_gone(self.copy_profile(viewer, &stored).await)?;
         }
@@ -35,7 +55,7 @@ impl Feeds {
         for page in others.chunk_by(|a, b| a.stamp == b.stamp) {
             unless_gone(self.copy_page(viewer, page).await)?;
         }
-        self.forget_viewer(from).await
+        Ok(())
     }
 
     async fn copy_profile(&self, viewer: &str, other: &StoredProfile) -> Result<()> {
