@@ -57,6 +57,23 @@ fn an_item_that_nobody_has_clicked_is_found_by_its_words() {
             "worded like what this viewer clicked"
         );
     }
+    let next = api
+        .get(&format!("{FEED}?related_to=b&k=1&explain=true"))
+        .ok();
+    assert_eq!(feed_ids(&next), ["a"]);
+    assert_eq!(next["items"][0]["why"]["reason"], "worded like that item");
+    let own = api
+        .get(&format!(
+            "{FEED}?viewer=ann&repeat=true&among=a&explain=true&recycle=true"
+        ))
+        .ok();
+    assert_eq!(
+        own["items"][0]["why"]["reason"],
+        "this viewer comes back to it"
+    );
+    assert_eq!(warnings(&api, "among=a,b"), ["unknown_items"]);
+    assert!(warnings(&api, "among=a&among=gone").is_empty());
+
     let found = api.get("/v1/catalogs/c/items?search=DEFENCE+sicil").ok();
     assert_eq!(feed_ids(&found), ["a", "b"]);
     assert_eq!(found["items"][1]["text"], titled[1].1);
@@ -274,4 +291,17 @@ fn redis_stays_flat_when_a_catalog_churns() {
     );
     assert!(learned(&api, "evergreen")["clicks"].as_f64() > Some(0.0));
     assert!(api.redis.command::<usize>(&["ZCARD", "ft:c:{c}:ranks"]) < 4_000);
+}
+
+#[test]
+fn a_search_reads_the_values_of_an_item_and_not_the_names_of_its_fields() {
+    let api = Api::start();
+    let items = r#"[{"id": "a", "data": {"title": "Am\u00e9lie", "years": [2001]}}, {"id": "b", "data": {"title": "Title"}}]"#;
+    api.put("/v1/catalogs/c", items).ok();
+    for (words, wanted) in [("title", "b"), ("am%C3%A9lie+2001", "a")] {
+        let found = api
+            .get(&format!("/v1/catalogs/c/items?search={words}"))
+            .ok();
+        assert_eq!(feed_ids(&found), [wanted]);
+    }
 }

@@ -96,6 +96,8 @@ pub enum Reason {
     Related,
     #[serde(rename = "people clicked it along with that item")]
     ClickedNext,
+    #[serde(rename = "worded like that item")]
+    AlikeThatItem,
     #[serde(rename = "worded like what this viewer clicked")]
     Alike,
     #[serde(rename = "in a category that this viewer likes")]
@@ -122,7 +124,7 @@ impl fmt::Display for Reason {
 #[non_exhaustive]
 pub struct Warning {
     /// Stable, for programs: `missing_distribution`, `no_shared_category`, `unknown_attribute`,
-    /// `pin_skipped`, `no_related_items` or `ran_out`.
+    /// `unknown_items`, `pin_skipped`, `no_related_items` or `ran_out`.
     #[cfg_attr(feature = "server", schema(example = "unknown_attribute"))]
     pub code: String,
     /// For people.

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::Feeds;
 use crate::error::Result;
 use crate::feeds::model::learning::item_counts::CLICKS;
@@ -62,13 +64,24 @@ impl Feeds {
 
 fn holds(item: &Item, words: &str) -> bool {
     let text = item.details().text.as_ref().map(|text| text.as_str());
-    let texts = [
-        Some(&*item.id),
-        text,
-        item.data.as_ref().map(|json| json.get()),
-    ];
-    let texts = texts.map(|text| text.unwrap_or_default().to_lowercase());
-    words
-        .split_whitespace()
-        .all(|word| texts.iter().any(|text| text.contains(word)))
+    let own = format!("{} {}", item.id, text.unwrap_or_default()).to_lowercase();
+    let mut missing = words.split_whitespace().filter(|word| !own.contains(word));
+    let json = item.data.as_ref().map_or("", |json| json.get());
+    let raw = json.to_lowercase();
+    // Parsing is slow, and unless the JSON has escapes it finds no word that the raw text lacks.
+    if !raw.contains('\\') && !missing.clone().all(|word| raw.contains(word)) {
+        return false;
+    }
+    let data = serde_json::from_str(json).unwrap_or_default();
+    missing.all(|word| has_in_values(&data, word))
+}
+
+fn has_in_values(data: &Value, word: &str) -> bool {
+    match data {
+        Value::Object(fields) => fields.values().any(|value| has_in_values(value, word)),
+        Value::Array(values) => values.iter().any(|value| has_in_values(value, word)),
+        Value::String(text) => text.to_lowercase().contains(word),
+        Value::Number(number) => number.to_string().contains(word),
+        Value::Bool(_) | Value::Null => false,
+    }
 }

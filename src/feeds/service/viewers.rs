@@ -96,7 +96,7 @@ impl Feeds {
                 && !is_recycling
                 && locked.as_mut().has_any_since(since)
             {
-                let problem = "has no more items that this viewer was not served lately; with recycle=true, those fill the page";
+                let problem = "has no more items that fit this request and that this viewer was not served lately; with recycle=true, those fill the page";
                 feed.warnings.push(Warning::about(
                     "ran_out",
                     "the catalog",

@@ -65,7 +65,12 @@ impl Weights<'_> {
             None => Reason::Score,
         };
         if self.scores.related.contains_key(&id) {
-            (parts, reason) = ([0.0, 0.0, 0.0, 1.0], Reason::ClickedNext);
+            parts = [0.0, 0.0, 0.0, 1.0];
+            reason = if self.scores.is_related_by_words {
+                Reason::AlikeThatItem
+            } else {
+                Reason::ClickedNext
+            };
         } else if let Some((scorer, row)) = &self.scores.of(id) {
             let part = |reasons| gain(scorer, row, reasons).clamp(0.0, 50.0).exp_m1();
             parts[1] = part(&[Reason::Popular, Reason::ClickedWhenShown]);
@@ -83,6 +88,10 @@ impl Weights<'_> {
                 .filter(|(gain, _)| *gain > 0.0)
                 .max_by(|a, b| a.0.total_cmp(&b.0));
             reason = best.map_or(Reason::Score, |(_, reason)| reason);
+            // The words of an item that they clicked are like its own.
+            if reason == Reason::Alike && row[f::OWN.start] > 0.0 {
+                reason = Reason::ClickedBefore;
+            }
         }
         let [score, popularity, segment, related] = if request.evidence.is_some() {
             let sum: f64 = parts.iter().sum();

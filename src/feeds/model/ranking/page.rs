@@ -89,6 +89,7 @@ impl RankedRequest {
         }
         let mut warnings: Vec<_> = self.view.warnings().collect();
         warnings.extend(page.lack_of_related_items());
+        warnings.extend(page.lack_of_listed_items());
         let pins = page.take_pins(settled.len(), &mut warnings);
         let room = plan.k.saturating_sub(settled.len() + pins.len());
         page.fill(room, rng);
@@ -154,9 +155,20 @@ impl<'a> Page<'a> {
 
     fn lack_of_related_items(&self) -> Option<Warning> {
         let id = self.request.plan.related_to.as_ref()?;
-        let problem = "has not yet led anyone to another, so these items are not related to it";
+        let problem = match self.request.catalog().find(Fingerprint::of(id)) {
+            Some(_) => "has not yet led anyone to another, so these items are not related to it",
+            None => "is not in the catalog, so these items are not related to it",
+        };
         let warning = || Warning::about("no_related_items", "the item", id, problem);
         self.weights.scores.related.is_empty().then(warning)
+    }
+
+    fn lack_of_listed_items(&self) -> Option<Warning> {
+        let among = self.request.plan.among.as_ref()?;
+        let is_unknown = |id: &Fingerprint| self.request.catalog().find(*id).is_none();
+        let problem = "has no id that is in the catalog; in a query, repeat it for each id";
+        let warning = || Warning::about("unknown_items", "the list", "among", problem);
+        (!among.is_empty() && among.iter().all(is_unknown)).then(warning)
     }
 
     fn fill(&mut self, room: usize, rng: &mut impl Rng) {

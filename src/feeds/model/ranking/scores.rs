@@ -18,6 +18,8 @@ pub(super) struct Scores {
     pub candidates: IdMap<Scored>,
     /// Under `related_to`, the logarithm of each related item's count. These come first.
     pub related: IdMap<f64>,
+    /// Whether those are the items that share its rare words, since it has led to none.
+    pub is_related_by_words: bool,
     /// The logarithm of the factor on the items that are not candidates.
     pub log_tail: f64,
     pub log_tastes: IdMap<f64>,
@@ -92,6 +94,14 @@ impl Scores {
             scores
                 .related
                 .extend(counts.map(|(id, count)| (id, count.max(f64::MIN_POSITIVE).ln())));
+        }
+        if let Some(id) = plan
+            .related_to
+            .as_ref()
+            .filter(|_| scores.related.is_empty())
+        {
+            scores.related = request.view.worded_like(Fingerprint::of(id));
+            scores.is_related_by_words = true;
         }
         // A ranker sees few items of which nothing is known, and may come to overrate them. So once it
         // is trained, the other items count for no more than the middle candidate.

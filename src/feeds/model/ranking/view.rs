@@ -153,6 +153,24 @@ impl View {
         (new + old, [of_overlay, of_base])
     }
 
+    /// The other items that share a rare word with one, each with the logarithm of how alike it is.
+    pub(super) fn worded_like(&self, id: Fingerprint) -> IdMap<f64> {
+        let words = self
+            .inputs
+            .catalog
+            .find(id)
+            .map_or(&[][..], |item| item.words());
+        let mut alike = IdMap::<f64>::default();
+        for word in words {
+            let (count, layers) = self.with_word(*word);
+            let rarity = (self.len as f64 / count.max(1) as f64).ln_1p();
+            for other in layers.into_iter().flatten().filter(|other| **other != id) {
+                *alike.entry(*other).or_default() += rarity * rarity;
+            }
+        }
+        alike.into_iter().map(|(id, sum)| (id, sum.ln())).collect()
+    }
+
     /// How many of its items pass a filter, or `None` if finding that out would take too many steps.
     pub(super) fn count_passing(&self, filter: &Filter, budget: &StepBudget) -> Option<usize> {
         if filter.conditions().is_empty() {
