@@ -11,6 +11,7 @@ pub(crate) struct Metrics {
     pub registry: Registry,
     pub seconds: Histogram,
     pub up: Gauge,
+    pub replicas_awaited: Gauge,
     pub may_evict: Gauge,
     pub evicted_keys: Counter,
 }
@@ -27,6 +28,11 @@ impl Metrics {
                 latency_histogram(),
             ),
             up: gauge(r, "redis_up", "1 while every primary takes writes"),
+            replicas_awaited: gauge(
+                r,
+                "redis_replicas_awaited",
+                "The fewest replicas that the writes to any primary wait for",
+            ),
             may_evict: gauge(
                 r,
                 "redis_may_evict",

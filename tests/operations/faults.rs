@@ -34,6 +34,14 @@ impl Instances {
         self.servers.each_ref().map(|server| Http::clone(server))
     }
 
+    /// A replica that has just attached is not in service until each instance has seen it confirm.
+    fn wait_until_replicas_count(&self) {
+        wait_until("writes wait for the replicas", || {
+            let mut servers = self.servers.iter();
+            servers.all(|server| server.metric("redis_replicas_awaited") == 1.0)
+        });
+    }
+
     fn kill_and_restart_first(&mut self) {
         self.servers[0].kill();
         self.servers[0] = start(self.servers[0].address(), &self.flags);
@@ -152,6 +160,7 @@ fn a_cluster_fails_over() {
     let instances = Instances::on(&cluster.nodes[0].url());
     let mut round = 0;
     ledger::run("cluster failover", &instances.clients(), |ledger| {
+        instances.wait_until_replicas_count();
         let name = ledger.busy_name();
         let old = cluster.owner(&name);
         let heir = (old + 3) % 6;
@@ -203,6 +212,7 @@ fn sentinels_fail_over() {
     let instances = Instances::with(setup.flags());
     let mut round = 0;
     ledger::run("Sentinel failover", &instances.clients(), |ledger| {
+        instances.wait_until_replicas_count();
         let (old, setbacks) = (setup.primary(), ledger.setbacks());
         round += 1;
         let kills = round % 2 == 1;

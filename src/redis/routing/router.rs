@@ -34,7 +34,7 @@ pub(crate) struct Redis {
 impl Redis {
     pub(crate) fn new(settings: RedisSettings, keys: Keys, metrics: &Metrics) -> Result<Self> {
         let topology = Arc::new(Topology::new(settings, keys, metrics.seconds.clone())?);
-        start_reviews(&topology);
+        start_reviews(&topology, metrics.replicas_awaited.clone());
         let health = Health::new(metrics.up.clone());
         Ok(Self {
             topology,

@@ -57,7 +57,13 @@ pub(super) async fn evidence(
         return Some(Evidence::default());
     };
     let me = own.myself()?;
-    let replicas = || own.replicas_of(me);
+    // Gossip tells that a node is a replica some seconds before it is known whose. A primary that has
+    // none attached may have just lost that one.
+    let may_be_own = |one: &&Member| {
+        one.primary_id == me.id
+            || (count.online == 0 && one.has_flag("slave") && one.primary_id == "-")
+    };
+    let replicas = || own.members.iter().filter(may_be_own);
     let roster = Roster {
         known: replicas().count(),
         eligible: replicas().filter(|one| own.could_promote(one)).count(),
@@ -115,12 +121,6 @@ impl NodeView {
 
     fn myself(&self) -> Option<&Member> {
         self.members.iter().find(|one| one.has_flag("myself"))
-    }
-
-    fn replicas_of<'a>(&'a self, primary: &'a Member) -> impl Iterator<Item = &'a Member> {
-        self.members
-            .iter()
-            .filter(|one| one.primary_id == primary.id)
     }
 
     /// The time since a member's last answer to this node, or to one that told this node of it.

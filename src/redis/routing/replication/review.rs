@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use prometheus_client::metrics::gauge::Gauge;
+
 use super::census::{Census, CensusTaker};
 use super::gate::{Endorsement, Evidence, Gate, ReplicaCount, Roster};
 use super::state::Reviewer;
@@ -22,23 +24,31 @@ const LONE_REVIEW_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_TRIAL: Duration = Duration::from_millis(1_500);
 
 /// Reviews every primary in the background, unless the user has fixed the number of replicas.
-pub(crate) fn start_reviews(topology: &Arc<Topology>) {
-    if topology.settings.wait_replicas.is_some() {
+pub(crate) fn start_reviews(topology: &Arc<Topology>, awaited: Gauge) {
+    if let Some(replicas) = topology.settings.wait_replicas {
+        awaited.set(replicas as i64);
         return;
     }
-    every(REVIEW_INTERVAL / 2, topology, |topology| async move {
-        let Some(layout) = topology.known() else {
-            return;
-        };
-        for node in &layout.primaries {
-            let interval = review_interval(&topology, &layout, node);
-            let topology = topology.clone();
-            let node = node.clone();
-            // Each has its own task, so that a primary that hangs does not delay the others.
-            // The probe reports an outage.
-            tokio::spawn(async move { review_if_due(&topology, &node, interval).await.ok() });
-        }
+    every(REVIEW_INTERVAL / 2, topology, move |topology| {
+        review_all(&topology, &awaited);
+        std::future::ready(())
     });
+}
+
+fn review_all(topology: &Arc<Topology>, awaited: &Gauge) {
+    let Some(layout) = topology.known() else {
+        return;
+    };
+    let required = |node: &Arc<Node>| node.replication.protection().required.unwrap_or(0);
+    awaited.set(layout.primaries.iter().map(required).min().unwrap_or(0) as i64);
+    for node in &layout.primaries {
+        let interval = review_interval(topology, &layout, node);
+        let topology = topology.clone();
+        let node = node.clone();
+        // Each has its own task, so that a primary that hangs does not delay the others.
+        // The probe reports an outage.
+        tokio::spawn(async move { review_if_due(&topology, &node, interval).await.ok() });
+    }
 }
 
 fn review_interval(topology: &Topology, layout: &Layout, node: &Node) -> Duration {
