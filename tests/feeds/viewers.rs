@@ -124,3 +124,18 @@ fn a_profile_is_bounded_and_keeps_the_latest() {
     );
     assert_eq!(api.redis.command::<usize>(&["HLEN", "ft:f:{ann}"]), 65);
 }
+
+#[test]
+fn a_crowd_that_keeps_the_server_busy_pages_through_a_learned_catalog_without_repeats() {
+    let api = with_items(60);
+    send(&api, [click("ann", "v1")]);
+    std::thread::scope(|scope| {
+        for viewer in 0..48 {
+            let api = &api;
+            scope.spawn(move || {
+                let pages = (0..6).flat_map(|_| page(api, &format!("viewer={viewer}&k=10")));
+                assert_eq!(std::collections::BTreeSet::from_iter(pages).len(), 60);
+            });
+        }
+    });
+}

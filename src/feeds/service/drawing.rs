@@ -12,7 +12,6 @@ use crate::feeds::model::learning::{Preferences, Stamp};
 use crate::feeds::model::ranking::{Plan, RankedRequest, ViewInputs};
 use crate::feeds::model::{Feed, FeedOptions, Fingerprint, HeldItem, PageRequest, Served};
 use crate::feeds::store::viewers::{CachedProfile, KeptPage};
-use crate::support::memory::Budget;
 use crate::support::sync::{LARGEST_INLINE_WORK, compute};
 
 /// What a long ranked draw takes for each item of the catalog, at most.
@@ -53,13 +52,22 @@ pub(super) struct Attempt<Holder> {
 }
 
 impl<Holder: AsMut<Served> + Send + 'static> Attempt<Holder> {
-    /// How long a draw will be is not always known beforehand. So it is begun here, and if it turns
-    /// out to be long it is made again elsewhere, with the same random numbers.
-    pub(super) async fn run(mut self, budget: &Budget) -> Result<(Feed, Holder)> {
-        if let Some(feed) = self.within(LARGEST_INLINE_WORK) {
+    /// How long a draw will be is not always known beforehand. So it is begun as a short one, and if it
+    /// turns out to be long it is made again off the async threads, with the same random numbers.
+    pub(super) async fn run(mut self, feeds: &Feeds) -> Result<(Feed, Holder)> {
+        let short;
+        if matches!(self.draw, Draw::Ranked { .. })
+            && let Some(_helper) = feeds.helpers.claim()
+        {
+            let draw = move || (self.within(LARGEST_INLINE_WORK), self);
+            (short, self) = compute(usize::MAX, draw).await?;
+        } else {
+            short = self.within(LARGEST_INLINE_WORK);
+        }
+        if let Some(feed) = short {
             return Ok((feed, self.holder));
         }
-        let memory = budget.reservation();
+        let memory = feeds.memory.reservation();
         let draw = move || {
             // It cannot be refused, as part of the page may be recorded. Only a few run at once.
             if let Draw::Ranked { request, .. } = &self.draw {

@@ -83,7 +83,7 @@ impl Feeds {
             settled: Vec::new(),
             rng: self.seeds.rng(source.options.seed),
         };
-        let (feed, _) = attempt.run(&self.memory).await?;
+        let (feed, _) = attempt.run(self).await?;
         Ok(feed)
     }
 

@@ -14,6 +14,7 @@ mod catalogs;
 mod drawing;
 mod feed;
 mod feedback;
+mod helpers;
 mod merging;
 mod reports;
 mod rules;
@@ -29,6 +30,7 @@ use backlog::Backlog;
 use cache::{
     CatalogCache, LearnedCache, RulesCache, TokenBucket, ViewCache, ViewTable, ViewerCache,
 };
+use helpers::Helpers;
 pub use reports::{ItemReport, Muted, RelatedItem, TimedItem, ViewerReport};
 pub use stats::{CatalogStats, VariantStats};
 
@@ -44,6 +46,7 @@ pub(crate) struct Feeds {
     views: Arc<ViewCache>,
     viewers: ViewerCache,
     backlog: Backlog,
+    helpers: Helpers,
     /// One token for each round of feedback that trains a ranker. Under load the others only count.
     training: TokenBucket,
 }
@@ -58,6 +61,7 @@ impl Feeds {
         let learned = LearnedCache::new(&store, &memory);
         let feeds = Arc::new(Self {
             backlog: Backlog::new(&memory),
+            helpers: Helpers::new(),
             training: TokenBucket::new(100.0, 4_000.0),
             seeds: counts.seeds.clone(),
             views: ViewCache::new(&store, &memory, view_table, &catalogs, &rules),

@@ -41,6 +41,7 @@ impl Feeds {
         source: &mut FeedSource<'_>,
     ) -> Result<Feed> {
         let mut locked = self.viewers.lock(viewer, source.name).await?;
+        let _under_way = self.helpers.count_feed();
         // The viewer's index can follow the catalog only forwards, and the feed before this one may
         // have had a later snapshot. The source's weights fit only one with the same groups.
         if let Some(latest) = self.catalogs.latest(source.name)
@@ -79,7 +80,7 @@ impl Feeds {
                 rng: self.seeds.rng(seed),
             };
             let start = feed;
-            (feed, locked) = attempt.run(&self.memory).await?;
+            (feed, locked) = attempt.run(self).await?;
             // The draw may have built an index of what the viewer was served.
             if let Err(error) = locked.cached().recount() {
                 return locked.unlock(failure(error, &start));
