@@ -21,7 +21,7 @@ fn is_at_work(redis: &Redis) -> bool {
             .pop()
             .as_deref()
         {
-            Some(member @ [_, 2, _, flags, ..]) => {
+            Some(member @ [_, 2 | 3, _, flags, ..]) => {
                 member[16 + 8 * (flags & 24).count_ones() as usize] > 3
             }
             _ => false,
@@ -51,12 +51,17 @@ fn measure() -> Vec<(&'static str, [f64; 2])> {
         "dropping a tenth at `max_bins`",
         "POST",
         "/increments",
-        r#"{"bin":"dominant","by":1e15}"#,
+        r#"{"bin":"one more"}"#,
     );
-    time("deleting a dominant bin", "DELETE", "/bins/dominant", "");
+    api.delete_whole(D).ok();
+    // The bins come shortly before a rescale is due, or it would find them dead.
+    data::fill_one(&api, "d", 1_000);
+    api.clock.advance(3_600.0 * 745.0);
     data::fill_one(&api, "d", 10 * MANY);
-    api.clock.advance(7_200.0 * 760.0);
+    api.clock.advance(3_600.0 * 12.0);
+    let rescales = api.metric("rescales_total");
     time("a rescale", "POST", "/increments", r#"{"bin":"bin1"}"#);
+    assert_eq!(api.metric("rescales_total"), rescales + 1.0);
     time(
         "a new baseline",
         "PUT",
