@@ -120,9 +120,10 @@ impl Database {
         &self,
         keys: &[Vec<u8>],
         upload: impl Future<Output = Result<T>>,
-    ) -> Result<()> {
-        let Err(error) = upload.await else {
-            return Ok(());
+    ) -> Result<T> {
+        let error = match upload.await {
+            Ok(answer) => return Ok(answer),
+            Err(error) => error,
         };
         let call = keys
             .iter()

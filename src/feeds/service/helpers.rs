@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::support::sync::OnAbort;
+
 /// The server counts as busy from this many feeds under way.
 const BUSY_FEEDS: usize = 16;
 /// With fewer, a spare core idles while its thread is woken. More would keep long computations waiting.
@@ -17,9 +19,6 @@ pub(super) struct Helpers {
     free: Semaphore,
 }
 
-/// Counts one feed as under way until it is dropped.
-pub(super) struct UnderWay<'a>(&'a Helpers);
-
 impl Helpers {
     pub(super) fn new() -> Self {
         Self {
@@ -28,20 +27,17 @@ impl Helpers {
         }
     }
 
-    pub(super) fn count_feed(&self) -> UnderWay<'_> {
+    /// Counts one feed as under way until the guard is dropped.
+    pub(super) fn count_feed(&self) -> OnAbort<impl FnOnce()> {
         self.feeds.fetch_add(1, Ordering::Relaxed);
-        UnderWay(self)
+        OnAbort::new(|| {
+            self.feeds.fetch_sub(1, Ordering::Relaxed);
+        })
     }
 
     /// The right to pass one draw on, if the server is busy and a helper is free.
     pub(super) fn claim(&self) -> Option<SemaphorePermit<'_>> {
         let is_busy = self.feeds.load(Ordering::Relaxed) >= BUSY_FEEDS;
         is_busy.then(|| self.free.try_acquire().ok()).flatten()
-    }
-}
-
-impl Drop for UnderWay<'_> {
-    fn drop(&mut self) {
-        self.0.feeds.fetch_sub(1, Ordering::Relaxed);
     }
 }

@@ -19,7 +19,6 @@ impl FeedStore {
         // A key that is not ours is refused before anything is uploaded or entered in the directory.
         let exists = self.catalog_head(name).await?.is_some();
         let keys = [self.db.staging_key(name)];
-        let mut is_new = false;
         let replacing = async {
             let pairs = items.iter().map(Packed::new).flat_map(Packed::into_pairs);
             let fields = self.db.stage(&keys[0], KeyType::Hash, pairs).await?;
@@ -29,10 +28,9 @@ impl FeedStore {
             if !exists {
                 self.enter_catalog(name).await?;
             }
-            is_new = self.query(call, name).await?.count()? > 0;
-            Ok(())
+            Ok(self.query(call, name).await?.count()? > 0)
         };
-        self.db.discarding_on_failure(&keys, replacing).await?;
+        let is_new = self.db.discarding_on_failure(&keys, replacing).await?;
         if is_new {
             let entered = self.enter_catalog(name).await;
             entered.map_err(Error::after_partial_write)?;

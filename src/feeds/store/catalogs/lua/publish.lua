@@ -4,10 +4,10 @@
 local CARRIED_ENTRIES, CARRIED_BYTES = 256, 131072
 local fields, items = tonumber(ARGV[3]), tonumber(ARGV[4])
 if call('HLEN', KEYS[2]) ~= fields then return 'incomplete' end
+local is_new = head and 0 or 1
 
 -- The end of the old log is carried over. An instance that goes on drawing from the old catalog
 -- while it loads the new one must still learn of the last takedowns.
-local is_new = head and 0 or 1
 local from = head and current_mark() or ''
 local new = new_state()
 local carried = {}
